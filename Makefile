@@ -1,0 +1,44 @@
+VERSION ?= v0.1.0
+CONTROL_PLANES ?= 1
+WORKERS ?= 0
+KUBERNETES_VERSION ?= 1.34.3
+RUN ?= .
+
+# One setting for every command, so that they share a build cache, and the binary needs no C library.
+export CGO_ENABLED := 0
+
+CONTROLLER_GEN := go tool -modfile=hack/tools.mod controller-gen
+E2E := go test -tags e2e -count=1 -v -run '$(value RUN)'
+
+.PHONY: help build image generate verify test e2e e2e-full demo demo-down
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/kubeadm-operator
+	go build -ldflags '-X main.version=$(VERSION)' -o bin/kubeadm-operator ./cmd/kubeadm-operator
+
+image: build ## Pack it as bin/image.tar, with no container engine
+	go run ./hack/image -binary bin/kubeadm-operator -name localhost/kubeadm-operator:$(VERSION) -output bin/image.tar
+
+generate: ## Write the deepcopy code and the CRDs from apis/
+	rm -f deploy/crds/kubeadm-operator.dev_*.yaml
+	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=deploy/crds
+
+verify: ## Check formatting, lint, generated files and go.mod
+	hack/verify.sh
+
+test: ## Run the tests that need no cluster, no root and no engine
+	go test ./...
+
+e2e: image ## Run the short suite on kind clusters; RUN=regexp selects tests
+	$(E2E) -timeout 30m -short ./e2e
+
+e2e-full: image ## Run the whole suite on kind clusters; RUN=regexp selects tests
+	$(E2E) -timeout 90m ./e2e
+
+demo: image ## Create a cluster, install, change a flag; takes CONTROL_PLANES, WORKERS, KUBERNETES_VERSION
+	@go run ./e2e/demo play --control-planes $(CONTROL_PLANES) --workers $(WORKERS) --kubernetes-version $(KUBERNETES_VERSION)
+
+demo-down: ## Remove the demo's cluster
+	@go run ./e2e/demo down
