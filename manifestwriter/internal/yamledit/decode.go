@@ -1,0 +1,127 @@
+package yamledit
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	kjson "sigs.k8s.io/json"
+)
+
+// Decode fills into, a pointer, from doc. Keys are case-sensitive, and with
+// strict set every unknown one is an error. An error gives the line, the field
+// and the cause.
+func Decode(doc Document, into any, strict bool) error {
+	target := reflect.ValueOf(into)
+	if target.Kind() != reflect.Pointer || target.IsNil() {
+		return fmt.Errorf("decode into %T: not a pointer to a value", into)
+	}
+	unknown, err := kjson.UnmarshalStrict(doc.JSON, into, kjson.DisallowUnknownFields)
+	if err != nil {
+		path, err := narrow("", doc.JSON, err, func(value string) error {
+			return kjson.UnmarshalCaseSensitivePreserveInts([]byte(value), reflect.New(target.Type().Elem()).Interface())
+		})
+		return doc.fieldError(strings.TrimPrefix(path, "."), cause(err))
+	}
+	if !strict {
+		return nil
+	}
+	var paths []string
+	for _, err := range unknown {
+		field, ok := errors.AsType[kjson.FieldError](err)
+		if !ok {
+			return err
+		}
+		paths = append(paths, field.FieldPath())
+	}
+	slices.SortStableFunc(paths, func(a, b string) int { return doc.LineOf(a) - doc.LineOf(b) })
+	var errs []error
+	for _, path := range paths {
+		errs = append(errs, doc.fieldError(path, "unknown field"))
+	}
+	return errors.Join(errs...)
+}
+
+func (d Document) fieldError(path, cause string) error {
+	if path == "" {
+		return fmt.Errorf("line %d: the document %s", d.Line, cause)
+	}
+	return fmt.Errorf("line %d: %s: %s", d.LineOf(path), path, cause)
+}
+
+// narrow finds the part of value that makes try fail with err, by trying each
+// child alone. The decoder's errors cannot tell: they omit list indexes, and
+// those of a type that decodes itself have no path at all.
+func narrow(path string, value json.RawMessage, err error, try func(string) error) (string, error) {
+	type child struct {
+		step, open, shut string
+		value            json.RawMessage
+	}
+	var children []child
+	var fields map[string]json.RawMessage
+	var items []json.RawMessage
+	switch {
+	case json.Unmarshal(value, &fields) == nil && try("{}") == nil:
+		for _, key := range slices.Sorted(maps.Keys(fields)) {
+			children = append(children, child{"." + key, "{" + doubleQuote(key) + ":", "}", fields[key]})
+		}
+	case json.Unmarshal(value, &items) == nil && try("[]") == nil:
+		for i, item := range items {
+			children = append(children, child{"[" + strconv.Itoa(i) + "]", "[", "]", item})
+		}
+	}
+	for _, c := range children {
+		alone := func(value string) error { return try(c.open + value + c.shut) }
+		if err := alone(string(c.value)); err != nil {
+			return narrow(path+c.step, c.value, err, alone)
+		}
+	}
+	return path, err
+}
+
+// cause says what a field must be. It never passes err on, which may quote the
+// value.
+func cause(err error) string {
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return mismatchCause(mismatch)
+	}
+	if _, ok := errors.AsType[*time.ParseError](err); ok {
+		return "must be a time such as 2026-01-02T15:04:05Z"
+	}
+	switch {
+	case errors.Is(err, resource.ErrFormatWrong), errors.Is(err, resource.ErrNumeric), errors.Is(err, resource.ErrSuffix):
+		return "must be a quantity such as 250m or 1Gi"
+	case strings.HasPrefix(err.Error(), "time: "):
+		return "must be a duration such as 30s or 5m"
+	}
+	return "has a value that is not valid"
+}
+
+func mismatchCause(mismatch *json.UnmarshalTypeError) string {
+	switch kind := mismatch.Type.Kind(); {
+	case kind == reflect.String && mismatch.Value == "object":
+		return "must be a string, but is a map: put text that has a colon in quotes"
+	case kind == reflect.String && mismatch.Value == "array":
+		return "must be a string, but is a list"
+	case kind == reflect.String:
+		return "must be a string: put it in quotes"
+	case kind == reflect.Bool:
+		return "must be true or false, without quotes"
+	case kind == reflect.Slice, kind == reflect.Array:
+		return "must be a list"
+	case kind == reflect.Map, kind == reflect.Struct:
+		return "must be a map"
+	case kind == reflect.Float32, kind == reflect.Float64:
+		return "must be a number"
+	case kind >= reflect.Int && kind <= reflect.Uint64:
+		return "must be a whole number that fits " + kind.String()
+	}
+	return "has the wrong type"
+}

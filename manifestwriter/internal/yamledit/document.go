@@ -1,0 +1,179 @@
+// Package yamledit reads YAML and JSON as Kubernetes does, with errors that
+// name the line and never quote a value, and changes a file's meaning while
+// leaving the rest of its text alone.
+//
+// Meaning always comes from the parser that Kubernetes uses, which follows YAML
+// 1.1. A second parser supplies only the layout.
+package yamledit
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"sigs.k8s.io/yaml"
+)
+
+// Document is one document of a file.
+type Document struct {
+	// JSON is what the document means.
+	JSON []byte
+	// Line is the line of the file on which its content begins, from 1.
+	Line int
+
+	root *node
+}
+
+// Documents splits a YAML or JSON stream into its documents, leaving out the
+// empty ones. A duplicate key is an error.
+func Documents(data []byte) ([]Document, error) {
+	text, _, err := readText(data)
+	if err != nil {
+		return nil, err
+	}
+	var documents []Document
+	for line := 1; text != ""; {
+		end := documentEnd(text)
+		found, err := readPart(text[:end], line)
+		if err != nil {
+			return nil, err
+		}
+		for _, document := range found {
+			if err := refuseDuplicateKeys(document.root); err != nil {
+				return nil, err
+			}
+			if string(document.JSON) != "null" {
+				documents = append(documents, document)
+			}
+		}
+		line += countBreaks(text[:end])
+		text = text[end:]
+	}
+	return documents, nil
+}
+
+// First reads a file as the kubelet reads a manifest: as JSON if it opens with
+// a brace, and otherwise as YAML, of which only the first document counts. A
+// key may repeat.
+func First(data []byte) (Document, error) {
+	text, encoding, err := readText(data)
+	if err != nil {
+		return Document{}, err
+	}
+	if !encoding.marked && opensWithBrace(text) {
+		if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {
+			return Document{}, jsonSyntaxError(text, 1, err)
+		}
+		return readJSON(text, 1)
+	}
+	return readYAML(text, 1, false)
+}
+
+func opensWithBrace(text string) bool {
+	return strings.HasPrefix(strings.TrimLeftFunc(text, unicode.IsSpace), "{")
+}
+
+// readPart reads the text between two document markers, where several JSON
+// values may follow each other.
+func readPart(text string, first int) ([]Document, error) {
+	var jsonErr error
+	if opensWithBrace(text) {
+		var documents []Document
+		if documents, jsonErr = readJSONStream(text, first); jsonErr == nil {
+			return documents, nil
+		}
+	}
+	document, err := readYAML(text, first, true)
+	if err != nil && jsonErr != nil {
+		return nil, jsonErr
+	}
+	return []Document{document}, err
+}
+
+func readJSONStream(text string, first int) ([]Document, error) {
+	var documents []Document
+	for strings.TrimSpace(text) != "" {
+		decoder := json.NewDecoder(strings.NewReader(text))
+		if err := decoder.Decode(new(json.RawMessage)); err != nil {
+			return nil, jsonSyntaxError(text, first, err)
+		}
+		end := decoder.InputOffset()
+		document, err := readJSON(text[:end], first)
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
+		first += countBreaks(text[:end])
+		text = text[end:]
+	}
+	return documents, nil
+}
+
+func readJSON(text string, first int) (Document, error) {
+	root, err := jsonTree(text, first)
+	if err != nil {
+		return Document{}, jsonSyntaxError(text, first, err)
+	}
+	return Document{JSON: []byte(strings.TrimSpace(text)), Line: root.line, root: root}, nil
+}
+
+// readYAML reads the first document of text. See yamlTree for whole.
+func readYAML(text string, first int, whole bool) (Document, error) {
+	read := func(text string) (Document, error) {
+		meaning, err := yaml.YAMLToJSON([]byte(text))
+		if err != nil {
+			return Document{}, err
+		}
+		root, err := yamlTree(text[:documentEnd(text)], first, whole)
+		switch {
+		case err == nil:
+			return Document{JSON: meaning, Line: root.line, root: root}, nil
+		case whole:
+			return Document{}, err
+		}
+		// What the kubelet runs must be readable, even without line numbers.
+		return Document{JSON: meaning, Line: first}, nil
+	}
+	document, err := read(text)
+	if err != nil {
+		return Document{}, yamlSyntaxError(text, first, err, func(text string) error {
+			_, err := read(text)
+			return err
+		})
+	}
+	return document, nil
+}
+
+// LineOf returns the line of a field such as spec.scheduler.extraArgs[0].value.
+// For one that is not in the file, it returns that of its nearest parent.
+func (d Document) LineOf(path string) int {
+	line := d.Line
+	for n := d.root; n != nil && path != ""; {
+		var found *entry
+		if found, path = n.follow(path); found == nil {
+			break
+		}
+		n, line = found.value, found.line()
+	}
+	return line
+}
+
+// follow returns the entry that path begins with, and the rest of path. A key
+// may itself hold dots, so the longest one that fits wins.
+func (n *node) follow(path string) (found *entry, rest string) {
+	for i, e := range n.entries {
+		step := "[" + strconv.Itoa(i) + "]"
+		if e.key != nil {
+			step = e.key.text
+		}
+		after, ok := strings.CutPrefix(path, step)
+		if !ok && e.key != nil {
+			after, ok = strings.CutPrefix(path, "["+step+"]")
+		}
+		if ok && (after == "" || after[0] == '.' || after[0] == '[') && (found == nil || len(after) <= len(rest)) {
+			found, rest = e, after
+		}
+	}
+	return found, strings.TrimPrefix(rest, ".")
+}

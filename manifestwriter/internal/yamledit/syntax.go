@@ -1,0 +1,85 @@
+package yamledit
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"sort"
+	"strconv"
+	"strings"
+)
+
+var (
+	errTrailingText = errors.New("text follows the end of the document: check the indentation")
+
+	locatedProblem  = regexp.MustCompile(`^yaml: line (\d+): (.*)$`)
+	fixedProblem    = regexp.MustCompile(`^yaml: ([a-zA-Z0-9 %<>!-]|'[^']')+$`)
+	quotedCharacter = regexp.MustCompile(` '.[^']*'`)
+)
+
+// yamlProblem returns the line that a YAML parser reported, or 0, and its
+// complaint. The scanner's complaints are fixed sentences. The others may quote
+// the file, and are replaced.
+func yamlProblem(err error) (line int, problem string) {
+	message := err.Error()
+	if m := locatedProblem.FindStringSubmatch(message); m != nil {
+		line, _ = strconv.Atoi(m[1])
+		return line, m[2]
+	}
+	switch {
+	case errors.Is(err, errTrailingText):
+		return 0, message
+	case strings.HasPrefix(message, "yaml: unknown anchor"):
+		return 0, "an alias has no anchor: put a value that starts with * in quotes"
+	case strings.HasPrefix(message, "yaml: invalid map key"), strings.HasPrefix(message, "unsupported map key"):
+		return 0, "a key is not a string"
+	case fixedProblem.MatchString(message):
+		return 0, strings.TrimPrefix(message, "yaml: ")
+	}
+	return 0, "a value cannot be read: put it in quotes"
+}
+
+// yamlSyntaxError restates err, which read returned for text, with the true
+// line. The parser's own is one too low, too high or missing, depending on the
+// fault, so this looks for the fewest lines that fail in the same way.
+func yamlSyntaxError(text string, first int, err error, read func(string) error) error {
+	reported, problem := yamlProblem(err)
+	switch problem {
+	case "could not find expected ':'", "found unexpected end of stream", "found unexpected document indicator":
+		// Something was left open. The layout parser says where it began,
+		// unless that is the first line, which a blank one in front rules out.
+		if _, err := yamlTree("\n"+text, first, false); err != nil {
+			if line, same := yamlProblem(err); same == problem && line > 1 {
+				return fmt.Errorf("line %d: not valid YAML: %s", first+line-2, problem)
+			}
+		}
+	}
+
+	var ends []int
+	for pos := 0; pos < len(text); {
+		pos = nextLine(text, pos)
+		ends = append(ends, pos)
+	}
+	index := sort.Search(len(ends)-1, func(i int) bool {
+		err := read(text[:ends[i]])
+		if err == nil {
+			return false
+		}
+		line, same := yamlProblem(err)
+		return line == reported && same == problem
+	})
+	return fmt.Errorf("line %d: not valid YAML: %s", first+index, problem)
+}
+
+func jsonSyntaxError(text string, first int, err error) error {
+	offset := len(strings.TrimRight(text, " \t\r\n"))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = min(offset, max(int(syntax.Offset)-1, 0))
+	}
+	problem := err.Error()
+	if where := quotedCharacter.FindStringIndex(problem); where != nil {
+		problem = problem[:where[0]] + problem[where[1]:]
+	}
+	return fmt.Errorf("line %d: not valid JSON: %s", first+countBreaks(text[:offset]), problem)
+}
