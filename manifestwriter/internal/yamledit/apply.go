@@ -44,25 +44,35 @@ func Apply(data, before, after []byte, check func([]byte) error) ([]byte, error)
 	}
 
 	e := editor{text: text, layout: detectLayout(text, root, json.Valid([]byte(text)))}
-	attempt := func() ([]byte, error) {
+	var refusal error
+	for e.concessions = none; e.concessions <= endLastLine; e.concessions++ {
 		edited, err := e.document(root, from, to)
 		if err != nil {
 			return nil, err
 		}
-		result := encoding.write(edited)
-		if err := check(result); err != nil {
-			return nil, err
+		if e.concessions == endLastLine && lineStart(edited, len(edited)) < len(edited) {
+			edited += e.eol
 		}
-		return result, nil
+		result := encoding.write(edited)
+		if refusal = check(result); refusal == nil {
+			return result, nil
+		}
 	}
-	if result, err := attempt(); err == nil {
-		return result, nil
-	}
-	// A | block takes in a comment that comes to follow it, and needs a line
-	// break that the end of a file may lack.
-	e.cautious = true
-	return attempt()
+	return nil, refusal
 }
+
+// concessions is how much of a file's looks an edit gives up to keep its
+// meaning. A | block takes in a deeper comment that comes to follow it, and
+// loses its last line break at the end of a file that has none. Each level
+// includes those before it.
+type concessions int
+
+const (
+	none concessions = iota
+	quoteNewBlocks
+	dropOrphanedComments
+	endLastLine
+)
 
 // editor rewrites the parts of a text. Each method returns what is to stand in
 // place of one stretch of it, built from the same for the stretches inside.

@@ -39,7 +39,7 @@ func (e editor) blockCollection(n *node, from int, before, after *value) (text s
 		for ; passed < end; passed++ {
 			notes, _ := e.gap(n, passed, from)
 			b.WriteString(notes)
-			if removed[passed] && !e.cautious {
+			if removed[passed] && e.concessions < dropOrphanedComments {
 				b.WriteString(e.commentsIn(n.entries[passed]))
 			}
 		}

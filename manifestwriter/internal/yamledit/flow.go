@@ -126,12 +126,12 @@ func (e editor) flowCollection(n *node, before, after *value) (string, error) {
 				return "", err
 			}
 			text = e.text[en.start:en.value.start] + text + m.pad
-			if en.value.start == en.value.end && strings.HasSuffix(text, ":") {
-				// A comma or a bracket right after the colon would be read as part of the key.
-				text += " "
-			}
 		}
 		if j < len(slots)-1 || last.comma {
+			if !m.comma && strings.HasSuffix(text, ":") {
+				// The key has no value, and would take in a colon and a comma that touch.
+				text += " "
+			}
 			text += ","
 		}
 		write(m.lead + text)

@@ -13,8 +13,8 @@ type layout struct {
 	step       string // one level of indentation
 	listIndent int    // from a key to the dashes under it
 	json       bool
-	// cautious gives up the looks that depend on the lines around them.
-	cautious bool
+
+	concessions concessions
 }
 
 var jsonLayout = layout{json: true}
@@ -90,7 +90,7 @@ func (l layout) blockScalar(v *value, column int, quotes yaml.Style) string {
 	if !v.isString {
 		return l.flow(v, 0, "")
 	}
-	if quotes == 0 && !l.cautious {
+	if quotes == 0 && l.concessions < quoteNewBlocks {
 		if text, ok := literal(v.text, l.eol+spaces(column+len(l.step))); ok {
 			return text
 		}
