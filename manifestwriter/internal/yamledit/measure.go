@@ -117,6 +117,9 @@ func (s *scanner) collection(n *node) error {
 		}
 		if flow {
 			s.next(",")
+		} else if !isCommentOrBlank(s.text[s.pos:lineEnd(s.text, s.pos)]) {
+			// YAML 1.1 has line breaks, such as U+2028, that no text editor shows.
+			return unusualSyntax(e.line())
 		}
 	}
 	if flow && !s.next(shut) {
