@@ -22,7 +22,7 @@ conda_client() {
 
 # from_conda PACKAGE=VERSION...
 from_conda() {
-  "$(conda_client)" create --yes --quiet --prefix "$PWD/out" --override-channels --channel conda-forge "$@"
+  "$(conda_client)" create --yes --prefix "$PWD/out" --override-channels --channel conda-forge "$@"
 }
 
 # from_module PACKAGE VERSION PROGRAM

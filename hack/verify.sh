@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# Runs every static check, also after one has failed, and changes nothing in the checkout.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# gofmt and go vet are among its linters.
+lint_go() {
+  local dir
+  dir=$(hack/fetch.sh golangci-lint 2.12.2) && "$dir/golangci-lint" run ./...
+}
+
+# Scripts are known by their first line, since those that stand in for a program have no suffix.
+lint_scripts() {
+  local program scripts
+  program=$(type -P shellcheck) || program=$(hack/fetch.sh shellcheck 0.11.0)/shellcheck || return
+  mapfile -t scripts < <(find . \( -path ./.git -o -path ./bin \) -prune -o -type f -size +0 \
+    -exec awk 'FNR == 1 && /^#!.*sh$/ { print FILENAME } { nextfile }' {} +)
+  "$program" "${scripts[@]}"
+}
+
+compare_generated() {
+  tar --create --exclude=./.git --exclude=./bin . | tar --extract --directory "$scratch" &&
+    make --silent --directory "$scratch" generate &&
+    diff --recursive --unified apis "$scratch/apis" &&
+    diff --recursive --unified deploy "$scratch/deploy"
+}
+
+failed=0
+# check TITLE COMMAND...
+check() {
+  if "${@:2}"; then
+    echo "$1 ✓"
+  else
+    echo "$1 ✗"
+    failed=1
+  fi
+}
+
+check "gofmt, go vet and the other Go linters" lint_go
+check "shellcheck" lint_scripts
+check "Generated files are current (make generate)" compare_generated
+check "go.mod is tidy (go mod tidy)" go mod tidy -diff
+((failed == 0))
