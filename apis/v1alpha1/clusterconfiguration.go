@@ -1,0 +1,230 @@
+package v1alpha1
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// ClusterName is the name of the one ClusterConfiguration.
+const ClusterName = "cluster"
+
+// ClusterConfiguration holds the control-plane settings that every node shares.
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Cluster,categories=kubeadm
+// +kubebuilder:validation:XValidation:rule="self.metadata.name == 'cluster'",message="the only name allowed is cluster"
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.status.version`
+// +kubebuilder:printcolumn:name=Nodes,type=integer,JSONPath=`.status.nodes.total`
+// +kubebuilder:printcolumn:name=In sync,type=integer,JSONPath=`.status.nodes.inSync`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type ClusterConfiguration struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	// spec is what should run on every control-plane node, over kubeadm's defaults.
+	// +optional
+	// +kubebuilder:default={}
+	Spec ClusterConfigurationSpec `json:"spec"`
+	// status is what does run.
+	// +optional
+	// +kubebuilder:default={observedGeneration: 0}
+	Status ClusterConfigurationStatus `json:"status,omitzero"`
+}
+
+// ClusterConfigurationList is a list of ClusterConfigurations.
+// +kubebuilder:object:root=true
+type ClusterConfigurationList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+	Items           []ClusterConfiguration `json:"items"`
+}
+
+// ClusterConfigurationSpec is what should run on every control-plane node.
+type ClusterConfigurationSpec struct {
+	ControlPlane `json:",inline"`
+
+	// rollout says when and how changes reach the nodes.
+	// +optional
+	// +kubebuilder:default={}
+	Rollout Rollout `json:"rollout,omitzero"`
+}
+
+// Mode says who lets a change start.
+// +kubebuilder:validation:Enum=Auto;Controlled;DryRun
+type Mode string
+
+// The modes of a rollout.
+const (
+	ModeAuto       Mode = "Auto"
+	ModeControlled Mode = "Controlled"
+	ModeDryRun     Mode = "DryRun"
+)
+
+// DriftPolicy says what becomes of a hand edit.
+// +kubebuilder:validation:Enum=Correct;Report
+type DriftPolicy string
+
+// The drift policies.
+const (
+	DriftCorrect DriftPolicy = "Correct"
+	DriftReport  DriftPolicy = "Report"
+)
+
+// Rollout says when and how changes reach the nodes.
+type Rollout struct {
+	// paused keeps new changes from starting. One that has started runs to its end.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+	// mode is Auto; Controlled, where each restart needs an entry in approvals; or DryRun, where status shows what
+	// would change and nothing is written.
+	// +optional
+	// +kubebuilder:default=Auto
+	Mode Mode `json:"mode,omitempty"`
+	// approvals let changes through in Controlled mode. The Ready message quotes the entry to add.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1024
+	Approvals []Approval `json:"approvals,omitempty"`
+	// retry, set to any new value, tries a refused or rolled-back revision again.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	Retry string `json:"retry,omitempty"`
+	// driftPolicy is Correct, which undoes hand edits, or Report, which shows them and leaves them.
+	// +optional
+	// +kubebuilder:default=Correct
+	DriftPolicy DriftPolicy `json:"driftPolicy,omitempty"`
+	// excludeNodes are neither written to nor waited for. They still count towards etcd's quorum.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=1024
+	// +kubebuilder:validation:items:MaxLength=253
+	ExcludeNodes []string `json:"excludeNodes,omitempty"`
+	// timeout is how long one component has to become healthy before its change is rolled back.
+	// +optional
+	// +kubebuilder:default="5m"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('10s') && duration(self) <= duration('24h')",message="must be a duration from 10s to 24h"
+	Timeout *metav1.Duration `json:"timeout,omitempty"`
+	// minReadySeconds is how long a restarted component must then stay healthy.
+	// +optional
+	// +kubebuilder:default=5
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=3600
+	MinReadySeconds *int32 `json:"minReadySeconds,omitempty"`
+	// balancerTimeout is the longest wait for a load balancer to take a restarted API server back.
+	// +optional
+	// +kubebuilder:default="30s"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s') && duration(self) <= duration('1h')",message="must be a duration from 0s to 1h"
+	BalancerTimeout *metav1.Duration `json:"balancerTimeout,omitempty"`
+}
+
+// Default fills in what the API server would, for an object that was read from a file.
+func (r *Rollout) Default() {
+	if r.Mode == "" {
+		r.Mode = ModeAuto
+	}
+	if r.DriftPolicy == "" {
+		r.DriftPolicy = DriftCorrect
+	}
+	if r.Timeout == nil {
+		r.Timeout = &metav1.Duration{Duration: 5 * time.Minute}
+	}
+	if r.MinReadySeconds == nil {
+		r.MinReadySeconds = new(int32(5))
+	}
+	if r.BalancerTimeout == nil {
+		r.BalancerTimeout = &metav1.Duration{Duration: 30 * time.Second}
+	}
+}
+
+// Approval lets one change through on one node.
+type Approval struct {
+	// node is the node's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Node string `json:"node"`
+	// change is the value of status.components[].change in that node's NodeConfiguration.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	Change string `json:"change"`
+}
+
+// ClusterConfigurationStatus is what runs on the control plane.
+type ClusterConfigurationStatus struct {
+	// observedGeneration is the generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// conditions are Ready, Progressing, Degraded, InSync and Available.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=16
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// version is the lowest version among the running API servers.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	Version string `json:"version,omitempty"`
+	// nodes counts the control-plane nodes.
+	// +optional
+	Nodes NodeCounts `json:"nodes,omitzero"`
+	// effective is what a node without overrides adds to kubeadm's defaults. Env values and patches are digests.
+	// +optional
+	Effective ControlPlane `json:"effective,omitzero"`
+	// overrides are the node settings that shadow a value of this spec.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	Overrides []Override `json:"overrides,omitempty"`
+	// relatedObjects name the control-plane nodes' NodeConfigurations, and the Job that is writing.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	RelatedObjects []ObjectReference `json:"relatedObjects,omitempty"`
+}
+
+// NodeCounts counts the control-plane nodes.
+type NodeCounts struct {
+	// total is all of them.
+	Total int32 `json:"total"`
+	// ready are those whose NodeConfiguration is Ready.
+	Ready int32 `json:"ready"`
+	// inSync are those whose manifests mean what the specs say.
+	InSync int32 `json:"inSync"`
+	// excluded are those in spec.rollout.excludeNodes.
+	Excluded int32 `json:"excluded"`
+}
+
+// Override is a node setting that shadows a cluster value.
+type Override struct {
+	// node is the node's name.
+	// +kubebuilder:validation:MaxLength=253
+	Node string `json:"node"`
+	// component is the static pod.
+	Component Component `json:"component"`
+	// field is the setting, such as --v.
+	// +kubebuilder:validation:MaxLength=1024
+	Field string `json:"field"`
+}
+
+// ObjectReference names another object.
+type ObjectReference struct {
+	// apiVersion is the object's group and version.
+	// +kubebuilder:validation:MaxLength=320
+	APIVersion string `json:"apiVersion"`
+	// kind is the object's kind.
+	// +kubebuilder:validation:MaxLength=63
+	Kind string `json:"kind"`
+	// namespace is empty for a cluster-scoped object.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace,omitempty"`
+	// name is the object's name.
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+}

@@ -1,0 +1,47 @@
+package v1alpha1
+
+// Condition types.
+const (
+	// ConditionReady is true for a generation once it runs everywhere.
+	ConditionReady = "Ready"
+	// ConditionProgressing is true while a change is being made, or waits at a gate or for a person.
+	ConditionProgressing = "Progressing"
+	// ConditionDegraded is true when a change was refused or rolled back, or a component is unhealthy.
+	ConditionDegraded = "Degraded"
+	// ConditionInSync is true when every manifest means what the specs say.
+	ConditionInSync = "InSync"
+	// ConditionAvailable is true when a healthy instance of each component runs. Only the cluster has it.
+	ConditionAvailable = "Available"
+)
+
+// Condition reasons. A failed write gives its Outcome as the reason. docs/status.md explains each one.
+const (
+	ReasonConverged     = "Converged"
+	ReasonDriftReported = "DriftReported"
+	ReasonDrifted       = "Drifted"
+	ReasonAvailable     = "Available"
+	ReasonUnavailable   = "Unavailable"
+	ReasonAsExpected    = "AsExpected"
+
+	ReasonInspecting       = "Inspecting"
+	ReasonWriting          = "Writing"
+	ReasonStarting         = "Starting"
+	ReasonQueued           = "Queued"
+	ReasonWaitingAtGate    = "WaitingAtGate"
+	ReasonAwaitingApproval = "AwaitingApproval"
+	ReasonPaused           = "Paused"
+	ReasonDryRun           = "DryRun"
+	ReasonHeld             = "Held"
+	ReasonExcluded         = "Excluded"
+	ReasonNodeNotReady     = "NodeNotReady"
+
+	ReasonInvalidSpec    = "InvalidSpec"
+	ReasonConflict       = "Conflict"
+	ReasonAdoptedRemoval = "AdoptedRemoval"
+	ReasonUnmanaged      = "Unmanaged"
+	ReasonUnhealthy      = "Unhealthy"
+	ReasonUnsupported    = "Unsupported"
+
+	ReasonNoClusterConfiguration = "NoClusterConfiguration"
+	ReasonNoControlPlaneNode     = "NoControlPlaneNode"
+)

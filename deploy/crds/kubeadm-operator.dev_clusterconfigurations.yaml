@@ -1,0 +1,2365 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: clusterconfigurations.kubeadm-operator.dev
+spec:
+  group: kubeadm-operator.dev
+  names:
+    categories:
+    - kubeadm
+    kind: ClusterConfiguration
+    listKind: ClusterConfigurationList
+    plural: clusterconfigurations
+    singular: clusterconfiguration
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.version
+      name: Version
+      type: string
+    - jsonPath: .status.nodes.total
+      name: Nodes
+      type: integer
+    - jsonPath: .status.nodes.inSync
+      name: In sync
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: ClusterConfiguration holds the control-plane settings that every
+          node shares.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            default: {}
+            description: spec is what should run on every control-plane node, over
+              kubeadm's defaults.
+            properties:
+              apiServer:
+                description: apiServer configures kube-apiserver.
+                properties:
+                  extraArgs:
+                    description: |-
+                      extraArgs are command-line flags. They replace every value that an earlier layer gives the same name.
+                      A name may repeat, and its values keep their order.
+                    items:
+                      description: Arg is one command-line flag.
+                      properties:
+                        name:
+                          description: name is the flag's name, without leading dashes.
+                          maxLength: 128
+                          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                          type: string
+                        value:
+                          description: value is the flag's value, which may be empty.
+                            $(NODE_IP) and $(NODE_NAME) are filled in on each node.
+                          maxLength: 32768
+                          type: string
+                      required:
+                      - name
+                      - value
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  extraEnvs:
+                    description: extraEnvs are environment variables, merged by name.
+                    items:
+                      description: EnvVar is one environment variable.
+                      properties:
+                        name:
+                          description: name is the variable's name.
+                          maxLength: 256
+                          pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                          type: string
+                        value:
+                          description: |-
+                            value is the variable's value. $(NODE_IP) and $(NODE_NAME) are filled in on each node.
+                            Status shows only its digest.
+                          maxLength: 32768
+                          type: string
+                        valueFrom:
+                          description: valueFrom takes the value from the Pod itself.
+                            A static pod cannot read Secrets or ConfigMaps.
+                          properties:
+                            fieldRef:
+                              description: fieldRef reads a field of the Pod.
+                              properties:
+                                apiVersion:
+                                  description: apiVersion is the schema of fieldPath.
+                                  enum:
+                                  - v1
+                                  type: string
+                                fieldPath:
+                                  description: fieldPath is the field, such as status.hostIP.
+                                  maxLength: 512
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - fieldPath
+                              type: object
+                            resourceFieldRef:
+                              description: resourceFieldRef reads a request or a limit.
+                              properties:
+                                containerName:
+                                  description: containerName is the container to read,
+                                    by default the component's own.
+                                  maxLength: 63
+                                  type: string
+                                divisor:
+                                  description: divisor is the unit of the value, by
+                                    default 1.
+                                  maxLength: 32
+                                  pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                  x-kubernetes-int-or-string: true
+                                resource:
+                                  description: resource is what to read, such as limits.memory.
+                                  maxLength: 512
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - resource
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of fieldRef and resourceFieldRef;
+                              a static pod cannot read Secrets or ConfigMaps
+                            rule: has(self.fieldRef) != has(self.resourceFieldRef)
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: value and valueFrom exclude each other
+                        rule: '!has(self.valueFrom) || !has(self.value) || size(self.value)
+                          == 0'
+                    maxItems: 128
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  extraVolumes:
+                    description: extraVolumes are paths of the node to mount, merged
+                      by name.
+                    items:
+                      description: HostPathMount is a path of the node, mounted into
+                        the component's container.
+                      properties:
+                        hostPath:
+                          description: hostPath is the absolute path on the node.
+                          maxLength: 4096
+                          pattern: ^/
+                          type: string
+                        mountPath:
+                          description: mountPath is the absolute path in the container.
+                          maxLength: 4096
+                          pattern: ^/
+                          type: string
+                        name:
+                          description: name is the volume's name. It replaces a volume
+                            of that name from an earlier layer.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        pathType:
+                          description: pathType is what the kubelet expects at hostPath.
+                            By default it checks nothing.
+                          enum:
+                          - ""
+                          - DirectoryOrCreate
+                          - Directory
+                          - FileOrCreate
+                          - File
+                          - Socket
+                          - CharDevice
+                          - BlockDevice
+                          type: string
+                        readOnly:
+                          description: readOnly keeps the component from writing there.
+                          type: boolean
+                      required:
+                      - hostPath
+                      - mountPath
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  patches:
+                    description: |-
+                      patches change the rest of the Pod. They are applied last and in order, the cluster's before the node's.
+                      Removing one puts back what it replaced.
+                    items:
+                      description: Patch is a change to the static Pod.
+                      properties:
+                        patch:
+                          description: patch is the patch, in YAML or JSON. Status
+                            shows only its digest.
+                          maxLength: 65536
+                          minLength: 1
+                          type: string
+                        type:
+                          default: strategic
+                          description: type is the format of the patch.
+                          enum:
+                          - strategic
+                          - merge
+                          - json
+                          type: string
+                      required:
+                      - patch
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  removeArgs:
+                    description: removeArgs names flags that must be absent, which
+                      is not the same as empty.
+                    items:
+                      maxLength: 128
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: set
+                  removeEnvs:
+                    description: removeEnvs names environment variables that must
+                      be absent.
+                    items:
+                      maxLength: 256
+                      pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                      type: string
+                    maxItems: 128
+                    type: array
+                    x-kubernetes-list-type: set
+                  removeVolumes:
+                    description: removeVolumes names hostPath volumes that must not
+                      be mounted.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: set
+                  resources:
+                    description: resources are the container's requests and limits,
+                      merged by resource name.
+                    properties:
+                      limits:
+                        additionalProperties:
+                          description: |-
+                            Quantity is an amount such as 2, 250m or 1Gi. It is kept as text, so that no stored value can make an object
+                            undecodable.
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: limits are the most that the container may use.
+                        maxProperties: 16
+                        type: object
+                      requests:
+                        additionalProperties:
+                          description: |-
+                            Quantity is an amount such as 2, 250m or 1Gi. It is kept as text, so that no stored value can make an object
+                            undecodable.
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: requests are what the container is guaranteed.
+                          Zero drops one of kubeadm's.
+                        maxProperties: 16
+                        type: object
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: a name may not be in both extraArgs and removeArgs
+                  rule: '!has(self.extraArgs) || !has(self.removeArgs) || self.extraArgs.all(x,
+                    !(x.name in self.removeArgs))'
+                - message: a name may not be in both extraEnvs and removeEnvs
+                  rule: '!has(self.extraEnvs) || !has(self.removeEnvs) || self.extraEnvs.all(x,
+                    !(x.name in self.removeEnvs))'
+                - message: a name may not be in both extraVolumes and removeVolumes
+                  rule: '!has(self.extraVolumes) || !has(self.removeVolumes) || self.extraVolumes.all(x,
+                    !(x.name in self.removeVolumes))'
+              controllerManager:
+                description: controllerManager configures kube-controller-manager.
+                properties:
+                  extraArgs:
+                    description: |-
+                      extraArgs are command-line flags. They replace every value that an earlier layer gives the same name.
+                      A name may repeat, and its values keep their order.
+                    items:
+                      description: Arg is one command-line flag.
+                      properties:
+                        name:
+                          description: name is the flag's name, without leading dashes.
+                          maxLength: 128
+                          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                          type: string
+                        value:
+                          description: value is the flag's value, which may be empty.
+                            $(NODE_IP) and $(NODE_NAME) are filled in on each node.
+                          maxLength: 32768
+                          type: string
+                      required:
+                      - name
+                      - value
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  extraEnvs:
+                    description: extraEnvs are environment variables, merged by name.
+                    items:
+                      description: EnvVar is one environment variable.
+                      properties:
+                        name:
+                          description: name is the variable's name.
+                          maxLength: 256
+                          pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                          type: string
+                        value:
+                          description: |-
+                            value is the variable's value. $(NODE_IP) and $(NODE_NAME) are filled in on each node.
+                            Status shows only its digest.
+                          maxLength: 32768
+                          type: string
+                        valueFrom:
+                          description: valueFrom takes the value from the Pod itself.
+                            A static pod cannot read Secrets or ConfigMaps.
+                          properties:
+                            fieldRef:
+                              description: fieldRef reads a field of the Pod.
+                              properties:
+                                apiVersion:
+                                  description: apiVersion is the schema of fieldPath.
+                                  enum:
+                                  - v1
+                                  type: string
+                                fieldPath:
+                                  description: fieldPath is the field, such as status.hostIP.
+                                  maxLength: 512
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - fieldPath
+                              type: object
+                            resourceFieldRef:
+                              description: resourceFieldRef reads a request or a limit.
+                              properties:
+                                containerName:
+                                  description: containerName is the container to read,
+                                    by default the component's own.
+                                  maxLength: 63
+                                  type: string
+                                divisor:
+                                  description: divisor is the unit of the value, by
+                                    default 1.
+                                  maxLength: 32
+                                  pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                  x-kubernetes-int-or-string: true
+                                resource:
+                                  description: resource is what to read, such as limits.memory.
+                                  maxLength: 512
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - resource
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of fieldRef and resourceFieldRef;
+                              a static pod cannot read Secrets or ConfigMaps
+                            rule: has(self.fieldRef) != has(self.resourceFieldRef)
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: value and valueFrom exclude each other
+                        rule: '!has(self.valueFrom) || !has(self.value) || size(self.value)
+                          == 0'
+                    maxItems: 128
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  extraVolumes:
+                    description: extraVolumes are paths of the node to mount, merged
+                      by name.
+                    items:
+                      description: HostPathMount is a path of the node, mounted into
+                        the component's container.
+                      properties:
+                        hostPath:
+                          description: hostPath is the absolute path on the node.
+                          maxLength: 4096
+                          pattern: ^/
+                          type: string
+                        mountPath:
+                          description: mountPath is the absolute path in the container.
+                          maxLength: 4096
+                          pattern: ^/
+                          type: string
+                        name:
+                          description: name is the volume's name. It replaces a volume
+                            of that name from an earlier layer.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        pathType:
+                          description: pathType is what the kubelet expects at hostPath.
+                            By default it checks nothing.
+                          enum:
+                          - ""
+                          - DirectoryOrCreate
+                          - Directory
+                          - FileOrCreate
+                          - File
+                          - Socket
+                          - CharDevice
+                          - BlockDevice
+                          type: string
+                        readOnly:
+                          description: readOnly keeps the component from writing there.
+                          type: boolean
+                      required:
+                      - hostPath
+                      - mountPath
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  patches:
+                    description: |-
+                      patches change the rest of the Pod. They are applied last and in order, the cluster's before the node's.
+                      Removing one puts back what it replaced.
+                    items:
+                      description: Patch is a change to the static Pod.
+                      properties:
+                        patch:
+                          description: patch is the patch, in YAML or JSON. Status
+                            shows only its digest.
+                          maxLength: 65536
+                          minLength: 1
+                          type: string
+                        type:
+                          default: strategic
+                          description: type is the format of the patch.
+                          enum:
+                          - strategic
+                          - merge
+                          - json
+                          type: string
+                      required:
+                      - patch
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  removeArgs:
+                    description: removeArgs names flags that must be absent, which
+                      is not the same as empty.
+                    items:
+                      maxLength: 128
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: set
+                  removeEnvs:
+                    description: removeEnvs names environment variables that must
+                      be absent.
+                    items:
+                      maxLength: 256
+                      pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                      type: string
+                    maxItems: 128
+                    type: array
+                    x-kubernetes-list-type: set
+                  removeVolumes:
+                    description: removeVolumes names hostPath volumes that must not
+                      be mounted.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: set
+                  resources:
+                    description: resources are the container's requests and limits,
+                      merged by resource name.
+                    properties:
+                      limits:
+                        additionalProperties:
+                          description: |-
+                            Quantity is an amount such as 2, 250m or 1Gi. It is kept as text, so that no stored value can make an object
+                            undecodable.
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: limits are the most that the container may use.
+                        maxProperties: 16
+                        type: object
+                      requests:
+                        additionalProperties:
+                          description: |-
+                            Quantity is an amount such as 2, 250m or 1Gi. It is kept as text, so that no stored value can make an object
+                            undecodable.
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: requests are what the container is guaranteed.
+                          Zero drops one of kubeadm's.
+                        maxProperties: 16
+                        type: object
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: a name may not be in both extraArgs and removeArgs
+                  rule: '!has(self.extraArgs) || !has(self.removeArgs) || self.extraArgs.all(x,
+                    !(x.name in self.removeArgs))'
+                - message: a name may not be in both extraEnvs and removeEnvs
+                  rule: '!has(self.extraEnvs) || !has(self.removeEnvs) || self.extraEnvs.all(x,
+                    !(x.name in self.removeEnvs))'
+                - message: a name may not be in both extraVolumes and removeVolumes
+                  rule: '!has(self.extraVolumes) || !has(self.removeVolumes) || self.extraVolumes.all(x,
+                    !(x.name in self.removeVolumes))'
+              etcd:
+                description: etcd configures etcd.
+                properties:
+                  local:
+                    description: local configures the etcd members that run as static
+                      pods. An external etcd is never touched.
+                    properties:
+                      extraArgs:
+                        description: |-
+                          extraArgs are command-line flags. They replace every value that an earlier layer gives the same name.
+                          A name may repeat, and its values keep their order.
+                        items:
+                          description: Arg is one command-line flag.
+                          properties:
+                            name:
+                              description: name is the flag's name, without leading
+                                dashes.
+                              maxLength: 128
+                              pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                              type: string
+                            value:
+                              description: value is the flag's value, which may be
+                                empty. $(NODE_IP) and $(NODE_NAME) are filled in on
+                                each node.
+                              maxLength: 32768
+                              type: string
+                          required:
+                          - name
+                          - value
+                          type: object
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      extraEnvs:
+                        description: extraEnvs are environment variables, merged by
+                          name.
+                        items:
+                          description: EnvVar is one environment variable.
+                          properties:
+                            name:
+                              description: name is the variable's name.
+                              maxLength: 256
+                              pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                              type: string
+                            value:
+                              description: |-
+                                value is the variable's value. $(NODE_IP) and $(NODE_NAME) are filled in on each node.
+                                Status shows only its digest.
+                              maxLength: 32768
+                              type: string
+                            valueFrom:
+                              description: valueFrom takes the value from the Pod
+                                itself. A static pod cannot read Secrets or ConfigMaps.
+                              properties:
+                                fieldRef:
+                                  description: fieldRef reads a field of the Pod.
+                                  properties:
+                                    apiVersion:
+                                      description: apiVersion is the schema of fieldPath.
+                                      enum:
+                                      - v1
+                                      type: string
+                                    fieldPath:
+                                      description: fieldPath is the field, such as
+                                        status.hostIP.
+                                      maxLength: 512
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                resourceFieldRef:
+                                  description: resourceFieldRef reads a request or
+                                    a limit.
+                                  properties:
+                                    containerName:
+                                      description: containerName is the container
+                                        to read, by default the component's own.
+                                      maxLength: 63
+                                      type: string
+                                    divisor:
+                                      description: divisor is the unit of the value,
+                                        by default 1.
+                                      maxLength: 32
+                                      pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      description: resource is what to read, such
+                                        as limits.memory.
+                                      maxLength: 512
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set exactly one of fieldRef and resourceFieldRef;
+                                  a static pod cannot read Secrets or ConfigMaps
+                                rule: has(self.fieldRef) != has(self.resourceFieldRef)
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: value and valueFrom exclude each other
+                            rule: '!has(self.valueFrom) || !has(self.value) || size(self.value)
+                              == 0'
+                        maxItems: 128
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      extraVolumes:
+                        description: extraVolumes are paths of the node to mount,
+                          merged by name.
+                        items:
+                          description: HostPathMount is a path of the node, mounted
+                            into the component's container.
+                          properties:
+                            hostPath:
+                              description: hostPath is the absolute path on the node.
+                              maxLength: 4096
+                              pattern: ^/
+                              type: string
+                            mountPath:
+                              description: mountPath is the absolute path in the container.
+                              maxLength: 4096
+                              pattern: ^/
+                              type: string
+                            name:
+                              description: name is the volume's name. It replaces
+                                a volume of that name from an earlier layer.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            pathType:
+                              description: pathType is what the kubelet expects at
+                                hostPath. By default it checks nothing.
+                              enum:
+                              - ""
+                              - DirectoryOrCreate
+                              - Directory
+                              - FileOrCreate
+                              - File
+                              - Socket
+                              - CharDevice
+                              - BlockDevice
+                              type: string
+                            readOnly:
+                              description: readOnly keeps the component from writing
+                                there.
+                              type: boolean
+                          required:
+                          - hostPath
+                          - mountPath
+                          - name
+                          type: object
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      patches:
+                        description: |-
+                          patches change the rest of the Pod. They are applied last and in order, the cluster's before the node's.
+                          Removing one puts back what it replaced.
+                        items:
+                          description: Patch is a change to the static Pod.
+                          properties:
+                            patch:
+                              description: patch is the patch, in YAML or JSON. Status
+                                shows only its digest.
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                            type:
+                              default: strategic
+                              description: type is the format of the patch.
+                              enum:
+                              - strategic
+                              - merge
+                              - json
+                              type: string
+                          required:
+                          - patch
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      removeArgs:
+                        description: removeArgs names flags that must be absent, which
+                          is not the same as empty.
+                        items:
+                          maxLength: 128
+                          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: set
+                      removeEnvs:
+                        description: removeEnvs names environment variables that must
+                          be absent.
+                        items:
+                          maxLength: 256
+                          pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                          type: string
+                        maxItems: 128
+                        type: array
+                        x-kubernetes-list-type: set
+                      removeVolumes:
+                        description: removeVolumes names hostPath volumes that must
+                          not be mounted.
+                        items:
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: set
+                      resources:
+                        description: resources are the container's requests and limits,
+                          merged by resource name.
+                        properties:
+                          limits:
+                            additionalProperties:
+                              description: |-
+                                Quantity is an amount such as 2, 250m or 1Gi. It is kept as text, so that no stored value can make an object
+                                undecodable.
+                              maxLength: 32
+                              pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                              x-kubernetes-int-or-string: true
+                            description: limits are the most that the container may
+                              use.
+                            maxProperties: 16
+                            type: object
+                          requests:
+                            additionalProperties:
+                              description: |-
+                                Quantity is an amount such as 2, 250m or 1Gi. It is kept as text, so that no stored value can make an object
+                                undecodable.
+                              maxLength: 32
+                              pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                              x-kubernetes-int-or-string: true
+                            description: requests are what the container is guaranteed.
+                              Zero drops one of kubeadm's.
+                            maxProperties: 16
+                            type: object
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a name may not be in both extraArgs and removeArgs
+                      rule: '!has(self.extraArgs) || !has(self.removeArgs) || self.extraArgs.all(x,
+                        !(x.name in self.removeArgs))'
+                    - message: a name may not be in both extraEnvs and removeEnvs
+                      rule: '!has(self.extraEnvs) || !has(self.removeEnvs) || self.extraEnvs.all(x,
+                        !(x.name in self.removeEnvs))'
+                    - message: a name may not be in both extraVolumes and removeVolumes
+                      rule: '!has(self.extraVolumes) || !has(self.removeVolumes) ||
+                        self.extraVolumes.all(x, !(x.name in self.removeVolumes))'
+                type: object
+              rollout:
+                default: {}
+                description: rollout says when and how changes reach the nodes.
+                properties:
+                  approvals:
+                    description: approvals let changes through in Controlled mode.
+                      The Ready message quotes the entry to add.
+                    items:
+                      description: Approval lets one change through on one node.
+                      properties:
+                        change:
+                          description: change is the value of status.components[].change
+                            in that node's NodeConfiguration.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        node:
+                          description: node is the node's name.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - change
+                      - node
+                      type: object
+                    maxItems: 1024
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  balancerTimeout:
+                    default: 30s
+                    description: balancerTimeout is the longest wait for a load balancer
+                      to take a restarted API server back.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 1h
+                      rule: duration(self) >= duration('0s') && duration(self) <=
+                        duration('1h')
+                  driftPolicy:
+                    default: Correct
+                    description: driftPolicy is Correct, which undoes hand edits,
+                      or Report, which shows them and leaves them.
+                    enum:
+                    - Correct
+                    - Report
+                    type: string
+                  excludeNodes:
+                    description: excludeNodes are neither written to nor waited for.
+                      They still count towards etcd's quorum.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 1024
+                    type: array
+                    x-kubernetes-list-type: set
+                  minReadySeconds:
+                    default: 5
+                    description: minReadySeconds is how long a restarted component
+                      must then stay healthy.
+                    format: int32
+                    maximum: 3600
+                    minimum: 0
+                    type: integer
+                  mode:
+                    default: Auto
+                    description: |-
+                      mode is Auto; Controlled, where each restart needs an entry in approvals; or DryRun, where status shows what
+                      would change and nothing is written.
+                    enum:
+                    - Auto
+                    - Controlled
+                    - DryRun
+                    type: string
+                  paused:
+                    description: paused keeps new changes from starting. One that
+                      has started runs to its end.
+                    type: boolean
+                  retry:
+                    description: retry, set to any new value, tries a refused or rolled-back
+                      revision again.
+                    maxLength: 256
+                    type: string
+                  timeout:
+                    default: 5m
+                    description: timeout is how long one component has to become healthy
+                      before its change is rolled back.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 10s to 24h
+                      rule: duration(self) >= duration('10s') && duration(self) <=
+                        duration('24h')
+                type: object
+              scheduler:
+                description: scheduler configures kube-scheduler.
+                properties:
+                  extraArgs:
+                    description: |-
+                      extraArgs are command-line flags. They replace every value that an earlier layer gives the same name.
+                      A name may repeat, and its values keep their order.
+                    items:
+                      description: Arg is one command-line flag.
+                      properties:
+                        name:
+                          description: name is the flag's name, without leading dashes.
+                          maxLength: 128
+                          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                          type: string
+                        value:
+                          description: value is the flag's value, which may be empty.
+                            $(NODE_IP) and $(NODE_NAME) are filled in on each node.
+                          maxLength: 32768
+                          type: string
+                      required:
+                      - name
+                      - value
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  extraEnvs:
+                    description: extraEnvs are environment variables, merged by name.
+                    items:
+                      description: EnvVar is one environment variable.
+                      properties:
+                        name:
+                          description: name is the variable's name.
+                          maxLength: 256
+                          pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                          type: string
+                        value:
+                          description: |-
+                            value is the variable's value. $(NODE_IP) and $(NODE_NAME) are filled in on each node.
+                            Status shows only its digest.
+                          maxLength: 32768
+                          type: string
+                        valueFrom:
+                          description: valueFrom takes the value from the Pod itself.
+                            A static pod cannot read Secrets or ConfigMaps.
+                          properties:
+                            fieldRef:
+                              description: fieldRef reads a field of the Pod.
+                              properties:
+                                apiVersion:
+                                  description: apiVersion is the schema of fieldPath.
+                                  enum:
+                                  - v1
+                                  type: string
+                                fieldPath:
+                                  description: fieldPath is the field, such as status.hostIP.
+                                  maxLength: 512
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - fieldPath
+                              type: object
+                            resourceFieldRef:
+                              description: resourceFieldRef reads a request or a limit.
+                              properties:
+                                containerName:
+                                  description: containerName is the container to read,
+                                    by default the component's own.
+                                  maxLength: 63
+                                  type: string
+                                divisor:
+                                  description: divisor is the unit of the value, by
+                                    default 1.
+                                  maxLength: 32
+                                  pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                  x-kubernetes-int-or-string: true
+                                resource:
+                                  description: resource is what to read, such as limits.memory.
+                                  maxLength: 512
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - resource
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of fieldRef and resourceFieldRef;
+                              a static pod cannot read Secrets or ConfigMaps
+                            rule: has(self.fieldRef) != has(self.resourceFieldRef)
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: value and valueFrom exclude each other
+                        rule: '!has(self.valueFrom) || !has(self.value) || size(self.value)
+                          == 0'
+                    maxItems: 128
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  extraVolumes:
+                    description: extraVolumes are paths of the node to mount, merged
+                      by name.
+                    items:
+                      description: HostPathMount is a path of the node, mounted into
+                        the component's container.
+                      properties:
+                        hostPath:
+                          description: hostPath is the absolute path on the node.
+                          maxLength: 4096
+                          pattern: ^/
+                          type: string
+                        mountPath:
+                          description: mountPath is the absolute path in the container.
+                          maxLength: 4096
+                          pattern: ^/
+                          type: string
+                        name:
+                          description: name is the volume's name. It replaces a volume
+                            of that name from an earlier layer.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        pathType:
+                          description: pathType is what the kubelet expects at hostPath.
+                            By default it checks nothing.
+                          enum:
+                          - ""
+                          - DirectoryOrCreate
+                          - Directory
+                          - FileOrCreate
+                          - File
+                          - Socket
+                          - CharDevice
+                          - BlockDevice
+                          type: string
+                        readOnly:
+                          description: readOnly keeps the component from writing there.
+                          type: boolean
+                      required:
+                      - hostPath
+                      - mountPath
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  patches:
+                    description: |-
+                      patches change the rest of the Pod. They are applied last and in order, the cluster's before the node's.
+                      Removing one puts back what it replaced.
+                    items:
+                      description: Patch is a change to the static Pod.
+                      properties:
+                        patch:
+                          description: patch is the patch, in YAML or JSON. Status
+                            shows only its digest.
+                          maxLength: 65536
+                          minLength: 1
+                          type: string
+                        type:
+                          default: strategic
+                          description: type is the format of the patch.
+                          enum:
+                          - strategic
+                          - merge
+                          - json
+                          type: string
+                      required:
+                      - patch
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  removeArgs:
+                    description: removeArgs names flags that must be absent, which
+                      is not the same as empty.
+                    items:
+                      maxLength: 128
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: set
+                  removeEnvs:
+                    description: removeEnvs names environment variables that must
+                      be absent.
+                    items:
+                      maxLength: 256
+                      pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                      type: string
+                    maxItems: 128
+                    type: array
+                    x-kubernetes-list-type: set
+                  removeVolumes:
+                    description: removeVolumes names hostPath volumes that must not
+                      be mounted.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: set
+                  resources:
+                    description: resources are the container's requests and limits,
+                      merged by resource name.
+                    properties:
+                      limits:
+                        additionalProperties:
+                          description: |-
+                            Quantity is an amount such as 2, 250m or 1Gi. It is kept as text, so that no stored value can make an object
+                            undecodable.
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: limits are the most that the container may use.
+                        maxProperties: 16
+                        type: object
+                      requests:
+                        additionalProperties:
+                          description: |-
+                            Quantity is an amount such as 2, 250m or 1Gi. It is kept as text, so that no stored value can make an object
+                            undecodable.
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: requests are what the container is guaranteed.
+                          Zero drops one of kubeadm's.
+                        maxProperties: 16
+                        type: object
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: a name may not be in both extraArgs and removeArgs
+                  rule: '!has(self.extraArgs) || !has(self.removeArgs) || self.extraArgs.all(x,
+                    !(x.name in self.removeArgs))'
+                - message: a name may not be in both extraEnvs and removeEnvs
+                  rule: '!has(self.extraEnvs) || !has(self.removeEnvs) || self.extraEnvs.all(x,
+                    !(x.name in self.removeEnvs))'
+                - message: a name may not be in both extraVolumes and removeVolumes
+                  rule: '!has(self.extraVolumes) || !has(self.removeVolumes) || self.extraVolumes.all(x,
+                    !(x.name in self.removeVolumes))'
+            type: object
+          status:
+            default:
+              observedGeneration: 0
+            description: status is what does run.
+            properties:
+              conditions:
+                description: conditions are Ready, Progressing, Degraded, InSync and
+                  Available.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              effective:
+                description: effective is what a node without overrides adds to kubeadm's
+                  defaults. Env values and patches are digests.
+                properties:
+                  apiServer:
+                    description: apiServer configures kube-apiserver.
+                    properties:
+                      extraArgs:
+                        description: |-
+                          extraArgs are command-line flags. They replace every value that an earlier layer gives the same name.
+                          A name may repeat, and its values keep their order.
+                        items:
+                          description: Arg is one command-line flag.
+                          properties:
+                            name:
+                              description: name is the flag's name, without leading
+                                dashes.
+                              maxLength: 128
+                              pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                              type: string
+                            value:
+                              description: value is the flag's value, which may be
+                                empty. $(NODE_IP) and $(NODE_NAME) are filled in on
+                                each node.
+                              maxLength: 32768
+                              type: string
+                          required:
+                          - name
+                          - value
+                          type: object
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      extraEnvs:
+                        description: extraEnvs are environment variables, merged by
+                          name.
+                        items:
+                          description: EnvVar is one environment variable.
+                          properties:
+                            name:
+                              description: name is the variable's name.
+                              maxLength: 256
+                              pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                              type: string
+                            value:
+                              description: |-
+                                value is the variable's value. $(NODE_IP) and $(NODE_NAME) are filled in on each node.
+                                Status shows only its digest.
+                              maxLength: 32768
+                              type: string
+                            valueFrom:
+                              description: valueFrom takes the value from the Pod
+                                itself. A static pod cannot read Secrets or ConfigMaps.
+                              properties:
+                                fieldRef:
+                                  description: fieldRef reads a field of the Pod.
+                                  properties:
+                                    apiVersion:
+                                      description: apiVersion is the schema of fieldPath.
+                                      enum:
+                                      - v1
+                                      type: string
+                                    fieldPath:
+                                      description: fieldPath is the field, such as
+                                        status.hostIP.
+                                      maxLength: 512
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                resourceFieldRef:
+                                  description: resourceFieldRef reads a request or
+                                    a limit.
+                                  properties:
+                                    containerName:
+                                      description: containerName is the container
+                                        to read, by default the component's own.
+                                      maxLength: 63
+                                      type: string
+                                    divisor:
+                                      description: divisor is the unit of the value,
+                                        by default 1.
+                                      maxLength: 32
+                                      pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      description: resource is what to read, such
+                                        as limits.memory.
+                                      maxLength: 512
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set exactly one of fieldRef and resourceFieldRef;
+                                  a static pod cannot read Secrets or ConfigMaps
+                                rule: has(self.fieldRef) != has(self.resourceFieldRef)
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: value and valueFrom exclude each other
+                            rule: '!has(self.valueFrom) || !has(self.value) || size(self.value)
+                              == 0'
+                        maxItems: 128
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      extraVolumes:
+                        description: extraVolumes are paths of the node to mount,
+                          merged by name.
+                        items:
+                          description: HostPathMount is a path of the node, mounted
+                            into the component's container.
+                          properties:
+                            hostPath:
+                              description: hostPath is the absolute path on the node.
+                              maxLength: 4096
+                              pattern: ^/
+                              type: string
+                            mountPath:
+                              description: mountPath is the absolute path in the container.
+                              maxLength: 4096
+                              pattern: ^/
+                              type: string
+                            name:
+                              description: name is the volume's name. It replaces
+                                a volume of that name from an earlier layer.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            pathType:
+                              description: pathType is what the kubelet expects at
+                                hostPath. By default it checks nothing.
+                              enum:
+                              - ""
+                              - DirectoryOrCreate
+                              - Directory
+                              - FileOrCreate
+                              - File
+                              - Socket
+                              - CharDevice
+                              - BlockDevice
+                              type: string
+                            readOnly:
+                              description: readOnly keeps the component from writing
+                                there.
+                              type: boolean
+                          required:
+                          - hostPath
+                          - mountPath
+                          - name
+                          type: object
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      patches:
+                        description: |-
+                          patches change the rest of the Pod. They are applied last and in order, the cluster's before the node's.
+                          Removing one puts back what it replaced.
+                        items:
+                          description: Patch is a change to the static Pod.
+                          properties:
+                            patch:
+                              description: patch is the patch, in YAML or JSON. Status
+                                shows only its digest.
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                            type:
+                              default: strategic
+                              description: type is the format of the patch.
+                              enum:
+                              - strategic
+                              - merge
+                              - json
+                              type: string
+                          required:
+                          - patch
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      removeArgs:
+                        description: removeArgs names flags that must be absent, which
+                          is not the same as empty.
+                        items:
+                          maxLength: 128
+                          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: set
+                      removeEnvs:
+                        description: removeEnvs names environment variables that must
+                          be absent.
+                        items:
+                          maxLength: 256
+                          pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                          type: string
+                        maxItems: 128
+                        type: array
+                        x-kubernetes-list-type: set
+                      removeVolumes:
+                        description: removeVolumes names hostPath volumes that must
+                          not be mounted.
+                        items:
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: set
+                      resources:
+                        description: resources are the container's requests and limits,
+                          merged by resource name.
+                        properties:
+                          limits:
+                            additionalProperties:
+                              description: |-
+                                Quantity is an amount such as 2, 250m or 1Gi. It is kept as text, so that no stored value can make an object
+                                undecodable.
+                              maxLength: 32
+                              pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                              x-kubernetes-int-or-string: true
+                            description: limits are the most that the container may
+                              use.
+                            maxProperties: 16
+                            type: object
+                          requests:
+                            additionalProperties:
+                              description: |-
+                                Quantity is an amount such as 2, 250m or 1Gi. It is kept as text, so that no stored value can make an object
+                                undecodable.
+                              maxLength: 32
+                              pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                              x-kubernetes-int-or-string: true
+                            description: requests are what the container is guaranteed.
+                              Zero drops one of kubeadm's.
+                            maxProperties: 16
+                            type: object
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a name may not be in both extraArgs and removeArgs
+                      rule: '!has(self.extraArgs) || !has(self.removeArgs) || self.extraArgs.all(x,
+                        !(x.name in self.removeArgs))'
+                    - message: a name may not be in both extraEnvs and removeEnvs
+                      rule: '!has(self.extraEnvs) || !has(self.removeEnvs) || self.extraEnvs.all(x,
+                        !(x.name in self.removeEnvs))'
+                    - message: a name may not be in both extraVolumes and removeVolumes
+                      rule: '!has(self.extraVolumes) || !has(self.removeVolumes) ||
+                        self.extraVolumes.all(x, !(x.name in self.removeVolumes))'
+                  controllerManager:
+                    description: controllerManager configures kube-controller-manager.
+                    properties:
+                      extraArgs:
+                        description: |-
+                          extraArgs are command-line flags. They replace every value that an earlier layer gives the same name.
+                          A name may repeat, and its values keep their order.
+                        items:
+                          description: Arg is one command-line flag.
+                          properties:
+                            name:
+                              description: name is the flag's name, without leading
+                                dashes.
+                              maxLength: 128
+                              pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                              type: string
+                            value:
+                              description: value is the flag's value, which may be
+                                empty. $(NODE_IP) and $(NODE_NAME) are filled in on
+                                each node.
+                              maxLength: 32768
+                              type: string
+                          required:
+                          - name
+                          - value
+                          type: object
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      extraEnvs:
+                        description: extraEnvs are environment variables, merged by
+                          name.
+                        items:
+                          description: EnvVar is one environment variable.
+                          properties:
+                            name:
+                              description: name is the variable's name.
+                              maxLength: 256
+                              pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                              type: string
+                            value:
+                              description: |-
+                                value is the variable's value. $(NODE_IP) and $(NODE_NAME) are filled in on each node.
+                                Status shows only its digest.
+                              maxLength: 32768
+                              type: string
+                            valueFrom:
+                              description: valueFrom takes the value from the Pod
+                                itself. A static pod cannot read Secrets or ConfigMaps.
+                              properties:
+                                fieldRef:
+                                  description: fieldRef reads a field of the Pod.
+                                  properties:
+                                    apiVersion:
+                                      description: apiVersion is the schema of fieldPath.
+                                      enum:
+                                      - v1
+                                      type: string
+                                    fieldPath:
+                                      description: fieldPath is the field, such as
+                                        status.hostIP.
+                                      maxLength: 512
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                resourceFieldRef:
+                                  description: resourceFieldRef reads a request or
+                                    a limit.
+                                  properties:
+                                    containerName:
+                                      description: containerName is the container
+                                        to read, by default the component's own.
+                                      maxLength: 63
+                                      type: string
+                                    divisor:
+                                      description: divisor is the unit of the value,
+                                        by default 1.
+                                      maxLength: 32
+                                      pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      description: resource is what to read, such
+                                        as limits.memory.
+                                      maxLength: 512
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set exactly one of fieldRef and resourceFieldRef;
+                                  a static pod cannot read Secrets or ConfigMaps
+                                rule: has(self.fieldRef) != has(self.resourceFieldRef)
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: value and valueFrom exclude each other
+                            rule: '!has(self.valueFrom) || !has(self.value) || size(self.value)
+                              == 0'
+                        maxItems: 128
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      extraVolumes:
+                        description: extraVolumes are paths of the node to mount,
+                          merged by name.
+                        items:
+                          description: HostPathMount is a path of the node, mounted
+                            into the component's container.
+                          properties:
+                            hostPath:
+                              description: hostPath is the absolute path on the node.
+                              maxLength: 4096
+                              pattern: ^/
+                              type: string
+                            mountPath:
+                              description: mountPath is the absolute path in the container.
+                              maxLength: 4096
+                              pattern: ^/
+                              type: string
+                            name:
+                              description: name is the volume's name. It replaces
+                                a volume of that name from an earlier layer.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            pathType:
+                              description: pathType is what the kubelet expects at
+                                hostPath. By default it checks nothing.
+                              enum:
+                              - ""
+                              - DirectoryOrCreate
+                              - Directory
+                              - FileOrCreate
+                              - File
+                              - Socket
+                              - CharDevice
+                              - BlockDevice
+                              type: string
+                            readOnly:
+                              description: readOnly keeps the component from writing
+                                there.
+                              type: boolean
+                          required:
+                          - hostPath
+                          - mountPath
+                          - name
+                          type: object
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      patches:
+                        description: |-
+                          patches change the rest of the Pod. They are applied last and in order, the cluster's before the node's.
+                          Removing one puts back what it replaced.
+                        items:
+                          description: Patch is a change to the static Pod.
+                          properties:
+                            patch:
+                              description: patch is the patch, in YAML or JSON. Status
+                                shows only its digest.
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                            type:
+                              default: strategic
+                              description: type is the format of the patch.
+                              enum:
+                              - strategic
+                              - merge
+                              - json
+                              type: string
+                          required:
+                          - patch
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      removeArgs:
+                        description: removeArgs names flags that must be absent, which
+                          is not the same as empty.
+                        items:
+                          maxLength: 128
+                          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: set
+                      removeEnvs:
+                        description: removeEnvs names environment variables that must
+                          be absent.
+                        items:
+                          maxLength: 256
+                          pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                          type: string
+                        maxItems: 128
+                        type: array
+                        x-kubernetes-list-type: set
+                      removeVolumes:
+                        description: removeVolumes names hostPath volumes that must
+                          not be mounted.
+                        items:
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: set
+                      resources:
+                        description: resources are the container's requests and limits,
+                          merged by resource name.
+                        properties:
+                          limits:
+                            additionalProperties:
+                              description: |-
+                                Quantity is an amount such as 2, 250m or 1Gi. It is kept as text, so that no stored value can make an object
+                                undecodable.
+                              maxLength: 32
+                              pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                              x-kubernetes-int-or-string: true
+                            description: limits are the most that the container may
+                              use.
+                            maxProperties: 16
+                            type: object
+                          requests:
+                            additionalProperties:
+                              description: |-
+                                Quantity is an amount such as 2, 250m or 1Gi. It is kept as text, so that no stored value can make an object
+                                undecodable.
+                              maxLength: 32
+                              pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                              x-kubernetes-int-or-string: true
+                            description: requests are what the container is guaranteed.
+                              Zero drops one of kubeadm's.
+                            maxProperties: 16
+                            type: object
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a name may not be in both extraArgs and removeArgs
+                      rule: '!has(self.extraArgs) || !has(self.removeArgs) || self.extraArgs.all(x,
+                        !(x.name in self.removeArgs))'
+                    - message: a name may not be in both extraEnvs and removeEnvs
+                      rule: '!has(self.extraEnvs) || !has(self.removeEnvs) || self.extraEnvs.all(x,
+                        !(x.name in self.removeEnvs))'
+                    - message: a name may not be in both extraVolumes and removeVolumes
+                      rule: '!has(self.extraVolumes) || !has(self.removeVolumes) ||
+                        self.extraVolumes.all(x, !(x.name in self.removeVolumes))'
+                  etcd:
+                    description: etcd configures etcd.
+                    properties:
+                      local:
+                        description: local configures the etcd members that run as
+                          static pods. An external etcd is never touched.
+                        properties:
+                          extraArgs:
+                            description: |-
+                              extraArgs are command-line flags. They replace every value that an earlier layer gives the same name.
+                              A name may repeat, and its values keep their order.
+                            items:
+                              description: Arg is one command-line flag.
+                              properties:
+                                name:
+                                  description: name is the flag's name, without leading
+                                    dashes.
+                                  maxLength: 128
+                                  pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                                  type: string
+                                value:
+                                  description: value is the flag's value, which may
+                                    be empty. $(NODE_IP) and $(NODE_NAME) are filled
+                                    in on each node.
+                                  maxLength: 32768
+                                  type: string
+                              required:
+                              - name
+                              - value
+                              type: object
+                            maxItems: 256
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          extraEnvs:
+                            description: extraEnvs are environment variables, merged
+                              by name.
+                            items:
+                              description: EnvVar is one environment variable.
+                              properties:
+                                name:
+                                  description: name is the variable's name.
+                                  maxLength: 256
+                                  pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                                  type: string
+                                value:
+                                  description: |-
+                                    value is the variable's value. $(NODE_IP) and $(NODE_NAME) are filled in on each node.
+                                    Status shows only its digest.
+                                  maxLength: 32768
+                                  type: string
+                                valueFrom:
+                                  description: valueFrom takes the value from the
+                                    Pod itself. A static pod cannot read Secrets or
+                                    ConfigMaps.
+                                  properties:
+                                    fieldRef:
+                                      description: fieldRef reads a field of the Pod.
+                                      properties:
+                                        apiVersion:
+                                          description: apiVersion is the schema of
+                                            fieldPath.
+                                          enum:
+                                          - v1
+                                          type: string
+                                        fieldPath:
+                                          description: fieldPath is the field, such
+                                            as status.hostIP.
+                                          maxLength: 512
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - fieldPath
+                                      type: object
+                                    resourceFieldRef:
+                                      description: resourceFieldRef reads a request
+                                        or a limit.
+                                      properties:
+                                        containerName:
+                                          description: containerName is the container
+                                            to read, by default the component's own.
+                                          maxLength: 63
+                                          type: string
+                                        divisor:
+                                          description: divisor is the unit of the
+                                            value, by default 1.
+                                          maxLength: 32
+                                          pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                          x-kubernetes-int-or-string: true
+                                        resource:
+                                          description: resource is what to read, such
+                                            as limits.memory.
+                                          maxLength: 512
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - resource
+                                      type: object
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - message: set exactly one of fieldRef and resourceFieldRef;
+                                      a static pod cannot read Secrets or ConfigMaps
+                                    rule: has(self.fieldRef) != has(self.resourceFieldRef)
+                              required:
+                              - name
+                              type: object
+                              x-kubernetes-validations:
+                              - message: value and valueFrom exclude each other
+                                rule: '!has(self.valueFrom) || !has(self.value) ||
+                                  size(self.value) == 0'
+                            maxItems: 128
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          extraVolumes:
+                            description: extraVolumes are paths of the node to mount,
+                              merged by name.
+                            items:
+                              description: HostPathMount is a path of the node, mounted
+                                into the component's container.
+                              properties:
+                                hostPath:
+                                  description: hostPath is the absolute path on the
+                                    node.
+                                  maxLength: 4096
+                                  pattern: ^/
+                                  type: string
+                                mountPath:
+                                  description: mountPath is the absolute path in the
+                                    container.
+                                  maxLength: 4096
+                                  pattern: ^/
+                                  type: string
+                                name:
+                                  description: name is the volume's name. It replaces
+                                    a volume of that name from an earlier layer.
+                                  maxLength: 63
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                pathType:
+                                  description: pathType is what the kubelet expects
+                                    at hostPath. By default it checks nothing.
+                                  enum:
+                                  - ""
+                                  - DirectoryOrCreate
+                                  - Directory
+                                  - FileOrCreate
+                                  - File
+                                  - Socket
+                                  - CharDevice
+                                  - BlockDevice
+                                  type: string
+                                readOnly:
+                                  description: readOnly keeps the component from writing
+                                    there.
+                                  type: boolean
+                              required:
+                              - hostPath
+                              - mountPath
+                              - name
+                              type: object
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          patches:
+                            description: |-
+                              patches change the rest of the Pod. They are applied last and in order, the cluster's before the node's.
+                              Removing one puts back what it replaced.
+                            items:
+                              description: Patch is a change to the static Pod.
+                              properties:
+                                patch:
+                                  description: patch is the patch, in YAML or JSON.
+                                    Status shows only its digest.
+                                  maxLength: 65536
+                                  minLength: 1
+                                  type: string
+                                type:
+                                  default: strategic
+                                  description: type is the format of the patch.
+                                  enum:
+                                  - strategic
+                                  - merge
+                                  - json
+                                  type: string
+                              required:
+                              - patch
+                              type: object
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          removeArgs:
+                            description: removeArgs names flags that must be absent,
+                              which is not the same as empty.
+                            items:
+                              maxLength: 128
+                              pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                              type: string
+                            maxItems: 256
+                            type: array
+                            x-kubernetes-list-type: set
+                          removeEnvs:
+                            description: removeEnvs names environment variables that
+                              must be absent.
+                            items:
+                              maxLength: 256
+                              pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                              type: string
+                            maxItems: 128
+                            type: array
+                            x-kubernetes-list-type: set
+                          removeVolumes:
+                            description: removeVolumes names hostPath volumes that
+                              must not be mounted.
+                            items:
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: set
+                          resources:
+                            description: resources are the container's requests and
+                              limits, merged by resource name.
+                            properties:
+                              limits:
+                                additionalProperties:
+                                  description: |-
+                                    Quantity is an amount such as 2, 250m or 1Gi. It is kept as text, so that no stored value can make an object
+                                    undecodable.
+                                  maxLength: 32
+                                  pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                  x-kubernetes-int-or-string: true
+                                description: limits are the most that the container
+                                  may use.
+                                maxProperties: 16
+                                type: object
+                              requests:
+                                additionalProperties:
+                                  description: |-
+                                    Quantity is an amount such as 2, 250m or 1Gi. It is kept as text, so that no stored value can make an object
+                                    undecodable.
+                                  maxLength: 32
+                                  pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                  x-kubernetes-int-or-string: true
+                                description: requests are what the container is guaranteed.
+                                  Zero drops one of kubeadm's.
+                                maxProperties: 16
+                                type: object
+                            type: object
+                        type: object
+                        x-kubernetes-validations:
+                        - message: a name may not be in both extraArgs and removeArgs
+                          rule: '!has(self.extraArgs) || !has(self.removeArgs) ||
+                            self.extraArgs.all(x, !(x.name in self.removeArgs))'
+                        - message: a name may not be in both extraEnvs and removeEnvs
+                          rule: '!has(self.extraEnvs) || !has(self.removeEnvs) ||
+                            self.extraEnvs.all(x, !(x.name in self.removeEnvs))'
+                        - message: a name may not be in both extraVolumes and removeVolumes
+                          rule: '!has(self.extraVolumes) || !has(self.removeVolumes)
+                            || self.extraVolumes.all(x, !(x.name in self.removeVolumes))'
+                    type: object
+                  scheduler:
+                    description: scheduler configures kube-scheduler.
+                    properties:
+                      extraArgs:
+                        description: |-
+                          extraArgs are command-line flags. They replace every value that an earlier layer gives the same name.
+                          A name may repeat, and its values keep their order.
+                        items:
+                          description: Arg is one command-line flag.
+                          properties:
+                            name:
+                              description: name is the flag's name, without leading
+                                dashes.
+                              maxLength: 128
+                              pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                              type: string
+                            value:
+                              description: value is the flag's value, which may be
+                                empty. $(NODE_IP) and $(NODE_NAME) are filled in on
+                                each node.
+                              maxLength: 32768
+                              type: string
+                          required:
+                          - name
+                          - value
+                          type: object
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      extraEnvs:
+                        description: extraEnvs are environment variables, merged by
+                          name.
+                        items:
+                          description: EnvVar is one environment variable.
+                          properties:
+                            name:
+                              description: name is the variable's name.
+                              maxLength: 256
+                              pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                              type: string
+                            value:
+                              description: |-
+                                value is the variable's value. $(NODE_IP) and $(NODE_NAME) are filled in on each node.
+                                Status shows only its digest.
+                              maxLength: 32768
+                              type: string
+                            valueFrom:
+                              description: valueFrom takes the value from the Pod
+                                itself. A static pod cannot read Secrets or ConfigMaps.
+                              properties:
+                                fieldRef:
+                                  description: fieldRef reads a field of the Pod.
+                                  properties:
+                                    apiVersion:
+                                      description: apiVersion is the schema of fieldPath.
+                                      enum:
+                                      - v1
+                                      type: string
+                                    fieldPath:
+                                      description: fieldPath is the field, such as
+                                        status.hostIP.
+                                      maxLength: 512
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                resourceFieldRef:
+                                  description: resourceFieldRef reads a request or
+                                    a limit.
+                                  properties:
+                                    containerName:
+                                      description: containerName is the container
+                                        to read, by default the component's own.
+                                      maxLength: 63
+                                      type: string
+                                    divisor:
+                                      description: divisor is the unit of the value,
+                                        by default 1.
+                                      maxLength: 32
+                                      pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      description: resource is what to read, such
+                                        as limits.memory.
+                                      maxLength: 512
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set exactly one of fieldRef and resourceFieldRef;
+                                  a static pod cannot read Secrets or ConfigMaps
+                                rule: has(self.fieldRef) != has(self.resourceFieldRef)
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: value and valueFrom exclude each other
+                            rule: '!has(self.valueFrom) || !has(self.value) || size(self.value)
+                              == 0'
+                        maxItems: 128
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      extraVolumes:
+                        description: extraVolumes are paths of the node to mount,
+                          merged by name.
+                        items:
+                          description: HostPathMount is a path of the node, mounted
+                            into the component's container.
+                          properties:
+                            hostPath:
+                              description: hostPath is the absolute path on the node.
+                              maxLength: 4096
+                              pattern: ^/
+                              type: string
+                            mountPath:
+                              description: mountPath is the absolute path in the container.
+                              maxLength: 4096
+                              pattern: ^/
+                              type: string
+                            name:
+                              description: name is the volume's name. It replaces
+                                a volume of that name from an earlier layer.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            pathType:
+                              description: pathType is what the kubelet expects at
+                                hostPath. By default it checks nothing.
+                              enum:
+                              - ""
+                              - DirectoryOrCreate
+                              - Directory
+                              - FileOrCreate
+                              - File
+                              - Socket
+                              - CharDevice
+                              - BlockDevice
+                              type: string
+                            readOnly:
+                              description: readOnly keeps the component from writing
+                                there.
+                              type: boolean
+                          required:
+                          - hostPath
+                          - mountPath
+                          - name
+                          type: object
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      patches:
+                        description: |-
+                          patches change the rest of the Pod. They are applied last and in order, the cluster's before the node's.
+                          Removing one puts back what it replaced.
+                        items:
+                          description: Patch is a change to the static Pod.
+                          properties:
+                            patch:
+                              description: patch is the patch, in YAML or JSON. Status
+                                shows only its digest.
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                            type:
+                              default: strategic
+                              description: type is the format of the patch.
+                              enum:
+                              - strategic
+                              - merge
+                              - json
+                              type: string
+                          required:
+                          - patch
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      removeArgs:
+                        description: removeArgs names flags that must be absent, which
+                          is not the same as empty.
+                        items:
+                          maxLength: 128
+                          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: set
+                      removeEnvs:
+                        description: removeEnvs names environment variables that must
+                          be absent.
+                        items:
+                          maxLength: 256
+                          pattern: ^[-._a-zA-Z][-._a-zA-Z0-9]*$
+                          type: string
+                        maxItems: 128
+                        type: array
+                        x-kubernetes-list-type: set
+                      removeVolumes:
+                        description: removeVolumes names hostPath volumes that must
+                          not be mounted.
+                        items:
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: set
+                      resources:
+                        description: resources are the container's requests and limits,
+                          merged by resource name.
+                        properties:
+                          limits:
+                            additionalProperties:
+                              description: |-
+                                Quantity is an amount such as 2, 250m or 1Gi. It is kept as text, so that no stored value can make an object
+                                undecodable.
+                              maxLength: 32
+                              pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                              x-kubernetes-int-or-string: true
+                            description: limits are the most that the container may
+                              use.
+                            maxProperties: 16
+                            type: object
+                          requests:
+                            additionalProperties:
+                              description: |-
+                                Quantity is an amount such as 2, 250m or 1Gi. It is kept as text, so that no stored value can make an object
+                                undecodable.
+                              maxLength: 32
+                              pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                              x-kubernetes-int-or-string: true
+                            description: requests are what the container is guaranteed.
+                              Zero drops one of kubeadm's.
+                            maxProperties: 16
+                            type: object
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a name may not be in both extraArgs and removeArgs
+                      rule: '!has(self.extraArgs) || !has(self.removeArgs) || self.extraArgs.all(x,
+                        !(x.name in self.removeArgs))'
+                    - message: a name may not be in both extraEnvs and removeEnvs
+                      rule: '!has(self.extraEnvs) || !has(self.removeEnvs) || self.extraEnvs.all(x,
+                        !(x.name in self.removeEnvs))'
+                    - message: a name may not be in both extraVolumes and removeVolumes
+                      rule: '!has(self.extraVolumes) || !has(self.removeVolumes) ||
+                        self.extraVolumes.all(x, !(x.name in self.removeVolumes))'
+                type: object
+              nodes:
+                description: nodes counts the control-plane nodes.
+                properties:
+                  excluded:
+                    description: excluded are those in spec.rollout.excludeNodes.
+                    format: int32
+                    type: integer
+                  inSync:
+                    description: inSync are those whose manifests mean what the specs
+                      say.
+                    format: int32
+                    type: integer
+                  ready:
+                    description: ready are those whose NodeConfiguration is Ready.
+                    format: int32
+                    type: integer
+                  total:
+                    description: total is all of them.
+                    format: int32
+                    type: integer
+                required:
+                - excluded
+                - inSync
+                - ready
+                - total
+                type: object
+              observedGeneration:
+                description: observedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              overrides:
+                description: overrides are the node settings that shadow a value of
+                  this spec.
+                items:
+                  description: Override is a node setting that shadows a cluster value.
+                  properties:
+                    component:
+                      description: component is the static pod.
+                      enum:
+                      - etcd
+                      - kube-apiserver
+                      - kube-controller-manager
+                      - kube-scheduler
+                      type: string
+                    field:
+                      description: field is the setting, such as --v.
+                      maxLength: 1024
+                      type: string
+                    node:
+                      description: node is the node's name.
+                      maxLength: 253
+                      type: string
+                  required:
+                  - component
+                  - field
+                  - node
+                  type: object
+                maxItems: 128
+                type: array
+                x-kubernetes-list-type: atomic
+              relatedObjects:
+                description: relatedObjects name the control-plane nodes' NodeConfigurations,
+                  and the Job that is writing.
+                items:
+                  description: ObjectReference names another object.
+                  properties:
+                    apiVersion:
+                      description: apiVersion is the object's group and version.
+                      maxLength: 320
+                      type: string
+                    kind:
+                      description: kind is the object's kind.
+                      maxLength: 63
+                      type: string
+                    name:
+                      description: name is the object's name.
+                      maxLength: 253
+                      type: string
+                    namespace:
+                      description: namespace is empty for a cluster-scoped object.
+                      maxLength: 63
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  type: object
+                maxItems: 128
+                type: array
+                x-kubernetes-list-type: atomic
+              version:
+                description: version is the lowest version among the running API servers.
+                maxLength: 128
+                type: string
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: the only name allowed is cluster
+          rule: self.metadata.name == 'cluster'
+    served: true
+    storage: true
+    subresources:
+      status: {}
