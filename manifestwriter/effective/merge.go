@@ -1,0 +1,157 @@
+// Package effective turns specs into manifests and manifests into specs: merge, origins, rendering and adoption.
+// It does no I/O, so the controller, the Job and the command line all get the same answer from it.
+package effective
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// Merge lays each layer over those before it. A layer replaces all that earlier ones say about a name, whether it
+// sets or removes it. Patches add up.
+func Merge(layers ...v1alpha1.Settings) v1alpha1.Settings {
+	var merged entries
+	var patches []v1alpha1.Patch
+	for _, layer := range layers {
+		later := split(layer)
+		merged = append(merged.without(later.has), later...)
+		patches = append(patches, layer.Patches...)
+	}
+	settings := merged.join()
+	settings.Patches = patches
+	return settings
+}
+
+// Fields names what a layer sets or removes, as a Drift names it.
+func Fields(s v1alpha1.Settings) []string {
+	var fields []string
+	for _, e := range split(s) {
+		fields = append(fields, e.field)
+	}
+	slices.Sort(fields)
+	return slices.Compact(fields)
+}
+
+// Shadowed names the fields to which the node gives another value than the cluster does.
+func Shadowed(cluster, node v1alpha1.Settings) []string {
+	lower, upper := split(cluster), split(node)
+	return slices.DeleteFunc(Fields(node), func(field string) bool {
+		return !lower.has(field) || lower.meaning(field) == upper.meaning(field)
+	})
+}
+
+// Revision is the digest of one component's merged settings. The order of different names does not count.
+func Revision(component v1alpha1.Component, s v1alpha1.Settings) string {
+	sorted := split(s)
+	slices.SortStableFunc(sorted, func(a, b entry) int { return cmp.Compare(a.field, b.field) })
+	canonical := sorted.join()
+	for _, p := range s.Patches {
+		canonical.Patches = append(canonical.Patches, v1alpha1.Patch{Type: cmp.Or(p.Type, v1alpha1.PatchStrategic), Patch: p.Patch})
+	}
+	return digest.Of(string(component), digest.JSON(canonical))
+}
+
+// Change names the step from one revision to another.
+func Change(from, to string) string {
+	return digest.Of(from, to)[:8]
+}
+
+// Redact returns a copy of settings with digests for its env values and patches.
+func Redact(s v1alpha1.Settings) v1alpha1.Settings {
+	s = *s.DeepCopy()
+	for i := range s.ExtraEnvs {
+		s.ExtraEnvs[i].Value = digest.Hide(s.ExtraEnvs[i].Value)
+	}
+	for i := range s.Patches {
+		s.Patches[i].Patch = digest.Hide(s.Patches[i].Patch)
+	}
+	return s
+}
+
+// entry is one item of a layer, with the name of the field that it sets or removes.
+type entry struct {
+	field string
+	item  v1alpha1.Settings
+}
+
+// entries lets the merge and the adoption treat flags, variables, volumes and resources alike.
+type entries []entry
+
+func split(s v1alpha1.Settings) entries {
+	var all entries
+	add := func(field string, item v1alpha1.Settings) { all = append(all, entry{field, item}) }
+	for _, name := range s.RemoveArgs {
+		add(staticpod.FlagField(name), v1alpha1.Settings{RemoveArgs: []string{name}})
+	}
+	for _, name := range s.RemoveEnvs {
+		add(staticpod.EnvField(name), v1alpha1.Settings{RemoveEnvs: []string{name}})
+	}
+	for _, name := range s.RemoveVolumes {
+		add(staticpod.VolumeField(name), v1alpha1.Settings{RemoveVolumes: []string{name}})
+	}
+	for _, arg := range s.ExtraArgs {
+		add(staticpod.FlagField(arg.Name), v1alpha1.Settings{ExtraArgs: []v1alpha1.Arg{arg}})
+	}
+	for _, v := range s.ExtraEnvs {
+		add(staticpod.EnvField(v.Name), v1alpha1.Settings{ExtraEnvs: []v1alpha1.EnvVar{*v.DeepCopy()}})
+	}
+	for _, v := range s.ExtraVolumes {
+		add(staticpod.VolumeField(v.Name), v1alpha1.Settings{ExtraVolumes: []v1alpha1.HostPathMount{v}})
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Resources.Requests)) {
+		add(staticpod.RequestField(name), v1alpha1.Settings{Resources: v1alpha1.Resources{Requests: amounts{name: s.Resources.Requests[name]}}})
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Resources.Limits)) {
+		add(staticpod.LimitField(name), v1alpha1.Settings{Resources: v1alpha1.Resources{Limits: amounts{name: s.Resources.Limits[name]}}})
+	}
+	return all
+}
+
+func (all entries) join() v1alpha1.Settings {
+	var s v1alpha1.Settings
+	for _, e := range all {
+		s.RemoveArgs = append(s.RemoveArgs, e.item.RemoveArgs...)
+		s.RemoveEnvs = append(s.RemoveEnvs, e.item.RemoveEnvs...)
+		s.RemoveVolumes = append(s.RemoveVolumes, e.item.RemoveVolumes...)
+		s.ExtraArgs = append(s.ExtraArgs, e.item.ExtraArgs...)
+		s.ExtraEnvs = append(s.ExtraEnvs, e.item.ExtraEnvs...)
+		s.ExtraVolumes = append(s.ExtraVolumes, e.item.ExtraVolumes...)
+		s.Resources.Requests = withAmounts(s.Resources.Requests, e.item.Resources.Requests)
+		s.Resources.Limits = withAmounts(s.Resources.Limits, e.item.Resources.Limits)
+	}
+	return s
+}
+
+func (all entries) has(field string) bool {
+	return slices.ContainsFunc(all, func(e entry) bool { return e.field == field })
+}
+
+func (all entries) without(drop func(field string) bool) entries {
+	return slices.DeleteFunc(slices.Clone(all), func(e entry) bool { return drop(e.field) })
+}
+
+func (all entries) only(field string) entries {
+	return all.without(func(other string) bool { return other != field })
+}
+
+// meaning is equal for two layers that say the same about a field.
+func (all entries) meaning(field string) string {
+	return digest.JSON(Redact(all.only(field).join()))
+}
+
+type amounts = map[corev1.ResourceName]v1alpha1.Quantity
+
+func withAmounts(list, more amounts) amounts {
+	if list == nil {
+		return maps.Clone(more)
+	}
+	maps.Copy(list, more)
+	return list
+}

@@ -1,0 +1,111 @@
+package effective
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/yamledit"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// maxPodBytes bounds what a JSON patch may build by copying. No manifest is read beyond this size either.
+const maxPodBytes = 1 << 20
+
+func withPatches(pod *corev1.Pod, component v1alpha1.Component, patches []v1alpha1.Patch) (*corev1.Pod, error) {
+	patched := pod
+	for i, p := range patches {
+		documents, err := yamledit.Documents([]byte(p.Patch))
+		for _, document := range documents {
+			if err == nil {
+				patched, err = applyPatch(patched, p.Type, document.JSON)
+			}
+		}
+		if err == nil && (patched.Name != pod.Name || patched.Namespace != pod.Namespace || patched.TypeMeta != pod.TypeMeta) {
+			err = errors.New("it changes the Pod's name, namespace or kind")
+		}
+		if err == nil {
+			_, err = staticpod.Container(patched, string(component))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("patch %d of %d, counting the cluster's first: %w", i+1, len(patches), err)
+		}
+	}
+	return patched, nil
+}
+
+// applyPatch words the errors itself, since those of the libraries quote the patch, which may hold a secret.
+func applyPatch(pod *corev1.Pod, format v1alpha1.PatchType, patch []byte) (_ *corev1.Pod, err error) {
+	data, err := json.Marshal(pod)
+	if err != nil {
+		return nil, err
+	}
+	switch format {
+	case v1alpha1.PatchJSON:
+		data, err = applyOperations(data, patch)
+	case v1alpha1.PatchMerge:
+		if data, err = jsonpatch.MergePatch(data, patch); err != nil {
+			err = errors.New("it is no merge patch: expected a part of a Pod")
+		}
+	default:
+		data, err = applyStrategic(data, patch)
+	}
+	if err != nil {
+		return nil, err
+	}
+	patched := &corev1.Pod{}
+	if err := yamledit.Decode(yamledit.Document{JSON: data}, patched, true); err != nil {
+		return nil, fmt.Errorf("its result is no Pod: %w", err)
+	}
+	return patched, nil
+}
+
+func applyStrategic(data, patch []byte) (patched []byte, err error) {
+	unfit := errors.New("it is no strategic merge patch for a Pod: check the field names, and that each list item has its key, such as name")
+	// The library panics on some shapes, a map where a merge key should be for one.
+	defer func() {
+		if recover() != nil {
+			patched, err = nil, unfit
+		}
+	}()
+	if patched, err = strategicpatch.StrategicMergePatch(data, patch, corev1.Pod{}); err != nil {
+		return nil, unfit
+	}
+	return patched, nil
+}
+
+func applyOperations(data, patch []byte) ([]byte, error) {
+	operations, err := jsonpatch.DecodePatch(patch)
+	if err != nil {
+		return nil, errors.New("it is no JSON patch: expected a list of operations, each with op and path")
+	}
+	for i, operation := range operations {
+		if data, err = (jsonpatch.Patch{operation}).Apply(data); err != nil || len(data) > maxPodBytes {
+			at, _ := operation.Path() // DecodePatch has checked that there is one
+			return nil, fmt.Errorf("operation %d (%s %s) does not apply to the manifest", i+1, operation.Kind(), at)
+		}
+	}
+	return data, nil
+}
+
+// patchBetween returns the strategic merge patch that turns from into to.
+func patchBetween(from, to *corev1.Pod) ([]byte, error) {
+	before, err := json.Marshal(from)
+	if err != nil {
+		return nil, err
+	}
+	after, err := json.Marshal(to)
+	if err != nil {
+		return nil, err
+	}
+	patch, err := strategicpatch.CreateTwoWayMergePatch(before, after, corev1.Pod{})
+	if err != nil {
+		return nil, errors.New("the manifest's lists cannot be merged: look for repeated names in it")
+	}
+	return patch, nil
+}

@@ -1,0 +1,209 @@
+package effective
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// Target is all that decides what one component's manifest should say, besides the manifest itself.
+type Target struct {
+	Component v1alpha1.Component `json:"component"`
+	// Settings are the cluster's and the node's, merged.
+	Settings v1alpha1.Settings `json:"settings"`
+	Facts    kubeadm.Facts     `json:"facts"`
+	// Since, if set, are the settings last applied. Only what differs from them is then changed, and hand edits stay.
+	Since *v1alpha1.Settings `json:"since,omitempty"`
+}
+
+// Render returns what pod should become, and how it differs from that. With no drift, nothing is to be written.
+func (t Target) Render(pod *corev1.Pod) (*corev1.Pod, []v1alpha1.Drift, error) {
+	want, err := t.render(pod)
+	if err == nil && t.Since != nil {
+		want, err = t.keepHandEdits(pod, want)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	drift, err := staticpod.Diff(pod, want, t.Component)
+	if err != nil || len(drift) == 0 {
+		return pod.DeepCopy(), nil, err
+	}
+	return want, drift, checkRunnable(want, t.Component)
+}
+
+// render starts from the manifest as it would be without patches and overridden facts, sets the managed parts,
+// applies the patches, and notes what was replaced.
+func (t Target) render(pod *corev1.Pod) (*corev1.Pod, error) {
+	before, err := staticpod.Container(pod, string(t.Component))
+	if err != nil {
+		return nil, err
+	}
+	base, err := restore(pod, t.Component)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := t.expanded()
+	if err != nil {
+		return nil, err
+	}
+	defaults, err := kubeadm.DefaultsFor(t.Component, base, settings.ExtraArgs, t.Facts)
+	if err != nil {
+		return nil, err
+	}
+	want := Merge(defaults.Settings, settings)
+	managed, err := withProbedSettings(base, t.Component, want, before)
+	if err != nil {
+		return nil, err
+	}
+	note := replacedFacts(defaults, want)
+
+	patched, err := withPatches(managed, t.Component, settings.Patches)
+	if err != nil {
+		return nil, err
+	}
+	if len(settings.Patches) > 0 {
+		if note.Patch, err = undoPatch(patched, managed, t.Component, want, defaults); err != nil {
+			return nil, err
+		}
+	}
+	return patched, note.store(patched)
+}
+
+// withProbedSettings is withSettings, with the probes following the flags from where they were before.
+func withProbedSettings(pod *corev1.Pod, component v1alpha1.Component, want v1alpha1.Settings, before *corev1.Container) (*corev1.Pod, error) {
+	pod, err := withSettings(pod, component, want)
+	if err != nil {
+		return nil, err
+	}
+	c, err := staticpod.Container(pod, string(component))
+	if err != nil {
+		return nil, err
+	}
+	kubeadm.FollowFlags(component, c, before)
+	return pod, nil
+}
+
+// withSettings returns a copy of pod whose flags, env, hostPath volumes and resources are exactly want.
+func withSettings(pod *corev1.Pod, component v1alpha1.Component, want v1alpha1.Settings) (*corev1.Pod, error) {
+	pod = pod.DeepCopy()
+	c, err := staticpod.Container(pod, string(component))
+	if err != nil {
+		return nil, err
+	}
+	for _, flag := range staticpod.Flags(c) {
+		staticpod.SetFlag(c, flag.Name, argValues(want, flag.Name))
+	}
+	for _, arg := range want.ExtraArgs {
+		staticpod.SetFlag(c, arg.Name, argValues(want, arg.Name))
+	}
+
+	for _, have := range staticpod.Volumes(pod, c) {
+		if findVolume(want, have.Name) == nil {
+			staticpod.RemoveVolume(pod, c, have.Name)
+		}
+	}
+	for _, v := range want.ExtraVolumes {
+		if err := staticpod.SetVolume(pod, c, v); err != nil {
+			return nil, err
+		}
+	}
+
+	env, err := podEnv(want.ExtraEnvs)
+	if err != nil {
+		return nil, err
+	}
+	staticpod.SetEnv(c, env)
+	resources, err := podResources(want.Resources)
+	if err != nil {
+		return nil, err
+	}
+	staticpod.SetResources(c, resources)
+	return pod, nil
+}
+
+func argValues(s v1alpha1.Settings, name string) []string {
+	var values []string
+	for _, arg := range s.ExtraArgs {
+		if staticpod.FlagName(arg.Name) == staticpod.FlagName(name) {
+			values = append(values, arg.Value)
+		}
+	}
+	return values
+}
+
+func findVolume(s v1alpha1.Settings, name string) *v1alpha1.HostPathMount {
+	if at := slices.IndexFunc(s.ExtraVolumes, func(v v1alpha1.HostPathMount) bool { return v.Name == name }); at >= 0 {
+		return &s.ExtraVolumes[at]
+	}
+	return nil
+}
+
+// $$ is matched so that it is passed over: it is how the kubelet is told to leave a reference alone.
+var nodeVariable = regexp.MustCompile(`\$\$|\$\((NODE_IP|NODE_NAME)\)`)
+
+// expanded fills in $(NODE_IP) and $(NODE_NAME). Where the container has a variable of that name, the kubelet will.
+func (t Target) expanded() (v1alpha1.Settings, error) {
+	s := *t.Settings.DeepCopy()
+	values := map[string]string{"$(NODE_IP)": t.Facts.NodeIP, "$(NODE_NAME)": t.Facts.NodeName}
+	var err error
+	expand := func(text *string) {
+		*text = nodeVariable.ReplaceAllStringFunc(*text, func(reference string) string {
+			value, ours := values[reference]
+			if !ours {
+				return reference
+			}
+			if value == "" {
+				err = fmt.Errorf("%s is used, but this node's manifests do not tell its value", reference)
+			}
+			return value
+		})
+	}
+	for i := range s.ExtraVolumes {
+		expand(&s.ExtraVolumes[i].HostPath)
+		expand(&s.ExtraVolumes[i].MountPath)
+	}
+	for _, v := range s.ExtraEnvs {
+		if reference := "$(" + v.Name + ")"; v.Value != reference {
+			delete(values, reference)
+		}
+	}
+	for i := range s.ExtraArgs {
+		expand(&s.ExtraArgs[i].Value)
+	}
+	for i := range s.ExtraEnvs {
+		expand(&s.ExtraEnvs[i].Value)
+	}
+	return s, err
+}
+
+// checkRunnable catches the ways in which valid settings add up to a Pod that the kubelet rejects. It would only
+// log that, and stop the running one.
+func checkRunnable(pod *corev1.Pod, component v1alpha1.Component) error {
+	c, err := staticpod.Container(pod, string(component))
+	if err != nil {
+		return err
+	}
+	mounted := map[string]string{}
+	for _, mount := range c.VolumeMounts {
+		at := path.Clean(mount.MountPath)
+		if other, taken := mounted[at]; taken {
+			return fmt.Errorf("volumes %s and %s would both be mounted at %s", other, mount.Name, at)
+		}
+		mounted[at] = mount.Name
+	}
+	requests, limits := staticpod.Resources(c.Resources)
+	for name, limit := range limits {
+		if request := requests[name]; request.Cmp(limit) > 0 {
+			return fmt.Errorf("the %s request of %s would be above its limit of %s", name, request.String(), limit.String())
+		}
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+package effective
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+const replacedVersion = 1
+
+// replaced is the content of staticpod.ReplacedAnnotation: what a render overwrote and no later one could derive.
+type replaced struct {
+	Version int `json:"version"`
+	// Flags and Volumes are the kept facts as they were before a spec set them. Null means absent.
+	Flags   map[string][]string                `json:"flags,omitempty"`
+	Volumes map[string]*v1alpha1.HostPathMount `json:"volumes,omitempty"`
+	// Patch is a strategic merge patch that takes the patches back.
+	Patch json.RawMessage `json:"patch,omitempty"`
+}
+
+func replacedFacts(defaults *kubeadm.Defaults, want v1alpha1.Settings) replaced {
+	r := replaced{Version: replacedVersion, Flags: map[string][]string{}, Volumes: map[string]*v1alpha1.HostPathMount{}}
+	was, now := split(defaults.Settings), split(want)
+	differs := func(field string) bool { return was.meaning(field) != now.meaning(field) }
+	for _, name := range defaults.KeptFlags {
+		if differs(staticpod.FlagField(name)) {
+			r.Flags[name] = argValues(defaults.Settings, name)
+		}
+	}
+	for _, name := range defaults.KeptVolumes {
+		if differs(staticpod.VolumeField(name)) {
+			r.Volumes[name] = findVolume(defaults.Settings, name)
+		}
+	}
+	return r
+}
+
+// undoPatch returns the patch that leads from patched back to managed. It leaves out what the next render sets
+// anyway, so that the annotation stays small and holds no env value. The kept facts are not among that.
+func undoPatch(patched, managed *corev1.Pod, component v1alpha1.Component, want v1alpha1.Settings, defaults *kubeadm.Defaults) (json.RawMessage, error) {
+	c, err := staticpod.Container(patched, string(component))
+	if err != nil {
+		return nil, err
+	}
+	after, err := settingsOf(patched, component)
+	if err != nil {
+		return nil, err
+	}
+	kept := split(v1alpha1.Settings{RemoveArgs: defaults.KeptFlags, RemoveVolumes: defaults.KeptVolumes})
+	facts := split(after).without(func(field string) bool { return !kept.has(field) })
+	rerendered, err := withProbedSettings(patched, component, append(split(want).without(kept.has), facts...).join(), c)
+	if err != nil {
+		return nil, err
+	}
+	if drift, err := staticpod.Diff(rerendered, managed, component); err != nil || len(drift) == 0 {
+		return nil, err
+	}
+	return patchBetween(rerendered, managed)
+}
+
+func (r replaced) store(pod *corev1.Pod) error {
+	if len(r.Flags)+len(r.Volumes)+len(r.Patch) == 0 {
+		return nil
+	}
+	data, err := json.Marshal(r)
+	staticpod.SetAnnotation(pod, staticpod.ReplacedAnnotation, string(data))
+	return err
+}
+
+// restore returns a copy of pod with everything put back that its annotation notes, and without the annotation.
+func restore(pod *corev1.Pod, component v1alpha1.Component) (*corev1.Pod, error) {
+	pod = pod.DeepCopy()
+	text, found := pod.Annotations[staticpod.ReplacedAnnotation]
+	if !found {
+		return pod, nil
+	}
+	staticpod.SetAnnotation(pod, staticpod.ReplacedAnnotation, "")
+	damaged := fmt.Errorf("annotation %s is damaged: delete it from the manifest", staticpod.ReplacedAnnotation)
+	var r replaced
+	if json.Unmarshal([]byte(text), &r) != nil {
+		return nil, damaged
+	}
+	if r.Version != replacedVersion {
+		return nil, fmt.Errorf("annotation %s has format version %d, and this release reads %d: use a newer one",
+			staticpod.ReplacedAnnotation, r.Version, replacedVersion)
+	}
+	if len(r.Patch) > 0 {
+		var err error
+		if pod, err = applyPatch(pod, v1alpha1.PatchStrategic, r.Patch); err != nil {
+			return nil, damaged
+		}
+	}
+	c, err := staticpod.Container(pod, string(component))
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Flags)) {
+		staticpod.SetFlag(c, name, r.Flags[name])
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Volumes)) {
+		if r.Volumes[name] == nil {
+			staticpod.RemoveVolume(pod, c, name)
+		} else if err := staticpod.SetVolume(pod, c, *r.Volumes[name]); err != nil {
+			return nil, err
+		}
+	}
+	return pod, nil
+}

@@ -1,0 +1,74 @@
+package manifestwriter
+
+import (
+	"context"
+	"encoding/pem"
+	"os"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/etcdhealth"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// Read returns the node's manifests as they are, secrets included. It writes nothing and connects to nothing.
+func (h *Host) Read() (*plan.Inspection, error) {
+	files, err := h.scan()
+	if err != nil {
+		return nil, err
+	}
+	found := &plan.Inspection{Version: plan.Version, Hold: h.held(), Manifests: map[v1alpha1.Component]plan.Manifest{}}
+	for component, f := range files {
+		manifest := plan.Manifest{File: f.name, Pod: f.pod, Digest: f.digest()}
+		if f.problem != nil {
+			manifest.Problem = f.problem.Error()
+		}
+		found.Manifests[component] = manifest
+	}
+	return found, nil
+}
+
+// Inspect returns what may leave the node: the manifests with their secrets as digests, and the components' health.
+// It writes nothing.
+func (h *Host) Inspect(ctx context.Context) (*plan.Inspection, error) {
+	found, err := h.Read()
+	if err != nil {
+		return nil, err
+	}
+	nodeIP := effective.NewNode("", found.Pods(), nil).Facts.NodeIP
+	for component, pod := range found.Pods() {
+		manifest := found.Manifests[component]
+		if c, err := staticpod.Container(pod, string(component)); err != nil {
+			// A shell script may hold anything, and nothing in it is needed.
+			manifest.Pod = nil
+		} else {
+			manifest.Pod = staticpod.Redact(pod)
+			probe, err := instance.NewProbe(pod, component, nodeIP)
+			manifest.Down = err != nil || probe != nil && probe.Check(ctx) != nil
+			if component == v1alpha1.ComponentAPIServer {
+				found.ServingCertificate = h.certificateDigest(staticpod.FlagValue(c, "tls-cert-file"))
+			}
+			if component == v1alpha1.ComponentEtcd && !manifest.Down {
+				if found.Etcd, err = etcdhealth.Ask(ctx, h.root, c); err != nil {
+					h.say("etcd's members were not checked: %v", err)
+				}
+			}
+		}
+		found.Manifests[component] = manifest
+	}
+	return found, nil
+}
+
+// certificateDigest is empty for a file that cannot be read, such as one outside /etc/kubernetes.
+func (h *Host) certificateDigest(file string) string {
+	data, _ := os.ReadFile(h.path(file))
+	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			return digest.Of(string(block.Bytes))
+		}
+	}
+	return ""
+}

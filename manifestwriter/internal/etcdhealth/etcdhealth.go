@@ -1,0 +1,99 @@
+// Package etcdhealth asks a node's etcd member about its cluster. Mirror pods cannot tell that: a member whose Node
+// was deleted still counts towards the quorum.
+package etcdhealth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"go.etcd.io/etcd/client/pkg/v3/transport"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+const timeout = 3 * time.Second
+
+// Ask connects to the member that c runs. root is where the host's / is.
+func Ask(ctx context.Context, root string, c *corev1.Container) (*plan.EtcdHealth, error) {
+	endpoint, _, _ := strings.Cut(staticpod.FlagValue(c, "listen-client-urls"), ",")
+	if endpoint == "" {
+		return nil, errors.New("etcd has no --listen-client-urls")
+	}
+	config := clientv3.Config{Endpoints: []string{endpoint}, Context: ctx, Logger: zap.NewNop()}
+	if strings.HasPrefix(endpoint, "https:") {
+		var err error
+		if config.TLS, err = credentials(root, c).ClientConfig(); err != nil {
+			return nil, fmt.Errorf("read etcd's certificates: %w", err)
+		}
+	}
+	client, err := clientv3.New(config)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = client.Close() }()
+
+	listing, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	members, err := client.MemberList(listing, clientv3.WithSerializable())
+	if err != nil {
+		return nil, fmt.Errorf("list etcd's members: %w", err)
+	}
+	alarms, err := client.AlarmList(listing)
+	if err != nil {
+		return nil, fmt.Errorf("list etcd's alarms: %w", err)
+	}
+	health := &plan.EtcdHealth{}
+	for _, alarm := range alarms.Alarms {
+		health.Alarms = append(health.Alarms, alarm.Alarm.String())
+	}
+	slices.Sort(health.Alarms)
+	health.Alarms = slices.Compact(health.Alarms)
+
+	asking, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var asked sync.WaitGroup
+	var mu sync.Mutex
+	for _, member := range members.Members {
+		if member.IsLearner {
+			continue
+		}
+		asked.Go(func() {
+			healthy := slices.ContainsFunc(member.ClientURLs, func(url string) bool {
+				status, err := client.Status(asking, url)
+				return err == nil && status.Header.MemberId == member.ID && status.Leader != 0
+			})
+			name := member.Name
+			if name == "" { // added, but never started
+				name = fmt.Sprintf("%x", member.ID)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			health.Members = append(health.Members, plan.EtcdMember{Name: name, Local: member.ID == members.Header.MemberId, Healthy: healthy})
+		})
+	}
+	asked.Wait()
+	slices.SortFunc(health.Members, func(a, b plan.EtcdMember) int { return strings.Compare(a.Name, b.Name) })
+	return health, nil
+}
+
+// credentials are kubeadm's pair for health checks, or else the member's own, which kubeadm also makes fit for clients.
+func credentials(root string, c *corev1.Container) transport.TLSInfo {
+	file := func(flag string) string { return filepath.Join(root, staticpod.FlagValue(c, flag)) }
+	info := transport.TLSInfo{TrustedCAFile: file("trusted-ca-file"), CertFile: file("cert-file"), KeyFile: file("key-file")}
+	pair := filepath.Join(filepath.Dir(info.CertFile), "healthcheck-client")
+	if _, err := os.Stat(pair + ".key"); err == nil {
+		info.CertFile, info.KeyFile = pair+".crt", pair+".key"
+	}
+	return info
+}

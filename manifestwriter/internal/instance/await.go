@@ -1,0 +1,171 @@
+// Package instance watches the kubelet replace a static pod, from the node and with no API server.
+package instance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/clock"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+const (
+	pollInterval = 200 * time.Millisecond
+	// startLimit is how long the kubelet has to start a pod once the old one is gone. By itself it tries within 15 s.
+	// One that it has rejected, or whose volume is missing, leaves no trace but this.
+	startLimit = time.Minute
+	// Shorter values are too likely to be ordinary words of a log line.
+	shortestSecret = 6
+)
+
+// The kubelet blocks a new pod while the old one ends, and looks again only 10 to 15 s later. A fresh nonce starts it
+// at once. These are the times to stamp one, counted from when the old process went, for as long as nothing starts.
+var stampTimes = []time.Duration{time.Second, 4 * time.Second, 25 * time.Second}
+
+// Failure says that the new instance is not healthy, and why.
+type Failure string
+
+func (f Failure) Error() string { return string(f) }
+
+// Replacement is a static pod whose manifest has just been written.
+type Replacement struct {
+	Component v1alpha1.Component
+	// Old may be nil, where its manifest could not be read.
+	Old, New *corev1.Pod
+	NodeIP   string
+	Logs     Logs
+	// Known are the Instances from before the write.
+	Known []string
+	Wait  plan.Wait
+	// Patient keeps waiting through crashes. It is for a rollback, which has nothing better to go back to.
+	Patient bool
+	Clock   clock.Clock
+	// Tick is called at every look, and may end the wait with an error. With stamp set it writes a fresh nonce.
+	Tick func(stamp bool) error
+}
+
+// Await returns nil once the old instance is gone and the new one has been ready for MinReady. It returns a Failure
+// if the new one crashes or takes too long.
+func (r Replacement) Await(ctx context.Context) error {
+	c, err := staticpod.Container(r.New, string(r.Component))
+	if err != nil {
+		return Failure(err.Error())
+	}
+	w := &watch{Replacement: r, container: c.Name, logged: r.Logs.Usable()}
+	if w.probe, err = NewProbe(r.New, r.Component, r.NodeIP); err != nil {
+		return Failure(err.Error())
+	}
+	if r.Old != nil {
+		w.oldProbe, _ = NewProbe(r.Old, r.Component, r.NodeIP) // with none, the old one counts as gone
+	}
+	deadline := r.Clock.Now().Add(r.Wait.Timeout.Duration)
+	for {
+		unready, err := w.look(ctx)
+		switch now := r.Clock.Now(); {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil:
+			return err
+		case unready == nil && now.Sub(w.readySince) >= r.Wait.MinReady.Duration:
+			return nil
+		case unready != nil && now.After(deadline):
+			return w.failure(fmt.Sprintf("was not ready within %s (%v)", r.Wait.Timeout.Duration, unready), w.restarts)
+		}
+		r.Clock.Sleep(pollInterval)
+	}
+}
+
+type watch struct {
+	Replacement
+	container       string
+	logged          bool
+	probe, oldProbe *Probe
+
+	gone       time.Time
+	stamps     int
+	instance   string
+	restarts   int
+	readySince time.Time
+}
+
+// look returns why the new instance is not ready yet, or an error that ends the wait.
+func (w *watch) look(ctx context.Context) (unready, err error) {
+	appeared := w.findInstance()
+	if !appeared && w.gone.IsZero() && w.oldGone(ctx) {
+		w.gone = w.Clock.Now()
+	}
+	waiting := !appeared && !w.gone.IsZero()
+	// Without logs nothing shows that a pod is starting, so a second stamp could end it.
+	stamp := waiting && w.stamps < len(stampTimes) && (w.logged || w.stamps == 0) && w.Clock.Since(w.gone) >= stampTimes[w.stamps]
+	if stamp {
+		w.stamps++
+	}
+	if err := w.Tick(stamp); err != nil {
+		return nil, err
+	}
+	switch {
+	case w.restarts > 0 && !w.Patient:
+		return nil, w.failure("exited", w.restarts-1)
+	case waiting && w.logged && !w.Patient && w.Clock.Since(w.gone) > startLimit:
+		return nil, w.failure("was not started by the kubelet, whose log says why (a missing host path, say, or a Pod that it rejects)", -1)
+	case !appeared && w.gone.IsZero():
+		unready = errors.New("the kubelet did not stop the old instance")
+	case w.logged && w.restarts < 0, !w.logged && w.stamps == 0:
+		unready = errors.New("the kubelet did not start it")
+	case w.probe != nil:
+		unready = w.probe.Check(ctx)
+	}
+	if unready != nil {
+		w.readySince = time.Time{}
+	} else if w.readySince.IsZero() {
+		w.readySince = w.Clock.Now()
+	}
+	return unready, nil
+}
+
+// findInstance reports whether the kubelet has begun a new instance, which it does only once the old one has ended.
+func (w *watch) findInstance() (appeared bool) {
+	instance, restarts := "", -1
+	for _, name := range w.Logs.Instances(w.New) {
+		if !slices.Contains(w.Known, name) {
+			appeared = true
+			if n := w.Logs.restarts(name, w.container); n >= 0 {
+				instance, restarts = name, n
+			}
+		}
+	}
+	if instance != w.instance || restarts != w.restarts {
+		w.instance, w.restarts, w.readySince = instance, restarts, time.Time{}
+	}
+	return appeared
+}
+
+func (w *watch) oldGone(ctx context.Context) bool {
+	return w.oldProbe == nil || w.oldProbe.connect(ctx) != nil && !w.oldProbe.socketsOpen()
+}
+
+// failure quotes the output of one run. It is read now, since the kubelet deletes it soon after a rollback.
+func (w *watch) failure(what string, run int) Failure {
+	lines := w.Logs.lines(w.instance, w.container, run)
+	for _, secret := range staticpod.Secrets(w.New) {
+		if len(secret) < shortestSecret {
+			continue
+		}
+		for i := range lines {
+			lines[i] = strings.ReplaceAll(lines[i], secret, digest.Hide(secret))
+		}
+	}
+	if words := lastWords(lines); words != "" {
+		what += ": " + words
+	}
+	return Failure(string(w.Component) + " " + what)
+}

@@ -1,0 +1,117 @@
+package instance
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+// Logs is the kubelet's log folder. It has <namespace>_<pod>-<node>_<hash>/<container>/<restarts>.log for every
+// instance of a static pod, and so tells when one starts and when it crashes, with no access to the runtime.
+type Logs string
+
+// Usable is false where the kubelet keeps its logs elsewhere.
+func (l Logs) Usable() bool {
+	entries, _ := os.ReadDir(string(l))
+	return len(entries) > 0
+}
+
+// Instances returns the folders of a static pod, oldest first.
+func (l Logs) Instances(pod *corev1.Pod) []string {
+	entries, _ := os.ReadDir(string(l))
+	prefix := cmp.Or(pod.Namespace, corev1.NamespaceDefault) + "_" + pod.Name + "-"
+	var names []string
+	made := map[string]time.Time{}
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), prefix) {
+			names, made[entry.Name()] = append(names, entry.Name()), info.ModTime()
+		}
+	}
+	slices.SortStableFunc(names, func(a, b string) int { return made[a].Compare(made[b]) })
+	return names
+}
+
+// restarts returns how often an instance's container was restarted, or -1 if it has not started.
+func (l Logs) restarts(instance, container string) int {
+	entries, _ := os.ReadDir(filepath.Join(string(l), instance, container))
+	most := -1
+	for _, entry := range entries {
+		if n, err := strconv.Atoi(strings.TrimSuffix(entry.Name(), ".log")); err == nil {
+			most = max(most, n)
+		}
+	}
+	return most
+}
+
+// lines returns the end of one run's output.
+func (l Logs) lines(instance, container string, run int) []string {
+	const tail = 256 << 10
+	file, err := os.Open(filepath.Join(string(l), instance, container, strconv.Itoa(run)+".log"))
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	_, _ = file.Seek(-tail, io.SeekEnd) // fails, and stays at the start, in a shorter file
+	data, _ := io.ReadAll(io.LimitReader(file, tail))
+
+	var lines []string
+	partial := ""
+	for line := range strings.Lines(string(data)) {
+		// <time> <stream> <F or P> <text>, where P means that the text goes on in the next line.
+		if parts := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 4); len(parts) == 4 {
+			if partial += parts[3]; parts[2] != "P" {
+				lines, partial = append(lines, partial), ""
+			}
+		}
+	}
+	return lines
+}
+
+var (
+	fatalLine  = regexp.MustCompile(`^(F\d{4} |Error: |error: |panic: |flag provided but not defined|invalid (boolean )?value )|"command failed"|"level":"(fatal|panic)"`)
+	errorLine  = regexp.MustCompile(`^[EW]\d{4} |"level":"(error|warn)"`)
+	klogHeader = regexp.MustCompile(`^[IWEF]\d{4} [\d:.]+ +\d+ [^\]]+\] `)
+	// A fatal line that says only this much has its cause in a warning before it.
+	vagueCause = regexp.MustCompile(`deadline exceeded|timed out|timeout`)
+)
+
+// lastWords picks the lines of a component's output that say why it failed.
+func lastWords(lines []string) string {
+	last := func(lines []string, match func(string) bool) int {
+		for i, line := range slices.Backward(lines) {
+			if match(line) {
+				return i
+			}
+		}
+		return -1
+	}
+	at := last(lines, fatalLine.MatchString)
+	if at < 0 {
+		at = last(lines, errorLine.MatchString)
+	}
+	if at < 0 {
+		at = last(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
+	}
+	if at < 0 {
+		return ""
+	}
+	words := quote(lines[at])
+	if before := last(lines[:at], errorLine.MatchString); before >= 0 && vagueCause.MatchString(words) {
+		words += " (before that: " + quote(lines[before]) + ")"
+	}
+	return words
+}
+
+func quote(line string) string {
+	return plan.Shorten(strings.TrimSpace(klogHeader.ReplaceAllString(line, "")), 700)
+}

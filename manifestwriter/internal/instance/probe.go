@@ -1,0 +1,139 @@
+package instance
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/procfs"
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+const probeTimeout = 3 * time.Second
+
+// Probe asks a component whether it is ready, as the kubelet would but without its delays.
+type Probe struct {
+	host    string
+	port    int32
+	url     string
+	headers []corev1.HTTPHeader
+}
+
+// NewProbe returns a Pod's readiness probe, else its liveness probe, else a connection to the port that its flags
+// give. It returns nil if there is none of those, and an error for an address that is not this host's.
+func NewProbe(pod *corev1.Pod, component v1alpha1.Component, nodeIP string) (*Probe, error) {
+	c, err := staticpod.Container(pod, string(component))
+	if err != nil {
+		return nil, err
+	}
+	p := &Probe{}
+	if probes := staticpod.HTTPProbes(c); len(probes) > 0 {
+		get, path := probes[0], probes[0].Path
+		p.host, p.port, p.headers = cmp.Or(get.Host, nodeIP, "127.0.0.1"), staticpod.ProbePort(c, get), get.HTTPHeaders
+		if component == v1alpha1.ComponentEtcd && path != "/readyz" {
+			path = "/health?exclude=NOSPACE" // other paths pass for a member that has not rejoined its cluster
+		}
+		p.url = strings.ToLower(string(cmp.Or(get.Scheme, corev1.URISchemeHTTP))) + "://" + p.address() + "/" + strings.TrimPrefix(path, "/")
+	} else if listeners := kubeadm.Listeners(component, c); len(listeners) > 0 {
+		p.host, p.port = cmp.Or(listeners[0].Host, "127.0.0.1"), listeners[0].Port
+	} else {
+		return nil, nil
+	}
+	if !local(p.host) {
+		return nil, fmt.Errorf("%s would be probed at %s, which is no address of this host", component, p.host)
+	}
+	return p, nil
+}
+
+func (p *Probe) address() string {
+	return net.JoinHostPort(p.host, strconv.Itoa(int(p.port)))
+}
+
+// local reports whether host is this machine. A name cannot be judged without DNS, so it passes.
+func local(host string) bool {
+	ip := net.ParseIP(host)
+	if ip == nil || ip.IsLoopback() || ip.IsUnspecified() {
+		return true
+	}
+	addresses, err := net.InterfaceAddrs()
+	return err != nil || slices.ContainsFunc(addresses, func(a net.Addr) bool {
+		network, ok := a.(*net.IPNet)
+		return ok && network.IP.Equal(ip)
+	})
+}
+
+// Like the kubelet's, this client uses no proxy, trusts any certificate and follows no redirect to another host.
+var probeClient = &http.Client{
+	Timeout:       probeTimeout,
+	Transport:     &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// Check returns nil if the component is ready, or what it answered.
+func (p *Probe) Check(ctx context.Context) error {
+	if p.url == "" {
+		return p.connect(ctx)
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.url, nil)
+	if err != nil {
+		return err
+	}
+	for _, header := range p.headers {
+		request.Header.Add(header.Name, header.Value)
+	}
+	request.Host = request.Header.Get("Host")
+	response, err := probeClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode < http.StatusBadRequest {
+		return nil
+	}
+	answer := p.url + " answered " + response.Status
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10)) // the status says enough without it
+	for line := range strings.Lines(string(body)) {
+		if failed, ok := strings.CutPrefix(line, "[-]"); ok {
+			return errors.New(answer + ", " + strings.TrimSpace(failed))
+		}
+	}
+	return errors.New(answer)
+}
+
+func (p *Probe) connect(ctx context.Context) error {
+	connection, err := (&net.Dialer{Timeout: probeTimeout}).DialContext(ctx, "tcp", p.address())
+	if err != nil {
+		return err
+	}
+	return connection.Close()
+}
+
+// socketsOpen reports whether a process still owns a socket on the port. An API server stops listening at once, but
+// lives on for as long as it has watches, and a Job cannot see the host's processes.
+func (p *Probe) socketsOpen() bool {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return false
+	}
+	v4, _ := proc.NetTCP() // a host may lack either family
+	v6, _ := proc.NetTCP6()
+	for _, socket := range append(v4, v6...) {
+		if socket.LocalPort == uint64(p.port) && socket.Inode != 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,100 @@
+package manifestwriter
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+const keptResults = 8
+
+// journal is what a writer that was killed needs in order to go on.
+type journal struct {
+	Version int `json:"version"`
+	// Open is the transaction that has begun and not ended.
+	Open *transaction `json:"open,omitempty"`
+	// Results are the last decided requests, oldest first.
+	Results []plan.Result `json:"results,omitempty"`
+}
+
+// transaction is journalled before the manifest is written. Whether that write, or the one that undoes it, has
+// happened is then read from the manifest itself.
+type transaction struct {
+	ID        string             `json:"id"`
+	Component v1alpha1.Component `json:"component"`
+	File      string             `json:"file"`
+	// Previous is the revision to go back to, or 0 if there was no file.
+	Previous int `json:"previous"`
+	// Before and After are the manifest's digests.
+	Before string `json:"before"`
+	After  string `json:"after"`
+	// Summary says what changes.
+	Summary string    `json:"summary"`
+	NodeIP  string    `json:"nodeIP,omitempty"`
+	Wait    plan.Wait `json:"wait"`
+	// Known are the instances from before the write that is being verified.
+	Known []string `json:"known,omitempty"`
+	// Failure is set once the change has failed and is being rolled back.
+	Failure string `json:"failure,omitempty"`
+}
+
+func (h *Host) journalPath() string { return h.path(stateDir, "journal.json") }
+
+func (h *Host) readJournal() (*journal, error) {
+	data, err := os.ReadFile(h.journalPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return &journal{Version: plan.Version}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	j, err := plan.Decode[journal](data)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w; if no change is under way on this node, move it aside", h.journalPath(), err)
+	}
+	return j, nil
+}
+
+func (h *Host) writeJournal(j *journal) error {
+	data, err := json.MarshalIndent(j, "", "  ")
+	if err != nil {
+		return err
+	}
+	return h.writeFile(h.journalPath(), append(data, '\n'))
+}
+
+func (j *journal) result(id string) (plan.Result, bool) {
+	if at := slices.IndexFunc(j.Results, func(r plan.Result) bool { return r.ID == id }); at >= 0 {
+		return j.Results[at], true
+	}
+	return plan.Result{}, false
+}
+
+// decide records how a request ended. If that cannot be stored, the result still holds, and a later writer comes to
+// the same one from the open transaction.
+func (h *Host) decide(j *journal, id string, outcome v1alpha1.Outcome, message string) plan.Result {
+	result := plan.Result{Version: plan.Version, ID: id, Outcome: outcome, Message: plan.Shorten(message, 3000)}
+	if j.Open != nil && j.Open.ID == id {
+		j.Open = nil
+	}
+	j.Results = append(j.Results[max(0, len(j.Results)+1-keptResults):], result)
+	if err := h.writeJournal(j); err != nil {
+		h.say("%v", err)
+	}
+	return result
+}
+
+// Unfinished describes the change that is under way on the node or was interrupted, or returns "".
+func (h *Host) Unfinished() (string, error) {
+	j, err := h.readJournal()
+	if err != nil || j.Open == nil {
+		return "", err
+	}
+	return fmt.Sprintf("%s (%s)", j.Open.Component, j.Open.Summary), nil
+}

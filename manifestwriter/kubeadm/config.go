@@ -1,0 +1,178 @@
+package kubeadm
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/yamledit"
+)
+
+// Where kubeadm keeps its configuration in a cluster.
+const (
+	ConfigMapName = "kubeadm-config"
+	ConfigMapKey  = "ClusterConfiguration"
+)
+
+const (
+	group   = "kubeadm.k8s.io/"
+	v1beta3 = group + "v1beta3"
+	v1beta4 = group + "v1beta4"
+)
+
+// Config is what this project reads of kubeadm's ClusterConfiguration, with kubeadm's defaults filled in.
+type Config struct {
+	// KubernetesVersion may be empty, or a label such as "stable", in a file that kubeadm has not resolved.
+	KubernetesVersion    string
+	ControlPlaneEndpoint string
+	Facts                ClusterFacts
+	// Settings are the extraArgs, extraEnvs and extraVolumes.
+	Settings v1alpha1.ControlPlane
+}
+
+// ClusterFacts are the values from which kubeadm derives flags on every node.
+type ClusterFacts struct {
+	ClusterName     string        `json:"clusterName"`
+	CertificatesDir string        `json:"certificatesDir"`
+	DNSDomain       string        `json:"dnsDomain"`
+	ServiceSubnet   string        `json:"serviceSubnet"`
+	PodSubnet       string        `json:"podSubnet,omitempty"`
+	EtcdDataDir     string        `json:"etcdDataDir"`
+	ExternalEtcd    *ExternalEtcd `json:"externalEtcd,omitempty"`
+}
+
+// ExternalEtcd is an etcd that kubeadm does not run.
+type ExternalEtcd struct {
+	Endpoints []string `json:"endpoints"`
+	CAFile    string   `json:"caFile,omitempty"`
+	CertFile  string   `json:"certFile,omitempty"`
+	KeyFile   string   `json:"keyFile,omitempty"`
+}
+
+// ParseConfig reads a kubeadm configuration file, v1beta3 or v1beta4, or a dump of the kubeadm-config ConfigMap.
+// Like kubeadm, it passes over fields that it does not know.
+func ParseConfig(file string, data []byte) (*Config, error) {
+	config, err := parseConfig(data, true)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", file, err)
+	}
+	return config, nil
+}
+
+func parseConfig(data []byte, configMapAllowed bool) (*Config, error) {
+	documents, err := yamledit.Documents(data)
+	if err != nil {
+		return nil, err
+	}
+	var found []string
+	for _, document := range documents {
+		var head metav1.TypeMeta
+		if err := yamledit.Decode(document, &head, false); err != nil {
+			return nil, err
+		}
+		switch {
+		case head.Kind == "ClusterConfiguration" && head.APIVersion == v1beta3:
+			return decodeConfig[argMap](document)
+		case head.Kind == "ClusterConfiguration" && head.APIVersion == v1beta4:
+			return decodeConfig[argList](document)
+		case head.Kind == "ClusterConfiguration" && strings.HasPrefix(head.APIVersion, group):
+			return nil, fmt.Errorf("line %d: %s is not supported, only v1beta3 and v1beta4: convert it with `kubeadm config migrate`",
+				document.LineOf("apiVersion"), head.APIVersion)
+		case head.Kind == "ConfigMap" && configMapAllowed:
+			var configMap struct {
+				Data map[string]string `json:"data"`
+			}
+			if err := yamledit.Decode(document, &configMap, false); err != nil {
+				return nil, err
+			}
+			if text, ok := configMap.Data[ConfigMapKey]; ok {
+				// The text is a block under its key. With these lines before it, errors count from the file's top.
+				above := bytes.Repeat([]byte("\n"), document.LineOf("data."+ConfigMapKey))
+				return parseConfig(append(above, text...), false)
+			}
+		}
+		if kind := cmp.Or(head.Kind, "a document with no kind"); !slices.Contains(found, kind) {
+			found = append(found, kind)
+		}
+	}
+	return nil, fmt.Errorf("no kubeadm ClusterConfiguration document; found %s", cmp.Or(strings.Join(found, ", "), "nothing"))
+}
+
+// extraArgs is all that differs between the two API versions, as far as it is read here.
+type extraArgs interface{ list() []v1alpha1.Arg }
+
+type argList []v1alpha1.Arg
+
+func (a argList) list() []v1alpha1.Arg { return a }
+
+type argMap map[string]string
+
+func (a argMap) list() []v1alpha1.Arg {
+	var args []v1alpha1.Arg
+	for _, name := range slices.Sorted(maps.Keys(a)) {
+		args = append(args, v1alpha1.Arg{Name: name, Value: a[name]})
+	}
+	return args
+}
+
+type componentBlock[A extraArgs] struct {
+	ExtraArgs    A                        `json:"extraArgs"`
+	ExtraEnvs    []v1alpha1.EnvVar        `json:"extraEnvs"`
+	ExtraVolumes []v1alpha1.HostPathMount `json:"extraVolumes"`
+}
+
+func (b componentBlock[A]) settings() v1alpha1.Settings {
+	return v1alpha1.Settings{ExtraArgs: b.ExtraArgs.list(), ExtraEnvs: b.ExtraEnvs, ExtraVolumes: b.ExtraVolumes}
+}
+
+func decodeConfig[A extraArgs](document yamledit.Document) (*Config, error) {
+	var file struct {
+		KubernetesVersion    string `json:"kubernetesVersion"`
+		ControlPlaneEndpoint string `json:"controlPlaneEndpoint"`
+		ClusterName          string `json:"clusterName"`
+		CertificatesDir      string `json:"certificatesDir"`
+		Networking           struct {
+			DNSDomain     string `json:"dnsDomain"`
+			ServiceSubnet string `json:"serviceSubnet"`
+			PodSubnet     string `json:"podSubnet"`
+		} `json:"networking"`
+		APIServer         componentBlock[A] `json:"apiServer"`
+		ControllerManager componentBlock[A] `json:"controllerManager"`
+		Scheduler         componentBlock[A] `json:"scheduler"`
+		Etcd              struct {
+			Local struct {
+				DataDir   string            `json:"dataDir"`
+				ExtraArgs A                 `json:"extraArgs"`
+				ExtraEnvs []v1alpha1.EnvVar `json:"extraEnvs"`
+			} `json:"local"`
+			External *ExternalEtcd `json:"external"`
+		} `json:"etcd"`
+	}
+	if err := yamledit.Decode(document, &file, false); err != nil {
+		return nil, err
+	}
+	config := &Config{
+		KubernetesVersion:    file.KubernetesVersion,
+		ControlPlaneEndpoint: file.ControlPlaneEndpoint,
+		Facts: ClusterFacts{
+			ClusterName:     cmp.Or(file.ClusterName, "kubernetes"),
+			CertificatesDir: cmp.Or(file.CertificatesDir, defaultCertificatesDir),
+			DNSDomain:       cmp.Or(file.Networking.DNSDomain, "cluster.local"),
+			ServiceSubnet:   cmp.Or(file.Networking.ServiceSubnet, "10.96.0.0/12"),
+			PodSubnet:       file.Networking.PodSubnet,
+			EtcdDataDir:     cmp.Or(file.Etcd.Local.DataDir, "/var/lib/etcd"),
+			ExternalEtcd:    file.Etcd.External,
+		},
+	}
+	config.Settings.APIServer.Settings = file.APIServer.settings()
+	config.Settings.ControllerManager = file.ControllerManager.settings()
+	config.Settings.Scheduler = file.Scheduler.settings()
+	config.Settings.Etcd.Local.Settings = v1alpha1.Settings{ExtraArgs: file.Etcd.Local.ExtraArgs.list(), ExtraEnvs: file.Etcd.Local.ExtraEnvs}
+	return config, nil
+}

@@ -1,0 +1,2 @@
+etcd: 3.5.16
+flexVolumeDir: true

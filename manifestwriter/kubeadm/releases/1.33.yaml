@@ -1,0 +1,2 @@
+etcd: 3.5.21
+flexVolumeDir: true

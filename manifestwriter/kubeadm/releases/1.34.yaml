@@ -1,0 +1,2 @@
+etcd: 3.6.4
+flexVolumeDir: true

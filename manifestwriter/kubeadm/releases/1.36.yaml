@@ -1,0 +1,2 @@
+etcd: 3.6.8
+flexVolumeDir: false

@@ -1,0 +1,2 @@
+etcd: 3.7.0
+flexVolumeDir: false

@@ -1,0 +1,147 @@
+package manifestwriter
+
+import (
+	"crypto/rand"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// manifestFile is one file of the manifests folder, or a kept copy of one.
+type manifestFile struct {
+	name string
+	data []byte
+	// parsed and pod are nil if the file is no Pod.
+	parsed *staticpod.Manifest
+	pod    *corev1.Pod
+	// problem says why the file must not be edited. With blocked set, it must not be replaced either.
+	problem error
+	blocked bool
+}
+
+func parseManifest(name string, data []byte) *manifestFile {
+	f := &manifestFile{name: name, data: data}
+	if f.parsed, f.problem = staticpod.Parse(name, data); f.problem == nil {
+		f.pod = f.parsed.Pod()
+	}
+	return f
+}
+
+func readManifest(name, path string) *manifestFile {
+	const limit = 1<<20 + 1 // just enough for the parser to refuse it
+	file, err := os.Open(path)
+	if err != nil {
+		return &manifestFile{name: name, problem: err, blocked: !os.IsNotExist(err)}
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, limit))
+	if err != nil {
+		return &manifestFile{name: name, problem: err, blocked: true}
+	}
+	f := parseManifest(name, data)
+	f.blocked = len(data) == limit // a backup would not be whole
+	return f
+}
+
+func (h *Host) manifest(name string) *manifestFile {
+	return readManifest(name, h.path(manifestsDir, name))
+}
+
+// digest is empty for a file that is no Pod.
+func (f *manifestFile) digest() string {
+	if f.pod == nil {
+		return ""
+	}
+	return staticpod.Digest(f.pod)
+}
+
+// edited returns the file changed to say want. It drops metadata.uid, under which the kubelet would restart nothing.
+func (f *manifestFile) edited(want *corev1.Pod) (*manifestFile, error) {
+	want = want.DeepCopy()
+	want.UID = ""
+	data, err := f.parsed.Edit(want)
+	if err != nil {
+		return nil, err
+	}
+	edited := parseManifest(f.name, data)
+	return edited, edited.problem
+}
+
+// stamped returns the file with a fresh nonce.
+func (f *manifestFile) stamped() (*manifestFile, error) {
+	return f.withNonce(strings.ToLower(rand.Text()[:12]))
+}
+
+func (f *manifestFile) withNonce(nonce string) (*manifestFile, error) {
+	if f.pod == nil {
+		return nil, f.problem
+	}
+	pod := f.pod.DeepCopy()
+	staticpod.SetAnnotation(pod, staticpod.NonceAnnotation, nonce)
+	return f.edited(pod)
+}
+
+// scan finds each component's manifest among the files that the kubelet reads: all that do not start with a dot.
+func (h *Host) scan() (map[v1alpha1.Component]*manifestFile, error) {
+	entries, err := os.ReadDir(h.path(manifestsDir))
+	if err != nil {
+		return nil, fmt.Errorf("read the static pod manifests: %w", err)
+	}
+	files := map[string]*manifestFile{}
+	for _, entry := range entries {
+		info, err := os.Stat(h.path(manifestsDir, entry.Name()))
+		if strings.HasPrefix(entry.Name(), ".") || err == nil && !info.Mode().IsRegular() {
+			continue
+		}
+		f := h.manifest(entry.Name())
+		if entry.Type()&fs.ModeSymlink != 0 {
+			f.problem, f.blocked = fmt.Errorf("%s is a symbolic link, which a write would replace: put the file itself there", f.name), true
+		}
+		files[f.name] = f
+	}
+	found := map[v1alpha1.Component]*manifestFile{}
+	for _, component := range v1alpha1.Components() {
+		if f := manifestOf(component, files); f != nil {
+			found[component] = f
+		}
+	}
+	return found, nil
+}
+
+func manifestOf(component v1alpha1.Component, files map[string]*manifestFile) *manifestFile {
+	var claims []*manifestFile
+	for _, extension := range []string{".yaml", ".yml", ".json"} {
+		if f := files[string(component)+extension]; f != nil {
+			claims = append(claims, f)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		f := files[name]
+		if f.pod != nil && f.pod.Name == string(component) && f.pod.Namespace == metav1.NamespaceSystem && !slices.Contains(claims, f) {
+			claims = append(claims, f)
+		}
+	}
+	if len(claims) == 0 {
+		return nil
+	}
+	f := claims[0]
+	if f.problem == nil {
+		if _, err := staticpod.Container(f.pod, string(component)); err != nil {
+			f.problem = fmt.Errorf("%s: %w", f.name, err)
+		}
+	}
+	if len(claims) > 1 {
+		f.problem, f.blocked = fmt.Errorf("%s lies beside %s, and the kubelet may run either: move one out of %s", claims[1].name, f.name, manifestsDir), true
+	}
+	return f
+}

@@ -1,0 +1,131 @@
+package plan
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+)
+
+// Inspection is what was found on a node.
+type Inspection struct {
+	Version int `json:"version"`
+	// Hold is true while the hold file exists.
+	Hold bool `json:"hold,omitempty"`
+	// Manifests has an entry for each component that has a file.
+	Manifests map[v1alpha1.Component]Manifest `json:"manifests"`
+	// ServingCertificate is the digest of the API server's certificate, or empty if it could not be read.
+	ServingCertificate string `json:"servingCertificate,omitempty"`
+	// Etcd is the cluster as this node's member sees it, or nil if that could not be asked.
+	Etcd *EtcdHealth `json:"etcd,omitempty"`
+}
+
+// Manifest is one component's file.
+type Manifest struct {
+	File string `json:"file"`
+	// Pod is nil if the file cannot be read. When it leaves the node, its secrets are digests.
+	Pod *corev1.Pod `json:"pod,omitempty"`
+	// Digest is the staticpod.Digest of the real Pod.
+	Digest string `json:"digest,omitempty"`
+	// Problem says why the file must not be written.
+	Problem string `json:"problem,omitempty"`
+	// Down is true if the component was probed and failed.
+	Down bool `json:"down,omitempty"`
+}
+
+// EtcdHealth is the state of an etcd cluster.
+type EtcdHealth struct {
+	// Members are those that vote.
+	Members []EtcdMember `json:"members"`
+	Alarms  []string     `json:"alarms,omitempty"`
+}
+
+// EtcdMember is one voting member.
+type EtcdMember struct {
+	Name string `json:"name"`
+	// Local is true for the member on the inspected node.
+	Local   bool `json:"local,omitempty"`
+	Healthy bool `json:"healthy,omitempty"`
+}
+
+// Pods returns the manifests that could be read.
+func (i *Inspection) Pods() map[v1alpha1.Component]*corev1.Pod {
+	pods := map[v1alpha1.Component]*corev1.Pod{}
+	for component, manifest := range i.Manifests {
+		if manifest.Pod != nil {
+			pods[component] = manifest.Pod
+		}
+	}
+	return pods
+}
+
+// Page is a piece of a compressed Inspection that fits a termination message. Each comes from a Job of its own.
+type Page struct {
+	Version int `json:"version"`
+	// Whole is the digest of all pages' data, which tells whether the node changed between two of them.
+	Whole string `json:"whole"`
+	Count int    `json:"count"`
+	Data  []byte `json:"data"`
+}
+
+const (
+	pageBytes = (MessageLimit - 96) / 4 * 3 // what base64 and the other fields leave
+	// MaxPages bounds an Inspection. An ordinary node takes one.
+	MaxPages = 32
+	// maxInspectionBytes keeps a forged page from filling the controller's memory, or the Secret that stores it.
+	maxInspectionBytes = 512 << 10
+)
+
+// Pages compresses and splits the inspection.
+func (i *Inspection) Pages() ([]Page, error) {
+	data, err := json.Marshal(i)
+	if err != nil {
+		return nil, err
+	}
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	if _, err := writer.Write(data); err != nil {
+		return nil, err
+	}
+	if err := writer.Close(); err != nil {
+		return nil, err
+	}
+	chunks := slices.Collect(slices.Chunk(packed.Bytes(), pageBytes))
+	if len(chunks) > MaxPages || len(data) > maxInspectionBytes {
+		return nil, fmt.Errorf("the manifests are too large to report: the limit is %d KiB, and %d KiB compressed",
+			maxInspectionBytes>>10, MaxPages*pageBytes>>10)
+	}
+	pages := make([]Page, len(chunks))
+	for n, chunk := range chunks {
+		pages[n] = Page{Version: Version, Whole: digest.Of(packed.String()), Count: len(chunks), Data: chunk}
+	}
+	return pages, nil
+}
+
+// Assemble is the reverse of Pages.
+func Assemble(pages []Page) (*Inspection, error) {
+	var packed bytes.Buffer
+	for _, page := range pages {
+		packed.Write(page.Data)
+	}
+	if len(pages) == 0 || digest.Of(packed.String()) != pages[0].Whole {
+		return nil, errors.New("its pages do not belong together")
+	}
+	reader, err := gzip.NewReader(&packed)
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(reader, maxInspectionBytes))
+	if err != nil {
+		return nil, err
+	}
+	return Decode[Inspection](data)
+}

@@ -1,0 +1,95 @@
+// Package plan holds what passes between the controller and its Jobs. Every format has a version, since a Job may
+// outlive the release that started it.
+package plan
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+)
+
+// Version is the version of the formats that this release writes.
+const Version = 1
+
+// HoldFile, while it exists on a node, keeps every writer off it.
+const HoldFile = "/etc/kubernetes/kubeadm-operator/hold"
+
+// MessageLimit is the most that the kubelet keeps of a termination message.
+const MessageLimit = 4096
+
+// Request asks for one component's manifest to be brought to a target. It may hold secrets.
+type Request struct {
+	Version int `json:"version"`
+	// ID names the request in the node's journal. One that was decided is answered from there, and never run again.
+	ID     string           `json:"id"`
+	Target effective.Target `json:"target"`
+	// Expect is the staticpod.Digest of the manifest for which the request was made.
+	Expect string `json:"expect"`
+	Wait   Wait   `json:"wait"`
+}
+
+// Wait says how a restarted component is judged. With a zero Timeout it is not.
+type Wait struct {
+	Timeout  metav1.Duration `json:"timeout"`
+	MinReady metav1.Duration `json:"minReady"`
+}
+
+// Result says how a Request ended. It holds no secret.
+type Result struct {
+	Version int              `json:"version"`
+	ID      string           `json:"id"`
+	Outcome v1alpha1.Outcome `json:"outcome"`
+	Message string           `json:"message"`
+}
+
+// Encode returns the result as a termination message, shortening its text until it fits.
+func (r Result) Encode() ([]byte, error) {
+	for {
+		data, err := json.Marshal(r)
+		if err != nil || len(data) <= MessageLimit || len(r.Message) < 8 {
+			return data, err
+		}
+		r.Message = Shorten(r.Message, len(r.Message)*3/4)
+	}
+}
+
+// Decode reads any of this project's versioned formats: JSON with a "version" of 1.
+func Decode[T any](data []byte) (*T, error) {
+	var head struct {
+		Version int `json:"version"`
+	}
+	unreadable := errors.New("it is cut off or damaged") // the decoder's own error could quote a secret
+	if json.Unmarshal(data, &head) != nil {
+		return nil, unreadable
+	}
+	if head.Version != Version {
+		return nil, fmt.Errorf("it has format version %d, and this release reads version %d", head.Version, Version)
+	}
+	value := new(T)
+	if json.Unmarshal(data, value) != nil {
+		return nil, unreadable
+	}
+	return value, nil
+}
+
+// Shorten cuts text to at most limit bytes, on a character boundary, and marks the cut.
+func Shorten(text string, limit int) string {
+	const mark = "…"
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:max(0, limit-len(mark))], "") + mark
+}
+
+// WaitFor returns the Wait that a rollout asks for.
+func WaitFor(rollout v1alpha1.Rollout) Wait {
+	rollout.Default()
+	return Wait{Timeout: *rollout.Timeout, MinReady: metav1.Duration{Duration: time.Duration(*rollout.MinReadySeconds) * time.Second}}
+}

@@ -1,0 +1,89 @@
+package manifestwriter
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+// RestoreRequest asks for a kept manifest to be put back.
+type RestoreRequest struct {
+	Component v1alpha1.Component
+	// Revision is a Revision's Number, or 0 for the newest that says something else than the manifest does.
+	Revision   int
+	IgnoreHold bool
+	Wait       plan.Wait
+}
+
+// Restore puts a kept manifest back, by the same transaction as Apply. The one in place may be damaged or missing.
+func (h *Host) Restore(ctx context.Context, request RestoreRequest) (plan.Result, error) {
+	id := rand.Text()
+	return h.withJournal(ctx, id, func(j *journal) (plan.Result, error) {
+		if h.held() && !request.IgnoreHold {
+			return h.decide(j, id, v1alpha1.OutcomeHeld, heldMessage), nil
+		}
+		files, err := h.scan()
+		if err != nil {
+			return plan.Result{}, err
+		}
+		current := files[request.Component]
+		if current == nil {
+			current = &manifestFile{name: string(request.Component) + ".yaml"}
+		}
+		if current.blocked {
+			return h.decide(j, id, v1alpha1.OutcomeRefused, current.problem.Error()), nil
+		}
+		number, next, err := h.revisionToRestore(request, current)
+		if err != nil {
+			return plan.Result{}, err
+		}
+		if next.digest() == current.digest() {
+			return h.decide(j, id, v1alpha1.OutcomeUnchanged, fmt.Sprintf("the manifest already says what revision %d does", number)), nil
+		}
+		// Somebody is at the node and has chosen, so an open change of this component is not waited for.
+		verify := request.Wait.Timeout.Duration > 0 && j.Open != nil && j.Open.Component != request.Component
+		if err := h.settle(ctx, j, verify); err != nil {
+			return plan.Result{}, err
+		}
+		pods := map[v1alpha1.Component]*corev1.Pod{}
+		for component, f := range files {
+			pods[component] = f.pod
+		}
+		pods[request.Component] = next.pod
+		return h.replace(ctx, j, &transaction{
+			ID: id, Component: request.Component, NodeIP: effective.NewNode("", pods, nil).Facts.NodeIP,
+			Summary: fmt.Sprintf("restored revision %d", number), Wait: request.Wait,
+		}, current, next)
+	})
+}
+
+func (h *Host) revisionToRestore(request RestoreRequest, current *manifestFile) (int, *manifestFile, error) {
+	number := request.Revision
+	if number == 0 {
+		revisions, err := h.Revisions(request.Component)
+		if err != nil {
+			return 0, nil, err
+		}
+		for _, revision := range slices.Backward(revisions) {
+			if f := revision.read(); f.pod != nil && f.digest() != current.digest() {
+				number = revision.Number
+				break
+			}
+		}
+		if number == 0 {
+			return 0, nil, fmt.Errorf("no other revision of %s is kept in %s", request.Component, h.revisionsDir(request.Component))
+		}
+	}
+	f, err := h.revision(request.Component, number)
+	if err == nil {
+		f, err = f.edited(f.pod)
+	}
+	return number, f, err
+}

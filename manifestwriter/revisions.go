@@ -1,0 +1,131 @@
+package manifestwriter
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+const (
+	keptRevisions = 5
+	revisionIndex = "revision.json"
+)
+
+// Revision is a kept copy of a manifest, in revisions/<component>/<number>/ beside a revision.json.
+type Revision struct {
+	Version int       `json:"version"`
+	File    string    `json:"file"`
+	Time    time.Time `json:"time"`
+	// Reason says where the content came from.
+	Reason string `json:"reason"`
+
+	// Number counts up for each component. Path is where the copy lies.
+	Number int    `json:"-"`
+	Path   string `json:"-"`
+}
+
+func (h *Host) revisionsDir(component v1alpha1.Component) string {
+	return h.path(stateDir, "revisions", string(component))
+}
+
+// Revisions returns a component's kept manifests, oldest first.
+func (h *Host) Revisions(component v1alpha1.Component) ([]Revision, error) {
+	entries, err := os.ReadDir(h.revisionsDir(component))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var revisions []Revision
+	for _, entry := range entries {
+		number, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		dir := filepath.Join(h.revisionsDir(component), entry.Name())
+		// A damaged index must not stand between an administrator and the other copies, or stop a repair.
+		revision := Revision{File: string(component) + ".yaml", Reason: revisionIndex + " is unreadable"}
+		if data, err := os.ReadFile(filepath.Join(dir, revisionIndex)); err == nil {
+			if decoded, err := plan.Decode[Revision](data); err == nil {
+				revision = *decoded
+			}
+		}
+		revision.Number, revision.Path = number, filepath.Join(dir, filepath.Base(revision.File))
+		revisions = append(revisions, revision)
+	}
+	slices.SortFunc(revisions, func(a, b Revision) int { return a.Number - b.Number })
+	return revisions, nil
+}
+
+func (r Revision) read() *manifestFile {
+	return readManifest(filepath.Base(r.Path), r.Path)
+}
+
+func (h *Host) revision(component v1alpha1.Component, number int) (*manifestFile, error) {
+	revisions, err := h.Revisions(component)
+	if err != nil {
+		return nil, err
+	}
+	at := slices.IndexFunc(revisions, func(r Revision) bool { return r.Number == number })
+	if at < 0 {
+		return nil, fmt.Errorf("no revision %d of %s is kept: `kubeadm-operator node inspect` lists them", number, component)
+	}
+	f := revisions[at].read()
+	return f, f.problem
+}
+
+// keep makes f the newest revision, unless it is already, and drops the oldest.
+func (h *Host) keep(component v1alpha1.Component, f *manifestFile, reason string) (Revision, error) {
+	revisions, err := h.Revisions(component)
+	if err != nil {
+		return Revision{}, err
+	}
+	kept := Revision{Version: plan.Version, File: f.name, Time: h.clock.Now().UTC().Truncate(time.Second), Reason: reason, Number: 1}
+	if len(revisions) > 0 {
+		newest := revisions[len(revisions)-1]
+		if sameText(newest.read(), f) {
+			return newest, nil
+		}
+		kept.Number = newest.Number + 1
+	}
+	index, err := json.Marshal(kept)
+	if err != nil {
+		return Revision{}, err
+	}
+	staging, dir := filepath.Join(h.revisionsDir(component), ".new"), filepath.Join(h.revisionsDir(component), strconv.Itoa(kept.Number))
+	if err := errors.Join(os.RemoveAll(staging), os.MkdirAll(staging, 0o700)); err != nil {
+		return Revision{}, err
+	}
+	if err := h.writeFile(filepath.Join(staging, f.name), f.data); err != nil {
+		return Revision{}, err
+	}
+	if err := h.writeFile(filepath.Join(staging, revisionIndex), index); err != nil {
+		return Revision{}, err
+	}
+	if err := rename(staging, dir); err != nil {
+		return Revision{}, err
+	}
+	for _, old := range revisions[:max(0, len(revisions)+1-keptRevisions)] {
+		_ = os.RemoveAll(filepath.Dir(old.Path)) // the next write tries again
+	}
+	kept.Path = filepath.Join(dir, f.name)
+	return kept, nil
+}
+
+// sameText overlooks the nonce, or each rollback would push a real revision out.
+func sameText(a, b *manifestFile) bool {
+	if bytes.Equal(a.data, b.data) {
+		return true
+	}
+	a, errA := a.withNonce("")
+	b, errB := b.withNonce("")
+	return errA == nil && errB == nil && bytes.Equal(a.data, b.data)
+}

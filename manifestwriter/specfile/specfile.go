@@ -1,0 +1,117 @@
+// Package specfile reads ClusterConfigurations and NodeConfigurations from a file, as strictly as the API server
+// would, for where there is none.
+package specfile
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/yamledit"
+)
+
+// File is the content of one file. It has at least one object.
+type File struct {
+	// Cluster is nil if the file has none.
+	Cluster *v1alpha1.ClusterConfiguration
+	Nodes   []v1alpha1.NodeConfiguration
+}
+
+// Parse reads YAML or JSON with any number of documents, or the List that kubectl prints.
+func Parse(name string, data []byte) (*File, error) {
+	f := &File{}
+	documents, err := yamledit.Documents(data)
+	for _, document := range documents {
+		if err == nil {
+			err = f.add(document)
+		}
+	}
+	if err == nil && f.Cluster == nil && len(f.Nodes) == 0 {
+		err = errors.New("it holds no ClusterConfiguration and no NodeConfiguration")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", name, err)
+	}
+	return f, nil
+}
+
+func (f *File) add(document yamledit.Document) error {
+	var head struct {
+		metav1.TypeMeta `json:",inline"`
+		Items           []json.RawMessage `json:"items"`
+	}
+	if err := yamledit.Decode(document, &head, false); err != nil {
+		return err
+	}
+	if strings.HasSuffix(head.Kind, "List") {
+		for i, item := range head.Items {
+			line := document.LineOf(fmt.Sprintf("items[%d]", i))
+			if err := f.add(yamledit.Document{JSON: item, Line: line}); err != nil {
+				return fmt.Errorf("items[%d]: %w", i, err)
+			}
+		}
+		return nil
+	}
+	if want := v1alpha1.GroupVersion.String(); head.APIVersion != want {
+		whose := ""
+		if strings.HasPrefix(head.APIVersion, "kubeadm.k8s.io/") {
+			whose = ", which is kubeadm's own configuration"
+		}
+		return fmt.Errorf("line %d: apiVersion must be %s, but this %s has %s%s",
+			document.LineOf("apiVersion"), want, cmp.Or(head.Kind, "document"), cmp.Or(head.APIVersion, "none"), whose)
+	}
+	switch head.Kind {
+	case "ClusterConfiguration":
+		return f.addCluster(document)
+	case "NodeConfiguration":
+		return f.addNode(document)
+	}
+	return fmt.Errorf("line %d: kind must be ClusterConfiguration or NodeConfiguration, not %q", document.LineOf("kind"), head.Kind)
+}
+
+func (f *File) addCluster(document yamledit.Document) error {
+	if f.Cluster != nil {
+		return fmt.Errorf("line %d: a second ClusterConfiguration; there can be only one", document.Line)
+	}
+	f.Cluster = &v1alpha1.ClusterConfiguration{}
+	if err := yamledit.Decode(document, f.Cluster, true); err != nil {
+		return err
+	}
+	f.Cluster.Spec.Rollout.Default()
+	invalid := effective.ValidateRollout(f.Cluster.Spec.Rollout, field.NewPath("spec", "rollout"))
+	if name := f.Cluster.Name; name != "" && name != v1alpha1.ClusterName {
+		invalid = append(invalid, field.Invalid(field.NewPath("metadata", "name"), name, "the only name allowed is cluster"))
+	}
+	return check(document, &f.Cluster.Spec.ControlPlane, invalid)
+}
+
+func (f *File) addNode(document yamledit.Document) error {
+	var node v1alpha1.NodeConfiguration
+	if err := yamledit.Decode(document, &node, true); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(f.Nodes, func(other v1alpha1.NodeConfiguration) bool { return other.Name == node.Name }) {
+		return fmt.Errorf("line %d: a second NodeConfiguration named %q", document.Line, node.Name)
+	}
+	f.Nodes = append(f.Nodes, node)
+	return check(document, &node.Spec.ControlPlane, nil)
+}
+
+func check(document yamledit.Document, spec *v1alpha1.ControlPlane, invalid field.ErrorList) error {
+	for _, component := range v1alpha1.Components() {
+		invalid = append(invalid, effective.ValidateSettings(*spec.For(component), field.NewPath("spec", component.SpecField()))...)
+	}
+	var errs []error
+	for _, err := range invalid {
+		errs = append(errs, fmt.Errorf("line %d: %w", document.LineOf(err.Field), err))
+	}
+	return errors.Join(errs...)
+}

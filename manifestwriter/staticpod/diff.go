@@ -1,0 +1,184 @@
+package staticpod
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+)
+
+// FlagField is the name of a flag in a Drift.
+func FlagField(name string) string { return "--" + FlagName(name) }
+
+// EnvField is the name of a variable in a Drift.
+func EnvField(name string) string { return "env[" + name + "]" }
+
+// VolumeField is the name of a hostPath volume and its mount in a Drift.
+func VolumeField(name string) string { return "volume[" + name + "]" }
+
+// RequestField is the name of a resource request in a Drift.
+func RequestField(name corev1.ResourceName) string { return "resources.requests." + string(name) }
+
+// LimitField is the name of a resource limit in a Drift.
+func LimitField(name corev1.ResourceName) string { return "resources.limits." + string(name) }
+
+// Diff returns how two Pods of one component differ in meaning, sorted by field. The order of different flags,
+// variables and volumes does not count, nor does spelling. Whatever may be secret appears as a digest.
+func Diff(actual, desired *corev1.Pod, component v1alpha1.Component) ([]v1alpha1.Drift, error) {
+	have, err := flatten(actual, component)
+	if err != nil {
+		return nil, err
+	}
+	want, err := flatten(desired, component)
+	if err != nil {
+		return nil, err
+	}
+	both := maps.Clone(have)
+	maps.Copy(both, want)
+	var drift []v1alpha1.Drift
+	for _, field := range slices.Sorted(maps.Keys(both)) {
+		a, d := have[field], want[field]
+		if a.shown == nil || d.shown == nil || a.meaning != d.meaning {
+			drift = append(drift, v1alpha1.Drift{Field: field, Actual: a.shown, Desired: d.shown})
+		}
+	}
+	return drift, nil
+}
+
+// FlagValues returns every value of one flag, in order.
+func FlagValues(c *corev1.Container, name string) []string {
+	var values []string
+	for _, flag := range Flags(c) {
+		if flag.Name == FlagName(name) {
+			values = append(values, flag.Value)
+		}
+	}
+	return values
+}
+
+// FlagValue returns the value that a flag which takes only one ends up with: the last, or "" if it is absent.
+func FlagValue(c *corev1.Container, name string) string {
+	if values := FlagValues(c, name); len(values) > 0 {
+		return values[len(values)-1]
+	}
+	return ""
+}
+
+type fieldValue struct {
+	meaning string
+	shown   *string
+}
+
+type fields map[string]fieldValue
+
+func (f fields) set(field, meaning, shown string) { f[field] = fieldValue{meaning, &shown} }
+
+// flatten names every part of a Pod. It takes the managed parts out one by one, and names the rest by path.
+func flatten(pod *corev1.Pod, component v1alpha1.Component) (fields, error) {
+	pod = Redact(pod)
+	c, err := Container(pod, string(component))
+	if err != nil {
+		return nil, err
+	}
+	f := fields{}
+	for _, flag := range Flags(c) {
+		if values := FlagValues(c, flag.Name); len(values) > 0 {
+			meaning := fmt.Sprintf("%q", values)
+			if len(values) == 1 {
+				f.set(FlagField(flag.Name), meaning, values[0])
+			} else {
+				f.set(FlagField(flag.Name), meaning, meaning)
+			}
+			SetFlag(c, flag.Name, nil)
+		}
+	}
+	c.Command, c.Args = slices.Concat(c.Command, c.Args), nil
+
+	for _, v := range Env(c) {
+		f.set(EnvField(v.Name), envMeaning(v), envMeaning(v))
+	}
+	c.Env = nil
+
+	requests, limits := Resources(c.Resources)
+	for name, amount := range requests {
+		f.set(RequestField(name), fmt.Sprint(amount.AsApproximateFloat64()), amount.String())
+	}
+	for name, amount := range limits {
+		f.set(LimitField(name), fmt.Sprint(amount.AsApproximateFloat64()), amount.String())
+	}
+	c.Resources.Requests, c.Resources.Limits = nil, nil
+
+	f.takeVolumes(pod, c)
+
+	pod.UID = ""
+	SetAnnotation(pod, NonceAnnotation, "")
+	SetAnnotation(pod, ReplacedAnnotation, "")
+	rest, err := runtime.DefaultUnstructuredConverter.ToUnstructured(pod)
+	if err != nil {
+		return nil, fmt.Errorf("compare %s: %w", component, err)
+	}
+	f.addTree("", rest)
+	return f, nil
+}
+
+func (f fields) takeVolumes(pod *corev1.Pod, c *corev1.Container) {
+	for _, v := range Volumes(pod, c) {
+		text := path.Clean(v.HostPath) + " at " + path.Clean(v.MountPath)
+		if v.ReadOnly {
+			text += ", read-only"
+		}
+		if v.PathType != "" {
+			text += ", " + string(v.PathType)
+		}
+		f.set(VolumeField(v.Name), text, text)
+		// What else the mount says, a subPath for one, stays with the rest.
+		at := mountIndex(c, v.Name)
+		mount := &c.VolumeMounts[at]
+		mount.MountPath, mount.ReadOnly = "", false
+		if equality.Semantic.DeepEqual(*mount, corev1.VolumeMount{Name: v.Name}) {
+			c.VolumeMounts = slices.Delete(c.VolumeMounts, at, at+1)
+		}
+		if !mounted(pod, v.Name) {
+			RemoveVolume(pod, c, v.Name)
+		}
+	}
+}
+
+// addTree names the leaves of any part of a Pod. Only patches change these, and a patch may hold a secret, so text
+// is shown as a digest, a probe's address aside.
+func (f fields) addTree(field string, node any) {
+	switch node := node.(type) {
+	case nil:
+	case map[string]any:
+		for key, child := range node {
+			f.addTree(strings.TrimPrefix(field+"."+key, "."), child)
+		}
+	case []any:
+		seen := map[string]bool{}
+		for i, item := range node {
+			object, _ := item.(map[string]any)
+			name, _ := object["name"].(string)
+			if name == "" || seen[name] {
+				name = fmt.Sprint(i)
+			}
+			seen[name] = true
+			f.addTree(field+"["+name+"]", item)
+		}
+	case string:
+		if strings.HasSuffix(field, ".httpGet.host") || strings.HasSuffix(field, ".httpGet.scheme") {
+			f.set(field, node, node)
+		} else {
+			f.set(field, node, digest.Hide(node))
+		}
+	default:
+		f.set(field, fmt.Sprint(node), fmt.Sprint(node))
+	}
+}
