@@ -23,6 +23,7 @@ const (
 	ReasonUnavailable   = "Unavailable"
 	ReasonAsExpected    = "AsExpected"
 
+	ReasonAdopted          = "Adopted"
 	ReasonInspecting       = "Inspecting"
 	ReasonWriting          = "Writing"
 	ReasonStarting         = "Starting"
@@ -33,6 +34,7 @@ const (
 	ReasonDryRun           = "DryRun"
 	ReasonHeld             = "Held"
 	ReasonExcluded         = "Excluded"
+	ReasonStopped          = "Stopped"
 	ReasonNodeNotReady     = "NodeNotReady"
 
 	ReasonInvalidSpec    = "InvalidSpec"

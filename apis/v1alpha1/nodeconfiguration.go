@@ -111,13 +111,6 @@ type ComponentStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	Drift []Drift `json:"drift,omitempty"`
-	// unadopted names settings that the manifest held before the operator came, and that no spec mentions.
-	// The component is not written to until each one is set or removed in a spec.
-	// +optional
-	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=512
-	// +kubebuilder:validation:items:MaxLength=1024
-	Unadopted []string `json:"unadopted,omitempty"`
 	// lastAttempt is the latest write, finished or not.
 	// +optional
 	LastAttempt *Attempt `json:"lastAttempt,omitempty"`

@@ -201,11 +201,6 @@ func (in *ComponentStatus) DeepCopyInto(out *ComponentStatus) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
-	if in.Unadopted != nil {
-		in, out := &in.Unadopted, &out.Unadopted
-		*out = make([]string, len(*in))
-		copy(*out, *in)
-	}
 	if in.LastAttempt != nil {
 		in, out := &in.LastAttempt, &out.LastAttempt
 		*out = new(Attempt)

@@ -1216,16 +1216,6 @@ spec:
                       - kube-controller-manager
                       - kube-scheduler
                       type: string
-                    unadopted:
-                      description: |-
-                        unadopted names settings that the manifest held before the operator came, and that no spec mentions.
-                        The component is not written to until each one is set or removed in a spec.
-                      items:
-                        maxLength: 1024
-                        type: string
-                      maxItems: 512
-                      type: array
-                      x-kubernetes-list-type: atomic
                   required:
                   - name
                   type: object

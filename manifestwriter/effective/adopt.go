@@ -167,3 +167,19 @@ func ProxyOnly(s v1alpha1.Settings) v1alpha1.Settings {
 	}
 	return proxy
 }
+
+// Departures names the fields in which one of the node's Pods differs from what kubeadm writes by default.
+func (n Node) Departures(component v1alpha1.Component) []string {
+	plain, err := Target{Component: component, Facts: n.Facts}.render(n.Pods[component])
+	if err != nil {
+		return nil
+	}
+	drift, _ := staticpod.Diff(n.Pods[component], plain, component) // both have the container, since it rendered
+	var fields []string
+	for _, d := range drift {
+		if !strings.HasPrefix(d.Field, "spec.") { // the probes, which only follow the flags
+			fields = append(fields, d.Field)
+		}
+	}
+	return fields
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+const noWaitUsage = "only write, where no kubelet runs: nothing is verified or rolled back"
+
+func applyCommand(o *nodeOptions) *cobra.Command {
+	var noWait bool
+	cmd := &cobra.Command{
+		Use:   "apply --config FILE",
+		Short: "Bring the manifests to a config, one at a time",
+		Long: `Bring the manifests to a config, one at a time. Each is backed up, written, and rolled back if its component
+does not come back healthy. What the config does not say goes back to kubeadm's default, so start from
+"node adopt". The exit code is 0 if all is applied, 1 if a change was refused or rolled back, and 2 for an error.`,
+		Example: "  kubeadm-operator node apply --config node.yaml",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return o.apply(cmd, noWait) },
+	}
+	o.addSpecFlags(cmd)
+	cmd.Flags().BoolVar(&noWait, "no-wait", false, noWaitUsage)
+	cmd.MarkFlagsOneRequired("config", "kubeadm-config")
+	return cmd
+}
+
+func (o *nodeOptions) apply(cmd *cobra.Command, noWait bool) error {
+	s, err := o.load(cmd)
+	if err != nil {
+		return err
+	}
+	if err := s.forbidsWriting(); err != nil {
+		return err
+	}
+	host, dryRun := o.host(cmd), s.cluster.Rollout.Mode == v1alpha1.ModeDryRun
+	var wait plan.Wait
+	if !noWait && !dryRun {
+		wait = plan.WaitFor(s.cluster.Rollout)
+		// An interrupted change leaves no drift, and yet may have to be rolled back.
+		if err := host.Finish(cmd.Context()); err != nil {
+			return unfinished(err)
+		}
+		if s.found, err = host.Read(); err != nil {
+			return err
+		}
+		s.node.Pods = s.found.Pods()
+	}
+	c, err := s.compare(cmd)
+	if err != nil {
+		return err
+	}
+	if dryRun {
+		c.print(cmd)
+		say(cmd, "spec.rollout.mode is DryRun, so nothing was written")
+		return c.unmanaged
+	}
+	for _, change := range c.changes {
+		component := change.target.Component
+		result, err := host.Apply(cmd.Context(), plan.Request{
+			Version: plan.Version, ID: rand.Text(), Target: change.target, Expect: s.found.Manifests[component].Digest, Wait: wait,
+		})
+		if err != nil {
+			return unfinished(err)
+		}
+		if err := report(cmd, component, result); err != nil {
+			return err
+		}
+	}
+	if len(c.changes) == 0 && c.unmanaged == nil {
+		say(cmd, "nothing to change")
+	}
+	return c.unmanaged
+}
+
+// forbidsWriting keeps a file that was saved from a cluster from doing on a host what it would not do there.
+func (s *situation) forbidsWriting() error {
+	rollout := s.cluster.Rollout
+	switch {
+	case rollout.Paused:
+		return errors.New("spec.rollout.paused is set, so nothing was written")
+	case s.own.Paused:
+		return errors.New("the NodeConfiguration's spec.paused is set, so nothing was written")
+	case slices.Contains(rollout.ExcludeNodes, s.node.Facts.NodeName):
+		return fmt.Errorf("%s is in spec.rollout.excludeNodes, so nothing was written", s.node.Facts.NodeName)
+	case rollout.DriftPolicy == v1alpha1.DriftReport:
+		return errors.New("spec.rollout.driftPolicy is Report, but on a single host a hand edit cannot be told from a change of the config: set it to Correct")
+	}
+	return nil
+}
+
+func unfinished(err error) error {
+	return fmt.Errorf("%w; a change may be unfinished, and `kubeadm-operator node apply` goes on with it", err)
+}
+
+func report(cmd *cobra.Command, component v1alpha1.Component, result plan.Result) error {
+	if result.Outcome == v1alpha1.OutcomeApplied || result.Outcome == v1alpha1.OutcomeUnchanged {
+		say(cmd, "%s: %s: %s", component, result.Outcome, result.Message)
+		return nil
+	}
+	cmd.PrintErrf("%s: %s: %s\n", component, result.Outcome, result.Message)
+	return errDiffers
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+func inspectCommand(o *nodeOptions) *cobra.Command {
+	return &cobra.Command{
+		Use:   "inspect",
+		Short: "Show the manifests, their kept revisions, and any unfinished change",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return o.inspect(cmd) },
+	}
+}
+
+func (o *nodeOptions) inspect(cmd *cobra.Command) error {
+	host := o.host(cmd)
+	found, err := host.Read()
+	if err != nil {
+		return err
+	}
+	s := &situation{found: found, node: effective.NewNode("", found.Pods(), nil)}
+	for _, component := range v1alpha1.Components() {
+		say(cmd, "%s: %s", component, s.describe(component))
+		revisions, err := host.Revisions(component)
+		if err != nil {
+			return err
+		}
+		for _, r := range revisions {
+			say(cmd, "  revision %d  %s  %s  (%s)", r.Number, r.Time.Format(time.RFC3339), r.Path, r.Reason)
+		}
+	}
+	if found.Hold {
+		say(cmd, "held: %s exists", plan.HoldFile)
+	}
+	change, err := host.Unfinished()
+	if change != "" {
+		say(cmd, "unfinished: %s", change)
+	}
+	return err
+}
+
+func (s *situation) describe(component v1alpha1.Component) string {
+	manifest := s.found.Manifests[component]
+	if manifest.File == "" {
+		return "no manifest"
+	}
+	if err := s.unmanaged(component); err != nil {
+		return err.Error()
+	}
+	c, err := staticpod.Container(manifest.Pod, string(component))
+	if err != nil {
+		return err.Error()
+	}
+	return manifest.File + ", image " + c.Image
+}

@@ -1,0 +1,153 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/specfile"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+const maxInputBytes = 8 << 20
+
+// nodeOptions are the flags that the node commands share.
+type nodeOptions struct {
+	root, config, kubeadmConfig, nodeName string
+}
+
+func nodeCommand() *cobra.Command {
+	o := &nodeOptions{}
+	cmd := &cobra.Command{
+		Use:   "node",
+		Short: "Work on this host's manifests, with no cluster",
+		// Without these two, cobra answers a misspelt subcommand with the help and exit code 0.
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.PersistentFlags().StringVar(&o.root, "root", "/", "folder that stands for /")
+	cmd.AddCommand(adoptCommand(o), diffCommand(o), applyCommand(o), inspectCommand(o), restoreCommand(o), jobCommand(o))
+	return cmd
+}
+
+func (o *nodeOptions) addSpecFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&o.config, "config", "", "file with a ClusterConfiguration, a NodeConfiguration or both; - is standard input")
+	cmd.Flags().StringVar(&o.kubeadmConfig, "kubeadm-config", "",
+		"kubeadm's configuration, for subnets and folders, and for the cluster's settings unless --config has them")
+	cmd.Flags().StringVar(&o.nodeName, "node-name", "", "the node's name (default: the NodeConfiguration's, else etcd's, else the host's)")
+}
+
+func (o *nodeOptions) host(cmd *cobra.Command) *manifestwriter.Host {
+	return manifestwriter.NewHost(o.root, cmd.ErrOrStderr())
+}
+
+// situation is the host's manifests together with what the user's files say about them.
+type situation struct {
+	found   *plan.Inspection
+	node    effective.Node
+	cluster v1alpha1.ClusterConfigurationSpec
+	own     v1alpha1.NodeConfigurationSpec
+}
+
+func (o *nodeOptions) load(cmd *cobra.Command) (*situation, error) {
+	s := &situation{}
+	var config *kubeadm.Config
+	var err error
+	if o.kubeadmConfig != "" {
+		if config, err = parseInput(cmd, o.kubeadmConfig, kubeadm.ParseConfig); err != nil {
+			return nil, err
+		}
+		s.cluster.ControlPlane = config.Settings
+	}
+	file := &specfile.File{}
+	if o.config != "" {
+		if file, err = parseInput(cmd, o.config, specfile.Parse); err != nil {
+			return nil, err
+		}
+	}
+	if file.Cluster != nil {
+		s.cluster = file.Cluster.Spec
+	}
+	s.cluster.Rollout.Default()
+
+	if s.found, err = o.host(cmd).Read(); err != nil {
+		return nil, err
+	}
+	if len(s.found.Manifests) == 0 {
+		return nil, fmt.Errorf("no control-plane manifest, such as etc/kubernetes/manifests/kube-apiserver.yaml, is under %s", o.root)
+	}
+	name := o.nodeName
+	if name == "" && len(file.Nodes) == 1 {
+		name = file.Nodes[0].Name
+	}
+	name = cmp.Or(name, guessNodeName(s.found))
+	if len(file.Nodes) > 0 {
+		at := slices.IndexFunc(file.Nodes, func(n v1alpha1.NodeConfiguration) bool { return n.Name == name || n.Name == "" })
+		if at < 0 {
+			return nil, fmt.Errorf("%s has no NodeConfiguration named %q: give this node's name with --node-name", o.config, name)
+		}
+		s.own = file.Nodes[at].Spec
+	}
+	s.node = effective.NewNode(name, s.found.Pods(), config)
+	return s, nil
+}
+
+func parseInput[T any](cmd *cobra.Command, name string, parse func(string, []byte) (*T, error)) (*T, error) {
+	input := cmd.InOrStdin()
+	if name == "-" {
+		name = "standard input"
+	} else {
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = file.Close() }()
+		input = file
+	}
+	data, err := io.ReadAll(io.LimitReader(input, maxInputBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxInputBytes {
+		return nil, fmt.Errorf("read %s: it is larger than %d MiB", name, maxInputBytes>>20)
+	}
+	return parse(name, data)
+}
+
+// guessNodeName relies on kubeadm naming each etcd member after its node, and each node after its host.
+func guessNodeName(found *plan.Inspection) string {
+	name, _ := os.Hostname()
+	if pod := found.Manifests[v1alpha1.ComponentEtcd].Pod; pod != nil {
+		if c, err := staticpod.Container(pod, string(v1alpha1.ComponentEtcd)); err == nil {
+			name = cmp.Or(staticpod.FlagValue(c, "name"), name)
+		}
+	}
+	return strings.ToLower(name)
+}
+
+// unmanaged returns why a component's manifest is left alone whatever the specs say, or nil.
+func (s *situation) unmanaged(component v1alpha1.Component) error {
+	manifest := s.found.Manifests[component]
+	if manifest.Problem != "" {
+		return fmt.Errorf("%s is unmanaged: %s", component, manifest.Problem)
+	}
+	if err := s.node.Manageable(component); err != nil {
+		return fmt.Errorf("%s is unmanaged: %s: %w", component, manifest.File, err)
+	}
+	return nil
+}
+
+// components returns those that have a manifest, in the order in which they are changed.
+func (s *situation) components() []v1alpha1.Component {
+	return slices.DeleteFunc(v1alpha1.Components(), func(c v1alpha1.Component) bool { return s.found.Manifests[c].File == "" })
+}

@@ -1,0 +1,111 @@
+package clusterconfiguration
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+)
+
+// The ConfigMap says that this install has adopted the cluster. It lists the UIDs of the Nodes that were there then
+// or have since been brought in line. Any other has just joined.
+const (
+	adoptionName = "adoption"
+	adoptionKey  = "nodeUIDs"
+)
+
+// Adopt creates whichever objects are missing, once the nodes have been inspected. It reports whether the first
+// adoption is over, before which nothing may be written.
+func (c *Cluster) Adopt(ctx context.Context) (bool, error) {
+	if c.adoption != nil {
+		return true, c.adoptNodes(ctx, &c.Config.Spec.ControlPlane)
+	}
+	var known []*nodeconfiguration.Node
+	var manifests []effective.Node
+	for _, n := range c.Nodes {
+		if n.Known() {
+			known, manifests = append(known, n), append(manifests, n.Manifests(c.Kubeadm))
+		} else if nodeconfiguration.Ready(n.Object) && !n.InspectionStuck() {
+			return false, nil
+		}
+	}
+	if len(known) == 0 {
+		return false, nil
+	}
+	spec := effective.AdoptCluster(c.Kubeadm, manifests)
+	for _, component := range v1alpha1.Components() {
+		// A value that is dropped here is missed again on each node, and reported there.
+		nodeconfiguration.Reveal(spec.For(component), known...)
+	}
+	if c.Config == nil {
+		object := &v1alpha1.ClusterConfiguration{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.ClusterName}}
+		object.Spec.ControlPlane = *spec.DeepCopy()
+		if err := c.Client.Create(ctx, object); err != nil {
+			return false, fmt.Errorf("create the ClusterConfiguration: %w", err)
+		}
+		c.Config = object
+		condition.Announce(c.Events, object, condition.Finding{
+			Reason: v1alpha1.ReasonAdopted, Message: fmt.Sprintf("adopted from kubeadm-config and the manifests of %d control-plane nodes", len(known)),
+		})
+	}
+	// The nodes are adopted over what was found, also where a ClusterConfiguration came with the install. Over that
+	// one, they would each override all that it wants changed.
+	if err := c.adoptNodes(ctx, &spec); err != nil {
+		return false, err
+	}
+	adoption := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: adoptionName},
+		Data:       map[string]string{adoptionKey: c.settledUIDs()},
+	}
+	if err := c.Client.Create(ctx, adoption); err != nil {
+		return false, fmt.Errorf("create ConfigMap %s: %w", adoptionName, err)
+	}
+	c.adoption = adoption
+	return true, nil
+}
+
+func (c *Cluster) adoptNodes(ctx context.Context, over *v1alpha1.ControlPlane) error {
+	for _, n := range c.Nodes {
+		if n.Config == nil && n.Known() {
+			if err := n.Adopt(ctx, over, c.Kubeadm, c.Joined(n)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Joined reports whether a node came after the first adoption, and has yet to take the cluster's settings.
+func (c *Cluster) Joined(n *nodeconfiguration.Node) bool {
+	return c.adoption != nil && !slices.Contains(strings.Fields(c.adoption.Data[adoptionKey]), string(n.Object.UID))
+}
+
+func (c *Cluster) settledUIDs() string {
+	var uids []string
+	for _, n := range c.Nodes {
+		if !c.Joined(n) || n.Settled() {
+			uids = append(uids, string(n.Object.UID))
+		}
+	}
+	return strings.Join(uids, "\n")
+}
+
+// NoteSettled adds the joined nodes that have taken the cluster's settings to those that were adopted.
+func (c *Cluster) NoteSettled(ctx context.Context) error {
+	if !slices.ContainsFunc(c.Nodes, func(n *nodeconfiguration.Node) bool { return c.Joined(n) && n.Settled() }) {
+		return nil
+	}
+	c.adoption.Data = map[string]string{adoptionKey: c.settledUIDs()}
+	if err := c.Client.Update(ctx, c.adoption); err != nil {
+		return fmt.Errorf("update ConfigMap %s: %w", adoptionName, err)
+	}
+	return nil
+}

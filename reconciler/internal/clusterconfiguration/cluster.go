@@ -1,0 +1,95 @@
+// Package clusterconfiguration is the part of the loop that concerns the whole control plane: the first adoption,
+// and the status of the ClusterConfiguration.
+package clusterconfiguration
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+)
+
+// Cluster is the control plane during one pass.
+type Cluster struct {
+	*nodeconfiguration.Pass
+	// Config is nil before the first adoption, and once it has been deleted.
+	Config *v1alpha1.ClusterConfiguration
+	// Kubeadm is nil if the cluster is not supported.
+	Kubeadm *kubeadm.Config
+	Nodes   []*nodeconfiguration.Node
+
+	unsupported error
+	// adoption is nil until this install has adopted the cluster.
+	adoption *corev1.ConfigMap
+}
+
+// Read reads what the nodes share.
+func Read(ctx context.Context, pass *nodeconfiguration.Pass, nodes []*nodeconfiguration.Node) (*Cluster, error) {
+	c := &Cluster{Pass: pass, Nodes: nodes}
+	var err error
+	if c.Config, err = get(ctx, pass.Client, "", v1alpha1.ClusterName, &v1alpha1.ClusterConfiguration{}); err != nil {
+		return nil, err
+	}
+	if c.Config != nil {
+		c.Config.Spec.Rollout.Default()
+	}
+	if c.adoption, err = get(ctx, pass.Client, pass.Namespace, adoptionName, &corev1.ConfigMap{}); err != nil {
+		return nil, err
+	}
+	stored, err := get(ctx, pass.Client, metav1.NamespaceSystem, kubeadm.ConfigMapName, &corev1.ConfigMap{})
+	if err != nil {
+		return nil, err
+	}
+	c.Kubeadm, c.unsupported = supported(stored)
+	if c.unsupported == nil && len(nodes) == 0 {
+		c.Kubeadm, c.unsupported = nil, errors.New("no Node has the label "+nodeconfiguration.RoleLabel)
+	}
+	return c, nil
+}
+
+// get returns nil for an object that does not exist.
+func get[P client.Object](ctx context.Context, c client.Client, namespace, name string, object P) (none P, _ error) {
+	switch err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object); {
+	case apierrors.IsNotFound(err):
+		return none, nil
+	case err != nil:
+		return none, fmt.Errorf("read %s: %w", name, err)
+	}
+	return object, nil
+}
+
+func supported(stored *corev1.ConfigMap) (*kubeadm.Config, error) {
+	const name = "ConfigMap " + metav1.NamespaceSystem + "/" + kubeadm.ConfigMapName
+	if stored == nil {
+		return nil, errors.New("there is no " + name + ", so kubeadm did not build this cluster")
+	}
+	config, err := kubeadm.ParseConfig(name, []byte(stored.Data[kubeadm.ConfigMapKey]))
+	if err == nil {
+		err = kubeadm.CheckVersion(config.KubernetesVersion)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return config, nil
+}
+
+// Idle returns why the operator does nothing at all, or nil.
+func (c *Cluster) Idle() *condition.Finding {
+	switch {
+	case c.unsupported != nil:
+		return &condition.Finding{Reason: v1alpha1.ReasonUnsupported, Message: fmt.Sprintf("nothing is written: %v", c.unsupported)}
+	case c.Config == nil && c.adoption != nil:
+		return &condition.Finding{Reason: v1alpha1.ReasonNoClusterConfiguration, Message: fmt.Sprintf(
+			"there is no ClusterConfiguration, so the operator is idle: create one, or delete ConfigMap %s/%s to have one adopted", c.Namespace, adoptionName)}
+	}
+	return nil
+}

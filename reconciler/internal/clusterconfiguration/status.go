@@ -1,0 +1,144 @@
+package clusterconfiguration
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+)
+
+// maxListed is the limit of the status schema's lists.
+const maxListed = 128
+
+// Sum adds up the nodes' reports, which are in the order of Nodes. An excluded node counts only while it holds the slot.
+func (c *Cluster) Sum(reports []condition.Report) condition.Report {
+	if idle := c.Idle(); idle != nil {
+		return condition.Blind(*idle)
+	}
+	sum := condition.Report{Sync: condition.InSync}
+	for i, n := range c.Nodes {
+		if !c.excluded(n) || n.Writing() != nil {
+			sum.Findings, sum.Sync = append(sum.Findings, reports[i].Findings...), sum.Sync.And(reports[i].Sync)
+		}
+	}
+	return sum
+}
+
+func (c *Cluster) excluded(n *nodeconfiguration.Node) bool {
+	return c.Config != nil && slices.Contains(c.Config.Spec.Rollout.ExcludeNodes, n.Object.Name)
+}
+
+// Save stores the ClusterConfiguration's status, if it has changed.
+func (c *Cluster) Save(ctx context.Context, reports []condition.Report) error {
+	before, generation := c.Config.Status, c.Config.Generation
+	status := v1alpha1.ClusterConfigurationStatus{ObservedGeneration: generation, Conditions: slices.Clone(before.Conditions), Version: c.version()}
+	for _, component := range v1alpha1.Components() {
+		*status.Effective.For(component) = effective.Redact(*c.Config.Spec.For(component))
+	}
+	for i, n := range c.Nodes {
+		status.Nodes.Total++
+		if reports[i].Ready() {
+			status.Nodes.Ready++
+		}
+		if reports[i].Sync.Status == metav1.ConditionTrue {
+			status.Nodes.InSync++
+		}
+		if c.excluded(n) {
+			status.Nodes.Excluded++
+		}
+		c.relate(&status, n)
+	}
+	status.Overrides = status.Overrides[:min(len(status.Overrides), maxListed)]
+	status.RelatedObjects = status.RelatedObjects[:min(len(status.RelatedObjects), maxListed)]
+
+	ready := "every control-plane node runs as the specs say"
+	if status.Nodes.Excluded > 0 {
+		ready += fmt.Sprintf(", leaving aside %d in spec.rollout.excludeNodes", status.Nodes.Excluded)
+	}
+	c.Sum(reports).Apply(&status.Conditions, generation, ready)
+	available, why := c.available()
+	condition.Set(&status.Conditions, generation, v1alpha1.ConditionAvailable, available, why)
+	if equality.Semantic.DeepEqual(status, before) {
+		return nil
+	}
+	c.Config.Status = status
+	if err := c.Client.Status().Update(ctx, c.Config); err != nil {
+		return fmt.Errorf("update the status of the ClusterConfiguration: %w", err)
+	}
+	was, now := meta.FindStatusCondition(before.Conditions, v1alpha1.ConditionReady), meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
+	passing := now.Reason == v1alpha1.ReasonInspecting || now.Reason == v1alpha1.ReasonStarting
+	if !passing && (was == nil || was.Message != now.Message) {
+		condition.Announce(c.Events, c.Config, condition.Finding{Reason: now.Reason, Message: now.Message})
+	}
+	return nil
+}
+
+func (c *Cluster) relate(status *v1alpha1.ClusterConfigurationStatus, n *nodeconfiguration.Node) {
+	if w := n.Writing(); w != nil {
+		status.RelatedObjects = append(status.RelatedObjects, v1alpha1.ObjectReference{
+			APIVersion: batchv1.SchemeGroupVersion.String(), Kind: "Job", Namespace: c.Namespace, Name: w.Job,
+		})
+	}
+	if n.Config == nil {
+		return
+	}
+	status.RelatedObjects = append(status.RelatedObjects, v1alpha1.ObjectReference{
+		APIVersion: v1alpha1.GroupVersion.String(), Kind: "NodeConfiguration", Name: n.Config.Name,
+	})
+	for _, component := range v1alpha1.Components() {
+		for _, field := range effective.Shadowed(*c.Config.Spec.For(component), *n.Config.Spec.For(component)) {
+			status.Overrides = append(status.Overrides, v1alpha1.Override{Node: n.Config.Name, Component: component, Field: plan.Shorten(field, 1024)})
+		}
+	}
+}
+
+func (c *Cluster) available() (metav1.ConditionStatus, condition.Finding) {
+	if c.Kubeadm == nil {
+		return metav1.ConditionUnknown, *c.Idle()
+	}
+	for _, component := range v1alpha1.Components() {
+		external := component == v1alpha1.ComponentEtcd && c.Kubeadm.Facts.ExternalEtcd != nil
+		if !external && !slices.ContainsFunc(c.Nodes, func(n *nodeconfiguration.Node) bool { return n.Serves(component) }) {
+			return metav1.ConditionFalse, condition.Finding{Reason: v1alpha1.ReasonUnavailable, Message: fmt.Sprintf("no instance of %s is Ready", component)}
+		}
+	}
+	return metav1.ConditionTrue, condition.Finding{Reason: v1alpha1.ReasonAvailable, Message: "an instance of each component is Ready"}
+}
+
+// version is the lowest among the API servers, or kubeadm's record where no image tells one.
+func (c *Cluster) version() string {
+	var lowest *version.Version
+	for _, n := range c.Nodes {
+		mirror := n.Mirrors[v1alpha1.ComponentAPIServer]
+		if mirror == nil {
+			continue
+		}
+		container, err := staticpod.Container(mirror, string(v1alpha1.ComponentAPIServer))
+		if err != nil {
+			continue
+		}
+		if v, err := version.ParseGeneric(kubeadm.ImageVersion(container.Image)); err == nil && (lowest == nil || v.LessThan(lowest)) {
+			lowest = v
+		}
+	}
+	switch {
+	case lowest != nil:
+		return "v" + lowest.String()
+	case c.Kubeadm != nil:
+		return plan.Shorten(c.Kubeadm.KubernetesVersion, 128)
+	}
+	return ""
+}

@@ -1,0 +1,110 @@
+// Package condition turns what stands between an object and Ready into its conditions, the same way for every kind.
+package condition
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+// Finding is one reason for not being Ready. Its message names the node, the component, the cause and what to do.
+type Finding struct {
+	Reason, Message string
+}
+
+// Each list is in the order in which an administrator wants to hear of them.
+var (
+	degraded = []string{
+		v1alpha1.ReasonUnsupported,
+		string(v1alpha1.OutcomeFailed), string(v1alpha1.OutcomeRolledBack), string(v1alpha1.OutcomeRefused), string(v1alpha1.OutcomeUnknown),
+		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonConflict, v1alpha1.ReasonNodeNotReady, v1alpha1.ReasonUnhealthy,
+		v1alpha1.ReasonAdoptedRemoval, v1alpha1.ReasonUnmanaged,
+	}
+	progressing = []string{
+		v1alpha1.ReasonWriting, v1alpha1.ReasonWaitingAtGate, v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonHeld,
+		v1alpha1.ReasonPaused, v1alpha1.ReasonDryRun, v1alpha1.ReasonInspecting, v1alpha1.ReasonStarting, v1alpha1.ReasonQueued,
+	}
+)
+
+// Sync says whether manifests mean what the specs say.
+type Sync struct {
+	Status metav1.ConditionStatus
+	Finding
+}
+
+// InSync is the Sync of manifests that all do.
+var InSync = Sync{metav1.ConditionTrue, Finding{v1alpha1.ReasonConverged, "every manifest means what the specs say"}}
+
+// And combines two answers: any drift makes the whole False, and otherwise any doubt makes it Unknown.
+func (s Sync) And(other Sync) Sync {
+	if s.Status == metav1.ConditionFalse || other.Status == metav1.ConditionTrue ||
+		s.Status == metav1.ConditionUnknown && other.Status == metav1.ConditionUnknown {
+		return s
+	}
+	return other
+}
+
+// Report is all that the conditions of one object are made from.
+type Report struct {
+	Findings []Finding
+	Sync     Sync
+}
+
+// Ready reports whether nothing is left to do or to wait for.
+func (r Report) Ready() bool { return len(r.Findings) == 0 }
+
+// Headline returns the finding that matters most, or nil if there is none.
+func (r Report) Headline() *Finding {
+	if r.Ready() {
+		return nil
+	}
+	return cmp.Or(r.first(degraded), r.first(progressing), &r.Findings[0])
+}
+
+// Apply sets Ready, Progressing, Degraded and InSync. ready is the message for when all is well.
+func (r Report) Apply(conditions *[]metav1.Condition, generation int64, ready string) {
+	switch why := r.Headline(); {
+	case why != nil:
+		Set(conditions, generation, v1alpha1.ConditionReady, metav1.ConditionFalse, *why)
+	case r.Sync.Status == metav1.ConditionFalse:
+		Set(conditions, generation, v1alpha1.ConditionReady, metav1.ConditionTrue, r.Sync.Finding)
+	default:
+		Set(conditions, generation, v1alpha1.ConditionReady, metav1.ConditionTrue, Finding{v1alpha1.ReasonConverged, ready})
+	}
+	setIfFound := func(kind string, found *Finding) {
+		if found == nil {
+			Set(conditions, generation, kind, metav1.ConditionFalse, Finding{Reason: v1alpha1.ReasonAsExpected})
+		} else {
+			Set(conditions, generation, kind, metav1.ConditionTrue, *found)
+		}
+	}
+	setIfFound(v1alpha1.ConditionProgressing, r.first(progressing))
+	setIfFound(v1alpha1.ConditionDegraded, r.first(degraded))
+	Set(conditions, generation, v1alpha1.ConditionInSync, r.Sync.Status, r.Sync.Finding)
+}
+
+func (r Report) first(reasons []string) *Finding {
+	for _, reason := range reasons {
+		if at := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.Reason == reason }); at >= 0 {
+			return &r.Findings[at]
+		}
+	}
+	return nil
+}
+
+// Blind is the Report of an object about which nothing is known, for one reason.
+func Blind(why Finding) Report {
+	return Report{Findings: []Finding{why}, Sync: Sync{metav1.ConditionUnknown, why}}
+}
+
+// Set sets one condition. Its transition time moves only with its status.
+func Set(conditions *[]metav1.Condition, generation int64, kind string, status metav1.ConditionStatus, why Finding) {
+	meta.SetStatusCondition(conditions, metav1.Condition{
+		Type: kind, Status: status, ObservedGeneration: generation, Reason: why.Reason, Message: plan.Shorten(why.Message, 4096),
+	})
+}

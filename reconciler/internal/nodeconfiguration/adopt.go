@@ -1,0 +1,79 @@
+package nodeconfiguration
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+)
+
+// unadoptedAnnotation says why a component was left out of its node's adoption. It is set as the object is created,
+// so that there is no moment at which the empty block could be taken as meant.
+func unadoptedAnnotation(component v1alpha1.Component) string {
+	return "kubeadm-operator.dev/unadopted-" + string(component)
+}
+
+// Adopt creates the NodeConfiguration under which, over cluster, nothing on the node changes. A node that joined
+// later keeps only its proxy variables, and follows the cluster in the rest.
+func (n *Node) Adopt(ctx context.Context, cluster *v1alpha1.ControlPlane, config *kubeadm.Config, joined bool) error {
+	manifests := n.Manifests(config)
+	spec, failed := manifests.Adopt(cluster)
+	object := &v1alpha1.NodeConfiguration{ObjectMeta: metav1.ObjectMeta{Name: n.Object.Name}}
+	kept := 0
+	for component := range manifests.Pods {
+		layer, err := *spec.For(component), failed[component]
+		if joined {
+			layer = effective.ProxyOnly(layer)
+		}
+		if lost := Reveal(&layer, n); len(lost) > 0 {
+			err = fmt.Errorf("no mirror pod shows the value of %s", lost)
+		}
+		if err == nil {
+			*object.Spec.For(component) = layer
+			kept += len(effective.Fields(layer)) + len(layer.Patches)
+		} else if manifests.Manageable(component) == nil { // else each pass finds the cause for as long as it lasts
+			metav1.SetMetaDataAnnotation(&object.ObjectMeta, unadoptedAnnotation(component), plan.Shorten(err.Error(), 1000))
+		}
+	}
+	if err := n.Client.Create(ctx, object); err != nil {
+		return fmt.Errorf("create NodeConfiguration %s: %w", object.Name, err)
+	}
+	n.Config = object
+	clear(n.record.Components)
+	n.news = append(n.news, condition.Finding{
+		Reason: v1alpha1.ReasonAdopted, Message: fmt.Sprintf("adopted %s with %d settings of its own", object.Name, kept),
+	})
+	return nil
+}
+
+// Reveal replaces the digests among a layer's env values by the values. Those never leave a node in a Job's answer,
+// so they are taken from the mirror pods, where the digest proves them to be the file's. It drops the variables
+// whose values it cannot find, and returns their names.
+func Reveal(layer *v1alpha1.Settings, nodes ...*Node) (lost []string) {
+	values := map[string]string{}
+	for _, n := range nodes {
+		for _, mirror := range n.Mirrors {
+			for _, value := range staticpod.Secrets(mirror) {
+				values[digest.Hide(value)] = value
+			}
+		}
+	}
+	for i, v := range layer.ExtraEnvs {
+		if value, found := values[v.Value]; found {
+			layer.ExtraEnvs[i].Value = value
+		} else if v.Value != "" && digest.Hide(v.Value) == v.Value {
+			lost = append(lost, v.Name)
+		}
+	}
+	layer.ExtraEnvs = slices.DeleteFunc(layer.ExtraEnvs, func(v v1alpha1.EnvVar) bool { return slices.Contains(lost, v.Name) })
+	return lost
+}

@@ -1,0 +1,88 @@
+package nodeconfiguration
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+)
+
+// startingTime is how long a mirror pod may be not Ready before that means something. An API server's stays Pending
+// for half a minute after it serves.
+const startingTime = 2 * time.Minute
+
+// health judges a component by its mirror pod and the node's inspection. Unless it is healthy, it also says why.
+func (n *Node) health(component v1alpha1.Component, manifest plan.Manifest) (rollout.Health, string) {
+	if !Ready(n.Object) || !n.Known() {
+		return rollout.Unknown, "has yet to be inspected"
+	}
+	mirror := n.Mirrors[component]
+	if mirror == nil || n.lags(component, mirror, manifest.Pod) {
+		if manifest.Down || manifest.Pod == nil && mirror == nil {
+			return rollout.Broken, "does not answer, and the kubelet shows no pod for its manifest"
+		}
+		return rollout.Unknown, "has no up-to-date mirror pod yet"
+	}
+	ready, since := podReady(mirror)
+	if ready {
+		return rollout.Healthy, ""
+	}
+	why := fmt.Sprintf("has not been Ready since %s", since.UTC().Format(time.RFC3339))
+	crashing := slices.ContainsFunc(mirror.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
+		return s.State.Waiting != nil && s.State.Waiting.Reason == "CrashLoopBackOff"
+	})
+	// The controller manager and the scheduler exit while their API server is away, and come back by themselves.
+	if outage, _ := n.LastWrite(rollout.TakesAPIServerOut); !rollout.TakesAPIServerOut(component) && n.Now.Sub(outage) < startingTime {
+		return rollout.Unknown, "is starting"
+	}
+	if crashing {
+		why = "keeps crashing"
+	} else if n.Now.Sub(since) < startingTime {
+		return rollout.Unknown, "is starting"
+	}
+	why += fmt.Sprintf(": see `kubectl -n kube-system logs %s`", mirror.Name)
+	if manifest.Down {
+		return rollout.Broken, why
+	}
+	return rollout.Unhealthy, why
+}
+
+// lags reports whether a mirror is still that of an earlier manifest. It may look Ready while the new one crashes.
+func (n *Node) lags(component v1alpha1.Component, mirror, file *corev1.Pod) bool {
+	if file == nil {
+		return false
+	}
+	shown, written := mirror.Annotations[staticpod.NonceAnnotation], file.Annotations[staticpod.NonceAnnotation]
+	if shown == "" { // from before the first write, unless admission strips the nonce
+		return written != "" && mirrorHash(mirror) == n.record.of(component).MirrorBefore
+	}
+	return shown != written
+}
+
+func podReady(pod *corev1.Pod) (ready bool, since time.Time) {
+	since = pod.CreationTimestamp.Time
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodReady {
+			ready = c.Status == corev1.ConditionTrue
+			if c.LastTransitionTime.After(since) {
+				since = c.LastTransitionTime.Time
+			}
+		}
+	}
+	return ready, since
+}
+
+// Serves reports whether the node's instance of a component is Ready, by its mirror pod alone.
+func (n *Node) Serves(component v1alpha1.Component) bool {
+	if n.Mirrors[component] == nil || !Ready(n.Object) {
+		return false
+	}
+	ready, _ := podReady(n.Mirrors[component])
+	return ready
+}

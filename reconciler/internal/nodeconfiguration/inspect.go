@@ -1,0 +1,138 @@
+package nodeconfiguration
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+)
+
+// How old an inspection may get. Mirror pods show neither the hold file, nor a stray manifest, nor etcd's members.
+const (
+	idleAge     = time.Hour
+	troubledAge = time.Minute
+	// RecentAge is for a node that is about to be written to.
+	RecentAge = 30 * time.Second
+	// A Job that took longer than this may have run at any time since it was asked for.
+	slowJob = 2 * time.Minute
+)
+
+// basis changes whenever the kubelet runs another manifest. That is all that a mirror pod is trusted to tell, since
+// admission may have changed anything else in it.
+func (n *Node) basis() string {
+	var hashes []string
+	for _, component := range v1alpha1.Components() {
+		hashes = append(hashes, mirrorHash(n.Mirrors[component]))
+	}
+	return digest.Of(hashes...)
+}
+
+// Known reports whether the node's manifests have been read since they last changed.
+func (n *Node) Known() bool {
+	return n.record.Inspection != nil && n.record.Basis == n.basis() && n.Writing() == nil
+}
+
+func (n *Node) age() time.Duration {
+	if n.record.Collected.Sub(n.record.Requested) > slowJob {
+		return n.Now.Sub(n.record.Requested)
+	}
+	return n.Now.Sub(n.record.Collected)
+}
+
+// recent also asks for an inspection from after the last write anywhere, which may have changed etcd's health.
+func (n *Node) recent(lastWrite time.Time) bool {
+	return n.age() < RecentAge && !n.record.Requested.Before(lastWrite.Truncate(time.Second))
+}
+
+func (n *Node) inspectionJob(page int) string {
+	return "inspect-" + digest.Of(string(n.Object.UID), n.basis(), strconv.Itoa(n.record.Inspections), strconv.Itoa(page))
+}
+
+// answeredPages returns the pages that have come in, up to the first that has not.
+func (n *Node) answeredPages() (pages []plan.Page, complete bool, err error) {
+	for len(pages) == 0 || len(pages) < min(pages[0].Count, plan.MaxPages) {
+		job := n.Jobs.Get(n.inspectionJob(len(pages)))
+		if job == nil {
+			return pages, false, nil
+		}
+		answer, answered := job.Answer()
+		if !answered {
+			return pages, false, nil
+		}
+		page, err := plan.Decode[plan.Page](answer)
+		if err != nil {
+			return pages, true, err
+		}
+		pages = append(pages, *page)
+	}
+	return pages, true, nil
+}
+
+func (n *Node) collectInspection() {
+	pages, complete, err := n.answeredPages()
+	if !complete || n.Writing() != nil {
+		return
+	}
+	var found *plan.Inspection
+	if err == nil {
+		found, err = plan.Assemble(pages)
+	}
+	r := &n.record
+	r.Requested, r.Collected = n.Jobs.Get(n.inspectionJob(0)).Requested, n.Now
+	r.Inspections++
+	if err != nil {
+		r.Basis, r.Unreadable = "", err.Error()
+		return
+	}
+	r.Inspection, r.Basis, r.Unreadable = found, n.basis(), ""
+}
+
+// Inspect starts or goes on with an inspection, if one is due. watched is for a node that the rollout waits on.
+func (n *Node) Inspect(ctx context.Context, watched bool, lastWrite time.Time) error {
+	if n.Writing() != nil || !Ready(n.Object) {
+		return nil
+	}
+	due := !n.Known() || n.age() > idleAge || n.troubled() && n.age() > troubledAge || watched && !n.recent(lastWrite)
+	if n.record.Unreadable != "" {
+		due = n.age() > RecentAge
+	}
+	if !due && n.Jobs.Get(n.inspectionJob(0)) == nil {
+		return nil
+	}
+	pages, _, _ := n.answeredPages() // collectInspection has dealt with a complete or damaged set
+	for page := range len(pages) + 1 {
+		if err := n.Jobs.RunInspection(ctx, n.inspectionJob(page), n.Object, page); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *Node) troubled() bool {
+	for _, a := range n.components {
+		if a.manifest.Problem != "" || a.Health != rollout.Healthy {
+			return true
+		}
+	}
+	return false
+}
+
+// InspectionNote says what the node's inspection is waiting for.
+func (n *Node) InspectionNote() string {
+	if n.record.Unreadable != "" {
+		return fmt.Sprintf("the inspection of %s is repeated, since %s", n.Object.Name, n.record.Unreadable)
+	}
+	return fmt.Sprintf("reading the manifests of %s%s", n.Object.Name, n.Jobs.Get(n.inspectionJob(0)).Trouble())
+}
+
+// InspectionStuck reports whether the node's inspection has been failing or waiting for so long that others should
+// not wait for it.
+func (n *Node) InspectionStuck() bool {
+	job := n.Jobs.Get(n.inspectionJob(0))
+	return n.record.Unreadable != "" || job != nil && n.Now.Sub(job.Requested) > slowJob
+}

@@ -1,0 +1,140 @@
+// Package nodeconfiguration is the part of the loop that concerns one control-plane node: reading its manifests
+// through Jobs, comparing them with the specs, writing them, and saying so in its NodeConfiguration.
+package nodeconfiguration
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+)
+
+// RoleLabel marks control-plane nodes.
+const RoleLabel = "node-role.kubernetes.io/control-plane"
+
+// MirrorLabels select the control plane's mirror pods.
+var MirrorLabels = client.MatchingLabels{"tier": "control-plane"}
+
+// Pass is what all nodes share during one pass of the loop.
+type Pass struct {
+	// Client reads from the API server, not from a cache: a stale read could start a second Job.
+	Client    client.Client
+	Events    events.EventRecorder
+	Jobs      *nodejob.Jobs
+	Namespace string
+	Now       time.Time
+}
+
+// Node is one control-plane node during one pass.
+type Node struct {
+	*Pass
+	Object *corev1.Node
+	// Config is nil until the node is adopted.
+	Config  *v1alpha1.NodeConfiguration
+	Mirrors map[v1alpha1.Component]*corev1.Pod
+
+	record     record
+	secret     *corev1.Secret
+	status     v1alpha1.NodeConfigurationStatus
+	components []*assessment
+	// news become Events once the status that they go with is stored.
+	news []condition.Finding
+}
+
+// Read returns the control-plane nodes, sorted by name, with the results of their Jobs taken in. It also returns
+// the NodeConfigurations that belong to none of them.
+func (p *Pass) Read(ctx context.Context) ([]*Node, []v1alpha1.NodeConfiguration, error) {
+	var objects corev1.NodeList
+	var configs v1alpha1.NodeConfigurationList
+	var mirrors corev1.PodList
+	var records corev1.SecretList
+	for list, options := range map[client.ObjectList][]client.ListOption{
+		&objects: {client.HasLabels{RoleLabel}},
+		&configs: nil,
+		&mirrors: {client.InNamespace(metav1.NamespaceSystem), MirrorLabels},
+		&records: {client.InNamespace(p.Namespace), client.HasLabels{recordLabel}},
+	} {
+		if err := p.Client.List(ctx, list, options...); err != nil {
+			return nil, nil, fmt.Errorf("read the control plane: %w", err)
+		}
+	}
+	var nodes []*Node
+	for i := range objects.Items {
+		n := &Node{Pass: p, Object: &objects.Items[i], Mirrors: mirrorsOn(objects.Items[i].Name, mirrors.Items)}
+		if n.Config = take(&configs.Items, n.Object.Name); n.Config != nil && n.Config.Status.NodeUID == n.Object.UID {
+			n.status = *n.Config.Status.DeepCopy()
+		}
+		if err := n.loadRecord(take(&records.Items, n.recordName())); err != nil {
+			return nil, nil, err
+		}
+		n.collectWrite()
+		n.collectInspection()
+		nodes = append(nodes, n)
+	}
+	for i := range records.Items { // those left are of Nodes that are gone
+		if err := p.Client.Delete(ctx, &records.Items[i]); client.IgnoreNotFound(err) != nil {
+			return nil, nil, fmt.Errorf("delete Secret %s: %w", records.Items[i].Name, err)
+		}
+	}
+	slices.SortFunc(nodes, func(a, b *Node) int { return strings.Compare(a.Object.Name, b.Object.Name) })
+	return nodes, configs.Items, nil
+}
+
+// take removes the object of that name from items and returns it, or returns nil.
+func take[T any, P interface {
+	*T
+	GetName() string
+}](items *[]T, name string) P {
+	for i, item := range *items {
+		if P(&item).GetName() == name {
+			*items = slices.Delete(*items, i, i+1)
+			return &item
+		}
+	}
+	return nil
+}
+
+func mirrorsOn(node string, pods []corev1.Pod) map[v1alpha1.Component]*corev1.Pod {
+	mirrors := map[v1alpha1.Component]*corev1.Pod{}
+	for i, pod := range pods {
+		component := v1alpha1.Component(pod.Labels["component"])
+		if pod.Spec.NodeName != node || mirrorHash(&pod) == "" || !slices.Contains(v1alpha1.Components(), component) {
+			continue
+		}
+		// Another static pod may have been made from a copy of the manifest, labels and all.
+		if mirrors[component] == nil || pod.Name == string(component)+"-"+node {
+			mirrors[component] = &pods[i]
+		}
+	}
+	return mirrors
+}
+
+// mirrorHash changes whenever the manifest that the kubelet runs does. It is empty for no mirror.
+func mirrorHash(mirror *corev1.Pod) string {
+	if mirror == nil {
+		return ""
+	}
+	return mirror.Annotations[corev1.MirrorPodAnnotationKey]
+}
+
+// Ready reports whether a Node's kubelet is in touch, so that a Job would reach it.
+func Ready(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && (c.Status == corev1.ConditionTrue || c.Status == corev1.ConditionFalse && onlyNetwork(c))
+	})
+}
+
+// onlyNetwork is true for a kubelet that lacks nothing but a pod network, which neither static pods nor Jobs need.
+func onlyNetwork(ready corev1.NodeCondition) bool {
+	return strings.HasPrefix(ready.Message, "container runtime network not ready")
+}

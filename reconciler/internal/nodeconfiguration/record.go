@@ -1,0 +1,92 @@
+package nodeconfiguration
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+const (
+	recordLabel = "kubeadm-operator.dev/node-record"
+	recordKey   = "record.json"
+)
+
+// record is what the controller remembers of a node beyond its status. It lies in a Secret, since settings may hold
+// secrets. Losing it costs an inspection.
+type record struct {
+	Version int `json:"version"`
+	// Inspection is the latest, and Basis what the mirror pods were when it was asked for. A write clears Basis.
+	Inspection *plan.Inspection `json:"inspection,omitempty"`
+	Basis      string           `json:"basis,omitempty"`
+	Requested  time.Time        `json:"requested,omitzero"`
+	Collected  time.Time        `json:"collected,omitzero"`
+	// Inspections counts them, so that each has Jobs of its own.
+	Inspections int `json:"inspections"`
+	// Unreadable says why the latest answer was of no use.
+	Unreadable string `json:"unreadable,omitempty"`
+
+	Components map[v1alpha1.Component]*componentRecord `json:"components,omitempty"`
+}
+
+type componentRecord struct {
+	// Applied are the settings that the manifest last held. They tell a hand edit from a change of the spec.
+	Applied *v1alpha1.Settings `json:"applied,omitempty"`
+	// Writing are the settings of the write under way, and Question identifies its target and manifest.
+	Writing  *v1alpha1.Settings `json:"writing,omitempty"`
+	Question string             `json:"question,omitempty"`
+	// Verified is a Question to which a writer found nothing to change. It sees the real file, so its word holds.
+	Verified string `json:"verified,omitempty"`
+	// MirrorBefore is the mirror pod's hash from before the last write.
+	MirrorBefore string `json:"mirrorBefore,omitempty"`
+}
+
+func (r *record) of(component v1alpha1.Component) *componentRecord {
+	if r.Components[component] == nil {
+		r.Components[component] = &componentRecord{}
+	}
+	return r.Components[component]
+}
+
+func (n *Node) recordName() string { return "node-" + string(n.Object.UID) }
+
+func (n *Node) loadRecord(secret *corev1.Secret) error {
+	n.secret, n.record = secret, record{Version: plan.Version}
+	if secret != nil {
+		stored, err := plan.Decode[record](secret.Data[recordKey])
+		if err != nil {
+			return fmt.Errorf("read Secret %s/%s: %w; delete it to have node %s inspected afresh", n.Namespace, secret.Name, err, n.Object.Name)
+		}
+		n.record = *stored
+	}
+	if n.record.Components == nil {
+		n.record.Components = map[v1alpha1.Component]*componentRecord{}
+	}
+	return nil
+}
+
+func (n *Node) saveRecord(ctx context.Context) error {
+	data, err := json.Marshal(n.record)
+	switch {
+	case err != nil:
+	case n.secret == nil && n.record.Inspections > 0:
+		err = n.Client.Create(ctx, &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Namespace: n.Namespace, Name: n.recordName(), Labels: map[string]string{recordLabel: ""}},
+			Data:       map[string][]byte{recordKey: data},
+		})
+	case n.secret != nil && !bytes.Equal(data, n.secret.Data[recordKey]):
+		n.secret.Data = map[string][]byte{recordKey: data}
+		err = n.Client.Update(ctx, n.secret)
+	}
+	if err != nil {
+		return fmt.Errorf("store the record of node %s: %w", n.Object.Name, err)
+	}
+	return nil
+}

@@ -1,0 +1,150 @@
+package nodeconfiguration
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+)
+
+// The limits of the status schema.
+const (
+	maxArgs  = 512
+	maxDrift = 64
+	maxText  = 1024
+)
+
+// Report says what stands between the node and Ready. waits is the rollout's decision.
+func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report {
+	r := condition.Report{Sync: condition.InSync}
+	switch {
+	case !Ready(n.Object):
+		r = condition.Blind(condition.Finding{Reason: v1alpha1.ReasonNodeNotReady, Message: fmt.Sprintf(
+			"node %s is not Ready, so no Job reaches it. If a manifest broke its API server or etcd, run "+
+				"`kubeadm-operator node restore COMPONENT` there; to go on without it, add it to spec.rollout.excludeNodes", n.Object.Name)})
+		if w := n.Writing(); w != nil {
+			r.Findings[0].Message = fmt.Sprintf("node %s is not Ready, and Job %s for its %s has no result yet. "+
+				"Nothing else starts until the node is back or its Node is deleted", n.Object.Name, w.Job, w.Component)
+		}
+	case n.Writing() != nil:
+		r = condition.Blind(n.writingFinding())
+	case !n.Known() || n.Config == nil:
+		r = condition.Blind(condition.Finding{Reason: v1alpha1.ReasonInspecting, Message: n.InspectionNote()})
+	}
+	current := r.Ready()
+	for _, a := range n.components {
+		step, attempt := n.step(a.Name), n.status.Component(a.Name).LastAttempt
+		if attempt != nil && slices.Contains(failures, attempt.Outcome) && !attempt.Superseded &&
+			(current || attempt.Outcome != v1alpha1.OutcomeUnknown) { // the inspection may yet show a lost result to be good
+			r.Findings = append(r.Findings, n.outcomeFinding(a.Name, attempt))
+		}
+		if !current {
+			continue
+		}
+		if a.blocked != nil {
+			r.Findings = append(r.Findings, *a.blocked)
+		}
+		if wait, waiting := waits[step]; waiting {
+			r.Findings = append(r.Findings, wait)
+		}
+		unwell := condition.Finding{Reason: v1alpha1.ReasonUnhealthy, Message: step.String() + " " + a.unwell}
+		if a.Health == rollout.Unknown {
+			unwell.Reason = v1alpha1.ReasonStarting
+		}
+		// A manifest that cannot be read is the cause, and says more than its effect does.
+		if a.Health != rollout.Healthy && a.manifest.Pod != nil {
+			r.Findings = append(r.Findings, unwell)
+		}
+		r.Sync = r.Sync.And(a.sync(step, unwell))
+	}
+	return r
+}
+
+func (a *assessment) sync(step rollout.Step, unwell condition.Finding) condition.Sync {
+	switch {
+	case !a.compared:
+		return condition.Sync{Status: metav1.ConditionUnknown, Finding: *a.blocked}
+	case len(a.drift) > 0 && a.blocked == nil && a.Change == "":
+		return condition.Sync{Status: metav1.ConditionFalse, Finding: condition.Finding{Reason: v1alpha1.ReasonDriftReported, Message: fmt.Sprintf(
+			"%s was edited by hand, and spec.rollout.driftPolicy leaves it so (%s)", step, effective.Describe(a.drift))}}
+	case len(a.drift) > 0:
+		return condition.Sync{Status: metav1.ConditionFalse, Finding: condition.Finding{Reason: v1alpha1.ReasonDrifted, Message: fmt.Sprintf(
+			"%s differs from the specs (%s)", step, effective.Describe(a.drift))}}
+	case a.Health == rollout.Unknown:
+		return condition.Sync{Status: metav1.ConditionUnknown, Finding: unwell}
+	}
+	return condition.InSync
+}
+
+// Save stores the node's record and then its status, each only if it has changed. cluster is nil while the operator
+// is idle.
+func (n *Node) Save(ctx context.Context, cluster *v1alpha1.ControlPlane, report condition.Report) error {
+	if err := n.saveRecord(ctx); err != nil || n.Config == nil {
+		return err
+	}
+	n.status.NodeUID, n.status.Effective = n.Object.UID, v1alpha1.ControlPlane{}
+	for _, component := range v1alpha1.Components() {
+		if cluster == nil {
+			break
+		}
+		if merged := effective.Merge(*cluster.For(component), *n.Config.Spec.For(component)); checkMerged(component, merged) == nil {
+			*n.status.Effective.For(component) = effective.Redact(merged)
+		}
+	}
+	for _, a := range n.components {
+		a.describe(n.status.Component(a.Name))
+	}
+	if err := n.saveStatus(ctx, n.Config, n.status, report); err != nil {
+		return err
+	}
+	for _, news := range n.news {
+		log.FromContext(ctx).Info(news.Message, "reason", news.Reason)
+		condition.Announce(n.Events, n.Config, news)
+	}
+	return nil
+}
+
+func (p *Pass) saveStatus(ctx context.Context, object *v1alpha1.NodeConfiguration, status v1alpha1.NodeConfigurationStatus, report condition.Report) error {
+	status.ObservedGeneration = object.Generation
+	report.Apply(&status.Conditions, object.Generation, "every component runs as the specs say")
+	if equality.Semantic.DeepEqual(status, object.Status) {
+		return nil
+	}
+	object.Status = status
+	if err := p.Client.Status().Update(ctx, object); err != nil {
+		return fmt.Errorf("update the status of NodeConfiguration %s: %w", object.Name, err)
+	}
+	return nil
+}
+
+func (a *assessment) describe(status *v1alpha1.ComponentStatus) {
+	status.DesiredRevision, status.Change = a.Revision, a.Change
+	status.Image, status.Args, status.Drift = "", nil, nil
+	if a.manifest.Pod != nil {
+		if c, err := staticpod.Container(a.manifest.Pod, string(a.Name)); err == nil {
+			status.Image = plan.Shorten(c.Image, maxText)
+		}
+	}
+	for _, arg := range a.args[:min(len(a.args), maxArgs)] {
+		status.Args = append(status.Args, v1alpha1.EffectiveArg{Name: plan.Shorten(arg.Name, maxText), Value: plan.Shorten(arg.Value, maxText), Origin: arg.Origin})
+	}
+	shorten := func(text *string) *string {
+		if text == nil {
+			return nil
+		}
+		return new(plan.Shorten(*text, maxText))
+	}
+	for _, d := range a.drift[:min(len(a.drift), maxDrift)] {
+		status.Drift = append(status.Drift, v1alpha1.Drift{Field: plan.Shorten(d.Field, maxText), Actual: shorten(d.Actual), Desired: shorten(d.Desired)})
+	}
+}

@@ -1,0 +1,174 @@
+package nodeconfiguration
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+)
+
+// failures are the outcomes after which a revision is not tried again unasked. A lost result may have been one.
+var failures = []v1alpha1.Outcome{v1alpha1.OutcomeRefused, v1alpha1.OutcomeRolledBack, v1alpha1.OutcomeFailed, v1alpha1.OutcomeUnknown}
+
+// Write is a write that has been decided on and has no result yet.
+type Write struct {
+	rollout.Step
+	Job string
+}
+
+// Writing returns the write that holds the slot on this node, or nil. The intent in the status covers the time
+// before there is a Job, and the Job covers a NodeConfiguration that was deleted.
+func (n *Node) Writing() *Write {
+	for _, c := range n.status.Components {
+		if c.LastAttempt != nil && c.LastAttempt.Outcome == "" {
+			return &Write{n.step(c.Name), c.LastAttempt.Job}
+		}
+	}
+	if job := n.Jobs.Writer(n.Object.UID); job != nil && !n.concluded(job.Name) {
+		return &Write{n.step(job.Writes), job.Name}
+	}
+	return nil
+}
+
+// concluded is true for a Job whose result is in. The Job controller may still make it a second pod, which can only
+// repeat that result.
+func (n *Node) concluded(job string) bool {
+	return slices.ContainsFunc(n.status.Components, func(c v1alpha1.ComponentStatus) bool {
+		return c.LastAttempt != nil && c.LastAttempt.Job == job
+	})
+}
+
+func (n *Node) step(component v1alpha1.Component) rollout.Step {
+	return rollout.Step{Node: n.Object.Name, Component: component}
+}
+
+// Begin takes the slot for a component. Nothing runs until Save has stored the intent and RunWriter has seen it.
+func (n *Node) Begin(ctx context.Context, component v1alpha1.Component, policy v1alpha1.Rollout) error {
+	a, status := n.assessment(component), n.status.Component(component)
+	attempt := &v1alpha1.Attempt{Number: 1, Revision: a.Revision, Retry: policy.Retry, StartTime: metav1.NewTime(n.Now)}
+	if status.LastAttempt != nil {
+		attempt.Number = status.LastAttempt.Number + 1
+	}
+	request := plan.Request{Version: plan.Version, Target: a.target, Expect: a.manifest.Digest, Wait: plan.WaitFor(policy)}
+	// The count starts again with a new NodeConfiguration, while the node's journal still knows the old names.
+	request.ID = fmt.Sprintf("write-%s-%s", component,
+		digest.Of(string(n.Object.UID), string(n.Config.UID), a.Revision, strconv.FormatInt(attempt.Number, 10), digest.JSON(request)))
+	if err := n.Jobs.StorePlan(ctx, request); err != nil {
+		return err
+	}
+	attempt.Job, status.LastAttempt = request.ID, attempt
+	attempt.Message = plan.Shorten(a.Summary, 1000)
+	if a.handEdited && a.target.Since == nil {
+		attempt.Message += ", which undoes a hand edit"
+	}
+	remembered := n.record.of(component)
+	remembered.Writing, remembered.Question, remembered.MirrorBefore = &a.target.Settings, a.question(), mirrorHash(n.Mirrors[component])
+	n.record.Basis = ""
+	n.record.Inspections++ // an inspection that is under way would be from before the write
+	n.news = append(n.news, n.writingFinding())
+	return nil
+}
+
+// RunWriter makes sure that the Job of a write under way exists.
+func (n *Node) RunWriter(ctx context.Context) error {
+	if w := n.Writing(); w != nil {
+		return n.Jobs.RunWriter(ctx, w.Job, n.Object)
+	}
+	return nil
+}
+
+func (n *Node) collectWrite() {
+	for i := range n.status.Components {
+		status := &n.status.Components[i]
+		attempt := status.LastAttempt
+		if attempt == nil || attempt.Outcome != "" {
+			continue
+		}
+		result := n.resultOf(attempt.Job)
+		if result == nil {
+			continue
+		}
+		attempt.Outcome, attempt.Message, attempt.CompletionTime = result.Outcome, plan.Shorten(result.Message, 4096), new(metav1.NewTime(n.Now))
+		remembered := n.record.of(status.Name)
+		if result.Outcome == v1alpha1.OutcomeUnchanged {
+			remembered.Verified = remembered.Question
+		}
+		if result.Outcome == v1alpha1.OutcomeApplied {
+			status.AppliedRevision = attempt.Revision
+			if remembered.Writing != nil {
+				remembered.Applied = remembered.Writing
+			}
+		}
+		remembered.Writing = nil
+		n.news = append(n.news, n.outcomeFinding(status.Name, attempt))
+	}
+}
+
+// resultOf returns nil while there may yet be a result.
+func (n *Node) resultOf(name string) *plan.Result {
+	lost := func(why string) *plan.Result { return &plan.Result{Outcome: v1alpha1.OutcomeUnknown, Message: why} }
+	job := n.Jobs.Get(name)
+	if job != nil {
+		if answer, answered := job.Answer(); answered {
+			result, err := plan.Decode[plan.Result](answer)
+			if err != nil {
+				return lost(fmt.Sprintf("the result of Job %s is of no use: %v", name, err))
+			}
+			if _, known := outcomeWords[result.Outcome]; !known || result.ID != name {
+				return lost(fmt.Sprintf("the result of Job %s is not one to its plan", name))
+			}
+			return result
+		}
+	}
+	if n.Jobs.HasPlan(name) || job != nil && job.Started() {
+		return nil
+	}
+	return lost(fmt.Sprintf("the plan of Job %s was deleted before its result came in", name))
+}
+
+var outcomeWords = map[v1alpha1.Outcome]string{
+	v1alpha1.OutcomeApplied:    "was changed",
+	v1alpha1.OutcomeUnchanged:  "needed no change",
+	v1alpha1.OutcomeStale:      "is read again",
+	v1alpha1.OutcomeHeld:       "was left alone",
+	v1alpha1.OutcomeRefused:    "was not changed",
+	v1alpha1.OutcomeRolledBack: "was rolled back",
+	v1alpha1.OutcomeFailed:     "failed and did not come back",
+	v1alpha1.OutcomeUnknown:    "may or may not have been changed",
+}
+
+func (n *Node) outcomeFinding(component v1alpha1.Component, attempt *v1alpha1.Attempt) condition.Finding {
+	message := fmt.Sprintf("%s %s: %s", n.step(component), outcomeWords[attempt.Outcome], attempt.Message)
+	if slices.Contains(failures, attempt.Outcome) {
+		message += fmt.Sprintf(". Change spec.%s, or set spec.rollout.retry to a new value to try again", component.SpecField())
+	}
+	return condition.Finding{Reason: string(attempt.Outcome), Message: message}
+}
+
+func (n *Node) writingFinding() condition.Finding {
+	w := n.Writing()
+	message := "changing " + w.Step.String()
+	if status := n.status.Component(w.Component); status != nil && status.LastAttempt != nil && status.LastAttempt.Job == w.Job {
+		message += ": " + status.LastAttempt.Message
+	}
+	return condition.Finding{Reason: v1alpha1.ReasonWriting, Message: message + n.Jobs.Get(w.Job).Trouble()}
+}
+
+// LastWrite returns when the latest write to a chosen component ended, and its Job. The time is zero for none.
+func (n *Node) LastWrite(chosen func(v1alpha1.Component) bool) (ended time.Time, job string) {
+	for _, c := range n.status.Components {
+		if a := c.LastAttempt; chosen(c.Name) && a != nil && a.CompletionTime != nil && a.CompletionTime.After(ended) {
+			ended, job = a.CompletionTime.Time, a.Job
+		}
+	}
+	return ended, job
+}

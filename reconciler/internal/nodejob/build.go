@@ -1,0 +1,112 @@
+package nodejob
+
+import (
+	"maps"
+	"math"
+	"strconv"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+// Labels of the Jobs, their pods and their plans.
+const (
+	// KindLabel is "writer" or "inspect".
+	KindLabel      = "kubeadm-operator.dev/job"
+	nameLabel      = "kubeadm-operator.dev/job-name"
+	nodeUIDLabel   = "kubeadm-operator.dev/node-uid"
+	componentLabel = "kubeadm-operator.dev/component"
+	// requestedAnnotation is the manager's own time, since it is compared with other times of the manager's.
+	requestedAnnotation = "kubeadm-operator.dev/requested"
+
+	kindWriter  = "writer"
+	kindInspect = "inspect"
+	planKey     = "plan.json"
+)
+
+// Template is what every Job takes from the manager's own Pod.
+type Template struct {
+	Namespace   string
+	Image       string
+	PullPolicy  corev1.PullPolicy
+	PullSecrets []corev1.LocalObjectReference
+}
+
+func (t Template) inspection(name string, node *corev1.Node, page int, now time.Time) *batchv1.Job {
+	job := t.job(name, node, now, map[string]string{KindLabel: kindInspect}, "--page", strconv.Itoa(page))
+	mountHost(job, "kubernetes", "/etc/kubernetes", corev1.HostPathDirectory, true)
+	return job
+}
+
+func (t Template) writer(node *corev1.Node, request *plan.Request, now time.Time) *batchv1.Job {
+	labels := map[string]string{KindLabel: kindWriter, componentLabel: string(request.Target.Component)}
+	job := t.job(request.ID, node, now, labels, "--plan", "/plan/"+planKey)
+	mountHost(job, "kubernetes", "/etc/kubernetes", corev1.HostPathDirectory, false)
+	mountHost(job, "pod-logs", "/var/log/pods", corev1.HostPathDirectoryOrCreate, true)
+	mount(job, "plan", "/plan", true, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: request.ID, DefaultMode: new(int32(0o400))}})
+	// A writer whose pod is deleted goes on. This is time enough to verify, roll back and verify again.
+	longest := 2*(request.Wait.Timeout.Duration+request.Wait.MinReady.Duration) + time.Minute
+	job.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(longest.Seconds()))
+	return job
+}
+
+// job has no owner, so that deleting one of our objects never ends it. It requests no resources, so that it evicts
+// nothing to fit.
+func (t Template) job(name string, node *corev1.Node, now time.Time, more map[string]string, args ...string) *batchv1.Job {
+	labels := map[string]string{"app.kubernetes.io/name": "kubeadm-operator", nameLabel: name, nodeUIDLabel: string(node.UID)}
+	maps.Copy(labels, more)
+	annotations := map[string]string{requestedAnnotation: now.UTC().Format(time.RFC3339)}
+	return &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{Namespace: t.Namespace, Name: name, Labels: labels, Annotations: annotations},
+		Spec: batchv1.JobSpec{
+			// Restarts count against the limit, and on reaching it the Job controller deletes the running pod.
+			BackoffLimit:         new(int32(math.MaxInt32)),
+			PodReplacementPolicy: new(batchv1.Failed),
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: annotations},
+				Spec: corev1.PodSpec{
+					NodeName:          node.Name,
+					Tolerations:       []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+					PriorityClassName: "system-node-critical",
+					// The probes are on the node's own addresses, and there may be no pod network.
+					HostNetwork: true,
+					DNSPolicy:   corev1.DNSDefault,
+					// The kubelet restarts the container with no API server.
+					RestartPolicy:                 corev1.RestartPolicyOnFailure,
+					TerminationGracePeriodSeconds: new(int64(1)),
+					AutomountServiceAccountToken:  new(false),
+					EnableServiceLinks:            new(false),
+					ImagePullSecrets:              t.PullSecrets,
+					Containers: []corev1.Container{{
+						Name:            "node",
+						Image:           t.Image,
+						ImagePullPolicy: t.PullPolicy,
+						Args:            append([]string{"node", "job"}, args...),
+						SecurityContext: &corev1.SecurityContext{
+							RunAsUser:                new(int64(0)), // the owner of the manifests
+							RunAsGroup:               new(int64(0)),
+							Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+							AllowPrivilegeEscalation: new(false),
+							ReadOnlyRootFilesystem:   new(true),
+							SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+						},
+					}},
+				},
+			},
+		},
+	}
+}
+
+func mountHost(job *batchv1.Job, name, path string, kind corev1.HostPathType, readOnly bool) {
+	mount(job, name, path, readOnly, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: path, Type: &kind}})
+}
+
+func mount(job *batchv1.Job, name, path string, readOnly bool, source corev1.VolumeSource) {
+	pod := &job.Spec.Template.Spec
+	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+	pod.Containers[0].VolumeMounts = append(pod.Containers[0].VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path, ReadOnly: readOnly})
+}

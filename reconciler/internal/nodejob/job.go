@@ -1,0 +1,91 @@
+package nodejob
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+// Job is a Job together with its pods. Either may have been deleted.
+type Job struct {
+	Name    string
+	NodeUID types.UID
+	// Writes is the component of a writer, and empty for an inspection.
+	Writes    v1alpha1.Component
+	Requested time.Time
+
+	object *batchv1.Job
+	pods   []*corev1.Pod
+	// refused is why its pod could not be created.
+	refused string
+}
+
+func newJob(object metav1.ObjectMeta) *Job {
+	requested, _ := time.Parse(time.RFC3339, object.Annotations[requestedAnnotation]) // zero counts as long ago
+	return &Job{
+		Name:      object.Labels[nameLabel],
+		NodeUID:   types.UID(object.Labels[nodeUIDLabel]),
+		Writes:    v1alpha1.Component(object.Labels[componentLabel]),
+		Requested: requested,
+	}
+}
+
+// Answer returns the termination message of a run that ended well. It is read from the pod, since the Job
+// controller may be what is being restarted.
+func (j *Job) Answer() (message []byte, answered bool) {
+	for _, pod := range j.pods {
+		for _, status := range pod.Status.ContainerStatuses {
+			if ended := status.State.Terminated; ended != nil && ended.ExitCode == 0 {
+				return []byte(ended.Message), true
+			}
+		}
+	}
+	return nil, false
+}
+
+// Running reports whether the Job may yet do something on its node.
+func (j *Job) Running() bool {
+	_, answered := j.Answer()
+	return !answered && (j.object != nil || slices.ContainsFunc(j.pods, alive))
+}
+
+func alive(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodFailed }
+
+// Trouble says what keeps the Job from running, in a form that can end a sentence, or returns "".
+func (j *Job) Trouble() string {
+	if j == nil {
+		return ""
+	}
+	trouble := j.refused
+	for _, pod := range j.pods {
+		if !alive(pod) {
+			trouble = pod.Status.Reason + " " + pod.Status.Message
+			continue
+		}
+		trouble = ""
+		for _, status := range pod.Status.ContainerStatuses {
+			if last := status.LastTerminationState.Terminated; last != nil && last.Message != "" {
+				trouble = last.Message
+			} else if waiting := status.State.Waiting; waiting != nil && waiting.Reason != "ContainerCreating" {
+				trouble = waiting.Reason + " " + waiting.Message
+			}
+		}
+		break
+	}
+	if trouble = strings.TrimSpace(trouble); trouble == "" {
+		return ""
+	}
+	return "; Job " + j.Name + " is in trouble: " + trouble
+}
+
+// Started reports whether one of its pods has got as far as running, and so no longer needs the plan's Secret.
+func (j *Job) Started() bool {
+	return slices.ContainsFunc(j.pods, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning })
+}

@@ -1,0 +1,191 @@
+// Package nodejob is the one place that builds, starts and collects the Jobs that run on nodes.
+package nodejob
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+// Jobs are the operator's Jobs and plans at one moment.
+type Jobs struct {
+	client   client.Client
+	template Template
+	now      time.Time
+
+	jobs  map[string]*Job
+	plans map[string]*corev1.Secret
+	// wanted are the names that Prune leaves alone.
+	wanted map[string]bool
+}
+
+// Read lists them.
+func Read(ctx context.Context, c client.Client, template Template, now time.Time) (*Jobs, error) {
+	var jobs batchv1.JobList
+	var pods corev1.PodList
+	var secrets corev1.SecretList
+	for _, list := range []client.ObjectList{&jobs, &pods, &secrets} {
+		if err := c.List(ctx, list, client.InNamespace(template.Namespace), client.HasLabels{KindLabel}); err != nil {
+			return nil, fmt.Errorf("list the Jobs: %w", err)
+		}
+	}
+	all := &Jobs{client: c, template: template, now: now, jobs: map[string]*Job{}, plans: map[string]*corev1.Secret{}, wanted: map[string]bool{}}
+	entry := func(object metav1.ObjectMeta) *Job {
+		job := newJob(object)
+		if all.jobs[job.Name] == nil {
+			all.jobs[job.Name] = job
+		}
+		return all.jobs[job.Name]
+	}
+	for i := range jobs.Items {
+		entry(jobs.Items[i].ObjectMeta).object = &jobs.Items[i]
+	}
+	for i := range pods.Items {
+		job := entry(pods.Items[i].ObjectMeta)
+		job.pods = append(job.pods, &pods.Items[i])
+	}
+	for i := range secrets.Items {
+		all.plans[secrets.Items[i].Name] = &secrets.Items[i]
+	}
+	return all, nil
+}
+
+// Get returns a Job by name, or nil.
+func (all *Jobs) Get(name string) *Job { return all.jobs[name] }
+
+// Writer returns a writer that is running on a node, or nil.
+func (all *Jobs) Writer(node types.UID) *Job {
+	for _, name := range slices.Sorted(maps.Keys(all.jobs)) {
+		if job := all.jobs[name]; job.NodeUID == node && job.Writes != "" && job.Running() {
+			return job
+		}
+	}
+	return nil
+}
+
+// HasPlan reports whether the writer of that name can be started.
+func (all *Jobs) HasPlan(name string) bool { return all.plans[name] != nil }
+
+// StorePlan puts a request where its writer will find it. Its ID follows from its content, and names the Job.
+func (all *Jobs) StorePlan(ctx context.Context, request plan.Request) error {
+	data, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	secret := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: all.template.Namespace, Name: request.ID, Labels: map[string]string{KindLabel: kindWriter}},
+		Immutable:  new(true),
+		Data:       map[string][]byte{planKey: data},
+	}
+	if err := all.client.Create(ctx, secret); client.IgnoreAlreadyExists(err) != nil {
+		return fmt.Errorf("store the plan of Job %s: %w", request.ID, err)
+	}
+	all.plans[request.ID] = secret
+	return nil
+}
+
+// RunWriter makes sure that the writer of a stored plan exists. The node's journal makes it safe to start it again.
+func (all *Jobs) RunWriter(ctx context.Context, name string, node *corev1.Node) error {
+	if !all.HasPlan(name) {
+		all.Keep(name)
+		return nil
+	}
+	request, err := plan.Decode[plan.Request](all.plans[name].Data[planKey])
+	if err != nil {
+		all.Keep(name)
+		return fmt.Errorf("read the plan of Job %s: %w", name, err)
+	}
+	return all.run(ctx, all.template.writer(node, request, all.now))
+}
+
+// RunInspection makes sure that the Job exists which reports one page of a node's inspection.
+func (all *Jobs) RunInspection(ctx context.Context, name string, node *corev1.Node, page int) error {
+	return all.run(ctx, all.template.inspection(name, node, page, all.now))
+}
+
+func (all *Jobs) run(ctx context.Context, object *batchv1.Job) error {
+	all.Keep(object.Name)
+	if job := all.jobs[object.Name]; job != nil {
+		if _, answered := job.Answer(); answered || job.object != nil {
+			return nil
+		}
+	}
+	if err := all.client.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
+		return fmt.Errorf("create Job %s: %w", object.Name, err)
+	}
+	return nil
+}
+
+// Keep saves a Job and its plan from Prune.
+func (all *Jobs) Keep(name string) { all.wanted[name] = true }
+
+// Busy reports whether any Job is wanted.
+func (all *Jobs) Busy() bool { return len(all.wanted) > 0 }
+
+// StandIn creates the pod of each Job that has had none for that long. The Job controller is part of the controller
+// manager, which may be the very thing to repair.
+func (all *Jobs) StandIn(ctx context.Context, patience time.Duration) error {
+	for _, job := range all.jobs {
+		if job.object == nil || job.object.DeletionTimestamp != nil || slices.ContainsFunc(job.pods, alive) || all.now.Sub(job.Requested) < patience {
+			continue
+		}
+		owner := metav1.NewControllerRef(job.object, batchv1.SchemeGroupVersion.WithKind("Job"))
+		owner.BlockOwnerDeletion = nil // which would take the right to update Jobs
+		pod := &corev1.Pod{ObjectMeta: job.object.Spec.Template.ObjectMeta, Spec: job.object.Spec.Template.Spec}
+		pod.Namespace, pod.Name, pod.OwnerReferences = job.object.Namespace, job.Name, []metav1.OwnerReference{*owner}
+		var err error
+		if at := slices.IndexFunc(job.pods, func(p *corev1.Pod) bool { return p.Name == pod.Name }); at < 0 {
+			err = client.IgnoreAlreadyExists(all.client.Create(ctx, pod))
+		} else if all.now.Sub(job.pods[at].CreationTimestamp.Time) > time.Minute { // so as not to flood a kubelet that rejects it
+			err = all.remove(ctx, job.pods[at])
+		}
+		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
+			job.refused = err.Error()
+		} else if err != nil {
+			return fmt.Errorf("create the pod of Job %s: %w", job.Name, err)
+		}
+	}
+	return nil
+}
+
+// Prune deletes the Jobs, pods and plans that nothing has asked for since Read.
+func (all *Jobs) Prune(ctx context.Context) error {
+	var errs []error
+	for name, job := range all.jobs {
+		if all.wanted[name] {
+			continue
+		}
+		if job.object != nil {
+			errs = append(errs, all.remove(ctx, job.object))
+		}
+		for _, pod := range job.pods { // the garbage collector may be away too
+			errs = append(errs, all.remove(ctx, pod))
+		}
+	}
+	for name, secret := range all.plans {
+		if !all.wanted[name] {
+			errs = append(errs, all.remove(ctx, secret))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (all *Jobs) remove(ctx context.Context, object client.Object) error {
+	if object.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	return client.IgnoreNotFound(all.client.Delete(ctx, object, client.PropagationPolicy(metav1.DeletePropagationBackground)))
+}

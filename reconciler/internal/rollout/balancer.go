@@ -1,0 +1,52 @@
+package rollout
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"strings"
+	"time"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+)
+
+// Balancer tells when a load balancer has taken a restarted API server back.
+type Balancer struct {
+	// seen is the restart, named by its Job, after which each certificate was last met.
+	seen map[string]string
+}
+
+// Reaches reports whether a connection through endpoint has landed, since that restart, on the server whose
+// certificate has that digest.
+func (b *Balancer) Reaches(ctx context.Context, endpoint, certificate, restart string) bool {
+	const tries = 8 // enough for a round-robin to come around
+	if certificate == "" {
+		return false
+	}
+	if b.seen[certificate] == restart {
+		return true
+	}
+	if _, _, err := net.SplitHostPort(endpoint); err != nil {
+		endpoint = net.JoinHostPort(strings.Trim(endpoint, "[]"), "6443")
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	// Nothing is sent, and the certificate is compared with the one on the node.
+	dialer := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true}}
+	for range tries {
+		connection, err := dialer.DialContext(ctx, "tcp", endpoint)
+		if err != nil {
+			continue
+		}
+		served := connection.(*tls.Conn).ConnectionState().PeerCertificates[0].Raw
+		_ = connection.Close()
+		if digest.Of(string(served)) == certificate {
+			if b.seen == nil {
+				b.seen = map[string]string{}
+			}
+			b.seen[certificate] = restart
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,110 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+const (
+	etcd      = v1alpha1.ComponentEtcd
+	apiServer = v1alpha1.ComponentAPIServer
+)
+
+// TakesAPIServerOut reports whether restarting a component keeps its node's API server from serving. kubeadm points
+// each one at its local etcd alone.
+func TakesAPIServerOut(component v1alpha1.Component) bool {
+	return component == etcd || component == apiServer
+}
+
+// gate returns why it is not safe to restart c now, or "".
+func (s State) gate(c candidate) string {
+	name := c.component.Name
+	if c.component.Health == Broken {
+		return ""
+	}
+	if c.component.Health == Unknown && c.node.Known {
+		return "it is not known to be healthy yet"
+	}
+	// What it depends on must be up, or it would fail its verification through no fault of the change.
+	for _, other := range c.node.Components {
+		if other.Name == name || !c.node.Known {
+			break
+		}
+		if TakesAPIServerOut(other.Name) && other.Health != Healthy {
+			return unwell(c.node, other)
+		}
+	}
+	for i := range s.Nodes {
+		node := &s.Nodes[i]
+		if node == c.node || s.excluded(node) {
+			continue
+		}
+		if !node.Ready {
+			return fmt.Sprintf("node %s is not Ready: bring it back, or add it to spec.rollout.excludeNodes", node.Name)
+		}
+		if !node.Known {
+			return fmt.Sprintf("node %s has yet to be inspected", node.Name)
+		}
+		for _, other := range node.Components {
+			if (other.Name == name || name == etcd && other.Name == apiServer) && other.Health != Healthy {
+				return unwell(node, other)
+			}
+		}
+		if node.Unbalanced && TakesAPIServerOut(name) {
+			return fmt.Sprintf("the load balancer has not taken the API server on %s back yet", node.Name)
+		}
+	}
+	return s.etcdGate(c)
+}
+
+func unwell(node *Node, c Component) string {
+	if c.Health == Unknown {
+		return fmt.Sprintf("%s is not known to be healthy yet", Step{node.Name, c.Name})
+	}
+	return fmt.Sprintf("%s is unhealthy: repair it first", Step{node.Name, c.Name})
+}
+
+func (s State) etcdGate(c candidate) string {
+	if !c.node.Recent {
+		return "" // it is inspected before it starts, and judged then
+	}
+	health := c.node.Etcd
+	if health == nil {
+		health = s.etcdByMirrors(c.node)
+	}
+	if len(health.Alarms) > 0 {
+		return fmt.Sprintf("etcd has the alarm %s: remove its cause, then run `etcdctl alarm disarm`", strings.Join(health.Alarms, ", "))
+	}
+	if c.component.Name != etcd {
+		return ""
+	}
+	var down []string
+	for _, member := range health.Members {
+		if !member.Local && !member.Healthy {
+			down = append(down, member.Name)
+		}
+	}
+	// One or two members lose their quorum at any restart, so there is none to keep.
+	if voters := len(health.Members); len(down) > 0 && voters-1-len(down) < voters/2+1 {
+		return fmt.Sprintf("etcd would lose its quorum while %s is down: bring that member back, or remove it from etcd", strings.Join(down, ", "))
+	}
+	return ""
+}
+
+// etcdByMirrors stands in where etcd could not be asked. Excluded nodes count, as they do for etcd.
+func (s State) etcdByMirrors(local *Node) *plan.EtcdHealth {
+	health := &plan.EtcdHealth{}
+	for _, node := range s.Nodes {
+		at := slices.IndexFunc(node.Components, func(c Component) bool { return c.Name == etcd })
+		if at >= 0 || !node.Known {
+			health.Members = append(health.Members, plan.EtcdMember{
+				Name: node.Name, Local: node.Name == local.Name, Healthy: at >= 0 && node.Components[at].Health == Healthy,
+			})
+		}
+	}
+	return health
+}

@@ -1,0 +1,175 @@
+// Package rollout decides who may go next. There is a single slot, and gates stand before it.
+package rollout
+
+import (
+	"fmt"
+	"slices"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+)
+
+// Health is the state of one component.
+type Health int
+
+// The states. Only Broken goes around the gates.
+const (
+	// Unknown is a component that is starting, or whose mirror pod is missing or behind.
+	Unknown Health = iota
+	Healthy
+	// Unhealthy is not Ready, but may still be serving.
+	Unhealthy
+	// Broken is Unhealthy and was seen not to serve, so that restarting it costs nothing.
+	Broken
+)
+
+// Step is one component on one node.
+type Step struct {
+	Node      string
+	Component v1alpha1.Component
+}
+
+func (s Step) String() string { return fmt.Sprintf("%s on %s", s.Component, s.Node) }
+
+// Component is what the decision needs to know of one static pod.
+type Component struct {
+	Name     v1alpha1.Component
+	Health   Health
+	Revision string
+	// Change is empty if there is nothing to write. Summary says what it is.
+	Change, Summary string
+	// Failed is true if Revision was refused or rolled back here.
+	Failed bool
+}
+
+// Node is what the decision needs to know of one control-plane node.
+type Node struct {
+	Name         string
+	Ready        bool
+	Paused, Held bool
+	// Known is false while its manifests may have changed since they were read.
+	Known bool
+	// Recent is true if it was inspected moments ago, and after the last write on any node.
+	Recent bool
+	// Unbalanced is true while the load balancer has yet to take its API server back.
+	Unbalanced bool
+	Etcd       *plan.EtcdHealth
+	// Components are in the order in which they are changed.
+	Components []Component
+}
+
+// State is the whole control plane at one moment.
+type State struct {
+	Rollout v1alpha1.Rollout
+	// Nodes are sorted by name.
+	Nodes []Node
+	// Writing holds the slot, if anything does.
+	Writing *Step
+}
+
+// Decision is what to do about a State.
+type Decision struct {
+	// Start is the step that takes the slot now, if any.
+	Start *Step
+	// Waits says why each other change does not.
+	Waits map[Step]condition.Finding
+	// Watched are the nodes that a decision waits on, whose inspections should therefore be kept recent.
+	Watched []string
+}
+
+type candidate struct {
+	node      *Node
+	component Component
+}
+
+func (c candidate) step() Step { return Step{c.node.Name, c.component.Name} }
+
+// Decide picks the next step: a broken component first, then nodes by name, and on a node the components in order.
+// A step that waits for a person is passed over. One that waits at a gate holds up those behind it.
+func Decide(s State) Decision {
+	d := Decision{Waits: map[Step]condition.Finding{}}
+	ahead := s.Writing
+	for _, c := range s.candidates() {
+		step := c.step()
+		wait := func(reason, why string) {
+			d.Waits[step] = condition.Finding{Reason: reason, Message: fmt.Sprintf("%s is to change (%s), but %s", step, c.component.Summary, why)}
+		}
+		reason, why := s.withheld(c)
+		if (reason == "" || reason == v1alpha1.ReasonHeld) && s.Writing == nil && !slices.Contains(d.Watched, step.Node) {
+			d.Watched = append(d.Watched, step.Node)
+		}
+		if reason != "" {
+			wait(reason, why)
+			continue
+		}
+		if ahead != nil {
+			wait(v1alpha1.ReasonQueued, ahead.String()+" goes first")
+			continue
+		}
+		ahead = &step
+		switch closed := s.gate(c); {
+		case closed != "":
+			wait(v1alpha1.ReasonWaitingAtGate, closed)
+		case !c.node.Known || !c.node.Recent:
+			wait(v1alpha1.ReasonInspecting, "the node is inspected first")
+		default:
+			d.Start = &step
+		}
+	}
+	return d
+}
+
+func (s State) candidates() []candidate {
+	var broken, others []candidate
+	for i := range s.Nodes {
+		for _, component := range s.Nodes[i].Components {
+			switch c := (candidate{&s.Nodes[i], component}); {
+			case component.Change == "" || component.Failed || s.Writing != nil && *s.Writing == c.step():
+			case component.Health == Broken:
+				broken = append(broken, c)
+			default:
+				others = append(others, c)
+			}
+		}
+	}
+	return append(broken, others...)
+}
+
+func (s State) excluded(node *Node) bool { return slices.Contains(s.Rollout.ExcludeNodes, node.Name) }
+
+// withheld returns why a change waits for a person, or "" twice.
+func (s State) withheld(c candidate) (reason, why string) {
+	switch stop := s.stoppedBy(c); {
+	case s.excluded(c.node):
+		return v1alpha1.ReasonExcluded, "the node is in spec.rollout.excludeNodes"
+	case s.Rollout.Mode == v1alpha1.ModeDryRun:
+		return v1alpha1.ReasonDryRun, "spec.rollout.mode is DryRun"
+	case s.Rollout.Paused:
+		return v1alpha1.ReasonPaused, "spec.rollout.paused is set"
+	case c.node.Paused:
+		return v1alpha1.ReasonPaused, "spec.paused is set in its NodeConfiguration"
+	case stop != nil:
+		return v1alpha1.ReasonStopped, "the rollout has stopped at " + stop.String()
+	case !c.node.Ready:
+		return v1alpha1.ReasonWaitingAtGate, "the node is not Ready: bring it back, or add it to spec.rollout.excludeNodes"
+	case c.node.Held:
+		return v1alpha1.ReasonHeld, plan.HoldFile + " exists on the node: remove it to go on"
+	case s.Rollout.Mode == v1alpha1.ModeControlled &&
+		!slices.Contains(s.Rollout.Approvals, v1alpha1.Approval{Node: c.node.Name, Change: c.component.Change}):
+		return v1alpha1.ReasonAwaitingApproval, fmt.Sprintf("needs {node: %s, change: %q} in spec.rollout.approvals", c.node.Name, c.component.Change)
+	}
+	return "", ""
+}
+
+// stoppedBy returns the failure that stops c. A broken component may still be repaired, but not with what failed.
+func (s State) stoppedBy(c candidate) *Step {
+	for i, node := range s.Nodes {
+		for _, other := range node.Components {
+			if other.Failed && !s.excluded(&s.Nodes[i]) && (c.component.Health != Broken || other.Revision == c.component.Revision) {
+				return &Step{node.Name, other.Name}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,181 @@
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+)
+
+// When to look again with no event. Watches are slow to come back after an API server restarts, so a rollout does
+// not rely on them.
+const (
+	whileBusy    = 2 * time.Second
+	whileWaiting = 10 * time.Second
+	whileIdle    = 5 * time.Minute
+)
+
+// loop is the one reconciler. The control plane is small and has a single slot, so each pass takes in all of it.
+type loop struct {
+	client client.Client
+	events events.EventRecorder
+	clock  clock.PassiveClock
+	// self is the manager's Pod.
+	self *corev1.Pod
+	// jobPatience is how long the Job controller has to create a pod.
+	jobPatience time.Duration
+
+	balancer rollout.Balancer
+	lastSaid condition.Finding
+}
+
+// pass reads, decides, stores and only then acts. It can be cut off anywhere: the next one goes on from what is stored.
+func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
+	cluster, orphans, err := l.read(ctx)
+	if err != nil {
+		return 0, err
+	}
+	idle := cluster.Idle()
+	var spec *v1alpha1.ControlPlane
+	var decision rollout.Decision
+	if idle == nil {
+		adopted, err := cluster.Adopt(ctx)
+		if err != nil {
+			return 0, err
+		}
+		if adopted {
+			spec = &cluster.Config.Spec.ControlPlane
+			if decision, err = l.decide(ctx, cluster); err != nil {
+				return 0, err
+			}
+		}
+	}
+
+	reports := make([]condition.Report, len(cluster.Nodes))
+	for i, n := range cluster.Nodes {
+		switch {
+		case idle != nil:
+			reports[i] = condition.Blind(*idle)
+		case spec == nil && n.Known():
+			reports[i] = condition.Blind(condition.Finding{Reason: v1alpha1.ReasonQueued, Message: n.Object.Name + " waits for the other nodes to be inspected"})
+		default:
+			reports[i] = n.Report(decision.Waits)
+		}
+		if err := n.Save(ctx, spec, reports[i]); err != nil {
+			return 0, err
+		}
+	}
+	sum := cluster.Sum(reports)
+
+	// From here on one failure does not hold up the rest, so that status can show it.
+	errs := []error{l.act(ctx, cluster, decision)}
+	if cluster.Config == nil {
+		l.sayWithoutStatus(ctx, sum)
+	} else {
+		errs = append(errs, cluster.Save(ctx, reports), cluster.NoteSettled(ctx))
+		for i := range orphans {
+			errs = append(errs, cluster.Orphan(ctx, &orphans[i]))
+		}
+	}
+	switch {
+	case cluster.Jobs.Busy() || len(decision.Watched) > 0:
+		again = whileBusy
+	case idle == nil && slices.ContainsFunc(reports, func(r condition.Report) bool { return !r.Ready() }):
+		again = whileWaiting
+	default:
+		again = whileIdle
+	}
+	return again, errors.Join(errs...)
+}
+
+func (l *loop) read(ctx context.Context) (*clusterconfiguration.Cluster, []v1alpha1.NodeConfiguration, error) {
+	own := l.self.Spec.Containers[max(0, slices.IndexFunc(l.self.Spec.Containers, func(c corev1.Container) bool { return c.Name == "manager" }))]
+	template := nodejob.Template{Namespace: l.self.Namespace, Image: own.Image, PullPolicy: own.ImagePullPolicy, PullSecrets: l.self.Spec.ImagePullSecrets}
+	now := l.clock.Now()
+	jobs, err := nodejob.Read(ctx, l.client, template, now)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := jobs.StandIn(ctx, l.jobPatience); err != nil {
+		return nil, nil, err
+	}
+	pass := &nodeconfiguration.Pass{Client: l.client, Events: l.events, Jobs: jobs, Namespace: l.self.Namespace, Now: now}
+	nodes, orphans, err := pass.Read(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	cluster, err := clusterconfiguration.Read(ctx, pass, nodes)
+	return cluster, orphans, err
+}
+
+// decide compares every node with the specs, and gives the slot to the step that may have it.
+func (l *loop) decide(ctx context.Context, cluster *clusterconfiguration.Cluster) (rollout.Decision, error) {
+	state := rollout.State{Rollout: cluster.Config.Spec.Rollout}
+	for _, n := range cluster.Nodes {
+		n.Assess(&cluster.Config.Spec, cluster.Kubeadm, cluster.Joined(n))
+		node := n.State(lastWrite(cluster))
+		node.Unbalanced = l.unbalanced(ctx, cluster, n)
+		state.Nodes = append(state.Nodes, node)
+		if w := n.Writing(); w != nil {
+			state.Writing = &w.Step
+		}
+	}
+	decision := rollout.Decide(state)
+	for _, n := range cluster.Nodes {
+		if step := decision.Start; step != nil && step.Node == n.Object.Name {
+			return decision, n.Begin(ctx, step.Component, state.Rollout)
+		}
+	}
+	return decision, nil
+}
+
+func (l *loop) unbalanced(ctx context.Context, cluster *clusterconfiguration.Cluster, n *nodeconfiguration.Node) bool {
+	ended, job := n.LastWrite(rollout.TakesAPIServerOut)
+	endpoint := cluster.Kubeadm.ControlPlaneEndpoint
+	return endpoint != "" && len(cluster.Nodes) > 1 && cluster.Now.Sub(ended) < cluster.Config.Spec.Rollout.BalancerTimeout.Duration &&
+		!l.balancer.Reaches(ctx, endpoint, n.ServingCertificate(), job)
+}
+
+func lastWrite(cluster *clusterconfiguration.Cluster) (last time.Time) {
+	for _, n := range cluster.Nodes {
+		if ended, _ := n.LastWrite(func(v1alpha1.Component) bool { return true }); ended.After(last) {
+			last = ended
+		}
+	}
+	return last
+}
+
+// act makes the Jobs match what is stored. A write that has begun is seen through even while the operator is idle.
+func (l *loop) act(ctx context.Context, cluster *clusterconfiguration.Cluster, decision rollout.Decision) error {
+	var errs []error
+	for _, n := range cluster.Nodes {
+		errs = append(errs, n.RunWriter(ctx))
+		if cluster.Idle() == nil {
+			watched := decision.Start == nil && slices.Contains(decision.Watched, n.Object.Name)
+			errs = append(errs, n.Inspect(ctx, watched, lastWrite(cluster)))
+		}
+	}
+	return errors.Join(append(errs, cluster.Jobs.Prune(ctx))...)
+}
+
+// sayWithoutStatus uses the log and an Event on the manager's Pod while there is no ClusterConfiguration to say it in.
+func (l *loop) sayWithoutStatus(ctx context.Context, report condition.Report) {
+	if why := report.Headline(); why != nil && *why != l.lastSaid {
+		l.lastSaid = *why
+		log.FromContext(ctx).Info(why.Message, "reason", why.Reason)
+		condition.Announce(l.events, l.self, *why)
+	}
+}

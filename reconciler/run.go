@@ -1,0 +1,143 @@
+// Package reconciler runs the controllers.
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+)
+
+const (
+	name = "kubeadm-operator"
+	// passTimeout ends a pass that hangs on a connection to an API server that has gone.
+	passTimeout = 20 * time.Second
+)
+
+// Options says where the manager runs.
+type Options struct {
+	// Namespace and PodName name the manager's own Pod. Jobs run its image, with its pull secrets, in its namespace.
+	Namespace, PodName string
+}
+
+func newScheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	return scheme, errors.Join(corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+}
+
+// Run runs the controllers until ctx ends. It outlives any outage of the API server.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	scheme, err := newScheme()
+	if err != nil {
+		return err
+	}
+	live, err := client.New(config, client.Options{Scheme: scheme})
+	if err != nil {
+		return err
+	}
+	self := &corev1.Pod{}
+	if err := live.Get(ctx, client.ObjectKey{Namespace: options.Namespace, Name: options.PodName}, self); err != nil {
+		return fmt.Errorf("read the manager's own Pod: %w", err)
+	}
+	watches, err := watched(options.Namespace)
+	if err != nil {
+		return err
+	}
+	// The manager is on the host's network, where a port that nobody asked for could clash.
+	mgr, err := manager.New(config, manager.Options{Scheme: scheme, Cache: watches, Metrics: metrics.Options{BindAddress: "0"}})
+	if err != nil {
+		return err
+	}
+	leader, err := newLease(config, options)
+	if err != nil {
+		return err
+	}
+	l := &loop{client: live, events: mgr.GetEventRecorder(name), clock: clock.RealClock{}, self: self, jobPatience: 3 * time.Second}
+	if err := errors.Join(mgr.Add(leader), register(mgr, leader, l)); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+// watched keeps the caches, which only wake the loop, from growing with the cluster.
+func watched(namespace string) (cache.Options, error) {
+	controlPlane, errNodes := labels.Parse(nodeconfiguration.RoleLabel)
+	jobs, errJobs := labels.Parse(nodejob.KindLabel)
+	return cache.Options{
+		DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.Node{}: {Label: controlPlane},
+			&corev1.Pod{}: {Namespaces: map[string]cache.Config{
+				metav1.NamespaceSystem: {LabelSelector: labels.SelectorFromSet(labels.Set(nodeconfiguration.MirrorLabels))},
+				namespace:              {LabelSelector: jobs},
+			}},
+			&corev1.ConfigMap{}: {Namespaces: map[string]cache.Config{
+				metav1.NamespaceSystem: {FieldSelector: fields.OneTermEqualSelector("metadata.name", kubeadm.ConfigMapName)},
+				namespace:              {},
+			}},
+		},
+	}, errors.Join(errNodes, errJobs)
+}
+
+func register(mgr manager.Manager, leader *lease, l *loop) error {
+	wake := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: v1alpha1.ClusterName}}}
+	})
+	edited := builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
+	notHeartbeat := builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		was, now := e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node)
+		return was.UID != now.UID || nodeconfiguration.Ready(was) != nodeconfiguration.Ready(now)
+	}})
+	return builder.ControllerManagedBy(mgr).
+		Named(name).
+		WithOptions(controller.Options{
+			SkipNameValidation: new(true),
+			CacheSyncTimeout:   24 * time.Hour,
+			RateLimiter:        workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, whileBusy),
+		}).
+		Watches(&v1alpha1.ClusterConfiguration{}, wake, edited).
+		Watches(&v1alpha1.NodeConfiguration{}, wake, edited).
+		Watches(&corev1.Node{}, wake, notHeartbeat).
+		Watches(&corev1.Pod{}, wake).
+		Watches(&corev1.ConfigMap{}, wake).
+		WatchesRawSource(source.Channel(leader.gained, wake)).
+		Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (result reconcile.Result, err error) {
+			ctx, cancel := context.WithTimeout(ctx, passTimeout)
+			defer cancel()
+			leader.whileHeld(ctx, func(ctx context.Context) { result.RequeueAfter, err = l.pass(ctx) })
+			if apierrors.IsConflict(err) { // somebody edited an object during the pass
+				return reconcile.Result{RequeueAfter: 50 * time.Millisecond}, nil
+			}
+			if err != nil {
+				return reconcile.Result{}, err
+			}
+			return result, nil
+		}))
+}
