@@ -1,0 +1,185 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
+)
+
+const (
+	namespace = "kubeadm-operator-system"
+
+	etcd              = v1alpha1.ComponentEtcd
+	apiServer         = v1alpha1.ComponentAPIServer
+	controllerManager = v1alpha1.ComponentControllerManager
+	scheduler         = v1alpha1.ComponentScheduler
+
+	// patience bounds every wait. Nothing is judged by how long it takes.
+	patience = 15 * time.Minute
+)
+
+// cluster is a kind cluster that the steps of one test share.
+type cluster struct {
+	*lab.Cluster
+	client client.Client
+}
+
+// newCluster creates a cluster that goes when the test ends. With KEEP_CLUSTER set, that of a failed test stays.
+func newCluster(t *testing.T, options lab.Options) *cluster {
+	t.Helper()
+	options.Name, options.Log = "e2e", t.Output()
+	t.Cleanup(func() {
+		if t.Failed() && os.Getenv("KEEP_CLUSTER") != "" {
+			return
+		}
+		if err := lab.Down(options.Name); err != nil {
+			t.Error(err)
+		}
+	})
+	up, err := lab.Up(t.Context(), options)
+	must(t, err)
+	config, err := up.RESTConfig()
+	must(t, err)
+	config.Timeout, config.QPS = 10*time.Second, -1
+	must(t, v1alpha1.AddToScheme(scheme.Scheme))
+	c, err := client.New(config, client.Options{})
+	must(t, err)
+	return &cluster{up, c}
+}
+
+// step runs one part of a story. The later ones build on it, so a failure ends the test.
+func (c *cluster) step(t *testing.T, name string, run func(t *testing.T)) {
+	t.Helper()
+	if t.Run(name, run) {
+		return
+	}
+	for _, args := range [][]string{
+		{"get", "kubeadm"},
+		{"get", "pods", "--all-namespaces", "--output=wide"},
+		{"logs", "--namespace", namespace, "deployment/kubeadm-operator", "--tail=60"},
+	} {
+		out, err := c.Kubectl(t.Context(), append(args, "--request-timeout=10s")...)
+		t.Log(out, err)
+	}
+	t.FailNow()
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// eventually waits until check returns nil.
+func eventually(t *testing.T, what string, check func() error) {
+	t.Helper()
+	var last error
+	if wait.PollUntilContextTimeout(t.Context(), 500*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+		last = check()
+		return last == nil, nil
+	}) != nil {
+		t.Fatalf("waiting until %s: %v", what, last)
+	}
+}
+
+// consistently fails if check returns an error at any time within d.
+func consistently(t *testing.T, d time.Duration, check func() error) {
+	t.Helper()
+	err := wait.PollUntilContextTimeout(t.Context(), 2*time.Second, d, true, func(context.Context) (bool, error) { return false, check() })
+	if !wait.Interrupted(err) {
+		t.Fatal(err)
+	}
+}
+
+func (c *cluster) kubectl(t *testing.T, args ...string) string {
+	t.Helper()
+	out, err := c.Kubectl(t.Context(), args...)
+	must(t, err)
+	return out
+}
+
+func (c *cluster) config(t *testing.T) *v1alpha1.ClusterConfiguration {
+	t.Helper()
+	config := &v1alpha1.ClusterConfiguration{}
+	eventually(t, "the ClusterConfiguration can be read", func() error {
+		return c.client.Get(t.Context(), client.ObjectKey{Name: v1alpha1.ClusterName}, config)
+	})
+	return config
+}
+
+func (c *cluster) nodeConfig(t *testing.T, node string) *v1alpha1.NodeConfiguration {
+	t.Helper()
+	config := &v1alpha1.NodeConfiguration{}
+	eventually(t, "NodeConfiguration "+node+" can be read", func() error {
+		return c.client.Get(t.Context(), client.ObjectKey{Name: node}, config)
+	})
+	return config
+}
+
+func (c *cluster) edit(t *testing.T, change func(*v1alpha1.ClusterConfigurationSpec)) {
+	t.Helper()
+	config := c.config(t)
+	patch := client.MergeFrom(config.DeepCopy())
+	change(&config.Spec)
+	must(t, c.client.Patch(t.Context(), config, patch))
+}
+
+func (c *cluster) editNode(t *testing.T, node string, change func(*v1alpha1.NodeConfigurationSpec)) {
+	t.Helper()
+	config := c.nodeConfig(t, node)
+	patch := client.MergeFrom(config.DeepCopy())
+	change(&config.Spec)
+	must(t, c.client.Patch(t.Context(), config, patch))
+}
+
+// holds returns nil if a condition has that status for that generation.
+func holds(conditions []metav1.Condition, generation int64, kind string, status metav1.ConditionStatus) error {
+	found := meta.FindStatusCondition(conditions, kind)
+	if found == nil || found.ObservedGeneration != generation || found.Status != status {
+		return fmt.Errorf("want %s=%s for generation %d, have %+v", kind, status, generation, found)
+	}
+	return nil
+}
+
+// waitReady waits until every object is Ready for its generation. A rollback ends the wait, since it never would be.
+func (c *cluster) waitReady(t *testing.T) {
+	t.Helper()
+	eventually(t, "everything is Ready", func() error {
+		var errs []error
+		for _, node := range c.ControlPlanes {
+			config := c.nodeConfig(t, node)
+			errs = append(errs, holds(config.Status.Conditions, config.Generation, v1alpha1.ConditionReady, metav1.ConditionTrue))
+		}
+		config := c.config(t)
+		if ready := meta.FindStatusCondition(config.Status.Conditions, v1alpha1.ConditionReady); ready != nil &&
+			ready.ObservedGeneration == config.Generation && ready.Reason == string(v1alpha1.OutcomeRolledBack) {
+			t.Fatal(ready.Message)
+		}
+		return errors.Join(append(errs, holds(config.Status.Conditions, config.Generation, v1alpha1.ConditionReady, metav1.ConditionTrue))...)
+	})
+}
+
+func args(flags ...string) []v1alpha1.Arg {
+	var list []v1alpha1.Arg
+	for _, flag := range flags {
+		name, value, _ := strings.Cut(strings.TrimPrefix(flag, "--"), "=")
+		list = append(list, v1alpha1.Arg{Name: name, Value: value})
+	}
+	return list
+}

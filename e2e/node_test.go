@@ -1,0 +1,114 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+// What follows looks at the nodes themselves, and takes nothing from the operator's word.
+
+func manifestPath(component v1alpha1.Component) string {
+	return "/etc/kubernetes/manifests/" + string(component) + ".yaml"
+}
+
+func (c *cluster) run(t *testing.T, node string, command ...string) string {
+	t.Helper()
+	out, err := c.Exec(t.Context(), node, nil, command...)
+	must(t, err)
+	return out
+}
+
+// handEdit replaces text in a manifest, as an administrator's editor would.
+func (c *cluster) handEdit(t *testing.T, node string, component v1alpha1.Component, pairs ...string) {
+	t.Helper()
+	before := c.run(t, node, "cat", manifestPath(component))
+	after := strings.NewReplacer(pairs...).Replace(before)
+	if after == before {
+		t.Fatalf("%s on %s has none of %q", component, node, pairs)
+	}
+	_, err := c.Exec(t.Context(), node, strings.NewReader(after), "sh", "-c", `cat >/etc/kubernetes/edit && mv /etc/kubernetes/edit "$0"`, manifestPath(component))
+	must(t, err)
+}
+
+type process struct {
+	PID string
+	// Started is in clock ticks since the boot of the kernel that all nodes share.
+	Started int64
+	Args    []string
+}
+
+// process returns the one process whose command line starts with the pattern.
+func (c *cluster) process(t *testing.T, node, pattern string) (process, error) {
+	out, err := c.Exec(t.Context(), node, nil, "sh", "-ec",
+		`pid=$(pgrep --oldest --full "^$0 "); echo "$pid"; cut -d' ' -f22 "/proc/$pid/stat"; tr '\0' '\n' <"/proc/$pid/cmdline"`, pattern)
+	lines := strings.Split(strings.TrimSpace(out), "\n")
+	if err != nil || len(lines) < 3 {
+		return process{}, fmt.Errorf("no process %s on %s: %w", pattern, node, err)
+	}
+	started, err := strconv.ParseInt(lines[1], 10, 64)
+	return process{PID: lines[0], Started: started, Args: lines[2:]}, err
+}
+
+// runsWith returns nil if a component's process has a flag.
+func (c *cluster) runsWith(t *testing.T, node string, component v1alpha1.Component, flag string) error {
+	p, err := c.process(t, node, string(component))
+	if err == nil && !slices.Contains(p.Args, flag) {
+		err = fmt.Errorf("%s on %s runs without %s: %s", component, node, flag, p.Args)
+	}
+	return err
+}
+
+// waitRunning waits until a hand edit has reached both the process and a Ready mirror pod.
+func (c *cluster) waitRunning(t *testing.T, node string, component v1alpha1.Component, flag string) {
+	t.Helper()
+	eventually(t, fmt.Sprintf("%s on %s runs with %s", component, node, flag), func() error {
+		mirror := &corev1.Pod{}
+		if err := c.client.Get(t.Context(), client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: string(component) + "-" + node}, mirror); err != nil {
+			return err
+		}
+		if statuses := mirror.Status.ContainerStatuses; !slices.Contains(mirror.Spec.Containers[0].Command, flag) || len(statuses) == 0 || !statuses[0].Ready {
+			return fmt.Errorf("mirror pod %s is behind", mirror.Name)
+		}
+		return c.runsWith(t, node, component, flag)
+	})
+}
+
+type componentState struct {
+	Manifest string
+	Process  process
+}
+
+// snapshot holds every manifest's bytes and every process's identity.
+type snapshot map[string]componentState
+
+func (c *cluster) snapshot(t *testing.T) snapshot {
+	t.Helper()
+	s := snapshot{}
+	for _, node := range c.ControlPlanes {
+		for _, component := range v1alpha1.Components() {
+			p, err := c.process(t, node, string(component))
+			must(t, err)
+			s[node+"/"+string(component)] = componentState{c.run(t, node, "cat", manifestPath(component)), p}
+		}
+	}
+	return s
+}
+
+func (c *cluster) requireUnchanged(t *testing.T, before snapshot) {
+	t.Helper()
+	if diff := cmp.Diff(before, c.snapshot(t)); diff != "" {
+		t.Fatalf("the nodes changed (-before +after):\n%s", diff)
+	}
+}

@@ -1,0 +1,105 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
+)
+
+func TestOneNode(t *testing.T) {
+	c := newCluster(t, lab.Options{})
+	node := c.ControlPlanes[0]
+	must(t, c.Install(t.Context()))
+	c.waitReady(t)
+
+	c.step(t, "the writer has no capability and no token", func(t *testing.T) {
+		c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { spec.Scheduler.ExtraArgs = args("--v=2") })
+		c.requireUnprivileged(t, node, c.waitForWriter(t, node))
+		c.waitReady(t)
+		must(t, c.runsWith(t, node, scheduler, "--v=2"))
+	})
+	c.step(t, "a change that stops the API server is rolled back with the API down", c.rollBackAPIServer)
+	c.step(t, "a crashing controller manager is repaired with no Job controller", func(t *testing.T) {
+		writers := c.watchWriters(t)
+		c.handEdit(t, node, controllerManager, "--leader-elect=true", "--leader-elect=perhaps")
+		c.waitForWriter(t, node)
+		c.waitReady(t)
+		must(t, c.runsWith(t, node, controllerManager, "--leader-elect=true"))
+		writers(node + "/kube-controller-manager")
+	})
+	c.step(t, "node restore brings back an API server that was broken by hand", c.restoreAPIServer)
+}
+
+func (c *cluster) rollBackAPIServer(t *testing.T) {
+	node := c.ControlPlanes[0]
+	before, good := c.snapshot(t)[node+"/kube-apiserver"], c.config(t).Spec.APIServer
+	manager, err := c.process(t, node, managerProcess)
+	must(t, err)
+	writers := c.watchWriters(t)
+
+	const wrongCA = "--etcd-cafile=/etc/kubernetes/pki/ca.crt"
+	c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) {
+		spec.APIServer.ExtraArgs = append(spec.APIServer.ExtraArgs, args(wrongCA)...)
+	})
+	eventually(t, "the bad API server runs", func() error { return c.runsWith(t, node, apiServer, wrongCA) })
+	if out, err := c.Kubectl(t.Context(), "get", "--raw=/readyz", "--request-timeout=3s"); err == nil {
+		t.Fatalf("the API is up with the wrong CA: %s", out)
+	}
+
+	var degraded *metav1.Condition
+	eventually(t, "the rollback is reported", func() error {
+		if degraded = meta.FindStatusCondition(c.config(t).Status.Conditions, v1alpha1.ConditionDegraded); degraded.Reason != string(v1alpha1.OutcomeRolledBack) {
+			return errors.New(degraded.Reason + " " + degraded.Message)
+		}
+		return nil
+	})
+	t.Log(degraded.Message)
+	for _, want := range []string{node, "kube-apiserver", "certificate signed by unknown authority", "spec.rollout.retry"} {
+		if !strings.Contains(degraded.Message, want) {
+			t.Errorf("the message lacks %q", want)
+		}
+	}
+	after, err := c.process(t, node, string(apiServer))
+	must(t, err)
+	if diff := cmp.Diff(before.Process.Args, after.Args); diff != "" {
+		t.Errorf("the API server's flags (-before +after):\n%s", diff)
+	}
+
+	c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { spec.APIServer = good })
+	c.waitReady(t)
+	writers(node + "/kube-apiserver")
+	if now, err := c.process(t, node, managerProcess); err != nil || now.PID != manager.PID {
+		t.Errorf("the manager did not outlive the outage: it was %s, and is %s (%v)", manager.PID, now.PID, err)
+	}
+}
+
+func (c *cluster) restoreAPIServer(t *testing.T) {
+	node := c.ControlPlanes[0]
+	program, err := os.Open("../bin/kubeadm-operator")
+	must(t, err)
+	defer program.Close()
+	_, err = c.Exec(t.Context(), node, program, "install", "/dev/stdin", "/usr/local/bin/kubeadm-operator")
+	must(t, err)
+
+	c.handEdit(t, node, apiServer, "--allow-privileged=true", "--allow-priviliged=true")
+	eventually(t, "the API server is gone", func() error {
+		if c.runsWith(t, node, apiServer, "--allow-privileged=true") == nil {
+			return errors.New("it still runs")
+		}
+		return nil
+	})
+	t.Log(c.run(t, node, "kubeadm-operator", "node", "restore", "kube-apiserver"))
+	must(t, c.runsWith(t, node, apiServer, "--allow-privileged=true"))
+	c.kubectl(t, "get", "--raw=/readyz")
+	t.Log(c.run(t, node, "kubeadm-operator", "node", "inspect"))
+}
