@@ -1,11 +1,13 @@
 package yamledit
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,12 +25,21 @@ func Decode(doc Document, into any, strict bool) error {
 	if target.Kind() != reflect.Pointer || target.IsNil() {
 		return fmt.Errorf("decode into %T: not a pointer to a value", into)
 	}
+	try := func(value string) error {
+		return kjson.UnmarshalCaseSensitivePreserveInts([]byte(value), reflect.New(target.Type().Elem()).Interface())
+	}
+	explain := func(data []byte, err error) error {
+		path, err := narrow("", data, err, try)
+		return doc.fieldError(strings.TrimPrefix(path, "."), cause(err))
+	}
+	if spoiled := spoilHugeNumbers(doc.JSON); !bytes.Equal(spoiled, doc.JSON) {
+		if err := try(string(spoiled)); err != nil {
+			return explain(spoiled, err)
+		}
+	}
 	unknown, err := kjson.UnmarshalStrict(doc.JSON, into, kjson.DisallowUnknownFields)
 	if err != nil {
-		path, err := narrow("", doc.JSON, err, func(value string) error {
-			return kjson.UnmarshalCaseSensitivePreserveInts([]byte(value), reflect.New(target.Type().Elem()).Interface())
-		})
-		return doc.fieldError(strings.TrimPrefix(path, "."), cause(err))
+		return explain(doc.JSON, err)
 	}
 	if !strict {
 		return nil
@@ -47,6 +58,28 @@ func Decode(doc Document, into any, strict bool) error {
 		errs = append(errs, doc.fieldError(path, "unknown field"))
 	}
 	return errors.Join(errs...)
+}
+
+var (
+	longExponent = regexp.MustCompile(`[eE][+-]?[0-9]{3}`)
+	jsonScalar   = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[0-9-][0-9.eE+-]*`)
+	hugeNumber   = regexp.MustCompile(`^\PL*[eE][+-]?0*[1-9][0-9]{2}\PL*$`)
+)
+
+// spoilHugeNumbers replaces whatever looks like 1e-999999999 with text that is
+// no number. Decoding a quantity works out all its digits, which never ends. A
+// trial with the spoiled text fails at once where a quantity is expected, and
+// passes where the value is only a string.
+func spoilHugeNumbers(data []byte) []byte {
+	if !longExponent.Match(data) {
+		return data
+	}
+	return jsonScalar.ReplaceAllFunc(data, func(scalar []byte) []byte {
+		if hugeNumber.Match(scalar) {
+			return []byte(`"?"`)
+		}
+		return scalar
+	})
 }
 
 func (d Document) fieldError(path, cause string) error {
