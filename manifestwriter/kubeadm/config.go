@@ -78,7 +78,7 @@ func parseConfig(data []byte, configMapAllowed bool) (*Config, error) {
 		}
 		switch {
 		case head.Kind == "ClusterConfiguration" && head.APIVersion == v1beta3:
-			return decodeConfig[argMap](document)
+			return decodeV1beta3(document)
 		case head.Kind == "ClusterConfiguration" && head.APIVersion == v1beta4:
 			return decodeConfig[argList](document)
 		case head.Kind == "ClusterConfiguration" && strings.HasPrefix(head.APIVersion, group):
@@ -104,7 +104,7 @@ func parseConfig(data []byte, configMapAllowed bool) (*Config, error) {
 	return nil, fmt.Errorf("no kubeadm ClusterConfiguration document; found %s", cmp.Or(strings.Join(found, ", "), "nothing"))
 }
 
-// extraArgs is all that differs between the two API versions, as far as it is read here.
+// extraArgs is a map in v1beta3 and a list in v1beta4.
 type extraArgs interface{ list() []v1alpha1.Arg }
 
 type argList []v1alpha1.Arg
@@ -129,6 +129,18 @@ type componentBlock[A extraArgs] struct {
 
 func (b componentBlock[A]) settings() v1alpha1.Settings {
 	return v1alpha1.Settings{ExtraArgs: b.ExtraArgs.list(), ExtraEnvs: b.ExtraEnvs, ExtraVolumes: b.ExtraVolumes}
+}
+
+// decodeV1beta3 drops extraEnvs, as kubeadm does: that version has no such field.
+func decodeV1beta3(document yamledit.Document) (*Config, error) {
+	config, err := decodeConfig[argMap](document)
+	if err != nil {
+		return nil, err
+	}
+	for _, component := range v1alpha1.Components() {
+		config.Settings.For(component).ExtraEnvs = nil
+	}
+	return config, nil
 }
 
 func decodeConfig[A extraArgs](document yamledit.Document) (*Config, error) {

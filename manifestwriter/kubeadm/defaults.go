@@ -78,7 +78,7 @@ type builder struct {
 }
 
 func (b *builder) apiServer() {
-	pki := b.certificatesDir()
+	pki := b.certificatesDir("k8s-certs", "")
 	b.keep("advertise-address", "secure-port")
 	b.flag("allow-privileged", "true")
 	if _, configured := b.extraValue("authorization-config"); !configured {
@@ -128,7 +128,7 @@ func (b *builder) apiServer() {
 }
 
 func (b *builder) controllerManager() {
-	pki := b.certificatesDir()
+	pki := b.certificatesDir("k8s-certs", "")
 	b.leaderElected("/etc/kubernetes/controller-manager.conf")
 	b.flag("client-ca-file", pki("ca.crt"))
 	b.flag("controllers", "*,bootstrapsigner,tokencleaner")
@@ -178,7 +178,7 @@ func (b *builder) etcd(etcdVersion string) error {
 		b.flag("feature-gates", "InitialCorruptCheck=true")
 		b.flag("watch-progress-notify-interval", "5s")
 	}
-	pki := b.certificatesDir()
+	pki := b.certificatesDir("etcd-certs", "/etcd")
 	b.keep("name", "advertise-client-urls", "listen-client-urls", "listen-peer-urls", "initial-advertise-peer-urls",
 		"initial-cluster", "initial-cluster-state", "initial-cluster-token")
 	b.flag("cert-file", pki("etcd/server.crt"))
@@ -231,18 +231,16 @@ func (b *builder) certificateVolumes(certificatesDir string) {
 }
 
 // certificatesDir returns a function that names files in the certificate folder. Without kubeadm's configuration,
-// the mount of that folder tells where it is.
-func (b *builder) certificatesDir() func(string) string {
+// the volume that mounts it, or the given subfolder of it, tells where it is.
+func (b *builder) certificatesDir(volume, subfolder string) func(string) string {
 	dir := defaultCertificatesDir
 	if b.facts.Cluster != nil {
 		dir = b.facts.Cluster.CertificatesDir
 	} else {
-		b.KeptVolumes = append(b.KeptVolumes, "k8s-certs", "etcd-certs")
+		b.KeptVolumes = append(b.KeptVolumes, volume)
 		for _, v := range staticpod.Volumes(b.pod, b.container) {
-			if mount := path.Clean(v.MountPath); v.Name == "k8s-certs" {
-				dir = mount
-			} else if v.Name == "etcd-certs" && path.Base(mount) == "etcd" {
-				dir = path.Dir(mount)
+			if parent, found := strings.CutSuffix(path.Clean(v.MountPath), subfolder); found && v.Name == volume {
+				dir = cmp.Or(parent, "/")
 			}
 		}
 	}

@@ -49,6 +49,10 @@ func appendListener(listeners []Listener, scheme corev1.URIScheme, host, port st
 	if err != nil || number == 0 {
 		return listeners
 	}
+	// The kubelet fills a variable into a flag but not into a probe. The address that it can supply is the node's.
+	if strings.Contains(host, "$(") {
+		host = ""
+	}
 	return append(listeners, Listener{scheme, host, int32(number)})
 }
 

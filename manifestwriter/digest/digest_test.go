@@ -1,0 +1,24 @@
+package digest
+
+import "testing"
+
+// Clusters hold digests, so the value is fixed: the first 8 bytes of the SHA-256 of "1:a2:bc".
+func TestOfNeverChanges(t *testing.T) {
+	const want = "5310a58788781ab2"
+	if got := Of("a", "bc"); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	if Of("ab", "c") == want {
+		t.Error("where a part ends does not count")
+	}
+}
+
+func TestHideIsAppliedOnlyOnce(t *testing.T) {
+	once := Hide("secret")
+	if once != "sha256:"+Of("secret") || Hide(once) != once || Hide("") != "" {
+		t.Errorf("got %q, then %q, and %q for nothing", once, Hide(once), Hide(""))
+	}
+	if text := "secret " + once; Hide(text) == text || !ContainsHidden(text) || ContainsHidden("secret") {
+		t.Errorf("%q is mistaken for a hidden value, or the one in it is missed", text)
+	}
+}
