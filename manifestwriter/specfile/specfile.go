@@ -109,9 +109,51 @@ func check(document yamledit.Document, spec *v1alpha1.ControlPlane, invalid fiel
 	for _, component := range v1alpha1.Components() {
 		invalid = append(invalid, effective.ValidateSettings(*spec.For(component), field.NewPath("spec", component.SpecField()))...)
 	}
+	missing, err := missingValues(document)
+	if err != nil {
+		return err
+	}
 	var errs []error
-	for _, err := range invalid {
+	for _, err := range append(invalid, missing...) {
 		errs = append(errs, fmt.Errorf("line %d: %w", document.LineOf(err.Field), err))
 	}
 	return errors.Join(errs...)
+}
+
+// missingValues finds the flags that have no value, which the decoded spec cannot tell from an empty one.
+func missingValues(document yamledit.Document) (field.ErrorList, error) {
+	type block struct {
+		ExtraArgs []struct {
+			Value *string `json:"value"`
+		} `json:"extraArgs"`
+	}
+	var object struct {
+		Spec struct {
+			APIServer         block `json:"apiServer"`
+			ControllerManager block `json:"controllerManager"`
+			Scheduler         block `json:"scheduler"`
+			Etcd              struct {
+				Local block `json:"local"`
+			} `json:"etcd"`
+		} `json:"spec"`
+	}
+	if err := yamledit.Decode(document, &object, false); err != nil {
+		return nil, err
+	}
+	blocks := map[v1alpha1.Component]block{
+		v1alpha1.ComponentEtcd:              object.Spec.Etcd.Local,
+		v1alpha1.ComponentAPIServer:         object.Spec.APIServer,
+		v1alpha1.ComponentControllerManager: object.Spec.ControllerManager,
+		v1alpha1.ComponentScheduler:         object.Spec.Scheduler,
+	}
+	var missing field.ErrorList
+	for _, component := range v1alpha1.Components() {
+		for i, arg := range blocks[component].ExtraArgs {
+			if arg.Value == nil {
+				at := field.NewPath("spec", component.SpecField(), "extraArgs").Index(i).Child("value")
+				missing = append(missing, field.Required(at, `write "true" for a switch, or "" for an empty value`))
+			}
+		}
+	}
+	return missing, nil
 }
