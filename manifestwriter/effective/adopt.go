@@ -3,6 +3,7 @@ package effective
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -138,7 +139,7 @@ func AdoptCluster(config *kubeadm.Config, nodes []Node) v1alpha1.ControlPlane {
 			difference, _ := n.Adopt(&v1alpha1.ControlPlane{})
 			edits, differences = append(edits, split(*edit.For(component))), append(differences, split(*difference.For(component)))
 			for _, arg := range edit.For(component).ExtraArgs {
-				if n.Facts.NodeIP != "" && strings.Contains(arg.Value, n.Facts.NodeIP) {
+				if mentions(arg.Value, n.Facts.NodeIP) {
 					own[staticpod.FlagField(arg.Name)] = true
 				}
 			}
@@ -155,6 +156,11 @@ func AdoptCluster(config *kubeadm.Config, nodes []Node) v1alpha1.ControlPlane {
 		}).join()
 	}
 	return cluster
+}
+
+// mentions reports whether text holds address itself, and not only a longer one that contains it.
+func mentions(text, address string) bool {
+	return address != "" && regexp.MustCompile(`\b`+regexp.QuoteMeta(address)+`\b`).MatchString(text)
 }
 
 // ProxyOnly returns the proxy variables of a layer, which kubeadm copies from the shell that joins a node.

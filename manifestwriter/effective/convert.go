@@ -64,7 +64,8 @@ func podEnv(env []v1alpha1.EnvVar) ([]corev1.EnvVar, error) {
 		}
 		source := &corev1.EnvVarSource{}
 		if ref := v.ValueFrom.FieldRef; ref != nil {
-			source.FieldRef = &corev1.ObjectFieldSelector{APIVersion: ref.APIVersion, FieldPath: ref.FieldPath}
+			// kubeadm spells the default version out.
+			source.FieldRef = &corev1.ObjectFieldSelector{APIVersion: cmp.Or(ref.APIVersion, "v1"), FieldPath: ref.FieldPath}
 		}
 		if ref := v.ValueFrom.ResourceFieldRef; ref != nil {
 			divisor, err := resource.ParseQuantity(string(cmp.Or(ref.Divisor, "0")))

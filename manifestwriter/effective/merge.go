@@ -78,7 +78,7 @@ func Redact(s v1alpha1.Settings) v1alpha1.Settings {
 // entry is one item of a layer, with the name of the field that it sets or removes.
 type entry struct {
 	field string
-	item  v1alpha1.Settings
+	item  *v1alpha1.Settings
 }
 
 // entries lets the merge and the adoption treat flags, variables, volumes and resources alike.
@@ -86,7 +86,7 @@ type entries []entry
 
 func split(s v1alpha1.Settings) entries {
 	var all entries
-	add := func(field string, item v1alpha1.Settings) { all = append(all, entry{field, item}) }
+	add := func(field string, item v1alpha1.Settings) { all = append(all, entry{field, &item}) }
 	for _, name := range s.RemoveArgs {
 		add(staticpod.FlagField(name), v1alpha1.Settings{RemoveArgs: []string{name}})
 	}
@@ -134,7 +134,13 @@ func (all entries) has(field string) bool {
 }
 
 func (all entries) without(drop func(field string) bool) entries {
-	return slices.DeleteFunc(slices.Clone(all), func(e entry) bool { return drop(e.field) })
+	var kept entries
+	for i := range all {
+		if !drop(all[i].field) {
+			kept = append(kept, all[i])
+		}
+	}
+	return kept
 }
 
 func (all entries) only(field string) entries {

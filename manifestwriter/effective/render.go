@@ -1,7 +1,9 @@
 package effective
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -63,7 +65,11 @@ func (t Target) render(pod *corev1.Pod) (*corev1.Pod, error) {
 	if err != nil {
 		return nil, err
 	}
-	note := replacedFacts(defaults, want)
+	have, err := settingsOf(base, t.Component)
+	if err != nil {
+		return nil, err
+	}
+	note := replacedFacts(defaults, have, want)
 
 	patched, err := withPatches(managed, t.Component, settings.Patches)
 	if err != nil {
@@ -98,11 +104,19 @@ func withSettings(pod *corev1.Pod, component v1alpha1.Component, want v1alpha1.S
 	if err != nil {
 		return nil, err
 	}
+	var names []string
+	present := map[string][]string{}
 	for _, flag := range staticpod.Flags(c) {
-		staticpod.SetFlag(c, flag.Name, argValues(want, flag.Name))
+		names, present[flag.Name] = append(names, flag.Name), append(present[flag.Name], flag.Value)
 	}
 	for _, arg := range want.ExtraArgs {
-		staticpod.SetFlag(c, arg.Name, argValues(want, arg.Name))
+		names = append(names, arg.Name)
+	}
+	for _, name := range names {
+		// SetFlag reads the whole command line each time, and most flags are right already.
+		if values := argValues(want, name); !slices.Equal(values, present[staticpod.FlagName(name)]) {
+			staticpod.SetFlag(c, name, values)
+		}
 	}
 
 	for _, have := range staticpod.Volumes(pod, c) {
@@ -191,6 +205,19 @@ func checkRunnable(pod *corev1.Pod, component v1alpha1.Component) error {
 	if err != nil {
 		return err
 	}
+	for _, each := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		if each.Name == "" {
+			return errors.New("a container would have no name")
+		}
+		if each.Image == "" {
+			return fmt.Errorf("container %q would have no image: a patch for the component's own must name it %s", each.Name, c.Name)
+		}
+		for _, mount := range each.VolumeMounts {
+			if !slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }) {
+				return fmt.Errorf("container %s would mount volume %s, which the Pod does not have", each.Name, mount.Name)
+			}
+		}
+	}
 	mounted := map[string]string{}
 	for _, mount := range c.VolumeMounts {
 		at := path.Clean(mount.MountPath)
@@ -200,8 +227,8 @@ func checkRunnable(pod *corev1.Pod, component v1alpha1.Component) error {
 		mounted[at] = mount.Name
 	}
 	requests, limits := staticpod.Resources(c.Resources)
-	for name, limit := range limits {
-		if request := requests[name]; request.Cmp(limit) > 0 {
+	for _, name := range slices.Sorted(maps.Keys(limits)) {
+		if request, limit := requests[name], limits[name]; request.Cmp(limit) > 0 {
 			return fmt.Errorf("the %s request of %s would be above its limit of %s", name, request.String(), limit.String())
 		}
 	}

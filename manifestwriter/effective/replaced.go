@@ -25,10 +25,15 @@ type replaced struct {
 	Patch json.RawMessage `json:"patch,omitempty"`
 }
 
-func replacedFacts(defaults *kubeadm.Defaults, want v1alpha1.Settings) replaced {
+// replacedFacts notes the kept facts that want overrides. One that the manifest already has as wanted loses nothing.
+func replacedFacts(defaults *kubeadm.Defaults, have, want v1alpha1.Settings) replaced {
 	r := replaced{Version: replacedVersion, Flags: map[string][]string{}, Volumes: map[string]*v1alpha1.HostPathMount{}}
-	was, now := split(defaults.Settings), split(want)
-	differs := func(field string) bool { return was.meaning(field) != now.meaning(field) }
+	derived, found := split(defaults.Settings), split(have)
+	wanted := split(v1alpha1.Settings{ExtraArgs: want.ExtraArgs, ExtraVolumes: want.ExtraVolumes})
+	differs := func(field string) bool {
+		meaning := wanted.meaning(field)
+		return meaning != derived.meaning(field) && meaning != found.meaning(field)
+	}
 	for _, name := range defaults.KeptFlags {
 		if differs(staticpod.FlagField(name)) {
 			r.Flags[name] = argValues(defaults.Settings, name)

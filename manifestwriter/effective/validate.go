@@ -23,14 +23,15 @@ type textRule struct {
 }
 
 var (
-	flagName     = textRule{128, regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`), "must be a flag's name, without leading dashes or a value"}
-	envName      = textRule{256, regexp.MustCompile(`^[-._a-zA-Z][-._a-zA-Z0-9]*$`), "must be a variable's name"}
-	volumeName   = textRule{63, regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`), "must be lower-case letters, digits and dashes"}
-	absolutePath = textRule{4096, regexp.MustCompile(`^/`), "must be an absolute path"}
-	quantity     = textRule{32, regexp.MustCompile(`^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$`), "must be an amount such as 250m or 1Gi"}
-	selector     = textRule{512, regexp.MustCompile(`.`), "must not be empty"}
-	patchText    = textRule{65536, regexp.MustCompile(`(?s).`), "must not be empty"}
-	anyValue     = textRule{32768, regexp.MustCompile(``), ""}
+	flagName      = textRule{128, regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`), "must be a flag's name, without leading dashes or a value"}
+	envName       = textRule{256, regexp.MustCompile(`^[-._a-zA-Z][-._a-zA-Z0-9]*$`), "must be a variable's name"}
+	volumeName    = textRule{63, regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`), "must be lower-case letters, digits and dashes"}
+	absolutePath  = textRule{4096, regexp.MustCompile(`^/`), "must be an absolute path"}
+	quantity      = textRule{32, regexp.MustCompile(`^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$`), "must be an amount such as 250m or 1Gi"}
+	selector      = textRule{512, regexp.MustCompile(`.`), "must not be empty"}
+	patchText     = textRule{65536, regexp.MustCompile(`(?s).`), "must not be empty"}
+	containerName = textRule{63, regexp.MustCompile(``), ""}
+	anyValue      = textRule{32768, regexp.MustCompile(``), ""}
 )
 
 type checker struct{ errs field.ErrorList }
@@ -137,6 +138,7 @@ func (c *checker) env(at *field.Path, v v1alpha1.EnvVar) {
 		c.text(at.Child("fieldRef", "fieldPath"), ref.FieldPath, selector)
 	}
 	if ref := from.ResourceFieldRef; ref != nil {
+		c.text(at.Child("resourceFieldRef", "containerName"), ref.ContainerName, containerName)
 		c.text(at.Child("resourceFieldRef", "resource"), ref.Resource, selector)
 		if ref.Divisor != "" {
 			c.text(at.Child("resourceFieldRef", "divisor"), string(ref.Divisor), quantity)

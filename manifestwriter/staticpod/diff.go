@@ -89,18 +89,7 @@ func flatten(pod *corev1.Pod, component v1alpha1.Component) (fields, error) {
 		return nil, err
 	}
 	f := fields{}
-	for _, flag := range Flags(c) {
-		if values := FlagValues(c, flag.Name); len(values) > 0 {
-			meaning := fmt.Sprintf("%q", values)
-			if len(values) == 1 {
-				f.set(FlagField(flag.Name), meaning, values[0])
-			} else {
-				f.set(FlagField(flag.Name), meaning, meaning)
-			}
-			SetFlag(c, flag.Name, nil)
-		}
-	}
-	c.Command, c.Args = slices.Concat(c.Command, c.Args), nil
+	f.takeFlags(c)
 
 	for _, v := range Env(c) {
 		f.set(EnvField(v.Name), envMeaning(v), envMeaning(v))
@@ -127,6 +116,26 @@ func flatten(pod *corev1.Pod, component v1alpha1.Component) (fields, error) {
 	}
 	f.addTree("", rest)
 	return f, nil
+}
+
+func (f fields) takeFlags(c *corev1.Container) {
+	line, flags := readCommandLine(c), map[string][]string{}
+	c.Command, c.Args = nil, nil
+	for _, t := range line {
+		if t.isFlag() {
+			flags[t.Name] = append(flags[t.Name], t.Value)
+		} else {
+			c.Command = append(c.Command, t.items[0].text)
+		}
+	}
+	for name, values := range flags {
+		meaning := fmt.Sprintf("%q", values)
+		if len(values) == 1 {
+			f.set(FlagField(name), meaning, values[0])
+		} else {
+			f.set(FlagField(name), meaning, meaning)
+		}
+	}
 }
 
 func (f fields) takeVolumes(pod *corev1.Pod, c *corev1.Container) {

@@ -9,8 +9,8 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
 )
 
-// Redact returns a copy of pod with digests for its env values and probe headers. Diff finds no difference
-// between the two.
+// Redact returns a copy of pod with digests for its env values and the headers of its probes and hooks. Diff finds
+// no difference between the two.
 func Redact(pod *corev1.Pod) *corev1.Pod {
 	pod = pod.DeepCopy()
 	for _, value := range secretValues(pod) {
@@ -38,9 +38,17 @@ func secretValues(pod *corev1.Pod) []*string {
 		for i := range c.Env {
 			values = append(values, &c.Env[i].Value)
 		}
-		for _, probe := range HTTPProbes(&c) {
-			for i := range probe.HTTPHeaders {
-				values = append(values, &probe.HTTPHeaders[i].Value)
+		requests := HTTPProbes(&c)
+		if c.Lifecycle != nil {
+			for _, hook := range []*corev1.LifecycleHandler{c.Lifecycle.PostStart, c.Lifecycle.PreStop} {
+				if hook != nil && hook.HTTPGet != nil {
+					requests = append(requests, hook.HTTPGet)
+				}
+			}
+		}
+		for _, request := range requests {
+			for i := range request.HTTPHeaders {
+				values = append(values, &request.HTTPHeaders[i].Value)
 			}
 		}
 	}
