@@ -153,6 +153,8 @@ func mismatchCause(mismatch *json.UnmarshalTypeError) string {
 		return "must be a map"
 	case kind == reflect.Float32, kind == reflect.Float64:
 		return "must be a number"
+	case kind >= reflect.Int && kind <= reflect.Uint64 && mismatch.Value == "string":
+		return "must be a whole number, without quotes"
 	case kind >= reflect.Int && kind <= reflect.Uint64:
 		return "must be a whole number that fits " + kind.String()
 	}

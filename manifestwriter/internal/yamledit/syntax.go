@@ -69,7 +69,23 @@ func yamlSyntaxError(text string, first int, err error, read func(string) error)
 		line, same := yamlProblem(err)
 		return line == reported && same == problem
 	})
-	return fmt.Errorf("line %d: not valid YAML: %s", first+index, problem)
+	starts := append([]int{0}, ends...)
+	return fmt.Errorf("line %d: not valid YAML: %s%s", first+index, problem, pasteHint(text[starts[max(index-1, 0)]:ends[index]], text[starts[index]:]))
+}
+
+// pasteHint names what pasting leaves in a file and an editor does not show.
+// near is the failing line with the one before it, and rest starts at the
+// failing line.
+func pasteHint(near, rest string) string {
+	switch {
+	case strings.HasPrefix(strings.TrimLeft(rest, " "), "\t"):
+		return ": indent with spaces, not tabs"
+	case strings.HasPrefix(rest, "```"):
+		return ": remove the Markdown fence"
+	case strings.Contains(near, "\u00a0"):
+		return ": this line or the one before has a no-break space"
+	}
+	return ""
 }
 
 func jsonSyntaxError(text string, first int, err error) error {
