@@ -66,6 +66,12 @@ func TestAnotherComponentsVolumeNameMovesNoCertificate(t *testing.T) {
 	wantEqual(t, added, spec.APIServer.Settings)
 }
 
+func TestAnAdoptedFactNeedsNoAnnotation(t *testing.T) {
+	pod := plainNode(nil).Pods[v1alpha1.ComponentControllerManager]
+	staticpod.SetFlag(own(pod), "cluster-signing-key-file", []string{"/own.key"})
+	wantEqual(t, nil, converge(t, targetFor(pod, flags("cluster-signing-key-file=/own.key", "v=2")), pod).Annotations)
+}
+
 func TestProxyOnly(t *testing.T) {
 	const proxies = "{name: HTTPS_PROXY, value: a}, {name: no_proxy, value: b}"
 	wantEqual(t, layer("extraEnvs: ["+proxies+"]"), ProxyOnly(layer("removeArgs: [a], extraEnvs: [{name: PROXY_USER, value: c}, "+proxies+"]")))

@@ -1,10 +1,7 @@
 package effective
 
 import (
-	"errors"
 	"fmt"
-	"maps"
-	"path"
 	"regexp"
 	"slices"
 
@@ -38,7 +35,7 @@ func (t Target) Render(pod *corev1.Pod) (*corev1.Pod, []v1alpha1.Drift, error) {
 	if err != nil || len(drift) == 0 {
 		return pod.DeepCopy(), nil, err
 	}
-	return want, drift, checkRunnable(want, t.Component)
+	return want, drift, checkRunnable(pod, want, t.Component)
 }
 
 // render starts from the manifest as it would be without patches and overridden facts, sets the managed parts,
@@ -198,39 +195,3 @@ func (t Target) expanded() (v1alpha1.Settings, error) {
 	return s, err
 }
 
-// checkRunnable catches the ways in which valid settings add up to a Pod that the kubelet rejects. It would only
-// log that, and stop the running one.
-func checkRunnable(pod *corev1.Pod, component v1alpha1.Component) error {
-	c, err := staticpod.Container(pod, string(component))
-	if err != nil {
-		return err
-	}
-	for _, each := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		if each.Name == "" {
-			return errors.New("a container would have no name")
-		}
-		if each.Image == "" {
-			return fmt.Errorf("container %q would have no image: a patch for the component's own must name it %s", each.Name, c.Name)
-		}
-		for _, mount := range each.VolumeMounts {
-			if !slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }) {
-				return fmt.Errorf("container %s would mount volume %s, which the Pod does not have", each.Name, mount.Name)
-			}
-		}
-	}
-	mounted := map[string]string{}
-	for _, mount := range c.VolumeMounts {
-		at := path.Clean(mount.MountPath)
-		if other, taken := mounted[at]; taken {
-			return fmt.Errorf("volumes %s and %s would both be mounted at %s", other, mount.Name, at)
-		}
-		mounted[at] = mount.Name
-	}
-	requests, limits := staticpod.Resources(c.Resources)
-	for _, name := range slices.Sorted(maps.Keys(limits)) {
-		if request, limit := requests[name], limits[name]; request.Cmp(limit) > 0 {
-			return fmt.Errorf("the %s request of %s would be above its limit of %s", name, request.String(), limit.String())
-		}
-	}
-	return nil
-}

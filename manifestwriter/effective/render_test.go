@@ -78,3 +78,11 @@ func TestRenderRefuses(t *testing.T) {
 		})
 	}
 }
+
+func TestAFaultThatIsThereAlreadyStopsNoChange(t *testing.T) {
+	pod := plainNode(nil).Pods[scheduler]
+	own(pod).Name = ""
+	wantEqual(t, "2", staticpod.FlagValue(own(converge(t, targetFor(pod, flags("v=2")), pod)), "v"))
+	_, _, err := targetFor(pod, layer("resources: {limits: {cpu: 1m}}")).Render(pod)
+	wantError(t, err, "above its limit")
+}

@@ -1,0 +1,63 @@
+package effective
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// checkRunnable catches the ways in which valid settings add up to a Pod that the kubelet rejects. It would only
+// log that, and stop the running one. A fault that the manifest has already is not the change's.
+func checkRunnable(before, after *corev1.Pod, component v1alpha1.Component) error {
+	known := faults(before, component)
+	for _, fault := range faults(after, component) {
+		if !slices.Contains(known, fault) {
+			return errors.New(fault)
+		}
+	}
+	return nil
+}
+
+func faults(pod *corev1.Pod, component v1alpha1.Component) []string {
+	c, err := staticpod.Container(pod, string(component))
+	if err != nil {
+		return []string{err.Error()}
+	}
+	var found []string
+	add := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
+	for _, each := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		if each.Name == "" {
+			add("a container would have no name")
+		}
+		if each.Image == "" {
+			add("container %q would have no image: a patch for the component's own must name it %s", each.Name, c.Name)
+		}
+		for _, mount := range each.VolumeMounts {
+			if !slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }) {
+				add("container %s would mount volume %s, which the Pod does not have", each.Name, mount.Name)
+			}
+		}
+	}
+	mounted := map[string]string{}
+	for _, mount := range c.VolumeMounts {
+		at := path.Clean(mount.MountPath)
+		if other, taken := mounted[at]; taken {
+			add("volumes %s and %s would both be mounted at %s", other, mount.Name, at)
+		}
+		mounted[at] = mount.Name
+	}
+	requests, limits := staticpod.Resources(c.Resources)
+	for _, name := range slices.Sorted(maps.Keys(limits)) {
+		if request, limit := requests[name], limits[name]; request.Cmp(limit) > 0 {
+			add("the %s request of %s would be above its limit of %s", name, request.String(), limit.String())
+		}
+	}
+	return found
+}
