@@ -23,12 +23,11 @@ func applyCommand(o *nodeOptions) *cobra.Command {
 does not come back healthy. What the config does not say goes back to kubeadm's default, so start from
 "node adopt". The exit code is 0 if all is applied, 1 if a change was refused or rolled back, and 2 for an error.`,
 		Example: "  kubeadm-operator node apply --config node.yaml",
-		Args:    cobra.NoArgs,
+		Args:    needConfig,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.apply(cmd, noWait) },
 	}
 	o.addSpecFlags(cmd)
 	cmd.Flags().BoolVar(&noWait, "no-wait", false, noWaitUsage)
-	cmd.MarkFlagsOneRequired("config", "kubeadm-config")
 	return cmd
 }
 

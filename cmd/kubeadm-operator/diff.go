@@ -16,7 +16,7 @@ func diffCommand(o *nodeOptions) *cobra.Command {
 		Short:   "Print how the manifests differ from a config",
 		Long:    "Print how the manifests differ from a config. The exit code is 0 for no drift, 1 for some, and 2 for an error.",
 		Example: "  kubeadm-operator node diff --config node.yaml",
-		Args:    cobra.NoArgs,
+		Args:    needConfig,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			s, err := o.load(cmd)
 			if err != nil {
@@ -34,7 +34,6 @@ func diffCommand(o *nodeOptions) *cobra.Command {
 		},
 	}
 	o.addSpecFlags(cmd)
-	cmd.MarkFlagsOneRequired("config", "kubeadm-config")
 	return cmd
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
@@ -34,6 +36,8 @@ func nodeCommand() *cobra.Command {
 		// Without these two, cobra answers a misspelt subcommand with the help and exit code 0.
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return o.checkPaths(cmd) },
 	}
 	cmd.PersistentFlags().StringVar(&o.root, "root", "/", "folder that stands for /")
 	cmd.AddCommand(adoptCommand(o), diffCommand(o), applyCommand(o), inspectCommand(o), restoreCommand(o), jobCommand(o))
@@ -45,6 +49,27 @@ func (o *nodeOptions) addSpecFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.kubeadmConfig, "kubeadm-config", "",
 		"kubeadm's configuration, for subnets and folders, and for the cluster's settings unless --config has them")
 	cmd.Flags().StringVar(&o.nodeName, "node-name", "", "the node's name (default: the NodeConfiguration's, else etcd's, else the host's)")
+}
+
+// needConfig is the check of arguments for a command that compares the manifests with a file.
+func needConfig(cmd *cobra.Command, args []string) error {
+	if !cmd.Flags().Changed("config") && !cmd.Flags().Changed("kubeadm-config") {
+		return errors.New("name a file with --config; `kubeadm-operator node adopt` prints one to start from")
+	}
+	return cobra.NoArgs(cmd, args)
+}
+
+// checkPaths catches an unset shell variable: no root would mean this host, and no config would undo every setting.
+func (o *nodeOptions) checkPaths(cmd *cobra.Command) error {
+	for _, name := range []string{"root", "config", "kubeadm-config"} {
+		if flag := cmd.Flag(name); flag != nil && flag.Changed && flag.Value.String() == "" {
+			return fmt.Errorf("--%s is empty: give it a path", name)
+		}
+	}
+	if o.config == "-" && o.kubeadmConfig == "-" {
+		return errors.New("only one of --config and --kubeadm-config can be standard input")
+	}
+	return nil
 }
 
 func (o *nodeOptions) host(cmd *cobra.Command) *manifestwriter.Host {
@@ -67,7 +92,6 @@ func (o *nodeOptions) load(cmd *cobra.Command) (*situation, error) {
 		if config, err = parseInput(cmd, o.kubeadmConfig, kubeadm.ParseConfig); err != nil {
 			return nil, err
 		}
-		s.cluster.ControlPlane = config.Settings
 	}
 	file := &specfile.File{}
 	if o.config != "" {
@@ -77,6 +101,13 @@ func (o *nodeOptions) load(cmd *cobra.Command) (*situation, error) {
 	}
 	if file.Cluster != nil {
 		s.cluster = file.Cluster.Spec
+	} else if config != nil {
+		s.cluster.ControlPlane = config.Settings
+		for _, component := range v1alpha1.Components() {
+			if invalid := effective.ValidateSettings(*config.Settings.For(component), field.NewPath(component.SpecField())); len(invalid) > 0 {
+				return nil, fmt.Errorf("read %s: %w", o.kubeadmConfig, invalid.ToAggregate())
+			}
+		}
 	}
 	s.cluster.Rollout.Default()
 
@@ -89,10 +120,16 @@ func (o *nodeOptions) load(cmd *cobra.Command) (*situation, error) {
 	name := o.nodeName
 	if name == "" && len(file.Nodes) == 1 {
 		name = file.Nodes[0].Name
+		if guess := guessNodeName(s.found); name != "" && name != guess {
+			cmd.PrintErrf("warning: the NodeConfiguration is for %s, but this node seems to be %s; --node-name says which it is\n", name, guess)
+		}
 	}
 	name = cmp.Or(name, guessNodeName(s.found))
 	if len(file.Nodes) > 0 {
-		at := slices.IndexFunc(file.Nodes, func(n v1alpha1.NodeConfiguration) bool { return n.Name == name || n.Name == "" })
+		at := slices.IndexFunc(file.Nodes, func(n v1alpha1.NodeConfiguration) bool { return n.Name == name })
+		if at < 0 {
+			at = slices.IndexFunc(file.Nodes, func(n v1alpha1.NodeConfiguration) bool { return n.Name == "" })
+		}
 		if at < 0 {
 			return nil, fmt.Errorf("%s has no NodeConfiguration named %q: give this node's name with --node-name", o.config, name)
 		}
