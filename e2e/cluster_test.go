@@ -11,11 +11,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
@@ -23,6 +25,8 @@ import (
 
 const (
 	namespace = "kubeadm-operator-system"
+	// The category kubeadm would be looked up in kubectl's cache, which is from before the install.
+	ourKinds = "clusterconfigurations,nodeconfigurations"
 
 	etcd              = v1alpha1.ComponentEtcd
 	apiServer         = v1alpha1.ComponentAPIServer
@@ -42,6 +46,7 @@ type cluster struct {
 // newCluster creates a cluster that goes when the test ends. With KEEP_CLUSTER set, that of a failed test stays.
 func newCluster(t *testing.T, options lab.Options) *cluster {
 	t.Helper()
+	log.SetLogger(logr.Discard())
 	options.Name, options.Log = "e2e", t.Output()
 	t.Cleanup(func() {
 		if t.Failed() && os.Getenv("KEEP_CLUSTER") != "" {
@@ -69,7 +74,7 @@ func (c *cluster) step(t *testing.T, name string, run func(t *testing.T)) {
 		return
 	}
 	for _, args := range [][]string{
-		{"get", "kubeadm"},
+		{"get", ourKinds},
 		{"get", "pods", "--all-namespaces", "--output=wide"},
 		{"logs", "--namespace", namespace, "deployment/kubeadm-operator", "--tail=60"},
 	} {

@@ -52,7 +52,7 @@ type process struct {
 // process returns the one process whose command line starts with the pattern.
 func (c *cluster) process(t *testing.T, node, pattern string) (process, error) {
 	out, err := c.Exec(t.Context(), node, nil, "sh", "-ec",
-		`pid=$(pgrep --oldest --full "^$0 "); echo "$pid"; cut -d' ' -f22 "/proc/$pid/stat"; tr '\0' '\n' <"/proc/$pid/cmdline"`, pattern)
+		`pid=$(pgrep --oldest --full "^$0( |$)"); echo "$pid"; cut -d' ' -f22 "/proc/$pid/stat"; tr '\0' '\n' <"/proc/$pid/cmdline"`, pattern)
 	lines := strings.Split(strings.TrimSpace(out), "\n")
 	if err != nil || len(lines) < 3 {
 		return process{}, fmt.Errorf("no process %s on %s: %w", pattern, node, err)

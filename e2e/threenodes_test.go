@@ -122,7 +122,7 @@ func (c *cluster) rollOutFlags(t *testing.T) {
 	if manifest := c.run(t, c.ControlPlanes[0], "cat", manifestPath(scheduler)); !strings.Contains(manifest, sharedEdit+"  # for the nightly batch\n") {
 		t.Errorf("the comment is gone:\n%s", manifest)
 	}
-	shown := c.kubectl(t, "get", "kubeadm", "--output=jsonpath={.items[*].status}") + c.kubectl(t, "get", "events", "--all-namespaces") +
+	shown := c.kubectl(t, "get", ourKinds, "--output=jsonpath={.items[*].status}") + c.kubectl(t, "get", "events", "--all-namespaces") +
 		c.kubectl(t, "logs", "--namespace", namespace, "deployment/kubeadm-operator")
 	if strings.Contains(shown, secret) {
 		t.Error("an env value shows in a status, an event or the log")
@@ -190,7 +190,7 @@ func (c *cluster) handEdits(t *testing.T) {
 func (c *cluster) stayQuiet(t *testing.T) {
 	const versions = "--output=jsonpath={range .items[*]}{.kind}/{.metadata.name}={.metadata.resourceVersion} {end}"
 	ours := func() string {
-		return c.kubectl(t, "get", "kubeadm", versions) + c.kubectl(t, "get", "--namespace", namespace, "jobs,secrets,configmaps", versions)
+		return c.kubectl(t, "get", ourKinds, versions) + c.kubectl(t, "get", "--namespace", namespace, "jobs,secrets,configmaps", versions)
 	}
 	eventually(t, "the last Job is pruned", func() error {
 		if now := ours(); strings.Contains(now, "Job/") || strings.Contains(now, "Secret/write-") {

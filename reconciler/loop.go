@@ -160,15 +160,16 @@ func lastWrite(cluster *clusterconfiguration.Cluster) (last time.Time) {
 
 // act makes the Jobs match what is stored. A write that has begun is seen through even while the operator is idle.
 func (l *loop) act(ctx context.Context, cluster *clusterconfiguration.Cluster, decision rollout.Decision) error {
-	var errs []error
 	for _, n := range cluster.Nodes {
-		errs = append(errs, n.RunWriter(ctx))
+		if w := n.Writing(); w != nil {
+			cluster.Jobs.WantWriter(w.Job, n.Object)
+		}
 		if cluster.Idle() == nil {
 			watched := decision.Start == nil && slices.Contains(decision.Watched, n.Object.Name)
-			errs = append(errs, n.Inspect(ctx, watched, lastWrite(cluster)))
+			n.Inspect(watched, lastWrite(cluster))
 		}
 	}
-	return errors.Join(append(errs, cluster.Jobs.Prune(ctx))...)
+	return cluster.Jobs.Sync(ctx)
 }
 
 // sayWithoutStatus uses the log and an Event on the manager's Pod while there is no ClusterConfiguration to say it in.

@@ -1,7 +1,6 @@
 package nodeconfiguration
 
 import (
-	"context"
 	"fmt"
 	"strconv"
 	"time"
@@ -93,24 +92,21 @@ func (n *Node) collectInspection() {
 }
 
 // Inspect starts or goes on with an inspection, if one is due. watched is for a node that the rollout waits on.
-func (n *Node) Inspect(ctx context.Context, watched bool, lastWrite time.Time) error {
+func (n *Node) Inspect(watched bool, lastWrite time.Time) {
 	if n.Writing() != nil || !Ready(n.Object) {
-		return nil
+		return
 	}
 	due := !n.Known() || n.age() > idleAge || n.troubled() && n.age() > troubledAge || watched && !n.recent(lastWrite)
 	if n.record.Unreadable != "" {
 		due = n.age() > RecentAge
 	}
 	if !due && n.Jobs.Get(n.inspectionJob(0)) == nil {
-		return nil
+		return
 	}
 	pages, _, _ := n.answeredPages() // collectInspection has dealt with a complete or damaged set
 	for page := range len(pages) + 1 {
-		if err := n.Jobs.RunInspection(ctx, n.inspectionJob(page), n.Object, page); err != nil {
-			return err
-		}
+		n.Jobs.WantInspection(n.inspectionJob(page), n.Object, page)
 	}
-	return nil
 }
 
 func (n *Node) troubled() bool {

@@ -51,7 +51,7 @@ func (n *Node) step(component v1alpha1.Component) rollout.Step {
 	return rollout.Step{Node: n.Object.Name, Component: component}
 }
 
-// Begin takes the slot for a component. Nothing runs until Save has stored the intent and RunWriter has seen it.
+// Begin takes the slot for a component. Nothing runs until Save has stored the intent.
 func (n *Node) Begin(ctx context.Context, component v1alpha1.Component, policy v1alpha1.Rollout) error {
 	a, status := n.assessment(component), n.status.Component(component)
 	attempt := &v1alpha1.Attempt{Number: 1, Revision: a.Revision, Retry: policy.Retry, StartTime: metav1.NewTime(n.Now)}
@@ -75,14 +75,6 @@ func (n *Node) Begin(ctx context.Context, component v1alpha1.Component, policy v
 	n.record.Basis = ""
 	n.record.Inspections++ // an inspection that is under way would be from before the write
 	n.news = append(n.news, n.writingFinding())
-	return nil
-}
-
-// RunWriter makes sure that the Job of a write under way exists.
-func (n *Node) RunWriter(ctx context.Context) error {
-	if w := n.Writing(); w != nil {
-		return n.Jobs.RunWriter(ctx, w.Job, n.Object)
-	}
 	return nil
 }
 

@@ -56,6 +56,15 @@ func (j *Job) Running() bool {
 	return !answered && (j.object != nil || slices.ContainsFunc(j.pods, alive))
 }
 
+// exists is also true for a Job that was deleted after it had answered.
+func (j *Job) exists() bool {
+	if j == nil {
+		return false
+	}
+	_, answered := j.Answer()
+	return answered || j.object != nil
+}
+
 func alive(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodFailed }
 
 // Trouble says what keeps the Job from running, in a form that can end a sentence, or returns "".

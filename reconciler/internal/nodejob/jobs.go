@@ -28,8 +28,8 @@ type Jobs struct {
 
 	jobs  map[string]*Job
 	plans map[string]*corev1.Secret
-	// wanted are the names that Prune leaves alone.
-	wanted map[string]bool
+	// wanted are the Jobs that have been asked for. One is nil if it can only be kept, for lack of its plan.
+	wanted map[string]*batchv1.Job
 }
 
 // Read lists them.
@@ -42,7 +42,7 @@ func Read(ctx context.Context, c client.Client, template Template, now time.Time
 			return nil, fmt.Errorf("list the Jobs: %w", err)
 		}
 	}
-	all := &Jobs{client: c, template: template, now: now, jobs: map[string]*Job{}, plans: map[string]*corev1.Secret{}, wanted: map[string]bool{}}
+	all := &Jobs{client: c, template: template, now: now, jobs: map[string]*Job{}, plans: map[string]*corev1.Secret{}, wanted: map[string]*batchv1.Job{}}
 	entry := func(object metav1.ObjectMeta) *Job {
 		job := newJob(object)
 		if all.jobs[job.Name] == nil {
@@ -97,40 +97,21 @@ func (all *Jobs) StorePlan(ctx context.Context, request plan.Request) error {
 	return nil
 }
 
-// RunWriter makes sure that the writer of a stored plan exists. The node's journal makes it safe to start it again.
-func (all *Jobs) RunWriter(ctx context.Context, name string, node *corev1.Node) error {
-	if !all.HasPlan(name) {
-		all.Keep(name)
-		return nil
-	}
-	request, err := plan.Decode[plan.Request](all.plans[name].Data[planKey])
-	if err != nil {
-		all.Keep(name)
-		return fmt.Errorf("read the plan of Job %s: %w", name, err)
-	}
-	return all.run(ctx, all.template.writer(node, request, all.now))
-}
-
-// RunInspection makes sure that the Job exists which reports one page of a node's inspection.
-func (all *Jobs) RunInspection(ctx context.Context, name string, node *corev1.Node, page int) error {
-	return all.run(ctx, all.template.inspection(name, node, page, all.now))
-}
-
-func (all *Jobs) run(ctx context.Context, object *batchv1.Job) error {
-	all.Keep(object.Name)
-	if job := all.jobs[object.Name]; job != nil {
-		if _, answered := job.Answer(); answered || job.object != nil {
-			return nil
+// WantWriter asks for the writer of a stored plan. The node's journal makes it safe to start one again.
+func (all *Jobs) WantWriter(name string, node *corev1.Node) {
+	all.wanted[name] = nil
+	if all.HasPlan(name) {
+		// A plan of another release's format is kept for the Job that that release made.
+		if request, err := plan.Decode[plan.Request](all.plans[name].Data[planKey]); err == nil {
+			all.wanted[name] = all.template.writer(node, request, all.now)
 		}
 	}
-	if err := all.client.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
-		return fmt.Errorf("create Job %s: %w", object.Name, err)
-	}
-	return nil
 }
 
-// Keep saves a Job and its plan from Prune.
-func (all *Jobs) Keep(name string) { all.wanted[name] = true }
+// WantInspection asks for the Job that reports one page of a node's inspection.
+func (all *Jobs) WantInspection(name string, node *corev1.Node, page int) {
+	all.wanted[name] = all.template.inspection(name, node, page, all.now)
+}
 
 // Busy reports whether any Job is wanted.
 func (all *Jobs) Busy() bool { return len(all.wanted) > 0 }
@@ -161,11 +142,28 @@ func (all *Jobs) StandIn(ctx context.Context, patience time.Duration) error {
 	return nil
 }
 
-// Prune deletes the Jobs, pods and plans that nothing has asked for since Read.
-func (all *Jobs) Prune(ctx context.Context) error {
+// Sync deletes the Jobs, pods and plans that have not been asked for since Read, and only then creates the missing
+// Jobs. So two writers never exist at once, not even a finished one beside the next.
+func (all *Jobs) Sync(ctx context.Context) error {
+	if err := all.prune(ctx); err != nil {
+		return fmt.Errorf("prune the Jobs: %w", err)
+	}
+	var errs []error
+	for name, object := range all.wanted {
+		if object == nil || all.jobs[name].exists() {
+			continue
+		}
+		if err := all.client.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
+			errs = append(errs, fmt.Errorf("create Job %s: %w", name, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (all *Jobs) prune(ctx context.Context) error {
 	var errs []error
 	for name, job := range all.jobs {
-		if all.wanted[name] {
+		if _, wanted := all.wanted[name]; wanted {
 			continue
 		}
 		if job.object != nil {
@@ -176,7 +174,7 @@ func (all *Jobs) Prune(ctx context.Context) error {
 		}
 	}
 	for name, secret := range all.plans {
-		if !all.wanted[name] {
+		if _, wanted := all.wanted[name]; !wanted {
 			errs = append(errs, all.remove(ctx, secret))
 		}
 	}

@@ -1,0 +1,33 @@
+package rollout
+
+import (
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+)
+
+func TestBalancerKnowsAServerByItsCertificate(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	endpoint, served := server.Listener.Addr().String(), digest.Of(string(server.Certificate().Raw))
+
+	var b Balancer
+	if b.Reaches(t.Context(), endpoint, digest.Of("another node's"), "first") {
+		t.Error("it took one server for another")
+	}
+	if !b.Reaches(t.Context(), endpoint, served, "first") {
+		t.Error("it did not reach the server")
+	}
+	server.Close()
+	if !b.Reaches(t.Context(), endpoint, served, "first") {
+		t.Error("it forgot that it had")
+	}
+	if b.Reaches(t.Context(), endpoint, served, "second") {
+		t.Error("it counted a connection from before the restart")
+	}
+}

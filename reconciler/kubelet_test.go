@@ -1,0 +1,245 @@
+package reconciler
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+)
+
+// kubelet plays one node for the controllers. Its manifests are real files, and its Jobs run the real writer on them.
+// No component runs, so nothing is probed, and the test says which ones are healthy.
+type kubelet struct {
+	w          *world
+	name, root string
+	// frozen runs no Job and reports nothing, as when its API server is away.
+	frozen bool
+	// stalled runs no writer.
+	stalled  bool
+	crashing map[v1alpha1.Component]bool
+	// lagging keeps a component's old mirror pod.
+	lagging map[v1alpha1.Component]bool
+	etcd    *plan.EtcdHealth
+	// admit changes each mirror pod, as a webhook would.
+	admit func(*corev1.Pod)
+	// answer, if it returns something, stands in for a writer's run.
+	answer func(plan.Request) []byte
+}
+
+func (w *world) addNode(name string) *kubelet {
+	k := &kubelet{w: w, name: name, root: w.t.TempDir(), crashing: map[v1alpha1.Component]bool{}, lagging: map[v1alpha1.Component]bool{}}
+	must(w.t, os.MkdirAll(filepath.Dir(k.path(etcd)), 0o700))
+	config, err := kubeadm.ParseConfig("kubeadm-config", []byte(kubeadmConfig))
+	must(w.t, err)
+	address := fmt.Sprintf("127.0.1.%d", len(w.nodes)+1)
+	for component, facts := range map[v1alpha1.Component]string{
+		etcd:              "3.6.5-0 --name=" + name + " --advertise-client-urls=https://" + address + ":2379",
+		apiServer:         "v1.34.3 --advertise-address=" + address + " --secure-port=6443",
+		controllerManager: "v1.34.3",
+		scheduler:         "v1.34.3",
+	} {
+		words := strings.Fields(facts)
+		bare := &corev1.Pod{
+			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
+			ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: string(component), Labels: map[string]string{"component": string(component), "tier": "control-plane"}},
+			Spec: corev1.PodSpec{HostNetwork: true, Containers: []corev1.Container{{
+				Name: string(component), Image: "localhost/" + string(component) + ":" + words[0], Command: append([]string{string(component)}, words[1:]...),
+			}}},
+		}
+		pod, _, err := effective.Target{Component: component, Settings: *config.Settings.For(component), Facts: kubeadm.Facts{Cluster: &config.Facts}}.Render(bare)
+		must(w.t, err)
+		data, err := yaml.Marshal(pod)
+		must(w.t, err)
+		must(w.t, os.WriteFile(k.path(component), data, 0o600))
+	}
+	must(w.t, admin.Create(w.ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{nodeconfiguration.RoleLabel: ""}}}))
+	k.setReady(corev1.ConditionTrue)
+	w.nodes = append(w.nodes, k)
+	k.sync()
+	return k
+}
+
+func (k *kubelet) setReady(status corev1.ConditionStatus) {
+	node := &corev1.Node{}
+	must(k.w.t, admin.Get(k.w.ctx, client.ObjectKey{Name: k.name}, node))
+	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: status}}
+	must(k.w.t, admin.Status().Update(k.w.ctx, node))
+	k.frozen = status != corev1.ConditionTrue
+}
+
+func (k *kubelet) path(component v1alpha1.Component) string {
+	return filepath.Join(k.root, "etc/kubernetes/manifests", string(component)+".yaml")
+}
+
+func (k *kubelet) manifest(component v1alpha1.Component) string {
+	data, err := os.ReadFile(k.path(component))
+	must(k.w.t, err)
+	return string(data)
+}
+
+func (k *kubelet) handEdit(component v1alpha1.Component, from, to string) {
+	k.w.t.Helper()
+	if !strings.Contains(k.manifest(component), from) {
+		k.w.t.Fatalf("%s on %s lacks %q", component, k.name, from)
+	}
+	must(k.w.t, os.WriteFile(k.path(component), []byte(strings.Replace(k.manifest(component), from, to, 1)), 0o600))
+}
+
+func (k *kubelet) addFlag(component v1alpha1.Component, flag string) {
+	program := "    - " + string(component) + "\n"
+	k.handEdit(component, program, program+"    - "+flag+"\n")
+}
+
+func (k *kubelet) addEnv(component v1alpha1.Component, name, value string) {
+	k.handEdit(component, "    image:", fmt.Sprintf("    env: [{name: %s, value: %q}]\n    image:", name, value))
+}
+
+func (k *kubelet) has(component v1alpha1.Component, flag string) bool {
+	return strings.Contains(k.manifest(component), "- "+flag+"\n")
+}
+
+func (k *kubelet) host() *manifestwriter.Host { return manifestwriter.NewHost(k.root, io.Discard) }
+
+// sync runs the node's Jobs and updates its mirror pods. It reports whether it did anything.
+func (k *kubelet) sync() (acted bool) {
+	if k.frozen {
+		return false
+	}
+	var pods corev1.PodList
+	must(k.w.t, admin.List(k.w.ctx, &pods, client.MatchingFields{"spec.nodeName": k.name}))
+	mirrors := map[string]*corev1.Pod{}
+	for i := range pods.Items {
+		switch pod := &pods.Items[i]; {
+		case pod.Namespace != namespace:
+			mirrors[pod.Labels["component"]] = pod
+		case pod.DeletionTimestamp != nil:
+			k.w.remove(pod)
+		case pod.Status.Phase == corev1.PodPending:
+			acted = k.runJob(pod) || acted
+		}
+	}
+	found, err := k.host().Read()
+	must(k.w.t, err)
+	for component, pod := range found.Pods() {
+		acted = k.mirror(component, pod, mirrors[string(component)]) || acted
+	}
+	return acted
+}
+
+func (k *kubelet) mirror(component v1alpha1.Component, pod, mirror *corev1.Pod) (acted bool) {
+	hash := staticpod.Digest(pod) + pod.Annotations[staticpod.NonceAnnotation]
+	if mirror == nil || mirror.Annotations[corev1.MirrorPodAnnotationKey] != hash && !k.lagging[component] {
+		if mirror != nil {
+			k.w.remove(mirror)
+		}
+		mirror = pod.DeepCopy()
+		mirror.Name, mirror.Spec.NodeName = pod.Name+"-"+k.name, k.name
+		staticpod.SetAnnotation(mirror, corev1.MirrorPodAnnotationKey, hash)
+		if k.admit != nil {
+			k.admit(mirror)
+		}
+		must(k.w.t, admin.Create(k.w.ctx, mirror))
+	}
+	ready, state := corev1.ConditionTrue, corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}
+	if k.crashing[component] {
+		ready, state = corev1.ConditionFalse, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
+	}
+	if len(mirror.Status.Conditions) > 0 && mirror.Status.Conditions[0].Status == ready {
+		return false
+	}
+	mirror.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}}
+	mirror.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: string(component), State: state}}
+	must(k.w.t, admin.Status().Update(k.w.ctx, mirror))
+	return true
+}
+
+func (k *kubelet) runJob(pod *corev1.Pod) bool {
+	var answer []byte
+	args := pod.Spec.Containers[0].Args
+	if at := slices.Index(args, "--page"); at >= 0 {
+		page, err := strconv.Atoi(args[at+1])
+		must(k.w.t, err)
+		answer = k.inspect(page)
+	} else if answer = k.write(pod); answer == nil {
+		return false
+	}
+	pod.Status.Phase = corev1.PodSucceeded
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "node", State: corev1.ContainerState{
+		Terminated: &corev1.ContainerStateTerminated{Message: string(answer[:min(len(answer), plan.MessageLimit)])},
+	}}}
+	k.w.shown = append(k.w.shown, pod.String())
+	must(k.w.t, client.IgnoreNotFound(admin.Status().Update(k.w.ctx, pod)))
+	return true
+}
+
+func (k *kubelet) inspect(page int) []byte {
+	k.w.inspections++
+	found, err := k.host().Read()
+	must(k.w.t, err)
+	for component, pod := range found.Pods() {
+		manifest := found.Manifests[component]
+		manifest.Pod, manifest.Down = staticpod.Redact(pod), k.crashing[component]
+		found.Manifests[component] = manifest
+	}
+	found.Etcd = k.etcd
+	pages, err := found.Pages()
+	must(k.w.t, err)
+	answer, err := json.Marshal(pages[page])
+	must(k.w.t, err)
+	return answer
+}
+
+func (k *kubelet) write(pod *corev1.Pod) []byte {
+	secret := &corev1.Secret{}
+	at := slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Secret != nil })
+	if k.stalled || admin.Get(k.w.ctx, client.ObjectKey{Namespace: namespace, Name: pod.Spec.Volumes[at].Secret.SecretName}, secret) != nil {
+		return nil
+	}
+	request, err := plan.Decode[plan.Request](secret.Data["plan.json"])
+	must(k.w.t, err)
+	component := request.Target.Component
+	k.w.writes = append(k.w.writes, k.name+"/"+string(component))
+	if k.answer != nil {
+		if answer := k.answer(*request); answer != nil {
+			return answer
+		}
+	}
+	request.Wait = plan.Wait{}
+	result, err := k.host().Apply(k.w.ctx, *request)
+	must(k.w.t, err)
+	if result.Outcome == v1alpha1.OutcomeApplied {
+		k.stamp(component, request.ID)
+		k.crashing[component] = false
+	}
+	answer, err := result.Encode()
+	must(k.w.t, err)
+	return answer
+}
+
+// stamp leaves the nonce that a writer which waits would have.
+func (k *kubelet) stamp(component v1alpha1.Component, nonce string) {
+	manifest, err := staticpod.Parse(k.path(component), []byte(k.manifest(component)))
+	must(k.w.t, err)
+	pod := manifest.Pod()
+	staticpod.SetAnnotation(pod, staticpod.NonceAnnotation, nonce)
+	data, err := manifest.Edit(pod)
+	must(k.w.t, err)
+	must(k.w.t, os.WriteFile(k.path(component), data, 0o600))
+}

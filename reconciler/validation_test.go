@@ -1,0 +1,95 @@
+package reconciler
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/specfile"
+)
+
+func repeated(count int, item string) string {
+	var items []string
+	for i := range count {
+		items = append(items, fmt.Sprintf(item, i))
+	}
+	return strings.Join(items, ", ")
+}
+
+// The documents are sent unstructured, since the typed client could not say most of what is wrong with them.
+func TestTheAPIServerAndTheFileReaderAgree(t *testing.T) {
+	long := func(n int) string { return strings.Repeat("x", n) }
+	full := fmt.Sprintf("{extraArgs: [%s], removeArgs: [%s], extraEnvs: [%s], removeEnvs: [%s], extraVolumes: [%s], removeVolumes: [%s]}",
+		repeated(256, "{name: a%d, value: x}"), repeated(256, "b%d"), repeated(128, "{name: A%d}"), repeated(128, "B%d"),
+		repeated(64, "{name: a%d, hostPath: /a, mountPath: /a}"), repeated(64, "b%d"))
+	for _, c := range []struct{ spec, refusedFor string }{
+		{`{}`, ""},
+		{`{apiServer: {extraArgs: [{name: a, value: ""}, {name: a, value: b}], removeArgs: [c]}}`, ""},
+		{`{etcd: {local: {resources: {requests: {cpu: 2, memory: 1.5Gi}, limits: {cpu: "2.5"}}}}}`, ""},
+		{`{scheduler: {extraEnvs: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.cpu, divisor: 1}}}]}}`, ""},
+		{`{scheduler: {patches: [{patch: "{}"}]}, rollout: {timeout: 90s, minReadySeconds: 0, balancerTimeout: 0s}}`, ""},
+		{fmt.Sprintf(`{apiServer: %[1]s, controllerManager: %[1]s, scheduler: %[1]s, etcd: {local: %[1]s}}`, full), ""},
+		{`{scheduler: {extraArgs: [{name: ` + long(128) + `, value: ` + long(32768) + `}]}}`, ""},
+
+		{`{scheduler: {extraArg: []}}`, "extraArg"},
+		{`{scheduler: {extraArgs: [{name: --v, value: "2"}]}}`, "extraArgs[0].name"},
+		{`{scheduler: {extraArgs: [{name: v=2, value: ""}]}}`, "extraArgs[0].name"},
+		{`{scheduler: {extraArgs: [{name: v, value: 2}]}}`, "extraArgs[0].value"},
+		{`{scheduler: {extraArgs: [{name: ` + long(129) + `, value: x}]}}`, "extraArgs[0].name"},
+		{`{scheduler: {extraArgs: [{name: v, value: ` + long(32769) + `}]}}`, "extraArgs[0].value"},
+		{`{scheduler: {extraArgs: [` + repeated(257, "{name: a%d, value: x}") + `]}}`, "256"},
+		{`{scheduler: {extraArgs: [{name: v, value: "2"}], removeArgs: [v]}}`, "both extraArgs and removeArgs"},
+		{`{apiServer: {extraEnvs: [{name: A}], removeEnvs: [A]}}`, "both extraEnvs and removeEnvs"},
+		{`{etcd: {local: {extraVolumes: [{name: a, hostPath: /a, mountPath: /a}], removeVolumes: [a]}}}`, "both extraVolumes and removeVolumes"},
+		{`{scheduler: {removeArgs: [v, v]}}`, "Duplicate"},
+		{`{scheduler: {extraEnvs: [{name: A}, {name: A}]}}`, "Duplicate"},
+		{`{scheduler: {extraEnvs: [` + repeated(129, "{name: A%d}") + `]}}`, "128"},
+		{`{scheduler: {extraEnvs: [{name: A, valueFrom: {}}]}}`, "exactly one"},
+		{`{scheduler: {extraEnvs: [{name: A, valueFrom: {secretKeyRef: {name: a, key: b}}}]}}`, "secretKeyRef"},
+		{`{scheduler: {extraEnvs: [{name: A, value: b, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]}}`, "exclude each other"},
+		{`{scheduler: {extraVolumes: [{name: a, hostPath: relative, mountPath: /a}]}}`, "hostPath"},
+		{`{scheduler: {extraVolumes: [{name: A_, hostPath: /a, mountPath: /a}]}}`, "extraVolumes[0].name"},
+		{`{scheduler: {extraVolumes: [{name: a, hostPath: /a, mountPath: /a, pathType: Folder}]}}`, "pathType"},
+		{`{scheduler: {resources: {requests: {memory: 1GB}}}}`, "memory"},
+		{`{scheduler: {resources: {limits: {cpu: "1e-999999999"}}}}`, "cpu"},
+		{`{scheduler: {patches: [{type: yaml, patch: "{}"}]}}`, "patches[0].type"},
+		{`{scheduler: {patches: [{patch: ""}]}}`, "patches[0].patch"},
+		{`{rollout: {mode: Manual}}`, "mode"},
+		{`{rollout: {driftPolicy: Ignore}}`, "driftPolicy"},
+		{`{rollout: {timeout: 1s}}`, "timeout"},
+		{`{rollout: {timeout: soon}}`, "timeout"},
+		{`{rollout: {minReadySeconds: -1}}`, "minReadySeconds"},
+	} {
+		text := []byte("{apiVersion: kubeadm-operator.dev/v1alpha1, kind: ClusterConfiguration, metadata: {name: cluster}, spec: " + c.spec + "}")
+		text, err := yaml.YAMLToJSON(text)
+		must(t, err)
+		object := &unstructured.Unstructured{}
+		must(t, object.UnmarshalJSON(text))
+		_, byFile := specfile.Parse("config", text)
+		for who, err := range map[string]error{"API server": admin.Create(t.Context(), object, client.DryRunAll), "file reader": byFile} {
+			if (err == nil) != (c.refusedFor == "") || err != nil && !strings.Contains(err.Error(), c.refusedFor) {
+				t.Errorf("%.120s: want a refusal for %q, and the %s says %.300v", c.spec, c.refusedFor, who, err)
+			}
+		}
+	}
+}
+
+func TestDefaultsAndTheOnlyName(t *testing.T) {
+	config := &v1alpha1.ClusterConfiguration{}
+	config.Name = v1alpha1.ClusterName
+	must(t, admin.Create(t.Context(), config, client.DryRunAll))
+	var want v1alpha1.Rollout
+	want.Default()
+	requireEqual(t, "the API server's defaults", want, config.Spec.Rollout)
+
+	other := &v1alpha1.ClusterConfiguration{}
+	other.Name = "other"
+	if err := admin.Create(t.Context(), other, client.DryRunAll); err == nil || !strings.Contains(err.Error(), "the only name allowed is cluster") {
+		t.Errorf("another name: %v", err)
+	}
+}

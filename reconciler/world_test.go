@@ -1,0 +1,294 @@
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clocktesting "k8s.io/utils/clock/testing"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+const (
+	etcd              = v1alpha1.ComponentEtcd
+	apiServer         = v1alpha1.ComponentAPIServer
+	controllerManager = v1alpha1.ComponentControllerManager
+	scheduler         = v1alpha1.ComponentScheduler
+
+	// patience bounds the waits for real processes.
+	patience = 3 * time.Minute
+
+	kubeadmConfig = `
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: ClusterConfiguration
+kubernetesVersion: v1.34.3
+apiServer:
+  extraArgs: [{name: event-ttl, value: 3h}]
+`
+)
+
+type (
+	clusterSpec = v1alpha1.ClusterConfigurationSpec
+	nodeSpec    = v1alpha1.NodeConfigurationSpec
+)
+
+var errKilled = errors.New("the manager was killed")
+
+// world is a control plane whose loop the test turns by hand, one pass and one look by each kubelet at a time.
+type world struct {
+	t     *testing.T
+	ctx   context.Context
+	clock *clocktesting.FakeClock
+	nodes []*kubelet
+	// kill is asked before and after each of the manager's API writes whether it dies there.
+	kill func() bool
+	dead bool
+
+	apiWrites   int
+	inspections int
+	// writes are the writers that ran, as "node/component".
+	writes []string
+	events []string
+	// shown is all that the Jobs' pods showed.
+	shown []string
+}
+
+// newWorld has kubeadm's nodes cp-1, cp-2 and so on, and an operator that has not run yet.
+func newWorld(t *testing.T, nodes int) *world {
+	w := &world{t: t, ctx: context.WithoutCancel(t.Context()), clock: clocktesting.NewFakeClock(time.Now())}
+	t.Cleanup(func() {
+		w.uninstall()
+		w.removeAll(&corev1.Pod{}, "kube-system")
+		w.removeAll(&corev1.ConfigMap{}, "kube-system")
+		for _, kind := range []client.Object{&corev1.Node{}, &v1alpha1.ClusterConfiguration{}, &v1alpha1.NodeConfiguration{}} {
+			w.removeAll(kind, "")
+		}
+	})
+	must(t, admin.Create(w.ctx, kubeadmConfigMap(kubeadmConfig)))
+	for i := range nodes {
+		w.addNode(fmt.Sprintf("cp-%d", i+1))
+	}
+	return w
+}
+
+// adoptedWorld is a newWorld that has converged.
+func adoptedWorld(t *testing.T, nodes int) *world {
+	w := newWorld(t, nodes)
+	w.settle()
+	w.requireReady(v1alpha1.ReasonConverged)
+	return w
+}
+
+func kubeadmConfigMap(text string) *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "kubeadm-config"}, Data: map[string]string{"ClusterConfiguration": text}}
+}
+
+// uninstall empties the operator's namespace.
+func (w *world) uninstall() {
+	for _, kind := range []client.Object{&batchv1.Job{}, &corev1.Pod{}, &corev1.Secret{}, &corev1.ConfigMap{}} {
+		w.removeAll(kind, namespace)
+	}
+}
+
+func (w *world) removeAll(kind client.Object, namespace string) {
+	must(w.t, admin.DeleteAllOf(w.ctx, kind, client.InNamespace(namespace), client.GracePeriodSeconds(0), client.PropagationPolicy(metav1.DeletePropagationBackground)))
+}
+
+func (w *world) remove(object client.Object) {
+	must(w.t, client.IgnoreNotFound(admin.Delete(w.ctx, object, client.GracePeriodSeconds(0), client.PropagationPolicy(metav1.DeletePropagationBackground))))
+}
+
+// Eventf makes the world the loop's event recorder.
+func (w *world) Eventf(_, _ runtime.Object, kind, reason, _, note string, args ...any) {
+	w.events = append(w.events, kind+" "+reason+" "+fmt.Sprintf(note, args...))
+}
+
+func (w *world) apiWrite(write func() error) error {
+	if w.dead = w.dead || w.kill != nil && w.kill(); w.dead {
+		return errKilled
+	}
+	w.apiWrites++
+	err := write()
+	if w.dead = w.kill != nil && w.kill(); w.dead {
+		return errKilled
+	}
+	return err
+}
+
+// turn runs one pass of a manager that remembers nothing, and then the kubelets. It reports whether anything happened.
+func (w *world) turn() (acted bool) {
+	w.t.Helper()
+	l := &loop{events: w, clock: w.clock, self: managerPod(), client: interceptor.NewClient(operator, interceptor.Funcs{
+		Create: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.CreateOption) error {
+			return w.apiWrite(func() error { return c.Create(ctx, o, options...) })
+		},
+		Update: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.UpdateOption) error {
+			return w.apiWrite(func() error { return c.Update(ctx, o, options...) })
+		},
+		Delete: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.DeleteOption) error {
+			return w.apiWrite(func() error { return c.Delete(ctx, o, options...) })
+		},
+		SubResourceUpdate: func(ctx context.Context, c client.Client, name string, o client.Object, options ...client.SubResourceUpdateOption) error {
+			return w.apiWrite(func() error { return c.SubResource(name).Update(ctx, o, options...) })
+		},
+	})}
+	before := w.apiWrites
+	w.dead = false
+	if _, err := l.pass(w.ctx); err != nil && !w.dead {
+		w.t.Fatal(err)
+	}
+	if jobs := w.writerJobs(); len(jobs) > 1 {
+		w.t.Fatalf("%d writer Jobs exist at once", len(jobs))
+	}
+	acted = w.apiWrites > before || w.dead
+	for _, k := range w.nodes {
+		acted = k.sync() || acted
+	}
+	return acted
+}
+
+func managerPod() *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "manager"},
+		Spec: corev1.PodSpec{
+			ImagePullSecrets: []corev1.LocalObjectReference{{Name: "registry"}},
+			Containers:       []corev1.Container{{Name: "manager", Image: "localhost/kubeadm-operator:test", ImagePullPolicy: corev1.PullNever}},
+		},
+	}
+}
+
+// settle turns until nothing happens any more.
+func (w *world) settle() {
+	w.t.Helper()
+	for range 2000 {
+		if !w.turn() {
+			return
+		}
+		w.clock.Step(200 * time.Millisecond)
+	}
+	w.t.Fatalf("the loop does not come to rest; it wrote %v", w.writes)
+}
+
+func (w *world) settleAfter(d time.Duration) {
+	w.t.Helper()
+	w.clock.Step(d)
+	w.settle()
+}
+
+func (w *world) writerJobs() []batchv1.Job {
+	var jobs batchv1.JobList
+	must(w.t, admin.List(w.ctx, &jobs, client.MatchingLabels{"kubeadm-operator.dev/job": "writer"}))
+	return jobs.Items
+}
+
+func (w *world) config() *v1alpha1.ClusterConfiguration {
+	w.t.Helper()
+	config := &v1alpha1.ClusterConfiguration{}
+	must(w.t, admin.Get(w.ctx, client.ObjectKey{Name: v1alpha1.ClusterName}, config))
+	return config
+}
+
+func (w *world) nodeConfig(name string) *v1alpha1.NodeConfiguration {
+	w.t.Helper()
+	config := &v1alpha1.NodeConfiguration{}
+	must(w.t, admin.Get(w.ctx, client.ObjectKey{Name: name}, config))
+	return config
+}
+
+// edit changes the cluster's spec and settles.
+func (w *world) edit(change func(*clusterSpec)) {
+	w.t.Helper()
+	config := w.config()
+	change(&config.Spec)
+	must(w.t, admin.Update(w.ctx, config))
+	w.settle()
+}
+
+func (w *world) editNode(name string, change func(*nodeSpec)) {
+	w.t.Helper()
+	config := w.nodeConfig(name)
+	change(&config.Spec)
+	must(w.t, admin.Update(w.ctx, config))
+	w.settle()
+}
+
+func (w *world) setFlags(component v1alpha1.Component, flags ...string) {
+	w.t.Helper()
+	w.edit(func(spec *clusterSpec) { spec.For(component).ExtraArgs = args(flags...) })
+}
+
+func args(flags ...string) []v1alpha1.Arg {
+	var list []v1alpha1.Arg
+	for _, flag := range flags {
+		name, value, _ := strings.Cut(strings.TrimPrefix(flag, "--"), "=")
+		list = append(list, v1alpha1.Arg{Name: name, Value: value})
+	}
+	return list
+}
+
+// requireWrites checks the writers that have run since it was last called.
+func (w *world) requireWrites(want ...string) {
+	w.t.Helper()
+	requireEqual(w.t, "writers", want, w.writes)
+	w.writes = nil
+}
+
+// requireReady checks the cluster's Ready condition: its reason, the status that goes with it, and its message.
+func (w *world) requireReady(reason string, words ...string) {
+	w.t.Helper()
+	config := w.config()
+	ready := meta.FindStatusCondition(config.Status.Conditions, v1alpha1.ConditionReady)
+	good := reason == v1alpha1.ReasonConverged || reason == v1alpha1.ReasonDriftReported
+	if ready == nil || ready.Reason != reason || (ready.Status == metav1.ConditionTrue) != good ||
+		ready.ObservedGeneration != config.Generation || config.Status.ObservedGeneration != config.Generation ||
+		slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(ready.Message, word) }) {
+		w.t.Fatalf("want Ready to be %s with %q for generation %d, have %+v", reason, words, config.Generation, ready)
+	}
+}
+
+// requireConditions takes "Type=Status" for each of the cluster's conditions that matter.
+func (w *world) requireConditions(want ...string) {
+	w.t.Helper()
+	var have []string
+	for _, c := range w.config().Status.Conditions {
+		have = append(have, c.Type+"="+string(c.Status))
+	}
+	if slices.ContainsFunc(want, func(c string) bool { return !slices.Contains(have, c) }) {
+		w.t.Fatalf("want %v, have %v", want, have)
+	}
+}
+
+func (w *world) requireEvent(words ...string) {
+	w.t.Helper()
+	if !slices.ContainsFunc(w.events, func(event string) bool {
+		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(event, word) })
+	}) {
+		w.t.Fatalf("no event has %q:\n%s", words, strings.Join(w.events, "\n"))
+	}
+}
+
+func requireEqual[T any](t *testing.T, what string, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Fatalf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+// everywhere names a component on each of three nodes, in order.
+func everywhere(component v1alpha1.Component) []string {
+	return []string{"cp-1/" + string(component), "cp-2/" + string(component), "cp-3/" + string(component)}
+}
