@@ -2,18 +2,18 @@
 package instance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
+	"syscall"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
@@ -23,8 +23,6 @@ const (
 	// startLimit is how long the kubelet has to start a pod once the old one is gone. By itself it tries within 15 s.
 	// One that it has rejected, or whose volume is missing, leaves no trace but this.
 	startLimit = time.Minute
-	// Shorter values are too likely to be ordinary words of a log line.
-	shortestSecret = 6
 )
 
 // The kubelet blocks a new pod while the old one ends, and looks again only 10 to 15 s later. A fresh nonce starts it
@@ -39,7 +37,7 @@ func (f Failure) Error() string { return string(f) }
 // Replacement is a static pod whose manifest has just been written.
 type Replacement struct {
 	Component v1alpha1.Component
-	// Old may be nil, where its manifest could not be read.
+	// Old may be nil, where its manifest is not known. It is then looked for at the address of New.
 	Old, New *corev1.Pod
 	NodeIP   string
 	Logs     Logs
@@ -64,9 +62,7 @@ func (r Replacement) Await(ctx context.Context) error {
 	if w.probe, err = NewProbe(r.New, r.Component, r.NodeIP); err != nil {
 		return Failure(err.Error())
 	}
-	if r.Old != nil {
-		w.oldProbe, _ = NewProbe(r.Old, r.Component, r.NodeIP) // with none, the old one counts as gone
-	}
+	w.oldProbe, _ = NewProbe(cmp.Or(r.Old, r.New), r.Component, r.NodeIP) // with none, the old one counts as gone
 	deadline := r.Clock.Now().Add(r.Wait.Timeout.Duration)
 	for {
 		unready, err := w.look(ctx)
@@ -92,6 +88,7 @@ type watch struct {
 
 	gone       time.Time
 	stamps     int
+	answered   bool
 	instance   string
 	restarts   int
 	readySince time.Time
@@ -99,7 +96,10 @@ type watch struct {
 
 // look returns why the new instance is not ready yet, or an error that ends the wait.
 func (w *watch) look(ctx context.Context) (unready, err error) {
-	appeared := w.findInstance()
+	if !w.logged && !w.answered && !w.gone.IsZero() {
+		w.answered = w.probe != nil && w.probe.connect(ctx) == nil
+	}
+	appeared := w.findInstance() || w.answered
 	if !appeared && w.gone.IsZero() && w.oldGone(ctx) {
 		w.gone = w.Clock.Now()
 	}
@@ -119,10 +119,16 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 		return nil, w.failure("was not started by the kubelet, whose log says why (a missing host path, say, or a Pod that it rejects)", -1)
 	case !appeared && w.gone.IsZero():
 		unready = errors.New("the kubelet did not stop the old instance")
-	case w.logged && w.restarts < 0, !w.logged && w.stamps == 0:
+	case w.logged && w.restarts < 0:
 		unready = errors.New("the kubelet did not start it")
+	case !appeared:
+		unready = fmt.Errorf("nothing listens on its port, and %s tells nothing", w.Logs)
 	case w.probe != nil:
 		unready = w.probe.Check(ctx)
+	}
+	// With logs, the restart that follows tells the same, and the last words are complete by then.
+	if !w.logged && !w.Patient && !w.readySince.IsZero() && errors.Is(unready, syscall.ECONNREFUSED) {
+		return nil, w.failure("exited", -1)
 	}
 	if unready != nil {
 		w.readySince = time.Time{}
@@ -155,15 +161,12 @@ func (w *watch) oldGone(ctx context.Context) bool {
 
 // failure quotes the output of one run. It is read now, since the kubelet deletes it soon after a rollback.
 func (w *watch) failure(what string, run int) Failure {
+	hide := secretHider(w.New)
 	lines := w.Logs.lines(w.instance, w.container, run)
-	for _, secret := range staticpod.Secrets(w.New) {
-		if len(secret) < shortestSecret {
-			continue
-		}
-		for i := range lines {
-			lines[i] = strings.ReplaceAll(lines[i], secret, digest.Hide(secret))
-		}
+	for i := range lines {
+		lines[i] = hide.Replace(lines[i])
 	}
+	what = plan.Shorten(hide.Replace(what), longestQuote) // it may quote the probe's answer
 	if words := lastWords(lines); words != "" {
 		what += ": " + words
 	}

@@ -12,8 +12,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
 // Logs is the kubelet's log folder. It has <namespace>_<pod>-<node>_<hash>/<container>/<restarts>.log for every
@@ -29,11 +27,12 @@ func (l Logs) Usable() bool {
 // Instances returns the folders of a static pod, oldest first.
 func (l Logs) Instances(pod *corev1.Pod) []string {
 	entries, _ := os.ReadDir(string(l))
-	prefix := cmp.Or(pod.Namespace, corev1.NamespaceDefault) + "_" + pod.Name + "-"
+	// A pod from the API, such as etcd-backup-x7k2p, has dashes in its UID. A static pod's hash has none.
+	folder := regexp.MustCompile("^" + regexp.QuoteMeta(cmp.Or(pod.Namespace, corev1.NamespaceDefault)+"_"+pod.Name) + "-[^_]+_[0-9a-f]+$")
 	var names []string
 	made := map[string]time.Time{}
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), prefix) {
+		if info, err := entry.Info(); err == nil && folder.MatchString(entry.Name()) {
 			names, made[entry.Name()] = append(names, entry.Name()), info.ModTime()
 		}
 	}
@@ -65,53 +64,15 @@ func (l Logs) lines(instance, container string, run int) []string {
 	data, _ := io.ReadAll(io.LimitReader(file, tail))
 
 	var lines []string
-	partial := ""
+	partial := map[string]string{}
 	for line := range strings.Lines(string(data)) {
-		// <time> <stream> <F or P> <text>, where P means that the text goes on in the next line.
+		// <time> <stream> <F or P> <text>, where P means that the text goes on in that stream's next line.
 		if parts := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 4); len(parts) == 4 {
-			if partial += parts[3]; parts[2] != "P" {
-				lines, partial = append(lines, partial), ""
+			stream := parts[1]
+			if partial[stream] += parts[3]; parts[2] != "P" {
+				lines, partial[stream] = append(lines, partial[stream]), ""
 			}
 		}
 	}
 	return lines
-}
-
-var (
-	fatalLine  = regexp.MustCompile(`^(F\d{4} |Error: |error: |panic: |flag provided but not defined|invalid (boolean )?value )|"command failed"|"level":"(fatal|panic)"`)
-	errorLine  = regexp.MustCompile(`^[EW]\d{4} |"level":"(error|warn)"`)
-	klogHeader = regexp.MustCompile(`^[IWEF]\d{4} [\d:.]+ +\d+ [^\]]+\] `)
-	// A fatal line that says only this much has its cause in a warning before it.
-	vagueCause = regexp.MustCompile(`deadline exceeded|timed out|timeout`)
-)
-
-// lastWords picks the lines of a component's output that say why it failed.
-func lastWords(lines []string) string {
-	last := func(lines []string, match func(string) bool) int {
-		for i, line := range slices.Backward(lines) {
-			if match(line) {
-				return i
-			}
-		}
-		return -1
-	}
-	at := last(lines, fatalLine.MatchString)
-	if at < 0 {
-		at = last(lines, errorLine.MatchString)
-	}
-	if at < 0 {
-		at = last(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
-	}
-	if at < 0 {
-		return ""
-	}
-	words := quote(lines[at])
-	if before := last(lines[:at], errorLine.MatchString); before >= 0 && vagueCause.MatchString(words) {
-		words += " (before that: " + quote(lines[before]) + ")"
-	}
-	return words
-}
-
-func quote(line string) string {
-	return plan.Shorten(strings.TrimSpace(klogHeader.ReplaceAllString(line, "")), 700)
 }

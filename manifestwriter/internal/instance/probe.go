@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"slices"
@@ -40,17 +41,28 @@ func NewProbe(pod *corev1.Pod, component v1alpha1.Component, nodeIP string) (*Pr
 		return nil, err
 	}
 	p := &Probe{}
+	var scheme corev1.URIScheme
+	var path string
 	if probes := staticpod.HTTPProbes(c); len(probes) > 0 {
-		get, path := probes[0], probes[0].Path
+		get := probes[0]
 		p.host, p.port, p.headers = cmp.Or(get.Host, nodeIP, "127.0.0.1"), staticpod.ProbePort(c, get), get.HTTPHeaders
-		if component == v1alpha1.ComponentEtcd && path != "/readyz" {
-			path = "/health?exclude=NOSPACE" // other paths pass for a member that has not rejoined its cluster
+		scheme, path = cmp.Or(get.Scheme, corev1.URISchemeHTTP), get.Path
+		if p.port == 0 {
+			return nil, fmt.Errorf("%s would be probed at port %s, which its container does not declare", component, get.Port.String())
 		}
-		p.url = strings.ToLower(string(cmp.Or(get.Scheme, corev1.URISchemeHTTP))) + "://" + p.address() + "/" + strings.TrimPrefix(path, "/")
 	} else if listeners := kubeadm.Listeners(component, c); len(listeners) > 0 {
 		p.host, p.port = cmp.Or(listeners[0].Host, "127.0.0.1"), listeners[0].Port
+		if listeners[0].Scheme == corev1.URISchemeHTTP { // etcd's metrics port, which asks for no credentials
+			scheme = corev1.URISchemeHTTP
+		}
 	} else {
 		return nil, nil
+	}
+	if component == v1alpha1.ComponentEtcd && path != "/readyz" {
+		path = "/health?exclude=NOSPACE" // other paths pass for a member that has not rejoined its cluster
+	}
+	if scheme != "" {
+		p.url = strings.ToLower(string(scheme)) + "://" + p.address() + "/" + strings.TrimPrefix(path, "/")
 	}
 	if !local(p.host) {
 		return nil, fmt.Errorf("%s would be probed at %s, which is no address of this host", component, p.host)
@@ -121,8 +133,8 @@ func (p *Probe) connect(ctx context.Context) error {
 	return connection.Close()
 }
 
-// socketsOpen reports whether a process still owns a socket on the port. An API server stops listening at once, but
-// lives on for as long as it has watches, and a Job cannot see the host's processes.
+// socketsOpen reports whether a process that no longer listens on the port still owns a socket there. An API server
+// stops listening at once, but lives on for as long as it has watches, and a Job cannot see the host's processes.
 func (p *Probe) socketsOpen() bool {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
@@ -130,10 +142,14 @@ func (p *Probe) socketsOpen() bool {
 	}
 	v4, _ := proc.NetTCP() // a host may lack either family
 	v6, _ := proc.NetTCP6()
+	const listening = 10 // the kernel's TCP_LISTEN
+	// An address that still has a listener is another program's, such as a load balancer's on a virtual IP.
+	foreign := map[string]bool{}
 	for _, socket := range append(v4, v6...) {
 		if socket.LocalPort == uint64(p.port) && socket.Inode != 0 {
-			return true
+			address := socket.LocalAddr.String()
+			foreign[address] = foreign[address] || socket.St == listening
 		}
 	}
-	return false
+	return slices.Contains(slices.Collect(maps.Values(foreign)), false)
 }
