@@ -30,6 +30,8 @@ func Ask(ctx context.Context, root string, c *corev1.Container) (*plan.EtcdHealt
 	if endpoint == "" {
 		return nil, errors.New("etcd has no --listen-client-urls")
 	}
+	// No certificate names "every address", but kubeadm's name loopback.
+	endpoint = strings.NewReplacer("//0.0.0.0:", "//127.0.0.1:", "//[::]:", "//[::1]:").Replace(endpoint)
 	config := clientv3.Config{Endpoints: []string{endpoint}, Context: ctx, Logger: zap.NewNop()}
 	if strings.HasPrefix(endpoint, "https:") {
 		var err error

@@ -1,0 +1,111 @@
+package etcdhealth
+
+import (
+	"context"
+	"crypto/x509"
+	"fmt"
+	"net"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"go.etcd.io/etcd/client/pkg/v3/transport"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"kubeadm-operator.dev/kubeadm-operator/hack/programs"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func freeAddresses(t *testing.T, count int) (addresses []string) {
+	for range count {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		must(t, err)
+		defer func() { _ = listener.Close() }()
+		addresses = append(addresses, listener.Addr().String())
+	}
+	return addresses
+}
+
+func TestAsk(t *testing.T) {
+	dir, err := programs.Etcd("3.6")
+	must(t, err)
+	root, addresses := t.TempDir(), freeAddresses(t, 5)
+	pair, err := transport.SelfCert(zap.NewNop(), filepath.Join(root, "pki"), []string{"127.0.0.1:0"}, 1, x509.ExtKeyUsageClientAuth)
+	must(t, err)
+	pair.TrustedCAFile = pair.CertFile
+	for i, name := range []string{"cp-1", "cp-2"} {
+		client, peer := "https://"+addresses[i], "http://"+addresses[2+i]
+		member := exec.CommandContext(t.Context(), filepath.Join(dir, "etcd"), "--name="+name, "--data-dir="+filepath.Join(root, name),
+			"--listen-client-urls="+client, "--advertise-client-urls="+client, "--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer,
+			"--initial-cluster=cp-1=http://"+addresses[2]+",cp-2=http://"+addresses[3], "--strict-reconfig-check=false", "--unsafe-no-fsync",
+			"--quota-backend-bytes=1048576",
+			"--client-cert-auth", "--cert-file="+pair.CertFile, "--key-file="+pair.KeyFile, "--trusted-ca-file="+pair.CertFile)
+		must(t, member.Start())
+		t.Cleanup(func() { _ = member.Wait() })
+	}
+	// A member that listens on every address is reached on loopback, which its certificate names.
+	container := &corev1.Container{Command: []string{
+		"etcd", "--listen-client-urls=https://" + strings.Replace(addresses[0], "127.0.0.1", "0.0.0.0", 1),
+		"--cert-file=/pki/cert.pem", "--key-file=/pki/key.pem", "--trusted-ca-file=/pki/cert.pem",
+	}}
+	await := func(want *plan.EtcdHealth) {
+		t.Helper()
+		var got *plan.EtcdHealth
+		var last error
+		if wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+			got, last = Ask(t.Context(), root, container)
+			return cmp.Equal(want, got), nil
+		}) != nil {
+			t.Fatalf("%v (-want +got):\n%s", last, cmp.Diff(want, got))
+		}
+	}
+	want := &plan.EtcdHealth{Members: []plan.EtcdMember{{Name: "cp-1", Local: true, Healthy: true}, {Name: "cp-2", Healthy: true}}}
+	await(want)
+
+	config, err := pair.ClientConfig()
+	must(t, err)
+	client, err := clientv3.New(clientv3.Config{Endpoints: []string{"https://" + addresses[0]}, TLS: config, Logger: zap.NewNop()})
+	must(t, err)
+	defer func() { _ = client.Close() }()
+	added, err := client.MemberAddAsLearner(t.Context(), []string{"http://" + addresses[4]})
+	must(t, err)
+	await(want) // a learner has no vote
+	_, err = client.MemberRemove(t.Context(), added.Member.ID)
+	must(t, err)
+
+	added, err = client.MemberAdd(t.Context(), []string{"http://" + addresses[4]})
+	must(t, err)
+	want.Members = append(want.Members, plan.EtcdMember{Name: fmt.Sprintf("%x", added.Member.ID)})
+	slices.SortFunc(want.Members, func(a, b plan.EtcdMember) int { return strings.Compare(a.Name, b.Name) })
+	await(want)
+
+	if _, err := client.Put(t.Context(), "big", strings.Repeat("a", 1<<20)); err == nil {
+		t.Fatal("a value beyond the quota was stored")
+	}
+	want.Alarms = []string{"NOSPACE"}
+	await(want)
+}
+
+func TestAskSaysWhatItLacks(t *testing.T) {
+	for flag, words := range map[string]string{
+		"--name=cp-1": "no --listen-client-urls", "--listen-client-urls=https://127.0.0.1:1": "read etcd's certificates",
+	} {
+		if _, err := Ask(t.Context(), t.TempDir(), &corev1.Container{Command: []string{"etcd", flag}}); err == nil || !strings.Contains(err.Error(), words) {
+			t.Errorf("%s: got %v, want %q", flag, err, words)
+		}
+	}
+}
