@@ -17,8 +17,8 @@ const heldMessage = plan.HoldFile + " exists, so nothing is written on this node
 func (h *Host) Apply(ctx context.Context, request plan.Request) (plan.Result, error) {
 	return h.withJournal(ctx, request.ID, func(j *journal) (plan.Result, error) {
 		// A hold does not stop a request halfway, since that could leave its own bad manifest in place.
-		if resuming := j.Open != nil && j.Open.ID == request.ID; resuming || !h.held() {
-			if err := h.settle(ctx, j, request.Wait.Timeout.Duration > 0); err != nil {
+		if resuming := j.Open != nil && j.Open.ID == request.ID; resuming || verifies(request.Wait) && !h.held() {
+			if err := h.settle(ctx, j); err != nil {
 				return plan.Result{}, err
 			}
 		}
@@ -86,7 +86,11 @@ func (h *Host) withJournal(ctx context.Context, id string, run func(*journal) (p
 	if err != nil {
 		return refuse(err)
 	}
-	return run(j)
+	result, err := run(j)
+	if j.Open == nil {
+		h.sweep()
+	}
+	return result, err
 }
 
 // Finish ends the change that an interrupted writer left unfinished, if there is one and the node is not held.
@@ -94,6 +98,11 @@ func (h *Host) Finish(ctx context.Context) error {
 	if unfinished, err := h.Unfinished(); err != nil || unfinished == "" || h.held() {
 		return err
 	}
-	_, err := h.withJournal(ctx, "", func(j *journal) (plan.Result, error) { return plan.Result{}, h.settle(ctx, j, true) })
+	_, err := h.withJournal(ctx, "", func(j *journal) (plan.Result, error) {
+		if err := h.settle(ctx, j); err != nil {
+			return plan.Result{}, err
+		}
+		return plan.Result{}, h.writeJournal(j) // a change that never came to the write is dropped without a result
+	})
 	return err
 }

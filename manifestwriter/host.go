@@ -28,13 +28,13 @@ type Host struct {
 	root     string
 	progress io.Writer
 	clock    clock.Clock
-	// beforeWrite is called before each change to a file, for a test to fail or die at that step.
-	beforeWrite func(file string) error
+	// beforeWrite is called before each change to a file, for a test to fail or die at that step. A rename has size 0.
+	beforeWrite func(file string, size int) error
 }
 
 // NewHost returns the node whose / is at root. It tells progress what it is doing, a line a step.
 func NewHost(root string, progress io.Writer) *Host {
-	return &Host{root: root, progress: progress, clock: clock.RealClock{}, beforeWrite: func(string) error { return nil }}
+	return &Host{root: root, progress: progress, clock: clock.RealClock{}, beforeWrite: func(string, int) error { return nil }}
 }
 
 func (h *Host) path(parts ...string) string {
@@ -78,43 +78,4 @@ func (h *Host) lock(ctx context.Context) (unlock func(), err error) {
 		}
 		h.clock.Sleep(200 * time.Millisecond)
 	}
-}
-
-// writeFile replaces a file in one step that survives a power cut. The kubelet passes over the dot file.
-func (h *Host) writeFile(name string, data []byte) (err error) {
-	temporary := filepath.Join(filepath.Dir(name), "."+filepath.Base(name)+".new")
-	defer func() {
-		if err != nil {
-			_ = os.Remove(temporary)
-			if cause := (*fs.PathError)(nil); errors.As(err, &cause) {
-				err = cause.Err
-			}
-			err = fmt.Errorf("write %s: %w", filepath.Base(name), err)
-		}
-	}()
-	if err := h.beforeWrite(name); err != nil {
-		return err
-	}
-	_ = os.Remove(temporary) // left by a writer that was killed
-	file, err := os.OpenFile(temporary, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return rename(temporary, name)
-}
-
-// rename fails only if nothing was renamed. Whoever is told that a write failed relies on that.
-func rename(from, to string) error {
-	if err := os.Rename(from, to); err != nil {
-		return err
-	}
-	if dir, err := os.Open(filepath.Dir(to)); err == nil {
-		_ = dir.Sync()
-		_ = dir.Close()
-	}
-	return nil
 }

@@ -34,6 +34,8 @@ type transaction struct {
 	// Before and After are the manifest's digests.
 	Before string `json:"before"`
 	After  string `json:"after"`
+	// Nonce is that of the manifest before. A rollback changes it, which shows even if the journal was not writable.
+	Nonce string `json:"nonce,omitempty"`
 	// Summary says what changes.
 	Summary string    `json:"summary"`
 	NodeIP  string    `json:"nodeIP,omitempty"`
@@ -76,14 +78,20 @@ func (j *journal) result(id string) (plan.Result, bool) {
 	return plan.Result{}, false
 }
 
-// decide records how a request ended. If that cannot be stored, the result still holds, and a later writer comes to
-// the same one from the open transaction.
-func (h *Host) decide(j *journal, id string, outcome v1alpha1.Outcome, message string) plan.Result {
+// record notes how a request ended, in memory.
+func (j *journal) record(id string, outcome v1alpha1.Outcome, message string) plan.Result {
 	result := plan.Result{Version: plan.Version, ID: id, Outcome: outcome, Message: plan.Shorten(message, 3000)}
 	if j.Open != nil && j.Open.ID == id {
 		j.Open = nil
 	}
-	j.Results = append(j.Results[max(0, len(j.Results)+1-keptResults):], result)
+	j.Results = append(slices.Clone(j.Results[max(0, len(j.Results)+1-keptResults):]), result)
+	return result
+}
+
+// decide records and stores how a request ended. If that cannot be stored, the result still holds, and a later writer
+// judges the open transaction again.
+func (h *Host) decide(j *journal, id string, outcome v1alpha1.Outcome, message string) plan.Result {
+	result := j.record(id, outcome, message)
 	if err := h.writeJournal(j); err != nil {
 		h.say("%v", err)
 	}

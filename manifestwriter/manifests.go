@@ -27,6 +27,8 @@ type manifestFile struct {
 	// problem says why the file must not be edited. With blocked set, it must not be replaced either.
 	problem error
 	blocked bool
+	// unreadable says that the file may well be there, and nothing is known about it.
+	unreadable bool
 }
 
 func parseManifest(name string, data []byte) *manifestFile {
@@ -41,12 +43,12 @@ func readManifest(name, path string) *manifestFile {
 	const limit = 1<<20 + 1 // just enough for the parser to refuse it
 	file, err := os.Open(path)
 	if err != nil {
-		return &manifestFile{name: name, problem: err, blocked: !os.IsNotExist(err)}
+		return &manifestFile{name: name, problem: err, blocked: !os.IsNotExist(err), unreadable: !os.IsNotExist(err)}
 	}
 	defer func() { _ = file.Close() }()
 	data, err := io.ReadAll(io.LimitReader(file, limit))
 	if err != nil {
-		return &manifestFile{name: name, problem: err, blocked: true}
+		return &manifestFile{name: name, problem: err, blocked: true, unreadable: true}
 	}
 	f := parseManifest(name, data)
 	f.blocked = len(data) == limit // a backup would not be whole
@@ -63,6 +65,13 @@ func (f *manifestFile) digest() string {
 		return ""
 	}
 	return staticpod.Digest(f.pod)
+}
+
+func (f *manifestFile) nonce() string {
+	if f.pod == nil {
+		return ""
+	}
+	return f.pod.Annotations[staticpod.NonceAnnotation]
 }
 
 // edited returns the file changed to say want. It drops metadata.uid, under which the kubelet would restart nothing.

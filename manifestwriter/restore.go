@@ -29,6 +29,12 @@ func (h *Host) Restore(ctx context.Context, request RestoreRequest) (plan.Result
 		if h.held() && !request.IgnoreHold {
 			return h.decide(j, id, v1alpha1.OutcomeHeld, heldMessage), nil
 		}
+		// Somebody is at the node and has chosen, so an open change of this component is not waited for.
+		if verifies(request.Wait) && j.Open != nil && j.Open.Component != request.Component {
+			if err := h.settle(ctx, j); err != nil {
+				return plan.Result{}, err
+			}
+		}
 		files, err := h.scan()
 		if err != nil {
 			return plan.Result{}, err
@@ -46,11 +52,6 @@ func (h *Host) Restore(ctx context.Context, request RestoreRequest) (plan.Result
 		}
 		if next.digest() == current.digest() {
 			return h.decide(j, id, v1alpha1.OutcomeUnchanged, fmt.Sprintf("the manifest already says what revision %d does", number)), nil
-		}
-		// Somebody is at the node and has chosen, so an open change of this component is not waited for.
-		verify := request.Wait.Timeout.Duration > 0 && j.Open != nil && j.Open.Component != request.Component
-		if err := h.settle(ctx, j, verify); err != nil {
-			return plan.Result{}, err
 		}
 		pods := map[v1alpha1.Component]*corev1.Pod{}
 		for component, f := range files {

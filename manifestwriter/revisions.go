@@ -82,7 +82,7 @@ func (h *Host) revision(component v1alpha1.Component, number int) (*manifestFile
 	return f, f.problem
 }
 
-// keep makes f the newest revision, unless it is already, and drops the oldest.
+// keep makes f the newest revision, unless it is already.
 func (h *Host) keep(component v1alpha1.Component, f *manifestFile, reason string) (Revision, error) {
 	revisions, err := h.Revisions(component)
 	if err != nil {
@@ -110,14 +110,19 @@ func (h *Host) keep(component v1alpha1.Component, f *manifestFile, reason string
 	if err := h.writeFile(filepath.Join(staging, revisionIndex), index); err != nil {
 		return Revision{}, err
 	}
-	if err := rename(staging, dir); err != nil {
+	if err := h.rename(staging, dir); err != nil {
 		return Revision{}, err
-	}
-	for _, old := range revisions[:max(0, len(revisions)+1-keptRevisions)] {
-		_ = os.RemoveAll(filepath.Dir(old.Path)) // the next write tries again
 	}
 	kept.Path = filepath.Join(dir, f.name)
 	return kept, nil
+}
+
+// prune drops the oldest revisions. It waits for the end of a transaction, which may be restoring one of them.
+func (h *Host) prune(component v1alpha1.Component) {
+	revisions, _ := h.Revisions(component) // whatever fails here, the next transaction tries again
+	for _, old := range revisions[:max(0, len(revisions)-keptRevisions)] {
+		_ = os.RemoveAll(filepath.Dir(old.Path))
+	}
 }
 
 // sameText overlooks the nonce, or each rollback would push a real revision out.

@@ -1,0 +1,198 @@
+package manifestwriter
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// fate is what a simulated component does. Its manifest says which, in the flag --fate.
+type fate string
+
+const (
+	healthy       fate = "healthy"
+	crashes       fate = "crashes"
+	passesThenDie fate = "passes-then-dies"
+	neverReady    fate = "never-ready"
+	rejected      fate = "rejected"
+	// alone is an etcd member that runs, but has not rejoined its cluster.
+	alone fate = "alone"
+)
+
+const (
+	// teardown is how long a pod takes to end once its process has gone.
+	teardown = 600 * time.Millisecond
+	// retry is when the kubelet looks again at a pod that had to wait for its predecessor.
+	retry   = 12 * time.Second
+	boot    = 400 * time.Millisecond
+	backOff = 10 * time.Second
+)
+
+// kubelet runs one static pod with the timing of the real one. It acts only when it is stepped.
+type kubelet struct {
+	t         *testing.T
+	root      string
+	component v1alpha1.Component
+	port      int
+
+	// shutdown is how long a process lives after it is told to stop.
+	shutdown time.Duration
+	// logsElsewhere leaves /var/log/pods empty.
+	logsElsewhere bool
+	// forced, if set, is the fate of every instance that starts from now on.
+	forced fate
+	// token, if set, is the Authorization header that the probe must carry.
+	token string
+
+	wanted  *corev1.Pod
+	startAt time.Time
+	pod     *runningPod
+	// started has the fate of every pod that was begun.
+	started []fate
+	// stopped is when the process of a replaced pod last went.
+	stopped time.Time
+}
+
+type runningPod struct {
+	spec   *corev1.Pod
+	fate   fate
+	begun  time.Time
+	run    int
+	runAt  time.Time
+	stopAt time.Time
+	server *httptest.Server
+}
+
+func podHash(pod *corev1.Pod) string {
+	if pod == nil {
+		return ""
+	}
+	if pod.UID != "" {
+		return string(pod.UID)
+	}
+	return strings.Repeat(digest.JSON(pod), 2)
+}
+
+func (k *kubelet) step(now time.Time, manifest *corev1.Pod) {
+	if podHash(manifest) != podHash(k.wanted) {
+		k.wanted, k.startAt = manifest, now
+		if k.pod != nil && k.pod.stopAt.IsZero() {
+			k.pod.stopAt = now.Add(k.shutdown)
+		}
+	}
+	if p := k.pod; p != nil && !p.stopAt.IsZero() && !now.Before(p.stopAt) {
+		k.closeServer()
+		k.stopped = p.stopAt
+		if !now.Before(p.stopAt.Add(teardown)) {
+			must(k.t, os.RemoveAll(k.logDir()))
+			k.pod = nil
+		}
+	}
+	if !k.startAt.IsZero() && !now.Before(k.startAt) {
+		k.start(now)
+	}
+	if k.pod != nil && k.pod.stopAt.IsZero() {
+		k.runProcess(now)
+	}
+}
+
+func (k *kubelet) start(now time.Time) {
+	if k.pod != nil {
+		k.startAt = now.Add(retry)
+		return
+	}
+	k.startAt = time.Time{}
+	if k.wanted == nil {
+		return
+	}
+	f := k.forced
+	if f == "" {
+		f = fateOf(k.wanted)
+	}
+	if f == rejected {
+		return
+	}
+	k.pod, k.started = &runningPod{spec: k.wanted, fate: f, begun: now, runAt: now.Add(boot / 2)}, append(k.started, f)
+	if !k.logsElsewhere {
+		must(k.t, os.MkdirAll(k.logDir(), 0o700))
+	}
+}
+
+func (k *kubelet) runProcess(now time.Time) {
+	p := k.pod
+	switch age := now.Sub(p.runAt); {
+	case age < 0:
+	case p.fate == crashes && age >= boot, p.fate == passesThenDie && age >= 2*boot:
+		var env []string
+		for _, v := range p.spec.Spec.Containers[0].Env {
+			env = append(env, v.Value)
+		}
+		k.writeLog(fmt.Sprintf(`E0102 03:04:05.000000       1 run.go:72] "command failed" err=%q`, strings.Join(append(env, "no luck"), " ")))
+		k.closeServer()
+		p.runAt = now.Add(boot/2 + time.Duration(p.run)*backOff)
+		p.run++
+	case p.server == nil:
+		k.writeLog("I0102 03:04:05.000000       1 server.go:1] starting")
+		if age >= boot {
+			k.listen()
+		}
+	}
+}
+
+func (k *kubelet) listen() {
+	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(k.port)))
+	must(k.t, err)
+	f, token := k.pod.fate, k.token
+	server := &httptest.Server{Listener: listener, Config: &http.Server{
+		ErrorLog: log.New(io.Discard, "", 0),
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case r.Header.Get("Authorization") != token:
+				w.WriteHeader(http.StatusUnauthorized)
+			case (f == neverReady || f == alone) && r.URL.Path != "/livez":
+				http.Error(w, "[+]ping ok\n[-]sync failed: reason withheld", http.StatusInternalServerError)
+			}
+		}),
+	}}
+	if k.pod.server = server; k.component == v1alpha1.ComponentEtcd {
+		server.Start()
+	} else {
+		server.StartTLS()
+	}
+}
+
+func (k *kubelet) closeServer() {
+	if k.pod != nil && k.pod.server != nil {
+		k.pod.server.Close()
+		k.pod.server = nil
+	}
+}
+
+func (k *kubelet) logDir() string {
+	return filepath.Join(k.root, podLogsDir, fmt.Sprintf("kube-system_%s-cp-1_%s", k.component, podHash(k.pod.spec)))
+}
+
+func (k *kubelet) writeLog(line string) {
+	if !k.logsElsewhere {
+		write(k.t, filepath.Join(k.logDir(), string(k.component), fmt.Sprint(k.pod.run, ".log")), "2026-01-02T03:04:05.000000000Z stderr F "+line+"\n")
+	}
+}
+
+func fateOf(pod *corev1.Pod) fate {
+	return fate(staticpod.FlagValue(&pod.Spec.Containers[0], "fate"))
+}

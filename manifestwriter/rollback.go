@@ -1,0 +1,49 @@
+package manifestwriter
+
+import (
+	"context"
+	"errors"
+)
+
+var errNoWayBack = errors.New("there is no usable earlier manifest to go back to")
+
+// stageUndo gives the earlier manifest a fresh nonce. The same bytes would be the same pod to the kubelet, which may
+// still be ending that one.
+func (h *Host) stageUndo(t *transaction, previous *manifestFile) error {
+	if stamped, err := previous.stamped(); err == nil { // one that cannot be edited only starts later
+		previous = stamped
+	}
+	_, err := h.stage(stagedUndo, h.path(manifestsDir, t.File), previous.data)
+	return err
+}
+
+// rollBack puts the earlier manifest back, unless that has happened, and verifies it.
+func (h *Host) rollBack(ctx context.Context, j *journal) error {
+	t := j.Open
+	failed, err := h.inPlace(t, t.After)
+	if errors.Is(err, errOvertaken) {
+		return h.await(ctx, t, nil, t.Before)
+	}
+	if err != nil {
+		return err
+	}
+	if undo := h.manifest(stagedUndo + t.File); undo.pod == nil || undo.digest() != t.Before {
+		// Somebody has tidied the folder.
+		previous, err := h.revision(t.Component, t.Previous)
+		if err != nil || previous.digest() != t.Before {
+			return errNoWayBack
+		}
+		if err := h.stageUndo(t, previous); err != nil {
+			return err
+		}
+	}
+	t.Known = h.logs().Instances(failed.pod)
+	if err := h.writeJournal(j); err != nil {
+		h.say("%v", err) // getting the component back matters more
+	}
+	if err := h.install(h.path(manifestsDir, stagedUndo+t.File), failed); err != nil {
+		return err
+	}
+	h.say("%s: put revision %d back", t.Component, t.Previous)
+	return h.await(ctx, t, failed.pod, t.Before)
+}

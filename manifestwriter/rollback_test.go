@@ -1,0 +1,118 @@
+package manifestwriter
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+func TestBadChangeIsRolledBack(t *testing.T) {
+	noReadiness := func(_ *node, pod *corev1.Pod) { pod.Spec.Containers[0].ReadinessProbe = nil }
+	noProbes := func(n *node, pod *corev1.Pod) {
+		noReadiness(n, pod)
+		pod.Spec.Containers[0].LivenessProbe = nil
+	}
+	type options = []func(*node, *corev1.Pod)
+	const exited = `exited: "command failed" err="no luck"`
+	for name, test := range map[string]struct {
+		component v1alpha1.Component
+		fate      fate
+		options   options
+		timeout   time.Duration
+		words     string
+		// within is the latest time for the earlier manifest to be verified.
+		within time.Duration
+	}{
+		"crash":                    {scheduler, crashes, nil, time.Hour, "kube-scheduler " + exited, 7 * time.Second},
+		"passes, then exits":       {scheduler, passesThenDie, nil, time.Hour, exited, 7 * time.Second},
+		"never ready":              {scheduler, neverReady, nil, 5 * time.Second, "500 Internal Server Error, sync failed", 10 * time.Second},
+		"never started":            {etcd, rejected, nil, time.Hour, "was not started by the kubelet", 65 * time.Second},
+		"etcd alone":               {etcd, alone, nil, 5 * time.Second, "/readyz answered 500", 10 * time.Second},
+		"etcd alone, but live":     {etcd, alone, options{noReadiness}, 5 * time.Second, "/health?exclude=NOSPACE answered 500", 10 * time.Second},
+		"etcd alone, not probed":   {etcd, alone, options{noProbes}, 5 * time.Second, "/health?exclude=NOSPACE answered 500", 10 * time.Second},
+		"no logs, crash":           {etcd, crashes, options{withoutLogs}, 5 * time.Second, "nothing listens on its port", 10 * time.Second},
+		"no logs, passes and dies": {etcd, passesThenDie, options{withoutLogs}, time.Hour, "etcd exited", 7 * time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := newNode(t, test.component, test.options...)
+			request, start := n.request("a", test.fate), n.Now()
+			request.Wait.Timeout.Duration = test.timeout
+			n.apply(request, v1alpha1.OutcomeRolledBack, test.words)
+
+			n.wantRunning("")
+			if n.Since(start) > test.within {
+				t.Errorf("it took %s, want at most %s", n.Since(start), test.within)
+			}
+			if n.manifest().nonce() == "" || !sameText(n.original, n.manifest()) {
+				t.Errorf("want the earlier text with a fresh nonce, got:\n%s", n.manifest().data)
+			}
+			equal(t, "the mode", 0o600, mode(t, n.file))
+			equal(t, "revisions", []string{"1:"}, n.kept())
+		})
+	}
+}
+
+func TestLastWordsHoldNoSecret(t *testing.T) {
+	n := newNode(t, scheduler)
+	var progress strings.Builder
+	n.host.progress = &progress
+	request := n.request("a", crashes)
+	request.Target.Settings.ExtraEnvs = []v1alpha1.EnvVar{{Name: "TOKEN", Value: `env"secret`}}
+	result := n.apply(request, v1alpha1.OutcomeRolledBack, `err="sha256:`, "no luck")
+	if all := result.Message + progress.String() + read(t, n.host.journalPath()); strings.Contains(all, "secret") {
+		t.Errorf("the secret is in:\n%s", all)
+	}
+}
+
+func TestEarlierManifestFailsToo(t *testing.T) {
+	for f, words := range map[fate]string{crashes: "no luck", rejected: "the kubelet did not start it"} {
+		n := newNode(t, etcd)
+		n.once(n.begun(1), func() { n.forced = f })
+		request := n.request("a", crashes)
+		request.Wait.Timeout.Duration = 10 * time.Second
+		result := n.apply(request, v1alpha1.OutcomeFailed, "etcd exited")
+		_, after, _ := strings.Cut(result.Message, "The earlier manifest is back, but with it etcd was not ready within 10s")
+		if !strings.Contains(after, words) {
+			t.Errorf("the message is %q, want it to end with %q", result.Message, words)
+		}
+		equal(t, "the manifest", n.original.digest(), n.manifest().digest())
+		n.wantTidy()
+	}
+}
+
+func TestRollbackWaitsThroughACrash(t *testing.T) {
+	n := newNode(t, etcd)
+	n.once(n.begun(2), func() {
+		n.pod.fate = crashes
+		n.once(func() bool { return n.pod.run > 0 }, func() { n.pod.fate = healthy })
+	})
+	n.apply(n.request("a", crashes), v1alpha1.OutcomeRolledBack)
+	n.wantRunning("")
+}
+
+func TestRollbackNeedsOnlyOneOfItsTwoCopies(t *testing.T) {
+	staged, revisions := manifestsDir+"/"+stagedUndo+"etcd.yaml", stateDir+"/revisions"
+	removing := func(paths ...string) *node {
+		n := newNode(t, etcd)
+		n.once(n.begun(1), func() {
+			for _, path := range paths {
+				must(t, os.Rename(n.host.path(path), n.host.path(filepath.Base(path))))
+			}
+		})
+		return n
+	}
+	for _, path := range []string{staged, revisions} {
+		n := removing(path)
+		n.apply(n.request("a", crashes), v1alpha1.OutcomeRolledBack)
+		n.wantRunning("")
+	}
+	n := removing(staged, revisions)
+	n.apply(n.request("a", crashes), v1alpha1.OutcomeFailed, "no usable earlier manifest")
+}
