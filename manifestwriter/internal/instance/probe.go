@@ -140,9 +140,10 @@ func (p *Probe) socketsOpen() bool {
 	if err != nil {
 		return false
 	}
-	v4, _ := proc.NetTCP() // a host may lack either family
-	v6, _ := proc.NetTCP6()
-	const listening = 10 // the kernel's TCP_LISTEN
+	// A host may lack either family.
+	v4, _ := proc.NetTCP()  //nolint:staticcheck // netlink, its successor, needs a kernel module that a node may lack
+	v6, _ := proc.NetTCP6() //nolint:staticcheck // likewise
+	const listening = 10    // the kernel's TCP_LISTEN
 	// An address that still has a listener is another program's, such as a load balancer's on a virtual IP.
 	foreign := map[string]bool{}
 	for _, socket := range append(v4, v6...) {
