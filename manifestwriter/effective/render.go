@@ -194,4 +194,3 @@ func (t Target) expanded() (v1alpha1.Settings, error) {
 	}
 	return s, err
 }
-
