@@ -52,6 +52,8 @@ type kubelet struct {
 
 	// shutdown is how long a process lives after it is told to stop.
 	shutdown time.Duration
+	// mirrorDelay is how long the deletion of the old mirror pod hangs before a new pod is begun.
+	mirrorDelay time.Duration
 	// logsElsewhere leaves /var/log/pods empty.
 	logsElsewhere bool
 	// forced, if set, is the fate of every instance that starts from now on.
@@ -61,6 +63,7 @@ type kubelet struct {
 
 	wanted  *corev1.Pod
 	startAt time.Time
+	delayed bool
 	pod     *runningPod
 	// started has the fate of every pod that was begun.
 	started []fate
@@ -90,7 +93,7 @@ func podHash(pod *corev1.Pod) string {
 
 func (k *kubelet) step(now time.Time, manifest *corev1.Pod) {
 	if podHash(manifest) != podHash(k.wanted) {
-		k.wanted, k.startAt = manifest, now
+		k.wanted, k.startAt, k.delayed = manifest, now, false
 		if k.pod != nil && k.pod.stopAt.IsZero() {
 			k.pod.stopAt = now.Add(k.shutdown)
 		}
@@ -114,6 +117,10 @@ func (k *kubelet) step(now time.Time, manifest *corev1.Pod) {
 func (k *kubelet) start(now time.Time) {
 	if k.pod != nil {
 		k.startAt = now.Add(retry)
+		return
+	}
+	if k.mirrorDelay > 0 && !k.delayed {
+		k.startAt, k.delayed = now.Add(k.mirrorDelay), true
 		return
 	}
 	k.startAt = time.Time{}

@@ -32,7 +32,7 @@ func TestBadChangeIsRolledBack(t *testing.T) {
 		"crash":                    {scheduler, crashes, nil, time.Hour, "kube-scheduler " + exited, 7 * time.Second},
 		"passes, then exits":       {scheduler, passesThenDie, nil, time.Hour, exited, 7 * time.Second},
 		"never ready":              {scheduler, neverReady, nil, 5 * time.Second, "500 Internal Server Error, sync failed", 10 * time.Second},
-		"never started":            {etcd, rejected, nil, time.Hour, "was not started by the kubelet", 65 * time.Second},
+		"never started":            {etcd, rejected, nil, time.Hour, "was not started by the kubelet", 125 * time.Second},
 		"etcd alone":               {etcd, alone, nil, 5 * time.Second, "/readyz answered 500", 10 * time.Second},
 		"etcd alone, but live":     {etcd, alone, options{noReadiness}, 5 * time.Second, "/health?exclude=NOSPACE answered 500", 10 * time.Second},
 		"etcd alone, not probed":   {etcd, alone, options{noProbes}, 5 * time.Second, "/health?exclude=NOSPACE answered 500", 10 * time.Second},

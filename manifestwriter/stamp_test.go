@@ -37,6 +37,15 @@ func TestNoStampOnceTheNewPodHasBegun(t *testing.T) {
 	}
 }
 
+func TestEtcdIsNotStampedWhileTheKubeletWaitsForTheAPI(t *testing.T) {
+	n := newNode(t, etcd)
+	n.mirrorDelay = 34 * time.Second
+	request := n.request("a", healthy)
+	request.Wait.Timeout.Duration = 5 * time.Minute
+	n.apply(request, v1alpha1.OutcomeApplied)
+	equal(t, "stamps", []time.Time{n.stopped.Add(time.Second)}, n.installs[1:])
+}
+
 func TestNoStampWhileTheImageIsPulled(t *testing.T) {
 	n := newNode(t, etcd)
 	n.once(n.begun(1), func() { n.pod.runAt = n.Now().Add(70 * time.Second) })

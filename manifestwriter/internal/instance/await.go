@@ -20,14 +20,22 @@ import (
 
 const (
 	pollInterval = 200 * time.Millisecond
-	// startLimit is how long the kubelet has to start a pod once the old one is gone. By itself it tries within 15 s.
-	// One that it has rejected, or whose volume is missing, leaves no trace but this.
-	startLimit = time.Minute
+	// startLimit is how long the kubelet has to start a pod once the old one is gone. One that it has rejected, or
+	// whose volume is missing, leaves no trace but this.
+	startLimit = 2 * time.Minute
 )
 
-// The kubelet blocks a new pod while the old one ends, and looks again only 10 to 15 s later. A fresh nonce starts it
-// at once. These are the times to stamp one, counted from when the old process went, for as long as nothing starts.
-var stampTimes = []time.Duration{time.Second, 4 * time.Second, 25 * time.Second}
+// stampTimes says when to write a fresh nonce, counted from when the old process went, for as long as nothing starts.
+//
+// The kubelet blocks a new pod while the old one ends, and looks again only 10 to 15 s later. A fresh nonce gets it
+// going at once. But it then deletes the old mirror pod first, and an API server without its etcd lets that request
+// hang for 34 s. A stamp in that time starts the wait again, so etcd gets no second one until it must be over.
+func stampTimes(component v1alpha1.Component) []time.Duration {
+	if component == v1alpha1.ComponentEtcd {
+		return []time.Duration{time.Second, 75 * time.Second}
+	}
+	return []time.Duration{time.Second, 4 * time.Second, 75 * time.Second}
+}
 
 // Failure says that the new instance is not healthy, and why.
 type Failure string
@@ -103,9 +111,12 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 	if !appeared && w.gone.IsZero() && w.oldGone(ctx) {
 		w.gone = w.Clock.Now()
 	}
-	waiting := !appeared && !w.gone.IsZero()
+	if appeared && !w.gone.IsZero() {
+		w.gone = w.Clock.Now() // a pod that a stamp has overtaken is begun all the same, and its folder goes again
+	}
+	waiting, times := !appeared && !w.gone.IsZero(), stampTimes(w.Component)
 	// Without logs nothing shows that a pod is starting, so a second stamp could end it.
-	stamp := waiting && w.stamps < len(stampTimes) && (w.logged || w.stamps == 0) && w.Clock.Since(w.gone) >= stampTimes[w.stamps]
+	stamp := waiting && w.stamps < len(times) && (w.logged || w.stamps == 0) && w.Clock.Since(w.gone) >= times[w.stamps]
 	if stamp {
 		w.stamps++
 	}
