@@ -43,7 +43,7 @@ func freeAddresses(t *testing.T, count int) (addresses []string) {
 func TestAsk(t *testing.T) {
 	dir, err := programs.Etcd("3.6")
 	must(t, err)
-	root, addresses := t.TempDir(), freeAddresses(t, 5)
+	root, addresses := t.TempDir(), freeAddresses(t, 6)
 	pair, err := transport.SelfCert(zap.NewNop(), filepath.Join(root, "pki"), []string{"127.0.0.1:0"}, 1, x509.ExtKeyUsageClientAuth)
 	must(t, err)
 	pair.TrustedCAFile = pair.CertFile
@@ -87,7 +87,8 @@ func TestAsk(t *testing.T) {
 	_, err = client.MemberRemove(t.Context(), added.Member.ID)
 	must(t, err)
 
-	added, err = client.MemberAdd(t.Context(), []string{"http://" + addresses[4]})
+	// An ID is made from the address and the second, and that of a removed member is never taken again.
+	added, err = client.MemberAdd(t.Context(), []string{"http://" + addresses[5]})
 	must(t, err)
 	want.Members = append(want.Members, plan.EtcdMember{Name: fmt.Sprintf("%x", added.Member.ID)})
 	slices.SortFunc(want.Members, func(a, b plan.EtcdMember) int { return strings.Compare(a.Name, b.Name) })
