@@ -180,6 +180,24 @@ func (c *cluster) waitReady(t *testing.T) {
 	})
 }
 
+// waitDegraded waits for that reason, and requires the message to have the words.
+func (c *cluster) waitDegraded(t *testing.T, reason string, words ...string) {
+	t.Helper()
+	var degraded *metav1.Condition
+	eventually(t, "the cluster is "+reason, func() error {
+		if degraded = meta.FindStatusCondition(c.config(t).Status.Conditions, v1alpha1.ConditionDegraded); degraded.Reason != reason {
+			return errors.New(degraded.Reason + " " + degraded.Message)
+		}
+		return nil
+	})
+	t.Log(degraded.Message)
+	for _, word := range words {
+		if !strings.Contains(degraded.Message, word) {
+			t.Errorf("the message lacks %q", word)
+		}
+	}
+}
+
 func args(flags ...string) []v1alpha1.Arg {
 	var list []v1alpha1.Arg
 	for _, flag := range flags {

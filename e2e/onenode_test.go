@@ -5,12 +5,9 @@ package e2e
 import (
 	"errors"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
@@ -28,7 +25,6 @@ func TestOneNode(t *testing.T) {
 		c.waitReady(t)
 		must(t, c.runsWith(t, node, scheduler, "--v=2"))
 	})
-	c.step(t, "a change that stops the API server is rolled back with the API down", c.rollBackAPIServer)
 	c.step(t, "a crashing controller manager is repaired with no Job controller", func(t *testing.T) {
 		writers := c.watchWriters(t)
 		c.handEdit(t, node, controllerManager, "--leader-elect=true", "--leader-elect=perhaps")
@@ -37,6 +33,16 @@ func TestOneNode(t *testing.T) {
 		must(t, c.runsWith(t, node, controllerManager, "--leader-elect=true"))
 		writers(node + "/kube-controller-manager")
 	})
+	c.step(t, "a guard refuses a change that every probe would pass", func(t *testing.T) {
+		before, writers, good := c.snapshot(t), c.watchWriters(t), c.config(t).Spec.APIServer
+		c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { spec.APIServer.ExtraArgs = args("--etcd-prefix=/empty") })
+		c.waitDegraded(t, v1alpha1.ReasonGuarded, "dataLocation")
+		c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { spec.APIServer = good })
+		c.waitReady(t)
+		c.requireUnchanged(t, before)
+		writers()
+	})
+	c.step(t, "a change that stops the API server is rolled back with the API down", c.rollBackAPIServer)
 	c.step(t, "node restore brings back an API server that was broken by hand", c.restoreAPIServer)
 }
 
@@ -56,19 +62,7 @@ func (c *cluster) rollBackAPIServer(t *testing.T) {
 		t.Fatalf("the API is up with the wrong CA: %s", out)
 	}
 
-	var degraded *metav1.Condition
-	eventually(t, "the rollback is reported", func() error {
-		if degraded = meta.FindStatusCondition(c.config(t).Status.Conditions, v1alpha1.ConditionDegraded); degraded.Reason != string(v1alpha1.OutcomeRolledBack) {
-			return errors.New(degraded.Reason + " " + degraded.Message)
-		}
-		return nil
-	})
-	t.Log(degraded.Message)
-	for _, want := range []string{node, "kube-apiserver", "certificate signed by unknown authority", "spec.rollout.retry"} {
-		if !strings.Contains(degraded.Message, want) {
-			t.Errorf("the message lacks %q", want)
-		}
-	}
+	c.waitDegraded(t, string(v1alpha1.OutcomeRolledBack), node, "kube-apiserver", "certificate signed by unknown authority", "spec.rollout.retry")
 	after, err := c.process(t, node, string(apiServer))
 	must(t, err)
 	if diff := cmp.Diff(before.Process.Args, after.Args); diff != "" {
@@ -91,7 +85,7 @@ func (c *cluster) restoreAPIServer(t *testing.T) {
 	_, err = c.Exec(t.Context(), node, program, "install", "/dev/stdin", "/usr/local/bin/kubeadm-operator")
 	must(t, err)
 
-	c.handEdit(t, node, apiServer, "--allow-privileged=true", "--allow-priviliged=true")
+	c.handEdit(t, node, apiServer, "--allow-privileged=true", "--allow-privileged=perhaps")
 	eventually(t, "the API server is gone", func() error {
 		if c.runsWith(t, node, apiServer, "--allow-privileged=true") == nil {
 			return errors.New("it still runs")

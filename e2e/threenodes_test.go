@@ -82,8 +82,8 @@ func (c *cluster) rollOutFlags(t *testing.T) {
 		etcd: "--quota-backend-bytes=4294967296", apiServer: "--event-ttl=2h", controllerManager: "--terminated-pod-gc-threshold=500", scheduler: "--v=2",
 	}
 	components := v1alpha1.Components()
-	if testing.Short() { // an API server takes more than a minute a node
-		components = []v1alpha1.Component{etcd, scheduler}
+	if testing.Short() { // etcd and the API server take more than a minute a node each
+		components = []v1alpha1.Component{controllerManager, scheduler}
 	}
 	writers := c.watchWriters(t)
 	c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) {

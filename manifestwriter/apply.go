@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -46,6 +48,9 @@ func (h *Host) Apply(ctx context.Context, request plan.Request) (plan.Result, er
 		if len(drift) == 0 {
 			return end(v1alpha1.OutcomeUnchanged, "the manifest already means that")
 		}
+		if err := guard.Refuse(h.objections(request.Target.Component, current, next), request.Change, request.Waived); err != nil {
+			return end(v1alpha1.OutcomeRefused, err.Error())
+		}
 		return h.replace(ctx, j, &transaction{
 			ID: request.ID, Component: request.Target.Component, NodeIP: request.Target.Facts.NodeIP,
 			Summary: plan.Shorten(effective.Describe(drift), 1000), Wait: request.Wait,
@@ -70,6 +75,14 @@ func render(current *manifestFile, target effective.Target) (*manifestFile, []v1
 		return nil, nil, errors.Join(errors.New("the patches give another result each time that they are applied"), err)
 	}
 	return next, drift, nil
+}
+
+// objections runs the guards once more on the node, where they can also read the files that flags name.
+func (h *Host) objections(component v1alpha1.Component, current, next *manifestFile) []guard.Objection {
+	return guard.Change{
+		Component: component, Before: current.pod, After: next.pod,
+		ReadFile: func(hostPath string) ([]byte, error) { return os.ReadFile(h.path(hostPath)) },
+	}.Objections()
 }
 
 // withJournal runs a request under the lock. A lock or a journal that cannot be had refuses it, with nothing touched.

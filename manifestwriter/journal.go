@@ -42,6 +42,8 @@ type transaction struct {
 	Wait    plan.Wait `json:"wait"`
 	// Known are the instances from before the write that is being verified.
 	Known []string `json:"known,omitempty"`
+	// ServedAPI is true for an etcd whose node had a ready API server before the write.
+	ServedAPI bool `json:"servedAPI,omitempty"`
 	// Failure is set once the change has failed and is being rolled back.
 	Failure string `json:"failure,omitempty"`
 }

@@ -10,6 +10,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -19,6 +20,7 @@ type RestoreRequest struct {
 	// Revision is a Revision's Number, or 0 for the newest that says something else than the manifest does.
 	Revision   int
 	IgnoreHold bool
+	Waived     []v1alpha1.Guard
 	Wait       plan.Wait
 }
 
@@ -52,6 +54,9 @@ func (h *Host) Restore(ctx context.Context, request RestoreRequest) (plan.Result
 		}
 		if next.digest() == current.digest() {
 			return h.decide(j, id, v1alpha1.OutcomeUnchanged, fmt.Sprintf("the manifest already says what revision %d does", number)), nil
+		}
+		if err := guard.Refuse(h.objections(request.Component, current, next), "", request.Waived); err != nil {
+			return h.decide(j, id, v1alpha1.OutcomeRefused, err.Error()), nil
 		}
 		pods := map[v1alpha1.Component]*corev1.Pod{}
 		for component, f := range files {

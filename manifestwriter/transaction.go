@@ -19,6 +19,9 @@ func verifies(wait plan.Wait) bool { return wait.Timeout.Duration > 0 }
 // replace is the one way in which a manifest changes: back up, journal, write, and then verify or roll back.
 // t has its ID, Component, Summary, NodeIP and Wait set. If it is verified, no other component has an open transaction.
 func (h *Host) replace(ctx context.Context, j *journal, t *transaction, current, next *manifestFile) (plan.Result, error) {
+	if probe := h.apiServerProbe(t); probe != nil && verifies(t.Wait) {
+		t.ServedAPI = probe.Check(ctx) == nil
+	}
 	switch err := h.begin(j, t, current, next); {
 	case errors.Is(err, errOvertaken):
 		return h.decide(j, t.ID, v1alpha1.OutcomeStale, err.Error()), nil
@@ -124,8 +127,12 @@ func (h *Host) await(ctx context.Context, t *transaction, old *corev1.Pod, diges
 	if err != nil {
 		return err
 	}
+	var dependant *instance.Probe
+	if t.ServedAPI && t.Failure == "" {
+		dependant = h.apiServerProbe(t)
+	}
 	return instance.Replacement{
-		Component: t.Component, Old: old, New: current.pod, NodeIP: t.NodeIP,
+		Component: t.Component, Old: old, New: current.pod, NodeIP: t.NodeIP, APIServer: dependant,
 		Logs: h.logs(), Known: t.Known, Wait: t.Wait, Patient: t.Failure != "", Clock: h.clock,
 		Tick: func(stamp bool) error {
 			current, err := h.inPlace(t, digest)
@@ -135,6 +142,20 @@ func (h *Host) await(ctx context.Context, t *transaction, old *corev1.Pod, diges
 			return err
 		},
 	}.Await(ctx)
+}
+
+// apiServerProbe is nil unless t changes an etcd that has an API server beside it.
+func (h *Host) apiServerProbe(t *transaction) *instance.Probe {
+	if t.Component != v1alpha1.ComponentEtcd {
+		return nil
+	}
+	files, _ := h.scan() // with none there is nothing to probe
+	f := files[v1alpha1.ComponentAPIServer]
+	if f == nil || f.pod == nil {
+		return nil
+	}
+	probe, _ := instance.NewProbe(f.pod, v1alpha1.ComponentAPIServer, t.NodeIP)
+	return probe
 }
 
 // stamp only hurries the kubelet, so its failure is none of the transaction's.

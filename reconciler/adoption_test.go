@@ -83,6 +83,36 @@ func TestAdoptionLeavesAloneWhatItCannotKeep(t *testing.T) {
 	w.requireReady(v1alpha1.ReasonConverged)
 }
 
+func TestAManifestThatWasMissingAtAdoptionIsNotOverwrittenLater(t *testing.T) {
+	w := newWorld(t, 2)
+	k := w.nodes[1]
+	k.handEdit(apiServer, "--event-ttl=3h", "--event-ttl=9h")
+	must(t, os.Rename(k.path(apiServer), k.root+"/aside"))
+	w.settle()
+	w.requireReady(v1alpha1.ReasonUnmanaged, "kube-apiserver on cp-2", "no manifest")
+	must(t, os.Rename(k.root+"/aside", k.path(apiServer)))
+	w.settleAfter(2 * time.Minute)
+	w.requireReady(v1alpha1.ReasonUnmanaged, "Delete the NodeConfiguration")
+	w.remove(w.nodeConfig("cp-2"))
+	w.settle()
+	w.requireWrites()
+	requireEqual(t, "cp-2", args("--event-ttl=9h"), w.nodeConfig("cp-2").Spec.APIServer.ExtraArgs)
+}
+
+func TestARepairIsAdoptedThoughItsMirrorPodIsBehind(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	k := w.addNode("cp-2")
+	k.failOn(v1alpha1.OutcomeRolledBack)
+	w.setFlags(controllerManager, "--bad=1") // so that the node, which has just joined, never comes into line
+	w.requireWrites("cp-1/kube-controller-manager", "cp-2/kube-controller-manager")
+	k.lagging[scheduler] = true
+	k.addFlag(scheduler, "--v=5")
+	w.remove(w.nodeConfig("cp-2"))
+	w.settle()
+	w.requireWrites()
+	requireEqual(t, "cp-2", args("--v=5"), w.nodeConfig("cp-2").Spec.Scheduler.ExtraArgs)
+}
+
 func TestASpecThatCameWithTheInstallDropsNothingSilently(t *testing.T) {
 	w := newWorld(t, 3)
 	w.nodes[1].addFlag(scheduler, "--kube-api-qps=70")
@@ -91,7 +121,7 @@ func TestASpecThatCameWithTheInstallDropsNothingSilently(t *testing.T) {
 	must(t, admin.Create(w.ctx, config))
 	w.settle()
 	w.requireWrites(everywhere(scheduler)...)
-	w.requireReady(v1alpha1.ReasonAdoptedRemoval, "kube-apiserver on cp-1", "--event-ttl")
+	w.requireReady(v1alpha1.ReasonGuarded, "kube-apiserver on cp-1", "--event-ttl", "{guard: adoptedRemoval")
 	if !w.nodes[1].has(scheduler, "--kube-api-qps=70") {
 		t.Error("cp-2 lost its own flag")
 	}
@@ -150,6 +180,9 @@ func TestWithNoClusterConfigurationTheOperatorIdles(t *testing.T) {
 
 	// The way back that the message gives.
 	w.removeAll(&corev1.ConfigMap{}, namespace)
+	w.settle()
+	requireEqual(t, "reason", v1alpha1.ReasonNoClusterConfiguration, w.nodeConfig("cp-1").Status.Conditions[0].Reason)
+	w.remove(w.nodeConfig("cp-1"))
 	w.settle()
 	w.requireWrites()
 	w.requireReady(v1alpha1.ReasonConverged)

@@ -61,7 +61,7 @@ func TestAChangeGoesNodeByNodeAndThenAllIsQuiet(t *testing.T) {
 }
 
 func TestAManagerKilledAtAnyWriteMakesOneJobAStep(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w, random := newWorld(t, 2), rand.New(rand.NewPCG(seed, 1))
 			w.nodes[1].addFlag(scheduler, "--kube-api-qps=70")

@@ -1,11 +1,16 @@
 package reconciler
 
 import (
+	"errors"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
@@ -62,6 +67,44 @@ func TestAFailedRevisionIsTriedAgainWhenAsked(t *testing.T) {
 	w.setFlags(scheduler, "--bad=1")
 	w.requireWrites("cp-1/kube-scheduler", "cp-2/kube-scheduler")
 	w.requireReady(v1alpha1.ReasonConverged)
+}
+
+func TestDeletingANodeConfigurationDoesNotPassItsFailureOn(t *testing.T) {
+	for name, during := range map[string]bool{"after the write": false, "during it": true} {
+		t.Run(name, func(t *testing.T) {
+			w := adoptedWorld(t, 2)
+			w.nodes[0].failOn(v1alpha1.OutcomeRolledBack)
+			w.nodes[0].stalled = during
+			w.setFlags(scheduler, "--bad=1")
+			w.remove(w.nodeConfig("cp-1"))
+			w.settle()
+			w.nodes[0].stalled = false
+			w.settle()
+			w.requireWrites("cp-1/kube-scheduler")
+			w.requireReady(v1alpha1.ReasonStopped, "stopped at kube-scheduler on cp-1")
+			w.edit(func(spec *clusterSpec) { spec.Rollout.Retry = "1" })
+			w.requireWrites("cp-2/kube-scheduler")
+		})
+	}
+}
+
+func TestAdmissionThatRefusesTheJobsShowsInStatus(t *testing.T) {
+	for kind, refused := range map[string]client.Object{"pods": &corev1.Pod{}, "Jobs": &batchv1.Job{}} {
+		t.Run(kind, func(t *testing.T) {
+			w := adoptedWorld(t, 1)
+			w.refuse = func(o client.Object) error {
+				if reflect.TypeOf(o) != reflect.TypeOf(refused) {
+					return nil
+				}
+				return apierrors.NewInternalError(errors.New("failed calling webhook"))
+			}
+			w.setFlags(scheduler, "--v=2")
+			w.requireReady(v1alpha1.ReasonWriting, "failed calling webhook")
+			w.refuse = nil
+			w.settle()
+			w.requireReady(v1alpha1.ReasonConverged)
+		})
+	}
 }
 
 func TestASpecThatFitsNoManifestIsRefusedBeforeAnyJob(t *testing.T) {

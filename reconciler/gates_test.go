@@ -26,6 +26,17 @@ func TestTheRolloutWaitsForANodeThatIsDown(t *testing.T) {
 	w.requireWrites("cp-3/kube-scheduler")
 }
 
+func TestANodeThatOurOwnWriteCutsOffIsNotDegradedAtOnce(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.nodes[0].stalled = true
+	w.setFlags(etcd, "--heartbeat-interval=250")
+	w.nodes[0].setReady(corev1.ConditionUnknown)
+	w.settleAfter(time.Minute)
+	w.requireReady(v1alpha1.ReasonWriting)
+	w.settleAfter(5 * time.Minute)
+	w.requireReady(v1alpha1.ReasonNodeNotReady, "has no result yet")
+}
+
 func TestABrokenComponentGoesFirstAndAnUnhealthyTwinHoldsTheRest(t *testing.T) {
 	w := adoptedWorld(t, 3)
 	w.nodes[2].crashing[scheduler] = true
@@ -45,7 +56,7 @@ func TestAMirrorPodThatLagsIsUnknownThoughItLooksReady(t *testing.T) {
 	for _, level := range []string{"2", "3"} { // the mirror has no nonce the first time, and an old one the second
 		w.nodes[0].lagging[scheduler] = true
 		w.setFlags(scheduler, "--v="+level)
-		w.settleAfter(10 * time.Minute)
+		w.settleAfter(time.Minute)
 		w.requireWrites("cp-1/kube-scheduler")
 		w.requireReady(v1alpha1.ReasonWaitingAtGate, "kube-scheduler on cp-1 is not known to be healthy")
 		requireEqual(t, "nodes in sync", 0, w.config().Status.Nodes.InSync)
@@ -54,6 +65,19 @@ func TestAMirrorPodThatLagsIsUnknownThoughItLooksReady(t *testing.T) {
 		w.settle()
 		w.requireWrites("cp-2/kube-scheduler")
 	}
+}
+
+func TestAChangeThatCostsTheMirrorPodCanBeUndone(t *testing.T) {
+	w := adoptedWorld(t, 2)
+	w.edit(func(spec *clusterSpec) {
+		spec.Scheduler.Patches = []v1alpha1.Patch{{Patch: "metadata: {labels: {tier: other}}"}}
+	})
+	w.settleAfter(3 * time.Minute)
+	w.requireWrites("cp-1/kube-scheduler")
+	w.requireReady(v1alpha1.ReasonUnhealthy, "kube-scheduler on cp-1", "mirror pod")
+	w.edit(func(spec *clusterSpec) { spec.Scheduler.Patches = nil })
+	w.requireWrites("cp-1/kube-scheduler")
+	w.requireReady(v1alpha1.ReasonConverged)
 }
 
 func TestEtcdIsAskedAgainBeforeItIsRestarted(t *testing.T) {

@@ -38,6 +38,7 @@ type loop struct {
 	// jobPatience is how long the Job controller has to create a pod.
 	jobPatience time.Duration
 
+	refusals nodejob.Refusals
 	balancer rollout.Balancer
 	lastSaid condition.Finding
 }
@@ -85,7 +86,7 @@ func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
 	if cluster.Config == nil {
 		l.sayWithoutStatus(ctx, sum)
 	} else {
-		errs = append(errs, cluster.Save(ctx, reports), cluster.NoteSettled(ctx))
+		errs = append(errs, cluster.Save(ctx, reports), cluster.NoteJoined(ctx))
 		for i := range orphans {
 			errs = append(errs, cluster.Orphan(ctx, &orphans[i]))
 		}
@@ -105,13 +106,11 @@ func (l *loop) read(ctx context.Context) (*clusterconfiguration.Cluster, []v1alp
 	own := l.self.Spec.Containers[max(0, slices.IndexFunc(l.self.Spec.Containers, func(c corev1.Container) bool { return c.Name == "manager" }))]
 	template := nodejob.Template{Namespace: l.self.Namespace, Image: own.Image, PullPolicy: own.ImagePullPolicy, PullSecrets: l.self.Spec.ImagePullSecrets}
 	now := l.clock.Now()
-	jobs, err := nodejob.Read(ctx, l.client, template, now)
+	jobs, err := nodejob.Read(ctx, l.client, template, l.refusals, now)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := jobs.StandIn(ctx, l.jobPatience); err != nil {
-		return nil, nil, err
-	}
+	jobs.StandIn(ctx, l.jobPatience)
 	pass := &nodeconfiguration.Pass{Client: l.client, Events: l.events, Jobs: jobs, Namespace: l.self.Namespace, Now: now}
 	nodes, orphans, err := pass.Read(ctx)
 	if err != nil {
@@ -125,7 +124,7 @@ func (l *loop) read(ctx context.Context) (*clusterconfiguration.Cluster, []v1alp
 func (l *loop) decide(ctx context.Context, cluster *clusterconfiguration.Cluster) (rollout.Decision, error) {
 	state := rollout.State{Rollout: cluster.Config.Spec.Rollout}
 	for _, n := range cluster.Nodes {
-		n.Assess(&cluster.Config.Spec, cluster.Kubeadm, cluster.Joined(n))
+		n.Assess(ctx, &cluster.Config.Spec, cluster.Kubeadm)
 		node := n.State(lastWrite(cluster))
 		node.Unbalanced = l.unbalanced(ctx, cluster, n)
 		state.Nodes = append(state.Nodes, node)

@@ -121,6 +121,13 @@ func TestReportKeepsHandEditsUntilTheSpecTouchesThem(t *testing.T) {
 	w.requireWrites()
 	w.requireReady(v1alpha1.ReasonDriftReported)
 
+	// With a change of the spec in between, the two can no longer be told apart.
+	w.uninstall()
+	w.setFlags(scheduler, "--kube-api-qps=80")
+	w.requireWrites()
+	w.requireReady(v1alpha1.ReasonConflict, "is lost")
+	w.setFlags(scheduler, "--kube-api-qps=70")
+
 	w.setFlags(scheduler, "--kube-api-qps=70", "--v=2")
 	w.requireWrites()
 	w.requireReady(v1alpha1.ReasonConflict, "cp-2", "--v: 5 → 2")

@@ -79,7 +79,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	l := &loop{client: live, events: mgr.GetEventRecorder(name), clock: clock.RealClock{}, self: self, jobPatience: 3 * time.Second}
+	l := &loop{client: live, events: mgr.GetEventRecorder(name), clock: clock.RealClock{}, self: self, jobPatience: 3 * time.Second, refusals: nodejob.Refusals{}}
 	if err := errors.Join(mgr.Add(leader), register(mgr, leader, l)); err != nil {
 		return err
 	}

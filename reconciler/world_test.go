@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 )
 
 const (
@@ -57,6 +58,9 @@ type world struct {
 	// kill is asked before and after each of the manager's API writes whether it dies there.
 	kill func() bool
 	dead bool
+	// refuse, if set, is admission's answer to what the manager creates.
+	refuse   func(client.Object) error
+	refusals nodejob.Refusals
 
 	apiWrites   int
 	inspections int
@@ -69,7 +73,7 @@ type world struct {
 
 // newWorld has kubeadm's nodes cp-1, cp-2 and so on, and an operator that has not run yet.
 func newWorld(t *testing.T, nodes int) *world {
-	w := &world{t: t, ctx: context.WithoutCancel(t.Context()), clock: clocktesting.NewFakeClock(time.Now())}
+	w := &world{t: t, ctx: context.WithoutCancel(t.Context()), clock: clocktesting.NewFakeClock(time.Now()), refusals: nodejob.Refusals{}}
 	t.Cleanup(func() {
 		w.uninstall()
 		w.removeAll(&corev1.Pod{}, "kube-system")
@@ -129,11 +133,14 @@ func (w *world) apiWrite(write func() error) error {
 	return err
 }
 
-// turn runs one pass of a manager that remembers nothing, and then the kubelets. It reports whether anything happened.
+// turn runs one pass of a manager that remembers nothing but refusals, and then the kubelets. It reports whether anything happened.
 func (w *world) turn() (acted bool) {
 	w.t.Helper()
-	l := &loop{events: w, clock: w.clock, self: managerPod(), client: interceptor.NewClient(operator, interceptor.Funcs{
+	l := &loop{events: w, clock: w.clock, refusals: w.refusals, self: managerPod(), client: interceptor.NewClient(operator, interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.CreateOption) error {
+			if w.refuse != nil && w.refuse(o) != nil {
+				return w.refuse(o)
+			}
 			return w.apiWrite(func() error { return c.Create(ctx, o, options...) })
 		},
 		Update: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.UpdateOption) error {

@@ -92,6 +92,11 @@ type Rollout struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	Retry string `json:"retry,omitempty"`
+	// allowUnsafe lets changes past guards. A refusal quotes the entry to add, which covers that change alone.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1024
+	AllowUnsafe []Waiver `json:"allowUnsafe,omitempty"`
 	// driftPolicy is Correct, which undoes hand edits, or Report, which shows them and leaves them.
 	// +optional
 	// +kubebuilder:default=Correct

@@ -37,12 +37,12 @@ const (
 	ReasonStopped          = "Stopped"
 	ReasonNodeNotReady     = "NodeNotReady"
 
-	ReasonInvalidSpec    = "InvalidSpec"
-	ReasonConflict       = "Conflict"
-	ReasonAdoptedRemoval = "AdoptedRemoval"
-	ReasonUnmanaged      = "Unmanaged"
-	ReasonUnhealthy      = "Unhealthy"
-	ReasonUnsupported    = "Unsupported"
+	ReasonInvalidSpec = "InvalidSpec"
+	ReasonConflict    = "Conflict"
+	ReasonGuarded     = "Guarded"
+	ReasonUnmanaged   = "Unmanaged"
+	ReasonUnhealthy   = "Unhealthy"
+	ReasonUnsupported = "Unsupported"
 
 	ReasonNoClusterConfiguration = "NoClusterConfiguration"
 	ReasonNoControlPlaneNode     = "NoControlPlaneNode"

@@ -97,7 +97,7 @@ type ComponentStatus struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	AppliedRevision string `json:"appliedRevision,omitempty"`
-	// change names the step that is still to be made, for spec.rollout.approvals.
+	// change names the step that is still to be made, for spec.rollout.approvals and allowUnsafe.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	Change string `json:"change,omitempty"`

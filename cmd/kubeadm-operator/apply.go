@@ -27,6 +27,7 @@ does not come back healthy. What the config does not say goes back to kubeadm's 
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.apply(cmd, noWait) },
 	}
 	o.addSpecFlags(cmd)
+	o.waived.addFlag(cmd)
 	cmd.Flags().BoolVar(&noWait, "no-wait", false, noWaitUsage)
 	return cmd
 }
@@ -61,10 +62,14 @@ func (o *nodeOptions) apply(cmd *cobra.Command, noWait bool) error {
 		say(cmd, "spec.rollout.mode is DryRun, so nothing was written")
 		return c.unmanaged
 	}
+	if c.printRefusals(cmd) {
+		return errDiffers
+	}
 	for _, change := range c.changes {
 		component := change.target.Component
 		result, err := host.Apply(cmd.Context(), plan.Request{
 			Version: plan.Version, ID: rand.Text(), Target: change.target, Expect: s.found.Manifests[component].Digest, Wait: wait,
+			Change: change.name, Waived: change.waived,
 		})
 		if err != nil {
 			return unfinished(err)

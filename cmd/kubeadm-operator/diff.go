@@ -8,6 +8,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 )
 
 func diffCommand(o *nodeOptions) *cobra.Command {
@@ -40,6 +41,10 @@ func diffCommand(o *nodeOptions) *cobra.Command {
 type change struct {
 	target effective.Target
 	drift  []v1alpha1.Drift
+	// name is the change's for spec.rollout.allowUnsafe. With no record of the last revision, it starts from the file.
+	name    string
+	waived  []v1alpha1.Guard
+	refusal error
 }
 
 type comparison struct {
@@ -63,13 +68,19 @@ func (s *situation) compare(cmd *cobra.Command) (comparison, error) {
 			c.unmanaged = errors.Join(c.unmanaged, err)
 			continue
 		}
-		_, drift, err := target.Render(s.node.Pods[component])
+		want, drift, err := target.Render(s.node.Pods[component])
 		if err != nil {
 			return c, fmt.Errorf("%s: %w", component, err)
 		}
-		if len(drift) > 0 {
-			c.changes = append(c.changes, change{target, drift})
+		if len(drift) == 0 {
+			continue
 		}
+		name := effective.Change(s.found.Manifests[component].Digest, effective.Revision(component, target.Settings))
+		waived := append(s.cluster.Rollout.Waived(name), s.waived...)
+		objections := guard.Change{
+			Component: component, Before: s.node.Pods[component], After: want, Cluster: *s.cluster.For(component), Node: *s.own.For(component),
+		}.Objections()
+		c.changes = append(c.changes, change{target, drift, name, waived, guard.Refuse(objections, name, waived)})
 	}
 	return c, nil
 }
@@ -81,4 +92,16 @@ func (c comparison) print(cmd *cobra.Command) {
 			say(cmd, "  %s", d)
 		}
 	}
+	c.printRefusals(cmd)
+}
+
+// printRefusals reports whether there are any.
+func (c comparison) printRefusals(cmd *cobra.Command) (refused bool) {
+	for _, change := range c.changes {
+		if change.refusal != nil {
+			cmd.PrintErrf("%s: %s: %v\n", change.target.Component, v1alpha1.OutcomeRefused, change.refusal)
+			refused = true
+		}
+	}
+	return refused
 }

@@ -171,7 +171,9 @@ func compareWithKubeadm(t *testing.T, k realKubeadm, plain manifests, s setting)
 			if facts {
 				args = []string{"--kubeadm-config", h.write("kubeadm.yaml", k.config("", ""))}
 			}
-			h.apply(spec, args...).want(0)
+			// Several of the settings are ones that guards refuse, in one direction or both.
+			unguarded := append([]string{"--allow-unsafe=subnets,nodeIdentity,dataLocation,nodeAddress,apiServerPort,authorization"}, args...)
+			h.apply(spec, unguarded...).want(0)
 			for file, got := range h.manifests() {
 				diff := cmp.Diff(want[file], got)
 				if s.noted && strings.Contains(got, replacedAnnotation) {
@@ -182,7 +184,7 @@ func compareWithKubeadm(t *testing.T, k realKubeadm, plain manifests, s setting)
 				}
 			}
 			h.diff(spec, args...).want(0)
-			h.apply(clusterSpec(""), args...).want(0)
+			h.apply(clusterSpec(""), unguarded...).want(0)
 			h.wantManifests(plain)
 
 			if facts && s.ours == "" && s.depart == nil {

@@ -26,6 +26,7 @@ const maxInputBytes = 8 << 20
 // nodeOptions are the flags that the node commands share.
 type nodeOptions struct {
 	root, config, kubeadmConfig, nodeName string
+	waived                                guardList
 }
 
 func nodeCommand() *cobra.Command {
@@ -82,10 +83,11 @@ type situation struct {
 	node    effective.Node
 	cluster v1alpha1.ClusterConfigurationSpec
 	own     v1alpha1.NodeConfigurationSpec
+	waived  []v1alpha1.Guard
 }
 
 func (o *nodeOptions) load(cmd *cobra.Command) (*situation, error) {
-	s := &situation{}
+	s := &situation{waived: o.waived}
 	var config *kubeadm.Config
 	var err error
 	if o.kubeadmConfig != "" {

@@ -47,6 +47,7 @@ The exit codes are those of "node apply".`,
 	}
 	cmd.Flags().IntVar(&request.Revision, "revision", 0, "the revision's number (default: the newest that differs from the manifest)")
 	cmd.Flags().BoolVar(&request.IgnoreHold, "ignore-hold", false, "restore although the hold file exists, which then keeps the operator from undoing it")
+	(*guardList)(&request.Waived).addFlag(cmd)
 	cmd.Flags().BoolVar(&noWait, "no-wait", false, noWaitUsage)
 	return cmd
 }

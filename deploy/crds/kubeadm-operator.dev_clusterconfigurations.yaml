@@ -140,6 +140,9 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
+                                  x-kubernetes-validations:
+                                  - message: must not be negative
+                                    rule: type(self) != int || self >= 0
                                 resource:
                                   description: resource is what to read, such as limits.memory.
                                   maxLength: 512
@@ -283,6 +286,9 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must not be negative
+                            rule: type(self) != int || self >= 0
                         description: limits are the most that the container may use.
                         maxProperties: 16
                         type: object
@@ -294,6 +300,9 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must not be negative
+                            rule: type(self) != int || self >= 0
                         description: requests are what the container is guaranteed.
                           Zero drops one of kubeadm's.
                         maxProperties: 16
@@ -387,6 +396,9 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
+                                  x-kubernetes-validations:
+                                  - message: must not be negative
+                                    rule: type(self) != int || self >= 0
                                 resource:
                                   description: resource is what to read, such as limits.memory.
                                   maxLength: 512
@@ -530,6 +542,9 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must not be negative
+                            rule: type(self) != int || self >= 0
                         description: limits are the most that the container may use.
                         maxProperties: 16
                         type: object
@@ -541,6 +556,9 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must not be negative
+                            rule: type(self) != int || self >= 0
                         description: requests are what the container is guaranteed.
                           Zero drops one of kubeadm's.
                         maxProperties: 16
@@ -643,6 +661,9 @@ spec:
                                       maxLength: 32
                                       pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
+                                      x-kubernetes-validations:
+                                      - message: must not be negative
+                                        rule: type(self) != int || self >= 0
                                     resource:
                                       description: resource is what to read, such
                                         as limits.memory.
@@ -788,6 +809,9 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: must not be negative
+                                rule: type(self) != int || self >= 0
                             description: limits are the most that the container may
                               use.
                             maxProperties: 16
@@ -800,6 +824,9 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: must not be negative
+                                rule: type(self) != int || self >= 0
                             description: requests are what the container is guaranteed.
                               Zero drops one of kubeadm's.
                             maxProperties: 16
@@ -821,6 +848,41 @@ spec:
                 default: {}
                 description: rollout says when and how changes reach the nodes.
                 properties:
+                  allowUnsafe:
+                    description: allowUnsafe lets changes past guards. A refusal quotes
+                      the entry to add, which covers that change alone.
+                    items:
+                      description: Waiver lets one change past one guard.
+                      properties:
+                        change:
+                          description: change is the change, as the refusal quotes
+                            it.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        guard:
+                          description: guard is the guard's name.
+                          enum:
+                          - subnets
+                          - nodeIdentity
+                          - dataLocation
+                          - nodeAddress
+                          - apiServerPort
+                          - credentials
+                          - encryption
+                          - anonymousAuth
+                          - authorization
+                          - unmountedFile
+                          - readOnlyLog
+                          - adoptedRemoval
+                          type: string
+                      required:
+                      - change
+                      - guard
+                      type: object
+                    maxItems: 1024
+                    type: array
+                    x-kubernetes-list-type: atomic
                   approvals:
                     description: approvals let changes through in Controlled mode.
                       The Ready message quotes the entry to add.
@@ -987,6 +1049,9 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
+                                  x-kubernetes-validations:
+                                  - message: must not be negative
+                                    rule: type(self) != int || self >= 0
                                 resource:
                                   description: resource is what to read, such as limits.memory.
                                   maxLength: 512
@@ -1130,6 +1195,9 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must not be negative
+                            rule: type(self) != int || self >= 0
                         description: limits are the most that the container may use.
                         maxProperties: 16
                         type: object
@@ -1141,6 +1209,9 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must not be negative
+                            rule: type(self) != int || self >= 0
                         description: requests are what the container is guaranteed.
                           Zero drops one of kubeadm's.
                         maxProperties: 16
@@ -1311,6 +1382,9 @@ spec:
                                       maxLength: 32
                                       pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
+                                      x-kubernetes-validations:
+                                      - message: must not be negative
+                                        rule: type(self) != int || self >= 0
                                     resource:
                                       description: resource is what to read, such
                                         as limits.memory.
@@ -1456,6 +1530,9 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: must not be negative
+                                rule: type(self) != int || self >= 0
                             description: limits are the most that the container may
                               use.
                             maxProperties: 16
@@ -1468,6 +1545,9 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: must not be negative
+                                rule: type(self) != int || self >= 0
                             description: requests are what the container is guaranteed.
                               Zero drops one of kubeadm's.
                             maxProperties: 16
@@ -1566,6 +1646,9 @@ spec:
                                       maxLength: 32
                                       pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
+                                      x-kubernetes-validations:
+                                      - message: must not be negative
+                                        rule: type(self) != int || self >= 0
                                     resource:
                                       description: resource is what to read, such
                                         as limits.memory.
@@ -1711,6 +1794,9 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: must not be negative
+                                rule: type(self) != int || self >= 0
                             description: limits are the most that the container may
                               use.
                             maxProperties: 16
@@ -1723,6 +1809,9 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: must not be negative
+                                rule: type(self) != int || self >= 0
                             description: requests are what the container is guaranteed.
                               Zero drops one of kubeadm's.
                             maxProperties: 16
@@ -1827,6 +1916,9 @@ spec:
                                           maxLength: 32
                                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                           x-kubernetes-int-or-string: true
+                                          x-kubernetes-validations:
+                                          - message: must not be negative
+                                            rule: type(self) != int || self >= 0
                                         resource:
                                           description: resource is what to read, such
                                             as limits.memory.
@@ -1974,6 +2066,9 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
+                                  x-kubernetes-validations:
+                                  - message: must not be negative
+                                    rule: type(self) != int || self >= 0
                                 description: limits are the most that the container
                                   may use.
                                 maxProperties: 16
@@ -1986,6 +2081,9 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
+                                  x-kubernetes-validations:
+                                  - message: must not be negative
+                                    rule: type(self) != int || self >= 0
                                 description: requests are what the container is guaranteed.
                                   Zero drops one of kubeadm's.
                                 maxProperties: 16
@@ -2085,6 +2183,9 @@ spec:
                                       maxLength: 32
                                       pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
+                                      x-kubernetes-validations:
+                                      - message: must not be negative
+                                        rule: type(self) != int || self >= 0
                                     resource:
                                       description: resource is what to read, such
                                         as limits.memory.
@@ -2230,6 +2331,9 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: must not be negative
+                                rule: type(self) != int || self >= 0
                             description: limits are the most that the container may
                               use.
                             maxProperties: 16
@@ -2242,6 +2346,9 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: must not be negative
+                                rule: type(self) != int || self >= 0
                             description: requests are what the container is guaranteed.
                               Zero drops one of kubeadm's.
                             maxProperties: 16

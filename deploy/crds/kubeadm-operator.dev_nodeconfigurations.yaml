@@ -133,6 +133,9 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
+                                  x-kubernetes-validations:
+                                  - message: must not be negative
+                                    rule: type(self) != int || self >= 0
                                 resource:
                                   description: resource is what to read, such as limits.memory.
                                   maxLength: 512
@@ -276,6 +279,9 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must not be negative
+                            rule: type(self) != int || self >= 0
                         description: limits are the most that the container may use.
                         maxProperties: 16
                         type: object
@@ -287,6 +293,9 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must not be negative
+                            rule: type(self) != int || self >= 0
                         description: requests are what the container is guaranteed.
                           Zero drops one of kubeadm's.
                         maxProperties: 16
@@ -380,6 +389,9 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
+                                  x-kubernetes-validations:
+                                  - message: must not be negative
+                                    rule: type(self) != int || self >= 0
                                 resource:
                                   description: resource is what to read, such as limits.memory.
                                   maxLength: 512
@@ -523,6 +535,9 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must not be negative
+                            rule: type(self) != int || self >= 0
                         description: limits are the most that the container may use.
                         maxProperties: 16
                         type: object
@@ -534,6 +549,9 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must not be negative
+                            rule: type(self) != int || self >= 0
                         description: requests are what the container is guaranteed.
                           Zero drops one of kubeadm's.
                         maxProperties: 16
@@ -636,6 +654,9 @@ spec:
                                       maxLength: 32
                                       pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
+                                      x-kubernetes-validations:
+                                      - message: must not be negative
+                                        rule: type(self) != int || self >= 0
                                     resource:
                                       description: resource is what to read, such
                                         as limits.memory.
@@ -781,6 +802,9 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: must not be negative
+                                rule: type(self) != int || self >= 0
                             description: limits are the most that the container may
                               use.
                             maxProperties: 16
@@ -793,6 +817,9 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: must not be negative
+                                rule: type(self) != int || self >= 0
                             description: requests are what the container is guaranteed.
                               Zero drops one of kubeadm's.
                             maxProperties: 16
@@ -891,6 +918,9 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
+                                  x-kubernetes-validations:
+                                  - message: must not be negative
+                                    rule: type(self) != int || self >= 0
                                 resource:
                                   description: resource is what to read, such as limits.memory.
                                   maxLength: 512
@@ -1034,6 +1064,9 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must not be negative
+                            rule: type(self) != int || self >= 0
                         description: limits are the most that the container may use.
                         maxProperties: 16
                         type: object
@@ -1045,6 +1078,9 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must not be negative
+                            rule: type(self) != int || self >= 0
                         description: requests are what the container is guaranteed.
                           Zero drops one of kubeadm's.
                         maxProperties: 16
@@ -1110,7 +1146,7 @@ spec:
                       x-kubernetes-list-type: atomic
                     change:
                       description: change names the step that is still to be made,
-                        for spec.rollout.approvals.
+                        for spec.rollout.approvals and allowUnsafe.
                       maxLength: 64
                       type: string
                     desiredRevision:
@@ -1371,6 +1407,9 @@ spec:
                                       maxLength: 32
                                       pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
+                                      x-kubernetes-validations:
+                                      - message: must not be negative
+                                        rule: type(self) != int || self >= 0
                                     resource:
                                       description: resource is what to read, such
                                         as limits.memory.
@@ -1516,6 +1555,9 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: must not be negative
+                                rule: type(self) != int || self >= 0
                             description: limits are the most that the container may
                               use.
                             maxProperties: 16
@@ -1528,6 +1570,9 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: must not be negative
+                                rule: type(self) != int || self >= 0
                             description: requests are what the container is guaranteed.
                               Zero drops one of kubeadm's.
                             maxProperties: 16
@@ -1626,6 +1671,9 @@ spec:
                                       maxLength: 32
                                       pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
+                                      x-kubernetes-validations:
+                                      - message: must not be negative
+                                        rule: type(self) != int || self >= 0
                                     resource:
                                       description: resource is what to read, such
                                         as limits.memory.
@@ -1771,6 +1819,9 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: must not be negative
+                                rule: type(self) != int || self >= 0
                             description: limits are the most that the container may
                               use.
                             maxProperties: 16
@@ -1783,6 +1834,9 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: must not be negative
+                                rule: type(self) != int || self >= 0
                             description: requests are what the container is guaranteed.
                               Zero drops one of kubeadm's.
                             maxProperties: 16
@@ -1887,6 +1941,9 @@ spec:
                                           maxLength: 32
                                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                           x-kubernetes-int-or-string: true
+                                          x-kubernetes-validations:
+                                          - message: must not be negative
+                                            rule: type(self) != int || self >= 0
                                         resource:
                                           description: resource is what to read, such
                                             as limits.memory.
@@ -2034,6 +2091,9 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
+                                  x-kubernetes-validations:
+                                  - message: must not be negative
+                                    rule: type(self) != int || self >= 0
                                 description: limits are the most that the container
                                   may use.
                                 maxProperties: 16
@@ -2046,6 +2106,9 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
+                                  x-kubernetes-validations:
+                                  - message: must not be negative
+                                    rule: type(self) != int || self >= 0
                                 description: requests are what the container is guaranteed.
                                   Zero drops one of kubeadm's.
                                 maxProperties: 16
@@ -2145,6 +2208,9 @@ spec:
                                       maxLength: 32
                                       pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
+                                      x-kubernetes-validations:
+                                      - message: must not be negative
+                                        rule: type(self) != int || self >= 0
                                     resource:
                                       description: resource is what to read, such
                                         as limits.memory.
@@ -2290,6 +2356,9 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: must not be negative
+                                rule: type(self) != int || self >= 0
                             description: limits are the most that the container may
                               use.
                             maxProperties: 16
@@ -2302,6 +2371,9 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: must not be negative
+                                rule: type(self) != int || self >= 0
                             description: requests are what the container is guaranteed.
                               Zero drops one of kubeadm's.
                             maxProperties: 16

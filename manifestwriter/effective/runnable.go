@@ -45,6 +45,9 @@ func faults(pod *corev1.Pod, component v1alpha1.Component) []string {
 			}
 		}
 	}
+	for _, reference := range apiReferences(pod) {
+		add("%s, but a static pod can refer to no API object", reference)
+	}
 	mounted := map[string]string{}
 	for _, mount := range c.VolumeMounts {
 		at := path.Clean(mount.MountPath)
@@ -57,6 +60,30 @@ func faults(pod *corev1.Pod, component v1alpha1.Component) []string {
 	for _, name := range slices.Sorted(maps.Keys(limits)) {
 		if request, limit := requests[name], limits[name]; request.Cmp(limit) > 0 {
 			add("the %s request of %s would be above its limit of %s", name, request.String(), limit.String())
+		}
+	}
+	return found
+}
+
+func apiReferences(pod *corev1.Pod) []string {
+	var found []string
+	note := func(refers bool, what string) {
+		if refers {
+			found = append(found, what)
+		}
+	}
+	note(pod.Spec.ServiceAccountName != "" || pod.Spec.DeprecatedServiceAccount != "", "it would have a service account")
+	note(len(pod.Spec.ImagePullSecrets) > 0, "it would have imagePullSecrets")
+	note(len(pod.Spec.ResourceClaims) > 0, "it would have resourceClaims")
+	for _, v := range pod.Spec.Volumes {
+		projects := v.Projected != nil && slices.ContainsFunc(v.Projected.Sources, func(p corev1.VolumeProjection) bool { return p.DownwardAPI == nil })
+		note(projects || v.Secret != nil || v.ConfigMap != nil || v.PersistentVolumeClaim != nil || v.CSI != nil || v.Ephemeral != nil,
+			"volume "+v.Name+" would be filled from the cluster")
+	}
+	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		note(len(c.EnvFrom) > 0, "container "+c.Name+" would have envFrom")
+		for _, v := range c.Env {
+			note(v.ValueFrom != nil && (v.ValueFrom.SecretKeyRef != nil || v.ValueFrom.ConfigMapKeyRef != nil), "variable "+v.Name+" would be read from the cluster")
 		}
 	}
 	return found

@@ -159,6 +159,11 @@ func ValidateRollout(r v1alpha1.Rollout, at *field.Path) field.ErrorList {
 	c := &checker{}
 	oneOf(c, at.Child("mode"), r.Mode, v1alpha1.ModeAuto, v1alpha1.ModeControlled, v1alpha1.ModeDryRun)
 	oneOf(c, at.Child("driftPolicy"), r.DriftPolicy, v1alpha1.DriftCorrect, v1alpha1.DriftReport)
+	for i, waiver := range r.AllowUnsafe {
+		item := at.Child("allowUnsafe").Index(i)
+		c.require(waiver.Guard != "" && waiver.Change != "", item, "needs both guard and change")
+		oneOf(c, item.Child("guard"), waiver.Guard, v1alpha1.Guards()...)
+	}
 	c.require(r.Timeout.Duration >= 10*time.Second && r.Timeout.Duration <= 24*time.Hour, at.Child("timeout"), "must be a duration from 10s to 24h")
 	c.require(*r.MinReadySeconds >= 0 && *r.MinReadySeconds <= 3600, at.Child("minReadySeconds"), "must be from 0 to 3600")
 	return c.errs

@@ -47,6 +47,11 @@ type ClusterFacts struct {
 	ExternalEtcd    *ExternalEtcd `json:"externalEtcd,omitempty"`
 }
 
+// External reports whether a component runs outside the cluster's static pods.
+func (f ClusterFacts) External(component v1alpha1.Component) bool {
+	return component == v1alpha1.ComponentEtcd && f.ExternalEtcd != nil
+}
+
 // ExternalEtcd is an etcd that kubeadm does not run.
 type ExternalEtcd struct {
 	Endpoints []string `json:"endpoints"`

@@ -33,6 +33,9 @@ type Request struct {
 	// Expect is the staticpod.Digest of the manifest for which the request was made.
 	Expect string `json:"expect"`
 	Wait   Wait   `json:"wait"`
+	// Change is the name by which a refusal refers to it, and Waived are the guards that it may pass.
+	Change string           `json:"change,omitempty"`
+	Waived []v1alpha1.Guard `json:"waived,omitempty"`
 }
 
 // Wait says how a restarted component is judged. With a zero Timeout it is not.

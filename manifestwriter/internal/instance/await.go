@@ -49,6 +49,8 @@ type Replacement struct {
 	Old, New *corev1.Pod
 	NodeIP   string
 	Logs     Logs
+	// APIServer, if set, must be ready too. An etcd can pass its own probe and yet lock its only client out.
+	APIServer *Probe
 	// Known are the Instances from before the write.
 	Known []string
 	Wait  plan.Wait
@@ -140,6 +142,11 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 	// With logs, the restart that follows tells the same, and the last words are complete by then.
 	if !w.logged && !w.Patient && !w.readySince.IsZero() && errors.Is(unready, syscall.ECONNREFUSED) {
 		return nil, w.failure("exited", -1)
+	}
+	if unready == nil && w.APIServer != nil {
+		if err := w.APIServer.Check(ctx); err != nil {
+			unready = fmt.Errorf("it runs, but the API server beside it did not come back: %w", err)
+		}
 	}
 	if unready != nil {
 		w.readySince = time.Time{}

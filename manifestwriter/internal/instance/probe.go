@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,10 +28,12 @@ const probeTimeout = 3 * time.Second
 
 // Probe asks a component whether it is ready, as the kubelet would but without its delays.
 type Probe struct {
-	host    string
-	port    int32
-	url     string
-	headers []corev1.HTTPHeader
+	host string
+	port int32
+	// clientPorts are further ports of the process. etcd closes the probed one seconds before it lets go of these.
+	clientPorts []int32
+	url         string
+	headers     []corev1.HTTPHeader
 }
 
 // NewProbe returns a Pod's readiness probe, else its liveness probe, else a connection to the port that its flags
@@ -60,6 +63,13 @@ func NewProbe(pod *corev1.Pod, component v1alpha1.Component, nodeIP string) (*Pr
 	}
 	if component == v1alpha1.ComponentEtcd && path != "/readyz" {
 		path = "/health?exclude=NOSPACE" // other paths pass for a member that has not rejoined its cluster
+	}
+	for text := range strings.SplitSeq(staticpod.FlagValue(c, "listen-client-urls"), ",") {
+		if u, err := url.Parse(text); err == nil {
+			if port, err := strconv.ParseUint(u.Port(), 10, 16); err == nil {
+				p.clientPorts = append(p.clientPorts, int32(port))
+			}
+		}
 	}
 	if scheme != "" {
 		p.url = strings.ToLower(string(scheme)) + "://" + p.address() + "/" + strings.TrimPrefix(path, "/")
@@ -147,6 +157,9 @@ func (p *Probe) socketsOpen() bool {
 	// An address that still has a listener is another program's, such as a load balancer's on a virtual IP.
 	foreign := map[string]bool{}
 	for _, socket := range append(v4, v6...) {
+		if socket.Inode != 0 && slices.Contains(p.clientPorts, int32(socket.LocalPort)) {
+			return true
+		}
 		if socket.LocalPort == uint64(p.port) && socket.Inode != 0 {
 			address := socket.LocalAddr.String()
 			foreign[address] = foreign[address] || socket.St == listening

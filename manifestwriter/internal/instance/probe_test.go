@@ -52,4 +52,18 @@ func TestProcessLivesWhileItHasConnections(t *testing.T) {
 	if probe.socketsOpen() {
 		t.Error("it does not count as gone")
 	}
+
+	clients, watch := serve("127.0.0.1:0")
+	probe, err := NewProbe(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "etcd", Command: []string{
+		"etcd", fmt.Sprint("--listen-metrics-urls=http://127.0.0.1:", port), "--listen-client-urls=https://" + clients.Addr().String(),
+	}}}}}, v1alpha1.ComponentEtcd, "")
+	must(err)
+	must(clients.Close())
+	if !probe.socketsOpen() {
+		t.Error("etcd counts as gone with a client connected")
+	}
+	must(watch.Close())
+	if probe.socketsOpen() {
+		t.Error("etcd does not count as gone")
+	}
 }

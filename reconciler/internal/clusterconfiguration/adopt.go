@@ -16,7 +16,7 @@ import (
 )
 
 // The ConfigMap says that this install has adopted the cluster. It lists the UIDs of the Nodes that were there then
-// or have since been brought in line. Any other has just joined.
+// or have since got their NodeConfiguration. Any other has just joined.
 const (
 	adoptionName = "adoption"
 	adoptionKey  = "nodeUIDs"
@@ -63,7 +63,7 @@ func (c *Cluster) Adopt(ctx context.Context) (bool, error) {
 	}
 	adoption := &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: adoptionName},
-		Data:       map[string]string{adoptionKey: c.settledUIDs()},
+		Data:       map[string]string{adoptionKey: c.knownUIDs()},
 	}
 	if err := c.Client.Create(ctx, adoption); err != nil {
 		return false, fmt.Errorf("create ConfigMap %s: %w", adoptionName, err)
@@ -74,8 +74,11 @@ func (c *Cluster) Adopt(ctx context.Context) (bool, error) {
 
 func (c *Cluster) adoptNodes(ctx context.Context, over *v1alpha1.ControlPlane) error {
 	for _, n := range c.Nodes {
+		if c.joined(n) {
+			n.MarkJoined()
+		}
 		if n.Config == nil && n.Known() {
-			if err := n.Adopt(ctx, over, c.Kubeadm, c.Joined(n)); err != nil {
+			if err := n.Adopt(ctx, over, c.Kubeadm); err != nil {
 				return err
 			}
 		}
@@ -83,27 +86,26 @@ func (c *Cluster) adoptNodes(ctx context.Context, over *v1alpha1.ControlPlane) e
 	return nil
 }
 
-// Joined reports whether a node came after the first adoption, and has yet to take the cluster's settings.
-func (c *Cluster) Joined(n *nodeconfiguration.Node) bool {
+func (c *Cluster) joined(n *nodeconfiguration.Node) bool {
 	return c.adoption != nil && !slices.Contains(strings.Fields(c.adoption.Data[adoptionKey]), string(n.Object.UID))
 }
 
-func (c *Cluster) settledUIDs() string {
+func (c *Cluster) knownUIDs() string {
 	var uids []string
 	for _, n := range c.Nodes {
-		if !c.Joined(n) || n.Settled() {
+		if !c.joined(n) || n.Config != nil {
 			uids = append(uids, string(n.Object.UID))
 		}
 	}
 	return strings.Join(uids, "\n")
 }
 
-// NoteSettled adds the joined nodes that have taken the cluster's settings to those that were adopted.
-func (c *Cluster) NoteSettled(ctx context.Context) error {
-	if !slices.ContainsFunc(c.Nodes, func(n *nodeconfiguration.Node) bool { return c.Joined(n) && n.Settled() }) {
+// NoteJoined lists the nodes that have joined. It comes after their records are stored, which say so from then on.
+func (c *Cluster) NoteJoined(ctx context.Context) error {
+	if !slices.ContainsFunc(c.Nodes, func(n *nodeconfiguration.Node) bool { return c.joined(n) && n.Config != nil }) {
 		return nil
 	}
-	c.adoption.Data = map[string]string{adoptionKey: c.settledUIDs()}
+	c.adoption.Data = map[string]string{adoptionKey: c.knownUIDs()}
 	if err := c.Client.Update(ctx, c.adoption); err != nil {
 		return fmt.Errorf("update ConfigMap %s: %w", adoptionName, err)
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -87,9 +88,11 @@ func (c *Cluster) Idle() *condition.Finding {
 	switch {
 	case c.unsupported != nil:
 		return &condition.Finding{Reason: v1alpha1.ReasonUnsupported, Message: fmt.Sprintf("nothing is written: %v", c.unsupported)}
-	case c.Config == nil && c.adoption != nil:
+	// A new adoption would leave the nodes' old specs as they are, without what the deleted one gave each of them.
+	case c.Config == nil && (c.adoption != nil || slices.ContainsFunc(c.Nodes, (*nodeconfiguration.Node).Managed)):
 		return &condition.Finding{Reason: v1alpha1.ReasonNoClusterConfiguration, Message: fmt.Sprintf(
-			"there is no ClusterConfiguration, so the operator is idle: create one, or delete ConfigMap %s/%s to have one adopted", c.Namespace, adoptionName)}
+			"there is no ClusterConfiguration, so the operator is idle: create one, or to have one adopted, "+
+				"delete every NodeConfiguration and ConfigMap %s/%s", c.Namespace, adoptionName)}
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ func (c *Cluster) Save(ctx context.Context, reports []condition.Report) error {
 	before, generation := c.Config.Status, c.Config.Generation
 	status := v1alpha1.ClusterConfigurationStatus{ObservedGeneration: generation, Conditions: slices.Clone(before.Conditions), Version: c.version()}
 	for _, component := range v1alpha1.Components() {
-		*status.Effective.For(component) = effective.Redact(*c.Config.Spec.For(component))
+		*status.Effective.For(component) = nodeconfiguration.Shown(component, *c.Config.Spec.For(component))
 	}
 	for i, n := range c.Nodes {
 		status.Nodes.Total++
@@ -110,8 +110,7 @@ func (c *Cluster) available() (metav1.ConditionStatus, condition.Finding) {
 		return metav1.ConditionUnknown, *c.Idle()
 	}
 	for _, component := range v1alpha1.Components() {
-		external := component == v1alpha1.ComponentEtcd && c.Kubeadm.Facts.ExternalEtcd != nil
-		if !external && !slices.ContainsFunc(c.Nodes, func(n *nodeconfiguration.Node) bool { return n.Serves(component) }) {
+		if !c.Kubeadm.Facts.External(component) && !slices.ContainsFunc(c.Nodes, func(n *nodeconfiguration.Node) bool { return n.Serves(component) }) {
 			return metav1.ConditionFalse, condition.Finding{Reason: v1alpha1.ReasonUnavailable, Message: fmt.Sprintf("no instance of %s is Ready", component)}
 		}
 	}

@@ -22,8 +22,8 @@ var (
 	degraded = []string{
 		v1alpha1.ReasonUnsupported,
 		string(v1alpha1.OutcomeFailed), string(v1alpha1.OutcomeRolledBack), string(v1alpha1.OutcomeRefused), string(v1alpha1.OutcomeUnknown),
-		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonConflict, v1alpha1.ReasonNodeNotReady, v1alpha1.ReasonUnhealthy,
-		v1alpha1.ReasonAdoptedRemoval, v1alpha1.ReasonUnmanaged,
+		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonGuarded, v1alpha1.ReasonConflict, v1alpha1.ReasonNodeNotReady, v1alpha1.ReasonUnhealthy,
+		v1alpha1.ReasonUnmanaged,
 	}
 	progressing = []string{
 		v1alpha1.ReasonWriting, v1alpha1.ReasonWaitingAtGate, v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonHeld,

@@ -2,6 +2,7 @@ package nodeconfiguration
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -22,33 +23,41 @@ func unadoptedAnnotation(component v1alpha1.Component) string {
 	return "kubeadm-operator.dev/unadopted-" + string(component)
 }
 
+// MarkJoined says that the node came after the operator.
+func (n *Node) MarkJoined() { n.record.Joined = true }
+
+// Managed reports whether the node has a NodeConfiguration that has been acted on.
+func (n *Node) Managed() bool { return len(n.status.Components) > 0 }
+
 // Adopt creates the NodeConfiguration under which, over cluster, nothing on the node changes. A node that joined
 // later keeps only its proxy variables, and follows the cluster in the rest.
-func (n *Node) Adopt(ctx context.Context, cluster *v1alpha1.ControlPlane, config *kubeadm.Config, joined bool) error {
+func (n *Node) Adopt(ctx context.Context, cluster *v1alpha1.ControlPlane, config *kubeadm.Config) error {
 	manifests := n.Manifests(config)
 	spec, failed := manifests.Adopt(cluster)
 	object := &v1alpha1.NodeConfiguration{ObjectMeta: metav1.ObjectMeta{Name: n.Object.Name}}
 	kept := 0
-	for component := range manifests.Pods {
+	for _, component := range v1alpha1.Components() {
 		layer, err := *spec.For(component), failed[component]
-		if joined {
-			layer = effective.ProxyOnly(layer)
+		if manifests.Pods[component] == nil && !config.Facts.External(component) {
+			err = errors.New("it had no readable manifest")
+		}
+		if n.record.Joined {
+			layer, err = effective.ProxyOnly(layer), nil
 		}
 		if lost := Reveal(&layer, n); len(lost) > 0 {
 			err = fmt.Errorf("no mirror pod shows the value of %s", lost)
 		}
-		if err == nil {
-			*object.Spec.For(component) = layer
-			kept += len(effective.Fields(layer)) + len(layer.Patches)
-		} else if manifests.Manageable(component) == nil { // else each pass finds the cause for as long as it lasts
+		if err != nil {
 			metav1.SetMetaDataAnnotation(&object.ObjectMeta, unadoptedAnnotation(component), plan.Shorten(err.Error(), 1000))
+			continue
 		}
+		*object.Spec.For(component) = layer
+		kept += len(effective.Fields(layer)) + len(layer.Patches)
 	}
 	if err := n.Client.Create(ctx, object); err != nil {
 		return fmt.Errorf("create NodeConfiguration %s: %w", object.Name, err)
 	}
 	n.Config = object
-	clear(n.record.Components)
 	n.news = append(n.news, condition.Finding{
 		Reason: v1alpha1.ReasonAdopted, Message: fmt.Sprintf("adopted %s with %d settings of its own", object.Name, kept),
 	})

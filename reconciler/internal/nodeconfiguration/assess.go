@@ -1,13 +1,14 @@
 package nodeconfiguration
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -25,6 +26,7 @@ const maxSettingsBytes = 96 << 10
 // assessment is one component's manifest, as last read, held against the specs.
 type assessment struct {
 	rollout.Component
+	step     rollout.Step
 	unwell   string
 	manifest plan.Manifest
 	target   effective.Target
@@ -33,6 +35,11 @@ type assessment struct {
 	args       []v1alpha1.EffectiveArg
 	drift      []v1alpha1.Drift
 	handEdited bool
+	// candidate is what would be written, and proposed the name of that change, also where it is blocked.
+	candidate *corev1.Pod
+	proposed  string
+	// clusterRevision is that of the cluster's block alone.
+	clusterRevision string
 	// blocked is why no Job is started for it.
 	blocked *condition.Finding
 }
@@ -48,9 +55,8 @@ func (n *Node) Manifests(config *kubeadm.Config) effective.Node {
 	return effective.NewNode(n.Object.Name, n.record.Inspection.Pods(), config)
 }
 
-// Assess compares the node with the specs. joined is for a node that came after the operator, and has nothing of
-// its own to lose.
-func (n *Node) Assess(cluster *v1alpha1.ClusterConfigurationSpec, config *kubeadm.Config, joined bool) {
+// Assess compares the node with the specs.
+func (n *Node) Assess(ctx context.Context, cluster *v1alpha1.ClusterConfigurationSpec, config *kubeadm.Config) {
 	if n.Config == nil || n.record.Inspection == nil {
 		return
 	}
@@ -58,85 +64,94 @@ func (n *Node) Assess(cluster *v1alpha1.ClusterConfigurationSpec, config *kubead
 	for _, component := range v1alpha1.Components() {
 		manifest := n.record.Inspection.Manifests[component]
 		if manifest.File == "" {
-			if component == v1alpha1.ComponentEtcd && config.Facts.ExternalEtcd != nil {
+			if config.Facts.External(component) {
 				continue
 			}
 			manifest.Problem = "it has no manifest"
 		}
-		a := &assessment{manifest: manifest, target: manifests.Target(component, &cluster.ControlPlane, &n.Config.Spec.ControlPlane)}
+		a := &assessment{step: n.step(component), manifest: manifest, target: manifests.Target(component, &cluster.ControlPlane, &n.Config.Spec.ControlPlane)}
 		a.Name, a.Revision = component, effective.Revision(component, a.target.Settings)
 		a.Health, a.unwell = n.health(component, manifest)
 		if n.status.Component(component) == nil {
 			n.status.Components = append(n.status.Components, v1alpha1.ComponentStatus{Name: component})
 		}
-		n.compare(a, manifests, cluster, joined)
+		if n.compare(a, manifests, cluster); a.compared {
+			n.propose(a, cluster.Rollout.DriftPolicy)
+		}
+		if a.Change != "" {
+			n.guard(a, manifests, cluster)
+		}
+		if a.Change != "" {
+			n.validate(ctx, a)
+		}
+		a.clusterRevision = effective.Revision(component, *cluster.For(component))
 		n.conclude(a, cluster.Rollout)
 		n.components = append(n.components, a)
 	}
 }
 
-func (n *Node) compare(a *assessment, manifests effective.Node, cluster *v1alpha1.ClusterConfigurationSpec, joined bool) {
-	block := func(reason, format string, args ...any) {
-		a.blocked = &condition.Finding{Reason: reason, Message: n.step(a.Name).String() + " " + fmt.Sprintf(format, args...)}
-	}
+// block keeps any Job from the component. With stop set, the rest of the rollout waits too.
+func (a *assessment) block(stop bool, reason, format string, args ...any) {
+	a.Failed, a.Change = stop, ""
+	a.blocked = &condition.Finding{Reason: reason, Message: a.step.String() + " " + fmt.Sprintf(format, args...)}
+}
+
+// compare works out the drift and the command line.
+func (n *Node) compare(a *assessment, manifests effective.Node, cluster *v1alpha1.ClusterConfigurationSpec) {
 	if err := n.unmanaged(a, manifests); err != nil {
-		block(v1alpha1.ReasonUnmanaged, "is left alone: %v", err)
+		a.block(false, v1alpha1.ReasonUnmanaged, "is left alone: %v", err)
 		return
 	}
-	pod, status, remembered := a.manifest.Pod, n.status.Component(a.Name), n.record.of(a.Name)
 	err := checkMerged(a.Name, a.target.Settings)
 	if err == nil {
-		_, a.drift, err = a.target.Render(pod)
+		a.candidate, a.drift, err = a.target.Render(a.manifest.Pod)
 	}
 	if err == nil {
-		a.args, err = effective.Args(a.target, pod, *cluster.For(a.Name), *n.Config.Spec.For(a.Name))
+		a.args, err = effective.Args(a.target, a.manifest.Pod, *cluster.For(a.Name), *n.Config.Spec.For(a.Name))
 	}
 	if err != nil {
-		a.Failed = true
-		block(v1alpha1.ReasonInvalidSpec, "cannot take spec.%s, and nothing was written: %v", a.Name.SpecField(), err)
+		a.block(true, v1alpha1.ReasonInvalidSpec, "cannot take spec.%s, and nothing was written: %v", a.Name.SpecField(), err)
 		return
 	}
 	a.compared = true
+}
 
+// propose works out how much of the drift is to be written, and names that change.
+func (n *Node) propose(a *assessment, policy v1alpha1.DriftPolicy) {
+	status, remembered := n.status.Component(a.Name), n.record.of(a.Name)
 	if remembered.Applied == nil && status.AppliedRevision == a.Revision {
 		remembered.Applied = &a.target.Settings // the record was lost, as it is by reinstalling
 	}
 	pending, from := a.drift, status.AppliedRevision
+	var err error
 	if remembered.Applied != nil && len(pending) > 0 {
 		last := a.target
 		last.Settings = *remembered.Applied
-		if _, edits, _ := last.Render(pod); len(edits) > 0 {
-			// An approval is for one step, and this one starts from the hand edit.
+		if _, edits, _ := last.Render(a.manifest.Pod); len(edits) > 0 {
+			// A consent is for one step, and this one starts from the hand edit.
 			a.handEdited, from = true, digest.Of(from, digest.JSON(edits))
 		}
-		if cluster.Rollout.DriftPolicy == v1alpha1.DriftReport {
+		if policy == v1alpha1.DriftReport {
 			a.target.Since = remembered.Applied
-			_, pending, err = a.target.Render(pod)
+			a.candidate, pending, err = a.target.Render(a.manifest.Pod)
 		}
 	}
-	if remembered.Verified == a.question() {
-		if pending = nil; a.target.Since == nil {
+	var conflict *effective.ConflictError
+	switch {
+	case policy == v1alpha1.DriftReport && remembered.Applied == nil && status.AppliedRevision != "" && len(pending) > 0:
+		a.block(true, v1alpha1.ReasonConflict, "is not changed, since the record of what was last applied is lost, and hand edits cannot be told "+
+			"from changes of the spec (%s). Set the spec back for a moment, or spec.rollout.driftPolicy to Correct", effective.Describe(pending))
+	case errors.As(err, &conflict):
+		a.block(true, v1alpha1.ReasonConflict, "is not changed, since %v. Make the two agree, or set spec.rollout.driftPolicy to Correct", err)
+	case err != nil:
+		a.block(true, v1alpha1.ReasonConflict, "cannot take the spec's change beside its hand edits: %v", err)
+	case remembered.Verified == a.question():
+		if a.target.Since == nil {
 			a.drift = nil
 		}
-	}
-
-	var conflict *effective.ConflictError
-	var unadopted []string
-	if status.AppliedRevision == "" && !joined {
-		unadopted = unadoptedFields(a, manifests)
-	}
-	switch {
-	case errors.As(err, &conflict):
-		a.Failed = true
-		block(v1alpha1.ReasonConflict, "is not changed, since %v. Make the two agree, or set spec.rollout.driftPolicy to Correct", err)
-	case err != nil:
-		a.Failed = true
-		block(v1alpha1.ReasonConflict, "cannot take the spec's change beside its hand edits: %v", err)
-	case len(unadopted) > 0:
-		block(v1alpha1.ReasonAdoptedRemoval, "would lose %s, which it had before the operator came and no spec mentions. "+
-			"Set or remove each in spec.%s; the NodeConfiguration's status shows the values", strings.Join(unadopted, ", "), a.Name.SpecField())
 	case len(pending) > 0:
 		a.Change, a.Summary = effective.Change(from, a.Revision), plan.Shorten(effective.Describe(pending), 1000)
+		a.proposed = a.Change
 	}
 }
 
@@ -144,11 +159,14 @@ func (n *Node) unmanaged(a *assessment, manifests effective.Node) error {
 	if a.manifest.Problem != "" || a.manifest.Pod == nil {
 		return errors.New(a.manifest.Problem)
 	}
+	if err := manifests.Manageable(a.Name); err != nil {
+		return err
+	}
 	if why, found := n.Config.Annotations[unadoptedAnnotation(a.Name)]; found {
 		return fmt.Errorf("it could not be adopted (%s). Delete the NodeConfiguration to try again, "+
 			"or its annotation %s to let the specs overwrite it", why, unadoptedAnnotation(a.Name))
 	}
-	return manifests.Manageable(a.Name)
+	return nil
 }
 
 // checkMerged applies the limits of one layer to the sum of both, which status and the record have to hold.
@@ -157,21 +175,6 @@ func checkMerged(component v1alpha1.Component, merged v1alpha1.Settings) error {
 		return fmt.Errorf("the cluster's and the node's settings are more than %d KiB together", maxSettingsBytes>>10)
 	}
 	return effective.ValidateSettings(merged, field.NewPath(component.SpecField())).ToAggregate()
-}
-
-// unadoptedFields names what adoption would have kept, had a spec not been there before it.
-func unadoptedFields(a *assessment, manifests effective.Node) []string {
-	if len(a.drift) == 0 {
-		return nil
-	}
-	own, mentioned := manifests.Departures(a.Name), effective.Fields(a.target.Settings)
-	var fields []string
-	for _, d := range a.drift {
-		if slices.Contains(own, d.Field) && !slices.Contains(mentioned, d.Field) {
-			fields = append(fields, d.Field)
-		}
-	}
-	return fields
 }
 
 // conclude notes a revision that is seen to be applied, and whether the last failure still stands.
@@ -184,6 +187,14 @@ func (n *Node) conclude(a *assessment, policy v1alpha1.Rollout) {
 	if attempt := status.LastAttempt; attempt != nil && slices.Contains(failures, attempt.Outcome) {
 		attempt.Superseded = attempt.Superseded || applied || attempt.Revision != a.Revision || attempt.Retry != policy.Retry
 		a.Failed = a.Failed || !attempt.Superseded
+	}
+	// Deleting the NodeConfiguration must not send a failed revision on to the next node.
+	if tried := n.record.of(a.Name).Tried; tried != nil && tried.Failed {
+		if attempt := status.LastAttempt; attempt != nil && attempt.Superseded || tried.Retry != policy.Retry || tried.Cluster != a.clusterRevision {
+			tried.Failed = false
+		} else {
+			a.FailedRevision = tried.Revision
+		}
 	}
 }
 
@@ -207,9 +218,4 @@ func (n *Node) ServingCertificate() string {
 		return ""
 	}
 	return n.record.Inspection.ServingCertificate
-}
-
-// Settled reports whether each of the node's components has held the specs' settings once.
-func (n *Node) Settled() bool {
-	return len(n.components) > 0 && !slices.ContainsFunc(n.status.Components, func(c v1alpha1.ComponentStatus) bool { return c.AppliedRevision == "" })
 }

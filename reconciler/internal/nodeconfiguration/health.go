@@ -27,6 +27,9 @@ func (n *Node) health(component v1alpha1.Component, manifest plan.Manifest) (rol
 		if manifest.Down || manifest.Pod == nil && mirror == nil {
 			return rollout.Broken, "does not answer, and the kubelet shows no pod for its manifest"
 		}
+		if n.Now.Sub(n.record.BasisSince) > startingTime {
+			return rollout.Unhealthy, "answers, but has no up-to-date mirror pod: admission may refuse it, or it has lost kubeadm's labels"
+		}
 		return rollout.Unknown, "has no up-to-date mirror pod yet"
 	}
 	ready, since := podReady(mirror)
@@ -38,7 +41,7 @@ func (n *Node) health(component v1alpha1.Component, manifest plan.Manifest) (rol
 		return s.State.Waiting != nil && s.State.Waiting.Reason == "CrashLoopBackOff"
 	})
 	// The controller manager and the scheduler exit while their API server is away, and come back by themselves.
-	if outage, _ := n.LastWrite(rollout.TakesAPIServerOut); !rollout.TakesAPIServerOut(component) && n.Now.Sub(outage) < startingTime {
+	if !rollout.TakesAPIServerOut(component) && n.recovering() {
 		return rollout.Unknown, "is starting"
 	}
 	if crashing {
@@ -51,6 +54,22 @@ func (n *Node) health(component v1alpha1.Component, manifest plan.Manifest) (rol
 		return rollout.Broken, why
 	}
 	return rollout.Unhealthy, why
+}
+
+// recovering reports whether a write takes the node's API server out, or just has. Its kubelet talks to no other, so
+// for that time the node may well be not Ready.
+func (n *Node) recovering() bool {
+	const longestWrite = 5 * time.Minute
+	return slices.ContainsFunc(n.status.Components, func(c v1alpha1.ComponentStatus) bool {
+		switch a := c.LastAttempt; {
+		case a == nil || !rollout.TakesAPIServerOut(c.Name):
+			return false
+		case a.CompletionTime == nil:
+			return n.Now.Sub(a.StartTime.Time) < longestWrite
+		default:
+			return n.Now.Sub(a.CompletionTime.Time) < startingTime
+		}
+	})
 }
 
 // lags reports whether a mirror is still that of an earlier manifest. It may look Ready while the new one crashes.

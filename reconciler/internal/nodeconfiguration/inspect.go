@@ -88,6 +88,9 @@ func (n *Node) collectInspection() {
 		r.Basis, r.Unreadable = "", err.Error()
 		return
 	}
+	if r.Basis != n.basis() {
+		r.BasisSince = n.Now
+	}
 	r.Inspection, r.Basis, r.Unreadable = found, n.basis(), ""
 }
 
@@ -123,7 +126,7 @@ func (n *Node) InspectionNote() string {
 	if n.record.Unreadable != "" {
 		return fmt.Sprintf("the inspection of %s is repeated, since %s", n.Object.Name, n.record.Unreadable)
 	}
-	return fmt.Sprintf("reading the manifests of %s%s", n.Object.Name, n.Jobs.Get(n.inspectionJob(0)).Trouble())
+	return fmt.Sprintf("reading the manifests of %s%s", n.Object.Name, n.Jobs.Trouble(n.inspectionJob(0)))
 }
 
 // InspectionStuck reports whether the node's inspection has been failing or waiting for so long that others should

@@ -33,6 +33,9 @@ type Pass struct {
 	Jobs      *nodejob.Jobs
 	Namespace string
 	Now       time.Time
+
+	// unanswered is set once a dry run has had no answer, so that the pass does not wait for more.
+	unanswered bool
 }
 
 // Node is one control-plane node during one pass.

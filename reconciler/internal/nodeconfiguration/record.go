@@ -28,10 +28,17 @@ type record struct {
 	Basis      string           `json:"basis,omitempty"`
 	Requested  time.Time        `json:"requested,omitzero"`
 	Collected  time.Time        `json:"collected,omitzero"`
+	// BasisSince is when an inspection first found that Basis.
+	BasisSince time.Time `json:"basisSince,omitzero"`
 	// Inspections counts them, so that each has Jobs of its own.
 	Inspections int `json:"inspections"`
 	// Unreadable says why the latest answer was of no use.
 	Unreadable string `json:"unreadable,omitempty"`
+
+	// Configured is true once the node has a NodeConfiguration, and tells when that has been deleted.
+	Configured bool `json:"configured,omitempty"`
+	// Joined is true for a node that came after the operator, and so has no settings of its own to lose.
+	Joined bool `json:"joined,omitempty"`
 
 	Components map[v1alpha1.Component]*componentRecord `json:"components,omitempty"`
 }
@@ -44,8 +51,28 @@ type componentRecord struct {
 	Question string             `json:"question,omitempty"`
 	// Verified is a Question to which a writer found nothing to change. It sees the real file, so its word holds.
 	Verified string `json:"verified,omitempty"`
+	// Validated is the last Question whose candidate the API server judged, and Invalid what it had against it.
+	Validated string `json:"validated,omitempty"`
+	Invalid   string `json:"invalid,omitempty"`
 	// MirrorBefore is the mirror pod's hash from before the last write.
 	MirrorBefore string `json:"mirrorBefore,omitempty"`
+	Tried        *tried `json:"tried,omitempty"`
+}
+
+// tried is what must outlive a NodeConfiguration of its last write.
+type tried struct {
+	Job      string `json:"job"`
+	Revision string `json:"revision"`
+	// Cluster is the revision of the cluster's block at the time.
+	Cluster string `json:"cluster"`
+	Retry   string `json:"retry,omitempty"`
+	Failed  bool   `json:"failed,omitempty"`
+}
+
+// invalidate asks for a new inspection, in place of any that is under way.
+func (r *record) invalidate() {
+	r.Basis = ""
+	r.Inspections++
 }
 
 func (r *record) of(component v1alpha1.Component) *componentRecord {
@@ -69,10 +96,19 @@ func (n *Node) loadRecord(secret *corev1.Secret) error {
 	if n.record.Components == nil {
 		n.record.Components = map[v1alpha1.Component]*componentRecord{}
 	}
+	if n.record.Configured && n.Config == nil {
+		// It is adopted as it is now, and the mirror pods may be behind a repair that was just made.
+		n.record.invalidate()
+		n.record.Joined = false
+		for component, old := range n.record.Components {
+			n.record.Components[component] = &componentRecord{MirrorBefore: old.MirrorBefore, Tried: old.Tried}
+		}
+	}
 	return nil
 }
 
 func (n *Node) saveRecord(ctx context.Context) error {
+	n.record.Configured = n.Config != nil
 	data, err := json.Marshal(n.record)
 	switch {
 	case err != nil:

@@ -28,7 +28,9 @@ const (
 func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report {
 	r := condition.Report{Sync: condition.InSync}
 	switch {
-	case !Ready(n.Object):
+	case !Ready(n.Object) && n.Writing() == nil && n.recovering():
+		r = condition.Blind(condition.Finding{Reason: v1alpha1.ReasonStarting, Message: fmt.Sprintf("node %s is getting back in touch with its API server", n.Object.Name)})
+	case !Ready(n.Object) && !n.recovering():
 		r = condition.Blind(condition.Finding{Reason: v1alpha1.ReasonNodeNotReady, Message: fmt.Sprintf(
 			"node %s is not Ready, so no Job reaches it. If a manifest broke its API server or etcd, run "+
 				"`kubeadm-operator node restore COMPONENT` there; to go on without it, add it to spec.rollout.excludeNodes", n.Object.Name)})
@@ -43,7 +45,7 @@ func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report
 	}
 	current := r.Ready()
 	for _, a := range n.components {
-		step, attempt := n.step(a.Name), n.status.Component(a.Name).LastAttempt
+		step, attempt := a.step, n.status.Component(a.Name).LastAttempt
 		if attempt != nil && slices.Contains(failures, attempt.Outcome) && !attempt.Superseded &&
 			(current || attempt.Outcome != v1alpha1.OutcomeUnknown) { // the inspection may yet show a lost result to be good
 			r.Findings = append(r.Findings, n.outcomeFinding(a.Name, attempt))
@@ -65,21 +67,21 @@ func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report
 		if a.Health != rollout.Healthy && a.manifest.Pod != nil {
 			r.Findings = append(r.Findings, unwell)
 		}
-		r.Sync = r.Sync.And(a.sync(step, unwell))
+		r.Sync = r.Sync.And(a.sync(unwell))
 	}
 	return r
 }
 
-func (a *assessment) sync(step rollout.Step, unwell condition.Finding) condition.Sync {
+func (a *assessment) sync(unwell condition.Finding) condition.Sync {
 	switch {
 	case !a.compared:
 		return condition.Sync{Status: metav1.ConditionUnknown, Finding: *a.blocked}
 	case len(a.drift) > 0 && a.blocked == nil && a.Change == "":
 		return condition.Sync{Status: metav1.ConditionFalse, Finding: condition.Finding{Reason: v1alpha1.ReasonDriftReported, Message: fmt.Sprintf(
-			"%s was edited by hand, and spec.rollout.driftPolicy leaves it so (%s)", step, effective.Describe(a.drift))}}
+			"%s was edited by hand, and spec.rollout.driftPolicy leaves it so (%s)", a.step, effective.Describe(a.drift))}}
 	case len(a.drift) > 0:
 		return condition.Sync{Status: metav1.ConditionFalse, Finding: condition.Finding{Reason: v1alpha1.ReasonDrifted, Message: fmt.Sprintf(
-			"%s differs from the specs (%s)", step, effective.Describe(a.drift))}}
+			"%s differs from the specs (%s)", a.step, effective.Describe(a.drift))}}
 	case a.Health == rollout.Unknown:
 		return condition.Sync{Status: metav1.ConditionUnknown, Finding: unwell}
 	}
@@ -97,9 +99,7 @@ func (n *Node) Save(ctx context.Context, cluster *v1alpha1.ControlPlane, report 
 		if cluster == nil {
 			break
 		}
-		if merged := effective.Merge(*cluster.For(component), *n.Config.Spec.For(component)); checkMerged(component, merged) == nil {
-			*n.status.Effective.For(component) = effective.Redact(merged)
-		}
+		*n.status.Effective.For(component) = Shown(component, effective.Merge(*cluster.For(component), *n.Config.Spec.For(component)))
 	}
 	for _, a := range n.components {
 		a.describe(n.status.Component(a.Name))
@@ -112,6 +112,14 @@ func (n *Node) Save(ctx context.Context, cluster *v1alpha1.ControlPlane, report 
 		condition.Announce(n.Events, n.Config, news)
 	}
 	return nil
+}
+
+// Shown returns settings for status.effective. Invalid ones are left out, or the status that says so would be refused.
+func Shown(component v1alpha1.Component, s v1alpha1.Settings) v1alpha1.Settings {
+	if checkMerged(component, s) != nil {
+		return v1alpha1.Settings{}
+	}
+	return effective.Redact(s)
 }
 
 func (p *Pass) saveStatus(ctx context.Context, object *v1alpha1.NodeConfiguration, status v1alpha1.NodeConfigurationStatus, report condition.Report) error {
@@ -128,7 +136,7 @@ func (p *Pass) saveStatus(ctx context.Context, object *v1alpha1.NodeConfiguratio
 }
 
 func (a *assessment) describe(status *v1alpha1.ComponentStatus) {
-	status.DesiredRevision, status.Change = a.Revision, a.Change
+	status.DesiredRevision, status.Change = a.Revision, a.proposed
 	status.Image, status.Args, status.Drift = "", nil, nil
 	if a.manifest.Pod != nil {
 		if c, err := staticpod.Container(a.manifest.Pod, string(a.Name)); err == nil {

@@ -58,7 +58,9 @@ func (n *Node) Begin(ctx context.Context, component v1alpha1.Component, policy v
 	if status.LastAttempt != nil {
 		attempt.Number = status.LastAttempt.Number + 1
 	}
-	request := plan.Request{Version: plan.Version, Target: a.target, Expect: a.manifest.Digest, Wait: plan.WaitFor(policy)}
+	request := plan.Request{
+		Version: plan.Version, Target: a.target, Expect: a.manifest.Digest, Wait: plan.WaitFor(policy), Change: a.Change, Waived: policy.Waived(a.Change),
+	}
 	// The count starts again with a new NodeConfiguration, while the node's journal still knows the old names.
 	request.ID = fmt.Sprintf("write-%s-%s", component,
 		digest.Of(string(n.Object.UID), string(n.Config.UID), a.Revision, strconv.FormatInt(attempt.Number, 10), digest.JSON(request)))
@@ -72,13 +74,19 @@ func (n *Node) Begin(ctx context.Context, component v1alpha1.Component, policy v
 	}
 	remembered := n.record.of(component)
 	remembered.Writing, remembered.Question, remembered.MirrorBefore = &a.target.Settings, a.question(), mirrorHash(n.Mirrors[component])
-	n.record.Basis = ""
-	n.record.Inspections++ // an inspection that is under way would be from before the write
+	remembered.Tried = &tried{Job: request.ID, Revision: a.Revision, Cluster: a.clusterRevision, Retry: policy.Retry}
+	n.record.invalidate()
 	n.news = append(n.news, n.writingFinding())
 	return nil
 }
 
 func (n *Node) collectWrite() {
+	for _, remembered := range n.record.Components {
+		if t := remembered.Tried; t != nil && n.Jobs.Get(t.Job) != nil && !n.concluded(t.Job) { // its NodeConfiguration was deleted
+			result := n.resultOf(t.Job)
+			t.Failed = result != nil && slices.Contains(failures, result.Outcome)
+		}
+	}
 	for i := range n.status.Components {
 		status := &n.status.Components[i]
 		attempt := status.LastAttempt
@@ -100,7 +108,9 @@ func (n *Node) collectWrite() {
 				remembered.Applied = remembered.Writing
 			}
 		}
-		remembered.Writing = nil
+		if remembered.Writing = nil; remembered.Tried != nil {
+			remembered.Tried.Failed = slices.Contains(failures, result.Outcome)
+		}
 		n.news = append(n.news, n.outcomeFinding(status.Name, attempt))
 	}
 }
@@ -148,11 +158,11 @@ func (n *Node) outcomeFinding(component v1alpha1.Component, attempt *v1alpha1.At
 
 func (n *Node) writingFinding() condition.Finding {
 	w := n.Writing()
-	message := "changing " + w.Step.String()
+	message := "changing " + w.String()
 	if status := n.status.Component(w.Component); status != nil && status.LastAttempt != nil && status.LastAttempt.Job == w.Job {
 		message += ": " + status.LastAttempt.Message
 	}
-	return condition.Finding{Reason: v1alpha1.ReasonWriting, Message: message + n.Jobs.Get(w.Job).Trouble()}
+	return condition.Finding{Reason: v1alpha1.ReasonWriting, Message: message + n.Jobs.Trouble(w.Job)}
 }
 
 // LastWrite returns when the latest write to a chosen component ended, and its Job. The time is zero for none.

@@ -23,8 +23,6 @@ type Job struct {
 
 	object *batchv1.Job
 	pods   []*corev1.Pod
-	// refused is why its pod could not be created.
-	refused string
 }
 
 func newJob(object metav1.ObjectMeta) *Job {
@@ -67,12 +65,7 @@ func (j *Job) exists() bool {
 
 func alive(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodFailed }
 
-// Trouble says what keeps the Job from running, in a form that can end a sentence, or returns "".
-func (j *Job) Trouble() string {
-	if j == nil {
-		return ""
-	}
-	trouble := j.refused
+func (j *Job) trouble() (trouble string) {
 	for _, pod := range j.pods {
 		if !alive(pod) {
 			trouble = pod.Status.Reason + " " + pod.Status.Message
@@ -88,10 +81,7 @@ func (j *Job) Trouble() string {
 		}
 		break
 	}
-	if trouble = strings.TrimSpace(trouble); trouble == "" {
-		return ""
-	}
-	return "; Job " + j.Name + " is in trouble: " + trouble
+	return strings.TrimSpace(trouble)
 }
 
 // Started reports whether one of its pods has got as far as running, and so no longer needs the plan's Secret.

@@ -12,7 +12,6 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,10 +19,17 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
+// AdmissionTimeout bounds a request that a webhook may hold up. Several must fit into one pass of the loop.
+const AdmissionTimeout = 3 * time.Second
+
+// Refusals say, from one pass to the next, why a Job of that name or its pod could not be created.
+type Refusals map[string]string
+
 // Jobs are the operator's Jobs and plans at one moment.
 type Jobs struct {
 	client   client.Client
 	template Template
+	refusals Refusals
 	now      time.Time
 
 	jobs  map[string]*Job
@@ -33,7 +39,7 @@ type Jobs struct {
 }
 
 // Read lists them.
-func Read(ctx context.Context, c client.Client, template Template, now time.Time) (*Jobs, error) {
+func Read(ctx context.Context, c client.Client, template Template, refusals Refusals, now time.Time) (*Jobs, error) {
 	var jobs batchv1.JobList
 	var pods corev1.PodList
 	var secrets corev1.SecretList
@@ -42,7 +48,7 @@ func Read(ctx context.Context, c client.Client, template Template, now time.Time
 			return nil, fmt.Errorf("list the Jobs: %w", err)
 		}
 	}
-	all := &Jobs{client: c, template: template, now: now, jobs: map[string]*Job{}, plans: map[string]*corev1.Secret{}, wanted: map[string]*batchv1.Job{}}
+	all := &Jobs{client: c, template: template, refusals: refusals, now: now, jobs: map[string]*Job{}, plans: map[string]*corev1.Secret{}, wanted: map[string]*batchv1.Job{}}
 	entry := func(object metav1.ObjectMeta) *Job {
 		job := newJob(object)
 		if all.jobs[job.Name] == nil {
@@ -118,7 +124,7 @@ func (all *Jobs) Busy() bool { return len(all.wanted) > 0 }
 
 // StandIn creates the pod of each Job that has had none for that long. The Job controller is part of the controller
 // manager, which may be the very thing to repair.
-func (all *Jobs) StandIn(ctx context.Context, patience time.Duration) error {
+func (all *Jobs) StandIn(ctx context.Context, patience time.Duration) {
 	for _, job := range all.jobs {
 		if job.object == nil || job.object.DeletionTimestamp != nil || slices.ContainsFunc(job.pods, alive) || all.now.Sub(job.Requested) < patience {
 			continue
@@ -127,19 +133,35 @@ func (all *Jobs) StandIn(ctx context.Context, patience time.Duration) error {
 		owner.BlockOwnerDeletion = nil // which would take the right to update Jobs
 		pod := &corev1.Pod{ObjectMeta: job.object.Spec.Template.ObjectMeta, Spec: job.object.Spec.Template.Spec}
 		pod.Namespace, pod.Name, pod.OwnerReferences = job.object.Namespace, job.Name, []metav1.OwnerReference{*owner}
-		var err error
 		if at := slices.IndexFunc(job.pods, func(p *corev1.Pod) bool { return p.Name == pod.Name }); at < 0 {
-			err = client.IgnoreAlreadyExists(all.client.Create(ctx, pod))
+			all.create(ctx, pod)
 		} else if all.now.Sub(job.pods[at].CreationTimestamp.Time) > time.Minute { // so as not to flood a kubelet that rejects it
-			err = all.remove(ctx, job.pods[at])
-		}
-		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
-			job.refused = err.Error()
-		} else if err != nil {
-			return fmt.Errorf("create the pod of Job %s: %w", job.Name, err)
+			_ = all.remove(ctx, job.pods[at]) // the next pass tries again
 		}
 	}
-	return nil
+}
+
+// create notes a failure instead of returning it. Admission may refuse every pod, or hang, and the loop has to go on
+// so that status can say so.
+func (all *Jobs) create(ctx context.Context, object client.Object) {
+	ctx, cancel := context.WithTimeout(ctx, AdmissionTimeout)
+	defer cancel()
+	delete(all.refusals, object.GetName())
+	if err := all.client.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
+		all.refusals[object.GetName()] = err.Error()
+	}
+}
+
+// Trouble says what keeps a Job from running, in a form that can end a sentence, or returns "".
+func (all *Jobs) Trouble(name string) string {
+	trouble := all.refusals[name]
+	if job := all.jobs[name]; job != nil && len(job.pods) > 0 {
+		trouble = job.trouble()
+	}
+	if trouble == "" {
+		return ""
+	}
+	return "; Job " + name + " is in trouble: " + trouble
 }
 
 // Sync deletes the Jobs, pods and plans that have not been asked for since Read, and only then creates the missing
@@ -148,16 +170,13 @@ func (all *Jobs) Sync(ctx context.Context) error {
 	if err := all.prune(ctx); err != nil {
 		return fmt.Errorf("prune the Jobs: %w", err)
 	}
-	var errs []error
+	maps.DeleteFunc(all.refusals, func(name, _ string) bool { return all.wanted[name] == nil })
 	for name, object := range all.wanted {
-		if object == nil || all.jobs[name].exists() {
-			continue
-		}
-		if err := all.client.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
-			errs = append(errs, fmt.Errorf("create Job %s: %w", name, err))
+		if object != nil && !all.jobs[name].exists() {
+			all.create(ctx, object)
 		}
 	}
-	return errors.Join(errs...)
+	return nil
 }
 
 func (all *Jobs) prune(ctx context.Context) error {

@@ -34,7 +34,7 @@ func (s State) gate(c candidate) string {
 		if other.Name == name || !c.node.Known {
 			break
 		}
-		if TakesAPIServerOut(other.Name) && other.Health != Healthy {
+		if TakesAPIServerOut(other.Name) && !c.mayRelyOn(other) {
 			return unwell(c.node, other)
 		}
 	}
@@ -50,7 +50,7 @@ func (s State) gate(c candidate) string {
 			return fmt.Sprintf("node %s has yet to be inspected", node.Name)
 		}
 		for _, other := range node.Components {
-			if (other.Name == name || name == etcd && other.Name == apiServer) && other.Health != Healthy {
+			if (other.Name == name || name == etcd && other.Name == apiServer) && !c.mayRelyOn(other) {
 				return unwell(node, other)
 			}
 		}
@@ -59,6 +59,12 @@ func (s State) gate(c candidate) string {
 		}
 	}
 	return s.etcdGate(c)
+}
+
+// mayRelyOn lets one that is Unhealthy rely on another that is too, since both serve. With one cause on every node,
+// none could otherwise be repaired.
+func (c candidate) mayRelyOn(other Component) bool {
+	return other.Health == Healthy || other.Health == Unhealthy && c.component.Health == Unhealthy
 }
 
 func unwell(node *Node, c Component) string {

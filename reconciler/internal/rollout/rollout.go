@@ -39,8 +39,12 @@ type Component struct {
 	Revision string
 	// Change is empty if there is nothing to write. Summary says what it is.
 	Change, Summary string
+	// Unvalidated is true while the API server has not judged the candidate Pod.
+	Unvalidated bool
 	// Failed is true if Revision was refused or rolled back here.
 	Failed bool
+	// FailedRevision failed here too, though the node may no longer ask for it.
+	FailedRevision string
 }
 
 // Node is what the decision needs to know of one control-plane node.
@@ -109,6 +113,8 @@ func Decide(s State) Decision {
 		}
 		ahead = &step
 		switch closed := s.gate(c); {
+		case c.component.Unvalidated:
+			wait(v1alpha1.ReasonWaitingAtGate, "the API server has not answered a dry run of its Pod: an admission webhook may hang")
 		case closed != "":
 			wait(v1alpha1.ReasonWaitingAtGate, closed)
 		case !c.node.Known || !c.node.Recent:
@@ -121,19 +127,21 @@ func Decide(s State) Decision {
 }
 
 func (s State) candidates() []candidate {
-	var broken, others []candidate
+	var broken, unhealthy, others []candidate
 	for i := range s.Nodes {
 		for _, component := range s.Nodes[i].Components {
 			switch c := (candidate{&s.Nodes[i], component}); {
 			case component.Change == "" || component.Failed || s.Writing != nil && *s.Writing == c.step():
 			case component.Health == Broken:
 				broken = append(broken, c)
+			case component.Health == Unhealthy: // or its twins would wait for it, and it for them
+				unhealthy = append(unhealthy, c)
 			default:
 				others = append(others, c)
 			}
 		}
 	}
-	return append(broken, others...)
+	return slices.Concat(broken, unhealthy, others)
 }
 
 func (s State) excluded(node *Node) bool { return slices.Contains(s.Rollout.ExcludeNodes, node.Name) }
@@ -150,7 +158,7 @@ func (s State) withheld(c candidate) (reason, why string) {
 	case c.node.Paused:
 		return v1alpha1.ReasonPaused, "spec.paused is set in its NodeConfiguration"
 	case stop != nil:
-		return v1alpha1.ReasonStopped, "the rollout has stopped at " + stop.String()
+		return v1alpha1.ReasonStopped, "the rollout has stopped at " + stop.String() + ", until the spec or spec.rollout.retry changes"
 	case !c.node.Ready:
 		return v1alpha1.ReasonWaitingAtGate, "the node is not Ready: bring it back, or add it to spec.rollout.excludeNodes"
 	case c.node.Held:
@@ -166,7 +174,8 @@ func (s State) withheld(c candidate) (reason, why string) {
 func (s State) stoppedBy(c candidate) *Step {
 	for i, node := range s.Nodes {
 		for _, other := range node.Components {
-			if other.Failed && !s.excluded(&s.Nodes[i]) && (c.component.Health != Broken || other.Revision == c.component.Revision) {
+			stops := other.Failed && (c.component.Health != Broken || other.Revision == c.component.Revision)
+			if (stops || other.FailedRevision == c.component.Revision) && !s.excluded(&s.Nodes[i]) {
 				return &Step{node.Name, other.Name}
 			}
 		}

@@ -1,0 +1,89 @@
+// Package guard refuses the changes that verification cannot catch, since every probe passes afterwards, and those
+// whose failure is plain beforehand. Guards judge a change, never what already runs. The package does no I/O.
+package guard
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// Change is one manifest's step from what it says to what it would say, patches and all.
+type Change struct {
+	Component     v1alpha1.Component
+	Before, After *corev1.Pod
+	// Cluster and Node are the two specs' blocks. Without them nodeAddress is not checked.
+	Cluster, Node v1alpha1.Settings
+	// ReadFile reads a file of the node. What it cannot read, or all if it is nil, is not checked.
+	ReadFile func(hostPath string) ([]byte, error)
+}
+
+// Objection is what one guard has against a change.
+type Objection struct {
+	Guard   v1alpha1.Guard
+	Message string
+}
+
+// Objections runs every guard.
+func (c Change) Objections() []Objection {
+	before, errBefore := c.view(c.Before)
+	after, errAfter := c.view(c.After)
+	if errAfter != nil {
+		return nil // nothing renders or writes such a Pod
+	}
+	var found []Objection
+	var known []Objection
+	if errBefore == nil { // else it is a repair of a file that says nothing
+		found, known = append(losses(before, after), c.nodeAddresses(before, after)...), faults(before)
+	}
+	for _, fault := range faults(after) {
+		if !slices.Contains(known, fault) {
+			found = append(found, fault)
+		}
+	}
+	return found
+}
+
+func (c Change) view(pod *corev1.Pod) (view, error) {
+	if pod == nil {
+		return view{}, fmt.Errorf("%s has no Pod", c.Component)
+	}
+	container, err := staticpod.Container(pod, string(c.Component))
+	return view{c.Component, pod, container, c.ReadFile}, err
+}
+
+// Refusal is the error for a change that guards object to.
+type Refusal struct {
+	Objections []Objection
+	// Change is its name for spec.rollout.allowUnsafe. It is empty where there is no spec.
+	Change string
+}
+
+// Refuse returns a *Refusal for the objections that are not waived, or nil.
+func Refuse(objections []Objection, change string, waived []v1alpha1.Guard) error {
+	objections = slices.DeleteFunc(slices.Clone(objections), func(o Objection) bool { return slices.Contains(waived, o.Guard) })
+	if len(objections) == 0 {
+		return nil
+	}
+	return &Refusal{objections, change}
+}
+
+func (r *Refusal) Error() string {
+	var messages, names, entries []string
+	for _, o := range r.Objections {
+		messages = append(messages, o.Message)
+		if !slices.Contains(names, string(o.Guard)) {
+			names, entries = append(names, string(o.Guard)), append(entries, fmt.Sprintf("{guard: %s, change: %q}", o.Guard, r.Change))
+		}
+	}
+	remedy := "add " + strings.Join(entries, " and ") + " to spec.rollout.allowUnsafe"
+	if r.Change == "" {
+		remedy = "add --allow-unsafe=" + strings.Join(names, ",")
+	}
+	return strings.Join(messages, "; ") + ". If that is meant, " + remedy
+}

@@ -1,0 +1,208 @@
+package guard_test
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+const (
+	etcd      = v1alpha1.ComponentEtcd
+	api       = v1alpha1.ComponentAPIServer
+	manager   = v1alpha1.ComponentControllerManager
+	scheduler = v1alpha1.ComponentScheduler
+
+	issuer    = "--service-account-issuer=https://kubernetes.default.svc.cluster.local"
+	encrypted = "--encryption-provider-config=/etc/kubernetes/pki/enc.yaml"
+	token     = `{httpGet: {httpHeaders: [{name: authorization, value: Bearer x}]}}`
+)
+
+// settings takes either flags, or a block in YAML.
+func settings(t *testing.T, text string) (s v1alpha1.Settings) {
+	t.Helper()
+	if !strings.HasPrefix(text, "--") {
+		if err := yaml.UnmarshalStrict([]byte(text), &s); err != nil {
+			t.Fatal(err)
+		}
+		return s
+	}
+	for flag := range strings.FieldsSeq(text) {
+		name, value, _ := strings.Cut(flag[2:], "=")
+		s.ExtraArgs = append(s.ExtraArgs, v1alpha1.Arg{Name: name, Value: value})
+	}
+	return s
+}
+
+// rendered is kubeadm's manifest for the node 192.0.2.10 under some settings.
+func rendered(t *testing.T, component v1alpha1.Component, s v1alpha1.Settings) *corev1.Pod {
+	t.Helper()
+	data, err := os.ReadFile("../effective/testdata/plain/" + string(component) + ".yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	manifest, err := staticpod.Parse("plain", data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	pod, _, err := effective.Target{Component: component, Settings: s, Facts: kubeadm.Facts{NodeIP: "192.0.2.10"}}.Render(manifest.Pod())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return pod
+}
+
+func readFile(name string) ([]byte, error) {
+	text, found := map[string]string{
+		"/etc/kubernetes/pki/both.yaml": "authorizers: [{type: Node}, {type: Webhook}, {type: RBAC}]",
+		"/etc/kubernetes/pki/rbac.yaml": "authorizers: [{type: RBAC}]",
+	}[name]
+	if !found {
+		return nil, fs.ErrNotExist
+	}
+	return []byte(text), nil
+}
+
+func TestObjections(t *testing.T) {
+	for _, c := range []struct {
+		component v1alpha1.Component
+		from, to  string
+		// guards are those that object, and words what they must say.
+		guards, words string
+	}{
+		{api, "", "--v=2 --profiling=false --runtime-config=api/all=true", "", ""},
+		{api, "", "--service-cluster-ip-range=10.8.0.0/16", "subnets", "from 10.96.0.0/12 to 10.8.0.0/16"},
+		{manager, "--cluster-cidr=10.1.0.0/16", "removeArgs: [cluster-cidr]", "subnets", "from 10.1.0.0/16 to nothing"},
+
+		{etcd, "", "--name=other", "nodeIdentity", "from cp-1 to other"},
+		{etcd, "", "--listen-peer-urls=https://127.0.0.1:2380", "nodeIdentity", "--listen-peer-urls"},
+		{etcd, "", "--data-dir=/data", "nodeIdentity", "to /data inside the container"},
+		// How a snapshot is commonly restored by hand. Undoing it would bring the old data back.
+		{etcd, "extraVolumes: [{name: etcd-data, hostPath: /var/lib/restored, mountPath: /var/lib/etcd}]", "", "nodeIdentity", "from /var/lib/restored to /var/lib/etcd"},
+		{etcd, "", "{extraArgs: [{name: data-dir, value: /data/}], extraVolumes: [{name: etcd-data, hostPath: /var/lib/etcd, mountPath: /data}]}", "", ""},
+
+		{api, "", "--etcd-prefix=/other", "dataLocation", "from /registry to /other"},
+		{api, "", "--etcd-prefix=", "dataLocation", "from /registry to /:"},
+		{api, "", "--etcd-prefix=registry/", "", ""},
+		{api, "--etcd-servers=https://a,https://b", "--etcd-servers=https://b --etcd-servers=https://a", "", ""},
+		{api, "", "--etcd_servers=https://a", "dataLocation", "--etcd-servers"},
+		{api, "", "--etcd-servers-overrides=/events#https://a", "dataLocation", "overrides"},
+		{etcd, "", "--force-new-cluster=true", "dataLocation", "throws the other members out"},
+		{etcd, "", "--force-new-cluster=false", "", ""},
+		{etcd, "", `extraEnvs: [{name: ETCD_FORCE_NEW_CLUSTER, value: "1"}]`, "dataLocation", "--force-new-cluster"},
+		{etcd, "", "--config-file=/etc/kubernetes/pki/etcd/config.yaml", "dataLocation", "reads no other flag"},
+
+		{scheduler, "", "--bind-address=192.0.2.10", "nodeAddress", "$(NODE_IP)"},
+		{etcd, "", "--listen-metrics-urls=http://127.0.0.1:2381,http://[2001:db8::1]:2381", "nodeAddress", "names 2001:db8::1"},
+		{scheduler, "", "--bind-address=$(NODE_IP)", "", ""},
+		{scheduler, "", "--bind-address=::", "", ""},
+		{scheduler, "--bind-address=192.0.2.10", "--bind-address=192.0.2.10 --v=2", "", ""},
+
+		{api, "", "--secure-port=8443", "apiServerPort", "from 6443 to 8443"},
+		{api, "", "removeArgs: [secure-port]", "", ""},
+		{scheduler, "", "--secure-port=8443", "", ""},
+
+		{api, "", "--service-account-issuer=https://new", "credentials credentials", "would lose https://kubernetes.default.svc.cluster.local"},
+		{api, "", "--service-account-issuer=https://new " + issuer, "", ""},
+		{api, "", "--api-audiences=mesh", "credentials", "--api-audiences would lose"},
+		{api, "", "--service-account-key-file=/etc/kubernetes/pki/new.pub", "credentials", "sa.pub"},
+		{api, "", "--service-account-key-file=/etc/kubernetes/pki/new.pub --service-account-key-file=/etc/kubernetes/pki/sa.pub", "", ""},
+		{api, "", "--service-account-signing-key-file=/etc/kubernetes/pki/new.key", "credentials", "sa.key"},
+		{api, "", "removeArgs: [client-ca-file]", "credentials", "ca.crt"},
+		{etcd, "", "--trusted-ca-file=/etc/kubernetes/pki/etcd/other.crt", "credentials", "locked out"},
+
+		{api, "", encrypted, "", ""},
+		{api, encrypted, "", "encryption", "in all namespaces"},
+		{api, encrypted, "--encryption-provider-config=/etc/kubernetes/pki/other.yaml", "encryption", "enc.yaml"},
+
+		{api, "", "--anonymous-auth=False", "anonymousAuth", "401"},
+		{api, "--anonymous-auth=false", "--anonymous-auth=false --v=2", "", ""},
+		{api, "", `{extraArgs: [{name: anonymous-auth, value: "false"}], patches: [{patch: "spec: {containers: [{name: kube-apiserver,
+			livenessProbe: ` + token + `, readinessProbe: ` + token + `, startupProbe: ` + token + `}]}"}]}`, "", ""},
+
+		{api, "", "--enable-admission-plugins=AlwaysPullImages", "authorization", "NodeRestriction"},
+		{api, "", "--enable-admission-plugins=AlwaysPullImages --enable-admission-plugins=NodeRestriction", "", ""},
+		{api, "", "--authorization-mode=AlwaysAllow", "authorization", "lose Node,RBAC"},
+		{api, "", "--authorization-config=/etc/kubernetes/pki/both.yaml", "", ""},
+		{api, "", "--authorization-config=/etc/kubernetes/pki/rbac.yaml", "authorization", "lose Node:"},
+		{api, "", "--authorization-config=/etc/kubernetes/pki/unreadable.yaml", "", ""},
+		{api, "--authorization-config=/etc/kubernetes/pki/unreadable.yaml", "--authorization-mode=Node", "authorization", "lose RBAC"},
+
+		{api, "", "--audit-policy-file=/etc/kubernetes/audit.yaml", "unmountedFile", "--audit-policy-file names /etc/kubernetes/audit.yaml"},
+		{api, "", "--audit-policy-file=/etc/kubernetes/pki-2/audit.yaml", "unmountedFile", "pki-2"},
+		{api, "", "--audit-policy-file=/etc/kubernetes/pki/../audit.yaml", "unmountedFile", ""},
+		{api, "", "--tls-sni-cert-key=/etc/kubernetes/pki/a.crt,/srv/a.key:a.example,b.example", "unmountedFile", "names /srv/a.key,"},
+		{scheduler, "", "{extraArgs: [{name: config, value: /c.yaml}], extraVolumes: [{name: c, hostPath: /srv/c.yaml, mountPath: /c.yaml}]}", "", ""},
+		{scheduler, "", "removeVolumes: [kubeconfig]", "unmountedFile unmountedFile unmountedFile", "scheduler.conf"},
+		{api, "", "--audit-log-path=/etc/kubernetes/pki/audit.log", "readOnlyLog", "k8s-certs"},
+		{api, "", "--audit-log-path=-", "", ""},
+		{api, "", "{extraArgs: [{name: audit-log-path, value: /etc/kubernetes/pki/log/a}], extraVolumes: [{name: log, hostPath: /log, mountPath: /etc/kubernetes/pki/log/}]}", "", ""},
+
+		// A strategic patch replaces the whole command.
+		{etcd, "", `patches: [{patch: "spec: {containers: [{name: etcd, command: [etcd]}]}"}]`,
+			"nodeIdentity nodeIdentity nodeIdentity nodeIdentity credentials credentials", "--data-dir would go from /var/lib/etcd to nothing"},
+	} {
+		t.Run(string(c.component)+" "+c.to, func(t *testing.T) {
+			to := settings(t, strings.ReplaceAll(c.to, "\t", " "))
+			change := guard.Change{
+				Component: c.component, Cluster: to, ReadFile: readFile,
+				Before: rendered(t, c.component, settings(t, c.from)), After: rendered(t, c.component, to),
+			}
+			var guards, messages []string
+			for _, o := range change.Objections() {
+				guards, messages = append(guards, string(o.Guard)), append(messages, o.Message)
+			}
+			if strings.Join(guards, " ") != c.guards || !strings.Contains(strings.Join(messages, "\n"), c.words) {
+				t.Errorf("want %q saying %q, have %q saying %q", c.guards, c.words, guards, messages)
+			}
+		})
+	}
+}
+
+func TestANodeMayNameItsOwnAddress(t *testing.T) {
+	own := settings(t, "--bind-address=192.0.2.10")
+	change := guard.Change{Component: scheduler, Cluster: own, Node: own, Before: rendered(t, scheduler, v1alpha1.Settings{}), After: rendered(t, scheduler, own)}
+	if found := change.Objections(); len(found) > 0 {
+		t.Error(found)
+	}
+}
+
+func TestAnEnvValueIsNotQuoted(t *testing.T) {
+	to := settings(t, "extraEnvs: [{name: ETCD_WAL_DIR, value: /planted-marker}]")
+	found := guard.Change{Component: etcd, Before: rendered(t, etcd, v1alpha1.Settings{}), After: rendered(t, etcd, to)}.Objections()
+	if len(found) != 1 || strings.Contains(found[0].Message, "planted-marker") {
+		t.Error(found)
+	}
+}
+
+func TestRefuseQuotesWhatIsStillToWaive(t *testing.T) {
+	objections := []guard.Objection{
+		{Guard: v1alpha1.GuardSubnets, Message: "a"}, {Guard: v1alpha1.GuardCredentials, Message: "b"}, {Guard: v1alpha1.GuardCredentials, Message: "c"},
+	}
+	for change, want := range map[string]string{
+		"3f9c1a20": `b; c. If that is meant, add {guard: credentials, change: "3f9c1a20"} to spec.rollout.allowUnsafe`,
+		"":         "b; c. If that is meant, add --allow-unsafe=credentials",
+	} {
+		var refusal *guard.Refusal
+		if !errors.As(guard.Refuse(objections, change, []v1alpha1.Guard{v1alpha1.GuardSubnets}), &refusal) {
+			t.Fatal("not refused")
+		}
+		if diff := cmp.Diff(want, refusal.Error()); diff != "" {
+			t.Error(diff)
+		}
+	}
+	if err := guard.Refuse(objections, "", v1alpha1.Guards()); err != nil {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,200 @@
+package guard
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// A holding is something that a cluster depends on, and that a flag gives it.
+type holding struct {
+	guard v1alpha1.Guard
+	flag  string
+	read  func(v view, flag string) []string
+	// mayGrow allows it to gain items. Otherwise any difference counts.
+	mayGrow bool
+	because string
+}
+
+const (
+	grows = true
+	fixed = false
+
+	inUse      = "addresses from it are in use"
+	emptyStore = "an empty or outdated store passes every probe"
+	member     = "the other members know this one by it"
+	lockedOut  = "whoever holds a certificate from it is locked out"
+	tokens     = "tokens that are in use stop working"
+)
+
+var holdings = map[v1alpha1.Component][]holding{
+	v1alpha1.ComponentAPIServer: {
+		{v1alpha1.GuardSubnets, "service-cluster-ip-range", view.items, fixed, inUse},
+		{v1alpha1.GuardDataLocation, "etcd-prefix", etcdPrefix, fixed, emptyStore},
+		{v1alpha1.GuardDataLocation, "etcd-servers", unordered, fixed, emptyStore},
+		{v1alpha1.GuardDataLocation, "etcd-servers-overrides", unordered, fixed, emptyStore},
+		{v1alpha1.GuardAPIServerPort, "secure-port", valueOr("6443"), fixed, "kubeconfigs and the load balancer name the old port"},
+		{v1alpha1.GuardCredentials, "service-account-issuer", view.items, grows, tokens},
+		{v1alpha1.GuardCredentials, "api-audiences", audiences, grows, tokens},
+		{v1alpha1.GuardCredentials, "service-account-key-file", places, grows, tokens},
+		{v1alpha1.GuardCredentials, "service-account-signing-key-file", place, grows, "new tokens work only where its public key is known"},
+		{v1alpha1.GuardCredentials, "client-ca-file", place, grows, lockedOut},
+		{v1alpha1.GuardCredentials, "requestheader-client-ca-file", place, grows, lockedOut},
+		{v1alpha1.GuardEncryption, "encryption-provider-config", place, grows,
+			"stored objects, in all namespaces, keep their old key until they are rewritten"},
+		{v1alpha1.GuardAuthorization, "enable-admission-plugins", nodeRestriction, grows, "a value replaces kubeadm's, so it has to repeat that plugin"},
+		{v1alpha1.GuardAuthorization, "authorization-mode", authorizers, grows, "kubelets and controllers are authorized by Node and RBAC"},
+	},
+	v1alpha1.ComponentControllerManager: {
+		{v1alpha1.GuardSubnets, "cluster-cidr", view.items, fixed, inUse},
+		{v1alpha1.GuardSubnets, "service-cluster-ip-range", view.items, fixed, inUse},
+	},
+	v1alpha1.ComponentEtcd: {
+		{v1alpha1.GuardNodeIdentity, "name", valueOr("default"), fixed, member},
+		{v1alpha1.GuardNodeIdentity, "initial-advertise-peer-urls", unordered, fixed, member},
+		{v1alpha1.GuardNodeIdentity, "listen-peer-urls", unordered, fixed, member},
+		{v1alpha1.GuardNodeIdentity, "data-dir", place, fixed, emptyStore},
+		{v1alpha1.GuardNodeIdentity, "wal-dir", place, fixed, emptyStore},
+		{v1alpha1.GuardDataLocation, "force-new-cluster", switchedOn, fixed, "it throws the other members out"},
+		{v1alpha1.GuardDataLocation, "config-file", place, fixed, "etcd then reads no other flag, its data folder included"},
+		{v1alpha1.GuardCredentials, "trusted-ca-file", place, grows, lockedOut},
+		{v1alpha1.GuardCredentials, "peer-trusted-ca-file", place, grows, lockedOut},
+	},
+}
+
+// unknown is a holding that cannot be read here. Nothing counts as lost to it.
+var unknown = []string{"what cannot be read"}
+
+func losses(before, after view) []Objection {
+	var found []Objection
+	for _, h := range holdings[before.component] {
+		was, now := h.read(before, h.flag), h.read(after, h.flag)
+		if slices.Equal(was, unknown) {
+			was = neededAuthorizers
+		}
+		lost := slices.DeleteFunc(slices.Clone(was), func(item string) bool { return slices.Contains(now, item) })
+		switch {
+		case slices.Equal(now, unknown):
+		case h.mayGrow && len(lost) > 0:
+			found = append(found, Objection{h.guard, fmt.Sprintf("--%s would lose %s: %s", h.flag, listed(lost), h.because)})
+		case !h.mayGrow && !slices.Equal(was, now):
+			found = append(found, Objection{h.guard, fmt.Sprintf("--%s would go from %s to %s: %s", h.flag, listed(was), listed(now), h.because)})
+		}
+	}
+	return found
+}
+
+func listed(items []string) string { return cmp.Or(strings.Join(items, ","), "nothing") }
+
+func valueOr(fallback string) func(view, string) []string {
+	return func(v view, flag string) []string { return []string{cmp.Or(v.value(flag), fallback)} }
+}
+
+func unordered(v view, flag string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(v.items(flag))))
+}
+
+func etcdPrefix(v view, flag string) []string {
+	if len(staticpod.FlagValues(v.container, flag)) == 0 {
+		return []string{"/registry"}
+	}
+	return []string{path.Join("/", v.value(flag))}
+}
+
+func switchedOn(v view, flag string) []string {
+	if value := v.value(flag); value != "" && !isFalse(value) {
+		return []string{"true"}
+	}
+	return nil
+}
+
+func place(v view, flag string) []string {
+	if file := v.value(flag); file != "" {
+		return []string{v.place(file)}
+	}
+	return nil
+}
+
+func places(v view, flag string) []string {
+	files := v.items(flag)
+	for i := range files {
+		files[i] = v.place(files[i])
+	}
+	return files
+}
+
+// audiences are by default the issuers.
+func audiences(v view, flag string) []string {
+	if given := v.items(flag); len(given) > 0 {
+		return given
+	}
+	return v.items("service-account-issuer")
+}
+
+func nodeRestriction(v view, flag string) []string {
+	const plugin = "NodeRestriction"
+	if slices.Contains(v.items(flag), plugin) && !slices.Contains(v.items("disable-admission-plugins"), plugin) {
+		return []string{plugin}
+	}
+	return nil
+}
+
+var neededAuthorizers = []string{"Node", "RBAC"}
+
+// authorizers returns those that a cluster needs, as far as the flag or else the file of --authorization-config has them.
+func authorizers(v view, flag string) []string {
+	have := v.items(flag)
+	if file := v.value("authorization-config"); file != "" {
+		var config struct {
+			Authorizers []struct {
+				Type string `json:"type"`
+			} `json:"authorizers"`
+		}
+		if v.readFile == nil || v.onHost(file) == "" {
+			return unknown
+		}
+		if data, err := v.readFile(v.onHost(file)); err != nil || yaml.Unmarshal(data, &config) != nil {
+			return unknown
+		}
+		for _, authorizer := range config.Authorizers {
+			have = append(have, authorizer.Type)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(neededAuthorizers), func(name string) bool { return !slices.Contains(have, name) })
+}
+
+// ownAddressFlags take an address of the node that they are on.
+var ownAddressFlags = []string{
+	"bind-address", "advertise-address",
+	"advertise-client-urls", "initial-advertise-peer-urls", "listen-client-urls", "listen-client-http-urls", "listen-peer-urls", "listen-metrics-urls",
+}
+
+func (c Change) nodeAddresses(before, after view) []Objection {
+	var found []Objection
+	for _, arg := range c.Cluster.ExtraArgs {
+		flag := staticpod.FlagName(arg.Name)
+		overridden := slices.ContainsFunc(c.Node.ExtraArgs, func(own v1alpha1.Arg) bool { return staticpod.FlagName(own.Name) == flag })
+		if overridden || !slices.Contains(ownAddressFlags, flag) || after.value(flag) != arg.Value || before.value(flag) == arg.Value {
+			continue
+		}
+		for _, host := range after.items(flag) {
+			if u, err := url.Parse(host); err == nil && u.Host != "" {
+				host = u.Hostname()
+			}
+			if ip := net.ParseIP(host); ip != nil && !ip.IsLoopback() && !ip.IsUnspecified() {
+				found = append(found, Objection{v1alpha1.GuardNodeAddress, fmt.Sprintf(
+					"the cluster's --%s names %s, which only one node can have: write $(NODE_IP), or set it in a NodeConfiguration", flag, host)})
+			}
+		}
+	}
+	return found
+}

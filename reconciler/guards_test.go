@@ -1,0 +1,70 @@
+package reconciler
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+func TestAGuardStopsAChangeBeforeAnyJobUntilItIsWaived(t *testing.T) {
+	w := adoptedWorld(t, 2)
+	w.edit(func(spec *clusterSpec) {
+		spec.APIServer.ExtraArgs, spec.Scheduler.ExtraArgs = args("--etcd-prefix=/a"), args("--v=2")
+	})
+	w.requireWrites()
+	change := w.nodeConfig("cp-1").Status.Component(apiServer).Change
+	w.requireReady(v1alpha1.ReasonGuarded, "kube-apiserver on cp-1", "from /registry to /a", fmt.Sprintf("{guard: dataLocation, change: %q}", change))
+	w.requireConditions("Degraded=True", "Progressing=False")
+
+	// The list has every guard, so that the schema is seen to know them all.
+	w.edit(func(spec *clusterSpec) {
+		for _, guard := range v1alpha1.Guards() {
+			if guard != v1alpha1.GuardDataLocation {
+				spec.Rollout.AllowUnsafe = append(spec.Rollout.AllowUnsafe, v1alpha1.Waiver{Guard: guard, Change: change})
+			}
+		}
+	})
+	w.requireWrites()
+	w.edit(func(spec *clusterSpec) { spec.Rollout.AllowUnsafe[0].Guard = v1alpha1.GuardDataLocation })
+	w.requireWrites("cp-1/kube-apiserver", "cp-1/kube-scheduler", "cp-2/kube-apiserver", "cp-2/kube-scheduler")
+	w.requireReady(v1alpha1.ReasonConverged)
+
+	w.setFlags(apiServer, "--etcd-prefix=/b")
+	w.requireWrites()
+	w.requireReady(v1alpha1.ReasonGuarded, "from /a to /b")
+}
+
+func TestEtcdRestoredByHandIsNotPutBackOnItsOldData(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.nodes[0].handEdit(etcd, " path: /var/lib/etcd\n", " path: /var/lib/restored\n")
+	w.settle()
+	w.requireWrites()
+	w.requireReady(v1alpha1.ReasonGuarded, "from /var/lib/restored to /var/lib/etcd")
+
+	w.remove(w.nodeConfig("cp-1"))
+	w.settle()
+	w.requireWrites()
+	w.requireReady(v1alpha1.ReasonConverged)
+}
+
+func TestACandidateThatIsNoValidPodIsRefused(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.edit(func(spec *clusterSpec) {
+		spec.Scheduler.Patches = []v1alpha1.Patch{{Patch: "spec: {restartPolicy: planted-marker}"}}
+	})
+	w.requireWrites()
+	w.requireReady(v1alpha1.ReasonInvalidSpec, "spec.restartPolicy", "Always")
+	if message := w.config().Status.Conditions[0].Message; strings.Contains(message, "planted-marker") {
+		t.Errorf("it quotes the patch: %s", message)
+	}
+	w.apiWrites = 0
+	w.settleAfter(time.Minute)
+	requireEqual(t, "further dry runs", 0, w.apiWrites)
+
+	w.edit(func(spec *clusterSpec) { spec.Scheduler.Patches[0].Patch = "spec: {restartPolicy: Always}" })
+	w.requireWrites("cp-1/kube-scheduler")
+	w.requireReady(v1alpha1.ReasonConverged)
+}

@@ -1,0 +1,105 @@
+package nodeconfiguration
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+)
+
+// guard blocks a change that a guard objects to, before any Job.
+func (n *Node) guard(a *assessment, manifests effective.Node, cluster *v1alpha1.ClusterConfigurationSpec) {
+	waived := cluster.Rollout.Waived(a.Change)
+	objections := guard.Change{
+		Component: a.Name, Before: a.manifest.Pod, After: a.candidate, Cluster: *cluster.For(a.Name), Node: *n.Config.Spec.For(a.Name),
+	}.Objections()
+	// A spec that merely leaves out what one component had is no reason to stop the others.
+	stop := guard.Refuse(objections, a.Change, waived) != nil
+	if n.status.Component(a.Name).AppliedRevision == "" && !n.record.Joined {
+		if fields := unadoptedFields(a, manifests); len(fields) > 0 {
+			objections = append(objections, guard.Objection{Guard: v1alpha1.GuardAdoptedRemoval, Message: fmt.Sprintf(
+				"it would lose %s, which it had before the operator came and no spec mentions: set or remove each in spec.%s",
+				strings.Join(fields, ", "), a.Name.SpecField())})
+		}
+	}
+	if err := guard.Refuse(objections, a.Change, waived); err != nil {
+		a.block(stop, v1alpha1.ReasonGuarded, "is not changed: %v", err)
+	}
+}
+
+// unadoptedFields names what adoption would have kept, had a spec not been there before it.
+func unadoptedFields(a *assessment, manifests effective.Node) []string {
+	own, mentioned := manifests.Departures(a.Name), effective.Fields(a.target.Settings)
+	var fields []string
+	for _, d := range a.drift {
+		if slices.Contains(own, d.Field) && !slices.Contains(mentioned, d.Field) {
+			fields = append(fields, d.Field)
+		}
+	}
+	return fields
+}
+
+// validate blocks a candidate that is no valid Pod. The kubelet would only log that, and stop the running one. It
+// has the same rules as the API server, which is asked once for each candidate.
+func (n *Node) validate(ctx context.Context, a *assessment) {
+	remembered := n.record.of(a.Name)
+	if remembered.Validated != a.question() {
+		faults := n.faultsOf(ctx, a.candidate)
+		if len(faults) > 0 {
+			known := n.faultsOf(ctx, a.manifest.Pod)
+			faults = slices.DeleteFunc(faults, func(fault string) bool { return slices.Contains(known, fault) })
+		}
+		if n.unanswered {
+			a.Unvalidated = true
+			return
+		}
+		remembered.Validated, remembered.Invalid = a.question(), plan.Shorten(strings.Join(faults, "; "), 1000)
+	}
+	if remembered.Invalid != "" {
+		a.block(true, v1alpha1.ReasonInvalidSpec, "would be no valid Pod, and nothing was written: %s", remembered.Invalid)
+	}
+}
+
+// quotedValue is how validation repeats what it was given, which may be a part of a patch.
+var quotedValue = regexp.MustCompile(`^(\w+ value): "(\\.|[^"\\])*"`)
+
+func (n *Node) faultsOf(ctx context.Context, pod *corev1.Pod) []string {
+	if n.unanswered {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, nodejob.AdmissionTimeout)
+	defer cancel()
+	pod = staticpod.Redact(pod) // a dry run reaches webhooks and the audit log
+	delete(pod.Annotations, corev1.MirrorPodAnnotationKey)
+	pod.ObjectMeta = metav1.ObjectMeta{Namespace: n.Namespace, GenerateName: "candidate-", Labels: pod.Labels, Annotations: pod.Annotations}
+	err := n.Client.Create(ctx, pod, client.DryRunAll)
+	var refusal *apierrors.StatusError
+	if !errors.As(err, &refusal) {
+		n.unanswered = err != nil
+		return nil
+	}
+	// What admission says, or a webhook that is down, is nothing that a kubelet would mind.
+	var faults []string
+	if details := refusal.Status().Details; apierrors.IsInvalid(err) && details != nil {
+		for _, cause := range details.Causes {
+			if cause.Field != "" {
+				faults = append(faults, cause.Field+": "+quotedValue.ReplaceAllString(cause.Message, "$1"))
+			}
+		}
+	}
+	return faults
+}
