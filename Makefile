@@ -29,7 +29,7 @@ verify: ## Check formatting, lint, generated files and go.mod
 	hack/verify.sh
 
 test: ## Run the tests that need no cluster, no root and no engine
-	go test ./...
+	go test -timeout 30m ./...
 
 e2e: image ## Run the short suite on kind clusters; RUN=regexp selects tests
 	$(E2E) -timeout 30m -short ./e2e

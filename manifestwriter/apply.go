@@ -33,6 +33,9 @@ func (h *Host) Apply(ctx context.Context, request plan.Request) (plan.Result, er
 		if h.held() {
 			return end(v1alpha1.OutcomeHeld, heldMessage)
 		}
+		if h.kubeadmRun() == plan.KubeadmRunning {
+			return end(v1alpha1.OutcomeHeld, "a fresh folder in "+kubeadmTmpDir+" shows that `kubeadm upgrade` is under way, so nothing is written on this node")
+		}
 		files, err := h.scan()
 		if err != nil {
 			return end(v1alpha1.OutcomeRefused, err.Error())

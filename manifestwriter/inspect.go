@@ -20,7 +20,7 @@ func (h *Host) Read() (*plan.Inspection, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := &plan.Inspection{Version: plan.Version, Hold: h.held(), Manifests: map[v1alpha1.Component]plan.Manifest{}}
+	found := &plan.Inspection{Version: plan.Version, Hold: h.held(), Kubeadm: h.kubeadmRun(), Manifests: map[v1alpha1.Component]plan.Manifest{}}
 	for component, f := range files {
 		manifest := plan.Manifest{File: f.name, Pod: f.pod, Digest: f.digest()}
 		if f.problem != nil {

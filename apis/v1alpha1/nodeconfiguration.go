@@ -180,7 +180,7 @@ const (
 	OutcomeUnchanged Outcome = "Unchanged"
 	// OutcomeStale means that somebody else changed the manifest, and their change was left alone.
 	OutcomeStale Outcome = "Stale"
-	// OutcomeHeld means that the node's hold file kept the writer off.
+	// OutcomeHeld means that the node's hold file, or a running `kubeadm upgrade`, kept the writer off.
 	OutcomeHeld Outcome = "Held"
 	// OutcomeRefused means that the change could not be made, and nothing was written.
 	OutcomeRefused Outcome = "Refused"

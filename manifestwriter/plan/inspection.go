@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -19,7 +20,8 @@ import (
 type Inspection struct {
 	Version int `json:"version"`
 	// Hold is true while the hold file exists.
-	Hold bool `json:"hold,omitempty"`
+	Hold    bool       `json:"hold,omitempty"`
+	Kubeadm KubeadmRun `json:"kubeadm,omitempty"`
 	// Manifests has an entry for each component that has a file.
 	Manifests map[v1alpha1.Component]Manifest `json:"manifests"`
 	// ServingCertificate is the digest of the API server's certificate, or empty if it could not be read.
@@ -27,6 +29,20 @@ type Inspection struct {
 	// Etcd is the cluster as this node's member sees it, or nil if that could not be asked.
 	Etcd *EtcdHealth `json:"etcd,omitempty"`
 }
+
+// KubeadmRun says whether `kubeadm upgrade` has been at work on the node. It is empty for no.
+type KubeadmRun string
+
+// What its folders tell.
+const (
+	// KubeadmRunning means that it is replacing manifests, or has just failed at that.
+	KubeadmRunning KubeadmRun = "Running"
+	// KubeadmRecent means that it has left this node, and may be at the next.
+	KubeadmRecent KubeadmRun = "Recent"
+)
+
+// KubeadmQuiet is how long after its last trace an upgrade counts as over.
+const KubeadmQuiet = 10 * time.Minute
 
 // Manifest is one component's file.
 type Manifest struct {

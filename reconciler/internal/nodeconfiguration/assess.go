@@ -71,6 +71,7 @@ func (n *Node) Assess(ctx context.Context, cluster *v1alpha1.ClusterConfiguratio
 		}
 		a := &assessment{step: n.step(component), manifest: manifest, target: manifests.Target(component, &cluster.ControlPlane, &n.Config.Spec.ControlPlane)}
 		a.Name, a.Revision = component, effective.Revision(component, a.target.Settings)
+		a.OtherVersion = otherVersion(component, manifest, config)
 		a.Health, a.unwell = n.health(component, manifest)
 		if n.status.Component(component) == nil {
 			n.status.Components = append(n.status.Components, v1alpha1.ComponentStatus{Name: component})
@@ -204,7 +205,7 @@ func (n *Node) State(lastWrite time.Time) rollout.Node {
 	if len(n.components) == 0 {
 		return state
 	}
-	state.Known, state.Recent = n.Known(), n.recent(lastWrite)
+	state.Known, state.Recent, state.Kubeadm = n.Known(), n.recent(lastWrite), n.kubeadmRun()
 	state.Paused, state.Held, state.Etcd = n.Config.Spec.Paused, n.record.Inspection.Hold, n.record.Inspection.Etcd
 	for _, a := range n.components {
 		state.Components = append(state.Components, a.Component)

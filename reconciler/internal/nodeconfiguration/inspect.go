@@ -88,6 +88,7 @@ func (n *Node) collectInspection() {
 		r.Basis, r.Unreadable = "", err.Error()
 		return
 	}
+	n.noteForeignImages(found)
 	if r.Basis != n.basis() {
 		r.BasisSince = n.Now
 	}
@@ -114,7 +115,7 @@ func (n *Node) Inspect(watched bool, lastWrite time.Time) {
 
 func (n *Node) troubled() bool {
 	for _, a := range n.components {
-		if a.manifest.Problem != "" || a.Health != rollout.Healthy {
+		if a.manifest.Problem != "" || n.record.Inspection.Kubeadm != "" || a.Health != rollout.Healthy {
 			return true
 		}
 	}

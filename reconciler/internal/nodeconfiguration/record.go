@@ -30,6 +30,8 @@ type record struct {
 	Collected  time.Time        `json:"collected,omitzero"`
 	// BasisSince is when an inspection first found that Basis.
 	BasisSince time.Time `json:"basisSince,omitzero"`
+	// ImageChanged is when somebody else was last seen to change an image.
+	ImageChanged time.Time `json:"imageChanged,omitzero"`
 	// Inspections counts them, so that each has Jobs of its own.
 	Inspections int `json:"inspections"`
 	// Unreadable says why the latest answer was of no use.

@@ -12,7 +12,6 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
@@ -137,12 +136,7 @@ func (p *Pass) saveStatus(ctx context.Context, object *v1alpha1.NodeConfiguratio
 
 func (a *assessment) describe(status *v1alpha1.ComponentStatus) {
 	status.DesiredRevision, status.Change = a.Revision, a.proposed
-	status.Image, status.Args, status.Drift = "", nil, nil
-	if a.manifest.Pod != nil {
-		if c, err := staticpod.Container(a.manifest.Pod, string(a.Name)); err == nil {
-			status.Image = plan.Shorten(c.Image, maxText)
-		}
-	}
+	status.Image, status.Args, status.Drift = plan.Shorten(imageOf(a.Name, a.manifest), maxText), nil, nil
 	for _, arg := range a.args[:min(len(a.args), maxArgs)] {
 		status.Args = append(status.Args, v1alpha1.EffectiveArg{Name: plan.Shorten(arg.Name, maxText), Value: plan.Shorten(arg.Value, maxText), Origin: arg.Origin})
 	}

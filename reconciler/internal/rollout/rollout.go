@@ -39,6 +39,8 @@ type Component struct {
 	Revision string
 	// Change is empty if there is nothing to write. Summary says what it is.
 	Change, Summary string
+	// OtherVersion is true if its image is not of the version that kubeadm has recorded for the cluster.
+	OtherVersion bool
 	// Unvalidated is true while the API server has not judged the candidate Pod.
 	Unvalidated bool
 	// Failed is true if Revision was refused or rolled back here.
@@ -58,6 +60,7 @@ type Node struct {
 	Recent bool
 	// Unbalanced is true while the load balancer has yet to take its API server back.
 	Unbalanced bool
+	Kubeadm    plan.KubeadmRun
 	Etcd       *plan.EtcdHealth
 	// Components are in the order in which they are changed.
 	Components []Component
@@ -146,7 +149,7 @@ func (s State) candidates() []candidate {
 
 func (s State) excluded(node *Node) bool { return slices.Contains(s.Rollout.ExcludeNodes, node.Name) }
 
-// withheld returns why a change waits for a person, or "" twice.
+// withheld returns why a change waits for a person or for kubeadm, or "" twice.
 func (s State) withheld(c candidate) (reason, why string) {
 	switch stop := s.stoppedBy(c); {
 	case s.excluded(c.node):
@@ -157,6 +160,9 @@ func (s State) withheld(c candidate) (reason, why string) {
 		return v1alpha1.ReasonPaused, "spec.rollout.paused is set"
 	case c.node.Paused:
 		return v1alpha1.ReasonPaused, "spec.paused is set in its NodeConfiguration"
+	case s.upgrading() != "":
+		return v1alpha1.ReasonWaitingAtGate, fmt.Sprintf("`kubeadm upgrade` has been at work on %s: the rollout goes on when all versions agree, "+
+			"or after ten quiet minutes", s.upgrading())
 	case stop != nil:
 		return v1alpha1.ReasonStopped, "the rollout has stopped at " + stop.String() + ", until the spec or spec.rollout.retry changes"
 	case !c.node.Ready:

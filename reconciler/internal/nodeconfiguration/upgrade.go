@@ -1,0 +1,47 @@
+package nodeconfiguration
+
+import (
+	"strings"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// imageOf is empty for a manifest that cannot be read.
+func imageOf(component v1alpha1.Component, manifest plan.Manifest) string {
+	if manifest.Pod == nil {
+		return ""
+	}
+	c, err := staticpod.Container(manifest.Pod, string(component))
+	if err != nil {
+		return ""
+	}
+	return c.Image
+}
+
+// otherVersion reports whether a component's Kubernetes version is not the one in kubeadm-config.
+func otherVersion(component v1alpha1.Component, manifest plan.Manifest, config *kubeadm.Config) bool {
+	own, cluster := kubeadm.ImageVersion(imageOf(component, manifest)), kubeadm.ImageVersion(":"+config.KubernetesVersion)
+	return component != v1alpha1.ComponentEtcd && own != "" && strings.TrimPrefix(own, "v") != strings.TrimPrefix(cluster, "v")
+}
+
+// noteForeignImages compares a new inspection with the last, unless a write of ours lies between them.
+func (n *Node) noteForeignImages(found *plan.Inspection) {
+	if n.record.Inspection == nil || n.record.Basis == "" {
+		return
+	}
+	for component, manifest := range found.Manifests {
+		if was, now := imageOf(component, n.record.Inspection.Manifests[component]), imageOf(component, manifest); was != "" && now != "" && was != now {
+			n.record.ImageChanged = n.Now
+		}
+	}
+}
+
+func (n *Node) kubeadmRun() plan.KubeadmRun {
+	if n.record.Inspection.Kubeadm == "" && n.Now.Sub(n.record.ImageChanged) < plan.KubeadmQuiet {
+		return plan.KubeadmRecent
+	}
+	return n.record.Inspection.Kubeadm
+}

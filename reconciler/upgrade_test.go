@@ -1,0 +1,75 @@
+package reconciler
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+// upgrade does to the scheduler's manifest what kubeadm would: a new image, and none of our settings.
+func (k *kubelet) upgrade() {
+	k.handEdit(scheduler, "    - --v=2\n", "")
+	for _, component := range []v1alpha1.Component{apiServer, controllerManager, scheduler} {
+		k.handEdit(component, ":v1.34.3", ":v1.34.9")
+	}
+}
+
+func (k *kubelet) kubeadmFolder(name string) string {
+	dir := filepath.Join(k.root, "etc/kubernetes/tmp", name)
+	must(k.w.t, os.MkdirAll(dir, 0o700))
+	return dir
+}
+
+func TestWhatKubeadmUpgradeDropsIsPutBackOnceVersionsAgree(t *testing.T) {
+	w := adoptedWorld(t, 2)
+	w.setFlags(scheduler, "--v=2")
+	w.writes = nil
+	for _, k := range w.nodes {
+		k.kubeadmFolder("kubeadm-backup-manifests-2026-01-02-03-04-05")
+		working := k.kubeadmFolder("kubeadm-upgraded-manifests123")
+		k.upgrade()
+		w.settleAfter(2 * time.Minute)
+		w.requireWrites()
+		w.requireReady(v1alpha1.ReasonWaitingAtGate, "kubeadm upgrade", k.name)
+		must(t, os.Remove(working))
+		must(t, admin.Update(w.ctx, kubeadmConfigMap(strings.Replace(kubeadmConfig, "v1.34.3", "v1.34.9", 1))))
+		w.settleAfter(2 * time.Minute)
+	}
+	w.requireWrites("cp-1/kube-scheduler", "cp-2/kube-scheduler")
+	w.requireReady(v1alpha1.ReasonConverged)
+	if manifest := w.nodes[0].manifest(scheduler); !strings.Contains(manifest, ":v1.34.9") || !w.nodes[0].has(scheduler, "--v=2") {
+		t.Error(manifest)
+	}
+}
+
+func TestAForeignImageHoldsTheRolloutForTenQuietMinutes(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.setFlags(scheduler, "--v=2")
+	w.writes = nil
+	w.nodes[0].upgrade()
+	w.settle()
+	w.settleAfter(9 * time.Minute)
+	w.requireWrites()
+	w.settleAfter(2 * time.Minute)
+	w.requireWrites("cp-1/kube-scheduler")
+}
+
+func TestAWriterGivesWayToKubeadmUntilItsFolderIsOld(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	k := w.nodes[0]
+	working := k.kubeadmFolder("kubeadm-upgraded-manifests123") // too late for the inspection
+	w.setFlags(scheduler, "--v=2")
+	w.requireEvent("Held", "kubeadm upgrade")
+	w.requireReady(v1alpha1.ReasonWaitingAtGate, "kubeadm upgrade")
+	if k.has(scheduler, "--v=2") {
+		t.Fatal("it was written")
+	}
+	failedAt := time.Now().Add(-11 * time.Minute)
+	must(t, os.Chtimes(working, failedAt, failedAt))
+	w.settleAfter(2 * time.Minute)
+	w.requireReady(v1alpha1.ReasonConverged)
+}
