@@ -66,7 +66,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kubeadm-operato
 subjects:
 - {kind: ServiceAccount, name: kubeadm-operator, namespace: kubeadm-operator-system}
 ---
-# The mirror pods and kubeadm's configuration, to read.
+# The mirror pods, and kubeadm's configuration, into which the settings are written back.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -79,7 +79,7 @@ rules:
 - apiGroups: [""]
   resources: [configmaps]
   resourceNames: [kubeadm-config]
-  verbs: [get, list, watch]
+  verbs: [get, list, watch, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -86,6 +86,9 @@ func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
 	if cluster.Config == nil {
 		l.sayWithoutStatus(ctx, sum)
 	} else {
+		if sum.Ready() && !decision.Upgrading {
+			errs = append(errs, cluster.WriteBack(ctx))
+		}
 		errs = append(errs, cluster.Save(ctx, reports), cluster.NoteJoined(ctx))
 		for i := range orphans {
 			errs = append(errs, cluster.Orphan(ctx, &orphans[i]))

@@ -46,6 +46,11 @@ type ClusterConfigurationList struct {
 type ClusterConfigurationSpec struct {
 	ControlPlane `json:",inline"`
 
+	// updateKubeadmConfig has the settings written into the ConfigMap kubeadm-config once they run everywhere, so that
+	// kubeadm keeps them at a join or an upgrade. Set it to false where another tool owns that ConfigMap.
+	// +optional
+	// +kubebuilder:default=true
+	UpdateKubeadmConfig *bool `json:"updateKubeadmConfig,omitempty"`
 	// rollout says when and how changes reach the nodes.
 	// +optional
 	// +kubebuilder:default={}
@@ -186,6 +191,9 @@ type ClusterConfigurationStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
 	Overrides []Override `json:"overrides,omitempty"`
+	// kubeadmConfig says what kubeadm would do differently at a join or an upgrade.
+	// +optional
+	KubeadmConfig KubeadmConfigStatus `json:"kubeadmConfig,omitzero"`
 	// relatedObjects name the control-plane nodes' NodeConfigurations, and the Job that is writing.
 	// +optional
 	// +listType=atomic
@@ -210,6 +218,34 @@ type Override struct {
 	// node is the node's name.
 	// +kubebuilder:validation:MaxLength=253
 	Node string `json:"node"`
+	// component is the static pod.
+	Component Component `json:"component"`
+	// field is the setting, such as --v.
+	// +kubebuilder:validation:MaxLength=1024
+	Field string `json:"field"`
+}
+
+// KubeadmConfigStatus says what kubeadm would do differently.
+type KubeadmConfigStatus struct {
+	// omitted are the settings that kubeadm would not write. The operator puts them in afterwards.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	Omitted []Omission `json:"omitted,omitempty"`
+	// warnings are what the guards have against the manifests that kubeadm would write.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MaxLength=1024
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Omission is a setting that kubeadm-config does not hold.
+type Omission struct {
+	// node is empty for a setting of the cluster's.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Node string `json:"node,omitempty"`
 	// component is the static pod.
 	Component Component `json:"component"`
 	// field is the setting, such as --v.

@@ -1228,6 +1228,12 @@ spec:
                 - message: a name may not be in both extraVolumes and removeVolumes
                   rule: '!has(self.extraVolumes) || !has(self.removeVolumes) || self.extraVolumes.all(x,
                     !(x.name in self.removeVolumes))'
+              updateKubeadmConfig:
+                default: true
+                description: |-
+                  updateKubeadmConfig has the settings written into the ConfigMap kubeadm-config once they run everywhere, so that
+                  kubeadm keeps them at a join or an upgrade. Set it to false where another tool owns that ConfigMap.
+                type: boolean
             type: object
           status:
             default:
@@ -2365,6 +2371,50 @@ spec:
                     - message: a name may not be in both extraVolumes and removeVolumes
                       rule: '!has(self.extraVolumes) || !has(self.removeVolumes) ||
                         self.extraVolumes.all(x, !(x.name in self.removeVolumes))'
+                type: object
+              kubeadmConfig:
+                description: kubeadmConfig says what kubeadm would do differently
+                  at a join or an upgrade.
+                properties:
+                  omitted:
+                    description: omitted are the settings that kubeadm would not write.
+                      The operator puts them in afterwards.
+                    items:
+                      description: Omission is a setting that kubeadm-config does
+                        not hold.
+                      properties:
+                        component:
+                          description: component is the static pod.
+                          enum:
+                          - etcd
+                          - kube-apiserver
+                          - kube-controller-manager
+                          - kube-scheduler
+                          type: string
+                        field:
+                          description: field is the setting, such as --v.
+                          maxLength: 1024
+                          type: string
+                        node:
+                          description: node is empty for a setting of the cluster's.
+                          maxLength: 253
+                          type: string
+                      required:
+                      - component
+                      - field
+                      type: object
+                    maxItems: 128
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  warnings:
+                    description: warnings are what the guards have against the manifests
+                      that kubeadm would write.
+                    items:
+                      maxLength: 1024
+                      type: string
+                    maxItems: 128
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               nodes:
                 description: nodes counts the control-plane nodes.

@@ -116,9 +116,13 @@ func (c *Cluster) LoadImage(archive string) error {
 	if err != nil {
 		return fmt.Errorf("load image: %w", err)
 	}
+	return c.loadImages(content)
+}
+
+func (c *Cluster) loadImages(content []byte) error {
 	for name, node := range c.nodes {
 		if err := nodeutils.LoadImageArchive(node, bytes.NewReader(content)); err != nil {
-			return fmt.Errorf("load %s on %s: %w", archive, name, withOutput(err))
+			return fmt.Errorf("load images on %s: %w", name, withOutput(err))
 		}
 	}
 	return nil

@@ -41,10 +41,14 @@ func Fields(s v1alpha1.Settings) []string {
 
 // Shadowed names the fields to which the node gives another value than the cluster does.
 func Shadowed(cluster, node v1alpha1.Settings) []string {
-	lower, upper := split(cluster), split(node)
-	return slices.DeleteFunc(Fields(node), func(field string) bool {
-		return !lower.has(field) || lower.meaning(field) == upper.meaning(field)
-	})
+	lower := split(cluster)
+	return slices.DeleteFunc(Lacking(cluster, node), func(field string) bool { return !lower.has(field) })
+}
+
+// Lacking names the fields of want about which have says nothing, or something else.
+func Lacking(have, want v1alpha1.Settings) []string {
+	had, wanted := split(have), split(want)
+	return slices.DeleteFunc(Fields(want), func(field string) bool { return had.meaning(field) == wanted.meaning(field) })
 }
 
 // Revision is the digest of one component's merged settings. The order of different names does not count.

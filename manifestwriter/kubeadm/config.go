@@ -32,6 +32,8 @@ type Config struct {
 	KubernetesVersion    string
 	ControlPlaneEndpoint string
 	Facts                ClusterFacts
+	// Legacy is true for v1beta3, which has one value a flag, and no variables.
+	Legacy bool
 	// Settings are the extraArgs, extraEnvs and extraVolumes.
 	Settings v1alpha1.ControlPlane
 }
@@ -142,6 +144,7 @@ func decodeV1beta3(document yamledit.Document) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.Legacy = true
 	for _, component := range v1alpha1.Components() {
 		config.Settings.For(component).ExtraEnvs = nil
 	}

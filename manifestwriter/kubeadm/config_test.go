@@ -36,6 +36,7 @@ func TestParseConfigReadsEachForm(t *testing.T) {
 		"saved on Windows":           "\ufeff" + strings.ReplaceAll(list, "\n", "\r\n"),
 	} {
 		got, err := ParseConfig("c.yaml", []byte(text))
+		want.Legacy = strings.Contains(text, "v1beta3")
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}

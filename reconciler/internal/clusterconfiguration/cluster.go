@@ -28,6 +28,8 @@ type Cluster struct {
 	Kubeadm *kubeadm.Config
 	Nodes   []*nodeconfiguration.Node
 
+	// stored is the ConfigMap that Kubeadm was read from.
+	stored      *corev1.ConfigMap
 	unsupported error
 	// adoption is nil until this install has adopted the cluster.
 	adoption *corev1.ConfigMap
@@ -46,11 +48,10 @@ func Read(ctx context.Context, pass *nodeconfiguration.Pass, nodes []*nodeconfig
 	if c.adoption, err = get(ctx, pass.Client, pass.Namespace, adoptionName, &corev1.ConfigMap{}); err != nil {
 		return nil, err
 	}
-	stored, err := get(ctx, pass.Client, metav1.NamespaceSystem, kubeadm.ConfigMapName, &corev1.ConfigMap{})
-	if err != nil {
+	if c.stored, err = get(ctx, pass.Client, metav1.NamespaceSystem, kubeadm.ConfigMapName, &corev1.ConfigMap{}); err != nil {
 		return nil, err
 	}
-	c.Kubeadm, c.unsupported = supported(stored)
+	c.Kubeadm, c.unsupported = supported(c.stored)
 	if c.unsupported == nil && len(nodes) == 0 {
 		c.Kubeadm, c.unsupported = nil, errors.New("no Node has the label "+nodeconfiguration.RoleLabel)
 	}

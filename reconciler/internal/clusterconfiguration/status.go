@@ -61,6 +61,7 @@ func (c *Cluster) Save(ctx context.Context, reports []condition.Report) error {
 		}
 		c.relate(&status, n)
 	}
+	status.KubeadmConfig = c.kubeadmStatus()
 	status.Overrides = status.Overrides[:min(len(status.Overrides), maxListed)]
 	status.RelatedObjects = status.RelatedObjects[:min(len(status.RelatedObjects), maxListed)]
 

@@ -1,9 +1,12 @@
 package nodeconfiguration
 
 import (
+	"slices"
 	"strings"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -44,4 +47,18 @@ func (n *Node) kubeadmRun() plan.KubeadmRun {
 		return plan.KubeadmRecent
 	}
 	return n.record.Inspection.Kubeadm
+}
+
+// UnderKubeadm returns what the guards would say if kubeadm rendered one of the node's manifests afresh.
+func (n *Node) UnderKubeadm(component v1alpha1.Component, config *kubeadm.Config) []guard.Objection {
+	at := slices.IndexFunc(n.components, func(a *assessment) bool { return a.Name == component && a.compared })
+	if at < 0 || n.components[at].Revision == effective.Revision(component, *config.Settings.For(component)) {
+		return nil
+	}
+	pod := n.components[at].manifest.Pod
+	afresh, _, err := n.Manifests(config).Target(component, &config.Settings, &v1alpha1.ControlPlane{}).Render(pod)
+	if err != nil {
+		return nil
+	}
+	return guard.Change{Component: component, Before: pod, After: afresh}.Objections()
 }

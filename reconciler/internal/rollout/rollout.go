@@ -83,6 +83,8 @@ type Decision struct {
 	Waits map[Step]condition.Finding
 	// Watched are the nodes that a decision waits on, whose inspections should therefore be kept recent.
 	Watched []string
+	// Upgrading is true while `kubeadm upgrade` is at work.
+	Upgrading bool
 }
 
 type candidate struct {
@@ -95,7 +97,7 @@ func (c candidate) step() Step { return Step{c.node.Name, c.component.Name} }
 // Decide picks the next step: a broken component first, then nodes by name, and on a node the components in order.
 // A step that waits for a person is passed over. One that waits at a gate holds up those behind it.
 func Decide(s State) Decision {
-	d := Decision{Waits: map[Step]condition.Finding{}}
+	d := Decision{Waits: map[Step]condition.Finding{}, Upgrading: s.upgrading() != ""}
 	ahead := s.Writing
 	for _, c := range s.candidates() {
 		step := c.step()

@@ -1,0 +1,89 @@
+package clusterconfiguration
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+)
+
+// WriteBack puts the cluster's settings into kubeadm-config, from which kubeadm renders them at a join or an upgrade.
+// It is for when they run everywhere.
+func (c *Cluster) WriteBack(ctx context.Context) error {
+	spec := &c.Config.Spec
+	if !ptr.Deref(spec.UpdateKubeadmConfig, true) || spec.Rollout.Paused || spec.Rollout.Mode == v1alpha1.ModeDryRun {
+		return nil
+	}
+	text, changed := []byte(c.stored.Data[kubeadm.ConfigMapKey]), []v1alpha1.Component{}
+	settings := *c.Kubeadm.Settings.DeepCopy()
+	for _, component := range v1alpha1.Components() {
+		want, _ := effective.ForKubeadm(component, *spec.For(component), c.Kubeadm)
+		if c.Kubeadm.Facts.External(component) || effective.Revision(component, want) == effective.Revision(component, *settings.For(component)) {
+			continue
+		}
+		var err error
+		if text, err = kubeadm.WithSettings(text, component, want); err != nil {
+			return fmt.Errorf("edit %s in %s: %w", component.SpecField(), kubeadm.ConfigMapName, err)
+		}
+		*settings.For(component), changed = want, append(changed, component)
+	}
+	if string(text) == c.stored.Data[kubeadm.ConfigMapKey] {
+		return nil
+	}
+	updated := c.stored.DeepCopy()
+	updated.Data[kubeadm.ConfigMapKey] = string(text)
+	if err := c.Client.Update(ctx, updated); err != nil {
+		return fmt.Errorf("update ConfigMap %s: %w", kubeadm.ConfigMapName, err)
+	}
+	c.Kubeadm.Settings = settings
+	condition.Announce(c.Events, c.Config, condition.Finding{
+		Reason: v1alpha1.ReasonKubeadmConfigUpdated, Message: fmt.Sprintf("wrote the settings of %s into %s", changed, kubeadm.ConfigMapName),
+	})
+	return nil
+}
+
+// kubeadmStatus says what kubeadm, going by its configuration as it is now, would leave out of the manifests.
+func (c *Cluster) kubeadmStatus() (status v1alpha1.KubeadmConfigStatus) {
+	if c.Kubeadm == nil {
+		return status
+	}
+	for _, component := range v1alpha1.Components() {
+		if c.Kubeadm.Facts.External(component) {
+			continue
+		}
+		omit := func(node string, fields []string) {
+			for _, field := range fields {
+				status.Omitted = append(status.Omitted, v1alpha1.Omission{Node: node, Component: component, Field: plan.Shorten(field, 1024)})
+			}
+		}
+		cluster := *c.Config.Spec.For(component)
+		storable, omitted := effective.ForKubeadm(component, cluster, c.Kubeadm)
+		omitted = append(omitted, effective.Lacking(*c.Kubeadm.Settings.For(component), storable)...)
+		slices.Sort(omitted)
+		omit("", slices.Compact(omitted))
+		for _, n := range c.Nodes {
+			if n.Config == nil {
+				continue
+			}
+			own := n.Config.Spec.For(component)
+			if omit(n.Object.Name, effective.Fields(*own)); len(own.Patches) > 0 {
+				omit(n.Object.Name, []string{"patches"})
+			}
+			for _, objection := range n.UnderKubeadm(component, c.Kubeadm) {
+				warning := plan.Shorten(fmt.Sprintf("with kubeadm's own manifest for %s, %s", component, objection.Message), 1024)
+				if !slices.Contains(status.Warnings, warning) {
+					status.Warnings = append(status.Warnings, warning)
+				}
+			}
+		}
+	}
+	status.Omitted, status.Warnings = status.Omitted[:min(len(status.Omitted), maxListed)], status.Warnings[:min(len(status.Warnings), maxListed)]
+	return status
+}
