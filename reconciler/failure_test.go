@@ -10,6 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -114,6 +115,15 @@ func TestASpecThatFitsNoManifestIsRefusedBeforeAnyJob(t *testing.T) {
 	})
 	w.requireWrites()
 	w.requireReady(v1alpha1.ReasonInvalidSpec, "kube-scheduler on cp-1", "100m", "50m")
+}
+
+// The schema's pattern sees only strings, and before 1.34 a rule on a number or string costs more than a CRD may.
+func TestANegativeAmountIsRefusedInStatus(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	must(t, admin.Patch(w.ctx, w.config(), client.RawPatch(types.MergePatchType, []byte(`{"spec":{"scheduler":{"resources":{"limits":{"cpu":-1}}}}}`))))
+	w.settle()
+	w.requireWrites()
+	w.requireReady(v1alpha1.ReasonInvalidSpec, "resources.limits.cpu")
 }
 
 func TestAStalePlanIsMadeAgain(t *testing.T) {

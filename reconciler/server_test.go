@@ -43,8 +43,18 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func start(server *envtest.Environment) error {
-	kubernetes, errKubernetes := programs.Kubernetes("1.34.3")
+// What a CRD's rules may cost, for one, differs between releases.
+func TestOlderAPIServersTakeTheInstall(t *testing.T) {
+	for _, version := range []string{"1.31.4", "1.32.3", "1.33.4"} {
+		server := &envtest.Environment{}
+		if err := errors.Join(startInstalled(server, version), server.Stop()); err != nil {
+			t.Errorf("%s: %.1000v", version, err)
+		}
+	}
+}
+
+func startInstalled(server *envtest.Environment, version string) error {
+	kubernetes, errKubernetes := programs.Kubernetes(version)
 	etcd, errEtcd := programs.Etcd("3.6")
 	if err := errors.Join(errKubernetes, errEtcd); err != nil {
 		return err
@@ -59,13 +69,17 @@ func start(server *envtest.Environment) error {
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
 		Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
-	config, err := server.Start()
-	if err != nil {
+	if _, err := server.Start(); err != nil {
 		return err
 	}
-	if err := install(server); err != nil {
+	return install(server)
+}
+
+func start(server *envtest.Environment) error {
+	if err := startInstalled(server, "1.34.3"); err != nil {
 		return err
 	}
+	config := server.Config
 	scheme, err := newScheme()
 	if err != nil {
 		return err

@@ -57,7 +57,6 @@ func TestTheAPIServerAndTheFileReaderAgree(t *testing.T) {
 		{`{scheduler: {extraVolumes: [{name: a, hostPath: /a, mountPath: /a, pathType: Folder}]}}`, "pathType"},
 		{`{scheduler: {resources: {requests: {memory: 1GB}}}}`, "memory"},
 		{`{scheduler: {resources: {limits: {cpu: "1e-999999999"}}}}`, "cpu"},
-		{`{scheduler: {resources: {limits: {cpu: -1}}}}`, "cpu"},
 		{`{scheduler: {patches: [{type: yaml, patch: "{}"}]}}`, "patches[0].type"},
 		{`{scheduler: {patches: [{patch: ""}]}}`, "patches[0].patch"},
 		{`{rollout: {allowUnsafe: [{guard: all, change: a}]}}`, "allowUnsafe[0].guard"},

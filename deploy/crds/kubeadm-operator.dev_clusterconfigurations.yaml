@@ -140,9 +140,6 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
-                                  x-kubernetes-validations:
-                                  - message: must not be negative
-                                    rule: type(self) != int || self >= 0
                                 resource:
                                   description: resource is what to read, such as limits.memory.
                                   maxLength: 512
@@ -286,9 +283,6 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must not be negative
-                            rule: type(self) != int || self >= 0
                         description: limits are the most that the container may use.
                         maxProperties: 16
                         type: object
@@ -300,9 +294,6 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must not be negative
-                            rule: type(self) != int || self >= 0
                         description: requests are what the container is guaranteed.
                           Zero drops one of kubeadm's.
                         maxProperties: 16
@@ -396,9 +387,6 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
-                                  x-kubernetes-validations:
-                                  - message: must not be negative
-                                    rule: type(self) != int || self >= 0
                                 resource:
                                   description: resource is what to read, such as limits.memory.
                                   maxLength: 512
@@ -542,9 +530,6 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must not be negative
-                            rule: type(self) != int || self >= 0
                         description: limits are the most that the container may use.
                         maxProperties: 16
                         type: object
@@ -556,9 +541,6 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must not be negative
-                            rule: type(self) != int || self >= 0
                         description: requests are what the container is guaranteed.
                           Zero drops one of kubeadm's.
                         maxProperties: 16
@@ -661,9 +643,6 @@ spec:
                                       maxLength: 32
                                       pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
-                                      x-kubernetes-validations:
-                                      - message: must not be negative
-                                        rule: type(self) != int || self >= 0
                                     resource:
                                       description: resource is what to read, such
                                         as limits.memory.
@@ -809,9 +788,6 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: must not be negative
-                                rule: type(self) != int || self >= 0
                             description: limits are the most that the container may
                               use.
                             maxProperties: 16
@@ -824,9 +800,6 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: must not be negative
-                                rule: type(self) != int || self >= 0
                             description: requests are what the container is guaranteed.
                               Zero drops one of kubeadm's.
                             maxProperties: 16
@@ -1049,9 +1022,6 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
-                                  x-kubernetes-validations:
-                                  - message: must not be negative
-                                    rule: type(self) != int || self >= 0
                                 resource:
                                   description: resource is what to read, such as limits.memory.
                                   maxLength: 512
@@ -1195,9 +1165,6 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must not be negative
-                            rule: type(self) != int || self >= 0
                         description: limits are the most that the container may use.
                         maxProperties: 16
                         type: object
@@ -1209,9 +1176,6 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must not be negative
-                            rule: type(self) != int || self >= 0
                         description: requests are what the container is guaranteed.
                           Zero drops one of kubeadm's.
                         maxProperties: 16
@@ -1388,9 +1352,6 @@ spec:
                                       maxLength: 32
                                       pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
-                                      x-kubernetes-validations:
-                                      - message: must not be negative
-                                        rule: type(self) != int || self >= 0
                                     resource:
                                       description: resource is what to read, such
                                         as limits.memory.
@@ -1536,9 +1497,6 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: must not be negative
-                                rule: type(self) != int || self >= 0
                             description: limits are the most that the container may
                               use.
                             maxProperties: 16
@@ -1551,9 +1509,6 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: must not be negative
-                                rule: type(self) != int || self >= 0
                             description: requests are what the container is guaranteed.
                               Zero drops one of kubeadm's.
                             maxProperties: 16
@@ -1652,9 +1607,6 @@ spec:
                                       maxLength: 32
                                       pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
-                                      x-kubernetes-validations:
-                                      - message: must not be negative
-                                        rule: type(self) != int || self >= 0
                                     resource:
                                       description: resource is what to read, such
                                         as limits.memory.
@@ -1800,9 +1752,6 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: must not be negative
-                                rule: type(self) != int || self >= 0
                             description: limits are the most that the container may
                               use.
                             maxProperties: 16
@@ -1815,9 +1764,6 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: must not be negative
-                                rule: type(self) != int || self >= 0
                             description: requests are what the container is guaranteed.
                               Zero drops one of kubeadm's.
                             maxProperties: 16
@@ -1922,9 +1868,6 @@ spec:
                                           maxLength: 32
                                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                           x-kubernetes-int-or-string: true
-                                          x-kubernetes-validations:
-                                          - message: must not be negative
-                                            rule: type(self) != int || self >= 0
                                         resource:
                                           description: resource is what to read, such
                                             as limits.memory.
@@ -2072,9 +2015,6 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
-                                  x-kubernetes-validations:
-                                  - message: must not be negative
-                                    rule: type(self) != int || self >= 0
                                 description: limits are the most that the container
                                   may use.
                                 maxProperties: 16
@@ -2087,9 +2027,6 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
-                                  x-kubernetes-validations:
-                                  - message: must not be negative
-                                    rule: type(self) != int || self >= 0
                                 description: requests are what the container is guaranteed.
                                   Zero drops one of kubeadm's.
                                 maxProperties: 16
@@ -2189,9 +2126,6 @@ spec:
                                       maxLength: 32
                                       pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
-                                      x-kubernetes-validations:
-                                      - message: must not be negative
-                                        rule: type(self) != int || self >= 0
                                     resource:
                                       description: resource is what to read, such
                                         as limits.memory.
@@ -2337,9 +2271,6 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: must not be negative
-                                rule: type(self) != int || self >= 0
                             description: limits are the most that the container may
                               use.
                             maxProperties: 16
@@ -2352,9 +2283,6 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: must not be negative
-                                rule: type(self) != int || self >= 0
                             description: requests are what the container is guaranteed.
                               Zero drops one of kubeadm's.
                             maxProperties: 16

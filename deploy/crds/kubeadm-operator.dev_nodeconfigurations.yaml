@@ -133,9 +133,6 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
-                                  x-kubernetes-validations:
-                                  - message: must not be negative
-                                    rule: type(self) != int || self >= 0
                                 resource:
                                   description: resource is what to read, such as limits.memory.
                                   maxLength: 512
@@ -279,9 +276,6 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must not be negative
-                            rule: type(self) != int || self >= 0
                         description: limits are the most that the container may use.
                         maxProperties: 16
                         type: object
@@ -293,9 +287,6 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must not be negative
-                            rule: type(self) != int || self >= 0
                         description: requests are what the container is guaranteed.
                           Zero drops one of kubeadm's.
                         maxProperties: 16
@@ -389,9 +380,6 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
-                                  x-kubernetes-validations:
-                                  - message: must not be negative
-                                    rule: type(self) != int || self >= 0
                                 resource:
                                   description: resource is what to read, such as limits.memory.
                                   maxLength: 512
@@ -535,9 +523,6 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must not be negative
-                            rule: type(self) != int || self >= 0
                         description: limits are the most that the container may use.
                         maxProperties: 16
                         type: object
@@ -549,9 +534,6 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must not be negative
-                            rule: type(self) != int || self >= 0
                         description: requests are what the container is guaranteed.
                           Zero drops one of kubeadm's.
                         maxProperties: 16
@@ -654,9 +636,6 @@ spec:
                                       maxLength: 32
                                       pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
-                                      x-kubernetes-validations:
-                                      - message: must not be negative
-                                        rule: type(self) != int || self >= 0
                                     resource:
                                       description: resource is what to read, such
                                         as limits.memory.
@@ -802,9 +781,6 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: must not be negative
-                                rule: type(self) != int || self >= 0
                             description: limits are the most that the container may
                               use.
                             maxProperties: 16
@@ -817,9 +793,6 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: must not be negative
-                                rule: type(self) != int || self >= 0
                             description: requests are what the container is guaranteed.
                               Zero drops one of kubeadm's.
                             maxProperties: 16
@@ -918,9 +891,6 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
-                                  x-kubernetes-validations:
-                                  - message: must not be negative
-                                    rule: type(self) != int || self >= 0
                                 resource:
                                   description: resource is what to read, such as limits.memory.
                                   maxLength: 512
@@ -1064,9 +1034,6 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must not be negative
-                            rule: type(self) != int || self >= 0
                         description: limits are the most that the container may use.
                         maxProperties: 16
                         type: object
@@ -1078,9 +1045,6 @@ spec:
                           maxLength: 32
                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                           x-kubernetes-int-or-string: true
-                          x-kubernetes-validations:
-                          - message: must not be negative
-                            rule: type(self) != int || self >= 0
                         description: requests are what the container is guaranteed.
                           Zero drops one of kubeadm's.
                         maxProperties: 16
@@ -1407,9 +1371,6 @@ spec:
                                       maxLength: 32
                                       pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
-                                      x-kubernetes-validations:
-                                      - message: must not be negative
-                                        rule: type(self) != int || self >= 0
                                     resource:
                                       description: resource is what to read, such
                                         as limits.memory.
@@ -1555,9 +1516,6 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: must not be negative
-                                rule: type(self) != int || self >= 0
                             description: limits are the most that the container may
                               use.
                             maxProperties: 16
@@ -1570,9 +1528,6 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: must not be negative
-                                rule: type(self) != int || self >= 0
                             description: requests are what the container is guaranteed.
                               Zero drops one of kubeadm's.
                             maxProperties: 16
@@ -1671,9 +1626,6 @@ spec:
                                       maxLength: 32
                                       pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
-                                      x-kubernetes-validations:
-                                      - message: must not be negative
-                                        rule: type(self) != int || self >= 0
                                     resource:
                                       description: resource is what to read, such
                                         as limits.memory.
@@ -1819,9 +1771,6 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: must not be negative
-                                rule: type(self) != int || self >= 0
                             description: limits are the most that the container may
                               use.
                             maxProperties: 16
@@ -1834,9 +1783,6 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: must not be negative
-                                rule: type(self) != int || self >= 0
                             description: requests are what the container is guaranteed.
                               Zero drops one of kubeadm's.
                             maxProperties: 16
@@ -1941,9 +1887,6 @@ spec:
                                           maxLength: 32
                                           pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                           x-kubernetes-int-or-string: true
-                                          x-kubernetes-validations:
-                                          - message: must not be negative
-                                            rule: type(self) != int || self >= 0
                                         resource:
                                           description: resource is what to read, such
                                             as limits.memory.
@@ -2091,9 +2034,6 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
-                                  x-kubernetes-validations:
-                                  - message: must not be negative
-                                    rule: type(self) != int || self >= 0
                                 description: limits are the most that the container
                                   may use.
                                 maxProperties: 16
@@ -2106,9 +2046,6 @@ spec:
                                   maxLength: 32
                                   pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                   x-kubernetes-int-or-string: true
-                                  x-kubernetes-validations:
-                                  - message: must not be negative
-                                    rule: type(self) != int || self >= 0
                                 description: requests are what the container is guaranteed.
                                   Zero drops one of kubeadm's.
                                 maxProperties: 16
@@ -2208,9 +2145,6 @@ spec:
                                       maxLength: 32
                                       pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                                       x-kubernetes-int-or-string: true
-                                      x-kubernetes-validations:
-                                      - message: must not be negative
-                                        rule: type(self) != int || self >= 0
                                     resource:
                                       description: resource is what to read, such
                                         as limits.memory.
@@ -2356,9 +2290,6 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: must not be negative
-                                rule: type(self) != int || self >= 0
                             description: limits are the most that the container may
                               use.
                             maxProperties: 16
@@ -2371,9 +2302,6 @@ spec:
                               maxLength: 32
                               pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                               x-kubernetes-int-or-string: true
-                              x-kubernetes-validations:
-                              - message: must not be negative
-                                rule: type(self) != int || self >= 0
                             description: requests are what the container is guaranteed.
                               Zero drops one of kubeadm's.
                             maxProperties: 16
