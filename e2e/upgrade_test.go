@@ -26,8 +26,8 @@ func TestKubeadmUpgrade(t *testing.T) {
 		c.waitReady(t)
 
 		writers := c.watchWriters(t)
-		// The lab has no CoreDNS image to pull.
-		out := c.run(t, node, "kubeadm", "upgrade", "apply", "v"+lab.DefaultVersion, "--yes", "--ignore-preflight-errors=ImagePull,SystemVerification")
+		// The lab has no CoreDNS image to pull, and its pause does not exit on -v as kubeadm's test Job expects.
+		out := c.run(t, node, "kubeadm", "upgrade", "apply", "v"+lab.DefaultVersion, "--yes", "--ignore-preflight-errors=ImagePull,SystemVerification,CreateJob")
 		if !strings.Contains(out, "SUCCESS") {
 			t.Fatal(out)
 		}
