@@ -85,3 +85,12 @@ func TestStatusWarnsOfWhatKubeadmWouldDrop(t *testing.T) {
 	w.edit(func(spec *clusterSpec) { spec.UpdateKubeadmConfig = nil })
 	requireEqual(t, "status", v1alpha1.KubeadmConfigStatus{Omitted: []v1alpha1.Omission{ofNode}}, w.config().Status.KubeadmConfig)
 }
+
+func TestNothingIsWrittenBackWhileEveryNodeIsExcluded(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.edit(func(spec *clusterSpec) {
+		spec.Rollout.ExcludeNodes, spec.Scheduler.ExtraArgs = []string{"cp-1"}, args("--never-ran=1")
+	})
+	w.requireWrites()
+	requireEqual(t, "kubeadm-config", kubeadmConfig, w.kubeadmText())
+}

@@ -12,6 +12,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 )
 
 // WriteBack puts the cluster's settings into kubeadm-config, from which kubeadm renders them at a join or an upgrade.
@@ -20,6 +21,9 @@ func (c *Cluster) WriteBack(ctx context.Context) error {
 	spec := &c.Config.Spec
 	if !ptr.Deref(spec.UpdateKubeadmConfig, true) || spec.Rollout.Paused || spec.Rollout.Mode == v1alpha1.ModeDryRun {
 		return nil
+	}
+	if !slices.ContainsFunc(c.Nodes, func(n *nodeconfiguration.Node) bool { return !c.excluded(n) }) {
+		return nil // everywhere is then nowhere
 	}
 	text, changed := []byte(c.stored.Data[kubeadm.ConfigMapKey]), []v1alpha1.Component{}
 	settings := *c.Kubeadm.Settings.DeepCopy()
