@@ -1,15 +1,16 @@
 #!/usr/bin/env bash
-# Runs every static check, also after one has failed, and changes nothing in the checkout.
+# Runs every static check, also after one has failed, and changes nothing outside bin/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# gofmt and go vet are among its linters.
+# gofmt and go vet are among its linters. Its cache holds absolute paths, and one that is shared with a checkout that
+# has gone reports what that checkout's nolint comments had excused.
 lint_go() {
   local dir
-  dir=$(hack/fetch.sh golangci-lint 2.12.2) && "$dir/golangci-lint" run ./...
+  dir=$(hack/fetch.sh golangci-lint 2.12.2) && GOLANGCI_LINT_CACHE=$PWD/bin/lint-cache "$dir/golangci-lint" run ./...
 }
 
 # Scripts are known by their first line, since those that stand in for a program have no suffix.
