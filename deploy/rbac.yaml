@@ -22,6 +22,11 @@ rules:
 - apiGroups: [""]
   resources: [nodes]
   verbs: [get, list, watch]
+# A rehearsed API server judges Pods under these namespaces' labels.
+- apiGroups: [""]
+  resources: [namespaces]
+  resourceNames: [kubeadm-operator-system, kube-system]
+  verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -31,7 +36,8 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: kubeadm-
 subjects:
 - {kind: ServiceAccount, name: kubeadm-operator, namespace: kubeadm-operator-system}
 ---
-# Jobs with their pods and plans, what is remembered of each node and of the adoption, and the lease.
+# Jobs with their pods and plans, the sources of files, what is remembered of each node and of the adoption,
+# and the lease.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -45,8 +51,14 @@ rules:
   resources: [pods]
   verbs: [get, list, watch, create, delete]
 - apiGroups: [""]
+  resources: [pods/log]
+  verbs: [get]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list]
+- apiGroups: [""]
   resources: [secrets]
-  verbs: [list, create, update, delete]
+  verbs: [get, list, watch, create, update, delete]
 - apiGroups: [""]
   resources: [configmaps]
   verbs: [get, list, watch, create, update]
@@ -66,7 +78,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kubeadm-operato
 subjects:
 - {kind: ServiceAccount, name: kubeadm-operator, namespace: kubeadm-operator-system}
 ---
-# The mirror pods, and kubeadm's configuration, into which the settings are written back.
+# The mirror pods, the controller manager's lease, and kubeadm's configuration, into which the settings are written back.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -76,6 +88,10 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [list, watch]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [kube-controller-manager]
+  verbs: [get]
 - apiGroups: [""]
   resources: [configmaps]
   resourceNames: [kubeadm-config]

@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -36,56 +33,15 @@ func (h *Host) Apply(ctx context.Context, request plan.Request) (plan.Result, er
 		if h.kubeadmRun() == plan.KubeadmRunning {
 			return end(v1alpha1.OutcomeHeld, "a fresh folder in "+kubeadmTmpDir+" shows that `kubeadm upgrade` is under way, so nothing is written on this node")
 		}
-		files, err := h.scan()
-		if err != nil {
-			return end(v1alpha1.OutcomeRefused, err.Error())
-		}
-		current := files[request.Target.Component]
-		if current == nil || current.digest() != request.Expect {
-			return end(v1alpha1.OutcomeStale, "the manifest changed after it was read, so nothing was written")
-		}
-		next, drift, err := render(current, request.Target)
-		if err != nil {
-			return end(v1alpha1.OutcomeRefused, err.Error())
-		}
-		if len(drift) == 0 {
-			return end(v1alpha1.OutcomeUnchanged, "the manifest already means that")
-		}
-		if err := guard.Refuse(h.objections(request.Target.Component, current, next), request.Change, request.Waived); err != nil {
-			return end(v1alpha1.OutcomeRefused, err.Error())
+		c, objection := h.prepare(request)
+		if objection != nil {
+			return end(objection.Outcome, objection.Message)
 		}
 		return h.replace(ctx, j, &transaction{
 			ID: request.ID, Component: request.Target.Component, NodeIP: request.Target.Facts.NodeIP,
-			Summary: plan.Shorten(effective.Describe(drift), 1000), Wait: request.Wait,
-		}, current, next)
+			Summary: plan.Shorten(c.summary, 1500), Wait: request.Wait, guard: request.Guard,
+		}, c.current, c.next)
 	})
-}
-
-func render(current *manifestFile, target effective.Target) (*manifestFile, []v1alpha1.Drift, error) {
-	if current.problem != nil {
-		return nil, nil, current.problem
-	}
-	want, drift, err := target.Render(current.pod)
-	if err != nil || len(drift) == 0 {
-		return nil, nil, err
-	}
-	next, err := current.edited(want)
-	if err != nil {
-		return nil, nil, err
-	}
-	// A manifest that still drifts once written would be restarted for ever.
-	if _, left, err := target.Render(next.pod); err != nil || len(left) > 0 {
-		return nil, nil, errors.Join(errors.New("the patches give another result each time that they are applied"), err)
-	}
-	return next, drift, nil
-}
-
-// objections runs the guards once more on the node, where they can also read the files that flags name.
-func (h *Host) objections(component v1alpha1.Component, current, next *manifestFile) []guard.Objection {
-	return guard.Change{
-		Component: component, Before: current.pod, After: next.pod,
-		ReadFile: func(hostPath string) ([]byte, error) { return os.ReadFile(h.path(hostPath)) },
-	}.Objections()
 }
 
 // withJournal runs a request under the lock. A lock or a journal that cannot be had refuses it, with nothing touched.
@@ -114,11 +70,23 @@ func (h *Host) Finish(ctx context.Context) error {
 	if unfinished, err := h.Unfinished(); err != nil || unfinished == "" || h.held() {
 		return err
 	}
-	_, err := h.withJournal(ctx, "", func(j *journal) (plan.Result, error) {
+	return h.Guard(ctx)
+}
+
+// Guard waits for the node's writer to end, and finishes its change if it has not. A hold does not stop that, as it
+// would not have stopped the writer.
+func (h *Host) Guard(ctx context.Context) error {
+	result, err := h.withJournal(ctx, "", func(j *journal) (plan.Result, error) {
+		if j.Open == nil {
+			return plan.Result{}, nil
+		}
 		if err := h.settle(ctx, j); err != nil {
 			return plan.Result{}, err
 		}
 		return plan.Result{}, h.writeJournal(j) // a change that never came to the write is dropped without a result
 	})
+	if err == nil && result.Outcome == v1alpha1.OutcomeRefused {
+		return errors.New(result.Message)
+	}
 	return err
 }

@@ -51,8 +51,12 @@ func (h *Host) install(staged string, over *manifestFile) error {
 	return h.rename(staged, h.path(manifestsDir, over.name))
 }
 
+func stagedName(prefix, name string) string {
+	return filepath.Join(filepath.Dir(name), prefix+filepath.Base(name))
+}
+
 func (h *Host) stage(prefix, name string, data []byte) (staged string, err error) {
-	staged = filepath.Join(filepath.Dir(name), prefix+filepath.Base(name))
+	staged = stagedName(prefix, name)
 	if err := h.beforeWrite(name, len(data)); err != nil {
 		return "", writeError(name, err)
 	}
@@ -91,11 +95,11 @@ func writeError(name string, err error) error {
 	return fmt.Errorf("write %s: %w", filepath.Base(name), err)
 }
 
-// sweep removes what is staged in the manifests folder. What stays does no harm, and the next writer tries again.
+// sweep removes what a transaction has put beside the manifests. What stays does no harm, and the next writer tries again.
 func (h *Host) sweep() {
 	entries, _ := os.ReadDir(h.path(manifestsDir))
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), stagedPrefix) {
+		if strings.HasPrefix(entry.Name(), stagedPrefix) || entry.Name() == guardFile || entry.Name() == standInFile {
 			_ = os.Remove(h.path(manifestsDir, entry.Name()))
 		}
 	}

@@ -14,12 +14,14 @@ import (
 
 	"k8s.io/utils/clock"
 
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
 const (
-	manifestsDir = "/etc/kubernetes/manifests"
-	stateDir     = "/etc/kubernetes/kubeadm-operator"
+	manifestsDir = kubeadm.Dir + "/manifests"
+	stateDir     = effective.StateDir
 	podLogsDir   = "/var/log/pods"
 )
 

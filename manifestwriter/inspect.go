@@ -8,6 +8,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/etcdhealth"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
@@ -27,6 +28,12 @@ func (h *Host) Read() (*plan.Inspection, error) {
 			manifest.Problem = f.problem.Error()
 		}
 		found.Manifests[component] = manifest
+	}
+	if f := files[v1alpha1.ComponentAPIServer]; f != nil && f.pod != nil {
+		if path, _ := encryption.ConfigPath(f.pod); path != "" {
+			data, _ := h.readFile(path)
+			found.Keys, _ = encryption.Parse(data) // whoever needs them says that they are not known
+		}
 	}
 	return found, nil
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
@@ -46,6 +48,33 @@ type transaction struct {
 	ServedAPI bool `json:"servedAPI,omitempty"`
 	// Failure is set once the change has failed and is being rolled back.
 	Failure string `json:"failure,omitempty"`
+	// Files are the component's delivered files. They are written before the manifest, and put back before it.
+	Files []fileChange `json:"files,omitempty"`
+
+	guard *corev1.Pod
+}
+
+// progress is how far a transaction has got with its manifest.
+type progress int
+
+const (
+	// overtaken is a manifest of somebody else's.
+	overtaken progress = iota
+	unwritten
+	written
+	undone
+)
+
+func (t *transaction) progress(f *manifestFile) progress {
+	switch digest := f.digest(); {
+	case digest == t.Before && f.nonce() == t.Nonce:
+		return unwritten
+	case digest == t.After && (t.After != t.Before || !f.undone()):
+		return written
+	case digest == t.Before:
+		return undone
+	}
+	return overtaken
 }
 
 func (h *Host) journalPath() string { return h.path(stateDir, "journal.json") }
@@ -84,6 +113,9 @@ func (j *journal) result(id string) (plan.Result, bool) {
 func (j *journal) record(id string, outcome v1alpha1.Outcome, message string) plan.Result {
 	result := plan.Result{Version: plan.Version, ID: id, Outcome: outcome, Message: plan.Shorten(message, 3000)}
 	if j.Open != nil && j.Open.ID == id {
+		if outcome == v1alpha1.OutcomeApplied {
+			result.Previous = j.Open.Previous
+		}
 		j.Open = nil
 	}
 	j.Results = append(slices.Clone(j.Results[max(0, len(j.Results)+1-keptResults):]), result)

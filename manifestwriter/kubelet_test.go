@@ -1,6 +1,7 @@
 package manifestwriter
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -58,6 +60,8 @@ type kubelet struct {
 	logsElsewhere bool
 	// forced, if set, is the fate of every instance that starts from now on.
 	forced fate
+	// stuck replaces no pod, as after a start with no API server.
+	stuck bool
 	// token, if set, is the Authorization header that the probe must carry.
 	token string
 
@@ -92,7 +96,7 @@ func podHash(pod *corev1.Pod) string {
 }
 
 func (k *kubelet) step(now time.Time, manifest *corev1.Pod) {
-	if podHash(manifest) != podHash(k.wanted) {
+	if podHash(manifest) != podHash(k.wanted) && !k.stuck {
 		k.wanted, k.startAt, k.delayed = manifest, now, false
 		if k.pod != nil && k.pod.stopAt.IsZero() {
 			k.pod.stopAt = now.Add(k.shutdown)
@@ -128,6 +132,9 @@ func (k *kubelet) start(now time.Time) {
 		return
 	}
 	f := k.forced
+	if text, err := os.ReadFile(filepath.Join(k.root, fateFile)); err == nil {
+		f = fate(strings.TrimSpace(string(text)))
+	}
 	if f == "" {
 		f = fateOf(k.wanted)
 	}
@@ -143,7 +150,7 @@ func (k *kubelet) start(now time.Time) {
 func (k *kubelet) runProcess(now time.Time) {
 	p := k.pod
 	switch age := now.Sub(p.runAt); {
-	case age < 0:
+	case age < 0, p.fate == rejected:
 	case p.fate == crashes && age >= boot, p.fate == passesThenDie && age >= 2*boot:
 		var env []string
 		for _, v := range p.spec.Spec.Containers[0].Env {
@@ -163,6 +170,9 @@ func (k *kubelet) runProcess(now time.Time) {
 
 func (k *kubelet) listen() {
 	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(k.port)))
+	if errors.Is(err, syscall.EADDRINUSE) { // a stand-in has the port
+		return
+	}
 	must(k.t, err)
 	f, token := k.pod.fate, k.token
 	server := &httptest.Server{Listener: listener, Config: &http.Server{

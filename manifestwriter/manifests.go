@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
@@ -29,6 +30,8 @@ type manifestFile struct {
 	blocked bool
 	// unreadable says that the file may well be there, and nothing is known about it.
 	unreadable bool
+	// files are the delivered files that go with it, as far as they exist and are of interest.
+	files effective.Contents
 }
 
 func parseManifest(name string, data []byte) *manifestFile {
@@ -83,12 +86,23 @@ func (f *manifestFile) edited(want *corev1.Pod) (*manifestFile, error) {
 		return nil, err
 	}
 	edited := parseManifest(f.name, data)
+	edited.files = f.files
 	return edited, edited.problem
 }
 
+// undoMark begins the nonce of a manifest that a rollback has put back. Where a change is to files alone, nothing
+// else tells that manifest from the one that failed.
+const undoMark = "undo-"
+
+func (f *manifestFile) undone() bool { return strings.HasPrefix(f.nonce(), undoMark) }
+
 // stamped returns the file with a fresh nonce.
-func (f *manifestFile) stamped() (*manifestFile, error) {
-	return f.withNonce(strings.ToLower(rand.Text()[:12]))
+func (f *manifestFile) stamped(undone bool) (*manifestFile, error) {
+	nonce := strings.ToLower(rand.Text()[:12])
+	if undone {
+		nonce = undoMark + nonce
+	}
+	return f.withNonce(nonce)
 }
 
 func (f *manifestFile) withNonce(nonce string) (*manifestFile, error) {

@@ -1,9 +1,11 @@
 package manifestwriter
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,7 +26,7 @@ type RestoreRequest struct {
 	Wait       plan.Wait
 }
 
-// Restore puts a kept manifest back, by the same transaction as Apply. The one in place may be damaged or missing.
+// Restore puts a kept manifest and its files back, by the same transaction as Apply. The one in place may be damaged or missing.
 func (h *Host) Restore(ctx context.Context, request RestoreRequest) (plan.Result, error) {
 	id := rand.Text()
 	return h.withJournal(ctx, id, func(j *journal) (plan.Result, error) {
@@ -52,10 +54,17 @@ func (h *Host) Restore(ctx context.Context, request RestoreRequest) (plan.Result
 		if err != nil {
 			return plan.Result{}, err
 		}
-		if next.digest() == current.digest() {
+		if current.files, err = h.readFiles(maps.Keys(next.files)); err != nil {
+			return h.decide(j, id, v1alpha1.OutcomeRefused, err.Error()), nil
+		}
+		if !h.differs(current, next) {
 			return h.decide(j, id, v1alpha1.OutcomeUnchanged, fmt.Sprintf("the manifest already says what revision %d does", number)), nil
 		}
-		if err := guard.Refuse(h.objections(request.Component, current, next), "", request.Waived); err != nil {
+		objections := h.objections(request.Component, current, next)
+		if current.pod == nil {
+			objections = append(objections, h.keyObjections(request.Component, h.lastReadable(request.Component), next)...)
+		}
+		if err := guard.Refuse(objections, "", request.Waived); err != nil {
 			return h.decide(j, id, v1alpha1.OutcomeRefused, err.Error()), nil
 		}
 		pods := map[v1alpha1.Component]*corev1.Pod{}
@@ -70,6 +79,23 @@ func (h *Host) Restore(ctx context.Context, request RestoreRequest) (plan.Result
 	})
 }
 
+// differs reports whether a kept revision says something else than the manifest and the files in place.
+func (h *Host) differs(current, kept *manifestFile) bool {
+	found, err := h.readFiles(maps.Keys(kept.files))
+	return err != nil || kept.digest() != current.digest() || !maps.EqualFunc(found.Data(), kept.files.Data(), bytes.Equal)
+}
+
+// lastReadable stands in for a damaged manifest, which no longer says which keys are in use.
+func (h *Host) lastReadable(component v1alpha1.Component) *manifestFile {
+	revisions, _ := h.Revisions(component) // the caller has just read one
+	for _, revision := range slices.Backward(revisions) {
+		if f := revision.read(); f.pod != nil {
+			return f
+		}
+	}
+	return &manifestFile{}
+}
+
 func (h *Host) revisionToRestore(request RestoreRequest, current *manifestFile) (int, *manifestFile, error) {
 	number := request.Revision
 	if number == 0 {
@@ -78,7 +104,7 @@ func (h *Host) revisionToRestore(request RestoreRequest, current *manifestFile) 
 			return 0, nil, err
 		}
 		for _, revision := range slices.Backward(revisions) {
-			if f := revision.read(); f.pod != nil && f.digest() != current.digest() {
+			if f := revision.read(); f.pod != nil && h.differs(current, f) {
 				number = revision.Number
 				break
 			}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,12 +14,17 @@ import (
 	"time"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
 const (
 	keptRevisions = 5
 	revisionIndex = "revision.json"
+	// revisionFiles is the folder that stands for /etc/kubernetes in a revision.
+	revisionFiles = "files"
 )
 
 // Revision is a kept copy of a manifest, in revisions/<component>/<number>/ beside a revision.json.
@@ -28,6 +34,8 @@ type Revision struct {
 	Time    time.Time `json:"time"`
 	// Reason says where the content came from.
 	Reason string `json:"reason"`
+	// Files are the paths of the delivered files that are kept with it.
+	Files []string `json:"files,omitempty"`
 
 	// Number counts up for each component. Path is where the copy lies.
 	Number int    `json:"-"`
@@ -66,7 +74,22 @@ func (h *Host) Revisions(component v1alpha1.Component) ([]Revision, error) {
 }
 
 func (r Revision) read() *manifestFile {
-	return readManifest(filepath.Base(r.Path), r.Path)
+	f := readManifest(filepath.Base(r.Path), r.Path)
+	f.files = effective.Contents{}
+	for _, name := range r.Files {
+		data, err := os.ReadFile(keptFile(filepath.Dir(r.Path), name))
+		if err != nil {
+			f.problem = errors.Join(f.problem, err)
+			continue
+		}
+		f.files[name] = effective.Content{Data: data}
+	}
+	return f
+}
+
+func keptFile(revisionDir, name string) string {
+	rest, _ := staticpod.Within(kubeadm.Dir, name)
+	return filepath.Join(revisionDir, revisionFiles, rest)
 }
 
 func (h *Host) revision(component v1alpha1.Component, number int) (*manifestFile, error) {
@@ -89,9 +112,10 @@ func (h *Host) keep(component v1alpha1.Component, f *manifestFile, reason string
 		return Revision{}, err
 	}
 	kept := Revision{Version: plan.Version, File: f.name, Time: h.clock.Now().UTC().Truncate(time.Second), Reason: reason, Number: 1}
+	kept.Files = slices.Sorted(maps.Keys(f.files))
 	if len(revisions) > 0 {
 		newest := revisions[len(revisions)-1]
-		if sameText(newest.read(), f) {
+		if have := newest.read(); sameText(have, f) && maps.EqualFunc(have.files.Data(), f.files.Data(), bytes.Equal) {
 			return newest, nil
 		}
 		kept.Number = newest.Number + 1
@@ -106,6 +130,14 @@ func (h *Host) keep(component v1alpha1.Component, f *manifestFile, reason string
 	}
 	if err := h.writeFile(filepath.Join(staging, f.name), f.data); err != nil {
 		return Revision{}, err
+	}
+	for _, name := range kept.Files {
+		if err := os.MkdirAll(filepath.Dir(keptFile(staging, name)), 0o700); err != nil {
+			return Revision{}, err
+		}
+		if err := h.writeFile(keptFile(staging, name), f.files[name].Data); err != nil {
+			return Revision{}, err
+		}
 	}
 	if err := h.writeFile(filepath.Join(staging, revisionIndex), index); err != nil {
 		return Revision{}, err

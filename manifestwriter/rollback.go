@@ -10,19 +10,26 @@ var errNoWayBack = errors.New("there is no usable earlier manifest to go back to
 // stageUndo gives the earlier manifest a fresh nonce. The same bytes would be the same pod to the kubelet, which may
 // still be ending that one.
 func (h *Host) stageUndo(t *transaction, previous *manifestFile) error {
-	if stamped, err := previous.stamped(); err == nil { // one that cannot be edited only starts later
+	if stamped, err := previous.stamped(true); err == nil { // one that cannot be edited only starts later
 		previous = stamped
 	}
 	_, err := h.stage(stagedUndo, h.path(manifestsDir, t.File), previous.data)
 	return err
 }
 
-// rollBack puts the earlier manifest back, unless that has happened, and verifies it.
+// rollBack puts the earlier files and manifest back, unless that has happened, and verifies them.
 func (h *Host) rollBack(ctx context.Context, j *journal) error {
 	t := j.Open
-	failed, err := h.inPlace(t, t.After)
+	failed, err := h.inPlace(t, written)
 	if errors.Is(err, errOvertaken) {
-		return h.await(ctx, t, nil, t.Before)
+		if _, err := h.inPlace(t, undone); err != nil {
+			return err
+		}
+		// Somebody may have put back the manifest alone.
+		if err := h.undoFiles(t); err != nil {
+			return err
+		}
+		return h.await(ctx, t, nil, undone)
 	}
 	if err != nil {
 		return err
@@ -41,9 +48,12 @@ func (h *Host) rollBack(ctx context.Context, j *journal) error {
 	if err := h.writeJournal(j); err != nil {
 		h.say("%v", err) // getting the component back matters more
 	}
+	if err := h.undoFiles(t); err != nil {
+		return err
+	}
 	if err := h.install(h.path(manifestsDir, stagedUndo+t.File), failed); err != nil {
 		return err
 	}
 	h.say("%s: put revision %d back", t.Component, t.Previous)
-	return h.await(ctx, t, failed.pod, t.Before)
+	return h.await(ctx, t, failed.pod, undone)
 }

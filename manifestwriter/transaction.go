@@ -35,9 +35,10 @@ func (h *Host) replace(ctx context.Context, j *journal, t *transaction, current,
 	return h.finish(ctx, j, current.pod)
 }
 
-// begin leaves the manifest and j as they were if it fails.
+// begin leaves the manifest, the files and j as they were if it fails.
 func (h *Host) begin(j *journal, t *transaction, current, next *manifestFile) (err error) {
 	t.File, t.Before, t.After, t.Nonce = current.name, current.digest(), next.digest(), current.nonce()
+	t.Files = fileChanges(current.files, next.files)
 	if verifies(t.Wait) {
 		probe, err := instance.NewProbe(next.pod, t.Component, t.NodeIP)
 		if err != nil {
@@ -46,11 +47,13 @@ func (h *Host) begin(j *journal, t *transaction, current, next *manifestFile) (e
 		if probe == nil && !h.logs().Usable() {
 			return fmt.Errorf("%s could not be verified: it would have no probe, and %s is empty", t.Component, podLogsDir)
 		}
-		if next, err = next.stamped(); err != nil {
+	}
+	if verifies(t.Wait) || t.Before == t.After {
+		if next, err = next.stamped(false); err != nil {
 			return err
 		}
 	}
-	if len(current.data) > 0 {
+	if len(current.data)+len(current.files) > 0 {
 		previous, err := h.keep(t.Component, current, "found on the node")
 		if err != nil {
 			return fmt.Errorf("back up %s: %w", current.name, err)
@@ -61,15 +64,30 @@ func (h *Host) begin(j *journal, t *transaction, current, next *manifestFile) (e
 	if j.Open != nil && j.Open.Component == t.Component {
 		begun.record(j.Open.ID, v1alpha1.OutcomeUnknown, "it was interrupted, and then overtaken by a command on the node")
 	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, h.undoFiles(t))
+			h.sweepFiles(t)
+		}
+	}()
+	if err := h.stageFiles(t, current.files, next.files); err != nil {
+		return err
+	}
 	if verifies(t.Wait) {
 		if current.pod != nil {
 			if err := h.stageUndo(t, current); err != nil {
 				return err
 			}
 		}
+		if err := h.postGuard(t.guard); err != nil {
+			return err
+		}
 		t.Known, begun.Open = h.logs().Instances(next.pod), t
 	}
 	if err := h.writeJournal(&begun); err != nil {
+		return err
+	}
+	if err := h.installFiles(t); err != nil {
 		return err
 	}
 	if err := h.writeManifest(current, next.data); err != nil {
@@ -85,7 +103,7 @@ func (h *Host) finish(ctx context.Context, j *journal, old *corev1.Pod) (plan.Re
 	t := j.Open
 	var failure instance.Failure
 	if t.Failure == "" {
-		switch err := h.await(ctx, t, old, t.After); {
+		switch err := h.await(ctx, t, old, written); {
 		case err == nil:
 			return h.commit(j, t), nil
 		case errors.Is(err, errOvertaken):
@@ -108,40 +126,43 @@ func (h *Host) finish(ctx context.Context, j *journal, old *corev1.Pod) (plan.Re
 	}
 }
 
-// inPlace returns the transaction's manifest if it has that digest. A file that cannot be read is nobody's edit, and
+// inPlace returns the transaction's manifest if it has got that far. A file that cannot be read is nobody's edit, and
 // no reason to give the transaction up.
-func (h *Host) inPlace(t *transaction, digest string) (*manifestFile, error) {
+func (h *Host) inPlace(t *transaction, want progress) (*manifestFile, error) {
 	switch current := h.manifest(t.File); {
 	case current.unreadable:
 		return nil, current.problem
-	case current.pod == nil || current.digest() != digest:
-		return nil, errOvertaken
-	default:
+	case current.pod != nil && (t.progress(current) == want || want == undone && t.progress(current) == unwritten):
 		return current, nil
+	default:
+		return nil, errOvertaken
 	}
 }
 
-// await waits for the instance of the manifest with that digest, for as long as it is the one in place.
-func (h *Host) await(ctx context.Context, t *transaction, old *corev1.Pod, digest string) error {
-	current, err := h.inPlace(t, digest)
+// await waits for the instance of the written or the undone manifest, for as long as that is the one in place.
+func (h *Host) await(ctx context.Context, t *transaction, old *corev1.Pod, stage progress) error {
+	current, err := h.inPlace(t, stage)
 	if err != nil {
 		return err
 	}
-	var dependant *instance.Probe
-	if t.ServedAPI && t.Failure == "" {
-		dependant = h.apiServerProbe(t)
-	}
-	return instance.Replacement{
-		Component: t.Component, Old: old, New: current.pod, NodeIP: t.NodeIP, APIServer: dependant,
-		Logs: h.logs(), Known: t.Known, Wait: t.Wait, Patient: t.Failure != "", Clock: h.clock,
+	replacement := instance.Replacement{
+		Component: t.Component, Old: old, New: current.pod, NodeIP: t.NodeIP, Secrets: h.filesOf(t).Secrets(),
+		Logs: h.logs(), Known: t.Known, Wait: t.Wait, Patient: stage == undone, Clock: h.clock,
 		Tick: func(stamp bool) error {
-			current, err := h.inPlace(t, digest)
+			current, err := h.inPlace(t, stage)
 			if err == nil && stamp {
-				h.stamp(current)
+				h.stamp(current, stage)
 			}
 			return err
 		},
-	}.Await(ctx)
+	}
+	if stage == written && t.ServedAPI {
+		replacement.APIServer = h.apiServerProbe(t)
+	}
+	if stage == undone && t.Component.CarriesAPI() {
+		replacement.StandIn = h.standIn(t.Component, current.pod)
+	}
+	return replacement.Await(ctx)
 }
 
 // apiServerProbe is nil unless t changes an etcd that has an API server beside it.
@@ -159,8 +180,8 @@ func (h *Host) apiServerProbe(t *transaction) *instance.Probe {
 }
 
 // stamp only hurries the kubelet, so its failure is none of the transaction's.
-func (h *Host) stamp(f *manifestFile) {
-	stamped, err := f.stamped()
+func (h *Host) stamp(f *manifestFile, stage progress) {
+	stamped, err := f.stamped(stage == undone)
 	if err == nil {
 		err = h.writeManifest(f, stamped.data)
 	}
@@ -171,8 +192,9 @@ func (h *Host) stamp(f *manifestFile) {
 
 // commit keeps the new manifest too: it is the one to go back to after a bad hand edit.
 func (h *Host) commit(j *journal, t *transaction) plan.Result {
-	applied, err := h.inPlace(t, t.After)
+	applied, err := h.inPlace(t, written)
 	if err == nil {
+		applied.files = h.filesOf(t)
 		_, err = h.keep(t.Component, applied, plan.Shorten(t.Summary, 200))
 	}
 	if err != nil {
@@ -186,6 +208,7 @@ func (h *Host) commit(j *journal, t *transaction) plan.Result {
 }
 
 func (h *Host) conclude(j *journal, t *transaction, outcome v1alpha1.Outcome, message string) plan.Result {
+	h.sweepFiles(t)
 	h.prune(t.Component)
 	return h.decide(j, t.ID, outcome, message)
 }
@@ -200,20 +223,25 @@ func (h *Host) settle(ctx context.Context, j *journal) error {
 	if current.unreadable {
 		return current.problem
 	}
-	if t.Failure == "" && current.digest() == t.Before {
-		if current.nonce() == t.Nonce { // it never came to the write
-			j.Open = nil
-			return nil
+	stage := t.progress(current)
+	if t.Failure == "" && (stage == unwritten || stage == overtaken && !h.filesInstalled(t)) { // it never came to the manifest
+		if err := h.undoFiles(t); err != nil {
+			return err
 		}
+		h.sweepFiles(t)
+		j.Open = nil
+		return nil
+	}
+	if t.Failure == "" && stage == undone {
 		t.Failure = fmt.Sprintf("the change of %s was undone, and the reason could not be stored on the node", t.Component)
 	}
-	h.say("%s: finishing an interrupted change (%s)", t.Component, t.Summary)
-	awaited := t.After
-	if t.Failure != "" {
-		awaited = t.Before
+	// A rollback starts with the files, so without a word in the journal only they show that it has begun.
+	if t.Failure == "" && stage == written && !h.filesInstalled(t) {
+		t.Failure = fmt.Sprintf("the files of %s were put back or changed while its change was interrupted", t.Component)
 	}
-	if current.digest() == awaited && !h.logs().Usable() {
-		h.stamp(current) // only a restart that is watched can tell the new instance from the old
+	h.say("%s: finishing an interrupted change (%s)", t.Component, t.Summary)
+	if awaited := stage == undone || stage == written && t.Failure == ""; awaited && !h.logs().Usable() {
+		h.stamp(current, stage) // only a restart that is watched can tell the new instance from the old
 	}
 	result, err := h.finish(ctx, j, nil)
 	if err == nil {

@@ -1,6 +1,7 @@
 package reconciler
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -41,7 +42,11 @@ type kubelet struct {
 	admit func(*corev1.Pod)
 	// answer, if it returns something, stands in for a writer's run.
 	answer func(plan.Request) []byte
+	// verdict, if set, is what a rehearsed component has against a request: nothing, its words, or that it hangs.
+	verdict func(plan.Request) string
 }
+
+const hangs = "hangs"
 
 func (w *world) addNode(name string) *kubelet {
 	k := &kubelet{w: w, name: name, root: w.t.TempDir(), crashing: map[v1alpha1.Component]bool{}, lagging: map[v1alpha1.Component]bool{}}
@@ -176,8 +181,13 @@ func (k *kubelet) runJob(pod *corev1.Pod) bool {
 	if at := slices.Index(args, "--page"); at >= 0 {
 		page, err := strconv.Atoi(args[at+1])
 		must(k.w.t, err)
-		answer = k.inspect(page)
-	} else if answer = k.write(pod); answer == nil {
+		answer = k.inspect(page, args)
+	} else if request := k.planOf(pod); request != nil && request.Rehearsal != nil {
+		answer = k.rehearse(*request)
+	} else if request != nil && !k.stalled {
+		answer = k.write(request)
+	}
+	if answer == nil {
 		return false
 	}
 	pod.Status.Phase = corev1.PodSucceeded
@@ -189,7 +199,7 @@ func (k *kubelet) runJob(pod *corev1.Pod) bool {
 	return true
 }
 
-func (k *kubelet) inspect(page int) []byte {
+func (k *kubelet) inspect(page int, args []string) []byte {
 	k.w.inspections++
 	found, err := k.host().Read()
 	must(k.w.t, err)
@@ -198,7 +208,13 @@ func (k *kubelet) inspect(page int) []byte {
 		manifest.Pod, manifest.Down = staticpod.Redact(pod), k.crashing[component]
 		found.Manifests[component] = manifest
 	}
-	found.Etcd = k.etcd
+	var paths []string
+	for _, arg := range args {
+		if path, found := strings.CutPrefix(arg, "--file="); found {
+			paths = append(paths, path)
+		}
+	}
+	found.Etcd, found.Files = k.etcd, k.host().InspectFiles(paths)
 	pages, err := found.Pages()
 	must(k.w.t, err)
 	answer, err := json.Marshal(pages[page])
@@ -206,14 +222,37 @@ func (k *kubelet) inspect(page int) []byte {
 	return answer
 }
 
-func (k *kubelet) write(pod *corev1.Pod) []byte {
+func (k *kubelet) planOf(pod *corev1.Pod) *plan.Request {
 	secret := &corev1.Secret{}
 	at := slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Secret != nil })
-	if k.stalled || admin.Get(k.w.ctx, client.ObjectKey{Namespace: namespace, Name: pod.Spec.Volumes[at].Secret.SecretName}, secret) != nil {
+	if admin.Get(k.w.ctx, client.ObjectKey{Namespace: namespace, Name: pod.Spec.Volumes[at].Secret.SecretName}, secret) != nil {
 		return nil
 	}
 	request, err := plan.Decode[plan.Request](secret.Data["plan.json"])
 	must(k.w.t, err)
+	return request
+}
+
+// rehearse sets the rehearsal up for real, and runs no component.
+func (k *kubelet) rehearse(request plan.Request) []byte {
+	script, err := k.host().SetUpRehearsal(request, filepath.Join(k.root, "scratch"))
+	must(k.w.t, err)
+	result := plan.Result{Version: plan.Version, ID: request.ID, Outcome: plan.Passed, Message: cmp.Or(script.FlagsOnly, "all is well")}
+	if script.Result != nil {
+		result = *script.Result
+	} else if k.verdict != nil && k.verdict(request) != "" {
+		result.Outcome, result.Message = v1alpha1.OutcomeRefused, k.verdict(request)
+	}
+	if result.Message == hangs {
+		return nil
+	}
+	k.w.rehearsals = append(k.w.rehearsals, k.name+"/"+string(request.Target.Component))
+	answer, err := result.Encode()
+	must(k.w.t, err)
+	return answer
+}
+
+func (k *kubelet) write(request *plan.Request) []byte {
 	component := request.Target.Component
 	k.w.writes = append(k.w.writes, k.name+"/"+string(component))
 	if k.answer != nil {
@@ -227,6 +266,10 @@ func (k *kubelet) write(pod *corev1.Pod) []byte {
 	if result.Outcome == v1alpha1.OutcomeApplied {
 		k.stamp(component, request.ID)
 		k.crashing[component] = false
+		if revisions, err := k.host().Revisions(component); k.w.probation { // as a writer that waits would say
+			must(k.w.t, err)
+			result.Previous = revisions[len(revisions)-2].Number
+		}
 	}
 	answer, err := result.Encode()
 	must(k.w.t, err)

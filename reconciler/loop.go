@@ -17,6 +17,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
 
@@ -37,6 +38,7 @@ type loop struct {
 	self *corev1.Pod
 	// jobPatience is how long the Job controller has to create a pod.
 	jobPatience time.Duration
+	logs        probation.LogReader
 
 	refusals nodejob.Refusals
 	balancer rollout.Balancer
@@ -95,7 +97,7 @@ func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
 		}
 	}
 	switch {
-	case cluster.Jobs.Busy() || len(decision.Watched) > 0:
+	case cluster.Jobs.Busy() || len(decision.Watched) > 0 || sum.Has(v1alpha1.ReasonProbation):
 		again = whileBusy
 	case idle == nil && slices.ContainsFunc(reports, func(r condition.Report) bool { return !r.Ready() }):
 		again = whileWaiting
@@ -105,8 +107,12 @@ func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
 	return again, errors.Join(errs...)
 }
 
+func managerContainer(self *corev1.Pod) corev1.Container {
+	return self.Spec.Containers[max(0, slices.IndexFunc(self.Spec.Containers, func(c corev1.Container) bool { return c.Name == "manager" }))]
+}
+
 func (l *loop) read(ctx context.Context) (*clusterconfiguration.Cluster, []v1alpha1.NodeConfiguration, error) {
-	own := l.self.Spec.Containers[max(0, slices.IndexFunc(l.self.Spec.Containers, func(c corev1.Container) bool { return c.Name == "manager" }))]
+	own := managerContainer(l.self)
 	template := nodejob.Template{Namespace: l.self.Namespace, Image: own.Image, PullPolicy: own.ImagePullPolicy, PullSecrets: l.self.Spec.ImagePullSecrets}
 	now := l.clock.Now()
 	jobs, err := nodejob.Read(ctx, l.client, template, l.refusals, now)
@@ -114,7 +120,8 @@ func (l *loop) read(ctx context.Context) (*clusterconfiguration.Cluster, []v1alp
 		return nil, nil, err
 	}
 	jobs.StandIn(ctx, l.jobPatience)
-	pass := &nodeconfiguration.Pass{Client: l.client, Events: l.events, Jobs: jobs, Namespace: l.self.Namespace, Now: now}
+	pass := &nodeconfiguration.Pass{Client: l.client, Events: l.events, Jobs: jobs, Namespace: l.self.Namespace, Now: now, Logs: l.logs}
+	pass.User = "system:serviceaccount:" + l.self.Namespace + ":" + l.self.Spec.ServiceAccountName
 	nodes, orphans, err := pass.Read(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -126,8 +133,14 @@ func (l *loop) read(ctx context.Context) (*clusterconfiguration.Cluster, []v1alp
 // decide compares every node with the specs, and gives the slot to the step that may have it.
 func (l *loop) decide(ctx context.Context, cluster *clusterconfiguration.Cluster) (rollout.Decision, error) {
 	state := rollout.State{Rollout: cluster.Config.Spec.Rollout}
+	shared, err := cluster.Shared(ctx)
+	if err != nil {
+		return rollout.Decision{}, err
+	}
+	cluster.JudgeProbations(ctx, cluster.Nodes)
 	for _, n := range cluster.Nodes {
-		n.Assess(ctx, &cluster.Config.Spec, cluster.Kubeadm)
+		n.WatchFiles(&cluster.Config.Spec.ControlPlane)
+		n.Assess(ctx, shared)
 		node := n.State(lastWrite(cluster))
 		node.Unbalanced = l.unbalanced(ctx, cluster, n)
 		state.Nodes = append(state.Nodes, node)
@@ -145,7 +158,7 @@ func (l *loop) decide(ctx context.Context, cluster *clusterconfiguration.Cluster
 }
 
 func (l *loop) unbalanced(ctx context.Context, cluster *clusterconfiguration.Cluster, n *nodeconfiguration.Node) bool {
-	ended, job := n.LastWrite(rollout.TakesAPIServerOut)
+	ended, job := n.LastWrite(v1alpha1.Component.CarriesAPI)
 	endpoint := cluster.Kubeadm.ControlPlaneEndpoint
 	return endpoint != "" && len(cluster.Nodes) > 1 && cluster.Now.Sub(ended) < cluster.Config.Spec.Rollout.BalancerTimeout.Duration &&
 		!l.balancer.Reaches(ctx, endpoint, n.ServingCertificate(), job)
@@ -162,6 +175,7 @@ func lastWrite(cluster *clusterconfiguration.Cluster) (last time.Time) {
 
 // act makes the Jobs match what is stored. A write that has begun is seen through even while the operator is idle.
 func (l *loop) act(ctx context.Context, cluster *clusterconfiguration.Cluster, decision rollout.Decision) error {
+	var errs []error
 	for _, n := range cluster.Nodes {
 		if w := n.Writing(); w != nil {
 			cluster.Jobs.WantWriter(w.Job, n.Object)
@@ -170,8 +184,13 @@ func (l *loop) act(ctx context.Context, cluster *clusterconfiguration.Cluster, d
 			watched := decision.Start == nil && slices.Contains(decision.Watched, n.Object.Name)
 			n.Inspect(watched, lastWrite(cluster))
 		}
+		for _, step := range decision.Rehearse {
+			if step.Node == n.Object.Name && decision.Start == nil {
+				errs = append(errs, n.Rehearse(ctx, step.Component, cluster.Config.Spec.Rollout))
+			}
+		}
 	}
-	return cluster.Jobs.Sync(ctx)
+	return errors.Join(append(errs, cluster.Jobs.Sync(ctx))...)
 }
 
 // sayWithoutStatus uses the log and an Event on the manager's Pod while there is no ClusterConfiguration to say it in.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,6 +34,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
 )
 
 const (
@@ -49,7 +51,7 @@ type Options struct {
 
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+	return scheme, errors.Join(corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 }
 
 // Run runs the controllers until ctx ends. It outlives any outage of the API server.
@@ -80,6 +82,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	l := &loop{client: live, events: mgr.GetEventRecorder(name), clock: clock.RealClock{}, self: self, jobPatience: 3 * time.Second, refusals: nodejob.Refusals{}}
+	l.logs = probation.NewLogReader(config, self, managerContainer(self).Name)
 	if err := errors.Join(mgr.Add(leader), register(mgr, leader, l)); err != nil {
 		return err
 	}
@@ -90,6 +93,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 func watched(namespace string) (cache.Options, error) {
 	controlPlane, errNodes := labels.Parse(nodeconfiguration.RoleLabel)
 	jobs, errJobs := labels.Parse(nodejob.KindLabel)
+	sources, errSources := labels.Parse("!" + nodejob.KindLabel + ",!" + nodeconfiguration.RecordLabel)
 	return cache.Options{
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
@@ -98,12 +102,13 @@ func watched(namespace string) (cache.Options, error) {
 				metav1.NamespaceSystem: {LabelSelector: labels.SelectorFromSet(labels.Set(nodeconfiguration.MirrorLabels))},
 				namespace:              {LabelSelector: jobs},
 			}},
+			&corev1.Secret{}: {Namespaces: map[string]cache.Config{namespace: {LabelSelector: sources}}},
 			&corev1.ConfigMap{}: {Namespaces: map[string]cache.Config{
 				metav1.NamespaceSystem: {FieldSelector: fields.OneTermEqualSelector("metadata.name", kubeadm.ConfigMapName)},
 				namespace:              {},
 			}},
 		},
-	}, errors.Join(errNodes, errJobs)
+	}, errors.Join(errNodes, errJobs, errSources)
 }
 
 func register(mgr manager.Manager, leader *lease, l *loop) error {
@@ -127,6 +132,7 @@ func register(mgr manager.Manager, leader *lease, l *loop) error {
 		Watches(&corev1.Node{}, wake, notHeartbeat).
 		Watches(&corev1.Pod{}, wake).
 		Watches(&corev1.ConfigMap{}, wake).
+		Watches(&corev1.Secret{}, wake).
 		WatchesRawSource(source.Channel(leader.gained, wake)).
 		Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (result reconcile.Result, err error) {
 			ctx, cancel := context.WithTimeout(ctx, passTimeout)

@@ -73,3 +73,21 @@ func TestAWriterGivesWayToKubeadmUntilItsFolderIsOld(t *testing.T) {
 	w.settleAfter(2 * time.Minute)
 	w.requireReady(v1alpha1.ReasonConverged)
 }
+
+func TestUnderReportWhatKubeadmDropsIsPutBackAndItsProxyIsDrift(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	k := w.nodes[0]
+	w.edit(func(spec *clusterSpec) { spec.Rollout.DriftPolicy = v1alpha1.DriftReport })
+	w.editNode(k.name, func(spec *nodeSpec) { spec.Scheduler.ExtraArgs = args("--v=2") })
+	w.writes = nil
+
+	k.stamp(scheduler, "")
+	k.upgrade()
+	k.addEnv(scheduler, "HTTPS_PROXY", "http://proxy")
+	k.handEdit(etcd, "kind: Pod\n", "kind: Pod # written afresh, and meaning the same\n")
+	w.settle()
+	w.settleAfter(11 * time.Minute)
+	w.requireWrites("cp-1/kube-scheduler")
+	requireEqual(t, "the override is back", true, k.has(scheduler, "--v=2"))
+	w.requireReady(v1alpha1.ReasonDriftReported, "env[HTTPS_PROXY]")
+}

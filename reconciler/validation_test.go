@@ -2,6 +2,8 @@ package reconciler
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -27,7 +29,13 @@ func TestTheAPIServerAndTheFileReaderAgree(t *testing.T) {
 	full := fmt.Sprintf("{extraArgs: [%s], removeArgs: [%s], extraEnvs: [%s], removeEnvs: [%s], extraVolumes: [%s], removeVolumes: [%s]}",
 		repeated(256, "{name: a%d, value: x}"), repeated(256, "b%d"), repeated(128, "{name: A%d}"), repeated(128, "B%d"),
 		repeated(64, "{name: a%d, hostPath: /a, mountPath: /a}"), repeated(64, "b%d"))
-	for _, c := range []struct{ spec, refusedFor string }{
+	type input struct{ spec, refusedFor string }
+	var places []input
+	for _, path := range strings.Fields(`../shadow a/../../shadow .hidden a/ /a a//b a\\nb $(NODE_NAME) manifests manifests/a.yaml tmp/a kubeadm-operator/hold
+		admin.conf kubelet.conf/a pki pki/etcd pki/ca.key pki/sa.pub pki/apiserver-etcd-client.crt pki/etcd/peer.key`) {
+		places = append(places, input{`{apiServer: {files: [{path: "/etc/kubernetes/` + path + `", content: x}]}}`, "files[0].path"})
+	}
+	for _, c := range append(places, []input{
 		{`{}`, ""},
 		{`{apiServer: {extraArgs: [{name: a, value: ""}, {name: a, value: b}], removeArgs: [c]}}`, ""},
 		{`{etcd: {local: {resources: {requests: {cpu: 2, memory: 1.5Gi}, limits: {cpu: "2.5"}}}}}`, ""},
@@ -35,7 +43,16 @@ func TestTheAPIServerAndTheFileReaderAgree(t *testing.T) {
 		{`{scheduler: {patches: [{patch: "{}"}]}, rollout: {timeout: 90s, minReadySeconds: 0, balancerTimeout: 0s}}`, ""},
 		{fmt.Sprintf(`{apiServer: %[1]s, controllerManager: %[1]s, scheduler: %[1]s, etcd: {local: %[1]s}}`, full), ""},
 		{`{scheduler: {extraArgs: [{name: ` + long(128) + `, value: ` + long(32768) + `}]}}`, ""},
+		{`{apiServer: {files: [{path: /etc/kubernetes/pki/oidc-ca.crt, content: ""}, {path: /etc/kubernetes/a/b, secretKeyRef: {name: a.b, key: _c}}]}}`, ""},
+		{`{scheduler: {files: [{path: /etc/kubernetes/manifests-old, content: ` + long(256<<10) + `}]}}`, ""},
 
+		{`{scheduler: {files: [{path: /etc/kubernetes/a}]}}`, "exactly one"},
+		{`{scheduler: {files: [{path: /etc/kubernetes/a, content: a, configMapKeyRef: {name: a, key: a}}]}}`, "exactly one"},
+		{`{scheduler: {files: [{path: /etc/kubernetes/a, content: a}, {path: /etc/kubernetes/a, content: b}]}}`, "Duplicate"},
+		{`{scheduler: {files: [{path: /etc/kubernetes/a, content: ` + long(256<<10+1) + `}]}}`, "files[0].content"},
+		{`{scheduler: {files: [` + repeated(33, "{path: /etc/kubernetes/a%d, content: x}") + `]}}`, "32"},
+		{`{scheduler: {files: [{path: /etc/kubernetes/a, secretKeyRef: {namespace: kube-system, name: a, key: a}}]}}`, "namespace"},
+		{`{scheduler: {files: [{path: /etc/kubernetes/a, secretKeyRef: {name: kube-system/a, key: a}}]}}`, "secretKeyRef.name"},
 		{`{scheduler: {extraArg: []}}`, "extraArg"},
 		{`{scheduler: {extraArgs: [{name: --v, value: "2"}]}}`, "extraArgs[0].name"},
 		{`{scheduler: {extraArgs: [{name: v=2, value: ""}]}}`, "extraArgs[0].name"},
@@ -66,7 +83,7 @@ func TestTheAPIServerAndTheFileReaderAgree(t *testing.T) {
 		{`{rollout: {timeout: 1s}}`, "timeout"},
 		{`{rollout: {timeout: soon}}`, "timeout"},
 		{`{rollout: {minReadySeconds: -1}}`, "minReadySeconds"},
-	} {
+	}...) {
 		text := []byte("{apiVersion: kubeadm-operator.dev/v1alpha1, kind: ClusterConfiguration, metadata: {name: cluster}, spec: " + c.spec + "}")
 		text, err := yaml.YAMLToJSON(text)
 		must(t, err)
@@ -93,5 +110,21 @@ func TestDefaultsAndTheOnlyName(t *testing.T) {
 	other.Name = "other"
 	if err := admin.Create(t.Context(), other, client.DryRunAll); err == nil || !strings.Contains(err.Error(), "the only name allowed is cluster") {
 		t.Errorf("another name: %v", err)
+	}
+}
+
+func TestTheExamplesAreValid(t *testing.T) {
+	names, err := filepath.Glob("../deploy/examples/*.yaml")
+	must(t, err)
+	requireEqual(t, "examples", 9, len(names))
+	for _, name := range names {
+		text, err := os.ReadFile(name)
+		must(t, err)
+		file, err := specfile.Parse(name, text)
+		must(t, err)
+		must(t, admin.Create(t.Context(), file.Cluster, client.DryRunAll))
+		for _, source := range file.Sources.ConfigMaps {
+			must(t, admin.Create(t.Context(), source, client.DryRunAll))
+		}
 	}
 }

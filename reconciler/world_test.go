@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	batchv1 "k8s.io/api/batch/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
 )
 
 const (
@@ -61,12 +63,16 @@ type world struct {
 	// refuse, if set, is admission's answer to what the manager creates.
 	refuse   func(client.Object) error
 	refusals nodejob.Refusals
+	// probation has changes go on probation, and logs is what reading a pod's log through an API server then gives.
+	probation bool
+	logs      func(address string) probation.Verdict
 
 	apiWrites   int
 	inspections int
 	// writes are the writers that ran, as "node/component".
-	writes []string
-	events []string
+	writes     []string
+	rehearsals []string
+	events     []string
 	// shown is all that the Jobs' pods showed.
 	shown []string
 }
@@ -78,6 +84,7 @@ func newWorld(t *testing.T, nodes int) *world {
 		w.uninstall()
 		w.removeAll(&corev1.Pod{}, "kube-system")
 		w.removeAll(&corev1.ConfigMap{}, "kube-system")
+		w.removeAll(&coordinationv1.Lease{}, "kube-system")
 		for _, kind := range []client.Object{&corev1.Node{}, &v1alpha1.ClusterConfiguration{}, &v1alpha1.NodeConfiguration{}} {
 			w.removeAll(kind, "")
 		}
@@ -153,6 +160,12 @@ func (w *world) turn() (acted bool) {
 			return w.apiWrite(func() error { return c.SubResource(name).Update(ctx, o, options...) })
 		},
 	})}
+	l.logs = func(_ context.Context, address string) (verdict probation.Verdict) {
+		if w.logs != nil {
+			verdict = w.logs(address)
+		}
+		return verdict
+	}
 	before := w.apiWrites
 	w.dead = false
 	if _, err := l.pass(w.ctx); err != nil && !w.dead {

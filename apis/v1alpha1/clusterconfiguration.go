@@ -83,8 +83,8 @@ type Rollout struct {
 	// paused keeps new changes from starting. One that has started runs to its end.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
-	// mode is Auto; Controlled, where each restart needs an entry in approvals; or DryRun, where status shows what
-	// would change and nothing is written.
+	// mode is Auto; Controlled, where each restart needs an entry in approvals; or DryRun, where changes are
+	// rehearsed and shown, and nothing is written.
 	// +optional
 	// +kubebuilder:default=Auto
 	Mode Mode `json:"mode,omitempty"`
@@ -106,7 +106,7 @@ type Rollout struct {
 	// +optional
 	// +kubebuilder:default=Correct
 	DriftPolicy DriftPolicy `json:"driftPolicy,omitempty"`
-	// excludeNodes are neither written to nor waited for. They still count towards etcd's quorum.
+	// excludeNodes are neither written to nor waited for. They still count for etcd's quorum and for a new encryption key.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=1024
@@ -183,7 +183,7 @@ type ClusterConfigurationStatus struct {
 	// nodes counts the control-plane nodes.
 	// +optional
 	Nodes NodeCounts `json:"nodes,omitzero"`
-	// effective is what a node without overrides adds to kubeadm's defaults. Env values and patches are digests.
+	// effective is what a node without overrides adds to kubeadm's defaults. Env values, inline files and patches are digests.
 	// +optional
 	Effective ControlPlane `json:"effective,omitzero"`
 	// overrides are the node settings that shadow a value of this spec.

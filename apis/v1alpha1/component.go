@@ -17,6 +17,10 @@ func Components() []Component {
 	return []Component{ComponentEtcd, ComponentAPIServer, ComponentControllerManager, ComponentScheduler}
 }
 
+// CarriesAPI reports whether a node's API server cannot serve without the component. kubeadm points each one at its
+// local etcd alone.
+func (c Component) CarriesAPI() bool { return c == ComponentEtcd || c == ComponentAPIServer }
+
 // SpecField is the name of the component's block in a spec.
 func (c Component) SpecField() string {
 	return map[Component]string{

@@ -1,7 +1,7 @@
 package v1alpha1
 
 // Guard names a check that refuses a change which every probe might pass, or which no rollback could undo.
-// +kubebuilder:validation:Enum=subnets;nodeIdentity;dataLocation;nodeAddress;apiServerPort;credentials;encryption;anonymousAuth;authorization;unmountedFile;readOnlyLog;adoptedRemoval
+// +kubebuilder:validation:Enum=subnets;nodeIdentity;dataLocation;nodeAddress;apiServerPort;credentials;encryption;anonymousAuth;authorization;unmountedFile;readOnlyLog;adoptedRemoval;rehearsal
 type Guard string
 
 // The guards. docs/guards.md says what each one refuses.
@@ -18,6 +18,7 @@ const (
 	GuardUnmountedFile  Guard = "unmountedFile"
 	GuardReadOnlyLog    Guard = "readOnlyLog"
 	GuardAdoptedRemoval Guard = "adoptedRemoval"
+	GuardRehearsal      Guard = "rehearsal"
 )
 
 // Guards lists every guard.
@@ -25,6 +26,7 @@ func Guards() []Guard {
 	return []Guard{
 		GuardSubnets, GuardNodeIdentity, GuardDataLocation, GuardNodeAddress, GuardAPIServerPort, GuardCredentials,
 		GuardEncryption, GuardAnonymousAuth, GuardAuthorization, GuardUnmountedFile, GuardReadOnlyLog, GuardAdoptedRemoval,
+		GuardRehearsal,
 	}
 }
 

@@ -60,7 +60,7 @@ type NodeConfigurationStatus struct {
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=128
 	NodeUID types.UID `json:"nodeUID,omitempty"`
-	// effective is the cluster's settings merged with this node's. Env values and patches are digests.
+	// effective is the cluster's settings merged with this node's. Env values, inline files and patches are digests.
 	// +optional
 	Effective ControlPlane `json:"effective,omitzero"`
 	// components has one entry for each static pod.
@@ -111,9 +111,33 @@ type ComponentStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	Drift []Drift `json:"drift,omitempty"`
+	// warnings are what may not work as meant with these settings. They stop nothing.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=1024
+	Warnings []string `json:"warnings,omitempty"`
+	// lastRehearsal is the latest trial of a change, which comes before its write.
+	// +optional
+	LastRehearsal *Rehearsal `json:"lastRehearsal,omitempty"`
 	// lastAttempt is the latest write, finished or not.
 	// +optional
 	LastAttempt *Attempt `json:"lastAttempt,omitempty"`
+	// onProbation is true while the applied revision has yet to show that it works, and may still be rolled back.
+	// +optional
+	OnProbation bool `json:"onProbation,omitempty"`
+}
+
+// Rehearsal is one trial of a revision on one node.
+type Rehearsal struct {
+	// revision is what was tried.
+	// +kubebuilder:validation:MaxLength=64
+	Revision string `json:"revision"`
+	// passed is false if it was refused.
+	Passed bool `json:"passed"`
+	// message says how much was checked, or why it was refused.
+	// +kubebuilder:validation:MaxLength=4096
+	Message string `json:"message"`
 }
 
 // Origin is the layer that a flag comes from.

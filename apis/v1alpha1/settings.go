@@ -53,6 +53,13 @@ type Settings struct {
 	// resources are the container's requests and limits, merged by resource name.
 	// +optional
 	Resources Resources `json:"resources,omitzero"`
+	// files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+	// unless a mount covers it. One that leaves the list stays on the node.
+	// +optional
+	// +listType=map
+	// +listMapKey=path
+	// +kubebuilder:validation:MaxItems=32
+	Files []File `json:"files,omitempty"`
 	// patches change the rest of the Pod. They are applied last and in order, the cluster's before the node's.
 	// Removing one puts back what it replaced.
 	// +optional

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -48,10 +49,9 @@ func (o *nodeOptions) apply(cmd *cobra.Command, noWait bool) error {
 		if err := host.Finish(cmd.Context()); err != nil {
 			return unfinished(err)
 		}
-		if s.found, err = host.Read(); err != nil {
+		if err := s.reread(host); err != nil {
 			return err
 		}
-		s.node.Pods = s.found.Pods()
 	}
 	c, err := s.compare(cmd)
 	if err != nil {
@@ -66,15 +66,7 @@ func (o *nodeOptions) apply(cmd *cobra.Command, noWait bool) error {
 		return errDiffers
 	}
 	for _, change := range c.changes {
-		component := change.target.Component
-		result, err := host.Apply(cmd.Context(), plan.Request{
-			Version: plan.Version, ID: rand.Text(), Target: change.target, Expect: s.found.Manifests[component].Digest, Wait: wait,
-			Change: change.name, Waived: change.waived,
-		})
-		if err != nil {
-			return unfinished(err)
-		}
-		if err := report(cmd, component, result); err != nil {
+		if err := s.write(cmd, host, change, wait); err != nil {
 			return err
 		}
 	}
@@ -82,6 +74,23 @@ func (o *nodeOptions) apply(cmd *cobra.Command, noWait bool) error {
 		say(cmd, "nothing to change")
 	}
 	return c.unmanaged
+}
+
+func (s *situation) write(cmd *cobra.Command, host *manifestwriter.Host, c change, wait plan.Wait) error {
+	component := c.target.Component
+	result, err := host.Apply(cmd.Context(), plan.Request{
+		Version: plan.Version, ID: rand.Text(), Target: c.target, Expect: s.found.Manifests[component].Digest, ExpectFiles: c.expectFiles,
+		Wait: wait, Change: c.name, Waived: c.waived,
+	})
+	if err != nil {
+		return unfinished(err)
+	}
+	if err := report(cmd, component, result); err != nil || !c.firstPass {
+		return err
+	}
+	// This node's API server can now read the key. Whether another's can is not known here.
+	say(cmd, "%s: it can now read the new encryption key. Once every API server can, apply again to write with it", component)
+	return nil
 }
 
 // forbidsWriting keeps a file that was saved from a cluster from doing on a host what it would not do there.

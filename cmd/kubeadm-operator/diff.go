@@ -7,7 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 )
 
@@ -39,8 +41,12 @@ func diffCommand(o *nodeOptions) *cobra.Command {
 }
 
 type change struct {
-	target effective.Target
-	drift  []v1alpha1.Drift
+	target      effective.Target
+	drift       []v1alpha1.Drift
+	expectFiles map[string]string
+	// firstPass is true if the target only adds encryption keys, and a second change then writes with them.
+	firstPass bool
+	warnings  []string
 	// name is the change's for spec.rollout.allowUnsafe. With no record of the last revision, it starts from the file.
 	name    string
 	waived  []v1alpha1.Guard
@@ -68,20 +74,51 @@ func (s *situation) compare(cmd *cobra.Command) (comparison, error) {
 			c.unmanaged = errors.Join(c.unmanaged, err)
 			continue
 		}
-		want, drift, err := target.Render(s.node.Pods[component])
+		change, err := s.change(target)
 		if err != nil {
 			return c, fmt.Errorf("%s: %w", component, err)
 		}
-		if len(drift) == 0 {
-			continue
+		if len(change.drift) > 0 {
+			c.changes = append(c.changes, change)
 		}
-		name := effective.Change(s.found.Manifests[component].Digest, effective.Revision(component, target.Settings))
-		waived := append(s.cluster.Rollout.Waived(name), s.waived...)
-		objections := guard.Change{
-			Component: component, Before: s.node.Pods[component], After: want, Cluster: *s.cluster.For(component), Node: *s.own.For(component),
-		}.Objections()
-		c.changes = append(c.changes, change{target, drift, name, waived, guard.Refuse(objections, name, waived)})
 	}
+	return c, nil
+}
+
+func (s *situation) change(target effective.Target) (c change, err error) {
+	component := target.Component
+	pod, cluster, own := s.node.Pods[component], *s.cluster.For(component), *s.own.For(component)
+	if err := effective.CheckSharing(component, &s.cluster.ControlPlane, &s.own.ControlPlane); err != nil {
+		return c, err
+	}
+	if target, err = target.Resolve(s.sources); err != nil {
+		if _, missing := errors.AsType[*effective.MissingSourceError](err); missing {
+			err = fmt.Errorf("%w: add it to the --config file as another document", err)
+		}
+		return c, err
+	}
+	var behind []string
+	if c.target, behind, err = target.FirstPass(pod, own, map[string]*encryption.Keyring{s.node.Facts.NodeName: s.found.Keyring()}); err != nil {
+		return c, err
+	}
+	c.firstPass = len(behind) > 0
+	if c.expectFiles, err = s.found.Files.Digests(c.target); err != nil {
+		return c, err
+	}
+	step, err := c.target.Step(pod, c.expectFiles)
+	if err != nil {
+		return c, err
+	}
+	c.drift, c.warnings = step.Drift, guard.Warnings(c.target, step.Pod)
+	from := s.found.Manifests[component].Digest
+	if len(c.expectFiles) > 0 {
+		from = digest.Of(from, digest.JSON(c.expectFiles))
+	}
+	c.name = effective.Change(from, effective.Revision(component, c.target.Settings))
+	c.waived = append(s.cluster.Rollout.Waived(c.name), s.waived...)
+	c.refusal = guard.Refuse(guard.Change{
+		Component: component, Before: pod, After: step.Pod, Cluster: cluster, Node: own, Delivered: c.target.Contents.Data(), Keys: s.found.Keys,
+	}.Objections(), c.name, c.waived)
 	return c, nil
 }
 
@@ -91,13 +128,19 @@ func (c comparison) print(cmd *cobra.Command) {
 		for _, d := range change.drift {
 			say(cmd, "  %s", d)
 		}
+		if change.firstPass {
+			say(cmd, "  which only adds the new encryption key; a second apply then writes with it")
+		}
 	}
 	c.printRefusals(cmd)
 }
 
-// printRefusals reports whether there are any.
+// printRefusals prints the warnings too, and reports whether there are any refusals.
 func (c comparison) printRefusals(cmd *cobra.Command) (refused bool) {
 	for _, change := range c.changes {
+		for _, warning := range change.warnings {
+			cmd.PrintErrf("warning: %s: %s\n", change.target.Component, warning)
+		}
 		if change.refusal != nil {
 			cmd.PrintErrf("%s: %s: %v\n", change.target.Component, v1alpha1.OutcomeRefused, change.refusal)
 			refused = true

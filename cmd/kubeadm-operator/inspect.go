@@ -35,6 +35,9 @@ func (o *nodeOptions) inspect(cmd *cobra.Command) error {
 		}
 		for _, r := range revisions {
 			say(cmd, "  revision %d  %s  %s  (%s)", r.Number, r.Time.Format(time.RFC3339), r.Path, r.Reason)
+			for _, file := range r.Files {
+				say(cmd, "    with %s", file)
+			}
 		}
 	}
 	if found.Hold {
@@ -55,9 +58,5 @@ func (s *situation) describe(component v1alpha1.Component) string {
 	if err := s.unmanaged(component); err != nil {
 		return err.Error()
 	}
-	c, err := staticpod.Container(manifest.Pod, string(component))
-	if err != nil {
-		return err.Error()
-	}
-	return manifest.File + ", image " + c.Image
+	return manifest.File + ", image " + staticpod.Image(manifest.Pod, string(component))
 }

@@ -15,19 +15,28 @@ import (
 
 // jobCommand is what the operator's Jobs run. Any answer exits 0. An error does not, so the kubelet runs it again.
 func jobCommand(o *nodeOptions) *cobra.Command {
-	var planFile, resultFile string
+	var planFile, resultFile, stageDir, rehearsalDir string
+	var files []string
 	var page int
+	var guard bool
 	cmd := &cobra.Command{
 		Use:    "job",
-		Short:  "Carry out a plan, or without one report a page of the inspection",
+		Short:  "Carry out or rehearse a plan, or without one report a page of the inspection",
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			var answer []byte
-			if planFile != "" {
+			switch {
+			case guard:
+				err = standGuard(cmd.Context(), o.host(cmd))
+			case stageDir != "":
+				err = stageRehearsal(cmd, o.host(cmd), planFile, stageDir)
+			case rehearsalDir != "":
+				answer, err = rehearse(cmd, rehearsalDir)
+			case planFile != "":
 				answer, err = carryOut(cmd, o.host(cmd), planFile)
-			} else {
-				answer, err = inspectionPage(cmd.Context(), o.host(cmd), page)
+			default:
+				answer, err = inspectionPage(cmd.Context(), o.host(cmd), files, page)
 			}
 			if err != nil {
 				answer = []byte(err.Error())
@@ -36,13 +45,21 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&planFile, "plan", "", "file with the request")
+	cmd.Flags().StringVar(&stageDir, "stage", "", "folder in which to set up a rehearsal of the plan")
+	cmd.Flags().StringVar(&rehearsalDir, "rehearse", "", "folder with the rehearsal to run")
+	cmd.Flags().BoolVar(&guard, "guard", false, "finish the change under way, should its writer not")
+	cmd.Flags().StringArrayVar(&files, "file", nil, "delivered file to inspect")
 	cmd.Flags().IntVar(&page, "page", 0, "page of the inspection, from 0")
 	cmd.Flags().StringVar(&resultFile, "result", corev1.TerminationMessagePathDefault, "file to answer in")
 	return cmd
 }
 
+func readVersioned[T any](cmd *cobra.Command, file string) (*T, error) {
+	return parseInput(cmd, file, func(_ string, data []byte) (*T, error) { return plan.Decode[T](data) })
+}
+
 func carryOut(cmd *cobra.Command, host *manifestwriter.Host, planFile string) ([]byte, error) {
-	request, err := parseInput(cmd, planFile, func(_ string, data []byte) (*plan.Request, error) { return plan.Decode[plan.Request](data) })
+	request, err := readVersioned[plan.Request](cmd, planFile)
 	if err != nil {
 		return nil, err
 	}
@@ -55,11 +72,21 @@ func carryOut(cmd *cobra.Command, host *manifestwriter.Host, planFile string) ([
 	return result.Encode()
 }
 
-func inspectionPage(ctx context.Context, host *manifestwriter.Host, page int) ([]byte, error) {
+// standGuard runs in a static pod, which would be started again if it ended before its manifest has gone.
+func standGuard(ctx context.Context, host *manifestwriter.Host) error {
+	if err := host.Guard(ctx); err != nil && ctx.Err() == nil {
+		return err
+	}
+	<-ctx.Done()
+	return nil
+}
+
+func inspectionPage(ctx context.Context, host *manifestwriter.Host, files []string, page int) ([]byte, error) {
 	found, err := host.Inspect(ctx)
 	if err != nil {
 		return nil, err
 	}
+	found.Files = host.InspectFiles(files)
 	pages, err := found.Pages()
 	if err != nil {
 		return nil, err

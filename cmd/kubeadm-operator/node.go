@@ -46,7 +46,7 @@ func nodeCommand() *cobra.Command {
 }
 
 func (o *nodeOptions) addSpecFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&o.config, "config", "", "file with a ClusterConfiguration, a NodeConfiguration or both; - is standard input")
+	cmd.Flags().StringVar(&o.config, "config", "", "file with a ClusterConfiguration, a NodeConfiguration or both, and what their files refer to; - is standard input")
 	cmd.Flags().StringVar(&o.kubeadmConfig, "kubeadm-config", "",
 		"kubeadm's configuration, for subnets and folders, and for the cluster's settings unless --config has them")
 	cmd.Flags().StringVar(&o.nodeName, "node-name", "", "the node's name (default: the NodeConfiguration's, else etcd's, else the host's)")
@@ -83,6 +83,7 @@ type situation struct {
 	node    effective.Node
 	cluster v1alpha1.ClusterConfigurationSpec
 	own     v1alpha1.NodeConfigurationSpec
+	sources effective.Sources
 	waived  []v1alpha1.Guard
 }
 
@@ -112,6 +113,7 @@ func (o *nodeOptions) load(cmd *cobra.Command) (*situation, error) {
 		}
 	}
 	s.cluster.Rollout.Default()
+	s.sources = file.Sources
 
 	if s.found, err = o.host(cmd).Read(); err != nil {
 		return nil, err
@@ -138,7 +140,16 @@ func (o *nodeOptions) load(cmd *cobra.Command) (*situation, error) {
 		s.own = file.Nodes[at].Spec
 	}
 	s.node = effective.NewNode(name, s.found.Pods(), config)
+	s.found.Files = o.host(cmd).InspectFiles(effective.AllFilePaths(&s.cluster.ControlPlane, &s.own.ControlPlane))
 	return s, nil
+}
+
+// reread takes in what a write has changed.
+func (s *situation) reread(host *manifestwriter.Host) (err error) {
+	if s.found, err = host.Read(); err == nil {
+		s.node.Pods, s.found.Files = s.found.Pods(), host.InspectFiles(effective.AllFilePaths(&s.cluster.ControlPlane, &s.own.ControlPlane))
+	}
+	return err
 }
 
 func parseInput[T any](cmd *cobra.Command, name string, parse func(string, []byte) (*T, error)) (*T, error) {

@@ -214,6 +214,79 @@ spec:
                     x-kubernetes-list-map-keys:
                     - name
                     x-kubernetes-list-type: map
+                  files:
+                    description: |-
+                      files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                      unless a mount covers it. One that leaves the list stays on the node.
+                    items:
+                      description: File is a file that the operator keeps on the node,
+                        with mode 0600.
+                      properties:
+                        configMapKeyRef:
+                          description: configMapKeyRef takes the content from a ConfigMap
+                            in the operator's namespace.
+                          properties:
+                            key:
+                              description: key is the key that holds the content.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                            name:
+                              description: name is the object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        content:
+                          description: content is the file's text. Status shows only
+                            its digest.
+                          maxLength: 262144
+                          type: string
+                        path:
+                          description: |-
+                            path is where it lies, under /etc/kubernetes. It may be neither one of kubeadm's own files, nor in manifests/,
+                            tmp/ or kubeadm-operator/, nor behind a symbolic link.
+                          maxLength: 256
+                          pattern: ^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: belongs to kubeadm or to the operator
+                            rule: '!self.matches(''^/etc/kubernetes/(manifests|tmp|kubeadm-operator|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)[.]conf)(/|$)'')'
+                          - message: belongs to kubeadm or to the operator
+                            rule: '!self.matches(''^/etc/kubernetes/pki((/etcd)?$|/(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))[.](crt|key|pub)(/|$))'')'
+                        secretKeyRef:
+                          description: secretKeyRef takes the content from a Secret
+                            in the operator's namespace.
+                          properties:
+                            key:
+                              description: key is the key that holds the content.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                            name:
+                              description: name is the object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                      required:
+                      - path
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of content, configMapKeyRef and secretKeyRef
+                        rule: '(has(self.content) ? 1 : 0) + (has(self.configMapKeyRef)
+                          ? 1 : 0) + (has(self.secretKeyRef) ? 1 : 0) == 1'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - path
+                    x-kubernetes-list-type: map
                   patches:
                     description: |-
                       patches change the rest of the Pod. They are applied last and in order, the cluster's before the node's.
@@ -460,6 +533,79 @@ spec:
                     type: array
                     x-kubernetes-list-map-keys:
                     - name
+                    x-kubernetes-list-type: map
+                  files:
+                    description: |-
+                      files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                      unless a mount covers it. One that leaves the list stays on the node.
+                    items:
+                      description: File is a file that the operator keeps on the node,
+                        with mode 0600.
+                      properties:
+                        configMapKeyRef:
+                          description: configMapKeyRef takes the content from a ConfigMap
+                            in the operator's namespace.
+                          properties:
+                            key:
+                              description: key is the key that holds the content.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                            name:
+                              description: name is the object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        content:
+                          description: content is the file's text. Status shows only
+                            its digest.
+                          maxLength: 262144
+                          type: string
+                        path:
+                          description: |-
+                            path is where it lies, under /etc/kubernetes. It may be neither one of kubeadm's own files, nor in manifests/,
+                            tmp/ or kubeadm-operator/, nor behind a symbolic link.
+                          maxLength: 256
+                          pattern: ^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: belongs to kubeadm or to the operator
+                            rule: '!self.matches(''^/etc/kubernetes/(manifests|tmp|kubeadm-operator|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)[.]conf)(/|$)'')'
+                          - message: belongs to kubeadm or to the operator
+                            rule: '!self.matches(''^/etc/kubernetes/pki((/etcd)?$|/(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))[.](crt|key|pub)(/|$))'')'
+                        secretKeyRef:
+                          description: secretKeyRef takes the content from a Secret
+                            in the operator's namespace.
+                          properties:
+                            key:
+                              description: key is the key that holds the content.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                            name:
+                              description: name is the object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                      required:
+                      - path
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of content, configMapKeyRef and secretKeyRef
+                        rule: '(has(self.content) ? 1 : 0) + (has(self.configMapKeyRef)
+                          ? 1 : 0) + (has(self.secretKeyRef) ? 1 : 0) == 1'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - path
                     x-kubernetes-list-type: map
                   patches:
                     description: |-
@@ -719,6 +865,80 @@ spec:
                         x-kubernetes-list-map-keys:
                         - name
                         x-kubernetes-list-type: map
+                      files:
+                        description: |-
+                          files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                          unless a mount covers it. One that leaves the list stays on the node.
+                        items:
+                          description: File is a file that the operator keeps on the
+                            node, with mode 0600.
+                          properties:
+                            configMapKeyRef:
+                              description: configMapKeyRef takes the content from
+                                a ConfigMap in the operator's namespace.
+                              properties:
+                                key:
+                                  description: key is the key that holds the content.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            content:
+                              description: content is the file's text. Status shows
+                                only its digest.
+                              maxLength: 262144
+                              type: string
+                            path:
+                              description: |-
+                                path is where it lies, under /etc/kubernetes. It may be neither one of kubeadm's own files, nor in manifests/,
+                                tmp/ or kubeadm-operator/, nor behind a symbolic link.
+                              maxLength: 256
+                              pattern: ^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: belongs to kubeadm or to the operator
+                                rule: '!self.matches(''^/etc/kubernetes/(manifests|tmp|kubeadm-operator|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)[.]conf)(/|$)'')'
+                              - message: belongs to kubeadm or to the operator
+                                rule: '!self.matches(''^/etc/kubernetes/pki((/etcd)?$|/(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))[.](crt|key|pub)(/|$))'')'
+                            secretKeyRef:
+                              description: secretKeyRef takes the content from a Secret
+                                in the operator's namespace.
+                              properties:
+                                key:
+                                  description: key is the key that holds the content.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - path
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of content, configMapKeyRef and
+                              secretKeyRef
+                            rule: '(has(self.content) ? 1 : 0) + (has(self.configMapKeyRef)
+                              ? 1 : 0) + (has(self.secretKeyRef) ? 1 : 0) == 1'
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - path
+                        x-kubernetes-list-type: map
                       patches:
                         description: |-
                           patches change the rest of the Pod. They are applied last and in order, the cluster's before the node's.
@@ -848,6 +1068,7 @@ spec:
                           - unmountedFile
                           - readOnlyLog
                           - adoptedRemoval
+                          - rehearsal
                           type: string
                       required:
                       - change
@@ -900,7 +1121,8 @@ spec:
                     type: string
                   excludeNodes:
                     description: excludeNodes are neither written to nor waited for.
-                      They still count towards etcd's quorum.
+                      They still count for etcd's quorum and for a new encryption
+                      key.
                     items:
                       maxLength: 253
                       type: string
@@ -918,8 +1140,8 @@ spec:
                   mode:
                     default: Auto
                     description: |-
-                      mode is Auto; Controlled, where each restart needs an entry in approvals; or DryRun, where status shows what
-                      would change and nothing is written.
+                      mode is Auto; Controlled, where each restart needs an entry in approvals; or DryRun, where changes are
+                      rehearsed and shown, and nothing is written.
                     enum:
                     - Auto
                     - Controlled
@@ -1096,6 +1318,79 @@ spec:
                     x-kubernetes-list-map-keys:
                     - name
                     x-kubernetes-list-type: map
+                  files:
+                    description: |-
+                      files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                      unless a mount covers it. One that leaves the list stays on the node.
+                    items:
+                      description: File is a file that the operator keeps on the node,
+                        with mode 0600.
+                      properties:
+                        configMapKeyRef:
+                          description: configMapKeyRef takes the content from a ConfigMap
+                            in the operator's namespace.
+                          properties:
+                            key:
+                              description: key is the key that holds the content.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                            name:
+                              description: name is the object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        content:
+                          description: content is the file's text. Status shows only
+                            its digest.
+                          maxLength: 262144
+                          type: string
+                        path:
+                          description: |-
+                            path is where it lies, under /etc/kubernetes. It may be neither one of kubeadm's own files, nor in manifests/,
+                            tmp/ or kubeadm-operator/, nor behind a symbolic link.
+                          maxLength: 256
+                          pattern: ^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: belongs to kubeadm or to the operator
+                            rule: '!self.matches(''^/etc/kubernetes/(manifests|tmp|kubeadm-operator|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)[.]conf)(/|$)'')'
+                          - message: belongs to kubeadm or to the operator
+                            rule: '!self.matches(''^/etc/kubernetes/pki((/etcd)?$|/(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))[.](crt|key|pub)(/|$))'')'
+                        secretKeyRef:
+                          description: secretKeyRef takes the content from a Secret
+                            in the operator's namespace.
+                          properties:
+                            key:
+                              description: key is the key that holds the content.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                            name:
+                              description: name is the object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                      required:
+                      - path
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of content, configMapKeyRef and secretKeyRef
+                        rule: '(has(self.content) ? 1 : 0) + (has(self.configMapKeyRef)
+                          ? 1 : 0) + (has(self.secretKeyRef) ? 1 : 0) == 1'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - path
+                    x-kubernetes-list-type: map
                   patches:
                     description: |-
                       patches change the rest of the Pod. They are applied last and in order, the cluster's before the node's.
@@ -1268,7 +1563,7 @@ spec:
                 x-kubernetes-list-type: map
               effective:
                 description: effective is what a node without overrides adds to kubeadm's
-                  defaults. Env values and patches are digests.
+                  defaults. Env values, inline files and patches are digests.
                 properties:
                   apiServer:
                     description: apiServer configures kube-apiserver.
@@ -1427,6 +1722,80 @@ spec:
                         type: array
                         x-kubernetes-list-map-keys:
                         - name
+                        x-kubernetes-list-type: map
+                      files:
+                        description: |-
+                          files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                          unless a mount covers it. One that leaves the list stays on the node.
+                        items:
+                          description: File is a file that the operator keeps on the
+                            node, with mode 0600.
+                          properties:
+                            configMapKeyRef:
+                              description: configMapKeyRef takes the content from
+                                a ConfigMap in the operator's namespace.
+                              properties:
+                                key:
+                                  description: key is the key that holds the content.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            content:
+                              description: content is the file's text. Status shows
+                                only its digest.
+                              maxLength: 262144
+                              type: string
+                            path:
+                              description: |-
+                                path is where it lies, under /etc/kubernetes. It may be neither one of kubeadm's own files, nor in manifests/,
+                                tmp/ or kubeadm-operator/, nor behind a symbolic link.
+                              maxLength: 256
+                              pattern: ^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: belongs to kubeadm or to the operator
+                                rule: '!self.matches(''^/etc/kubernetes/(manifests|tmp|kubeadm-operator|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)[.]conf)(/|$)'')'
+                              - message: belongs to kubeadm or to the operator
+                                rule: '!self.matches(''^/etc/kubernetes/pki((/etcd)?$|/(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))[.](crt|key|pub)(/|$))'')'
+                            secretKeyRef:
+                              description: secretKeyRef takes the content from a Secret
+                                in the operator's namespace.
+                              properties:
+                                key:
+                                  description: key is the key that holds the content.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - path
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of content, configMapKeyRef and
+                              secretKeyRef
+                            rule: '(has(self.content) ? 1 : 0) + (has(self.configMapKeyRef)
+                              ? 1 : 0) + (has(self.secretKeyRef) ? 1 : 0) == 1'
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - path
                         x-kubernetes-list-type: map
                       patches:
                         description: |-
@@ -1682,6 +2051,80 @@ spec:
                         type: array
                         x-kubernetes-list-map-keys:
                         - name
+                        x-kubernetes-list-type: map
+                      files:
+                        description: |-
+                          files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                          unless a mount covers it. One that leaves the list stays on the node.
+                        items:
+                          description: File is a file that the operator keeps on the
+                            node, with mode 0600.
+                          properties:
+                            configMapKeyRef:
+                              description: configMapKeyRef takes the content from
+                                a ConfigMap in the operator's namespace.
+                              properties:
+                                key:
+                                  description: key is the key that holds the content.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            content:
+                              description: content is the file's text. Status shows
+                                only its digest.
+                              maxLength: 262144
+                              type: string
+                            path:
+                              description: |-
+                                path is where it lies, under /etc/kubernetes. It may be neither one of kubeadm's own files, nor in manifests/,
+                                tmp/ or kubeadm-operator/, nor behind a symbolic link.
+                              maxLength: 256
+                              pattern: ^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: belongs to kubeadm or to the operator
+                                rule: '!self.matches(''^/etc/kubernetes/(manifests|tmp|kubeadm-operator|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)[.]conf)(/|$)'')'
+                              - message: belongs to kubeadm or to the operator
+                                rule: '!self.matches(''^/etc/kubernetes/pki((/etcd)?$|/(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))[.](crt|key|pub)(/|$))'')'
+                            secretKeyRef:
+                              description: secretKeyRef takes the content from a Secret
+                                in the operator's namespace.
+                              properties:
+                                key:
+                                  description: key is the key that holds the content.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - path
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of content, configMapKeyRef and
+                              secretKeyRef
+                            rule: '(has(self.content) ? 1 : 0) + (has(self.configMapKeyRef)
+                              ? 1 : 0) + (has(self.secretKeyRef) ? 1 : 0) == 1'
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - path
                         x-kubernetes-list-type: map
                       patches:
                         description: |-
@@ -1946,6 +2389,80 @@ spec:
                             x-kubernetes-list-map-keys:
                             - name
                             x-kubernetes-list-type: map
+                          files:
+                            description: |-
+                              files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                              unless a mount covers it. One that leaves the list stays on the node.
+                            items:
+                              description: File is a file that the operator keeps
+                                on the node, with mode 0600.
+                              properties:
+                                configMapKeyRef:
+                                  description: configMapKeyRef takes the content from
+                                    a ConfigMap in the operator's namespace.
+                                  properties:
+                                    key:
+                                      description: key is the key that holds the content.
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                      type: string
+                                    name:
+                                      description: name is the object's name.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                content:
+                                  description: content is the file's text. Status
+                                    shows only its digest.
+                                  maxLength: 262144
+                                  type: string
+                                path:
+                                  description: |-
+                                    path is where it lies, under /etc/kubernetes. It may be neither one of kubeadm's own files, nor in manifests/,
+                                    tmp/ or kubeadm-operator/, nor behind a symbolic link.
+                                  maxLength: 256
+                                  pattern: ^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: belongs to kubeadm or to the operator
+                                    rule: '!self.matches(''^/etc/kubernetes/(manifests|tmp|kubeadm-operator|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)[.]conf)(/|$)'')'
+                                  - message: belongs to kubeadm or to the operator
+                                    rule: '!self.matches(''^/etc/kubernetes/pki((/etcd)?$|/(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))[.](crt|key|pub)(/|$))'')'
+                                secretKeyRef:
+                                  description: secretKeyRef takes the content from
+                                    a Secret in the operator's namespace.
+                                  properties:
+                                    key:
+                                      description: key is the key that holds the content.
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                      type: string
+                                    name:
+                                      description: name is the object's name.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              required:
+                              - path
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set exactly one of content, configMapKeyRef
+                                  and secretKeyRef
+                                rule: '(has(self.content) ? 1 : 0) + (has(self.configMapKeyRef)
+                                  ? 1 : 0) + (has(self.secretKeyRef) ? 1 : 0) == 1'
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - path
+                            x-kubernetes-list-type: map
                           patches:
                             description: |-
                               patches change the rest of the Pod. They are applied last and in order, the cluster's before the node's.
@@ -2201,6 +2718,80 @@ spec:
                         type: array
                         x-kubernetes-list-map-keys:
                         - name
+                        x-kubernetes-list-type: map
+                      files:
+                        description: |-
+                          files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                          unless a mount covers it. One that leaves the list stays on the node.
+                        items:
+                          description: File is a file that the operator keeps on the
+                            node, with mode 0600.
+                          properties:
+                            configMapKeyRef:
+                              description: configMapKeyRef takes the content from
+                                a ConfigMap in the operator's namespace.
+                              properties:
+                                key:
+                                  description: key is the key that holds the content.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            content:
+                              description: content is the file's text. Status shows
+                                only its digest.
+                              maxLength: 262144
+                              type: string
+                            path:
+                              description: |-
+                                path is where it lies, under /etc/kubernetes. It may be neither one of kubeadm's own files, nor in manifests/,
+                                tmp/ or kubeadm-operator/, nor behind a symbolic link.
+                              maxLength: 256
+                              pattern: ^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: belongs to kubeadm or to the operator
+                                rule: '!self.matches(''^/etc/kubernetes/(manifests|tmp|kubeadm-operator|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)[.]conf)(/|$)'')'
+                              - message: belongs to kubeadm or to the operator
+                                rule: '!self.matches(''^/etc/kubernetes/pki((/etcd)?$|/(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))[.](crt|key|pub)(/|$))'')'
+                            secretKeyRef:
+                              description: secretKeyRef takes the content from a Secret
+                                in the operator's namespace.
+                              properties:
+                                key:
+                                  description: key is the key that holds the content.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - path
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of content, configMapKeyRef and
+                              secretKeyRef
+                            rule: '(has(self.content) ? 1 : 0) + (has(self.configMapKeyRef)
+                              ? 1 : 0) + (has(self.secretKeyRef) ? 1 : 0) == 1'
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - path
                         x-kubernetes-list-type: map
                       patches:
                         description: |-

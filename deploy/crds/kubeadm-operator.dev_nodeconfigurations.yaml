@@ -207,6 +207,79 @@ spec:
                     x-kubernetes-list-map-keys:
                     - name
                     x-kubernetes-list-type: map
+                  files:
+                    description: |-
+                      files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                      unless a mount covers it. One that leaves the list stays on the node.
+                    items:
+                      description: File is a file that the operator keeps on the node,
+                        with mode 0600.
+                      properties:
+                        configMapKeyRef:
+                          description: configMapKeyRef takes the content from a ConfigMap
+                            in the operator's namespace.
+                          properties:
+                            key:
+                              description: key is the key that holds the content.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                            name:
+                              description: name is the object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        content:
+                          description: content is the file's text. Status shows only
+                            its digest.
+                          maxLength: 262144
+                          type: string
+                        path:
+                          description: |-
+                            path is where it lies, under /etc/kubernetes. It may be neither one of kubeadm's own files, nor in manifests/,
+                            tmp/ or kubeadm-operator/, nor behind a symbolic link.
+                          maxLength: 256
+                          pattern: ^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: belongs to kubeadm or to the operator
+                            rule: '!self.matches(''^/etc/kubernetes/(manifests|tmp|kubeadm-operator|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)[.]conf)(/|$)'')'
+                          - message: belongs to kubeadm or to the operator
+                            rule: '!self.matches(''^/etc/kubernetes/pki((/etcd)?$|/(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))[.](crt|key|pub)(/|$))'')'
+                        secretKeyRef:
+                          description: secretKeyRef takes the content from a Secret
+                            in the operator's namespace.
+                          properties:
+                            key:
+                              description: key is the key that holds the content.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                            name:
+                              description: name is the object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                      required:
+                      - path
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of content, configMapKeyRef and secretKeyRef
+                        rule: '(has(self.content) ? 1 : 0) + (has(self.configMapKeyRef)
+                          ? 1 : 0) + (has(self.secretKeyRef) ? 1 : 0) == 1'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - path
+                    x-kubernetes-list-type: map
                   patches:
                     description: |-
                       patches change the rest of the Pod. They are applied last and in order, the cluster's before the node's.
@@ -453,6 +526,79 @@ spec:
                     type: array
                     x-kubernetes-list-map-keys:
                     - name
+                    x-kubernetes-list-type: map
+                  files:
+                    description: |-
+                      files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                      unless a mount covers it. One that leaves the list stays on the node.
+                    items:
+                      description: File is a file that the operator keeps on the node,
+                        with mode 0600.
+                      properties:
+                        configMapKeyRef:
+                          description: configMapKeyRef takes the content from a ConfigMap
+                            in the operator's namespace.
+                          properties:
+                            key:
+                              description: key is the key that holds the content.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                            name:
+                              description: name is the object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        content:
+                          description: content is the file's text. Status shows only
+                            its digest.
+                          maxLength: 262144
+                          type: string
+                        path:
+                          description: |-
+                            path is where it lies, under /etc/kubernetes. It may be neither one of kubeadm's own files, nor in manifests/,
+                            tmp/ or kubeadm-operator/, nor behind a symbolic link.
+                          maxLength: 256
+                          pattern: ^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: belongs to kubeadm or to the operator
+                            rule: '!self.matches(''^/etc/kubernetes/(manifests|tmp|kubeadm-operator|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)[.]conf)(/|$)'')'
+                          - message: belongs to kubeadm or to the operator
+                            rule: '!self.matches(''^/etc/kubernetes/pki((/etcd)?$|/(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))[.](crt|key|pub)(/|$))'')'
+                        secretKeyRef:
+                          description: secretKeyRef takes the content from a Secret
+                            in the operator's namespace.
+                          properties:
+                            key:
+                              description: key is the key that holds the content.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                            name:
+                              description: name is the object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                      required:
+                      - path
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of content, configMapKeyRef and secretKeyRef
+                        rule: '(has(self.content) ? 1 : 0) + (has(self.configMapKeyRef)
+                          ? 1 : 0) + (has(self.secretKeyRef) ? 1 : 0) == 1'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - path
                     x-kubernetes-list-type: map
                   patches:
                     description: |-
@@ -712,6 +858,80 @@ spec:
                         x-kubernetes-list-map-keys:
                         - name
                         x-kubernetes-list-type: map
+                      files:
+                        description: |-
+                          files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                          unless a mount covers it. One that leaves the list stays on the node.
+                        items:
+                          description: File is a file that the operator keeps on the
+                            node, with mode 0600.
+                          properties:
+                            configMapKeyRef:
+                              description: configMapKeyRef takes the content from
+                                a ConfigMap in the operator's namespace.
+                              properties:
+                                key:
+                                  description: key is the key that holds the content.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            content:
+                              description: content is the file's text. Status shows
+                                only its digest.
+                              maxLength: 262144
+                              type: string
+                            path:
+                              description: |-
+                                path is where it lies, under /etc/kubernetes. It may be neither one of kubeadm's own files, nor in manifests/,
+                                tmp/ or kubeadm-operator/, nor behind a symbolic link.
+                              maxLength: 256
+                              pattern: ^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: belongs to kubeadm or to the operator
+                                rule: '!self.matches(''^/etc/kubernetes/(manifests|tmp|kubeadm-operator|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)[.]conf)(/|$)'')'
+                              - message: belongs to kubeadm or to the operator
+                                rule: '!self.matches(''^/etc/kubernetes/pki((/etcd)?$|/(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))[.](crt|key|pub)(/|$))'')'
+                            secretKeyRef:
+                              description: secretKeyRef takes the content from a Secret
+                                in the operator's namespace.
+                              properties:
+                                key:
+                                  description: key is the key that holds the content.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - path
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of content, configMapKeyRef and
+                              secretKeyRef
+                            rule: '(has(self.content) ? 1 : 0) + (has(self.configMapKeyRef)
+                              ? 1 : 0) + (has(self.secretKeyRef) ? 1 : 0) == 1'
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - path
+                        x-kubernetes-list-type: map
                       patches:
                         description: |-
                           patches change the rest of the Pod. They are applied last and in order, the cluster's before the node's.
@@ -965,6 +1185,79 @@ spec:
                     x-kubernetes-list-map-keys:
                     - name
                     x-kubernetes-list-type: map
+                  files:
+                    description: |-
+                      files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                      unless a mount covers it. One that leaves the list stays on the node.
+                    items:
+                      description: File is a file that the operator keeps on the node,
+                        with mode 0600.
+                      properties:
+                        configMapKeyRef:
+                          description: configMapKeyRef takes the content from a ConfigMap
+                            in the operator's namespace.
+                          properties:
+                            key:
+                              description: key is the key that holds the content.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                            name:
+                              description: name is the object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        content:
+                          description: content is the file's text. Status shows only
+                            its digest.
+                          maxLength: 262144
+                          type: string
+                        path:
+                          description: |-
+                            path is where it lies, under /etc/kubernetes. It may be neither one of kubeadm's own files, nor in manifests/,
+                            tmp/ or kubeadm-operator/, nor behind a symbolic link.
+                          maxLength: 256
+                          pattern: ^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: belongs to kubeadm or to the operator
+                            rule: '!self.matches(''^/etc/kubernetes/(manifests|tmp|kubeadm-operator|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)[.]conf)(/|$)'')'
+                          - message: belongs to kubeadm or to the operator
+                            rule: '!self.matches(''^/etc/kubernetes/pki((/etcd)?$|/(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))[.](crt|key|pub)(/|$))'')'
+                        secretKeyRef:
+                          description: secretKeyRef takes the content from a Secret
+                            in the operator's namespace.
+                          properties:
+                            key:
+                              description: key is the key that holds the content.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                            name:
+                              description: name is the object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                      required:
+                      - path
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of content, configMapKeyRef and secretKeyRef
+                        rule: '(has(self.content) ? 1 : 0) + (has(self.configMapKeyRef)
+                          ? 1 : 0) + (has(self.secretKeyRef) ? 1 : 0) == 1'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - path
+                    x-kubernetes-list-type: map
                   patches:
                     description: |-
                       patches change the rest of the Pod. They are applied last and in order, the cluster's before the node's.
@@ -1208,6 +1501,27 @@ spec:
                       - revision
                       - startTime
                       type: object
+                    lastRehearsal:
+                      description: lastRehearsal is the latest trial of a change,
+                        which comes before its write.
+                      properties:
+                        message:
+                          description: message says how much was checked, or why it
+                            was refused.
+                          maxLength: 4096
+                          type: string
+                        passed:
+                          description: passed is false if it was refused.
+                          type: boolean
+                        revision:
+                          description: revision is what was tried.
+                          maxLength: 64
+                          type: string
+                      required:
+                      - message
+                      - passed
+                      - revision
+                      type: object
                     name:
                       description: name is the static pod's name.
                       enum:
@@ -1216,6 +1530,19 @@ spec:
                       - kube-controller-manager
                       - kube-scheduler
                       type: string
+                    onProbation:
+                      description: onProbation is true while the applied revision
+                        has yet to show that it works, and may still be rolled back.
+                      type: boolean
+                    warnings:
+                      description: warnings are what may not work as meant with these
+                        settings. They stop nothing.
+                      items:
+                        maxLength: 1024
+                        type: string
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: atomic
                   required:
                   - name
                   type: object
@@ -1287,7 +1614,7 @@ spec:
                 x-kubernetes-list-type: map
               effective:
                 description: effective is the cluster's settings merged with this
-                  node's. Env values and patches are digests.
+                  node's. Env values, inline files and patches are digests.
                 properties:
                   apiServer:
                     description: apiServer configures kube-apiserver.
@@ -1446,6 +1773,80 @@ spec:
                         type: array
                         x-kubernetes-list-map-keys:
                         - name
+                        x-kubernetes-list-type: map
+                      files:
+                        description: |-
+                          files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                          unless a mount covers it. One that leaves the list stays on the node.
+                        items:
+                          description: File is a file that the operator keeps on the
+                            node, with mode 0600.
+                          properties:
+                            configMapKeyRef:
+                              description: configMapKeyRef takes the content from
+                                a ConfigMap in the operator's namespace.
+                              properties:
+                                key:
+                                  description: key is the key that holds the content.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            content:
+                              description: content is the file's text. Status shows
+                                only its digest.
+                              maxLength: 262144
+                              type: string
+                            path:
+                              description: |-
+                                path is where it lies, under /etc/kubernetes. It may be neither one of kubeadm's own files, nor in manifests/,
+                                tmp/ or kubeadm-operator/, nor behind a symbolic link.
+                              maxLength: 256
+                              pattern: ^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: belongs to kubeadm or to the operator
+                                rule: '!self.matches(''^/etc/kubernetes/(manifests|tmp|kubeadm-operator|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)[.]conf)(/|$)'')'
+                              - message: belongs to kubeadm or to the operator
+                                rule: '!self.matches(''^/etc/kubernetes/pki((/etcd)?$|/(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))[.](crt|key|pub)(/|$))'')'
+                            secretKeyRef:
+                              description: secretKeyRef takes the content from a Secret
+                                in the operator's namespace.
+                              properties:
+                                key:
+                                  description: key is the key that holds the content.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - path
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of content, configMapKeyRef and
+                              secretKeyRef
+                            rule: '(has(self.content) ? 1 : 0) + (has(self.configMapKeyRef)
+                              ? 1 : 0) + (has(self.secretKeyRef) ? 1 : 0) == 1'
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - path
                         x-kubernetes-list-type: map
                       patches:
                         description: |-
@@ -1701,6 +2102,80 @@ spec:
                         type: array
                         x-kubernetes-list-map-keys:
                         - name
+                        x-kubernetes-list-type: map
+                      files:
+                        description: |-
+                          files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                          unless a mount covers it. One that leaves the list stays on the node.
+                        items:
+                          description: File is a file that the operator keeps on the
+                            node, with mode 0600.
+                          properties:
+                            configMapKeyRef:
+                              description: configMapKeyRef takes the content from
+                                a ConfigMap in the operator's namespace.
+                              properties:
+                                key:
+                                  description: key is the key that holds the content.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            content:
+                              description: content is the file's text. Status shows
+                                only its digest.
+                              maxLength: 262144
+                              type: string
+                            path:
+                              description: |-
+                                path is where it lies, under /etc/kubernetes. It may be neither one of kubeadm's own files, nor in manifests/,
+                                tmp/ or kubeadm-operator/, nor behind a symbolic link.
+                              maxLength: 256
+                              pattern: ^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: belongs to kubeadm or to the operator
+                                rule: '!self.matches(''^/etc/kubernetes/(manifests|tmp|kubeadm-operator|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)[.]conf)(/|$)'')'
+                              - message: belongs to kubeadm or to the operator
+                                rule: '!self.matches(''^/etc/kubernetes/pki((/etcd)?$|/(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))[.](crt|key|pub)(/|$))'')'
+                            secretKeyRef:
+                              description: secretKeyRef takes the content from a Secret
+                                in the operator's namespace.
+                              properties:
+                                key:
+                                  description: key is the key that holds the content.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - path
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of content, configMapKeyRef and
+                              secretKeyRef
+                            rule: '(has(self.content) ? 1 : 0) + (has(self.configMapKeyRef)
+                              ? 1 : 0) + (has(self.secretKeyRef) ? 1 : 0) == 1'
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - path
                         x-kubernetes-list-type: map
                       patches:
                         description: |-
@@ -1965,6 +2440,80 @@ spec:
                             x-kubernetes-list-map-keys:
                             - name
                             x-kubernetes-list-type: map
+                          files:
+                            description: |-
+                              files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                              unless a mount covers it. One that leaves the list stays on the node.
+                            items:
+                              description: File is a file that the operator keeps
+                                on the node, with mode 0600.
+                              properties:
+                                configMapKeyRef:
+                                  description: configMapKeyRef takes the content from
+                                    a ConfigMap in the operator's namespace.
+                                  properties:
+                                    key:
+                                      description: key is the key that holds the content.
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                      type: string
+                                    name:
+                                      description: name is the object's name.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                content:
+                                  description: content is the file's text. Status
+                                    shows only its digest.
+                                  maxLength: 262144
+                                  type: string
+                                path:
+                                  description: |-
+                                    path is where it lies, under /etc/kubernetes. It may be neither one of kubeadm's own files, nor in manifests/,
+                                    tmp/ or kubeadm-operator/, nor behind a symbolic link.
+                                  maxLength: 256
+                                  pattern: ^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: belongs to kubeadm or to the operator
+                                    rule: '!self.matches(''^/etc/kubernetes/(manifests|tmp|kubeadm-operator|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)[.]conf)(/|$)'')'
+                                  - message: belongs to kubeadm or to the operator
+                                    rule: '!self.matches(''^/etc/kubernetes/pki((/etcd)?$|/(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))[.](crt|key|pub)(/|$))'')'
+                                secretKeyRef:
+                                  description: secretKeyRef takes the content from
+                                    a Secret in the operator's namespace.
+                                  properties:
+                                    key:
+                                      description: key is the key that holds the content.
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                      type: string
+                                    name:
+                                      description: name is the object's name.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              required:
+                              - path
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set exactly one of content, configMapKeyRef
+                                  and secretKeyRef
+                                rule: '(has(self.content) ? 1 : 0) + (has(self.configMapKeyRef)
+                                  ? 1 : 0) + (has(self.secretKeyRef) ? 1 : 0) == 1'
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - path
+                            x-kubernetes-list-type: map
                           patches:
                             description: |-
                               patches change the rest of the Pod. They are applied last and in order, the cluster's before the node's.
@@ -2220,6 +2769,80 @@ spec:
                         type: array
                         x-kubernetes-list-map-keys:
                         - name
+                        x-kubernetes-list-type: map
+                      files:
+                        description: |-
+                          files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                          unless a mount covers it. One that leaves the list stays on the node.
+                        items:
+                          description: File is a file that the operator keeps on the
+                            node, with mode 0600.
+                          properties:
+                            configMapKeyRef:
+                              description: configMapKeyRef takes the content from
+                                a ConfigMap in the operator's namespace.
+                              properties:
+                                key:
+                                  description: key is the key that holds the content.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            content:
+                              description: content is the file's text. Status shows
+                                only its digest.
+                              maxLength: 262144
+                              type: string
+                            path:
+                              description: |-
+                                path is where it lies, under /etc/kubernetes. It may be neither one of kubeadm's own files, nor in manifests/,
+                                tmp/ or kubeadm-operator/, nor behind a symbolic link.
+                              maxLength: 256
+                              pattern: ^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: belongs to kubeadm or to the operator
+                                rule: '!self.matches(''^/etc/kubernetes/(manifests|tmp|kubeadm-operator|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)[.]conf)(/|$)'')'
+                              - message: belongs to kubeadm or to the operator
+                                rule: '!self.matches(''^/etc/kubernetes/pki((/etcd)?$|/(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))[.](crt|key|pub)(/|$))'')'
+                            secretKeyRef:
+                              description: secretKeyRef takes the content from a Secret
+                                in the operator's namespace.
+                              properties:
+                                key:
+                                  description: key is the key that holds the content.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: name is the object's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - path
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of content, configMapKeyRef and
+                              secretKeyRef
+                            rule: '(has(self.content) ? 1 : 0) + (has(self.configMapKeyRef)
+                              ? 1 : 0) + (has(self.secretKeyRef) ? 1 : 0) == 1'
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - path
                         x-kubernetes-list-type: map
                       patches:
                         description: |-

@@ -51,7 +51,8 @@ func Lacking(have, want v1alpha1.Settings) []string {
 	return slices.DeleteFunc(Fields(want), func(field string) bool { return had.meaning(field) == wanted.meaning(field) })
 }
 
-// Revision is the digest of one component's merged settings. The order of different names does not count.
+// Revision is the digest of one component's merged settings. The order of different names does not count. For the
+// content of files to count, s must be a resolved Target's.
 func Revision(component v1alpha1.Component, s v1alpha1.Settings) string {
 	sorted := split(s)
 	slices.SortStableFunc(sorted, func(a, b entry) int { return cmp.Compare(a.field, b.field) })
@@ -67,11 +68,16 @@ func Change(from, to string) string {
 	return digest.Of(from, to)[:8]
 }
 
-// Redact returns a copy of settings with digests for its env values and patches.
+// Redact returns a copy of settings with digests for its env values, inline files and patches.
 func Redact(s v1alpha1.Settings) v1alpha1.Settings {
 	s = *s.DeepCopy()
 	for i := range s.ExtraEnvs {
 		s.ExtraEnvs[i].Value = digest.Hide(s.ExtraEnvs[i].Value)
+	}
+	for _, f := range s.Files {
+		if f.Content != nil {
+			*f.Content = digest.Hide(*f.Content)
+		}
 	}
 	for i := range s.Patches {
 		s.Patches[i].Patch = digest.Hide(s.Patches[i].Patch)
@@ -85,7 +91,7 @@ type entry struct {
 	item  *v1alpha1.Settings
 }
 
-// entries lets the merge and the adoption treat flags, variables, volumes and resources alike.
+// entries lets the merge and the adoption treat flags, variables, volumes, files and resources alike.
 type entries []entry
 
 func split(s v1alpha1.Settings) entries {
@@ -109,6 +115,9 @@ func split(s v1alpha1.Settings) entries {
 	for _, v := range s.ExtraVolumes {
 		add(staticpod.VolumeField(v.Name), v1alpha1.Settings{ExtraVolumes: []v1alpha1.HostPathMount{v}})
 	}
+	for _, f := range s.Files {
+		add(staticpod.FileField(f.Path), v1alpha1.Settings{Files: []v1alpha1.File{*f.DeepCopy()}})
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Resources.Requests)) {
 		add(staticpod.RequestField(name), v1alpha1.Settings{Resources: v1alpha1.Resources{Requests: amounts{name: s.Resources.Requests[name]}}})
 	}
@@ -127,6 +136,7 @@ func (all entries) join() v1alpha1.Settings {
 		s.ExtraArgs = append(s.ExtraArgs, e.item.ExtraArgs...)
 		s.ExtraEnvs = append(s.ExtraEnvs, e.item.ExtraEnvs...)
 		s.ExtraVolumes = append(s.ExtraVolumes, e.item.ExtraVolumes...)
+		s.Files = append(s.Files, e.item.Files...)
 		s.Resources.Requests = withAmounts(s.Resources.Requests, e.item.Resources.Requests)
 		s.Resources.Limits = withAmounts(s.Resources.Limits, e.item.Resources.Limits)
 	}

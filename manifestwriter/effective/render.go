@@ -20,6 +20,8 @@ type Target struct {
 	Facts    kubeadm.Facts     `json:"facts"`
 	// Since, if set, are the settings last applied. Only what differs from them is then changed, and hand edits stay.
 	Since *v1alpha1.Settings `json:"since,omitempty"`
+	// Contents are those of Settings.Files, once Resolve has been called.
+	Contents Contents `json:"contents,omitempty"`
 }
 
 // Render returns what pod should become, and how it differs from that. With no drift, nothing is to be written.
@@ -58,6 +60,11 @@ func (t Target) render(pod *corev1.Pod) (*corev1.Pod, error) {
 		return nil, err
 	}
 	want := Merge(defaults.Settings, settings)
+	if err := checkOwnFiles(settings.Files, t.Facts, defaults.Settings); err != nil {
+		return nil, err
+	}
+	want.ExtraVolumes = append(want.ExtraVolumes, fileMounts(want.Files, want.ExtraVolumes)...)
+	want.Files = nil
 	managed, err := withProbedSettings(base, t.Component, want, before)
 	if err != nil {
 		return nil, err

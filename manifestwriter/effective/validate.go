@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
@@ -30,6 +31,10 @@ var (
 	quantity      = textRule{32, regexp.MustCompile(`^([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$`), "must be an amount such as 250m or 1Gi"}
 	selector      = textRule{512, regexp.MustCompile(`.`), "must not be empty"}
 	patchText     = textRule{65536, regexp.MustCompile(`(?s).`), "must not be empty"}
+	filePath      = textRule{256, regexp.MustCompile(`^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$`), "must lie under /etc/kubernetes, with letters, digits and ._- in its names, and no name that starts with a dot"}
+	fileText      = textRule{MaxFileBytes, regexp.MustCompile(``), ""}
+	objectName    = textRule{253, regexp.MustCompile(`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`), "must be an object's name"}
+	dataKey       = textRule{253, regexp.MustCompile(`^[-._a-zA-Z0-9]+$`), "must be a key of the object"}
 	containerName = textRule{63, regexp.MustCompile(``), ""}
 	anyValue      = textRule{32768, regexp.MustCompile(``), ""}
 )
@@ -114,6 +119,7 @@ func ValidateSettings(s v1alpha1.Settings, at *field.Path) field.ErrorList {
 	c.names(at, "Volumes", volumes, s.RemoveVolumes, volumeName, 64)
 	c.amounts(at.Child("resources", "requests"), s.Resources.Requests)
 	c.amounts(at.Child("resources", "limits"), s.Resources.Limits)
+	c.files(at.Child("files"), s.Files)
 	c.count(at.Child("patches"), len(s.Patches), 32)
 	for i, p := range s.Patches {
 		item := at.Child("patches").Index(i)
@@ -144,6 +150,46 @@ func (c *checker) env(at *field.Path, v v1alpha1.EnvVar) {
 			c.text(at.Child("resourceFieldRef", "divisor"), string(ref.Divisor), quantity)
 		}
 	}
+}
+
+func (c *checker) files(at *field.Path, files []v1alpha1.File) {
+	const most = 32
+	if c.count(at, len(files), most); len(files) > most {
+		return
+	}
+	for i, f := range files {
+		item, sources := at.Index(i), 0
+		c.filePath(item.Child("path"), f.Path)
+		if slices.ContainsFunc(files[:i], func(other v1alpha1.File) bool { return other.Path == f.Path }) {
+			c.errs = append(c.errs, field.Duplicate(item.Child("path"), f.Path))
+		}
+		if f.Content != nil {
+			sources++
+			c.text(item.Child("content"), *f.Content, fileText)
+		}
+		for name, ref := range map[string]*v1alpha1.KeyRef{"configMapKeyRef": f.ConfigMapKeyRef, "secretKeyRef": f.SecretKeyRef} {
+			if ref != nil {
+				sources++
+				c.text(item.Child(name, "name"), ref.Name, objectName)
+				c.text(item.Child(name, "key"), ref.Key, dataKey)
+			}
+		}
+		c.require(sources == 1, item, "set exactly one of content, configMapKeyRef and secretKeyRef")
+	}
+}
+
+func (c *checker) filePath(at *field.Path, path string) {
+	c.text(at, path, filePath)
+	if _, state := staticpod.Within(StateDir, path); state || kubeadm.Owns(path, "") {
+		c.errs = append(c.errs, field.Invalid(at, path, "belongs to kubeadm or to the operator"))
+	}
+}
+
+// ValidateFilePath returns why no file may be delivered to a path, or nil.
+func ValidateFilePath(path string) error {
+	c := &checker{}
+	c.filePath(field.NewPath("path"), path)
+	return c.errs.ToAggregate()
 }
 
 func (c *checker) amounts(at *field.Path, list amounts) {

@@ -16,6 +16,11 @@ var secretURL = regexp.MustCompile(`://[^/,]*@|://[^,]*\?`)
 // the fields that kubeadm would not write from that. For those it keeps what it says now, unless they are removed.
 // Every node can read the configuration, so nothing is put there that may be secret.
 func ForKubeadm(component v1alpha1.Component, cluster v1alpha1.Settings, config *kubeadm.Config) (stored v1alpha1.Settings, omitted []string) {
+	mounted := slices.Clone(cluster.ExtraVolumes)
+	if component == v1alpha1.ComponentAPIServer || component == v1alpha1.ComponentControllerManager {
+		mounted = append(mounted, v1alpha1.HostPathMount{HostPath: config.Facts.CertificatesDir})
+	}
+	cluster.ExtraVolumes = slices.Concat(cluster.ExtraVolumes, fileMounts(cluster.Files, mounted))
 	wanted, current := split(cluster), split(*config.Settings.For(component))
 	var kept entries
 	for _, e := range wanted {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
@@ -21,6 +22,10 @@ type Change struct {
 	Cluster, Node v1alpha1.Settings
 	// ReadFile reads a file of the node. What it cannot read, or all if it is nil, is not checked.
 	ReadFile func(hostPath string) ([]byte, error)
+	// Delivered are the files that the change writes, by their path on the node.
+	Delivered map[string][]byte
+	// Keys are those of the encryption config that Before names, for where ReadFile cannot tell. Nil is not known.
+	Keys *encryption.Keyring
 }
 
 // Objection is what one guard has against a change.
@@ -36,10 +41,11 @@ func (c Change) Objections() []Objection {
 	if errAfter != nil {
 		return nil // nothing renders or writes such a Pod
 	}
+	after.delivered = c.Delivered
 	var found []Objection
 	var known []Objection
 	if errBefore == nil { // else it is a repair of a file that says nothing
-		found, known = append(losses(before, after), c.nodeAddresses(before, after)...), faults(before)
+		found, known = slices.Concat(losses(before, after), c.keyRisks(before, after), c.nodeAddresses(before, after)), faults(before)
 	}
 	for _, fault := range faults(after) {
 		if !slices.Contains(known, fault) {
@@ -54,7 +60,7 @@ func (c Change) view(pod *corev1.Pod) (view, error) {
 		return view{}, fmt.Errorf("%s has no Pod", c.Component)
 	}
 	container, err := staticpod.Container(pod, string(c.Component))
-	return view{c.Component, pod, container, c.ReadFile}, err
+	return view{component: c.Component, pod: pod, container: container, readFile: c.ReadFile}, err
 }
 
 // Refusal is the error for a change that guards object to.

@@ -49,8 +49,6 @@ var holdings = map[v1alpha1.Component][]holding{
 		{v1alpha1.GuardCredentials, "service-account-signing-key-file", place, grows, "new tokens work only where its public key is known"},
 		{v1alpha1.GuardCredentials, "client-ca-file", place, grows, lockedOut},
 		{v1alpha1.GuardCredentials, "requestheader-client-ca-file", place, grows, lockedOut},
-		{v1alpha1.GuardEncryption, "encryption-provider-config", place, grows,
-			"stored objects, in all namespaces, keep their old key until they are rewritten"},
 		{v1alpha1.GuardAuthorization, "enable-admission-plugins", nodeRestriction, grows, "a value replaces kubeadm's, so it has to repeat that plugin"},
 		{v1alpha1.GuardAuthorization, "authorization-mode", authorizers, grows, "kubelets and controllers are authorized by Node and RBAC"},
 	},
@@ -159,10 +157,7 @@ func authorizers(v view, flag string) []string {
 				Type string `json:"type"`
 			} `json:"authorizers"`
 		}
-		if v.readFile == nil || v.onHost(file) == "" {
-			return unknown
-		}
-		if data, err := v.readFile(v.onHost(file)); err != nil || yaml.Unmarshal(data, &config) != nil {
+		if data, known := v.read(file); !known || yaml.Unmarshal(data, &config) != nil {
 			return unknown
 		}
 		for _, authorizer := range config.Authorizers {

@@ -2,8 +2,6 @@ package guard
 
 import (
 	"cmp"
-	"path"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,6 +17,7 @@ type view struct {
 	pod       *corev1.Pod
 	container *corev1.Container
 	readFile  func(string) ([]byte, error)
+	delivered map[string][]byte
 }
 
 // value is that of a flag which takes one. etcd also reads it from a variable, of which only the digest is given.
@@ -43,29 +42,20 @@ func (v view) items(flag string) []string {
 	return strings.FieldsFunc(joined, func(r rune) bool { return r == ',' || r == ' ' })
 }
 
-// mount returns the innermost mount that covers a path in the container, and the path's rest below it.
-func (v view) mount(file string) (innermost *corev1.VolumeMount, below string) {
-	file, longest := path.Clean(file), -1
-	for i, mount := range v.container.VolumeMounts {
-		at := strings.TrimSuffix(path.Clean(mount.MountPath), "/")
-		if rest, covered := strings.CutPrefix(file+"/", at+"/"); covered && len(at) > longest {
-			innermost, below, longest = &v.container.VolumeMounts[i], rest, len(at)
-		}
+// read returns the content of a file in the container, or false if that is not known.
+func (v view) read(file string) ([]byte, bool) {
+	onHost := staticpod.OnHost(v.pod, v.container, file)
+	if file == "" || onHost == "" {
+		return nil, false
 	}
-	return innermost, below
-}
-
-// onHost returns where a path in the container lies on the node, or "" if it does not.
-func (v view) onHost(file string) string {
-	mount, below := v.mount(file)
-	if mount == nil {
-		return ""
+	if data, delivered := v.delivered[onHost]; delivered {
+		return data, true
 	}
-	at := slices.IndexFunc(v.pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == mount.Name })
-	if at < 0 || v.pod.Spec.Volumes[at].HostPath == nil {
-		return ""
+	if v.readFile == nil {
+		return nil, false
 	}
-	return path.Join(v.pod.Spec.Volumes[at].HostPath.Path, mount.SubPath, below)
+	data, err := v.readFile(onHost)
+	return data, err == nil
 }
 
 // place says which file a path in the container is. It changes with the mount behind the path too.
@@ -73,5 +63,5 @@ func (v view) place(file string) string {
 	if file == "" {
 		return ""
 	}
-	return cmp.Or(v.onHost(file), file+" inside the container")
+	return cmp.Or(staticpod.OnHost(v.pod, v.container, file), file+" inside the container")
 }

@@ -14,6 +14,8 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
 )
 
 // Inspection is what was found on a node.
@@ -28,6 +30,47 @@ type Inspection struct {
 	ServingCertificate string `json:"servingCertificate,omitempty"`
 	// Etcd is the cluster as this node's member sees it, or nil if that could not be asked.
 	Etcd *EtcdHealth `json:"etcd,omitempty"`
+	// Keys are those of the API server's encryption config, or nil if it has none that could be read.
+	Keys *encryption.Keyring `json:"keys,omitempty"`
+	// Files has an entry for each delivered file that was asked about, and exists or cannot be written.
+	Files Files `json:"files,omitempty"`
+}
+
+// Files are delivered files by their path.
+type Files map[string]File
+
+// File is a delivered file as it was found.
+type File struct {
+	// Digest is its effective.FileDigest.
+	Digest string `json:"digest,omitempty"`
+	// Problem says why it must not be written.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Digests returns those of a target's files that exist, or the first one's problem.
+func (all Files) Digests(target effective.Target) (map[string]string, error) {
+	var digests map[string]string
+	for _, path := range effective.FilePaths(target.Settings) {
+		switch f, exists := all[path]; {
+		case f.Problem != "":
+			return nil, errors.New(f.Problem)
+		case exists && digests == nil:
+			digests = map[string]string{path: f.Digest}
+		case exists:
+			digests[path] = f.Digest
+		}
+	}
+	return digests, nil
+}
+
+// Keyring returns what the node's API server can decrypt, or nil if that is not known.
+func (i *Inspection) Keyring() *encryption.Keyring {
+	if pod := i.Manifests[v1alpha1.ComponentAPIServer].Pod; pod != nil {
+		if _, set := encryption.ConfigPath(pod); !set {
+			return &encryption.Keyring{}
+		}
+	}
+	return i.Keys
 }
 
 // KubeadmRun says whether `kubeadm upgrade` has been at work on the node. It is empty for no.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -19,7 +20,7 @@ import (
 const Version = 1
 
 // HoldFile, while it exists on a node, keeps every writer off it.
-const HoldFile = "/etc/kubernetes/kubeadm-operator/hold"
+const HoldFile = effective.StateDir + "/hold"
 
 // MessageLimit is the most that the kubelet keeps of a termination message.
 const MessageLimit = 4096
@@ -36,7 +37,35 @@ type Request struct {
 	// Change is the name by which a refusal refers to it, and Waived are the guards that it may pass.
 	Change string           `json:"change,omitempty"`
 	Waived []v1alpha1.Guard `json:"waived,omitempty"`
+	// ExpectFiles has the effective.FileDigest of each of the target's files that existed when the request was made.
+	ExpectFiles map[string]string `json:"expectFiles,omitempty"`
+	// Guard, if set, is the static pod that stands beside the change, and finishes it if the node restarts.
+	Guard *corev1.Pod `json:"guard,omitempty"`
+	// Undo, if set, asks for a kept revision in place of the target.
+	Undo *Undo `json:"undo,omitempty"`
+	// Rehearsal, if set, asks for a trial of the change, and for no write.
+	Rehearsal *Rehearsal `json:"rehearsal,omitempty"`
 }
+
+// Undo takes back a change that failed after its writer had ended.
+type Undo struct {
+	// Revision is the Previous of that change's Result.
+	Revision int    `json:"revision"`
+	Reason   string `json:"reason"`
+}
+
+// Rehearsal says what a rehearsed API server has to do besides start.
+type Rehearsal struct {
+	// FlagsOnly, if set, says why it cannot be started at all.
+	FlagsOnly string `json:"flagsOnly,omitempty"`
+	// User asks it to admit Pods into Namespaces.
+	User       string             `json:"user,omitempty"`
+	Namespaces []corev1.Namespace `json:"namespaces,omitempty"`
+	Pods       []corev1.Pod       `json:"pods,omitempty"`
+}
+
+// Passed is the outcome of a rehearsal that found nothing wrong. The others are Refused and Stale.
+const Passed v1alpha1.Outcome = "Passed"
 
 // Wait says how a restarted component is judged. With a zero Timeout it is not.
 type Wait struct {
@@ -50,6 +79,8 @@ type Result struct {
 	ID      string           `json:"id"`
 	Outcome v1alpha1.Outcome `json:"outcome"`
 	Message string           `json:"message"`
+	// Previous is the kept revision that an applied change replaced, or 0.
+	Previous int `json:"previous,omitempty"`
 }
 
 // Encode returns the result as a termination message, shortening its text until it fits.

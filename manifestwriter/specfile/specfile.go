@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -23,11 +24,13 @@ type File struct {
 	// Cluster is nil if the file has none.
 	Cluster *v1alpha1.ClusterConfiguration
 	Nodes   []v1alpha1.NodeConfiguration
+	// Sources are its ConfigMaps and Secrets, for files to refer to.
+	Sources effective.Sources
 }
 
 // Parse reads YAML or JSON with any number of documents, or the List that kubectl prints.
 func Parse(name string, data []byte) (*File, error) {
-	f := &File{}
+	f := &File{Sources: effective.NewSources()}
 	documents, err := yamledit.Documents(data)
 	for _, document := range documents {
 		if err == nil {
@@ -59,6 +62,12 @@ func (f *File) add(document yamledit.Document) error {
 			}
 		}
 		return nil
+	}
+	switch head.TypeMeta {
+	case metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}:
+		return addSource(f.Sources.ConfigMaps, document, &corev1.ConfigMap{})
+	case metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}:
+		return addSource(f.Sources.Secrets, document, &corev1.Secret{})
 	}
 	if want := v1alpha1.GroupVersion.String(); head.APIVersion != want {
 		whose := ""
@@ -103,6 +112,17 @@ func (f *File) addNode(document yamledit.Document) error {
 	}
 	f.Nodes = append(f.Nodes, node)
 	return check(document, &node.Spec.ControlPlane, nil)
+}
+
+func addSource[T metav1.Object](byName map[string]T, document yamledit.Document, object T) error {
+	if err := yamledit.Decode(document, object, true); err != nil {
+		return err
+	}
+	if _, taken := byName[object.GetName()]; taken {
+		return fmt.Errorf("line %d: a second object of this kind named %q", document.Line, object.GetName())
+	}
+	byName[object.GetName()] = object
+	return nil
 }
 
 func check(document yamledit.Document, spec *v1alpha1.ControlPlane, invalid field.ErrorList) error {

@@ -24,6 +24,9 @@ func EnvField(name string) string { return "env[" + name + "]" }
 // VolumeField is the name of a hostPath volume and its mount in a Drift.
 func VolumeField(name string) string { return "volume[" + name + "]" }
 
+// FileField is the name of a delivered file in a Drift.
+func FileField(path string) string { return "file[" + path + "]" }
+
 // RequestField is the name of a resource request in a Drift.
 func RequestField(name corev1.ResourceName) string { return "resources.requests." + string(name) }
 

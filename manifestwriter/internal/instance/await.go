@@ -56,6 +56,10 @@ type Replacement struct {
 	Wait  plan.Wait
 	// Patient keeps waiting through crashes. It is for a rollback, which has nothing better to go back to.
 	Patient bool
+	// StandIn, if set, is started where the kubelet will not start New.
+	StandIn *StandIn
+	// Secrets are hidden in a Failure, besides those of New itself.
+	Secrets []string
 	Clock   clock.Clock
 	// Tick is called at every look, and may end the wait with an error. With stamp set it writes a fresh nonce.
 	Tick func(stamp bool) error
@@ -83,7 +87,7 @@ func (r Replacement) Await(ctx context.Context) error {
 			return err
 		case unready == nil && now.Sub(w.readySince) >= r.Wait.MinReady.Duration:
 			return nil
-		case unready != nil && now.After(deadline):
+		case unready != nil && now.After(deadline) && !w.standingIn(now):
 			return w.failure(fmt.Sprintf("was not ready within %s (%v)", r.Wait.Timeout.Duration, unready), w.restarts)
 		}
 		r.Clock.Sleep(pollInterval)
@@ -102,6 +106,9 @@ type watch struct {
 	instance   string
 	restarts   int
 	readySince time.Time
+
+	// stoodIn and stoodDown are when the stand-in came and went, and nudged when it last led to a stamp.
+	stoodIn, stoodDown, nudged time.Time
 }
 
 // look returns why the new instance is not ready yet, or an error that ends the wait.
@@ -122,7 +129,7 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 	if stamp {
 		w.stamps++
 	}
-	if err := w.Tick(stamp); err != nil {
+	if err := w.Tick(w.tendStandIn(ctx, appeared) || stamp); err != nil {
 		return nil, err
 	}
 	switch {
@@ -136,6 +143,8 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 		unready = errors.New("the kubelet did not start it")
 	case !appeared:
 		unready = fmt.Errorf("nothing listens on its port, and %s tells nothing", w.Logs)
+	case w.Clock.Since(w.stoodDown) < standInShutdown:
+		unready = errors.New("its stand-in may still answer")
 	case w.probe != nil:
 		unready = w.probe.Check(ctx)
 	}
@@ -179,14 +188,6 @@ func (w *watch) oldGone(ctx context.Context) bool {
 
 // failure quotes the output of one run. It is read now, since the kubelet deletes it soon after a rollback.
 func (w *watch) failure(what string, run int) Failure {
-	hide := secretHider(w.New)
-	lines := w.Logs.lines(w.instance, w.container, run)
-	for i := range lines {
-		lines[i] = hide.Replace(lines[i])
-	}
-	what = plan.Shorten(hide.Replace(what), longestQuote) // it may quote the probe's answer
-	if words := lastWords(lines); words != "" {
-		what += ": " + words
-	}
-	return Failure(string(w.Component) + " " + what)
+	secrets := append(staticpod.Secrets(w.New), w.Secrets...)
+	return Failure(string(w.Component) + " " + Explain(what, w.Logs.lines(w.instance, w.container, run), secrets))
 }

@@ -7,11 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
 const (
@@ -30,6 +27,20 @@ var (
 	// These follow from giving up, and so come between the cause and the fatal line.
 	aftermath = regexp.MustCompile(`operation was canceled|context canceled`)
 )
+
+// Explain adds to what happened to a component the lines of its output that say why. It shows none of the secrets.
+func Explain(what string, output, secrets []string) string {
+	hide := secretHider(secrets)
+	lines := make([]string, len(output))
+	for i := range output {
+		lines[i] = hide.Replace(output[i])
+	}
+	what = plan.Shorten(hide.Replace(what), longestQuote) // it may quote the probe's answer
+	if words := lastWords(lines); words != "" {
+		what += ": " + words
+	}
+	return what
+}
 
 // lastWords picks the lines of a component's output that say why it failed.
 func lastWords(lines []string) string {
@@ -78,10 +89,10 @@ func quote(lines []string) string {
 	return plan.Shorten(strings.TrimSpace(text), longestQuote)
 }
 
-// secretHider replaces a Pod's secrets with digests, also where a log shows one escaped or in part.
-func secretHider(pod *corev1.Pod) *strings.Replacer {
+// secretHider replaces secrets with digests, also where a log shows one escaped or in part.
+func secretHider(secrets []string) *strings.Replacer {
 	var forms []string
-	for _, secret := range staticpod.Secrets(pod) {
+	for _, secret := range secrets {
 		parts := append(strings.Fields(secret), secret)
 		if u, err := url.Parse(secret); err == nil {
 			password, _ := u.User.Password()

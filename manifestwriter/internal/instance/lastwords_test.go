@@ -8,6 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
 // The cases that name a component are shortened from the output of Kubernetes 1.34.3 and etcd 3.6.
@@ -64,7 +66,7 @@ func TestSecretsAreHiddenInEveryForm(t *testing.T) {
 	for _, value := range []string{"opener", "opener-hush1", `a"b\hush2`, "Bearer hush3-token", "http://me:hush4-word@proxy.example", "on"} {
 		env = append(env, corev1.EnvVar{Value: value})
 	}
-	hide := secretHider(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Env: env}}}})
+	hide := secretHider(staticpod.Secrets(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Env: env}}}}))
 	got := hide.Replace(`connection opener-hush1 "a\"b\\hush2" token=hush3-token password=hush4-word`)
 	if strings.Contains(got, "hush") || !strings.HasPrefix(got, "connection sha256:") {
 		t.Errorf("got %s", got)

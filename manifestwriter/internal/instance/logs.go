@@ -76,3 +76,13 @@ func (l Logs) lines(instance, container string, run int) []string {
 	}
 	return lines
 }
+
+// LastCrash returns the output of the run before the latest restart of a static pod's newest instance, if any.
+func (l Logs) LastCrash(pod *corev1.Pod, container string) []string {
+	instances := l.Instances(pod)
+	if len(instances) == 0 {
+		return nil
+	}
+	newest := instances[len(instances)-1]
+	return l.lines(newest, container, l.restarts(newest, container)-1)
+}

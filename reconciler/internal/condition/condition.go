@@ -22,12 +22,12 @@ var (
 	degraded = []string{
 		v1alpha1.ReasonUnsupported,
 		string(v1alpha1.OutcomeFailed), string(v1alpha1.OutcomeRolledBack), string(v1alpha1.OutcomeRefused), string(v1alpha1.OutcomeUnknown),
-		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonGuarded, v1alpha1.ReasonConflict, v1alpha1.ReasonNodeNotReady, v1alpha1.ReasonUnhealthy,
+		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonMissingSource, v1alpha1.ReasonGuarded, v1alpha1.ReasonConflict, v1alpha1.ReasonNodeNotReady, v1alpha1.ReasonUnhealthy,
 		v1alpha1.ReasonUnmanaged,
 	}
 	progressing = []string{
-		v1alpha1.ReasonWriting, v1alpha1.ReasonWaitingAtGate, v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonHeld,
-		v1alpha1.ReasonPaused, v1alpha1.ReasonDryRun, v1alpha1.ReasonInspecting, v1alpha1.ReasonStarting, v1alpha1.ReasonQueued,
+		v1alpha1.ReasonWriting, v1alpha1.ReasonRehearsing, v1alpha1.ReasonProbation, v1alpha1.ReasonWaitingAtGate,
+		v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonHeld, v1alpha1.ReasonPaused, v1alpha1.ReasonDryRun, v1alpha1.ReasonInspecting, v1alpha1.ReasonStarting, v1alpha1.ReasonQueued,
 	}
 )
 
@@ -57,6 +57,9 @@ type Report struct {
 
 // Ready reports whether nothing is left to do or to wait for.
 func (r Report) Ready() bool { return len(r.Findings) == 0 }
+
+// Has reports whether a finding has that reason.
+func (r Report) Has(reason string) bool { return r.first([]string{reason}) != nil }
 
 // Headline returns the finding that matters most, or nil if there is none.
 func (r Report) Headline() *Finding {

@@ -8,14 +8,16 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
@@ -35,16 +37,40 @@ type assessment struct {
 	args       []v1alpha1.EffectiveArg
 	drift      []v1alpha1.Drift
 	handEdited bool
+	// files are the digests of those of the target's files that exist.
+	files       map[string]string
+	fileProblem bool
+	// behind are the nodes whose API servers keep the target at the first pass of an encryption change.
+	behind   []string
+	warnings []string
 	// candidate is what would be written, and proposed the name of that change, also where it is blocked.
-	candidate *corev1.Pod
+	candidate effective.Step
 	proposed  string
 	// clusterRevision is that of the cluster's block alone.
 	clusterRevision string
 	// blocked is why no Job is started for it.
 	blocked *condition.Finding
+	// rehearsalJob is the name of its rehearsal, while that is to come.
+	rehearsalJob string
+	// trial is why its last change does not count as good yet.
+	trial string
 }
 
-func (a *assessment) question() string { return digest.Of(digest.JSON(a.target), a.manifest.Digest) }
+func (a *assessment) question() string {
+	if len(a.files) == 0 {
+		return digest.Of(digest.JSON(a.target), a.manifest.Digest)
+	}
+	return digest.Of(digest.JSON(a.target), a.manifest.Digest, digest.JSON(a.files))
+}
+
+// Shared is what the assessment of each node takes from the whole cluster.
+type Shared struct {
+	Config  *v1alpha1.ClusterConfiguration
+	Kubeadm *kubeadm.Config
+	Sources effective.Sources
+	// Keyrings has an entry for every control-plane node, by name.
+	Keyrings map[string]*encryption.Keyring
+}
 
 func (n *Node) assessment(component v1alpha1.Component) *assessment {
 	return n.components[slices.IndexFunc(n.components, func(a *assessment) bool { return a.Name == component })]
@@ -56,10 +82,11 @@ func (n *Node) Manifests(config *kubeadm.Config) effective.Node {
 }
 
 // Assess compares the node with the specs.
-func (n *Node) Assess(ctx context.Context, cluster *v1alpha1.ClusterConfigurationSpec, config *kubeadm.Config) {
+func (n *Node) Assess(ctx context.Context, shared Shared) {
 	if n.Config == nil || n.record.Inspection == nil {
 		return
 	}
+	cluster, config := &shared.Config.Spec, shared.Kubeadm
 	manifests := n.Manifests(config)
 	for _, component := range v1alpha1.Components() {
 		manifest := n.record.Inspection.Manifests[component]
@@ -70,23 +97,29 @@ func (n *Node) Assess(ctx context.Context, cluster *v1alpha1.ClusterConfiguratio
 			manifest.Problem = "it has no manifest"
 		}
 		a := &assessment{step: n.step(component), manifest: manifest, target: manifests.Target(component, &cluster.ControlPlane, &n.Config.Spec.ControlPlane)}
-		a.Name, a.Revision = component, effective.Revision(component, a.target.Settings)
-		a.OtherVersion = otherVersion(component, manifest, config)
+		a.Name, a.OtherVersion = component, otherVersion(component, manifest, config)
 		a.Health, a.unwell = n.health(component, manifest)
 		if n.status.Component(component) == nil {
 			n.status.Components = append(n.status.Components, v1alpha1.ComponentStatus{Name: component})
 		}
-		if n.compare(a, manifests, cluster); a.compared {
+		n.noteRendered(component, config)
+		n.compare(a, manifests, shared)
+		a.Revision, a.clusterRevision = effective.Revision(component, a.target.Settings), effective.Revision(component, *cluster.For(component))
+		if a.compared {
+			n.trackAdopted(a, manifests, shared.Config)
 			n.propose(a, cluster.Rollout.DriftPolicy)
 		}
 		if a.Change != "" {
-			n.guard(a, manifests, cluster)
+			n.guard(a, manifests, shared.Config)
 		}
 		if a.Change != "" {
 			n.validate(ctx, a)
 		}
-		a.clusterRevision = effective.Revision(component, *cluster.For(component))
+		if a.Change != "" {
+			n.judgeRehearsal(ctx, a, cluster.Rollout)
+		}
 		n.conclude(a, cluster.Rollout)
+		n.noteProbation(a)
 		n.components = append(n.components, a)
 	}
 }
@@ -97,24 +130,39 @@ func (a *assessment) block(stop bool, reason, format string, args ...any) {
 	a.blocked = &condition.Finding{Reason: reason, Message: a.step.String() + " " + fmt.Sprintf(format, args...)}
 }
 
-// compare works out the drift and the command line.
-func (n *Node) compare(a *assessment, manifests effective.Node, cluster *v1alpha1.ClusterConfigurationSpec) {
+// compare works out the target's files, the drift and the command line.
+func (n *Node) compare(a *assessment, manifests effective.Node, shared Shared) {
+	cluster, own := &shared.Config.Spec.ControlPlane, &n.Config.Spec.ControlPlane
 	if err := n.unmanaged(a, manifests); err != nil {
 		a.block(false, v1alpha1.ReasonUnmanaged, "is left alone: %v", err)
 		return
 	}
-	err := checkMerged(a.Name, a.target.Settings)
+	err := errors.Join(checkMerged(a.Name, a.target.Settings), effective.CheckSharing(a.Name, cluster, own))
 	if err == nil {
-		a.candidate, a.drift, err = a.target.Render(a.manifest.Pod)
+		a.target, err = a.target.Resolve(shared.Sources)
+	}
+	if _, missing := errors.AsType[*effective.MissingSourceError](err); missing {
+		a.block(true, v1alpha1.ReasonMissingSource, "is not changed: %v. Create it in namespace %s", err, n.Namespace)
+		return
 	}
 	if err == nil {
-		a.args, err = effective.Args(a.target, a.manifest.Pod, *cluster.For(a.Name), *n.Config.Spec.For(a.Name))
+		a.target, a.behind, err = a.target.FirstPass(a.manifest.Pod, *own.For(a.Name), shared.Keyrings)
+	}
+	if err == nil {
+		a.files, err = n.record.Inspection.Files.Digests(a.target)
+		a.fileProblem = err != nil
+	}
+	if err == nil {
+		a.candidate, err = a.target.Step(a.manifest.Pod, a.files)
+	}
+	if err == nil {
+		a.args, err = effective.Args(a.target, a.manifest.Pod, *cluster.For(a.Name), *own.For(a.Name))
 	}
 	if err != nil {
 		a.block(true, v1alpha1.ReasonInvalidSpec, "cannot take spec.%s, and nothing was written: %v", a.Name.SpecField(), err)
 		return
 	}
-	a.compared = true
+	a.compared, a.drift, a.warnings = true, a.candidate.Drift, guard.Warnings(a.target, a.candidate.Pod)
 }
 
 // propose works out how much of the drift is to be written, and names that change.
@@ -128,13 +176,20 @@ func (n *Node) propose(a *assessment, policy v1alpha1.DriftPolicy) {
 	if remembered.Applied != nil && len(pending) > 0 {
 		last := a.target
 		last.Settings = *remembered.Applied
-		if _, edits, _ := last.Render(a.manifest.Pod); len(edits) > 0 {
+		back, _ := last.Step(a.manifest.Pod, a.files)
+		// A file that the specs no longer name is not inspected.
+		if edits := slices.DeleteFunc(back.Drift, func(d v1alpha1.Drift) bool {
+			return slices.ContainsFunc(last.Settings.Files, func(f v1alpha1.File) bool {
+				return d.Field == staticpod.FileField(f.Path) && !slices.Contains(effective.FilePaths(a.target.Settings), f.Path)
+			})
+		}); len(edits) > 0 {
 			// A consent is for one step, and this one starts from the hand edit.
 			a.handEdited, from = true, digest.Of(from, digest.JSON(edits))
 		}
 		if policy == v1alpha1.DriftReport {
 			a.target.Since = remembered.Applied
-			a.candidate, pending, err = a.target.Render(a.manifest.Pod)
+			a.candidate, err = a.target.Step(a.manifest.Pod, a.files)
+			pending = a.candidate.Drift
 		}
 	}
 	var conflict *effective.ConflictError
@@ -172,7 +227,9 @@ func (n *Node) unmanaged(a *assessment, manifests effective.Node) error {
 
 // checkMerged applies the limits of one layer to the sum of both, which status and the record have to hold.
 func checkMerged(component v1alpha1.Component, merged v1alpha1.Settings) error {
-	if data, err := json.Marshal(merged); err != nil || len(data) > maxSettingsBytes {
+	counted := merged
+	counted.Files = nil // the record has only their digests, and they have limits of their own
+	if data, err := json.Marshal(counted); err != nil || len(data) > maxSettingsBytes {
 		return fmt.Errorf("the cluster's and the node's settings are more than %d KiB together", maxSettingsBytes>>10)
 	}
 	return effective.ValidateSettings(merged, field.NewPath(component.SpecField())).ToAggregate()
@@ -184,8 +241,11 @@ func (n *Node) conclude(a *assessment, policy v1alpha1.Rollout) {
 	applied := n.Known() && a.blocked == nil && a.Change == ""
 	if applied {
 		status.AppliedRevision, n.record.of(a.Name).Applied = a.Revision, &a.target.Settings
+		n.record.of(a.Name).Adopted.keepOnly(effective.Fields(a.target.Settings))
 	}
 	if attempt := status.LastAttempt; attempt != nil && slices.Contains(failures, attempt.Outcome) {
+		// An undo that was refused leaves the failed revision in place, which is no success.
+		applied = applied && !n.record.of(a.Name).Probation.failed()
 		attempt.Superseded = attempt.Superseded || applied || attempt.Revision != a.Revision || attempt.Retry != policy.Retry
 		a.Failed = a.Failed || !attempt.Superseded
 	}

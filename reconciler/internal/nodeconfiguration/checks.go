@@ -22,35 +22,22 @@ import (
 )
 
 // guard blocks a change that a guard objects to, before any Job.
-func (n *Node) guard(a *assessment, manifests effective.Node, cluster *v1alpha1.ClusterConfigurationSpec) {
-	waived := cluster.Rollout.Waived(a.Change)
+func (n *Node) guard(a *assessment, manifests effective.Node, config *v1alpha1.ClusterConfiguration) {
+	waived := config.Spec.Rollout.Waived(a.Change)
 	objections := guard.Change{
-		Component: a.Name, Before: a.manifest.Pod, After: a.candidate, Cluster: *cluster.For(a.Name), Node: *n.Config.Spec.For(a.Name),
+		Component: a.Name, Before: a.manifest.Pod, After: a.candidate.Pod, Cluster: *config.Spec.For(a.Name), Node: *n.Config.Spec.For(a.Name),
+		Delivered: a.target.Contents.Data(), Keys: n.record.Inspection.Keys,
 	}.Objections()
 	// A spec that merely leaves out what one component had is no reason to stop the others.
 	stop := guard.Refuse(objections, a.Change, waived) != nil
-	if n.status.Component(a.Name).AppliedRevision == "" && !n.record.Joined {
-		if fields := unadoptedFields(a, manifests); len(fields) > 0 {
-			objections = append(objections, guard.Objection{Guard: v1alpha1.GuardAdoptedRemoval, Message: fmt.Sprintf(
-				"it would lose %s, which it had before the operator came and no spec mentions: set or remove each in spec.%s",
-				strings.Join(fields, ", "), a.Name.SpecField())})
-		}
+	if fields := n.adoptedRemovals(a, manifests, config); len(fields) > 0 {
+		objections = append(objections, guard.Objection{Guard: v1alpha1.GuardAdoptedRemoval, Message: fmt.Sprintf(
+			"it would lose %s, which it had before the operator came and no spec mentions: set or remove each in spec.%s",
+			strings.Join(fields, ", "), a.Name.SpecField())})
 	}
 	if err := guard.Refuse(objections, a.Change, waived); err != nil {
 		a.block(stop, v1alpha1.ReasonGuarded, "is not changed: %v", err)
 	}
-}
-
-// unadoptedFields names what adoption would have kept, had a spec not been there before it.
-func unadoptedFields(a *assessment, manifests effective.Node) []string {
-	own, mentioned := manifests.Departures(a.Name), effective.Fields(a.target.Settings)
-	var fields []string
-	for _, d := range a.drift {
-		if slices.Contains(own, d.Field) && !slices.Contains(mentioned, d.Field) {
-			fields = append(fields, d.Field)
-		}
-	}
-	return fields
 }
 
 // validate blocks a candidate that is no valid Pod. The kubelet would only log that, and stop the running one. It
@@ -58,7 +45,7 @@ func unadoptedFields(a *assessment, manifests effective.Node) []string {
 func (n *Node) validate(ctx context.Context, a *assessment) {
 	remembered := n.record.of(a.Name)
 	if remembered.Validated != a.question() {
-		faults := n.faultsOf(ctx, a.candidate)
+		faults := n.faultsOf(ctx, a.candidate.Pod)
 		if len(faults) > 0 {
 			known := n.faultsOf(ctx, a.manifest.Pod)
 			faults = slices.DeleteFunc(faults, func(fault string) bool { return slices.Contains(known, fault) })

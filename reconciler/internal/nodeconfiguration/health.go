@@ -41,7 +41,7 @@ func (n *Node) health(component v1alpha1.Component, manifest plan.Manifest) (rol
 		return s.State.Waiting != nil && s.State.Waiting.Reason == "CrashLoopBackOff"
 	})
 	// The controller manager and the scheduler exit while their API server is away, and come back by themselves.
-	if !rollout.TakesAPIServerOut(component) && n.recovering() {
+	if !component.CarriesAPI() && n.recovering() {
 		return rollout.Unknown, "is starting"
 	}
 	if crashing {
@@ -62,7 +62,7 @@ func (n *Node) recovering() bool {
 	const longestWrite = 5 * time.Minute
 	return slices.ContainsFunc(n.status.Components, func(c v1alpha1.ComponentStatus) bool {
 		switch a := c.LastAttempt; {
-		case a == nil || !rollout.TakesAPIServerOut(c.Name):
+		case a == nil || !c.Name.CarriesAPI():
 			return false
 		case a.CompletionTime == nil:
 			return n.Now.Sub(a.StartTime.Time) < longestWrite

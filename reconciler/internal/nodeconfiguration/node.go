@@ -17,6 +17,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
 )
 
 // RoleLabel marks control-plane nodes.
@@ -33,6 +34,10 @@ type Pass struct {
 	Jobs      *nodejob.Jobs
 	Namespace string
 	Now       time.Time
+	// User is the operator's own name in the cluster.
+	User string
+	// Logs reads a pod's log through one API server.
+	Logs probation.LogReader
 
 	// unanswered is set once a dry run has had no answer, so that the pass does not wait for more.
 	unanswered bool
@@ -65,7 +70,7 @@ func (p *Pass) Read(ctx context.Context) ([]*Node, []v1alpha1.NodeConfiguration,
 		&objects: {client.HasLabels{RoleLabel}},
 		&configs: nil,
 		&mirrors: {client.InNamespace(metav1.NamespaceSystem), MirrorLabels},
-		&records: {client.InNamespace(p.Namespace), client.HasLabels{recordLabel}},
+		&records: {client.InNamespace(p.Namespace), client.HasLabels{RecordLabel}},
 	} {
 		if err := p.Client.List(ctx, list, options...); err != nil {
 			return nil, nil, fmt.Errorf("read the control plane: %w", err)

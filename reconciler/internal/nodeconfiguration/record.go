@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	recordLabel = "kubeadm-operator.dev/node-record"
+	// RecordLabel marks the Secrets that hold the records.
+	RecordLabel = "kubeadm-operator.dev/node-record"
 	recordKey   = "record.json"
 )
 
@@ -34,6 +35,8 @@ type record struct {
 	ImageChanged time.Time `json:"imageChanged,omitzero"`
 	// Inspections counts them, so that each has Jobs of its own.
 	Inspections int `json:"inspections"`
+	// Paths are the delivered files that inspections look at.
+	Paths []string `json:"paths,omitempty"`
 	// Unreadable says why the latest answer was of no use.
 	Unreadable string `json:"unreadable,omitempty"`
 
@@ -59,6 +62,16 @@ type componentRecord struct {
 	// MirrorBefore is the mirror pod's hash from before the last write.
 	MirrorBefore string `json:"mirrorBefore,omitempty"`
 	Tried        *tried `json:"tried,omitempty"`
+	// Rehearsals counts those that have ended, so that each has a Job of its own. Rehearsed is the last.
+	Rehearsals int        `json:"rehearsals,omitempty"`
+	Rehearsed  *rehearsed `json:"rehearsed,omitempty"`
+	// Probation is that of the applied revision, and Upcoming that of the write under way.
+	Probation *onProbation `json:"probation,omitempty"`
+	Upcoming  *onProbation `json:"upcoming,omitempty"`
+	// Rendered is true if kubeadm has written the manifest since Applied was.
+	Rendered bool `json:"rendered,omitempty"`
+	// Adopted are the settings from before the operator that nobody has yet taken charge of.
+	Adopted *adopted `json:"adopted,omitempty"`
 }
 
 // tried is what must outlive a NodeConfiguration of its last write.
@@ -116,7 +129,7 @@ func (n *Node) saveRecord(ctx context.Context) error {
 	case err != nil:
 	case n.secret == nil && n.record.Inspections > 0:
 		err = n.Client.Create(ctx, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Namespace: n.Namespace, Name: n.recordName(), Labels: map[string]string{recordLabel: ""}},
+			ObjectMeta: metav1.ObjectMeta{Namespace: n.Namespace, Name: n.recordName(), Labels: map[string]string{RecordLabel: ""}},
 			Data:       map[string][]byte{recordKey: data},
 		})
 	case n.secret != nil && !bytes.Equal(data, n.secret.Data[recordKey]):

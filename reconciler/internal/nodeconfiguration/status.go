@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,15 +13,17 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
 
 // The limits of the status schema.
 const (
-	maxArgs  = 512
-	maxDrift = 64
-	maxText  = 1024
+	maxArgs     = 512
+	maxDrift    = 64
+	maxWarnings = 16
+	maxText     = 1024
 )
 
 // Report says what stands between the node and Ready. waits is the rollout's decision.
@@ -56,7 +59,16 @@ func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report
 			r.Findings = append(r.Findings, *a.blocked)
 		}
 		if wait, waiting := waits[step]; waiting {
+			if wait.Reason == v1alpha1.ReasonRehearsing {
+				wait.Message += n.Jobs.Trouble(a.rehearsalJob)
+			}
 			r.Findings = append(r.Findings, wait)
+		}
+		if a.trial != "" {
+			r.Findings = append(r.Findings, condition.Finding{Reason: v1alpha1.ReasonProbation, Message: step.String() + " is on probation until " + a.trial})
+		}
+		if len(a.behind) > 0 && a.Change == "" && a.blocked == nil {
+			r.Findings = append(r.Findings, a.keyFinding())
 		}
 		unwell := condition.Finding{Reason: v1alpha1.ReasonUnhealthy, Message: step.String() + " " + a.unwell}
 		if a.Health == rollout.Unknown {
@@ -71,10 +83,19 @@ func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report
 	return r
 }
 
+// keyFinding is for a node that is done with the first pass of an encryption change, while another is not.
+func (a *assessment) keyFinding() condition.Finding {
+	return condition.Finding{Reason: v1alpha1.ReasonWaitingAtGate, Message: fmt.Sprintf(
+		"%s does not write with the new encryption key until the API server on %s can read it. "+
+			"A node that is down or excluded counts too: bring it back into the rollout, or delete its Node", a.step, strings.Join(a.behind, ", "))}
+}
+
 func (a *assessment) sync(unwell condition.Finding) condition.Sync {
 	switch {
 	case !a.compared:
 		return condition.Sync{Status: metav1.ConditionUnknown, Finding: *a.blocked}
+	case len(a.behind) > 0 && len(a.drift) == 0:
+		return condition.Sync{Status: metav1.ConditionFalse, Finding: condition.Finding{Reason: v1alpha1.ReasonDrifted, Message: a.keyFinding().Message}}
 	case len(a.drift) > 0 && a.blocked == nil && a.Change == "":
 		return condition.Sync{Status: metav1.ConditionFalse, Finding: condition.Finding{Reason: v1alpha1.ReasonDriftReported, Message: fmt.Sprintf(
 			"%s was edited by hand, and spec.rollout.driftPolicy leaves it so (%s)", a.step, effective.Describe(a.drift))}}
@@ -101,7 +122,7 @@ func (n *Node) Save(ctx context.Context, cluster *v1alpha1.ControlPlane, report 
 		*n.status.Effective.For(component) = Shown(component, effective.Merge(*cluster.For(component), *n.Config.Spec.For(component)))
 	}
 	for _, a := range n.components {
-		a.describe(n.status.Component(a.Name))
+		n.describe(a)
 	}
 	if err := n.saveStatus(ctx, n.Config, n.status, report); err != nil {
 		return err
@@ -134,9 +155,21 @@ func (p *Pass) saveStatus(ctx context.Context, object *v1alpha1.NodeConfiguratio
 	return nil
 }
 
-func (a *assessment) describe(status *v1alpha1.ComponentStatus) {
+func (n *Node) describe(a *assessment) {
+	status, remembered := n.status.Component(a.Name), n.record.of(a.Name)
+	status.OnProbation = remembered.Probation != nil && !remembered.Probation.Undone
+	if remembered.Rehearsed != nil {
+		status.LastRehearsal = new(remembered.Rehearsed.Rehearsal)
+	}
+	known := status.Warnings
+	status.Warnings = nil
+	for _, warning := range a.warnings[:min(len(a.warnings), maxWarnings)] {
+		if status.Warnings = append(status.Warnings, warning); !slices.Contains(known, warning) {
+			n.news = append(n.news, condition.Finding{Reason: v1alpha1.ReasonCaution, Message: a.step.String() + ": " + warning})
+		}
+	}
 	status.DesiredRevision, status.Change = a.Revision, a.proposed
-	status.Image, status.Args, status.Drift = plan.Shorten(imageOf(a.Name, a.manifest), maxText), nil, nil
+	status.Image, status.Args, status.Drift = plan.Shorten(staticpod.Image(a.manifest.Pod, string(a.Name)), maxText), nil, nil
 	for _, arg := range a.args[:min(len(a.args), maxArgs)] {
 		status.Args = append(status.Args, v1alpha1.EffectiveArg{Name: plan.Shorten(arg.Name, maxText), Value: plan.Shorten(arg.Value, maxText), Origin: arg.Origin})
 	}

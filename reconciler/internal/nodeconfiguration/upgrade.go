@@ -12,34 +12,36 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
-// imageOf is empty for a manifest that cannot be read.
-func imageOf(component v1alpha1.Component, manifest plan.Manifest) string {
-	if manifest.Pod == nil {
-		return ""
-	}
-	c, err := staticpod.Container(manifest.Pod, string(component))
-	if err != nil {
-		return ""
-	}
-	return c.Image
-}
-
 // otherVersion reports whether a component's Kubernetes version is not the one in kubeadm-config.
 func otherVersion(component v1alpha1.Component, manifest plan.Manifest, config *kubeadm.Config) bool {
-	own, cluster := kubeadm.ImageVersion(imageOf(component, manifest)), kubeadm.ImageVersion(":"+config.KubernetesVersion)
+	own, cluster := kubeadm.ImageVersion(staticpod.Image(manifest.Pod, string(component))), kubeadm.ImageVersion(":"+config.KubernetesVersion)
 	return component != v1alpha1.ComponentEtcd && own != "" && strings.TrimPrefix(own, "v") != strings.TrimPrefix(cluster, "v")
 }
 
-// noteForeignImages compares a new inspection with the last, unless a write of ours lies between them.
-func (n *Node) noteForeignImages(found *plan.Inspection) {
+// noteKubeadm compares a new inspection with the last, unless a write of ours lies between them.
+func (n *Node) noteKubeadm(found *plan.Inspection) {
 	if n.record.Inspection == nil || n.record.Basis == "" {
 		return
 	}
 	for component, manifest := range found.Manifests {
-		if was, now := imageOf(component, n.record.Inspection.Manifests[component]), imageOf(component, manifest); was != "" && now != "" && was != now {
+		earlier := n.record.Inspection.Manifests[component]
+		was, now := staticpod.Image(earlier.Pod, string(component)), staticpod.Image(manifest.Pod, string(component))
+		if was != "" && now != "" && was != now {
 			n.record.ImageChanged = n.Now
 		}
+		// kubeadm starts from nothing, so its manifest has no nonce.
+		if now != "" && manifest.Digest != earlier.Digest && manifest.Pod.Annotations[staticpod.NonceAnnotation] == "" && (was != "" && was != now || found.Kubeadm != "") {
+			n.record.of(component).Rendered = true
+		}
 	}
+}
+
+// noteRendered makes kubeadm's settings the last applied, so that what it left out is no hand edit.
+func (n *Node) noteRendered(component v1alpha1.Component, config *kubeadm.Config) {
+	if remembered := n.record.of(component); remembered.Rendered && remembered.Applied != nil {
+		remembered.Applied = new(effective.Merge(*config.Settings.For(component), v1alpha1.Settings{Files: remembered.Applied.Files}))
+	}
+	n.record.of(component).Rendered = false
 }
 
 func (n *Node) kubeadmRun() plan.KubeadmRun {

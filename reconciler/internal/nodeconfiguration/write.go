@@ -51,15 +51,26 @@ func (n *Node) step(component v1alpha1.Component) rollout.Step {
 	return rollout.Step{Node: n.Object.Name, Component: component}
 }
 
+func (a *assessment) request(policy v1alpha1.Rollout) plan.Request {
+	return plan.Request{
+		Version: plan.Version, Target: a.target, Expect: a.manifest.Digest, ExpectFiles: a.files,
+		Wait: plan.WaitFor(policy), Change: a.Change, Waived: policy.Waived(a.Change),
+	}
+}
+
 // Begin takes the slot for a component. Nothing runs until Save has stored the intent.
 func (n *Node) Begin(ctx context.Context, component v1alpha1.Component, policy v1alpha1.Rollout) error {
-	a, status := n.assessment(component), n.status.Component(component)
+	a, status, remembered := n.assessment(component), n.status.Component(component), n.record.of(component)
 	attempt := &v1alpha1.Attempt{Number: 1, Revision: a.Revision, Retry: policy.Retry, StartTime: metav1.NewTime(n.Now)}
 	if status.LastAttempt != nil {
 		attempt.Number = status.LastAttempt.Number + 1
 	}
-	request := plan.Request{
-		Version: plan.Version, Target: a.target, Expect: a.manifest.Digest, Wait: plan.WaitFor(policy), Change: a.Change, Waived: policy.Waived(a.Change),
+	request := a.request(policy)
+	if component.CarriesAPI() {
+		request.Guard = n.Jobs.Guard()
+	}
+	if a.Undo {
+		attempt.Revision, request.Undo = remembered.Probation.Revision, &plan.Undo{Revision: remembered.Probation.Previous, Reason: remembered.Probation.Failure}
 	}
 	// The count starts again with a new NodeConfiguration, while the node's journal still knows the old names.
 	request.ID = fmt.Sprintf("write-%s-%s", component,
@@ -69,12 +80,12 @@ func (n *Node) Begin(ctx context.Context, component v1alpha1.Component, policy v
 	}
 	attempt.Job, status.LastAttempt = request.ID, attempt
 	attempt.Message = plan.Shorten(a.Summary, 1000)
-	if a.handEdited && a.target.Since == nil {
+	if a.handEdited && a.target.Since == nil && !a.Undo {
 		attempt.Message += ", which undoes a hand edit"
 	}
-	remembered := n.record.of(component)
+	n.beginProbation(ctx, a, request.ID)
 	remembered.Writing, remembered.Question, remembered.MirrorBefore = &a.target.Settings, a.question(), mirrorHash(n.Mirrors[component])
-	remembered.Tried = &tried{Job: request.ID, Revision: a.Revision, Cluster: a.clusterRevision, Retry: policy.Retry}
+	remembered.Tried = &tried{Job: request.ID, Revision: attempt.Revision, Cluster: a.clusterRevision, Retry: policy.Retry}
 	n.record.invalidate()
 	n.news = append(n.news, n.writingFinding())
 	return nil
@@ -97,6 +108,7 @@ func (n *Node) collectWrite() {
 		if result == nil {
 			continue
 		}
+		n.collectProbation(status, result)
 		attempt.Outcome, attempt.Message, attempt.CompletionTime = result.Outcome, plan.Shorten(result.Message, 4096), new(metav1.NewTime(n.Now))
 		remembered := n.record.of(status.Name)
 		if result.Outcome == v1alpha1.OutcomeUnchanged {

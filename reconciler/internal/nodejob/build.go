@@ -10,12 +10,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
 // Labels of the Jobs, their pods and their plans.
 const (
-	// KindLabel is "writer" or "inspect".
+	// KindLabel is "writer", "rehearsal" or "inspect".
 	KindLabel      = "kubeadm-operator.dev/job"
 	nameLabel      = "kubeadm-operator.dev/job-name"
 	nodeUIDLabel   = "kubeadm-operator.dev/node-uid"
@@ -23,9 +24,10 @@ const (
 	// requestedAnnotation is the manager's own time, since it is compared with other times of the manager's.
 	requestedAnnotation = "kubeadm-operator.dev/requested"
 
-	kindWriter  = "writer"
-	kindInspect = "inspect"
-	planKey     = "plan.json"
+	kindWriter    = "writer"
+	kindInspect   = "inspect"
+	kindRehearsal = "rehearsal"
+	planKey       = "plan.json"
 )
 
 // Template is what every Job takes from the manager's own Pod.
@@ -36,18 +38,40 @@ type Template struct {
 	PullSecrets []corev1.LocalObjectReference
 }
 
-func (t Template) inspection(name string, node *corev1.Node, page int, now time.Time) *batchv1.Job {
-	job := t.job(name, node, now, map[string]string{KindLabel: kindInspect}, "--page", strconv.Itoa(page))
-	mountHost(job, "kubernetes", "/etc/kubernetes", corev1.HostPathDirectory, true)
+func (t Template) inspection(name string, node *corev1.Node, files []string, page int, now time.Time) *batchv1.Job {
+	args := []string{"--page", strconv.Itoa(page)}
+	for _, file := range files {
+		args = append(args, "--file="+file)
+	}
+	job := t.job(name, node, now, map[string]string{KindLabel: kindInspect}, args...)
+	mountHost(job, "kubernetes", kubeadm.Dir, corev1.HostPathDirectory, true)
 	return job
+}
+
+// guard returns the static pod that finishes a change if the node restarts. It has a writer's rights and no plan.
+func (t Template) guard() *corev1.Pod {
+	job := t.job("", &corev1.Node{}, time.Time{}, nil, "--guard")
+	mountNode(job)
+	spec := job.Spec.Template.Spec
+	// The writer's own image is on the node, and a static pod can have no pull secret.
+	spec.RestartPolicy, spec.ImagePullSecrets, spec.Containers[0].ImagePullPolicy = corev1.RestartPolicyAlways, nil, corev1.PullIfNotPresent
+	return &corev1.Pod{Spec: spec}
+}
+
+func mountNode(job *batchv1.Job) {
+	mountHost(job, "kubernetes", kubeadm.Dir, corev1.HostPathDirectory, false)
+	mountHost(job, "pod-logs", "/var/log/pods", corev1.HostPathDirectoryOrCreate, true)
+}
+
+func mountPlan(job *batchv1.Job, volume string) {
+	mount(job, volume, "/plan", true, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: job.Name, DefaultMode: new(int32(0o400))}})
 }
 
 func (t Template) writer(node *corev1.Node, request *plan.Request, now time.Time) *batchv1.Job {
 	labels := map[string]string{KindLabel: kindWriter, componentLabel: string(request.Target.Component)}
 	job := t.job(request.ID, node, now, labels, "--plan", "/plan/"+planKey)
-	mountHost(job, "kubernetes", "/etc/kubernetes", corev1.HostPathDirectory, false)
-	mountHost(job, "pod-logs", "/var/log/pods", corev1.HostPathDirectoryOrCreate, true)
-	mount(job, "plan", "/plan", true, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: request.ID, DefaultMode: new(int32(0o400))}})
+	mountNode(job)
+	mountPlan(job, "plan")
 	// A writer whose pod is deleted goes on. This is time enough to verify, roll back and verify again.
 	longest := 2*(request.Wait.Timeout.Duration+request.Wait.MinReady.Duration) + time.Minute
 	job.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(longest.Seconds()))

@@ -1,6 +1,7 @@
 package nodejob
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -17,7 +18,7 @@ import (
 type Job struct {
 	Name    string
 	NodeUID types.UID
-	// Writes is the component of a writer, and empty for an inspection.
+	// Writes is the component of a writer, and empty for any other Job.
 	Writes    v1alpha1.Component
 	Requested time.Time
 
@@ -27,12 +28,11 @@ type Job struct {
 
 func newJob(object metav1.ObjectMeta) *Job {
 	requested, _ := time.Parse(time.RFC3339, object.Annotations[requestedAnnotation]) // zero counts as long ago
-	return &Job{
-		Name:      object.Labels[nameLabel],
-		NodeUID:   types.UID(object.Labels[nodeUIDLabel]),
-		Writes:    v1alpha1.Component(object.Labels[componentLabel]),
-		Requested: requested,
+	job := &Job{Name: object.Labels[nameLabel], NodeUID: types.UID(object.Labels[nodeUIDLabel]), Requested: requested}
+	if object.Labels[KindLabel] == kindWriter {
+		job.Writes = v1alpha1.Component(object.Labels[componentLabel])
 	}
+	return job
 }
 
 // Answer returns the termination message of a run that ended well. It is read from the pod, since the Job
@@ -72,10 +72,10 @@ func (j *Job) trouble() (trouble string) {
 			continue
 		}
 		trouble = ""
-		for _, status := range pod.Status.ContainerStatuses {
-			if last := status.LastTerminationState.Terminated; last != nil && last.Message != "" {
-				trouble = last.Message
-			} else if waiting := status.State.Waiting; waiting != nil && waiting.Reason != "ContainerCreating" {
+		for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+			if last := status.LastTerminationState.Terminated; last != nil && last.ExitCode != 0 && (last.Message != "" || last.Reason == "OOMKilled") {
+				trouble = cmp.Or(last.Message, last.Reason)
+			} else if waiting := status.State.Waiting; waiting != nil && waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing" {
 				trouble = waiting.Reason + " " + waiting.Message
 			}
 		}

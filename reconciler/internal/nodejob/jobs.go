@@ -85,14 +85,18 @@ func (all *Jobs) Writer(node types.UID) *Job {
 // HasPlan reports whether the writer of that name can be started.
 func (all *Jobs) HasPlan(name string) bool { return all.plans[name] != nil }
 
-// StorePlan puts a request where its writer will find it. Its ID follows from its content, and names the Job.
+// StorePlan puts a request where its Job will find it. Its ID follows from its content, and names the Job.
 func (all *Jobs) StorePlan(ctx context.Context, request plan.Request) error {
 	data, err := json.Marshal(request)
 	if err != nil {
 		return err
 	}
+	kind := kindWriter
+	if request.Rehearsal != nil {
+		kind = kindRehearsal
+	}
 	secret := &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: all.template.Namespace, Name: request.ID, Labels: map[string]string{KindLabel: kindWriter}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: all.template.Namespace, Name: request.ID, Labels: map[string]string{KindLabel: kind}},
 		Immutable:  new(true),
 		Data:       map[string][]byte{planKey: data},
 	}
@@ -115,9 +119,12 @@ func (all *Jobs) WantWriter(name string, node *corev1.Node) {
 }
 
 // WantInspection asks for the Job that reports one page of a node's inspection.
-func (all *Jobs) WantInspection(name string, node *corev1.Node, page int) {
-	all.wanted[name] = all.template.inspection(name, node, page, all.now)
+func (all *Jobs) WantInspection(name string, node *corev1.Node, files []string, page int) {
+	all.wanted[name] = all.template.inspection(name, node, files, page, all.now)
 }
+
+// Guard returns the static pod for a Request.
+func (all *Jobs) Guard() *corev1.Pod { return all.template.guard() }
 
 // Busy reports whether any Job is wanted.
 func (all *Jobs) Busy() bool { return len(all.wanted) > 0 }

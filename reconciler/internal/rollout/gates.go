@@ -14,16 +14,10 @@ const (
 	apiServer = v1alpha1.ComponentAPIServer
 )
 
-// TakesAPIServerOut reports whether restarting a component keeps its node's API server from serving. kubeadm points
-// each one at its local etcd alone.
-func TakesAPIServerOut(component v1alpha1.Component) bool {
-	return component == etcd || component == apiServer
-}
-
 // gate returns why it is not safe to restart c now, or "".
 func (s State) gate(c candidate) string {
 	name := c.component.Name
-	if c.component.Health == Broken {
+	if c.component.Health == Broken || c.component.Undo && !name.CarriesAPI() {
 		return ""
 	}
 	if c.component.Health == Unknown && c.node.Known {
@@ -34,7 +28,7 @@ func (s State) gate(c candidate) string {
 		if other.Name == name || !c.node.Known {
 			break
 		}
-		if TakesAPIServerOut(other.Name) && !c.mayRelyOn(other) {
+		if other.Name.CarriesAPI() && !c.mayRelyOn(other) {
 			return unwell(c.node, other)
 		}
 	}
@@ -54,7 +48,7 @@ func (s State) gate(c candidate) string {
 				return unwell(node, other)
 			}
 		}
-		if node.Unbalanced && TakesAPIServerOut(name) {
+		if node.Unbalanced && name.CarriesAPI() {
 			return fmt.Sprintf("the load balancer has not taken the API server on %s back yet", node.Name)
 		}
 	}

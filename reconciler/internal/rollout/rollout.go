@@ -43,6 +43,12 @@ type Component struct {
 	OtherVersion bool
 	// Unvalidated is true while the API server has not judged the candidate Pod.
 	Unvalidated bool
+	// Unrehearsed is true while the change has yet to pass its rehearsal.
+	Unrehearsed bool
+	// Undo is true if the change takes back one that failed its probation.
+	Undo bool
+	// OnTrial is true while its last change is being checked through the API.
+	OnTrial bool
 	// Failed is true if Revision was refused or rolled back here.
 	Failed bool
 	// FailedRevision failed here too, though the node may no longer ask for it.
@@ -83,6 +89,8 @@ type Decision struct {
 	Waits map[Step]condition.Finding
 	// Watched are the nodes that a decision waits on, whose inspections should therefore be kept recent.
 	Watched []string
+	// Rehearse are the steps whose rehearsals run now.
+	Rehearse []Step
 	// Upgrading is true while `kubeadm upgrade` is at work.
 	Upgrading bool
 }
@@ -99,10 +107,15 @@ func (c candidate) step() Step { return Step{c.node.Name, c.component.Name} }
 func Decide(s State) Decision {
 	d := Decision{Waits: map[Step]condition.Finding{}, Upgrading: s.upgrading() != ""}
 	ahead := s.Writing
+	d.Rehearse = s.rehearsals()
 	for _, c := range s.candidates() {
 		step := c.step()
 		wait := func(reason, why string) {
 			d.Waits[step] = condition.Finding{Reason: reason, Message: fmt.Sprintf("%s is to change (%s), but %s", step, c.component.Summary, why)}
+		}
+		if slices.Contains(d.Rehearse, step) {
+			wait(v1alpha1.ReasonRehearsing, "that is rehearsed first")
+			continue
 		}
 		reason, why := s.withheld(c)
 		if (reason == "" || reason == v1alpha1.ReasonHeld) && s.Writing == nil && !slices.Contains(d.Watched, step.Node) {
@@ -117,13 +130,15 @@ func Decide(s State) Decision {
 			continue
 		}
 		ahead = &step
-		switch closed := s.gate(c); {
+		switch closed, first := s.gate(c), s.checkedFirst(c); {
 		case c.component.Unvalidated:
 			wait(v1alpha1.ReasonWaitingAtGate, "the API server has not answered a dry run of its Pod: an admission webhook may hang")
 		case closed != "":
 			wait(v1alpha1.ReasonWaitingAtGate, closed)
-		case !c.node.Known || !c.node.Recent:
+		case !c.node.Known || !c.node.Recent || c.component.Unrehearsed:
 			wait(v1alpha1.ReasonInspecting, "the node is inspected first")
+		case first != "":
+			wait(v1alpha1.ReasonQueued, first)
 		default:
 			d.Start = &step
 		}
@@ -136,8 +151,8 @@ func (s State) candidates() []candidate {
 	for i := range s.Nodes {
 		for _, component := range s.Nodes[i].Components {
 			switch c := (candidate{&s.Nodes[i], component}); {
-			case component.Change == "" || component.Failed || s.Writing != nil && *s.Writing == c.step():
-			case component.Health == Broken:
+			case component.Change == "" || component.Failed && !component.Undo || s.Writing != nil && *s.Writing == c.step():
+			case component.Health == Broken || component.Undo:
 				broken = append(broken, c)
 			case component.Health == Unhealthy: // or its twins would wait for it, and it for them
 				unhealthy = append(unhealthy, c)
@@ -156,6 +171,8 @@ func (s State) withheld(c candidate) (reason, why string) {
 	switch stop := s.stoppedBy(c); {
 	case s.excluded(c.node):
 		return v1alpha1.ReasonExcluded, "the node is in spec.rollout.excludeNodes"
+	case c.component.Undo && c.node.Ready && !c.node.Held && s.upgrading() == "":
+		return "", "" // it is the end of a change that has begun
 	case s.Rollout.Mode == v1alpha1.ModeDryRun:
 		return v1alpha1.ReasonDryRun, "spec.rollout.mode is DryRun"
 	case s.Rollout.Paused:

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+const examples = "../../deploy/examples/"
+
+func TestEachExampleAppliesToKubeadmsManifests(t *testing.T) {
+	key, err := exec.CommandContext(t.Context(), examples+"encryption-key.sh").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	names, _ := filepath.Glob(examples + "*.yaml")
+	for _, name := range names {
+		h, config := newHost(t, plainManifests(t)), readFile(t, name)
+		if strings.HasSuffix(name, "encryption.yaml") {
+			h.apply(config).want(exitError, "key config.yaml of Secret encryption", "another document")
+			config += "---\n" + string(key)
+			h.apply(config).want(0, "apply again")
+		}
+		if result := h.apply(config); strings.Contains(result.stderr, "warning") {
+			t.Errorf("%s: %s", name, result.stderr)
+		} else {
+			result.want(0, "Applied")
+		}
+		h.diff(config).want(0)
+	}
+}
+
+func TestFilesAreMountedAsNeeded(t *testing.T) {
+	for paths, want := range map[string]string{
+		"a/one a/two a/deep/three": "/etc/kubernetes/a at /etc/kubernetes/a, read-only, DirectoryOrCreate",
+		"policy.yaml":              "/etc/kubernetes/policy.yaml at /etc/kubernetes/policy.yaml, read-only, File",
+		"pki/oidc-ca.crt":          "",
+	} {
+		var files []string
+		for path := range strings.FieldsSeq(paths) {
+			files = append(files, "{path: /etc/kubernetes/"+path+", content: $(NODE_IP)}")
+		}
+		h, config := newHost(t, plainManifests(t)), clusterSpec("apiServer: {files: ["+strings.Join(files, ",")+"]}")
+		if shown := h.diff(config).want(exitDiffers, want); strings.Count(shown, "volume[") != min(len(want), 1) {
+			t.Errorf("%s: %s", paths, shown)
+		}
+		h.apply(config).want(0)
+		if text := readFile(t, filepath.Join(h.root, "etc/kubernetes", strings.Fields(paths)[0])); text != "$(NODE_IP)" {
+			t.Errorf("the file holds %q", text)
+		}
+	}
+}
+
+func TestFilesThatAreRefusedOnTheNode(t *testing.T) {
+	plain := plainManifests(t)
+	moved := manifests{apiServerFile: strings.ReplaceAll(plain[apiServerFile], "/etc/kubernetes/pki", "/etc/kubernetes/ssl")}
+	h := newHost(t, moved)
+	h.apply(clusterSpec("apiServer: {files: [{path: /etc/kubernetes/ssl/ca.key, content: x}]}")).want(exitError, "belongs to kubeadm")
+	h.apply(clusterSpec("apiServer: {files: [{path: /etc/kubernetes/a, content: x}, {path: /etc/kubernetes/a/b, content: x}]}")).want(exitError, "inside the file")
+	if err := os.Symlink(t.TempDir(), filepath.Join(h.root, "etc/kubernetes/out")); err != nil {
+		t.Fatal(err)
+	}
+	h.apply(clusterSpec("apiServer: {files: [{path: /etc/kubernetes/out/a, content: x}]}")).want(exitError, "symbolic link")
+	h.wantManifests(moved)
+}
+
+func TestADeliveredAuthorizationConfigIsJudgedBeforeItIsWritten(t *testing.T) {
+	config := func(authorizers string) string {
+		return clusterSpec(`apiServer: {extraArgs: [{name: authorization-config, value: /etc/kubernetes/a/b}], files: [{path: /etc/kubernetes/a/b, content: "authorizers: [` + authorizers + `]"}]}`)
+	}
+	h := newHost(t, plainManifests(t))
+	h.apply(config("{type: Node}, {type: RBAC}")).want(0, "--authorization-mode: Node,RBAC → (absent)")
+	h.apply(config("{type: RBAC}")).want(exitDiffers, "would lose Node")
+}

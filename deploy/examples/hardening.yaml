@@ -1,0 +1,21 @@
+# Hardening after the CIS benchmark, without two of its flags:
+# --kubelet-certificate-authority breaks logs and exec until the kubelets have signed serving certificates,
+# and --anonymous-auth=false fails the probes.
+apiVersion: kubeadm-operator.dev/v1alpha1
+kind: ClusterConfiguration
+metadata:
+  name: cluster
+spec:
+  apiServer:
+    extraArgs:
+    - {name: profiling, value: "false"}
+    - {name: tls-min-version, value: VersionTLS12}
+    - name: tls-cipher-suites
+      value: TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384,TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384
+  controllerManager:
+    extraArgs:
+    - {name: profiling, value: "false"}
+    - {name: terminated-pod-gc-threshold, value: "1000"}
+  scheduler:
+    extraArgs:
+    - {name: profiling, value: "false"}

@@ -1,0 +1,177 @@
+package manifestwriter
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+const (
+	// fateFile, where it exists, decides the simulated component's fate in place of its flag.
+	fateFile  = "/etc/kubernetes/extra/fate"
+	otherFile = "/etc/kubernetes/extra/other"
+)
+
+// delivery asks for files, by path and text, and for no other change.
+func (n *node) delivery(id string, files ...string) plan.Request {
+	target := n.target(healthy)
+	for i := 0; i < len(files); i += 2 {
+		target.Settings.Files = append(target.Settings.Files, v1alpha1.File{Path: files[i], Content: &files[i+1]})
+	}
+	target, err := target.Resolve(effective.Sources{})
+	must(n.t, err)
+	found, _ := n.host.InspectFiles(effective.FilePaths(target.Settings)).Digests(target) // the writer has to see a problem itself
+	wait := plan.Wait{Timeout: metav1.Duration{Duration: 4 * time.Second}, MinReady: metav1.Duration{Duration: tick}}
+	return plan.Request{Version: plan.Version, ID: id, Target: target, Expect: n.manifest().digest(), ExpectFiles: found, Wait: wait}
+}
+
+// extra lists the folder of the delivered files, dot files too.
+func (n *node) extra() (listed []string) {
+	entries, _ := os.ReadDir(n.host.path(filepath.Dir(fateFile)))
+	for _, entry := range entries {
+		listed = append(listed, entry.Name()+"="+read(n.t, n.host.path(filepath.Dir(fateFile), entry.Name())))
+	}
+	return listed
+}
+
+func (n *node) wantHealthy() {
+	n.t.Helper()
+	if p := n.pod; p == nil || p.server == nil || p.fate != healthy || podHash(p.spec) != podHash(n.manifest().pod) {
+		n.t.Errorf("the manifest in place is not up and healthy: %+v", p)
+	}
+	n.wantTidy()
+}
+
+// Once the folder is mounted, a change of files leaves the manifest as it was, the nonce aside.
+func TestAChangeOfFilesAloneSurvivesEveryDeathAndAFullDisk(t *testing.T) {
+	for f, want := range map[fate]v1alpha1.Outcome{healthy: v1alpha1.OutcomeApplied, crashes: v1alpha1.OutcomeRolledBack} {
+		for _, fault := range []string{"killed", "killed, and the guard goes on", "full disk"} {
+			t.Run(string(f)+"/"+fault, func(t *testing.T) {
+				t.Parallel()
+				for step, struck := 1, true; struck && !t.Failed(); step++ {
+					t.Run(fmt.Sprint(step), func(t *testing.T) {
+						n := newNode(t, etcd)
+						n.apply(n.delivery("first", fateFile, string(healthy)), v1alpha1.OutcomeApplied)
+						before := podHash(n.pod.spec)
+						request := n.delivery("second", fateFile, string(f)+"\n", otherFile, "new")
+						request.Guard = &corev1.Pod{}
+						if fault == "full disk" {
+							left := step
+							request.Wait = testWait // with no room for a stamp, the kubelet takes its time
+							n.onWrite = func(_ string, size int) error {
+								if left--; left <= 0 && size > 0 {
+									return syscall.ENOSPC
+								}
+								return nil
+							}
+							result, err := n.host.Apply(t.Context(), request)
+							must(t, err)
+							n.onWrite, struck = func(string, int) error { return nil }, left <= 0
+							if result.Outcome == v1alpha1.OutcomeRefused {
+								equal(t, "files", []string{"fate=healthy"}, n.extra())
+								equal(t, "the pod", before, podHash(n.manifest().pod))
+								return
+							}
+						} else {
+							n.killAt(step)
+							struck = n.applyUntilKilled(request)
+						}
+						if strings.Contains(fault, "guard") {
+							must(t, n.host.Guard(t.Context()))
+						}
+						n.apply(request, want)
+						n.wantHealthy()
+						if f == crashes {
+							equal(t, "files", []string{"fate=healthy"}, n.extra())
+							return
+						}
+						equal(t, "files", []string{"fate=healthy\n", "other=new"}, n.extra())
+						if podHash(n.pod.spec) == before {
+							t.Error("it was not restarted")
+						}
+					})
+				}
+			})
+		}
+	}
+}
+
+func TestRollbackGivesAFoundFileBackAsItWas(t *testing.T) {
+	n := newNode(t, etcd)
+	write(t, n.host.path(fateFile), string(healthy))
+	n.apply(n.delivery("a", fateFile, string(crashes)), v1alpha1.OutcomeRolledBack)
+	equal(t, "its mode", fs.FileMode(0o644), mode(t, n.host.path(fateFile)))
+	n.apply(n.delivery("b", fateFile, "healthy\n"), v1alpha1.OutcomeApplied)
+	equal(t, "the new one's mode", fs.FileMode(0o600), mode(t, n.host.path(fateFile)))
+}
+
+func TestAFileThatChangedAfterThePlanIsLeftAlone(t *testing.T) {
+	n := newNode(t, etcd)
+	request := n.delivery("a", otherFile, "planned")
+	write(t, n.host.path(otherFile), "by hand")
+	n.apply(request, v1alpha1.OutcomeStale)
+	equal(t, "files", []string{"other=by hand"}, n.extra())
+	n.wantUntouched()
+}
+
+func TestNoFileIsDeliveredOutOfBounds(t *testing.T) {
+	n := newNode(t, etcd)
+	outside := n.host.path("/outside")
+	write(t, outside+"/file", "untouched")
+	for link, target := range map[string]string{"folder": outside, "file": outside + "/file", "dangling": outside + "/new", "inside": "manifests"} {
+		must(t, os.Symlink(target, n.host.path("/etc/kubernetes", link)))
+	}
+	must(t, syscall.Mkfifo(n.host.path("/etc/kubernetes/pipe"), 0o600))
+	for path, words := range map[string]string{
+		"folder/file": "symbolic link", "folder/deep/er": "symbolic link", "file": "symbolic link", "dangling": "symbolic link", "inside/pod.yaml": "symbolic link",
+		"pipe": "no regular file", "../../outside/file": "must lie under", "manifests/pod.yaml": "belongs to kubeadm", "kubeadm-operator/hold": "belongs to",
+	} {
+		n.apply(n.delivery(path, "/etc/kubernetes/"+path, "x"), v1alpha1.OutcomeRefused, words)
+	}
+	entries, err := os.ReadDir(outside)
+	must(t, err)
+	equal(t, "what lies outside", 1, len(entries))
+	equal(t, "its text", "untouched", read(t, outside+"/file"))
+	n.wantUntouched()
+}
+
+func TestRestoreBringsFilesBackAndNeverTakesAKey(t *testing.T) {
+	const apiServer, file = v1alpha1.ComponentAPIServer, "/etc/kubernetes/extra/keys"
+	config := func(providers string) string {
+		return "kind: EncryptionConfiguration\nresources: [{resources: [secrets], providers: [" + providers + "]}]"
+	}
+	const plain, key = "{identity: {}}", "{aescbc: {keys: [{name: one, secret: planted-marker}]}}"
+	n := newNode(t, apiServer)
+	deliver := func(id, text string, want v1alpha1.Outcome, words ...string) {
+		request := n.delivery(id, file, text)
+		request.Target.Settings.ExtraArgs = append(request.Target.Settings.ExtraArgs, v1alpha1.Arg{Name: "encryption-provider-config", Value: file})
+		n.apply(request, want, words...)
+	}
+	deliver("at once", config(key+","+plain), v1alpha1.OutcomeRefused, "would write with aescbc key one")
+	deliver("no key", config(plain), v1alpha1.OutcomeApplied)
+	deliver("first pass", config(plain+","+key), v1alpha1.OutcomeApplied)
+	deliver("second pass", config(key+","+plain), v1alpha1.OutcomeApplied)
+
+	n.restore(RestoreRequest{Component: apiServer, Wait: testWait}, v1alpha1.OutcomeApplied)
+	equal(t, "the file", config(plain+","+key), read(t, n.host.path(file)))
+	for _, damaged := range []bool{false, true} {
+		if n.mayBreak = damaged; damaged {
+			write(t, n.file, "{")
+		}
+		for _, revision := range []int{1, 2} {
+			n.restore(RestoreRequest{Component: apiServer, Revision: revision}, v1alpha1.OutcomeRefused, "would lose aescbc key one")
+		}
+	}
+}

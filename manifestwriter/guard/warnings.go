@@ -1,0 +1,82 @@
+package guard
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+const clusterInfo = "/api/v1/namespaces/kube-public/configmaps/cluster-info"
+
+// Warnings say what will run, and may not do what was meant. pod is what the resolved target renders.
+func Warnings(target effective.Target, pod *corev1.Pod) []string {
+	v, err := Change{Component: target.Component}.view(pod)
+	if err != nil {
+		return nil
+	}
+	v.delivered = target.Contents.Data()
+	warnings := proxyWarnings(target)
+	if target.Component != v1alpha1.ComponentAPIServer {
+		return warnings
+	}
+	if hidesClusterInfo(v) {
+		warnings = append(warnings, "anonymous requests cannot read "+clusterInfo+", as `kubeadm join` with a token has to: "+
+			"add that path to anonymous.conditions, or join with a discovery file")
+	}
+	if log := v.value("audit-log-path"); log != "" {
+		if v.value("audit-policy-file") == "" {
+			warnings = append(warnings, "--audit-log-path is set without --audit-policy-file, so nothing is logged")
+		}
+		if mount := staticpod.MountOver(v.container, log); log != "-" && (mount == nil || mount.MountPath == log) {
+			warnings = append(warnings, "the folder of --audit-log-path is not mounted, so the log is lost with the container or cannot rotate")
+		}
+	}
+	return warnings
+}
+
+func hidesClusterInfo(v view) bool {
+	type condition struct {
+		Path string `json:"path"`
+	}
+	var config struct {
+		Anonymous *struct {
+			Enabled    bool        `json:"enabled"`
+			Conditions []condition `json:"conditions"`
+		} `json:"anonymous"`
+	}
+	if data, known := v.read(v.value("authentication-config")); !known || yaml.Unmarshal(data, &config) != nil || config.Anonymous == nil {
+		return isFalse(v.value("anonymous-auth"))
+	}
+	paths := config.Anonymous.Conditions
+	return !config.Anonymous.Enabled || len(paths) > 0 && !slices.Contains(paths, condition{clusterInfo})
+}
+
+// proxyWarnings reads the variables from the settings, since a Pod that has left its node has only their digests.
+func proxyWarnings(target effective.Target) (warnings []string) {
+	env := map[string]string{}
+	for _, v := range target.Settings.ExtraEnvs {
+		env[strings.ToUpper(v.Name)] += v.Value + ","
+	}
+	cluster := target.Facts.Cluster
+	if strings.Trim(env["HTTPS_PROXY"]+env["HTTP_PROXY"], ",") == "" || cluster == nil {
+		return nil
+	}
+	for text := range strings.SplitSeq(cluster.ServiceSubnet+","+cluster.PodSubnet, ",") {
+		subnet, err := netip.ParsePrefix(text)
+		if err == nil && !slices.ContainsFunc(strings.Split(env["NO_PROXY"], ","), func(entry string) bool {
+			direct, err := netip.ParsePrefix(strings.TrimSpace(entry))
+			return strings.TrimSpace(entry) == "*" || err == nil && direct.Bits() <= subnet.Bits() && direct.Contains(subnet.Addr())
+		}) {
+			warnings = append(warnings, fmt.Sprintf("a proxy is set, and NO_PROXY does not cover the cluster's subnet %s", subnet))
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,59 @@
+package kubeadm
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// Dir is where kubeadm keeps a node's files.
+const Dir = "/etc/kubernetes"
+
+var (
+	ownEntry       = regexp.MustCompile(`^(manifests|tmp|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)\.conf)(/|$)`)
+	ownCertificate = regexp.MustCompile(`^(etcd)?$|^(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))\.(crt|key|pub)(/|$)`)
+)
+
+// Owns reports whether a path is one of kubeadm's own files or folders. certificatesDir may be empty.
+func Owns(file, certificatesDir string) bool {
+	for dir, own := range map[string]*regexp.Regexp{Dir: ownEntry, defaultCertificatesDir: ownCertificate} {
+		if rest, within := staticpod.Within(dir, file); within && own.MatchString(rest) {
+			return true
+		}
+	}
+	rest, within := staticpod.Within(certificatesDir, file)
+	return within && ownCertificate.MatchString(rest)
+}
+
+// fileFlags name a file that the component reads. No name means anything else to another component.
+var fileFlags = []string{
+	// All of Kubernetes.
+	"client-ca-file", "requestheader-client-ca-file", "tls-cert-file", "tls-private-key-file", "tls-sni-cert-key",
+	// The API server.
+	"admission-control-config-file", "audit-policy-file", "audit-webhook-config-file", "authentication-config",
+	"authentication-token-webhook-config-file", "authorization-config", "authorization-policy-file",
+	"authorization-webhook-config-file", "egress-selector-config-file", "encryption-provider-config", "etcd-cafile",
+	"etcd-certfile", "etcd-keyfile", "kubelet-certificate-authority", "kubelet-client-certificate", "kubelet-client-key",
+	"oidc-ca-file", "peer-ca-file", "proxy-client-cert-file", "proxy-client-key-file", "service-account-key-file",
+	"service-account-signing-key-file", "token-auth-file", "tracing-config-file",
+	// The controller manager and the scheduler.
+	"authentication-kubeconfig", "authorization-kubeconfig", "cloud-config", "cluster-signing-cert-file",
+	"cluster-signing-key-file", "config", "kubeconfig", "root-ca-file", "service-account-private-key-file",
+	// etcd.
+	"cert-file", "client-crl-file", "config-file", "key-file", "peer-cert-file", "peer-crl-file", "peer-key-file",
+	"peer-trusted-ca-file", "trusted-ca-file",
+}
+
+// FilesRead returns the files that a flag has its component read, as far as its text tells.
+func FilesRead(flag staticpod.Flag) []string {
+	switch {
+	case !slices.Contains(fileFlags, flag.Name) || flag.Value == "" || strings.Contains(flag.Value, "$("):
+		return nil
+	case flag.Name == "tls-sni-cert-key": // certificate,key:names
+		pair, _, _ := strings.Cut(flag.Value, ":")
+		return strings.Split(pair, ",")
+	}
+	return []string{flag.Value}
+}

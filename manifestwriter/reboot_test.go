@@ -1,0 +1,65 @@
+package manifestwriter
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+// A kubelet that has just started holds on to the failed pod until the stand-in has served for a while, and then
+// needs a fresh nonce, since it has rejected the restored manifest.
+func TestTheGuardGetsAStuckKubeletGoing(t *testing.T) {
+	for _, component := range []v1alpha1.Component{etcd, v1alpha1.ComponentAPIServer} {
+		t.Run(string(component), func(t *testing.T) {
+			n := newNode(t, component)
+			request := n.request("a", crashes)
+			request.Guard = &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "guard"}}}}
+			n.once(n.begun(1), func() { panic(death{}) })
+			equal(t, "killed", true, n.applyUntilKilled(request))
+			equal(t, "the guard's container", "guard", n.host.manifest(guardFile).pod.Spec.Containers[0].Name)
+
+			n.stuck = true
+			var standIn *corev1.Pod
+			var since time.Time
+			server := &kubelet{t: t, component: component, port: n.port, pod: &runningPod{fate: healthy}}
+			defer server.closeServer()
+			n.onPoll = func() {
+				switch found := n.host.manifest(standInFile).pod; {
+				case found != nil && standIn == nil:
+					n.pod.fate = rejected // it is in its back-off, and leaves the port free
+					n.closeServer()
+					server.listen()
+					standIn, since = found, n.Now()
+				case found != nil && n.stuck && n.Since(since) > 2*time.Minute: // which is past the request's timeout
+					n.stuck, n.pod, n.wanted = false, nil, n.manifest().pod
+				case found == nil:
+					server.closeServer()
+				}
+			}
+			must(t, n.host.Guard(t.Context()))
+			n.wantRunning("")
+			n.apply(request, v1alpha1.OutcomeRolledBack, "no luck")
+			if c := standIn.Spec.Containers[0]; fateOf(standIn) != healthy || standIn.Labels["component"] != "" || c.Ports != nil || c.LivenessProbe != nil {
+				t.Errorf("the stand-in: %v", standIn)
+			}
+			entries, err := os.ReadDir(n.host.path(manifestsDir))
+			must(t, err)
+			equal(t, "manifests", 1, len(entries))
+		})
+	}
+}
+
+func TestAnOrdinaryRollbackNeedsNoStandIn(t *testing.T) {
+	n := newNode(t, etcd)
+	n.mirrorDelay = 34 * time.Second
+	n.onPoll = func() {
+		if n.host.manifest(standInFile).pod != nil {
+			t.Fatal("there is a stand-in")
+		}
+	}
+	n.apply(n.request("a", crashes), v1alpha1.OutcomeRolledBack)
+}

@@ -1,0 +1,88 @@
+package rehearsal
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// admit has the rehearsed API server judge the Pods, in namespaces that are labelled like the real ones. An API server
+// that refuses the writer's would stay as it is for good.
+func (s *Script) admit(ctx context.Context, p *process, api client) error {
+	const namespaces = "/api/v1/namespaces"
+	for _, namespace := range s.Namespaces {
+		if err := p.await(ctx, cacheLag, func(ctx context.Context) error {
+			return errors.Join(
+				api.send(ctx, http.MethodPost, namespaces, &namespace),
+				api.send(ctx, http.MethodPut, namespaces+"/"+namespace.Name, &namespace), // it makes kube-system itself
+				api.send(ctx, http.MethodPost, namespaces+"/"+namespace.Name+"/serviceaccounts", &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}))
+		}); err != nil {
+			return &failure{what: fmt.Sprintf("did not store namespace %s: %v", namespace.Name, err)}
+		}
+	}
+	for _, pod := range s.Pods {
+		admitted := pod.DeepCopy()
+		err := p.await(ctx, cacheLag, func(ctx context.Context) error {
+			return api.send(ctx, http.MethodPost, namespaces+"/"+pod.Namespace+"/pods?dryRun=All", admitted)
+		})
+		_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+		switch own := admitted.Spec.Containers[0]; {
+		case err != nil && mirror:
+			return &failure{what: fmt.Sprintf("would refuse the mirror pods in %s: %v", pod.Namespace, err)}
+		case err != nil:
+			return &failure{what: fmt.Sprintf("would refuse the operator's Jobs in %s, so that nothing could undo the change: %v", pod.Namespace, err)}
+		case !mirror && own.ImagePullPolicy == corev1.PullAlways && pod.Spec.Containers[0].ImagePullPolicy != corev1.PullAlways && strings.HasPrefix(own.Image, "localhost/"):
+			return &failure{what: fmt.Sprintf("would have every Job of the operator pull %s, which is in no registry, so that nothing could undo the change", own.Image)}
+		}
+	}
+	return nil
+}
+
+// client talks to the child process on loopback, whose certificate is not for that address.
+type client struct{ url, token string }
+
+var loopbackClient = &http.Client{
+	Timeout:   15 * time.Second,
+	Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
+}
+
+// send stores an object, and it is no error if that was there already. A dry run leaves what would be stored in object.
+func (c client) send(ctx context.Context, method, path string, object runtime.Object) error {
+	body, err := json.Marshal(object)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header = http.Header{"Authorization": {"Bearer " + c.token}, "Content-Type": {"application/json"}}
+	response, err := loopbackClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if body, err = io.ReadAll(io.LimitReader(response.Body, 4<<20)); err != nil {
+		return err
+	}
+	var status metav1.Status
+	switch {
+	case response.StatusCode < http.StatusMultipleChoices && strings.Contains(path, "dryRun"):
+		return json.Unmarshal(body, object)
+	case response.StatusCode < http.StatusMultipleChoices, json.Unmarshal(body, &status) == nil && status.Reason == metav1.StatusReasonAlreadyExists:
+		return nil
+	}
+	return errors.New(cmp.Or(status.Message, response.Status))
+}

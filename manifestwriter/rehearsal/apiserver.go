@@ -1,0 +1,138 @@
+package rehearsal
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+const (
+	loopback     = "127.0.0.1"
+	pollInterval = 100 * time.Millisecond
+	// cacheLag is how long a ready API server may take to know of a role or a namespace that it has just stored.
+	cacheLag = 3 * time.Second
+)
+
+// serve starts the API server against the throwaway etcd, has it probed, and has it admit the Pods.
+func (s *Script) serve(ctx context.Context, dir string) (checked string, err error) {
+	port, err := sparePort()
+	if err != nil {
+		return "", err
+	}
+	token := rand.Text()
+	c, err := s.isolated(dir, port, token)
+	if err != nil {
+		return "", err
+	}
+	admin := c.DeepCopy()
+	admin.ReadinessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{
+		Scheme: corev1.URISchemeHTTPS, Path: "/readyz", HTTPHeaders: []corev1.HTTPHeader{{Name: "Authorization", Value: "Bearer " + token}},
+	}}}
+	p, err := start(ctx, c)
+	if err != nil {
+		return "", err
+	}
+	defer p.stop()
+	if err := p.await(ctx, Limit, probeOf(admin, staticpod.HTTPProbes(admin)[0], port)); err != nil {
+		if errors.Is(err, errExited) {
+			return "", &failure{"exited", p.stop()}
+		}
+		return "", &failure{fmt.Sprintf("did not become ready (%v)", err), p.stop()}
+	}
+	checked = "it started against a throwaway etcd, passed its probes"
+	for _, probe := range staticpod.HTTPProbes(c) {
+		switch err := p.await(ctx, cacheLag, probeOf(c, probe, port)); {
+		case err != nil && len(probe.HTTPHeaders) > 0 && strings.Contains(err.Error(), "401"):
+			checked = "it started against a throwaway etcd, which cannot know the token of its probes,"
+		case err != nil:
+			return "", &failure{what: fmt.Sprintf("failed its probe: %v", err)}
+		}
+	}
+	if err := s.admit(ctx, p, client{"https://" + net.JoinHostPort(loopback, strconv.Itoa(port)), token}); err != nil {
+		return "", err
+	}
+	return checked + " and admitted the writer's Pod", nil
+}
+
+func sparePort() (int, error) {
+	listener, err := net.Listen("tcp", loopback+":0")
+	if err != nil {
+		return 0, err
+	}
+	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
+}
+
+// isolated returns the candidate, cut off from all that it could change: the real etcd, by any of its three ways
+// there, the audit log and webhook, traces, and the node's ports. The token is an administrator's.
+func (s *Script) isolated(dir string, port int, token string) (*corev1.Container, error) {
+	replaced := flags{
+		"etcd-servers": "unix://" + filepath.Join(dir, etcdSocket), "etcd-cafile": "", "etcd-certfile": "", "etcd-keyfile": "",
+		"etcd-servers-overrides": "", "egress-selector-config-file": "",
+		"audit-webhook-config-file": "", "tracing-config-file": "", "debug-socket-path": "",
+		"bind-address": loopback, "secure-port": strconv.Itoa(port), "endpoint-reconciler-type": "none",
+		"cert-dir": filepath.Join(dir, "certificates"),
+	}
+	// With no backend it would not read its audit policy.
+	if staticpod.FlagValue(s.Candidate, "audit-log-path")+staticpod.FlagValue(s.Candidate, "audit-webhook-config-file") != "" {
+		replaced["audit-log-path"] = filepath.Join(dir, "audit.log")
+	}
+	var tokens []byte
+	if own := staticpod.FlagValue(s.Candidate, "token-auth-file"); own != "" {
+		var err error
+		if tokens, err = os.ReadFile(own); err != nil && !strings.Contains(own, "$(") {
+			return s.with(replaced), nil // it will say what is wrong with the file
+		}
+	}
+	replaced["token-auth-file"] = filepath.Join(dir, "tokens.csv")
+	tokens = fmt.Appendf(tokens, "\n%s,%s,rehearsal,system:masters\n", token, s.User)
+	return s.with(replaced), os.WriteFile(replaced["token-auth-file"], tokens, 0o600)
+}
+
+// probeOf returns the check that one of c's probes makes, at the spare port.
+func probeOf(c *corev1.Container, get *corev1.HTTPGetAction, port int) func(context.Context) error {
+	c, get = c.DeepCopy(), get.DeepCopy()
+	get.Host, get.Port = loopback, intstr.FromInt(port)
+	c.ReadinessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: get}}
+	probe, err := instance.NewProbe(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{*c}}}, v1alpha1.ComponentAPIServer, "")
+	if err != nil {
+		return func(context.Context) error { return err }
+	}
+	return probe.Check
+}
+
+var errExited = errors.New("it exited")
+
+// await repeats a check until it passes, and otherwise returns what it last said.
+func (p *process) await(ctx context.Context, limit time.Duration, check func(context.Context) error) (last error) {
+	for deadline := time.Now().Add(limit); ; {
+		err := check(ctx)
+		if last == nil || ctx.Err() == nil {
+			last = err
+		}
+		if err == nil || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-p.ended:
+			if ctx.Err() != nil {
+				return last
+			}
+			return errExited
+		case <-time.After(pollInterval):
+		}
+	}
+}

@@ -1,0 +1,159 @@
+package rehearsal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+const (
+	// ScriptFile is the Script's name in Dir.
+	ScriptFile = "script.json"
+	// Limit is how long a rehearsal runs at most, once its Pod has started.
+	Limit = 2 * time.Minute
+)
+
+// Script is what the first container of a rehearsal tells the second. It may hold secrets.
+type Script struct {
+	Version int    `json:"version"`
+	ID      string `json:"id"`
+	// Result is set if there is nothing to run.
+	Result    *plan.Result       `json:"result,omitempty"`
+	Component v1alpha1.Component `json:"component,omitempty"`
+	// Before is the component's container as it runs, and Candidate as it would.
+	Before    *corev1.Container `json:"before,omitempty"`
+	Candidate *corev1.Container `json:"candidate,omitempty"`
+	Secrets   []string          `json:"secrets,omitempty"`
+	plan.Rehearsal
+}
+
+// failure is something that the component did wrong, with its output.
+type failure struct {
+	what   string
+	output []string
+}
+
+func (f *failure) Error() string { return f.what }
+
+// Run rehearses in the scratch folder dir. An error says nothing about the change.
+func (s *Script) Run(ctx context.Context, dir string) (plan.Result, error) {
+	if s.Result != nil {
+		return *s.Result, nil
+	}
+	limited, cancel := context.WithTimeout(ctx, Limit)
+	defer cancel()
+	checked, err := s.run(limited, dir)
+	if ctx.Err() != nil {
+		return plan.Result{}, ctx.Err()
+	}
+	result := plan.Result{Version: plan.Version, ID: s.ID, Outcome: plan.Passed, Message: checked}
+	if f, failed := errors.AsType[*failure](err); failed {
+		result.Outcome, result.Message, err = v1alpha1.OutcomeRefused, instance.Explain(string(s.Component)+" "+f.what, f.output, s.Secrets), nil
+	}
+	return result, err
+}
+
+// run returns how much was checked.
+func (s *Script) run(ctx context.Context, dir string) (checked string, err error) {
+	if len(s.Candidate.Command) == 0 {
+		if _, err := exec.LookPath(string(s.Component)); err != nil {
+			return "nothing was run, since only the image knows the program's name", s.findNewFiles()
+		}
+		s.Candidate.Command = []string{string(s.Component)}
+	}
+	// This also covers the flags that the deeper checks have to replace.
+	if err := s.runToEnd(ctx, s.with(flags{"version": "true"})); err != nil {
+		return "", err
+	}
+	checked = "its flags were parsed"
+	if s.Component == v1alpha1.ComponentAPIServer || s.Component == v1alpha1.ComponentScheduler {
+		why := s.FlagsOnly
+		if why == "" {
+			why = s.unreadable()
+		}
+		switch {
+		case why != "":
+			checked = "only its flags were parsed, since " + why
+		case s.Component == v1alpha1.ComponentAPIServer:
+			checked, err = s.serve(ctx, dir)
+		default:
+			// It binds its port before it writes the file, and the real one has that.
+			checked, err = "its flags and its configuration were loaded", s.runToEnd(ctx, s.with(flags{
+				"secure-port": "0", "write-config-to": filepath.Join(dir, "scheduler-config.yaml"),
+			}))
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	return checked, s.findNewFiles()
+}
+
+// flags are replacements. An empty value removes the flag.
+type flags map[string]string
+
+func (s *Script) with(replacements flags) *corev1.Container {
+	c := s.Candidate.DeepCopy()
+	for name, value := range replacements {
+		if value == "" {
+			staticpod.SetFlag(c, name, nil)
+		} else {
+			staticpod.SetFlag(c, name, []string{value})
+		}
+	}
+	return c
+}
+
+func (s *Script) runToEnd(ctx context.Context, c *corev1.Container) error {
+	p, err := start(ctx, c)
+	if err != nil {
+		return err
+	}
+	if <-p.ended; p.err != nil {
+		return &failure{"exited", p.stop()}
+	}
+	return nil
+}
+
+// unreadable names a file that the real component may read and a Job, which has no capability, may not.
+func (s *Script) unreadable() string {
+	for _, flag := range staticpod.Flags(s.Candidate) {
+		for _, name := range kubeadm.FilesRead(flag) {
+			if file, err := os.Open(name); err == nil {
+				_ = file.Close()
+			} else if errors.Is(err, fs.ErrPermission) {
+				return name + " belongs to another user"
+			}
+		}
+	}
+	return ""
+}
+
+// findNewFiles looks for the files of new flags, most of which no other check has had to open.
+func (s *Script) findNewFiles() error {
+	for _, flag := range staticpod.Flags(s.Candidate) {
+		if slices.Contains(staticpod.Flags(s.Before), flag) {
+			continue
+		}
+		for _, name := range kubeadm.FilesRead(flag) {
+			if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
+				return &failure{what: fmt.Sprintf("would not find the file of --%s: %v", flag.Name, err)}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+// Package rehearsal tries a component out with the flags and files of a change, in a Pod of its own, before anything
+// is written.
+//
+// That Pod has the component's image, which holds no shell. So a first container leaves the operator's program, a
+// Script and copies of folders in a scratch volume, and the second runs the program, which runs the component.
+package rehearsal
+
+import (
+	"path"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+const (
+	// Scratch is the name of the volume that all containers share, and Dir where they mount it.
+	Scratch = "kubeadm-operator-rehearsal"
+	Dir     = "/" + Scratch
+	// Program is the operator's own, in Dir.
+	Program = "kubeadm-operator"
+	// CopiesDir, in Dir, stands for the node's /.
+	CopiesDir = "host"
+
+	// etcd's URLs need a port, which is only part of a socket's name here. So no port of the node is taken.
+	etcdSocket = "etcd:1"
+)
+
+// EtcdCommand runs the throwaway etcd, in Dir as the working directory.
+func EtcdCommand() []string {
+	return []string{
+		"etcd", "--data-dir=etcd-data", "--log-level=error",
+		"--listen-client-urls=unix://" + etcdSocket, "--advertise-client-urls=unix://" + etcdSocket,
+		"--listen-peer-urls=unix://etcd:2", "--initial-advertise-peer-urls=unix://etcd:2", "--initial-cluster=default=unix://etcd:2",
+	}
+}
+
+// Set is what the component's container has in a rehearsal. It holds no secret.
+type Set struct {
+	Container corev1.Container
+	Volumes   []corev1.Volume
+	// Copies are the paths of the node that are mounted as copies, with the change's files in them.
+	Copies []string
+}
+
+// writtenFlags name what a component writes to. A rehearsal writes elsewhere, or not at all.
+var writtenFlags = []string{"audit-log-path", "data-dir", "wal-dir"}
+
+// SetFor returns the Set for a candidate Pod with files at those paths. No path of the node is writable in it.
+func SetFor(component v1alpha1.Component, candidate *corev1.Pod, files []string) (Set, error) {
+	c, err := staticpod.Container(candidate, string(component))
+	if err != nil {
+		return Set{}, err
+	}
+	set := Set{Container: corev1.Container{Image: c.Image, ImagePullPolicy: c.ImagePullPolicy, WorkingDir: c.WorkingDir}}
+	for _, v := range staticpod.Env(c) {
+		if from := v.ValueFrom.DeepCopy(); from != nil { // the others may be secret, and come with the Script
+			if from.ResourceFieldRef != nil {
+				from.ResourceFieldRef.ContainerName = ""
+			}
+			set.Container.Env = append(set.Container.Env, corev1.EnvVar{Name: v.Name, ValueFrom: from})
+		}
+	}
+	for _, mount := range c.VolumeMounts {
+		at := slices.IndexFunc(candidate.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })
+		if at < 0 || onlyWritten(c, mount) {
+			continue
+		}
+		volume := candidate.Spec.Volumes[at]
+		if volume.HostPath != nil {
+			mount.ReadOnly, mount.MountPropagation = true, nil
+			if source := path.Join(volume.HostPath.Path, mount.SubPath); holdsAny(source, files) {
+				// It is writable, so that the runtime can make the places for mounts inside it.
+				set.Container.VolumeMounts = append(set.Container.VolumeMounts, corev1.VolumeMount{Name: Scratch, MountPath: mount.MountPath, SubPath: CopiesDir + source})
+				set.Copies = append(set.Copies, source)
+				continue
+			}
+		}
+		set.Container.VolumeMounts = append(set.Container.VolumeMounts, mount)
+		if !slices.ContainsFunc(set.Volumes, func(v corev1.Volume) bool { return v.Name == volume.Name }) {
+			set.Volumes = append(set.Volumes, volume)
+		}
+	}
+	return set, nil
+}
+
+func holdsAny(source string, files []string) bool {
+	_, ours := staticpod.Within(kubeadm.Dir, source)
+	return ours && slices.ContainsFunc(files, func(file string) bool {
+		_, holds := staticpod.Within(source, file)
+		return holds
+	})
+}
+
+func onlyWritten(c *corev1.Container, mount corev1.VolumeMount) (written bool) {
+	under := func(file string) bool {
+		over := staticpod.MountOver(c, file)
+		return over != nil && over.MountPath == mount.MountPath
+	}
+	for _, flag := range staticpod.Flags(c) {
+		if slices.ContainsFunc(kubeadm.FilesRead(flag), under) {
+			return false
+		}
+		written = written || slices.Contains(writtenFlags, flag.Name) && under(flag.Value)
+	}
+	return written
+}

@@ -1,0 +1,226 @@
+package reconciler
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+const (
+	policyFile     = "/etc/kubernetes/audit/policy.yaml"
+	encryptionFile = "/etc/kubernetes/encryption/config.yaml"
+)
+
+// file returns a file of the node, or "" if there is none.
+func (k *kubelet) file(name string) string {
+	data, _ := os.ReadFile(filepath.Join(k.root, name))
+	return string(data)
+}
+
+func (k *kubelet) putFile(name, text string) {
+	must(k.w.t, os.MkdirAll(filepath.Dir(filepath.Join(k.root, name)), 0o700))
+	must(k.w.t, os.WriteFile(filepath.Join(k.root, name), []byte(text), 0o600))
+}
+
+// setSource stores the Secret that deliver refers to, and settles.
+func (w *world) setSource(text string) *corev1.Secret {
+	source := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "source"}, StringData: map[string]string{"text": text}}
+	w.remove(source)
+	must(w.t, admin.Create(w.ctx, source))
+	w.settle()
+	return source
+}
+
+func (w *world) deliver(flag, path string) {
+	w.edit(func(spec *clusterSpec) {
+		spec.APIServer.ExtraArgs = append(spec.APIServer.ExtraArgs, v1alpha1.Arg{Name: flag, Value: path})
+		spec.APIServer.Files = []v1alpha1.File{{Path: path, SecretKeyRef: &v1alpha1.KeyRef{Name: "source", Key: "text"}}}
+	})
+}
+
+func TestAFileFollowsItsSource(t *testing.T) {
+	w := adoptedWorld(t, 2)
+	both := []string{"cp-1/kube-apiserver", "cp-2/kube-apiserver"}
+	w.deliver("audit-policy-file", policyFile)
+	w.requireWrites()
+	w.requireReady(v1alpha1.ReasonMissingSource, "key text of Secret source", namespace)
+
+	w.setSource("planted-marker one")
+	w.requireWrites(both...)
+	w.requireReady(v1alpha1.ReasonConverged)
+	stored := &corev1.ConfigMap{}
+	must(t, admin.Get(w.ctx, client.ObjectKeyFromObject(kubeadmConfigMap("")), stored))
+	if text := stored.Data["ClusterConfiguration"]; !strings.Contains(text, "hostPath: /etc/kubernetes/audit\n") {
+		t.Errorf("kubeadm would not mount the file:\n%s", text)
+	}
+	requireEqual(t, "omitted", []v1alpha1.Omission{{Component: apiServer, Field: "file[" + policyFile + "]"}}, w.config().Status.KubeadmConfig.Omitted)
+
+	source := w.setSource("planted-marker two")
+	w.requireWrites(both...)
+	w.remove(source)
+	w.settle()
+	w.requireReady(v1alpha1.ReasonMissingSource)
+
+	// The same content from elsewhere is no change.
+	w.edit(func(spec *clusterSpec) {
+		spec.APIServer.Files = []v1alpha1.File{{Path: policyFile, Content: new("planted-marker two")}}
+	})
+	w.requireWrites()
+	w.requireReady(v1alpha1.ReasonConverged)
+	shown, err := json.Marshal(w.config().Status)
+	must(t, err)
+	nodeShown, err := json.Marshal(w.nodeConfig("cp-1").Status)
+	must(t, err)
+	if all := fmt.Sprint(string(shown), string(nodeShown), w.events, w.shown); strings.Contains(all, "planted-marker") {
+		t.Errorf("the content shows: %s", all)
+	}
+
+	w.edit(func(spec *clusterSpec) {
+		spec.APIServer.Files, spec.APIServer.ExtraArgs = nil, spec.APIServer.ExtraArgs[:1]
+	})
+	w.requireWrites(both...)
+	requireEqual(t, "the file that left the spec", "planted-marker two", w.nodes[1].file(policyFile))
+	if slices.ContainsFunc(w.events, func(event string) bool { return strings.Contains(event, "hand edit") }) {
+		t.Errorf("nobody edited anything: %s", w.events)
+	}
+}
+
+func TestAFileEditedByHandIsFoundWithinTheHour(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.setSource("one")
+	w.deliver("audit-policy-file", policyFile)
+	w.edit(func(spec *clusterSpec) { spec.Rollout.DriftPolicy = v1alpha1.DriftReport })
+	w.requireWrites("cp-1/kube-apiserver")
+
+	w.nodes[0].putFile(policyFile, "by hand")
+	w.settleAfter(61 * time.Minute)
+	w.requireReady(v1alpha1.ReasonDriftReported, policyFile)
+	w.setSource("two")
+	w.requireReady(v1alpha1.ReasonConflict, policyFile)
+	w.requireWrites()
+	w.edit(func(spec *clusterSpec) { spec.Rollout.DriftPolicy = v1alpha1.DriftCorrect })
+	requireEqual(t, "the file", "two", w.nodes[0].file(policyFile))
+}
+
+func TestSourcesPastTheLimitsAndSharedFilesAreRefused(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.setSource(strings.Repeat("x", 256<<10+1))
+	w.deliver("audit-policy-file", policyFile)
+	w.requireReady(v1alpha1.ReasonInvalidSpec, "larger than 256 KiB")
+	w.edit(func(spec *clusterSpec) { spec.Scheduler.Files = []v1alpha1.File{{Path: policyFile, Content: new("")}} })
+	w.requireReady(v1alpha1.ReasonInvalidSpec, "also a file of spec.scheduler")
+	w.requireWrites()
+
+	// The most that is allowed still fits a plan, the record and status.
+	w.edit(func(spec *clusterSpec) {
+		spec.APIServer.Files[0], spec.Scheduler.Files = v1alpha1.File{Path: policyFile, Content: new(strings.Repeat("x", 256<<10))}, nil
+		spec.APIServer.Files = append(spec.APIServer.Files, v1alpha1.File{Path: policyFile + "2", Content: spec.APIServer.Files[0].Content})
+	})
+	w.requireReady(v1alpha1.ReasonConverged)
+}
+
+func encryptionConfig(keys ...string) string {
+	var listed []string
+	for _, name := range keys {
+		listed = append(listed, fmt.Sprintf("{name: %s, secret: secret-of-%[1]s}", name))
+	}
+	return "kind: EncryptionConfiguration\nresources: [{resources: [secrets], providers: [{aescbc: {keys: [" + strings.Join(listed, ",") + "]}}, {identity: {}}]}]"
+}
+
+func (k *kubelet) keyring() *encryption.Keyring {
+	found, err := k.host().Read()
+	must(k.w.t, err)
+	return found.Keyring()
+}
+
+// requireReadable is checked before every write, and so after every one.
+func (w *world) requireReadable() {
+	for _, writer := range w.nodes {
+		for _, reader := range w.nodes {
+			if lacking := reader.keyring().CannotRead(writer.keyring()); len(lacking) > 0 {
+				w.t.Errorf("%s writes with %s, which %s cannot read", writer.name, lacking, reader.name)
+			}
+		}
+	}
+}
+
+func TestNoAPIServerWritesWithAKeyThatAnotherLacks(t *testing.T) {
+	w := adoptedWorld(t, 3)
+	for _, k := range w.nodes {
+		k.answer = func(plan.Request) []byte {
+			w.requireReadable()
+			return nil
+		}
+	}
+	w.setSource(encryptionConfig("one"))
+	w.deliver(encryption.Flag, encryptionFile)
+	w.requireWrites(slices.Repeat(everywhere(apiServer), 2)...)
+	w.requireReady(v1alpha1.ReasonConverged)
+	requireEqual(t, "the file", encryptionConfig("one"), w.nodes[2].file(encryptionFile))
+
+	w.setSource(encryptionConfig("two"))
+	w.requireWrites()
+	w.requireReady(v1alpha1.ReasonGuarded, "aescbc key one for secrets", "in all namespaces", "guard: encryption")
+
+	w.edit(func(spec *clusterSpec) { spec.Rollout.ExcludeNodes = []string{"cp-3"} })
+	w.setSource(encryptionConfig("two", "one"))
+	w.requireWrites("cp-1/kube-apiserver", "cp-2/kube-apiserver")
+	w.requireReady(v1alpha1.ReasonWaitingAtGate, "until the API server on cp-3 can read it")
+	w.requireConditions("InSync=False")
+	w.requireReadable()
+	w.edit(func(spec *clusterSpec) { spec.Rollout.ExcludeNodes = nil })
+	w.requireWrites(append([]string{"cp-3/kube-apiserver"}, everywhere(apiServer)...)...)
+	w.requireReady(v1alpha1.ReasonConverged)
+
+	// A key in second place needs one pass, and a node that joins without the keys moves nobody back.
+	w.setSource(encryptionConfig("two", "one", "three"))
+	w.requireWrites(everywhere(apiServer)...)
+	for _, k := range w.nodes {
+		k.answer = nil
+	}
+	w.addNode("cp-4")
+	w.settle()
+	w.requireWrites("cp-4/kube-apiserver", "cp-4/kube-apiserver")
+	w.requireReadable()
+}
+
+func TestAnEncryptionConfigIsNotANodesOwn(t *testing.T) {
+	w := adoptedWorld(t, 2)
+	w.editNode("cp-1", func(spec *nodeSpec) {
+		spec.APIServer.ExtraArgs = args("--" + encryption.Flag + "=" + encryptionFile)
+		spec.APIServer.Files = []v1alpha1.File{{Path: encryptionFile, Content: new(encryptionConfig("one"))}}
+	})
+	w.requireReady(v1alpha1.ReasonInvalidSpec, "belongs in the ClusterConfiguration")
+
+	// One that was put there by hand cannot go out in two passes, which the node itself sees.
+	w.nodes[0].putFile("/etc/kubernetes/pki/encryption.yaml", encryptionConfig("one"))
+	w.editNode("cp-1", func(spec *nodeSpec) {
+		spec.APIServer.Settings = v1alpha1.Settings{ExtraArgs: args("--" + encryption.Flag + "=/etc/kubernetes/pki/encryption.yaml")}
+	})
+	w.requireReady(refused, "would write with aescbc key one")
+	w.requireWrites()
+}
+
+func TestWarningsShowOnceAndStopNothing(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.setSource("anonymous: {enabled: true, conditions: [{path: /livez}, {path: /readyz}]}")
+	w.deliver("authentication-config", "/etc/kubernetes/authentication/config.yaml")
+	w.requireReady(v1alpha1.ReasonConverged)
+	if warnings := w.nodeConfig("cp-1").Status.Component(apiServer).Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], "cluster-info") {
+		t.Errorf("warnings: %q", warnings)
+	}
+	requireEqual(t, "Events", 1, strings.Count(strings.Join(w.events, "\n"), "Warning Caution"))
+}

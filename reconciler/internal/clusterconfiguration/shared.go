@@ -1,0 +1,37 @@
+package clusterconfiguration
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+)
+
+// Shared reads what the specs refer to, once for all nodes, so that they all get the same files.
+func (c *Cluster) Shared(ctx context.Context) (nodeconfiguration.Shared, error) {
+	shared := nodeconfiguration.Shared{Config: c.Config, Kubeadm: c.Kubeadm, Sources: effective.NewSources(), Keyrings: map[string]*encryption.Keyring{}}
+	specs := []*v1alpha1.ControlPlane{&c.Config.Spec.ControlPlane}
+	for _, n := range c.Nodes {
+		if shared.Keyrings[n.Object.Name] = n.Keyring(); n.Config != nil {
+			specs = append(specs, &n.Config.Spec.ControlPlane)
+		}
+	}
+	var err error
+	for _, spec := range specs {
+		for _, component := range v1alpha1.Components() {
+			for _, f := range spec.For(component).Files {
+				if ref := f.ConfigMapKeyRef; err == nil && ref != nil && shared.Sources.ConfigMaps[ref.Name] == nil {
+					shared.Sources.ConfigMaps[ref.Name], err = get(ctx, c.Client, c.Namespace, ref.Name, &corev1.ConfigMap{})
+				}
+				if ref := f.SecretKeyRef; err == nil && ref != nil && shared.Sources.Secrets[ref.Name] == nil {
+					shared.Sources.Secrets[ref.Name], err = get(ctx, c.Client, c.Namespace, ref.Name, &corev1.Secret{})
+				}
+			}
+		}
+	}
+	return shared, err
+}

@@ -1,0 +1,200 @@
+package nodeconfiguration
+
+import (
+	"context"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+)
+
+const (
+	// longestTrial bounds how long Ready waits for a verdict.
+	longestTrial = 2 * time.Minute
+	// logPatience is how long logs have to stay unreadable, since a kubelet may be restarting.
+	logPatience = 20 * time.Second
+)
+
+// onProbation is an applied revision that the controller may still take back.
+type onProbation struct {
+	Revision string    `json:"revision"`
+	Since    time.Time `json:"since,omitzero"`
+	// Manifest is the digest of the one that was written. With any other in place, there is nothing to take back.
+	Manifest string `json:"manifest,omitempty"`
+	// Previous is the kept revision to go back to, and Before and BeforeRevision are its settings.
+	Previous       int                `json:"previous,omitempty"`
+	Before         *v1alpha1.Settings `json:"before,omitempty"`
+	BeforeRevision string             `json:"beforeRevision,omitempty"`
+	// Failing is when logs were first unreadable.
+	Failing time.Time `json:"failing,omitzero"`
+	Failure string    `json:"failure,omitempty"`
+	// UndoJob is the writer that takes it back, and Undone is true once that has ended, well or not.
+	UndoJob string `json:"undoJob,omitempty"`
+	Undone  bool   `json:"undone,omitempty"`
+
+	// led is true, for one pass, if another revision is seen to lead.
+	led bool
+}
+
+func (p *onProbation) open() bool   { return p != nil && p.Failure == "" }
+func (p *onProbation) failed() bool { return p != nil && p.Failure != "" }
+
+// beginProbation notes, before a write, whether a probation is to follow it.
+func (n *Node) beginProbation(ctx context.Context, a *assessment, job string) {
+	remembered := n.record.of(a.Name)
+	remembered.Upcoming = nil
+	if a.Undo {
+		remembered.Probation.UndoJob = job
+		return
+	}
+	c, err := staticpod.Container(a.candidate.Pod, string(a.Name))
+	// A repair has nothing good to go back to.
+	if err != nil || a.Health != rollout.Healthy {
+		return
+	}
+	elects, err := strconv.ParseBool(staticpod.FlagValue(c, "leader-elect"))
+	if a.Name == v1alpha1.ComponentControllerManager && (elects || err != nil) || a.Name == v1alpha1.ComponentAPIServer && n.readLogs(ctx).Passed {
+		remembered.Upcoming = &onProbation{Revision: a.Revision, Before: remembered.Applied, BeforeRevision: n.status.Component(a.Name).AppliedRevision}
+	}
+}
+
+// collectProbation starts a probation once its change is applied. It turns a writer's word for an undo into the
+// change's outcome.
+func (n *Node) collectProbation(status *v1alpha1.ComponentStatus, result *plan.Result) {
+	remembered := n.record.of(status.Name)
+	p, undo := remembered.Probation, remembered.Probation != nil && remembered.Probation.UndoJob == status.LastAttempt.Job
+	switch {
+	case undo && result.Outcome == v1alpha1.OutcomeApplied:
+		result.Outcome, status.AppliedRevision, remembered.Applied = v1alpha1.OutcomeRolledBack, p.BeforeRevision, p.Before
+		p.Undone = true
+	case undo && slices.Contains(failures, result.Outcome):
+		result.Outcome, result.Message = v1alpha1.OutcomeFailed, p.Failure+". That could not be undone: "+result.Message
+		p.Undone = true
+	case result.Outcome == v1alpha1.OutcomeApplied && remembered.Writing != nil: // else it was collected before
+		if remembered.Probation, remembered.Upcoming = remembered.Upcoming, nil; remembered.Probation != nil && result.Previous > 0 {
+			remembered.Probation.Since, remembered.Probation.Previous = n.Now, result.Previous
+		} else {
+			remembered.Probation = nil
+		}
+	}
+}
+
+func (n *Node) readLogs(ctx context.Context) probation.Verdict {
+	const apiServer = v1alpha1.ComponentAPIServer
+	manifests := effective.NewNode("", n.record.Inspection.Pods(), nil)
+	if manifests.Pods[apiServer] == nil || manifests.Facts.NodeIP == "" {
+		return probation.Verdict{}
+	}
+	c, err := staticpod.Container(manifests.Pods[apiServer], string(apiServer))
+	if err != nil || len(kubeadm.Listeners(apiServer, c)) == 0 {
+		return probation.Verdict{}
+	}
+	return n.Logs(ctx, net.JoinHostPort(manifests.Facts.NodeIP, strconv.Itoa(int(kubeadm.Listeners(apiServer, c)[0].Port))))
+}
+
+// JudgeProbations ends the probations that have passed, and marks those that have failed. A controller manager's
+// verdict holds for every node with its revision, since only one can lead.
+func (p *Pass) JudgeProbations(ctx context.Context, nodes []*Node) {
+	const controllerManager = v1alpha1.ComponentControllerManager
+	var waiting []*Node
+	for _, n := range nodes {
+		n.dropOvertakenProbations()
+		n.judgeLogs(ctx)
+		if n.record.of(controllerManager).Probation.open() {
+			waiting = append(waiting, n)
+		}
+	}
+	lease := &coordinationv1.Lease{}
+	if len(waiting) == 0 || p.Client.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: string(controllerManager)}, lease) != nil {
+		return
+	}
+	for _, leader := range nodes {
+		verdict, revision := leader.leads(lease)
+		for _, n := range waiting {
+			switch remembered := n.record.of(controllerManager); {
+			case remembered.Probation == nil:
+			case remembered.Probation.Revision != revision:
+				remembered.Probation.led = remembered.Probation.led || verdict.Passed
+			case verdict.Passed:
+				remembered.Probation = nil
+			case verdict.Failure != "" && n == leader:
+				remembered.Probation.Failure = verdict.Failure
+			case verdict.Failure != "":
+				remembered.Probation.Failure = verdict.Failure + ", on " + leader.Object.Name
+			}
+		}
+	}
+}
+
+// leads judges the node's controller manager, and says which revision that is.
+func (n *Node) leads(lease *coordinationv1.Lease) (verdict probation.Verdict, revision string) {
+	const component = v1alpha1.ComponentControllerManager
+	mirror, status := n.Mirrors[component], n.status.Component(component)
+	if !n.Known() || mirror == nil || status == nil || n.lags(component, mirror, n.record.Inspection.Manifests[component].Pod) {
+		return verdict, ""
+	}
+	c, err := staticpod.Container(mirror, string(component))
+	at := slices.IndexFunc(mirror.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return err == nil && s.Name == c.Name })
+	if at < 0 {
+		return verdict, ""
+	}
+	return probation.Leader(lease, n.Object.Name, mirror.Status.ContainerStatuses[at]), status.AppliedRevision
+}
+
+func (n *Node) judgeLogs(ctx context.Context) {
+	remembered := n.record.of(v1alpha1.ComponentAPIServer)
+	p := remembered.Probation
+	if !p.open() || n.Writing() != nil {
+		return
+	}
+	switch verdict := n.readLogs(ctx); {
+	case verdict.Passed, verdict.Failure == "" && n.Now.Sub(p.Since) > longestTrial:
+		remembered.Probation = nil
+	case verdict.Failure == "":
+		p.Failing = time.Time{}
+	case p.Failing.IsZero():
+		p.Failing = n.Now
+	case n.Now.Sub(p.Failing) >= logPatience:
+		p.Failure = plan.Shorten(verdict.Failure, 600)
+	}
+}
+
+func (n *Node) dropOvertakenProbations() {
+	for component, remembered := range n.record.Components {
+		if p := remembered.Probation; p != nil && n.Known() {
+			if found := n.record.Inspection.Manifests[component].Digest; p.Manifest == "" {
+				p.Manifest = found
+			} else if p.Manifest != found || p.Undone && n.status.Component(component) != nil && n.status.Component(component).AppliedRevision != p.Revision {
+				remembered.Probation = nil
+			}
+		}
+	}
+}
+
+// noteProbation puts an undo in place of whatever else the component was to get, or says what its trial waits for.
+func (n *Node) noteProbation(a *assessment) {
+	switch p := n.record.of(a.Name).Probation; {
+	case p.failed() && !p.Undone:
+		a.Undo, a.Unrehearsed, a.Unvalidated, a.blocked = true, false, false, nil
+		a.Change, a.Summary = effective.Change(p.Revision, p.BeforeRevision), "back, since "+p.Failure
+		a.FailedRevision = p.Revision
+	case !p.open():
+	case a.Name == v1alpha1.ComponentAPIServer:
+		a.OnTrial, a.trial = true, "pod logs have been read through it"
+	case !p.led && n.Now.Sub(p.Since) < longestTrial:
+		a.trial = "a controller manager has held the lease for " + probation.LeadTime.String()
+	}
+}

@@ -1,0 +1,135 @@
+package nodeconfiguration
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+)
+
+// rehearsed is a rehearsal that has ended. Its verdict holds for as long as its subject is the same.
+type rehearsed struct {
+	Subject string `json:"subject"`
+	v1alpha1.Rehearsal
+}
+
+func (a *assessment) subject(policy v1alpha1.Rollout) string {
+	return digest.Of(a.question(), policy.Retry, digest.JSON(policy.Waived(a.Change)))
+}
+
+// judgeRehearsal takes in a rehearsal's result, and blocks a change that has failed its own.
+func (n *Node) judgeRehearsal(ctx context.Context, a *assessment, policy v1alpha1.Rollout) {
+	remembered, subject := n.record.of(a.Name), a.subject(policy)
+	end := func(passed bool, message string) {
+		remembered.Rehearsals++
+		remembered.Rehearsed = &rehearsed{subject, v1alpha1.Rehearsal{Revision: a.Revision, Passed: passed, Message: plan.Shorten(message, 2000)}}
+	}
+	switch last := remembered.Rehearsed; {
+	case last != nil && last.Subject == subject:
+	case slices.Contains(policy.Waived(a.Change), v1alpha1.GuardRehearsal):
+		end(true, "it was left out, as spec.rollout.allowUnsafe says")
+	default:
+		a.rehearsalJob = fmt.Sprintf("rehearse-%s-%s", a.Name, digest.Of(string(n.Object.UID), subject, strconv.Itoa(remembered.Rehearsals)))
+		result := n.rehearsalResult(ctx, a.rehearsalJob, policy)
+		if a.Unrehearsed = result == nil || result.Outcome == v1alpha1.OutcomeStale; a.Unrehearsed {
+			if result != nil {
+				remembered.Rehearsals++
+				n.record.invalidate()
+			}
+			return
+		}
+		if end(result.Outcome == plan.Passed, result.Message); result.Outcome == plan.Passed {
+			n.news = append(n.news, condition.Finding{Reason: v1alpha1.ReasonRehearsing, Message: fmt.Sprintf("%s passed its rehearsal: %s", a.step, result.Message)})
+		}
+	}
+	if verdict := remembered.Rehearsed; !verdict.Passed {
+		a.block(true, string(v1alpha1.OutcomeRefused), "failed its rehearsal, and nothing was written: %s. Change spec.%s, or set spec.rollout.retry to a new value. "+
+			"If only the rehearsal is at fault, add {guard: %s, change: %q} to spec.rollout.allowUnsafe", verdict.Message, a.Name.SpecField(), v1alpha1.GuardRehearsal, a.Change)
+	}
+}
+
+// rehearsalResult returns nil while there may yet be one.
+func (n *Node) rehearsalResult(ctx context.Context, name string, policy v1alpha1.Rollout) *plan.Result {
+	refused := func(why string) *plan.Result { return &plan.Result{Outcome: v1alpha1.OutcomeRefused, Message: why} }
+	job := n.Jobs.Get(name)
+	if job == nil {
+		return nil
+	}
+	if answer, answered := job.Answer(); answered {
+		result, err := plan.Decode[plan.Result](answer)
+		if err != nil || result.ID != name {
+			return refused(fmt.Sprintf("the result of Job %s is of no use", name))
+		}
+		return result
+	}
+	if words := n.Jobs.MissingHostPath(ctx, name); words != "" {
+		return refused("the kubelet would not start it: " + words)
+	}
+	if limit := policy.Timeout.Duration + rehearsal.Limit; n.Now.Sub(job.Requested) > limit {
+		return refused(fmt.Sprintf("it had no result within %s%s", limit, n.Jobs.Trouble(name)))
+	}
+	return nil
+}
+
+// Rehearse starts or goes on with the rehearsal of a component's change.
+func (n *Node) Rehearse(ctx context.Context, component v1alpha1.Component, policy v1alpha1.Rollout) error {
+	a := n.assessment(component)
+	set, err := rehearsal.SetFor(component, a.candidate.Pod, effective.FilePaths(a.target.Settings))
+	if err != nil {
+		return err
+	}
+	request := a.request(policy)
+	request.ID, request.Rehearsal = a.rehearsalJob, &plan.Rehearsal{}
+	var etcdImage string
+	if component == v1alpha1.ComponentAPIServer {
+		if etcdImage = staticpod.Image(n.record.Inspection.Manifests[v1alpha1.ComponentEtcd].Pod, string(v1alpha1.ComponentEtcd)); etcdImage == "" {
+			request.Rehearsal.FlagsOnly = "etcd is external, or the node has no manifest that names its image"
+		}
+	}
+	if !n.Jobs.HasPlan(request.ID) {
+		if etcdImage != "" {
+			if err := n.addAdmission(ctx, request.Rehearsal, a.candidate.Pod); err != nil {
+				return err
+			}
+		}
+		if err := n.Jobs.StorePlan(ctx, request); err != nil {
+			return err
+		}
+	}
+	n.Jobs.WantRehearsal(request.ID, n.Object, component, set, etcdImage)
+	return nil
+}
+
+// addAdmission asks for the writer's Pod to be admitted, and for the API server's own mirror pod if it is now.
+func (n *Node) addAdmission(ctx context.Context, r *plan.Rehearsal, candidate *corev1.Pod) error {
+	r.User, r.Pods = n.User, []corev1.Pod{n.Jobs.WriterPod(n.Object)}
+	if n.Mirrors[v1alpha1.ComponentAPIServer] != nil {
+		mirror := staticpod.Redact(candidate)
+		mirror.ObjectMeta = metav1.ObjectMeta{
+			Namespace: metav1.NamespaceSystem, Name: mirror.Name + "-" + n.Object.Name, Labels: mirror.Labels,
+			Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "rehearsal"},
+		}
+		mirror.Spec.NodeName = n.Object.Name
+		r.Pods = append(r.Pods, *mirror)
+	}
+	for _, pod := range r.Pods {
+		var stored corev1.Namespace
+		if err := n.Client.Get(ctx, client.ObjectKey{Name: pod.Namespace}, &stored); err != nil {
+			return fmt.Errorf("read namespace %s: %w", pod.Namespace, err)
+		}
+		r.Namespaces = append(r.Namespaces, corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: stored.Name, Labels: stored.Labels, Annotations: stored.Annotations}})
+	}
+	return nil
+}

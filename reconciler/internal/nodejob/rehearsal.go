@@ -1,0 +1,95 @@
+package nodejob
+
+import (
+	"context"
+	"path"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
+)
+
+// WantRehearsal asks for the rehearsal of a stored plan. etcdImage is empty where no API server is started.
+func (all *Jobs) WantRehearsal(name string, node *corev1.Node, component v1alpha1.Component, set rehearsal.Set, etcdImage string) {
+	all.wanted[name] = all.template.rehearsal(name, node, component, set, etcdImage, all.now)
+}
+
+// WriterPod returns a Pod like that of a writer on the node, for a rehearsed API server to admit.
+func (all *Jobs) WriterPod(node *corev1.Node) corev1.Pod {
+	request := &plan.Request{ID: "write"}
+	request.Target.Component = v1alpha1.ComponentAPIServer
+	template := all.template.writer(node, request, time.Time{}).Spec.Template
+	template.Namespace, template.Name = all.template.Namespace, request.ID
+	return corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+}
+
+func (t Template) rehearsal(name string, node *corev1.Node, component v1alpha1.Component, set rehearsal.Set, etcdImage string, now time.Time) *batchv1.Job {
+	labels := map[string]string{KindLabel: kindRehearsal, componentLabel: string(component)}
+	job := t.job(name, node, now, labels, "--stage", rehearsal.Dir, "--plan", "/plan/"+planKey)
+	// These names are long, so that none is also that of one of the component's volumes.
+	mount(job, rehearsal.Scratch, rehearsal.Dir, false, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}})
+	scratch := job.Spec.Template.Spec.Containers[0].VolumeMounts[0]
+	mountHost(job, rehearsal.Scratch+"-node", kubeadm.Dir, corev1.HostPathDirectory, true)
+	mountPlan(job, rehearsal.Scratch+"-plan")
+
+	pod := &job.Spec.Template.Spec
+	stage := pod.Containers[0]
+	stage.Name, stage.Resources = "stage", memoryLimit("256Mi")
+	pod.InitContainers = []corev1.Container{stage}
+	if etcdImage != "" {
+		pod.InitContainers = []corev1.Container{{
+			Name: "etcd", Image: etcdImage, ImagePullPolicy: corev1.PullIfNotPresent, Command: rehearsal.EtcdCommand(), WorkingDir: rehearsal.Dir,
+			RestartPolicy: new(corev1.ContainerRestartPolicyAlways), VolumeMounts: []corev1.VolumeMount{scratch},
+			Resources: memoryLimit("512Mi"), SecurityContext: stage.SecurityContext,
+		}, stage}
+	}
+
+	run := *set.Container.DeepCopy()
+	run.Name, run.Resources, run.SecurityContext = "node", memoryLimit("1Gi"), stage.SecurityContext.DeepCopy()
+	run.Command = []string{path.Join(rehearsal.Dir, rehearsal.Program), "node", "job", "--rehearse", rehearsal.Dir}
+	run.VolumeMounts = append(run.VolumeMounts, scratch)
+	if component == v1alpha1.ComponentAPIServer {
+		// Its program has this as a file capability, and cannot be run without.
+		run.SecurityContext.Capabilities.Add = []corev1.Capability{"NET_BIND_SERVICE"}
+	}
+	pod.Containers, pod.Volumes = []corev1.Container{run}, append(pod.Volumes, set.Volumes...)
+	pod.PriorityClassName = "" // it is the first to go when memory runs short
+	return job
+}
+
+// memoryLimit requests nothing, which would otherwise be taken to be the limit.
+func memoryLimit(amount string) corev1.ResourceRequirements {
+	return corev1.ResourceRequirements{
+		Requests: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("0")},
+		Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(amount)},
+	}
+}
+
+// MissingHostPath returns the kubelet's words if a Job's pod waits for a host path that is not as its volume demands.
+// Only an Event tells that.
+func (all *Jobs) MissingHostPath(ctx context.Context, name string) string {
+	const ordinaryStart = 3 * time.Second
+	job := all.jobs[name]
+	if job == nil || job.Started() || all.now.Sub(job.Requested) < ordinaryStart {
+		return ""
+	}
+	for _, pod := range job.pods {
+		var events corev1.EventList
+		// What cannot be read now is read by the next pass.
+		_ = all.client.List(ctx, &events, client.InNamespace(pod.Namespace), client.MatchingFields{"involvedObject.uid": string(pod.UID), "reason": "FailedMount"})
+		for _, event := range events.Items {
+			if strings.Contains(event.Message, "hostPath type check failed") {
+				return event.Message
+			}
+		}
+	}
+	return ""
+}

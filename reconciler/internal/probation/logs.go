@@ -1,0 +1,40 @@
+package probation
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+)
+
+// LogReader tells whether pod logs can be read through the API server at an address.
+type LogReader func(ctx context.Context, address string) Verdict
+
+// NewLogReader returns a LogReader that asks for the log of the manager's own Pod, whose kubelet is known to be up.
+func NewLogReader(config *rest.Config, self *corev1.Pod, container string) LogReader {
+	return func(ctx context.Context, address string) Verdict {
+		direct := rest.CopyConfig(config)
+		direct.Host, direct.Timeout = "https://"+address, 3*time.Second
+		core, err := corev1client.NewForConfig(direct)
+		if err != nil {
+			return Verdict{}
+		}
+		pods := core.Pods(self.Namespace)
+		if _, err := pods.Get(ctx, self.Name, metav1.GetOptions{}); err != nil {
+			return Verdict{} // a server that answers nothing says nothing about logs
+		}
+		err = pods.GetLogs(self.Name, &corev1.PodLogOptions{Container: container, TailLines: new(int64(1)), LimitBytes: new(int64(1))}).Do(ctx).Error()
+		switch {
+		case err == nil:
+			return Verdict{Passed: true}
+		case errors.Is(ctx.Err(), context.DeadlineExceeded), apierrors.IsTooManyRequests(err):
+			return Verdict{}
+		}
+		return Verdict{Failure: "pod logs could be read through kube-apiserver before the change, and no longer can (" + err.Error() + ")"}
+	}
+}
