@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -21,6 +23,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 )
 
 const (
@@ -142,7 +145,16 @@ func (c *cluster) edit(t *testing.T, change func(*v1alpha1.ClusterConfigurationS
 	config := c.config(t)
 	patch := client.MergeFrom(config.DeepCopy())
 	change(&config.Spec)
-	must(t, c.client.Patch(t.Context(), config, patch))
+	eventually(t, "the edit is stored", func() error { return storable(t, c.client.Patch(t.Context(), config, patch)) })
+}
+
+// storable ends the test for an edit that no API server would take, and lets one that is away be waited for.
+func storable(t *testing.T, err error) error {
+	t.Helper()
+	if apierrors.IsInvalid(err) {
+		t.Fatal(err)
+	}
+	return err
 }
 
 func (c *cluster) editNode(t *testing.T, node string, change func(*v1alpha1.NodeConfigurationSpec)) {
@@ -150,7 +162,7 @@ func (c *cluster) editNode(t *testing.T, node string, change func(*v1alpha1.Node
 	config := c.nodeConfig(t, node)
 	patch := client.MergeFrom(config.DeepCopy())
 	change(&config.Spec)
-	must(t, c.client.Patch(t.Context(), config, patch))
+	eventually(t, "the edit is stored", func() error { return storable(t, c.client.Patch(t.Context(), config, patch)) })
 }
 
 // holds returns nil if a condition has that status for that generation.
@@ -162,7 +174,23 @@ func holds(conditions []metav1.Condition, generation int64, kind string, status 
 	return nil
 }
 
-// waitReady waits until every object is Ready for its generation. A rollback ends the wait, since it never would be.
+// deadEnds are the reasons from which no cluster becomes Ready by itself.
+var deadEnds = []string{
+	string(v1alpha1.OutcomeRolledBack), string(v1alpha1.OutcomeRefused), string(v1alpha1.OutcomeFailed),
+	v1alpha1.ReasonGuarded, v1alpha1.ReasonInvalidSpec,
+}
+
+// ready returns the cluster's Ready condition, or an error while that is for an earlier generation.
+func (c *cluster) ready(t *testing.T) (*metav1.Condition, error) {
+	config := c.config(t)
+	ready := meta.FindStatusCondition(config.Status.Conditions, v1alpha1.ConditionReady)
+	if ready == nil || ready.ObservedGeneration != config.Generation {
+		return nil, errors.New("the spec has not been seen yet")
+	}
+	return ready, nil
+}
+
+// waitReady waits until every object is Ready for its generation.
 func (c *cluster) waitReady(t *testing.T) {
 	t.Helper()
 	eventually(t, "everything is Ready", func() error {
@@ -171,31 +199,73 @@ func (c *cluster) waitReady(t *testing.T) {
 			config := c.nodeConfig(t, node)
 			errs = append(errs, holds(config.Status.Conditions, config.Generation, v1alpha1.ConditionReady, metav1.ConditionTrue))
 		}
-		config := c.config(t)
-		if ready := meta.FindStatusCondition(config.Status.Conditions, v1alpha1.ConditionReady); ready != nil &&
-			ready.ObservedGeneration == config.Generation && ready.Reason == string(v1alpha1.OutcomeRolledBack) {
+		ready, err := c.ready(t)
+		if err == nil && slices.Contains(deadEnds, ready.Reason) {
 			t.Fatal(ready.Message)
 		}
-		return errors.Join(append(errs, holds(config.Status.Conditions, config.Generation, v1alpha1.ConditionReady, metav1.ConditionTrue))...)
+		if err == nil && ready.Status != metav1.ConditionTrue {
+			err = errors.New(ready.Message)
+		}
+		return errors.Join(append(errs, err)...)
 	})
 }
 
-// waitDegraded waits for that reason, and requires the message to have the words.
-func (c *cluster) waitDegraded(t *testing.T, reason string, words ...string) {
+// waitFor waits until the cluster's Ready has that reason, and requires the message to have the words.
+func (c *cluster) waitFor(t *testing.T, reason string, words ...string) {
 	t.Helper()
-	var degraded *metav1.Condition
-	eventually(t, "the cluster is "+reason, func() error {
-		if degraded = meta.FindStatusCondition(c.config(t).Status.Conditions, v1alpha1.ConditionDegraded); degraded.Reason != reason {
-			return errors.New(degraded.Reason + " " + degraded.Message)
+	var ready *metav1.Condition
+	eventually(t, "the cluster is "+reason, func() (err error) {
+		switch ready, err = c.ready(t); {
+		case err != nil || ready.Reason == reason:
+			return err
+		case slices.Contains(deadEnds, ready.Reason):
+			t.Fatalf("want %s, have %s: %s", reason, ready.Reason, ready.Message)
 		}
-		return nil
+		return errors.New(ready.Reason + " " + ready.Message)
 	})
-	t.Log(degraded.Message)
+	t.Log(ready.Message)
+	requireWords(t, ready.Message, words...)
+}
+
+func requireWords(t *testing.T, text string, words ...string) {
+	t.Helper()
 	for _, word := range words {
-		if !strings.Contains(degraded.Message, word) {
-			t.Errorf("the message lacks %q", word)
+		if !strings.Contains(text, word) {
+			t.Errorf("%q is not in: %.2000s", word, text)
 		}
 	}
+}
+
+// add lays settings over a component's in the cluster's spec, and returns what takes that back and waits for Ready.
+func (c *cluster) add(t *testing.T, component v1alpha1.Component, more v1alpha1.Settings) (revert func()) {
+	t.Helper()
+	var before v1alpha1.Settings
+	c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) {
+		before = *spec.For(component)
+		*spec.For(component) = effective.Merge(before, more)
+	})
+	return func() {
+		t.Helper()
+		c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { *spec.For(component) = before })
+		c.waitReady(t)
+	}
+}
+
+func (c *cluster) addFlags(t *testing.T, component v1alpha1.Component, flags ...string) (revert func()) {
+	t.Helper()
+	return c.add(t, component, v1alpha1.Settings{ExtraArgs: args(flags...)})
+}
+
+// installed returns a cluster on which the operator is Ready. One that only the whole suite needs says why.
+func installed(t *testing.T, options lab.Options, long string) *cluster {
+	t.Helper()
+	if long != "" && testing.Short() {
+		t.Skip(long + "; make e2e-full runs it")
+	}
+	c := newCluster(t, options)
+	must(t, c.Install(t.Context()))
+	c.waitReady(t)
+	return c
 }
 
 func args(flags ...string) []v1alpha1.Arg {

@@ -13,12 +13,16 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
 )
 
-func TestOneNode(t *testing.T) {
-	c := newCluster(t, lab.Options{})
-	node := c.ControlPlanes[0]
-	must(t, c.Install(t.Context()))
-	c.waitReady(t)
+// wrongCA passes a rehearsal, which never talks to the real etcd.
+const wrongCA = "--etcd-cafile=/etc/kubernetes/pki/ca.crt"
 
+func TestOneNode(t *testing.T) {
+	c := installed(t, lab.Options{}, "")
+	node := c.ControlPlanes[0]
+
+	c.step(t, "bad changes are refused and cost nothing", c.refuseBadChanges)
+	c.step(t, "secrets show nowhere", c.keepSecrets)
+	c.step(t, "no file is delivered out of bounds", c.keepFilesInBounds)
 	c.step(t, "the writer has no capability and no token", func(t *testing.T) {
 		c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { spec.Scheduler.ExtraArgs = args("--v=2") })
 		c.requireUnprivileged(t, node, c.waitForWriter(t, node))
@@ -33,44 +37,31 @@ func TestOneNode(t *testing.T) {
 		must(t, c.runsWith(t, node, controllerManager, "--leader-elect=true"))
 		writers(node + "/kube-controller-manager")
 	})
-	c.step(t, "a guard refuses a change that every probe would pass", func(t *testing.T) {
-		before, writers, good := c.snapshot(t), c.watchWriters(t), c.config(t).Spec.APIServer
-		c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { spec.APIServer.ExtraArgs = args("--etcd-prefix=/empty") })
-		c.waitDegraded(t, v1alpha1.ReasonGuarded, "dataLocation")
-		c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { spec.APIServer = good })
-		c.waitReady(t)
-		c.requireUnchanged(t, before)
-		writers()
-	})
 	c.step(t, "a change that stops the API server is rolled back with the API down", c.rollBackAPIServer)
 	c.step(t, "node restore brings back an API server that was broken by hand", c.restoreAPIServer)
 }
 
 func (c *cluster) rollBackAPIServer(t *testing.T) {
 	node := c.ControlPlanes[0]
-	before, good := c.snapshot(t)[node+"/kube-apiserver"], c.config(t).Spec.APIServer
+	before := c.snapshot(t)[node+"/kube-apiserver"]
 	manager, err := c.process(t, node, managerProcess)
 	must(t, err)
 	writers := c.watchWriters(t)
 
-	const wrongCA = "--etcd-cafile=/etc/kubernetes/pki/ca.crt"
-	c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) {
-		spec.APIServer.ExtraArgs = append(spec.APIServer.ExtraArgs, args(wrongCA)...)
-	})
+	revert := c.addFlags(t, apiServer, wrongCA)
 	eventually(t, "the bad API server runs", func() error { return c.runsWith(t, node, apiServer, wrongCA) })
 	if out, err := c.Kubectl(t.Context(), "get", "--raw=/readyz", "--request-timeout=3s"); err == nil {
 		t.Fatalf("the API is up with the wrong CA: %s", out)
 	}
 
-	c.waitDegraded(t, string(v1alpha1.OutcomeRolledBack), node, "kube-apiserver", "certificate signed by unknown authority", "spec.rollout.retry")
+	c.waitFor(t, string(v1alpha1.OutcomeRolledBack), node, "kube-apiserver", "certificate signed by unknown authority", "spec.rollout.retry")
 	after, err := c.process(t, node, string(apiServer))
 	must(t, err)
 	if diff := cmp.Diff(before.Process.Args, after.Args); diff != "" {
 		t.Errorf("the API server's flags (-before +after):\n%s", diff)
 	}
 
-	c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { spec.APIServer = good })
-	c.waitReady(t)
+	revert()
 	writers(node + "/kube-apiserver")
 	if now, err := c.process(t, node, managerProcess); err != nil || now.PID != manager.PID {
 		t.Errorf("the manager did not outlive the outage: it was %s, and is %s (%v)", manager.PID, now.PID, err)

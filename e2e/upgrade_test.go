@@ -11,17 +11,13 @@ import (
 )
 
 func TestKubeadmUpgrade(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it takes a second node image and minutes of restarts; make e2e-full runs it")
-	}
-	c := newCluster(t, lab.Options{Version: "1.33.4"})
+	c := installed(t, lab.Options{Version: "1.33.4"}, "it takes a second node image and minutes of restarts")
 	node := c.ControlPlanes[0]
 	must(t, c.Stage(t.Context(), lab.DefaultVersion))
-	must(t, c.Install(t.Context()))
-	c.waitReady(t)
 
 	c.step(t, "the cluster's and the node's settings are in place afterwards", func(t *testing.T) {
-		c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { spec.Scheduler.ExtraArgs = args("--v=2") })
+		c.addExamples(t, example(t, "audit-log.yaml"))
+		c.add(t, scheduler, v1alpha1.Settings{ExtraArgs: args("--v=2"), Patches: []v1alpha1.Patch{{Patch: "spec: {terminationGracePeriodSeconds: 20}"}}})
 		c.editNode(t, node, func(spec *v1alpha1.NodeConfigurationSpec) { spec.ControllerManager.ExtraArgs = args("--v=3") })
 		c.waitReady(t)
 
@@ -34,8 +30,10 @@ func TestKubeadmUpgrade(t *testing.T) {
 		c.waitRunning(t, node, controllerManager, "--v=3")
 		c.waitReady(t)
 		must(t, c.runsWith(t, node, scheduler, "--v=2"))
-		// kubeadm itself kept the scheduler's flag, from kubeadm-config.
-		writers(node + "/kube-controller-manager")
+		requireWords(t, c.run(t, node, "cat", manifestPath(scheduler)), "terminationGracePeriodSeconds: 20")
+		c.requireAudited(t, node)
+		// kubeadm itself kept the API server's flags and mounts, from kubeadm-config.
+		writers(node+"/kube-controller-manager", node+"/kube-scheduler")
 		if version := c.config(t).Status.Version; version != "v"+lab.DefaultVersion {
 			t.Errorf("the version is %s", version)
 		}

@@ -32,7 +32,9 @@ type Cluster struct {
 	ControlPlanes []string
 	Workers       []string
 
-	nodes map[string]nodes.Node
+	name   string
+	engine engine
+	nodes  map[string]nodes.Node
 }
 
 // Open returns a cluster that Up has created, in this process or another. If there is none, the error is ErrNotUp.
@@ -57,7 +59,10 @@ func open(name string) (*Cluster, error) {
 	if err != nil {
 		return nil, withOutput(err)
 	}
-	c := &Cluster{Kubeconfig: state.kubeconfig(), Bin: state.bin(), nodes: map[string]nodes.Node{}}
+	c := &Cluster{Kubeconfig: state.kubeconfig(), Bin: state.bin(), name: name, nodes: map[string]nodes.Node{}}
+	if c.engine, err = state.engine(); err != nil {
+		return nil, err
+	}
 	for _, node := range members {
 		role, err := node.Role()
 		if err != nil {

@@ -45,14 +45,20 @@ func (s state) recordEngine(e engine) error {
 	return os.WriteFile(s.engineFile(), []byte(e), 0o600)
 }
 
-// provider returns kind, set to the engine that created the cluster.
-func (s state) provider() (*cluster.Provider, error) {
+// engine returns the one that created the cluster.
+func (s state) engine() (engine, error) {
 	recorded, err := os.ReadFile(s.engineFile())
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, ErrNotUp
+		return "", ErrNotUp
 	}
+	return engine(recorded), err
+}
+
+// provider returns kind, set to that engine.
+func (s state) provider() (*cluster.Provider, error) {
+	e, err := s.engine()
 	if err != nil {
 		return nil, err
 	}
-	return engine(recorded).provider(log.NoopLogger{})
+	return e.provider(log.NoopLogger{})
 }

@@ -1,0 +1,45 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	certutil "k8s.io/client-go/util/cert"
+)
+
+const peerAddress = "127.0.0.1:8443"
+
+// put writes a file on a node.
+func (c *cluster) put(t *testing.T, node, name string, data []byte) {
+	t.Helper()
+	_, err := c.Exec(t.Context(), node, bytes.NewReader(data), "install", "-D", "/dev/stdin", name)
+	must(t, err)
+}
+
+// startPeer runs lab/peer on a node's loopback with those files, and returns the certificates by which to trust it.
+func (c *cluster) startPeer(t *testing.T, node string, files map[string][]byte) (ca []byte) {
+	t.Helper()
+	program := filepath.Join(t.TempDir(), "peer")
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, "./lab/peer").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	var err error
+	files["peer"], err = os.ReadFile(program)
+	must(t, err)
+	files["tls.crt"], files["tls.key"], err = certutil.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	must(t, err)
+	for name, data := range files {
+		c.put(t, node, "/opt/peer/"+name, data)
+	}
+	c.run(t, node, "systemd-run", "--working-directory=/opt/peer", "/opt/peer/peer", peerAddress)
+	eventually(t, "the peer answers", func() error {
+		_, err := c.Exec(t.Context(), node, nil, "curl", "--silent", "--fail", "--cacert", "/opt/peer/tls.crt", "https://"+peerAddress)
+		return err
+	})
+	return files["tls.crt"]
+}
