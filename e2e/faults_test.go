@@ -5,6 +5,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -84,10 +85,12 @@ func (c *cluster) interrupt(t *testing.T, component v1alpha1.Component, flag str
 	revert := c.addFlags(t, component, flag)
 	c.onNodeWhen(t, node, manifestHas(component, flag), "kill -STOP "+writerPID)
 	c.onNodeWhen(t, node, "! test -e /proc/"+old.PID, "true")
+	since := strconv.FormatInt(time.Now().Unix(), 10)
 	fault(t, node)
 	// A writer that has outlived the fault goes on.
 	c.run(t, node, "sh", "-c", "for pid in "+writerPID+"; do kill -CONT $pid; done")
 	c.waitFor(t, rolledBack, node, string(component))
+	c.run(t, node, "sh", "-c", "journalctl --unit=kubelet --since=@"+since+" | grep -q kubeadm-operator-stand-in")
 	revert()
 	c.requireTidy(t, node, component, flag)
 }
@@ -188,7 +191,7 @@ func (c *cluster) mutateMirrors(t *testing.T) {
 // fillDisk moves /etc/kubernetes to a small file system, which then stays.
 func (c *cluster) fillDisk(t *testing.T) {
 	const filler = "/etc/kubernetes/filler"
-	const fill = "cat /dev/zero >" + filler + " 2>/dev/null; true"
+	const fill = "cat /dev/zero >" + filler + " 2>/dev/null || true"
 	node := c.ControlPlanes[0]
 	c.run(t, node, "sh", "-ec", `cp -a /etc/kubernetes /run/copy; systemctl stop kubelet
 		mount -t tmpfs -o size=4m small /etc/kubernetes; cp -a /run/copy/. /etc/kubernetes; systemctl start kubelet; `+fill)

@@ -41,3 +41,12 @@ func TestOpenTransactionOfVersion1IsFinished(t *testing.T) {
 		Number: 1, Path: n.host.path(stateDir, "revisions/etcd/1/etcd.yaml"),
 	}}, revisions)
 }
+
+func TestOpenTransactionOfVersion1WithFilesIsFinished(t *testing.T) {
+	n := newNode(t, etcd)
+	must(t, os.Remove(n.file))
+	must(t, os.CopyFS(n.root, os.DirFS("testdata/v1-files")))
+	n.apply(plan.Request{ID: "write-etcd-2", Wait: testWait}, v1alpha1.OutcomeRolledBack, "etcd exited: no luck")
+	equal(t, "files", []string{"fate=healthy"}, n.extra())
+	n.wantHealthy()
+}

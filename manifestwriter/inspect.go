@@ -5,6 +5,8 @@ import (
 	"encoding/pem"
 	"os"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
@@ -53,8 +55,7 @@ func (h *Host) Inspect(ctx context.Context) (*plan.Inspection, error) {
 			manifest.Pod = nil
 		} else {
 			manifest.Pod = staticpod.Redact(pod)
-			probe, err := instance.NewProbe(pod, component, nodeIP)
-			manifest.Down = err != nil || probe != nil && probe.Check(ctx) != nil
+			manifest.Down = down(ctx, pod, component, nodeIP)
 			if component == v1alpha1.ComponentAPIServer {
 				found.ServingCertificate = h.certificateDigest(staticpod.FlagValue(c, "tls-cert-file"))
 			}
@@ -67,6 +68,12 @@ func (h *Host) Inspect(ctx context.Context) (*plan.Inspection, error) {
 		found.Manifests[component] = manifest
 	}
 	return found, nil
+}
+
+// down is false for a component that has no probe.
+func down(ctx context.Context, pod *corev1.Pod, component v1alpha1.Component, nodeIP string) bool {
+	probe, err := instance.NewProbe(pod, component, nodeIP)
+	return err != nil || probe != nil && probe.Check(ctx) != nil
 }
 
 // certificateDigest is empty for a file that cannot be read, such as one outside /etc/kubernetes.

@@ -46,6 +46,8 @@ type transaction struct {
 	Known []string `json:"known,omitempty"`
 	// ServedAPI is true for an etcd whose node had a ready API server before the write.
 	ServedAPI bool `json:"servedAPI,omitempty"`
+	// Repair is true for a restore of an API server or an etcd that did not serve. What it replaces is no way back.
+	Repair bool `json:"repair,omitempty"`
 	// Failure is set once the change has failed and is being rolled back.
 	Failure string `json:"failure,omitempty"`
 	// Files are the component's delivered files. They are written before the manifest, and put back before it.

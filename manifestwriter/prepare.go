@@ -75,6 +75,7 @@ func (h *Host) prepareTarget(c *change, request plan.Request) (err error) {
 		c.next.files[name] = content
 	}
 	maps.Copy(c.next.files, step.Files)
+	target.Loaded = nil
 	// A manifest that still drifts once written would be restarted for ever.
 	if left, err := target.Step(c.next.pod, digestsOf(c.next.files)); err != nil || len(left.Drift) > 0 {
 		return errors.Join(errors.New("the patches give another result each time that they are applied"), err)

@@ -8,10 +8,40 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
-// A kubelet that has just started holds on to the failed pod until the stand-in has served for a while, and then
-// needs a fresh nonce, since it has rejected the restored manifest.
+// reboot leaves a kubelet that holds on to the failed pod until a stand-in has served for longer than any timeout, and
+// then needs a fresh nonce, since it has rejected the restored manifest. The function checks that there was a stand-in.
+func (n *node) reboot() (wantStandIn func()) {
+	n.stuck = true
+	var standIn *corev1.Pod
+	var since time.Time
+	server := &kubelet{t: n.t, component: n.component, port: n.port, pod: &runningPod{fate: healthy}}
+	n.t.Cleanup(server.closeServer)
+	n.onPoll = func() {
+		switch found := n.host.manifest(standInFile).pod; {
+		case found != nil && standIn == nil:
+			n.pod.fate = rejected // it is in its back-off, and leaves the port free
+			n.closeServer()
+			server.listen()
+			standIn, since = found, n.Now()
+		case found != nil && n.stuck && n.Since(since) > 150*time.Second:
+			n.stuck, n.pod, n.wanted = false, nil, n.manifest().pod
+		case found == nil:
+			server.closeServer()
+		}
+	}
+	return func() {
+		if c := standIn.Spec.Containers[0]; fateOf(standIn) != healthy || standIn.Labels["component"] != "" || c.Ports != nil || c.LivenessProbe != nil {
+			n.t.Errorf("the stand-in: %v", standIn)
+		}
+		entries, err := os.ReadDir(n.host.path(manifestsDir))
+		must(n.t, err)
+		equal(n.t, "manifests", 1, len(entries))
+	}
+}
+
 func TestTheGuardGetsAStuckKubeletGoing(t *testing.T) {
 	for _, component := range []v1alpha1.Component{etcd, v1alpha1.ComponentAPIServer} {
 		t.Run(string(component), func(t *testing.T) {
@@ -22,35 +52,34 @@ func TestTheGuardGetsAStuckKubeletGoing(t *testing.T) {
 			equal(t, "killed", true, n.applyUntilKilled(request))
 			equal(t, "the guard's container", "guard", n.host.manifest(guardFile).pod.Spec.Containers[0].Name)
 
-			n.stuck = true
-			var standIn *corev1.Pod
-			var since time.Time
-			server := &kubelet{t: t, component: component, port: n.port, pod: &runningPod{fate: healthy}}
-			defer server.closeServer()
-			n.onPoll = func() {
-				switch found := n.host.manifest(standInFile).pod; {
-				case found != nil && standIn == nil:
-					n.pod.fate = rejected // it is in its back-off, and leaves the port free
-					n.closeServer()
-					server.listen()
-					standIn, since = found, n.Now()
-				case found != nil && n.stuck && n.Since(since) > 2*time.Minute: // which is past the request's timeout
-					n.stuck, n.pod, n.wanted = false, nil, n.manifest().pod
-				case found == nil:
-					server.closeServer()
-				}
-			}
+			wantStandIn := n.reboot()
 			must(t, n.host.Guard(t.Context()))
 			n.wantRunning("")
 			n.apply(request, v1alpha1.OutcomeRolledBack, "no luck")
-			if c := standIn.Spec.Containers[0]; fateOf(standIn) != healthy || standIn.Labels["component"] != "" || c.Ports != nil || c.LivenessProbe != nil {
-				t.Errorf("the stand-in: %v", standIn)
-			}
-			entries, err := os.ReadDir(n.host.path(manifestsDir))
-			must(t, err)
-			equal(t, "manifests", 1, len(entries))
+			wantStandIn()
 		})
 	}
+}
+
+func TestRestoreAfterARebootNeverEndsWithTheBrokenManifest(t *testing.T) {
+	broken := func() *node {
+		n := newNode(t, etcd)
+		request := n.request("a", crashes)
+		request.Wait = plan.Wait{}
+		n.apply(request, v1alpha1.OutcomeApplied)
+		n.pass(20 * time.Second)
+		return n
+	}
+	n := broken()
+	wantStandIn := n.reboot()
+	n.restore(RestoreRequest{Component: etcd, Wait: testWait}, v1alpha1.OutcomeApplied)
+	n.wantRunning("")
+	wantStandIn()
+
+	n = broken()
+	n.stuck, n.pod.fate = true, rejected
+	n.restore(RestoreRequest{Component: etcd, Wait: testWait}, v1alpha1.OutcomeFailed, "systemctl restart kubelet")
+	equal(t, "the change in place", "", n.change())
 }
 
 func TestAnOrdinaryRollbackNeedsNoStandIn(t *testing.T) {

@@ -72,10 +72,12 @@ func (h *Host) Restore(ctx context.Context, request RestoreRequest) (plan.Result
 			pods[component] = f.pod
 		}
 		pods[request.Component] = next.pod
-		return h.replace(ctx, j, &transaction{
+		t := &transaction{
 			ID: id, Component: request.Component, NodeIP: effective.NewNode("", pods, nil).Facts.NodeIP,
 			Summary: fmt.Sprintf("restored revision %d", number), Wait: request.Wait,
-		}, current, next)
+		}
+		t.Repair = verifies(t.Wait) && t.Component.CarriesAPI() && current.pod != nil && down(ctx, current.pod, t.Component, t.NodeIP)
+		return h.replace(ctx, j, t, current, next)
 	})
 }
 

@@ -114,6 +114,10 @@ func (h *Host) finish(ctx context.Context, j *journal, old *corev1.Pod) (plan.Re
 		t.Failure = failure.Error()
 		h.say("%s", t.Failure)
 	}
+	if t.Repair {
+		return h.conclude(j, t, v1alpha1.OutcomeFailed, t.Failure+". The restored manifest stays, since the one before did not work either. "+
+			"If the node has rebooted, run `systemctl restart kubelet`"), nil
+	}
 	switch err := h.rollBack(ctx, j); {
 	case err == nil:
 		return h.conclude(j, t, v1alpha1.OutcomeRolledBack, t.Failure), nil
@@ -159,7 +163,7 @@ func (h *Host) await(ctx context.Context, t *transaction, old *corev1.Pod, stage
 	if stage == written && t.ServedAPI {
 		replacement.APIServer = h.apiServerProbe(t)
 	}
-	if stage == undone && t.Component.CarriesAPI() {
+	if (stage == undone || t.Repair) && t.Component.CarriesAPI() {
 		replacement.StandIn = h.standIn(t.Component, current.pod)
 	}
 	return replacement.Await(ctx)

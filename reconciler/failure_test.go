@@ -15,6 +15,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 )
 
 // failOn makes the writer end with an outcome for any plan that has the flag --bad.
@@ -93,13 +94,18 @@ func TestAdmissionThatRefusesTheJobsShowsInStatus(t *testing.T) {
 	for kind, refused := range map[string]client.Object{"pods": &corev1.Pod{}, "Jobs": &batchv1.Job{}} {
 		t.Run(kind, func(t *testing.T) {
 			w := adoptedWorld(t, 1)
+			jobs := "rehearsal"
 			w.refuse = func(o client.Object) error {
-				if reflect.TypeOf(o) != reflect.TypeOf(refused) {
+				if reflect.TypeOf(o) != reflect.TypeOf(refused) || o.GetLabels()[nodejob.KindLabel] != jobs {
 					return nil
 				}
 				return apierrors.NewInternalError(errors.New("failed calling webhook"))
 			}
 			w.setFlags(scheduler, "--v=2")
+			w.settleAfter(10 * time.Minute)
+			w.requireReady(v1alpha1.ReasonRehearsing, "failed calling webhook")
+			jobs = "writer"
+			w.settle()
 			w.requireReady(v1alpha1.ReasonWriting, "failed calling webhook")
 			w.refuse = nil
 			w.settle()

@@ -224,3 +224,86 @@ func TestWarningsShowOnceAndStopNothing(t *testing.T) {
 	}
 	requireEqual(t, "Events", 1, strings.Count(strings.Join(w.events, "\n"), "Warning Caution"))
 }
+
+// secondPassFailsOn rotates to the key two, with which that node's API server never comes to write.
+func (w *world) secondPassFailsOn(k *kubelet) {
+	w.setSource(encryptionConfig("one"))
+	w.deliver(encryption.Flag, encryptionFile)
+	k.verdict = func(request plan.Request) string {
+		if string(request.Target.Contents[encryptionFile].Data) == encryptionConfig("two", "one") {
+			return "no luck"
+		}
+		return ""
+	}
+	w.setSource(encryptionConfig("two", "one"))
+	w.edit(func(spec *clusterSpec) { spec.Rollout.ExcludeNodes = []string{k.name} })
+	w.writes = nil
+}
+
+func TestAKeyThatAnExcludedNodeWritesWithIsNotDropped(t *testing.T) {
+	w := adoptedWorld(t, 2)
+	w.secondPassFailsOn(w.nodes[1])
+	requireEqual(t, "the first node's file", encryptionConfig("two", "one"), w.nodes[0].file(encryptionFile))
+	w.requireReady(v1alpha1.ReasonWaitingAtGate, "on cp-2 still writes with another key")
+
+	w.setSource(encryptionConfig("two"))
+	change := w.nodeConfig("cp-1").Status.Component(apiServer).Change
+	w.edit(func(spec *clusterSpec) {
+		spec.Rollout.AllowUnsafe = []v1alpha1.Waiver{{Guard: v1alpha1.GuardEncryption, Change: change}}
+	})
+	w.requireWrites()
+	w.requireReady(v1alpha1.ReasonWaitingAtGate, "drops no encryption key while the API server on cp-2 writes with it")
+
+	w.remove(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "cp-2"}})
+	w.settle()
+	w.requireWrites("cp-1/kube-apiserver")
+	w.requireReady(v1alpha1.ReasonConverged)
+}
+
+func TestAKeyThatIsOnlyInTheFileDoesNotCountAsKnown(t *testing.T) {
+	w := adoptedWorld(t, 2)
+	w.setSource(encryptionConfig("one"))
+	w.deliver(encryption.Flag, encryptionFile)
+	w.edit(func(spec *clusterSpec) { spec.Rollout.ExcludeNodes = []string{"cp-2"} })
+	w.setSource(encryptionConfig("two", "one"))
+	w.writes = nil
+
+	w.nodes[1].putFile(encryptionFile, w.nodes[0].file(encryptionFile))
+	w.settleAfter(61 * time.Minute)
+	w.requireWrites()
+	w.edit(func(spec *clusterSpec) { spec.Rollout.ExcludeNodes = nil })
+	w.requireWrites("cp-2/kube-apiserver", "cp-1/kube-apiserver", "cp-2/kube-apiserver")
+	w.requireReady(v1alpha1.ReasonConverged)
+}
+
+func TestAFileThatWasPutThereByHandStillNeedsItsRestart(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.setSource("one")
+	w.deliver("audit-policy-file", policyFile)
+	w.edit(func(spec *clusterSpec) { spec.Rollout.DriftPolicy = v1alpha1.DriftReport })
+	w.writes = nil
+	w.nodes[0].putFile(policyFile, "two")
+	w.settleAfter(61 * time.Minute)
+	w.setSource("two")
+	w.requireWrites("cp-1/kube-apiserver")
+	requireEqual(t, "the outcome", v1alpha1.OutcomeApplied, w.nodeConfig("cp-1").Status.Component(apiServer).LastAttempt.Outcome)
+	w.requireReady(v1alpha1.ReasonConverged)
+}
+
+func TestASourceThatComesBackDoesNotRetryWhatFailed(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.nodes[0].answer = func(request plan.Request) []byte {
+		answer, err := plan.Result{Version: plan.Version, ID: request.ID, Outcome: v1alpha1.OutcomeRolledBack, Message: "no luck"}.Encode()
+		must(t, err)
+		return answer
+	}
+	source := w.setSource("bad")
+	w.deliver("audit-policy-file", policyFile)
+	w.requireWrites("cp-1/kube-apiserver")
+	w.remove(source)
+	w.settle()
+	w.requireReady(v1alpha1.ReasonMissingSource)
+	w.setSource("bad")
+	w.requireWrites()
+	w.requireReady(string(v1alpha1.OutcomeRolledBack))
+}

@@ -9,7 +9,6 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 )
 
@@ -97,11 +96,11 @@ func (s *situation) change(target effective.Target) (c change, err error) {
 		}
 		return c, err
 	}
-	var behind []string
-	if c.target, behind, err = target.FirstPass(pod, own, map[string]*encryption.Keyring{s.node.Facts.NodeName: s.found.Keyring()}); err != nil {
+	var laggards effective.Laggards
+	if c.target, laggards, err = target.FirstPass(pod, own, effective.Keyrings{s.node.Facts.NodeName: {s.found.Keyring()}}); err != nil {
 		return c, err
 	}
-	c.firstPass = len(behind) > 0
+	c.firstPass = len(laggards.CannotRead) > 0
 	if c.expectFiles, err = s.found.Files.Digests(c.target); err != nil {
 		return c, err
 	}

@@ -64,3 +64,16 @@ func TestKubeadmsSettingsCountUnlessTheConfigHasACluster(t *testing.T) {
 	file = h.write("kubeadm.yaml", head+`scheduler: {extraEnvs: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.cpu, divisor: "1e-999999999"}}}]}`)
 	h.node("", "diff", "--kubeadm-config", file).want(exitError, "divisor")
 }
+
+func TestTheOrderOfIssuersCounts(t *testing.T) {
+	const own = "https://kubernetes.default.svc.cluster.local"
+	config := clusterSpec("apiServer: {extraArgs: [{name: service-account-issuer, value: 'https://z.example'}, {name: service-account-issuer, value: '" + own + "'}]}")
+	const line = "    - --service-account-issuer="
+	sorted := plainManifests(t).replacing(t, apiServerFile, line+own+"\n", line+own+"\n"+line+"https://z.example\n")
+	h := newHost(t, sorted)
+	h.diff(config).want(exitDiffers, "--service-account-issuer")
+	h.apply(config).want(0)
+	if text := h.manifests()[apiServerFile]; !strings.Contains(text, line+"https://z.example\n"+line+own+"\n") {
+		t.Error(text)
+	}
+}

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	certutil "k8s.io/client-go/util/cert"
 )
 
 const examples = "../../deploy/examples/"
@@ -73,4 +76,22 @@ func TestADeliveredAuthorizationConfigIsJudgedBeforeItIsWritten(t *testing.T) {
 	h := newHost(t, plainManifests(t))
 	h.apply(config("{type: Node}, {type: RBAC}")).want(0, "--authorization-mode: Node,RBAC → (absent)")
 	h.apply(config("{type: RBAC}")).want(exitDiffers, "would lose Node")
+}
+
+func TestADeliveredBundleHasToKeepTheClientCA(t *testing.T) {
+	ca := func() string {
+		text, _, err := certutil.GenerateSelfSignedCertKey("ca.example", nil, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(text)
+	}
+	config := func(bundle string) string {
+		return clusterSpec(fmt.Sprintf("apiServer: {extraArgs: [{name: client-ca-file, value: /etc/kubernetes/a/b}], files: [{path: /etc/kubernetes/a/b, content: %q}]}", bundle))
+	}
+	h, own, corporate := newHost(t, plainManifests(t)), ca(), ca()
+	h.write("etc/kubernetes/pki/ca.crt", own)
+	h.apply(config(corporate)).want(exitDiffers, "would lose the CA", "guard: credentials")
+	h.apply(config(corporate + own)).want(0)
+	h.apply(config(corporate)).want(exitDiffers, "would lose the CA")
 }

@@ -22,6 +22,8 @@ type Target struct {
 	Since *v1alpha1.Settings `json:"since,omitempty"`
 	// Contents are those of Settings.Files, once Resolve has been called.
 	Contents Contents `json:"contents,omitempty"`
+	// Loaded has, for each file that has changed under the running component, the digest that it had before.
+	Loaded map[string]string `json:"loaded,omitempty"`
 }
 
 // Render returns what pod should become, and how it differs from that. With no drift, nothing is to be written.

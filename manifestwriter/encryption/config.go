@@ -163,7 +163,7 @@ func KeepWriters(data []byte, current *Keyring) (_ []byte, reordered bool, _ err
 			return nil, false, fmt.Errorf("%s is listed in several entries: put all its keys into one", name)
 		}
 	}
-	if !slices.ContainsFunc(first.resources(), func(name string) bool { return first.keysFor(name)[0] != final.keysFor(name)[0] }) {
+	if first.WritesLike(final) {
 		return data, false, nil
 	}
 	data, err = yaml.Marshal(c)

@@ -111,3 +111,8 @@ func (k *Keyring) CannotRead(other *Keyring) []Use { return k.lacks(other, true)
 
 // Loses returns the keys of an earlier keyring that k does not have.
 func (k *Keyring) Loses(earlier *Keyring) []Use { return k.lacks(earlier, false) }
+
+// WritesLike reports whether two keyrings write every resource with the same key.
+func (k *Keyring) WritesLike(other *Keyring) bool {
+	return !slices.ContainsFunc(append(k.resources(), other.resources()...), func(name string) bool { return k.keysFor(name)[0] != other.keysFor(name)[0] })
+}

@@ -76,6 +76,9 @@ func losses(before, after view) []Objection {
 	var found []Objection
 	for _, h := range holdings[before.component] {
 		was, now := h.read(before, h.flag), h.read(after, h.flag)
+		if h.guard == v1alpha1.GuardCredentials {
+			was, now = byContent(before, after, h.flag, was, now)
+		}
 		if slices.Equal(was, unknown) {
 			was = neededAuthorizers
 		}

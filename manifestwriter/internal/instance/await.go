@@ -135,7 +135,7 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 	switch {
 	case w.restarts > 0 && !w.Patient:
 		return nil, w.failure("exited", w.restarts-1)
-	case waiting && w.logged && !w.Patient && w.Clock.Since(w.gone) > startLimit:
+	case waiting && w.logged && !w.Patient && w.Clock.Since(w.gone) > startLimit && !w.standingIn(w.Clock.Now()):
 		return nil, w.failure("was not started by the kubelet, whose log says why (a missing host path, say, or a Pod that it rejects)", -1)
 	case !appeared && w.gone.IsZero():
 		unready = errors.New("the kubelet did not stop the old instance")

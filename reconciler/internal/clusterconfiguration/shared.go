@@ -7,16 +7,15 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 )
 
 // Shared reads what the specs refer to, once for all nodes, so that they all get the same files.
 func (c *Cluster) Shared(ctx context.Context) (nodeconfiguration.Shared, error) {
-	shared := nodeconfiguration.Shared{Config: c.Config, Kubeadm: c.Kubeadm, Sources: effective.NewSources(), Keyrings: map[string]*encryption.Keyring{}}
+	shared := nodeconfiguration.Shared{Config: c.Config, Kubeadm: c.Kubeadm, Sources: effective.NewSources(), Keyrings: effective.Keyrings{}}
 	specs := []*v1alpha1.ControlPlane{&c.Config.Spec.ControlPlane}
 	for _, n := range c.Nodes {
-		if shared.Keyrings[n.Object.Name] = n.Keyring(); n.Config != nil {
+		if shared.Keyrings[n.Object.Name] = n.Keyrings(); n.Config != nil {
 			specs = append(specs, &n.Config.Spec.ControlPlane)
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
@@ -40,9 +39,8 @@ type assessment struct {
 	// files are the digests of those of the target's files that exist.
 	files       map[string]string
 	fileProblem bool
-	// behind are the nodes whose API servers keep the target at the first pass of an encryption change.
-	behind   []string
-	warnings []string
+	laggards    effective.Laggards
+	warnings    []string
 	// candidate is what would be written, and proposed the name of that change, also where it is blocked.
 	candidate effective.Step
 	proposed  string
@@ -65,11 +63,10 @@ func (a *assessment) question() string {
 
 // Shared is what the assessment of each node takes from the whole cluster.
 type Shared struct {
-	Config  *v1alpha1.ClusterConfiguration
-	Kubeadm *kubeadm.Config
-	Sources effective.Sources
-	// Keyrings has an entry for every control-plane node, by name.
-	Keyrings map[string]*encryption.Keyring
+	Config   *v1alpha1.ClusterConfiguration
+	Kubeadm  *kubeadm.Config
+	Sources  effective.Sources
+	Keyrings effective.Keyrings
 }
 
 func (n *Node) assessment(component v1alpha1.Component) *assessment {
@@ -109,6 +106,9 @@ func (n *Node) Assess(ctx context.Context, shared Shared) {
 			n.trackAdopted(a, manifests, shared.Config)
 			n.propose(a, cluster.Rollout.DriftPolicy)
 		}
+		if a.Change != "" && len(a.laggards.WriteDropped) > 0 { // no waiver lifts this
+			a.Change, a.blocked = "", a.keyFinding()
+		}
 		if a.Change != "" {
 			n.guard(a, manifests, shared.Config)
 		}
@@ -146,11 +146,11 @@ func (n *Node) compare(a *assessment, manifests effective.Node, shared Shared) {
 		return
 	}
 	if err == nil {
-		a.target, a.behind, err = a.target.FirstPass(a.manifest.Pod, *own.For(a.Name), shared.Keyrings)
+		a.target, a.laggards, err = a.target.FirstPass(a.manifest.Pod, *own.For(a.Name), shared.Keyrings)
 	}
 	if err == nil {
 		a.files, err = n.record.Inspection.Files.Digests(a.target)
-		a.fileProblem = err != nil
+		a.fileProblem, a.target.Loaded = err != nil, n.unloaded(a)
 	}
 	if err == nil {
 		a.candidate, err = a.target.Step(a.manifest.Pod, a.files)
@@ -175,7 +175,7 @@ func (n *Node) propose(a *assessment, policy v1alpha1.DriftPolicy) {
 	var err error
 	if remembered.Applied != nil && len(pending) > 0 {
 		last := a.target
-		last.Settings = *remembered.Applied
+		last.Settings, last.Loaded = *remembered.Applied, nil
 		back, _ := last.Step(a.manifest.Pod, a.files)
 		// A file that the specs no longer name is not inspected.
 		if edits := slices.DeleteFunc(back.Drift, func(d v1alpha1.Drift) bool {
@@ -244,9 +244,10 @@ func (n *Node) conclude(a *assessment, policy v1alpha1.Rollout) {
 		n.record.of(a.Name).Adopted.keepOnly(effective.Fields(a.target.Settings))
 	}
 	if attempt := status.LastAttempt; attempt != nil && slices.Contains(failures, attempt.Outcome) {
-		// An undo that was refused leaves the failed revision in place, which is no success.
+		// The revision of a target whose files could not be had says nothing. And an undo that was refused leaves the
+		// failed revision in place, which is no success.
 		applied = applied && !n.record.of(a.Name).Probation.failed()
-		attempt.Superseded = attempt.Superseded || applied || attempt.Revision != a.Revision || attempt.Retry != policy.Retry
+		attempt.Superseded = attempt.Superseded || applied || a.compared && attempt.Revision != a.Revision || attempt.Retry != policy.Retry
 		a.Failed = a.Failed || !attempt.Superseded
 	}
 	// Deleting the NodeConfiguration must not send a failed revision on to the next node.

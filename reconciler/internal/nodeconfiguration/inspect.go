@@ -2,14 +2,11 @@ package nodeconfiguration
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
@@ -92,33 +89,11 @@ func (n *Node) collectInspection() {
 		return
 	}
 	n.noteKubeadm(found)
-	if found.Keys == nil && r.Inspection != nil { // a config that is damaged or gone is still the one in use
-		found.Keys = r.Inspection.Keys
-	}
+	n.noteLoaded(found)
 	if r.Basis != n.basis() {
 		r.BasisSince = n.Now
 	}
 	r.Inspection, r.Basis, r.Unreadable = found, n.basis(), ""
-}
-
-// WatchFiles has the node's inspections cover the files that the specs deliver.
-func (n *Node) WatchFiles(cluster *v1alpha1.ControlPlane) {
-	if n.Config == nil {
-		return
-	}
-	paths := effective.AllFilePaths(cluster, &n.Config.Spec.ControlPlane)
-	if slices.ContainsFunc(paths, func(path string) bool { return !slices.Contains(n.record.Paths, path) }) {
-		n.record.invalidate()
-	}
-	n.record.Paths = paths
-}
-
-// Keyring returns what the node's API server could decrypt when it was last inspected, or nil if that is not known.
-func (n *Node) Keyring() *encryption.Keyring {
-	if n.record.Inspection == nil {
-		return nil
-	}
-	return n.record.Inspection.Keyring()
 }
 
 // Inspect starts or goes on with an inspection, if one is due. watched is for a node that the rollout waits on.

@@ -68,6 +68,7 @@ type componentRecord struct {
 	// Probation is that of the applied revision, and Upcoming that of the write under way.
 	Probation *onProbation `json:"probation,omitempty"`
 	Upcoming  *onProbation `json:"upcoming,omitempty"`
+	Loaded    *loaded      `json:"loaded,omitempty"`
 	// Rendered is true if kubeadm has written the manifest since Applied was.
 	Rendered bool `json:"rendered,omitempty"`
 	// Adopted are the settings from before the operator that nobody has yet taken charge of.
@@ -116,7 +117,7 @@ func (n *Node) loadRecord(secret *corev1.Secret) error {
 		n.record.invalidate()
 		n.record.Joined = false
 		for component, old := range n.record.Components {
-			n.record.Components[component] = &componentRecord{MirrorBefore: old.MirrorBefore, Tried: old.Tried}
+			n.record.Components[component] = &componentRecord{MirrorBefore: old.MirrorBefore, Tried: old.Tried, Loaded: old.Loaded}
 		}
 	}
 	return nil

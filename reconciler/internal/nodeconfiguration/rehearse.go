@@ -55,9 +55,13 @@ func (n *Node) judgeRehearsal(ctx context.Context, a *assessment, policy v1alpha
 		}
 	}
 	if verdict := remembered.Rehearsed; !verdict.Passed {
-		a.block(true, string(v1alpha1.OutcomeRefused), "failed its rehearsal, and nothing was written: %s. Change spec.%s, or set spec.rollout.retry to a new value. "+
-			"If only the rehearsal is at fault, add {guard: %s, change: %q} to spec.rollout.allowUnsafe", verdict.Message, a.Name.SpecField(), v1alpha1.GuardRehearsal, a.Change)
+		a.block(true, string(v1alpha1.OutcomeRefused), "failed its rehearsal, and nothing was written: %s. Change spec.%s, or set spec.rollout.retry to a new value. %s",
+			verdict.Message, a.Name.SpecField(), a.skipHint())
 	}
+}
+
+func (a *assessment) skipHint() string {
+	return fmt.Sprintf("If only the rehearsal is at fault, add {guard: %s, change: %q} to spec.rollout.allowUnsafe", v1alpha1.GuardRehearsal, a.Change)
 }
 
 // rehearsalResult returns nil while there may yet be one.
@@ -77,7 +81,7 @@ func (n *Node) rehearsalResult(ctx context.Context, name string, policy v1alpha1
 	if words := n.Jobs.MissingHostPath(ctx, name); words != "" {
 		return refused("the kubelet would not start it: " + words)
 	}
-	if limit := policy.Timeout.Duration + rehearsal.Limit; n.Now.Sub(job.Requested) > limit {
+	if limit := policy.Timeout.Duration + rehearsal.Limit; job.Waited(n.Now) > limit {
 		return refused(fmt.Sprintf("it had no result within %s%s", limit, n.Jobs.Trouble(name)))
 	}
 	return nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,7 +47,7 @@ func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report
 	current := r.Ready()
 	for _, a := range n.components {
 		step, attempt := a.step, n.status.Component(a.Name).LastAttempt
-		if attempt != nil && slices.Contains(failures, attempt.Outcome) && !attempt.Superseded &&
+		if attempt != nil && slices.Contains(failures, attempt.Outcome) && !attempt.Superseded && (a.compared || attempt.Revision == a.Revision) &&
 			(current || attempt.Outcome != v1alpha1.OutcomeUnknown) { // the inspection may yet show a lost result to be good
 			r.Findings = append(r.Findings, n.outcomeFinding(a.Name, attempt))
 		}
@@ -59,16 +58,16 @@ func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report
 			r.Findings = append(r.Findings, *a.blocked)
 		}
 		if wait, waiting := waits[step]; waiting {
-			if wait.Reason == v1alpha1.ReasonRehearsing {
-				wait.Message += n.Jobs.Trouble(a.rehearsalJob)
+			if trouble := n.Jobs.Trouble(a.rehearsalJob); wait.Reason == v1alpha1.ReasonRehearsing && trouble != "" {
+				wait.Message += trouble + ". " + a.skipHint()
 			}
 			r.Findings = append(r.Findings, wait)
 		}
 		if a.trial != "" {
 			r.Findings = append(r.Findings, condition.Finding{Reason: v1alpha1.ReasonProbation, Message: step.String() + " is on probation until " + a.trial})
 		}
-		if len(a.behind) > 0 && a.Change == "" && a.blocked == nil {
-			r.Findings = append(r.Findings, a.keyFinding())
+		if keys := a.keyFinding(); keys != nil && a.blocked == nil {
+			r.Findings = append(r.Findings, *keys)
 		}
 		unwell := condition.Finding{Reason: v1alpha1.ReasonUnhealthy, Message: step.String() + " " + a.unwell}
 		if a.Health == rollout.Unknown {
@@ -83,18 +82,11 @@ func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report
 	return r
 }
 
-// keyFinding is for a node that is done with the first pass of an encryption change, while another is not.
-func (a *assessment) keyFinding() condition.Finding {
-	return condition.Finding{Reason: v1alpha1.ReasonWaitingAtGate, Message: fmt.Sprintf(
-		"%s does not write with the new encryption key until the API server on %s can read it. "+
-			"A node that is down or excluded counts too: bring it back into the rollout, or delete its Node", a.step, strings.Join(a.behind, ", "))}
-}
-
 func (a *assessment) sync(unwell condition.Finding) condition.Sync {
 	switch {
 	case !a.compared:
 		return condition.Sync{Status: metav1.ConditionUnknown, Finding: *a.blocked}
-	case len(a.behind) > 0 && len(a.drift) == 0:
+	case len(a.laggards.CannotRead) > 0 && len(a.drift) == 0 && a.keyFinding() != nil:
 		return condition.Sync{Status: metav1.ConditionFalse, Finding: condition.Finding{Reason: v1alpha1.ReasonDrifted, Message: a.keyFinding().Message}}
 	case len(a.drift) > 0 && a.blocked == nil && a.Change == "":
 		return condition.Sync{Status: metav1.ConditionFalse, Finding: condition.Finding{Reason: v1alpha1.ReasonDriftReported, Message: fmt.Sprintf(

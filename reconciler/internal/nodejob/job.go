@@ -84,6 +84,14 @@ func (j *Job) trouble() (trouble string) {
 	return strings.TrimSpace(trouble)
 }
 
+// Waited returns for how long the Job has had a pod. While admission refuses one, that is zero.
+func (j *Job) Waited(now time.Time) (longest time.Duration) {
+	for _, pod := range j.pods {
+		longest = max(longest, now.Sub(pod.CreationTimestamp.Time))
+	}
+	return min(longest, now.Sub(j.Requested))
+}
+
 // Started reports whether one of its pods has got as far as running, and so no longer needs the plan's Secret.
 func (j *Job) Started() bool {
 	return slices.ContainsFunc(j.pods, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning })

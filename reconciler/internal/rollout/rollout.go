@@ -129,8 +129,11 @@ func Decide(s State) Decision {
 			wait(v1alpha1.ReasonQueued, ahead.String()+" goes first")
 			continue
 		}
-		ahead = &step
-		switch closed, first := s.gate(c), s.checkedFirst(c); {
+		closed, first := s.gate(c), s.checkedFirst(c)
+		if closed == "" || !c.component.Undo { // what an undo waits for may be a repair behind it
+			ahead = &step
+		}
+		switch {
 		case c.component.Unvalidated:
 			wait(v1alpha1.ReasonWaitingAtGate, "the API server has not answered a dry run of its Pod: an admission webhook may hang")
 		case closed != "":

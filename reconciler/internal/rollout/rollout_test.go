@@ -52,6 +52,29 @@ func TestDecide(t *testing.T) {
 	}{
 		"nodes by name, before components": {given: func(s *State) { s.pending(sched, 0); s.pending(e, 1) }, start: "kube-scheduler on a"},
 		"etcd first on a node":             {given: func(s *State) { s.pending(api, 0); s.pending(e, 0) }, start: "etcd on a"},
+		"any rehearsal goes before every write": {
+			given: func(s *State) { s.pending(e, 0); s.pending(sched, 2); s.at(2, sched).Unrehearsed = true },
+			waits: "kube-scheduler on c is rehearsed first",
+		},
+		"but not that of a paused node": {
+			given: func(s *State) { s.pending(sched, 0, 2); s.at(2, sched).Unrehearsed, s.Nodes[2].Paused = true, true },
+			start: "kube-scheduler on a",
+		},
+		"a repair waits for its own rehearsal alone": {
+			given: func(s *State) {
+				s.pending(sched, 0, 2)
+				s.at(0, sched).Unrehearsed, s.at(2, sched).Health = true, Broken
+			},
+			start: "kube-scheduler on c",
+		},
+		"an undo lets the repair pass that it waits for": {
+			given: func(s *State) { s.pending(api, 0, 1); s.at(0, api).Undo, s.at(1, api).Health = true, Unhealthy },
+			start: "kube-apiserver on b",
+		},
+		"an undo keeps off a node that is held": {
+			given: func(s *State) { s.pending(manager, 0); s.at(0, manager).Undo, s.Nodes[0].Held = true, true },
+			waits: "Held",
+		},
 		"the slot is taken": {
 			given: func(s *State) { s.pending(sched, 0); s.at(0, sched).Health = Broken; s.Writing = &Step{"c", etcd} },
 			waits: "Queued: kube-scheduler on a is to change (), but etcd on c goes first",
