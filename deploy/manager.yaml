@@ -16,10 +16,13 @@ spec:
       labels:
         app.kubernetes.io/name: kubeadm-operator
         app.kubernetes.io/component: manager
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "9743"
     spec:
       serviceAccountName: kubeadm-operator
       priorityClassName: system-cluster-critical
-      # It needs neither a pod network nor the cluster's DNS, and listens on no port.
+      # It needs neither a pod network nor the cluster's DNS.
       hostNetwork: true
       dnsPolicy: Default
       nodeSelector:
@@ -32,8 +35,11 @@ spec:
         # The Jobs run this image too, with this Pod's pull policy and pull secrets.
         image: localhost/kubeadm-operator:v0.1.0
         imagePullPolicy: IfNotPresent
-        args: [manager]
+        # The port is the node's. It is not declared, so that a new manager can start beside the old one.
+        args: [manager, "--metrics-address=[$(POD_IP)]:9743"]
         env:
+        - name: POD_IP
+          valueFrom: {fieldRef: {fieldPath: status.podIP}}
         - name: POD_NAME
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
         - name: POD_NAMESPACE

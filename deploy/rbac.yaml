@@ -37,7 +37,7 @@ subjects:
 - {kind: ServiceAccount, name: kubeadm-operator, namespace: kubeadm-operator-system}
 ---
 # Jobs with their pods and plans, the sources of files, what is remembered of each node and of the adoption,
-# and the lease.
+# past specs, and the lease.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -46,6 +46,9 @@ metadata:
 rules:
 - apiGroups: [batch]
   resources: [jobs]
+  verbs: [list, create, delete]
+- apiGroups: [apps]
+  resources: [controllerrevisions]
   verbs: [list, create, delete]
 - apiGroups: [""]
   resources: [pods]

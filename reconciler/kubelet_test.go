@@ -182,6 +182,9 @@ func (k *kubelet) runJob(pod *corev1.Pod) bool {
 		page, err := strconv.Atoi(args[at+1])
 		must(k.w.t, err)
 		answer = k.inspect(page, args)
+	} else if slices.Contains(args, "--purge") {
+		must(k.w.t, k.host().Purge(k.w.ctx))
+		answer = []byte{}
 	} else if request := k.planOf(pod); request != nil && request.Rehearsal != nil {
 		answer = k.rehearse(*request)
 	} else if request != nil && !k.stalled {

@@ -15,6 +15,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/metrics"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
@@ -39,6 +40,7 @@ type loop struct {
 	// jobPatience is how long the Job controller has to create a pod.
 	jobPatience time.Duration
 	logs        probation.LogReader
+	metrics     *metrics.Metrics
 
 	refusals nodejob.Refusals
 	balancer rollout.Balancer
@@ -91,11 +93,12 @@ func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
 		if sum.Ready() && !decision.Upgrading {
 			errs = append(errs, cluster.WriteBack(ctx))
 		}
-		errs = append(errs, cluster.Save(ctx, reports), cluster.NoteJoined(ctx))
+		errs = append(errs, cluster.RecordSpecs(ctx), cluster.Save(ctx, reports), cluster.NoteJoined(ctx))
 		for i := range orphans {
 			errs = append(errs, cluster.Orphan(ctx, &orphans[i]))
 		}
 	}
+	l.metrics.Observe(cluster.Now, cluster.Config, cluster.NodeConfigs())
 	switch {
 	case cluster.Jobs.Busy() || len(decision.Watched) > 0 || sum.Has(v1alpha1.ReasonProbation):
 		again = whileBusy
@@ -111,11 +114,14 @@ func managerContainer(self *corev1.Pod) corev1.Container {
 	return self.Spec.Containers[max(0, slices.IndexFunc(self.Spec.Containers, func(c corev1.Container) bool { return c.Name == "manager" }))]
 }
 
+func jobTemplate(manager *corev1.Pod) nodejob.Template {
+	own := managerContainer(manager)
+	return nodejob.Template{Namespace: manager.Namespace, Image: own.Image, PullPolicy: own.ImagePullPolicy, PullSecrets: manager.Spec.ImagePullSecrets}
+}
+
 func (l *loop) read(ctx context.Context) (*clusterconfiguration.Cluster, []v1alpha1.NodeConfiguration, error) {
-	own := managerContainer(l.self)
-	template := nodejob.Template{Namespace: l.self.Namespace, Image: own.Image, PullPolicy: own.ImagePullPolicy, PullSecrets: l.self.Spec.ImagePullSecrets}
 	now := l.clock.Now()
-	jobs, err := nodejob.Read(ctx, l.client, template, l.refusals, now)
+	jobs, err := nodejob.Read(ctx, l.client, jobTemplate(l.self), l.refusals, now)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -25,13 +26,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/metrics"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
@@ -41,17 +43,20 @@ const (
 	name = "kubeadm-operator"
 	// passTimeout ends a pass that hangs on a connection to an API server that has gone.
 	passTimeout = 20 * time.Second
+	jobPatience = 3 * time.Second
 )
 
 // Options says where the manager runs.
 type Options struct {
 	// Namespace and PodName name the manager's own Pod. Jobs run its image, with its pull secrets, in its namespace.
 	Namespace, PodName string
+	// MetricsAddress, if set, is where /metrics is served.
+	MetricsAddress string
 }
 
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(corev1.AddToScheme(scheme), batchv1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+	return scheme, errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), batchv1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 }
 
 // Run runs the controllers until ctx ends. It outlives any outage of the API server.
@@ -72,8 +77,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	// The manager is on the host's network, where a port that nobody asked for could clash.
-	mgr, err := manager.New(config, manager.Options{Scheme: scheme, Cache: watches, Metrics: metrics.Options{BindAddress: "0"}})
+	// Its own metrics server would end the manager over a port that is taken.
+	mgr, err := manager.New(config, manager.Options{Scheme: scheme, Cache: watches, Metrics: server.Options{BindAddress: "0"}})
 	if err != nil {
 		return err
 	}
@@ -81,10 +86,13 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	l := &loop{client: live, events: mgr.GetEventRecorder(name), clock: clock.RealClock{}, self: self, jobPatience: 3 * time.Second, refusals: nodejob.Refusals{}}
+	l := &loop{client: live, events: mgr.GetEventRecorder(name), clock: clock.RealClock{}, self: self, jobPatience: jobPatience, refusals: nodejob.Refusals{}, metrics: metrics.New()}
 	l.logs = probation.NewLogReader(config, self, managerContainer(self).Name)
 	if err := errors.Join(mgr.Add(leader), register(mgr, leader, l)); err != nil {
 		return err
+	}
+	if options.MetricsAddress != "" {
+		go l.metrics.Serve(ctx, options.MetricsAddress)
 	}
 	return mgr.Start(ctx)
 }

@@ -2,6 +2,10 @@ package reconciler
 
 import (
 	"context"
+	"io"
+	"net"
+	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,7 +24,13 @@ func TestTheManagerWakesForEditsAndHandEdits(t *testing.T) {
 	must(t, admin.Create(w.ctx, managerPod()))
 	ctx, stop := context.WithCancel(w.ctx)
 	ended := make(chan error)
-	go func() { ended <- Run(ctx, operatorConfig, Options{Namespace: namespace, PodName: "manager"}) }()
+	// The manager that it replaces still has the port.
+	old, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	address := old.Addr().String()
+	go func() {
+		ended <- Run(ctx, operatorConfig, Options{Namespace: namespace, PodName: "manager", MetricsAddress: address})
+	}()
 	defer func() {
 		stop()
 		must(t, <-ended)
@@ -44,9 +54,19 @@ func TestTheManagerWakesForEditsAndHandEdits(t *testing.T) {
 	config.Spec.Scheduler.ExtraArgs = args("--v=2")
 	must(t, admin.Update(ctx, config))
 	await(1)
+	must(t, old.Close())
 	k.handEdit(scheduler, "--v=2", "--v=5")
 	await(2)
 	if !k.has(scheduler, "--v=2") {
 		t.Error(k.manifest(scheduler))
 	}
+	must(t, wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+		response, err := http.Get("http://" + address + "/metrics")
+		if err != nil {
+			return false, nil
+		}
+		defer response.Body.Close()
+		text, err := io.ReadAll(response.Body)
+		return strings.Contains(string(text), `kubeadm_operator_condition{reason="Converged",type="Ready"} 1`), err
+	}))
 }

@@ -22,21 +22,22 @@ const namespace = "kubeadm-operator-system"
 
 // The tests share one real API server, with deploy/ applied to it. Our kinds are cluster-scoped, so they take turns.
 var (
-	admin client.WithWatch
+	shared = &envtest.Environment{}
+	admin  client.WithWatch
 	// operator has the rights of deploy/rbac.yaml and no others.
 	operator       client.WithWatch
 	operatorConfig *rest.Config
+	kubeconfig     []byte
 )
 
 func TestMain(m *testing.M) {
 	log.SetLogger(logr.Discard())
-	server := &envtest.Environment{}
-	err := start(server)
+	err := start(shared)
 	code := 1
 	if err == nil {
 		code = m.Run()
 	}
-	if err := errors.Join(err, server.Stop()); err != nil {
+	if err := errors.Join(err, shared.Stop(), os.RemoveAll(pluginDir)); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		code = 1
 	}
@@ -54,13 +55,20 @@ func TestOlderAPIServersTakeTheInstall(t *testing.T) {
 }
 
 func startInstalled(server *envtest.Environment, version string) error {
+	server.CRDDirectoryPaths = []string{"../deploy/crds"}
+	if err := startEmpty(server, version); err != nil {
+		return err
+	}
+	return install(server)
+}
+
+func startEmpty(server *envtest.Environment, version string) error {
 	kubernetes, errKubernetes := programs.Kubernetes(version)
 	etcd, errEtcd := programs.Etcd("3.6")
 	if err := errors.Join(errKubernetes, errEtcd); err != nil {
 		return err
 	}
 	server.UseExistingCluster = new(false)
-	server.CRDDirectoryPaths = []string{"../deploy/crds"}
 	server.ControlPlaneStartTimeout, server.ControlPlaneStopTimeout, server.CRDInstallOptions.MaxTime = patience, patience, patience
 	server.ControlPlane.KubectlPath = filepath.Join(kubernetes, "kubectl")
 	server.ControlPlane.Etcd = &envtest.Etcd{Path: filepath.Join(etcd, "etcd")}
@@ -69,17 +77,28 @@ func startInstalled(server *envtest.Environment, version string) error {
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
 		Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
-	if _, err := server.Start(); err != nil {
-		return err
-	}
-	return install(server)
+	_, err := server.Start()
+	return err
 }
 
 func start(server *envtest.Environment) error {
 	if err := startInstalled(server, "1.34.3"); err != nil {
 		return err
 	}
+	return use(server)
+}
+
+// useEmptyServer gives one test an API server of its own, with no operator in it.
+func useEmptyServer(t *testing.T) {
+	server := &envtest.Environment{}
+	t.Cleanup(func() { must(t, errors.Join(server.Stop(), use(shared))) })
+	must(t, startEmpty(server, "1.34.3"))
+	must(t, use(server))
+}
+
+func use(server *envtest.Environment) error {
 	config := server.Config
+	kubeconfig = server.KubeConfig
 	scheme, err := newScheme()
 	if err != nil {
 		return err
@@ -99,12 +118,12 @@ func install(server *envtest.Environment) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	kubeconfig := filepath.Join(dir, "config")
-	if err := os.WriteFile(kubeconfig, server.KubeConfig, 0o600); err != nil {
+	file := filepath.Join(dir, "config")
+	if err := os.WriteFile(file, server.KubeConfig, 0o600); err != nil {
 		return err
 	}
 	out, err := exec.CommandContext(context.Background(), server.ControlPlane.KubectlPath,
-		"--kubeconfig", kubeconfig, "--cache-dir", dir, "apply", "--kustomize", "../deploy").CombinedOutput()
+		"--kubeconfig", file, "--cache-dir", dir, "apply", "--kustomize", "../deploy").CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("kubectl apply: %w\n%s", err, out)
 	}

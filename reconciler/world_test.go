@@ -1,6 +1,7 @@
 package reconciler
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/metrics"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
 )
@@ -63,6 +66,7 @@ type world struct {
 	// refuse, if set, is admission's answer to what the manager creates.
 	refuse   func(client.Object) error
 	refusals nodejob.Refusals
+	metrics  *metrics.Metrics
 	// probation has changes go on probation, and logs is what reading a pod's log through an API server then gives.
 	probation bool
 	logs      func(address string) probation.Verdict
@@ -79,8 +83,11 @@ type world struct {
 
 // newWorld has kubeadm's nodes cp-1, cp-2 and so on, and an operator that has not run yet.
 func newWorld(t *testing.T, nodes int) *world {
-	w := &world{t: t, ctx: context.WithoutCancel(t.Context()), clock: clocktesting.NewFakeClock(time.Now()), refusals: nodejob.Refusals{}}
+	w := &world{t: t, ctx: context.WithoutCancel(t.Context()), clock: clocktesting.NewFakeClock(time.Now()), refusals: nodejob.Refusals{}, metrics: metrics.New()}
 	t.Cleanup(func() {
+		if !bytes.Equal(kubeconfig, shared.KubeConfig) { // the whole server goes
+			return
+		}
 		w.uninstall()
 		w.removeAll(&corev1.Pod{}, "kube-system")
 		w.removeAll(&corev1.ConfigMap{}, "kube-system")
@@ -110,7 +117,7 @@ func kubeadmConfigMap(text string) *corev1.ConfigMap {
 
 // uninstall empties the operator's namespace.
 func (w *world) uninstall() {
-	for _, kind := range []client.Object{&batchv1.Job{}, &corev1.Pod{}, &corev1.Secret{}, &corev1.ConfigMap{}} {
+	for _, kind := range []client.Object{&batchv1.Job{}, &corev1.Pod{}, &corev1.Secret{}, &corev1.ConfigMap{}, &appsv1.ControllerRevision{}} {
 		w.removeAll(kind, namespace)
 	}
 }
@@ -143,7 +150,7 @@ func (w *world) apiWrite(write func() error) error {
 // turn runs one pass of a manager that remembers nothing but refusals, and then the kubelets. It reports whether anything happened.
 func (w *world) turn() (acted bool) {
 	w.t.Helper()
-	l := &loop{events: w, clock: w.clock, refusals: w.refusals, self: managerPod(), client: interceptor.NewClient(operator, interceptor.Funcs{
+	l := &loop{events: w, metrics: w.metrics, clock: w.clock, refusals: w.refusals, self: managerPod(), client: interceptor.NewClient(operator, interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.CreateOption) error {
 			if w.refuse != nil && w.refuse(o) != nil {
 				return w.refuse(o)

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
@@ -59,11 +60,11 @@ func (o *nodeOptions) apply(cmd *cobra.Command, noWait bool) error {
 	}
 	if dryRun {
 		c.print(cmd)
-		say(cmd, "spec.rollout.mode is DryRun, so nothing was written")
+		cli.Say(cmd, "spec.rollout.mode is DryRun, so nothing was written")
 		return c.unmanaged
 	}
 	if c.printRefusals(cmd) {
-		return errDiffers
+		return cli.ErrDiffers
 	}
 	for _, change := range c.changes {
 		if err := s.write(cmd, host, change, wait); err != nil {
@@ -71,7 +72,7 @@ func (o *nodeOptions) apply(cmd *cobra.Command, noWait bool) error {
 		}
 	}
 	if len(c.changes) == 0 && c.unmanaged == nil {
-		say(cmd, "nothing to change")
+		cli.Say(cmd, "nothing to change")
 	}
 	return c.unmanaged
 }
@@ -89,7 +90,7 @@ func (s *situation) write(cmd *cobra.Command, host *manifestwriter.Host, c chang
 		return err
 	}
 	// This node's API server can now read the key. Whether another's can is not known here.
-	say(cmd, "%s: it can now read the new encryption key. Once every API server can, apply again to write with it", component)
+	cli.Say(cmd, "%s: it can now read the new encryption key. Once every API server can, apply again to write with it", component)
 	return nil
 }
 
@@ -115,9 +116,9 @@ func unfinished(err error) error {
 
 func report(cmd *cobra.Command, component v1alpha1.Component, result plan.Result) error {
 	if result.Outcome == v1alpha1.OutcomeApplied || result.Outcome == v1alpha1.OutcomeUnchanged {
-		say(cmd, "%s: %s: %s", component, result.Outcome, result.Message)
+		cli.Say(cmd, "%s: %s: %s", component, result.Outcome, result.Message)
 		return nil
 	}
 	cmd.PrintErrf("%s: %s: %s\n", component, result.Outcome, result.Message)
-	return errDiffers
+	return cli.ErrDiffers
 }

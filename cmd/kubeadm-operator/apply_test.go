@@ -3,6 +3,8 @@ package main
 import (
 	"maps"
 	"testing"
+
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 )
 
 func TestApplyWritesOnceAndGoesBack(t *testing.T) {
@@ -23,13 +25,13 @@ func TestApplyWritesNothing(t *testing.T) {
 		want   string
 	}{
 		"dry run":        {clusterSpec(verbose + ", rollout: {mode: DryRun}"), 0, "--v: (absent) → 2"},
-		"paused cluster": {clusterSpec(verbose + ", rollout: {paused: true}"), exitError, "spec.rollout.paused"},
-		"paused node":    {nodeSpec("cp-1", verbose+", paused: true"), exitError, "spec.paused"},
-		"excluded node":  {clusterSpec(verbose + ", rollout: {excludeNodes: [cp-1]}"), exitError, "excludeNodes"},
-		"Report":         {clusterSpec(verbose + ", rollout: {driftPolicy: Report}"), exitError, "set it to Correct"},
-		"misspelt field": {clusterSpec(etcdToo + "scheduler: {extraArg: []}"), exitError, "line 5: spec.scheduler.extraArg: unknown field"},
+		"paused cluster": {clusterSpec(verbose + ", rollout: {paused: true}"), cli.ExitError, "spec.rollout.paused"},
+		"paused node":    {nodeSpec("cp-1", verbose+", paused: true"), cli.ExitError, "spec.paused"},
+		"excluded node":  {clusterSpec(verbose + ", rollout: {excludeNodes: [cp-1]}"), cli.ExitError, "excludeNodes"},
+		"Report":         {clusterSpec(verbose + ", rollout: {driftPolicy: Report}"), cli.ExitError, "set it to Correct"},
+		"misspelt field": {clusterSpec(etcdToo + "scheduler: {extraArg: []}"), cli.ExitError, "line 5: spec.scheduler.extraArg: unknown field"},
 		"a later component does not fit": {
-			clusterSpec(etcdToo + "scheduler: {resources: {limits: {cpu: 50m}}}"), exitError, "kube-scheduler: the cpu request of 100m",
+			clusterSpec(etcdToo + "scheduler: {resources: {limits: {cpu: 50m}}}"), cli.ExitError, "kube-scheduler: the cpu request of 100m",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -43,7 +45,7 @@ func TestApplyWritesNothing(t *testing.T) {
 func TestHoldFileKeepsApplyOff(t *testing.T) {
 	h := newHost(t, plainManifests(t))
 	h.write("etc/kubernetes/kubeadm-operator/hold", "")
-	h.apply(clusterSpec(verbose)).want(exitDiffers, "Held", "kubeadm-operator/hold")
+	h.apply(clusterSpec(verbose)).want(cli.ExitDiffers, "Held", "kubeadm-operator/hold")
 	h.node("", "inspect").want(0, "held:")
 	h.wantManifests(plainManifests(t))
 }
@@ -52,10 +54,10 @@ func TestStrayCopyStopsOnlyItsComponent(t *testing.T) {
 	files := plainManifests(t)
 	files[apiServerFile+".bak"] = files[apiServerFile]
 	h := newHost(t, files)
-	h.apply(clusterSpec(verbose+", apiServer: {"+newFlag+"}")).want(exitError, "kube-apiserver.yaml.bak")
+	h.apply(clusterSpec(verbose+", apiServer: {"+newFlag+"}")).want(cli.ExitError, "kube-apiserver.yaml.bak")
 	h.wantManifests(files.withSchedulerFlag(t, "--v=2"))
 	h.node("", "inspect").want(0, "kube-apiserver.yaml.bak")
-	h.node("", "adopt").want(exitError, "kube-apiserver.yaml.bak", "name: v")
+	h.node("", "adopt").want(cli.ExitError, "kube-apiserver.yaml.bak", "name: v")
 }
 
 func TestSettingsWithoutAManifestGetAWarning(t *testing.T) {
@@ -69,6 +71,6 @@ func TestSettingsWithoutAManifestGetAWarning(t *testing.T) {
 func TestUnsupportedVersionIsLeftAlone(t *testing.T) {
 	files := plainManifests(t).replacing(t, schedulerFile, "v1.34.3", "v1.30.9")
 	h := newHost(t, files)
-	h.apply(clusterSpec(verbose)).want(exitError, "v1.30.9 of Kubernetes is not supported, only 1.31 to 1.37")
+	h.apply(clusterSpec(verbose)).want(cli.ExitError, "v1.30.9 of Kubernetes is not supported, only 1.31 to 1.37")
 	h.wantManifests(files)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
@@ -30,7 +31,7 @@ func diffCommand(o *nodeOptions) *cobra.Command {
 			}
 			c.print(cmd)
 			if c.unmanaged == nil && len(c.changes) > 0 {
-				return errDiffers
+				return cli.ErrDiffers
 			}
 			return c.unmanaged
 		},
@@ -123,12 +124,12 @@ func (s *situation) change(target effective.Target) (c change, err error) {
 
 func (c comparison) print(cmd *cobra.Command) {
 	for _, change := range c.changes {
-		say(cmd, "%s", change.target.Component)
+		cli.Say(cmd, "%s", change.target.Component)
 		for _, d := range change.drift {
-			say(cmd, "  %s", d)
+			cli.Say(cmd, "  %s", d)
 		}
 		if change.firstPass {
-			say(cmd, "  which only adds the new encryption key; a second apply then writes with it")
+			cli.Say(cmd, "  which only adds the new encryption key; a second apply then writes with it")
 		}
 	}
 	c.printRefusals(cmd)

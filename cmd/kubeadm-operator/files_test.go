@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	certutil "k8s.io/client-go/util/cert"
+
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 )
 
 const examples = "../../deploy/examples/"
@@ -22,7 +24,7 @@ func TestEachExampleAppliesToKubeadmsManifests(t *testing.T) {
 	for _, name := range names {
 		h, config := newHost(t, plainManifests(t)), readFile(t, name)
 		if strings.HasSuffix(name, "encryption.yaml") {
-			h.apply(config).want(exitError, "key config.yaml of Secret encryption", "another document")
+			h.apply(config).want(cli.ExitError, "key config.yaml of Secret encryption", "another document")
 			config += "---\n" + string(key)
 			h.apply(config).want(0, "apply again")
 		}
@@ -46,7 +48,7 @@ func TestFilesAreMountedAsNeeded(t *testing.T) {
 			files = append(files, "{path: /etc/kubernetes/"+path+", content: $(NODE_IP)}")
 		}
 		h, config := newHost(t, plainManifests(t)), clusterSpec("apiServer: {files: ["+strings.Join(files, ",")+"]}")
-		if shown := h.diff(config).want(exitDiffers, want); strings.Count(shown, "volume[") != min(len(want), 1) {
+		if shown := h.diff(config).want(cli.ExitDiffers, want); strings.Count(shown, "volume[") != min(len(want), 1) {
 			t.Errorf("%s: %s", paths, shown)
 		}
 		h.apply(config).want(0)
@@ -60,12 +62,12 @@ func TestFilesThatAreRefusedOnTheNode(t *testing.T) {
 	plain := plainManifests(t)
 	moved := manifests{apiServerFile: strings.ReplaceAll(plain[apiServerFile], "/etc/kubernetes/pki", "/etc/kubernetes/ssl")}
 	h := newHost(t, moved)
-	h.apply(clusterSpec("apiServer: {files: [{path: /etc/kubernetes/ssl/ca.key, content: x}]}")).want(exitError, "belongs to kubeadm")
-	h.apply(clusterSpec("apiServer: {files: [{path: /etc/kubernetes/a, content: x}, {path: /etc/kubernetes/a/b, content: x}]}")).want(exitError, "inside the file")
+	h.apply(clusterSpec("apiServer: {files: [{path: /etc/kubernetes/ssl/ca.key, content: x}]}")).want(cli.ExitError, "belongs to kubeadm")
+	h.apply(clusterSpec("apiServer: {files: [{path: /etc/kubernetes/a, content: x}, {path: /etc/kubernetes/a/b, content: x}]}")).want(cli.ExitError, "inside the file")
 	if err := os.Symlink(t.TempDir(), filepath.Join(h.root, "etc/kubernetes/out")); err != nil {
 		t.Fatal(err)
 	}
-	h.apply(clusterSpec("apiServer: {files: [{path: /etc/kubernetes/out/a, content: x}]}")).want(exitError, "symbolic link")
+	h.apply(clusterSpec("apiServer: {files: [{path: /etc/kubernetes/out/a, content: x}]}")).want(cli.ExitError, "symbolic link")
 	h.wantManifests(moved)
 }
 
@@ -75,7 +77,7 @@ func TestADeliveredAuthorizationConfigIsJudgedBeforeItIsWritten(t *testing.T) {
 	}
 	h := newHost(t, plainManifests(t))
 	h.apply(config("{type: Node}, {type: RBAC}")).want(0, "--authorization-mode: Node,RBAC → (absent)")
-	h.apply(config("{type: RBAC}")).want(exitDiffers, "would lose Node")
+	h.apply(config("{type: RBAC}")).want(cli.ExitDiffers, "would lose Node")
 }
 
 func TestADeliveredBundleHasToKeepTheClientCA(t *testing.T) {
@@ -91,7 +93,7 @@ func TestADeliveredBundleHasToKeepTheClientCA(t *testing.T) {
 	}
 	h, own, corporate := newHost(t, plainManifests(t)), ca(), ca()
 	h.write("etc/kubernetes/pki/ca.crt", own)
-	h.apply(config(corporate)).want(exitDiffers, "would lose the CA", "guard: credentials")
+	h.apply(config(corporate)).want(cli.ExitDiffers, "would lose the CA", "guard: credentials")
 	h.apply(config(corporate + own)).want(0)
-	h.apply(config(corporate)).want(exitDiffers, "would lose the CA")
+	h.apply(config(corporate)).want(cli.ExitDiffers, "would lose the CA")
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -28,24 +29,24 @@ func (o *nodeOptions) inspect(cmd *cobra.Command) error {
 	}
 	s := &situation{found: found, node: effective.NewNode("", found.Pods(), nil)}
 	for _, component := range v1alpha1.Components() {
-		say(cmd, "%s: %s", component, s.describe(component))
+		cli.Say(cmd, "%s: %s", component, s.describe(component))
 		revisions, err := host.Revisions(component)
 		if err != nil {
 			return err
 		}
 		for _, r := range revisions {
-			say(cmd, "  revision %d  %s  %s  (%s)", r.Number, r.Time.Format(time.RFC3339), r.Path, r.Reason)
+			cli.Say(cmd, "  revision %d  %s  %s  (%s)", r.Number, r.Time.Format(time.RFC3339), r.Path, r.Reason)
 			for _, file := range r.Files {
-				say(cmd, "    with %s", file)
+				cli.Say(cmd, "    with %s", file)
 			}
 		}
 	}
 	if found.Hold {
-		say(cmd, "held: %s exists", plan.HoldFile)
+		cli.Say(cmd, "held: %s exists", plan.HoldFile)
 	}
 	change, err := host.Unfinished()
 	if change != "" {
-		say(cmd, "unfinished: %s", change)
+		cli.Say(cmd, "unfinished: %s", change)
 	}
 	return err
 }

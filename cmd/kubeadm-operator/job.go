@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
@@ -18,7 +19,7 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 	var planFile, resultFile, stageDir, rehearsalDir string
 	var files []string
 	var page int
-	var guard bool
+	var guard, purge bool
 	cmd := &cobra.Command{
 		Use:    "job",
 		Short:  "Carry out or rehearse a plan, or without one report a page of the inspection",
@@ -29,6 +30,8 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 			switch {
 			case guard:
 				err = standGuard(cmd.Context(), o.host(cmd))
+			case purge:
+				err = o.host(cmd).Purge(cmd.Context())
 			case stageDir != "":
 				err = stageRehearsal(cmd, o.host(cmd), planFile, stageDir)
 			case rehearsalDir != "":
@@ -48,6 +51,7 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 	cmd.Flags().StringVar(&stageDir, "stage", "", "folder in which to set up a rehearsal of the plan")
 	cmd.Flags().StringVar(&rehearsalDir, "rehearse", "", "folder with the rehearsal to run")
 	cmd.Flags().BoolVar(&guard, "guard", false, "finish the change under way, should its writer not")
+	cmd.Flags().BoolVar(&purge, "purge", false, "remove the state folder")
 	cmd.Flags().StringArrayVar(&files, "file", nil, "delivered file to inspect")
 	cmd.Flags().IntVar(&page, "page", 0, "page of the inspection, from 0")
 	cmd.Flags().StringVar(&resultFile, "result", corev1.TerminationMessagePathDefault, "file to answer in")
@@ -55,7 +59,7 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 }
 
 func readVersioned[T any](cmd *cobra.Command, file string) (*T, error) {
-	return parseInput(cmd, file, func(_ string, data []byte) (*T, error) { return plan.Decode[T](data) })
+	return cli.ParseInput(cmd, file, func(_ string, data []byte) (*T, error) { return plan.Decode[T](data) })
 }
 
 func carryOut(cmd *cobra.Command, host *manifestwriter.Host, planFile string) ([]byte, error) {
@@ -68,7 +72,7 @@ func carryOut(cmd *cobra.Command, host *manifestwriter.Host, planFile string) ([
 	if err != nil {
 		return nil, err
 	}
-	say(cmd, "%s: %s: %s", request.Target.Component, result.Outcome, result.Message)
+	cli.Say(cmd, "%s: %s: %s", request.Target.Component, result.Outcome, result.Message)
 	return result.Encode()
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
@@ -22,7 +23,7 @@ func TestJobExitsWithZeroOnlyForAnAnswer(t *testing.T) {
 	if result, err := plan.Decode[plan.Result]([]byte(readFile(t, answer))); err != nil || result.Outcome != v1alpha1.OutcomeStale {
 		t.Errorf("got %+v, %v; want a stale outcome", result, err)
 	}
-	h.node(`{"version": 99}`, "job", "--plan", "-", "--result", answer).want(exitError)
+	h.node(`{"version": 99}`, "job", "--plan", "-", "--result", answer).want(cli.ExitError)
 	if got := readFile(t, answer); !strings.Contains(got, "version 99") {
 		t.Errorf("the answer is %q", got)
 	}

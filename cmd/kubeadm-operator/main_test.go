@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 )
 
 const (
@@ -138,7 +140,7 @@ type outcome struct {
 
 func runCommand(t *testing.T, stdin string, args ...string) outcome {
 	var stdout, stderr strings.Builder
-	code := run(t.Context(), streams{strings.NewReader(stdin), &stdout, &stderr}, args)
+	code := run(t.Context(), cli.Streams{In: strings.NewReader(stdin), Out: &stdout, Err: &stderr}, args)
 	return outcome{t, code, stdout.String(), stderr.String()}
 }
 
@@ -172,15 +174,15 @@ func TestWrongUseExitsWithTwoAndWritesNothing(t *testing.T) {
 		"diff --config -":                    "standard input: it holds no ClusterConfiguration",
 		"restore --no-wait scheduler":        "kube-scheduler",
 	} {
-		h.node("", strings.Fields(command)...).want(exitError, want)
+		h.node("", strings.Fields(command)...).want(cli.ExitError, want)
 	}
 	h.wantManifests(edited)
 }
 
 func TestMistypedRootGetsNoFiles(t *testing.T) {
 	h := newHost(t, nil)
-	h.apply(clusterSpec(verbose)).want(exitError, h.root)
-	h.node("", "restore", "etcd", "--no-wait").want(exitError, h.root)
+	h.apply(clusterSpec(verbose)).want(cli.ExitError, h.root)
+	h.node("", "restore", "etcd", "--no-wait").want(cli.ExitError, h.root)
 	if left := readFolder(t, h.root); len(left) > 0 {
 		t.Errorf("files were made: %v", left)
 	}

@@ -15,7 +15,8 @@ import (
 )
 
 func managerCommand() *cobra.Command {
-	return &cobra.Command{
+	var metricsAddress string
+	cmd := &cobra.Command{
 		Use:   "manager",
 		Short: "Run the controllers, inside the cluster",
 		Args:  cobra.NoArgs,
@@ -23,7 +24,7 @@ func managerCommand() *cobra.Command {
 			logger := logr.FromSlogHandler(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			log.SetLogger(logger)
 			klog.SetLogger(logger)
-			options := reconciler.Options{Namespace: os.Getenv("POD_NAMESPACE"), PodName: os.Getenv("POD_NAME")}
+			options := reconciler.Options{Namespace: os.Getenv("POD_NAMESPACE"), PodName: os.Getenv("POD_NAME"), MetricsAddress: metricsAddress}
 			if options.Namespace == "" || options.PodName == "" {
 				return errors.New("POD_NAMESPACE and POD_NAME must name the manager's own Pod, whose image the Jobs run")
 			}
@@ -35,4 +36,6 @@ func managerCommand() *cobra.Command {
 			return reconciler.Run(cmd.Context(), connection, options)
 		},
 	}
+	cmd.Flags().StringVar(&metricsAddress, "metrics-address", "", "host:port at which to serve /metrics (default: nowhere)")
+	return cmd
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
@@ -20,8 +20,6 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/specfile"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
-
-const maxInputBytes = 8 << 20
 
 // nodeOptions are the flags that the node commands share.
 type nodeOptions struct {
@@ -31,17 +29,10 @@ type nodeOptions struct {
 
 func nodeCommand() *cobra.Command {
 	o := &nodeOptions{}
-	cmd := &cobra.Command{
-		Use:   "node",
-		Short: "Work on this host's manifests, with no cluster",
-		// Without these two, cobra answers a misspelt subcommand with the help and exit code 0.
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return o.checkPaths(cmd) },
-	}
+	cmd := cli.Group("node", "Work on this host's manifests, with no cluster",
+		adoptCommand(o), diffCommand(o), applyCommand(o), inspectCommand(o), restoreCommand(o), jobCommand(o))
+	cmd.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return o.checkPaths(cmd) }
 	cmd.PersistentFlags().StringVar(&o.root, "root", "/", "folder that stands for /")
-	cmd.AddCommand(adoptCommand(o), diffCommand(o), applyCommand(o), inspectCommand(o), restoreCommand(o), jobCommand(o))
 	return cmd
 }
 
@@ -92,13 +83,13 @@ func (o *nodeOptions) load(cmd *cobra.Command) (*situation, error) {
 	var config *kubeadm.Config
 	var err error
 	if o.kubeadmConfig != "" {
-		if config, err = parseInput(cmd, o.kubeadmConfig, kubeadm.ParseConfig); err != nil {
+		if config, err = cli.ParseInput(cmd, o.kubeadmConfig, kubeadm.ParseConfig); err != nil {
 			return nil, err
 		}
 	}
 	file := &specfile.File{}
 	if o.config != "" {
-		if file, err = parseInput(cmd, o.config, specfile.Parse); err != nil {
+		if file, err = cli.ParseInput(cmd, o.config, specfile.Parse); err != nil {
 			return nil, err
 		}
 	}
@@ -150,28 +141,6 @@ func (s *situation) reread(host *manifestwriter.Host) (err error) {
 		s.node.Pods, s.found.Files = s.found.Pods(), host.InspectFiles(effective.AllFilePaths(&s.cluster.ControlPlane, &s.own.ControlPlane))
 	}
 	return err
-}
-
-func parseInput[T any](cmd *cobra.Command, name string, parse func(string, []byte) (*T, error)) (*T, error) {
-	input := cmd.InOrStdin()
-	if name == "-" {
-		name = "standard input"
-	} else {
-		file, err := os.Open(name)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = file.Close() }()
-		input = file
-	}
-	data, err := io.ReadAll(io.LimitReader(input, maxInputBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxInputBytes {
-		return nil, fmt.Errorf("read %s: it is larger than %d MiB", name, maxInputBytes>>20)
-	}
-	return parse(name, data)
 }
 
 // guessNodeName relies on kubeadm naming each etcd member after its node, and each node after its host.

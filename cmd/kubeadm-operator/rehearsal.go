@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
@@ -54,6 +55,6 @@ func rehearse(cmd *cobra.Command, dir string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	say(cmd, "%s: %s: %s", script.Component, result.Outcome, result.Message)
+	cli.Say(cmd, "%s: %s: %s", script.Component, result.Outcome, result.Message)
 	return result.Encode()
 }

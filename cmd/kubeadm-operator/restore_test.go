@@ -1,6 +1,10 @@
 package main
 
-import "testing"
+import (
+	"testing"
+
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+)
 
 func TestRestorePutsAKeptRevisionBack(t *testing.T) {
 	plain := plainManifests(t)
@@ -8,13 +12,13 @@ func TestRestorePutsAKeptRevisionBack(t *testing.T) {
 	restore := func(args ...string) outcome {
 		return h.node("", append([]string{"restore", "kube-scheduler", "--no-wait"}, args...)...)
 	}
-	restore().want(exitError, "no other revision")
+	restore().want(cli.ExitError, "no other revision")
 	h.apply(clusterSpec(verbose)).want(0)
 	h.node("", "inspect").want(0, "kube-scheduler.yaml, image registry.k8s.io/kube-scheduler:v1.34.3", "revision 1 ")
-	restore("--revision", "99").want(exitError, "99")
+	restore("--revision", "99").want(cli.ExitError, "99")
 
 	h.write("etc/kubernetes/kubeadm-operator/hold", "")
-	restore().want(exitDiffers, "--ignore-hold")
+	restore().want(cli.ExitDiffers, "--ignore-hold")
 	h.wantManifests(plain.withSchedulerFlag(t, "--v=2"))
 	restore("--ignore-hold").want(0, "Applied")
 	h.wantManifests(plain)

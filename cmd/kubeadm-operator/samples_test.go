@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 )
 
 var (
@@ -94,7 +96,7 @@ func checkManifestSample(t *testing.T, file, expected string) {
 
 func wantRefusal(t *testing.T, got outcome, file, expected string) {
 	t.Helper()
-	got.want(exitError)
+	got.want(cli.ExitError)
 	for reason, pattern := range refusals {
 		if strings.HasPrefix(expected, "refuse: "+reason) {
 			if !regexp.MustCompile(regexp.QuoteMeta(file) + ": .*" + pattern).MatchString(got.stderr) {

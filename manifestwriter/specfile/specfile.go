@@ -26,10 +26,17 @@ type File struct {
 	Nodes   []v1alpha1.NodeConfiguration
 	// Sources are its ConfigMaps and Secrets, for files to refer to.
 	Sources effective.Sources
+	// Objects are all of those as they were written, with no default filled in, in JSON.
+	Objects [][]byte
 }
 
 // Parse reads YAML or JSON with any number of documents, or the List that kubectl prints.
-func Parse(name string, data []byte) (*File, error) {
+func Parse(name string, data []byte) (*File, error) { return parse(name, data, true) }
+
+// ParseAny is Parse for a file that may hold only ConfigMaps and Secrets.
+func ParseAny(name string, data []byte) (*File, error) { return parse(name, data, false) }
+
+func parse(name string, data []byte, needSpec bool) (*File, error) {
 	f := &File{Sources: effective.NewSources()}
 	documents, err := yamledit.Documents(data)
 	for _, document := range documents {
@@ -37,7 +44,7 @@ func Parse(name string, data []byte) (*File, error) {
 			err = f.add(document)
 		}
 	}
-	if err == nil && f.Cluster == nil && len(f.Nodes) == 0 {
+	if err == nil && (len(f.Objects) == 0 || needSpec && f.Cluster == nil && len(f.Nodes) == 0) {
 		err = errors.New("it holds no ClusterConfiguration and no NodeConfiguration")
 	}
 	if err != nil {
@@ -63,6 +70,7 @@ func (f *File) add(document yamledit.Document) error {
 		}
 		return nil
 	}
+	f.Objects = append(f.Objects, document.JSON)
 	switch head.TypeMeta {
 	case metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}:
 		return addSource(f.Sources.ConfigMaps, document, &corev1.ConfigMap{})

@@ -51,10 +51,7 @@ func Read(ctx context.Context, pass *nodeconfiguration.Pass, nodes []*nodeconfig
 	if c.stored, err = get(ctx, pass.Client, metav1.NamespaceSystem, kubeadm.ConfigMapName, &corev1.ConfigMap{}); err != nil {
 		return nil, err
 	}
-	c.Kubeadm, c.unsupported = supported(c.stored)
-	if c.unsupported == nil && len(nodes) == 0 {
-		c.Kubeadm, c.unsupported = nil, errors.New("no Node has the label "+nodeconfiguration.RoleLabel)
-	}
+	c.Kubeadm, c.unsupported = supported(c.stored, len(nodes))
 	return c, nil
 }
 
@@ -69,7 +66,16 @@ func get[P client.Object](ctx context.Context, c client.Client, namespace, name 
 	return object, nil
 }
 
-func supported(stored *corev1.ConfigMap) (*kubeadm.Config, error) {
+// Supported returns kubeadm's configuration, or why a cluster with that many control-plane nodes is left alone.
+func Supported(ctx context.Context, c client.Client, nodes int) (*kubeadm.Config, error) {
+	stored, err := get(ctx, c, metav1.NamespaceSystem, kubeadm.ConfigMapName, &corev1.ConfigMap{})
+	if err != nil {
+		return nil, err
+	}
+	return supported(stored, nodes)
+}
+
+func supported(stored *corev1.ConfigMap, nodes int) (*kubeadm.Config, error) {
 	const name = "ConfigMap " + metav1.NamespaceSystem + "/" + kubeadm.ConfigMapName
 	if stored == nil {
 		return nil, errors.New("there is no " + name + ", so kubeadm did not build this cluster")
@@ -77,6 +83,9 @@ func supported(stored *corev1.ConfigMap) (*kubeadm.Config, error) {
 	config, err := kubeadm.ParseConfig(name, []byte(stored.Data[kubeadm.ConfigMapKey]))
 	if err == nil {
 		err = kubeadm.CheckVersion(config.KubernetesVersion)
+	}
+	if err == nil && nodes == 0 {
+		err = errors.New("no Node has the label " + nodeconfiguration.RoleLabel)
 	}
 	if err != nil {
 		return nil, err

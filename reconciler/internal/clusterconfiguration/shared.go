@@ -4,6 +4,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
@@ -19,18 +20,23 @@ func (c *Cluster) Shared(ctx context.Context) (nodeconfiguration.Shared, error) 
 			specs = append(specs, &n.Config.Spec.ControlPlane)
 		}
 	}
-	var err error
+	err := ReadSources(ctx, c.Client, c.Namespace, shared.Sources, specs...)
+	return shared, err
+}
+
+// ReadSources adds to sources the objects that the specs' files refer to, as far as they exist.
+func ReadSources(ctx context.Context, c client.Client, namespace string, sources effective.Sources, specs ...*v1alpha1.ControlPlane) (err error) {
 	for _, spec := range specs {
 		for _, component := range v1alpha1.Components() {
 			for _, f := range spec.For(component).Files {
-				if ref := f.ConfigMapKeyRef; err == nil && ref != nil && shared.Sources.ConfigMaps[ref.Name] == nil {
-					shared.Sources.ConfigMaps[ref.Name], err = get(ctx, c.Client, c.Namespace, ref.Name, &corev1.ConfigMap{})
+				if ref := f.ConfigMapKeyRef; err == nil && ref != nil && sources.ConfigMaps[ref.Name] == nil {
+					sources.ConfigMaps[ref.Name], err = get(ctx, c, namespace, ref.Name, &corev1.ConfigMap{})
 				}
-				if ref := f.SecretKeyRef; err == nil && ref != nil && shared.Sources.Secrets[ref.Name] == nil {
-					shared.Sources.Secrets[ref.Name], err = get(ctx, c.Client, c.Namespace, ref.Name, &corev1.Secret{})
+				if ref := f.SecretKeyRef; err == nil && ref != nil && sources.Secrets[ref.Name] == nil {
+					sources.Secrets[ref.Name], err = get(ctx, c, namespace, ref.Name, &corev1.Secret{})
 				}
 			}
 		}
 	}
-	return shared, err
+	return err
 }

@@ -112,6 +112,23 @@ func take[T any, P interface {
 	return nil
 }
 
+// Mirrors returns the mirror pods of each control-plane node.
+func Mirrors(ctx context.Context, c client.Client) (map[string]map[v1alpha1.Component]*corev1.Pod, error) {
+	var nodes corev1.NodeList
+	var pods corev1.PodList
+	if err := c.List(ctx, &nodes, client.HasLabels{RoleLabel}); err != nil {
+		return nil, err
+	}
+	if err := c.List(ctx, &pods, client.InNamespace(metav1.NamespaceSystem), MirrorLabels); err != nil {
+		return nil, err
+	}
+	all := map[string]map[v1alpha1.Component]*corev1.Pod{}
+	for _, node := range nodes.Items {
+		all[node.Name] = mirrorsOn(node.Name, pods.Items)
+	}
+	return all, nil
+}
+
 func mirrorsOn(node string, pods []corev1.Pod) map[v1alpha1.Component]*corev1.Pod {
 	mirrors := map[v1alpha1.Component]*corev1.Pod{}
 	for i, pod := range pods {

@@ -16,7 +16,7 @@ import (
 
 // Labels of the Jobs, their pods and their plans.
 const (
-	// KindLabel is "writer", "rehearsal" or "inspect".
+	// KindLabel is "writer", "rehearsal", "inspect" or "purge".
 	KindLabel      = "kubeadm-operator.dev/job"
 	nameLabel      = "kubeadm-operator.dev/job-name"
 	nodeUIDLabel   = "kubeadm-operator.dev/node-uid"
@@ -27,6 +27,7 @@ const (
 	kindWriter    = "writer"
 	kindInspect   = "inspect"
 	kindRehearsal = "rehearsal"
+	kindPurge     = "purge"
 	planKey       = "plan.json"
 )
 

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -121,6 +122,14 @@ func (all *Jobs) WantWriter(name string, node *corev1.Node) {
 // WantInspection asks for the Job that reports one page of a node's inspection.
 func (all *Jobs) WantInspection(name string, node *corev1.Node, files []string, page int) {
 	all.wanted[name] = all.template.inspection(name, node, files, page, all.now)
+}
+
+// WantPurge asks for the Job that removes a node's state folder, and returns its name.
+func (all *Jobs) WantPurge(node *corev1.Node) string {
+	name := "purge-" + digest.Of(string(node.UID))
+	all.wanted[name] = all.template.job(name, node, all.now, map[string]string{KindLabel: kindPurge}, "--purge")
+	mountNode(all.wanted[name])
+	return name
 }
 
 // Guard returns the static pod for a Request.

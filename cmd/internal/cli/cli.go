@@ -1,0 +1,92 @@
+// Package cli is what the two programs share: how they run, end, print and read their user's files.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Exit codes, as with kubectl diff.
+const (
+	ExitDiffers = 1
+	ExitError   = 2
+)
+
+const maxInputBytes = 8 << 20
+
+// ErrDiffers ends a command that has said why things are not, or did not become, as asked.
+var ErrDiffers = errors.New("it differs")
+
+// Streams are a program's standard input, output and error.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// Main runs a program until it ends or is interrupted, and exits.
+func Main(run func(context.Context, Streams, []string) int) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	code := run(ctx, Streams{os.Stdin, os.Stdout, os.Stderr}, os.Args[1:])
+	stop()
+	os.Exit(code)
+}
+
+// Execute runs a command line and returns its exit code. explain may add to an error before it is printed.
+func Execute(ctx context.Context, root *cobra.Command, s Streams, args []string, explain func(error) error) int {
+	root.SilenceUsage, root.SilenceErrors = true, true
+	root.SetArgs(args)
+	root.SetIn(s.In)
+	root.SetOut(s.Out)
+	root.SetErr(s.Err)
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case errors.Is(err, ErrDiffers):
+		return ExitDiffers
+	default:
+		root.PrintErrln("error:", explain(err))
+		return ExitError
+	}
+}
+
+// Group returns a command that only holds others. Cobra would answer a misspelt one with the help and exit code 0.
+func Group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// Say prints a line of a command's result. Cobra's own Printf goes to standard error by default.
+func Say(cmd *cobra.Command, format string, args ...any) {
+	_, _ = fmt.Fprintf(cmd.OutOrStdout(), format+"\n", args...)
+}
+
+// ParseInput reads a file, or standard input for "-".
+func ParseInput[T any](cmd *cobra.Command, name string, parse func(string, []byte) (*T, error)) (*T, error) {
+	input := cmd.InOrStdin()
+	if name == "-" {
+		name = "standard input"
+	} else {
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = file.Close() }()
+		input = file
+	}
+	data, err := io.ReadAll(io.LimitReader(input, maxInputBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxInputBytes {
+		return nil, fmt.Errorf("read %s: it is larger than %d MiB", name, maxInputBytes>>20)
+	}
+	return parse(name, data)
+}

@@ -1,0 +1,141 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/spf13/cobra"
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/deploy"
+)
+
+const fieldOwner = "kubectl-kubeadm"
+
+var (
+	errNoKubeconfig = errors.New("no kubeconfig names a cluster: set KUBECONFIG or give --kubeconfig. kubeadm leaves one in /etc/kubernetes/admin.conf")
+	errNoOperator   = errors.New("the operator is not installed in this cluster: run `kubectl kubeadm install`")
+	errNoCluster    = errors.New("there is no ClusterConfiguration: either the operator has not adopted the cluster yet, or it was deleted. " +
+		"`kubectl -n " + deploy.Namespace + " get events` says which")
+)
+
+// connection is the way to the cluster that kubectl's flags name.
+type connection struct {
+	flags  *genericclioptions.ConfigFlags
+	config *rest.Config
+	client.Client
+}
+
+// connected returns a command's RunE, which first opens the connection.
+func (k *connection) connected(run func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := k.open(); err != nil {
+			return err
+		}
+		return run(cmd, args)
+	}
+}
+
+func (k *connection) open() (err error) {
+	if k.config, err = k.flags.ToRESTConfig(); clientcmd.IsEmptyConfig(err) {
+		return errNoKubeconfig
+	} else if err != nil {
+		return fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	// With nothing to go by, kubectl's loader falls back to a port of this machine.
+	if raw, err := k.flags.ToRawKubeConfigLoader().RawConfig(); err == nil && *k.flags.APIServer == "" && k.config.Host == clientcmd.ClusterDefaults.Server &&
+		raw.Contexts[cmp.Or(*k.flags.Context, raw.CurrentContext)] == nil {
+		return errNoKubeconfig
+	}
+	k.config.Timeout, k.config.QPS, k.config.WarningHandler = cmp.Or(k.config.Timeout, 20*time.Second), -1, rest.NoWarnings{}
+	if err := v1alpha1.AddToScheme(scheme.Scheme); err != nil {
+		return err
+	}
+	k.Client, err = client.New(k.config, client.Options{FieldOwner: fieldOwner})
+	return err
+}
+
+// away reports whether an error is one that an API server's restart causes.
+func away(err error) bool {
+	_, unreached := errors.AsType[*url.Error](err)
+	return unreached || apierrors.IsServiceUnavailable(err) || apierrors.IsInternalError(err) || apierrors.IsTimeout(err) ||
+		apierrors.IsServerTimeout(err) || apierrors.IsTooManyRequests(err)
+}
+
+// explain adds what to do about the errors that any command can meet.
+func (k *connection) explain(err error) error {
+	switch {
+	case errors.Is(err, context.Canceled):
+		return errors.New("interrupted")
+	case meta.IsNoMatchError(err):
+		return errNoOperator
+	case apierrors.IsUnauthorized(err):
+		return fmt.Errorf("the API server does not accept your credentials, so log in again or renew them: %w", err)
+	case apierrors.IsForbidden(err):
+		return fmt.Errorf("you lack the rights for this, which are an administrator's; choose another --context or --user: %w", err)
+	case away(err) && k.config != nil:
+		return fmt.Errorf("the API server at %s does not answer. If a change is restarting it, wait a minute. Otherwise, on a control-plane node, "+
+			"`kubeadm-operator node inspect` lists the manifests to go back to: %w", k.config.Host, err)
+	}
+	return err
+}
+
+// manager returns the operator's Deployment, or nil.
+func (k *connection) manager(ctx context.Context) (*appsv1.Deployment, error) {
+	manager := &appsv1.Deployment{}
+	if err := k.Get(ctx, client.ObjectKey{Namespace: deploy.Namespace, Name: deploy.Manager}, manager); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return manager, nil
+}
+
+func (k *connection) cluster(ctx context.Context) (*v1alpha1.ClusterConfiguration, error) {
+	config := &v1alpha1.ClusterConfiguration{}
+	if err := k.Get(ctx, client.ObjectKey{Name: v1alpha1.ClusterName}, config); apierrors.IsNotFound(err) {
+		return nil, errNoCluster
+	} else if err != nil {
+		return nil, err
+	}
+	return config, nil
+}
+
+// state is our objects at one moment.
+type state struct {
+	Cluster *v1alpha1.ClusterConfiguration
+	Nodes   []v1alpha1.NodeConfiguration
+}
+
+func (k *connection) state(ctx context.Context) (*state, error) {
+	cluster, err := k.cluster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var nodes v1alpha1.NodeConfigurationList
+	if err := k.List(ctx, &nodes); err != nil {
+		return nil, err
+	}
+	return &state{cluster, nodes.Items}, nil
+}
+
+// completeNodes is the completion of an argument that names a control-plane node.
+func (k *connection) completeNodes(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+	var nodes v1alpha1.NodeConfigurationList
+	if k.open() == nil && k.List(cmd.Context(), &nodes) == nil {
+		for _, node := range nodes.Items {
+			names = append(names, node.Name)
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/deploy"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler"
+)
+
+// historyEntry shows no secret.
+type historyEntry struct {
+	Revision int64                 `json:"revision"`
+	Time     time.Time             `json:"time"`
+	Changed  []string              `json:"changed,omitempty"`
+	Settings v1alpha1.ControlPlane `json:"settings"`
+}
+
+func historyCommand(k *connection) *cobra.Command {
+	var output format
+	cmd := &cobra.Command{
+		Use: "history [NODE]", Short: "List the last ten settings of the cluster, or of one node",
+		Example: "  kubectl kubeadm rollout history\n  kubectl kubeadm rollout history cp-2 -o yaml",
+		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: k.completeNodes,
+		RunE: k.connected(func(cmd *cobra.Command, args []string) error {
+			s, err := k.spec(cmd.Context(), args)
+			if err != nil {
+				return err
+			}
+			past, err := reconciler.History(cmd.Context(), k, deploy.Namespace, s.object)
+			if err != nil {
+				return err
+			}
+			entries, rows := []historyEntry{}, []string{"REVISION\tSINCE\tCHANGED"}
+			for i, p := range past {
+				entry := historyEntry{Revision: p.Revision, Time: p.Time.UTC(), Changed: changed(past[max(0, i-1)].Settings, p.Settings), Settings: redacted(p.Settings)}
+				entries, rows = append(entries, entry), append(rows, fmt.Sprintf("%d\t%s\t%s", p.Revision, entry.Time.Format(time.RFC3339), strings.Join(entry.Changed, "; ")))
+			}
+			return show(cmd, output, entries, func() { table(cmd, rows) })
+		}),
+	}
+	output.addFlag(cmd)
+	return cmd
+}
+
+func redacted(settings v1alpha1.ControlPlane) (shown v1alpha1.ControlPlane) {
+	for _, component := range v1alpha1.Components() {
+		*shown.For(component) = effective.Redact(*settings.For(component))
+	}
+	return shown
+}
+
+// changed names the fields in which two specs differ, a component at a time.
+func changed(from, to v1alpha1.ControlPlane) (all []string) {
+	for _, component := range v1alpha1.Components() {
+		a, b := *from.For(component), *to.For(component)
+		fields := slices.Compact(slices.Sorted(slices.Values(append(effective.Lacking(a, b), effective.Lacking(b, a)...))))
+		if !slices.Equal(a.Patches, b.Patches) {
+			fields = append(fields, "patches")
+		}
+		if len(fields) > 0 {
+			all = append(all, component.SpecField()+": "+strings.Join(fields, ", "))
+		}
+	}
+	return all
+}
+
+func undoCommand(k *connection) *cobra.Command {
+	var number int64
+	cmd := &cobra.Command{
+		Use: "undo [NODE]", Short: "Write earlier settings back into the spec",
+		Long: `Write earlier settings back into the spec of the cluster, or of one node. They roll out like any edit, under the same guards.
+spec.rollout stays, and so does the content of the ConfigMaps and Secrets that files come from.`,
+		Example: "  kubectl kubeadm rollout undo\n  kubectl kubeadm rollout undo --to-revision=3",
+		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: k.completeNodes,
+		RunE: k.connected(func(cmd *cobra.Command, args []string) error {
+			return k.edit(cmd, args, func(s spec) (string, error) {
+				past, err := reconciler.History(cmd.Context(), k, deploy.Namespace, s.object)
+				if err != nil {
+					return "", err
+				}
+				for _, p := range slices.Backward(past) {
+					if fields := changed(*s.settings, p.Settings); p.Revision == number || number == 0 && len(fields) > 0 {
+						*s.settings = p.Settings
+						return strings.Join(append([]string{fmt.Sprintf("%s has the settings of revision %d", s.name, p.Revision)}, fields...), "\n  "), nil
+					}
+				}
+				return "", fmt.Errorf("%s has no such earlier settings: `kubectl kubeadm rollout history` lists those that are kept", s.name)
+			})
+		}),
+	}
+	cmd.Flags().Int64Var(&number, "to-revision", 0, "the revision to go back to (default: the last that differs)")
+	return cmd
+}

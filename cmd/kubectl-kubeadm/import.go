@@ -1,0 +1,143 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler"
+)
+
+func importCommand(k *connection) *cobra.Command {
+	output := format("yaml")
+	var file string
+	cmd := &cobra.Command{
+		Use:   "import [-f KUBEADM_CONFIG]",
+		Short: "Print the live settings, or a kubeadm config file, as objects fit for git",
+		Long: `Print the live settings as objects fit for git: the ClusterConfiguration, and each NodeConfiguration that says anything.
+With no operator they are worked out from kubeadm-config and the mirror pods. With -f they come from that file, and no
+cluster is needed. Env values, patches and inline files are printed as they are.`,
+		Example: "  kubectl kubeadm import > cluster.yaml\n  kubectl kubeadm import -f kubeadm.yaml",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			var found *state
+			if cmd.Flags().Changed("filename") {
+				found, err = cli.ParseInput(cmd, file, fromKubeadm)
+			} else if err = k.open(); err == nil {
+				found, err = k.state(cmd.Context())
+			}
+			if meta.IsNoMatchError(err) || errors.Is(err, errNoCluster) {
+				cmd.PrintErrln("warning: no operator has read the manifests, so this comes from the mirror pods, which admission may have changed")
+				found, err = k.fromMirrors(cmd.Context())
+			}
+			if err != nil {
+				return err
+			}
+			return printObjects(cmd, output, found.forGit())
+		},
+	}
+	cmd.Flags().StringVarP(&file, "filename", "f", "", "kubeadm's configuration, v1beta3 or v1beta4, or a dump of its ConfigMap; - is standard input")
+	output.addFlag(cmd)
+	return cmd
+}
+
+func fromKubeadm(name string, data []byte) (*state, error) {
+	config, err := kubeadm.ParseConfig(name, data)
+	if err != nil {
+		return nil, err
+	}
+	for _, component := range v1alpha1.Components() {
+		if invalid := effective.ValidateSettings(*config.Settings.For(component), field.NewPath(component.SpecField())); len(invalid) > 0 {
+			return nil, fmt.Errorf("read %s: %w", name, invalid.ToAggregate())
+		}
+	}
+	return &state{Cluster: &v1alpha1.ClusterConfiguration{Spec: v1alpha1.ClusterConfigurationSpec{ControlPlane: config.Settings}}}, nil
+}
+
+func (k *connection) fromMirrors(ctx context.Context) (*state, error) {
+	survey, err := reconciler.SurveyCluster(ctx, k)
+	if err != nil {
+		return nil, err
+	}
+	var nodes []effective.Node
+	for _, name := range slices.Sorted(maps.Keys(survey.Mirrors)) {
+		nodes = append(nodes, effective.NewNode(name, survey.Mirrors[name], survey.Kubeadm))
+	}
+	found := &state{Cluster: &v1alpha1.ClusterConfiguration{Spec: v1alpha1.ClusterConfigurationSpec{ControlPlane: effective.AdoptCluster(survey.Kubeadm, nodes)}}}
+	for _, node := range nodes {
+		own, failed := node.Adopt(&found.Cluster.Spec.ControlPlane)
+		for component, why := range failed {
+			err = errors.Join(err, fmt.Errorf("%s on %s cannot be imported: %w", component, node.Facts.NodeName, why))
+		}
+		found.Nodes = append(found.Nodes, v1alpha1.NodeConfiguration{ObjectMeta: metav1.ObjectMeta{Name: node.Facts.NodeName}, Spec: v1alpha1.NodeConfigurationSpec{ControlPlane: own}})
+	}
+	return found, err
+}
+
+func typeOf(kind string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: kind}
+}
+
+// forGit leaves out the defaults, and what belongs to one rollout, which an apply would otherwise keep setting back.
+func (o *state) forGit() []runtime.Object {
+	spec := *o.Cluster.Spec.DeepCopy()
+	var defaults v1alpha1.Rollout
+	defaults.Default()
+	r := &spec.Rollout
+	r.Paused, r.Approvals, r.Retry, r.AllowUnsafe = false, nil, "", nil
+	dropDefault(&r.Mode, defaults.Mode)
+	dropDefault(&r.DriftPolicy, defaults.DriftPolicy)
+	dropDefault(&r.Timeout, defaults.Timeout)
+	dropDefault(&r.MinReadySeconds, defaults.MinReadySeconds)
+	dropDefault(&r.BalancerTimeout, defaults.BalancerTimeout)
+	dropDefault(&spec.UpdateKubeadmConfig, new(true))
+	objects := []runtime.Object{&v1alpha1.ClusterConfiguration{TypeMeta: typeOf("ClusterConfiguration"), ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.ClusterName}, Spec: spec}}
+	for _, node := range o.Nodes {
+		if len(changed(v1alpha1.ControlPlane{}, node.Spec.ControlPlane)) > 0 {
+			objects = append(objects, &v1alpha1.NodeConfiguration{
+				TypeMeta: typeOf("NodeConfiguration"), ObjectMeta: metav1.ObjectMeta{Name: node.Name}, Spec: v1alpha1.NodeConfigurationSpec{ControlPlane: node.Spec.ControlPlane},
+			})
+		}
+	}
+	return objects
+}
+
+func dropDefault[T any](value *T, fallback T) {
+	if equality.Semantic.DeepEqual(*value, fallback) {
+		var zero T
+		*value = zero
+	}
+}
+
+// printObjects prints YAML documents, or a List in JSON.
+func printObjects(cmd *cobra.Command, output format, objects []runtime.Object) error {
+	if output == "json" {
+		list := metav1.List{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"}}
+		for _, object := range objects {
+			list.Items = append(list.Items, runtime.RawExtension{Object: object})
+		}
+		return show(cmd, output, list, nil)
+	}
+	for i, object := range objects {
+		if i > 0 {
+			cli.Say(cmd, "---")
+		}
+		if err := show(cmd, "yaml", object, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}

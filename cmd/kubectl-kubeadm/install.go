@@ -1,0 +1,220 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/spf13/cobra"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/deploy"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler"
+)
+
+type installOptions struct {
+	image       string
+	pullSecrets []string
+	dryRun      bool
+	timeout     time.Duration
+	output      format
+}
+
+func installCommand(k *connection) *cobra.Command {
+	o := &installOptions{}
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Install or upgrade the operator, and wait until it has adopted the cluster",
+		Long: `Install the operator, and wait until it has adopted the cluster. No manifest changes, and nothing restarts.
+Run again, it upgrades the operator to this plugin's version, from the repository and with the pull secrets that it has.`,
+		Example: `  kubectl kubeadm install --image registry.example.org/kubeadm-operator:` + version + ` --image-pull-secret registry
+  kubectl kubeadm install --dry-run > install.yaml`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if _, err := name.ParseReference(o.image); cmd.Flags().Changed("image") && err != nil {
+				return fmt.Errorf("--image %q is no image's name", o.image)
+			}
+			if o.dryRun {
+				return o.print(cmd)
+			}
+			if err := k.open(); err != nil {
+				return err
+			}
+			return o.install(cmd, k)
+		},
+	}
+	cmd.Flags().StringVar(&o.image, "image", "", "the operator's image (default "+defaultImage()+", which has to be on the nodes)")
+	cmd.Flags().StringSliceVar(&o.pullSecrets, "image-pull-secret", nil, "Secret in "+deploy.Namespace+" with which to pull it")
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "print the manifests, with no cluster")
+	cmd.Flags().DurationVar(&o.timeout, "timeout", 5*time.Minute, "how long to wait for each of the manager and the adoption")
+	o.output.addFlag(cmd)
+	return cmd
+}
+
+func (o *installOptions) print(cmd *cobra.Command) error {
+	objects, err := manifests(cmp.Or(o.image, defaultImage()), o.pullSecrets)
+	if err != nil {
+		return err
+	}
+	var printed []runtime.Object
+	for _, object := range objects {
+		printed = append(printed, object)
+	}
+	return printObjects(cmd, o.output, printed)
+}
+
+func (o *installOptions) install(cmd *cobra.Command, k *connection) error {
+	ctx := cmd.Context()
+	if o.output != "" {
+		return errors.New("--output is for --dry-run")
+	}
+	survey, err := reconciler.SurveyCluster(ctx, k)
+	if err != nil {
+		return fmt.Errorf("nothing was installed: %w", err)
+	}
+	cli.Say(cmd, "Found Kubernetes %s, built by kubeadm. Control-plane nodes: %d", survey.Kubeadm.KubernetesVersion, len(survey.Mirrors))
+	existing, err := k.manager(ctx)
+	if err != nil {
+		return err
+	}
+	o.keepFrom(existing, cmd.Flags().Changed("image-pull-secret"))
+	objects, err := manifests(o.image, o.pullSecrets)
+	if err != nil {
+		return err
+	}
+	// The pull secrets lie in the namespace, so that comes first and alone.
+	at := slices.IndexFunc(objects, func(object *unstructured.Unstructured) bool { return object.GetKind() == "Namespace" })
+	if err := k.applyAll(ctx, objects[at]); err != nil {
+		return err
+	}
+	if err := o.checkPullSecrets(ctx, k); err != nil {
+		return err
+	}
+	if err := k.applyAll(ctx, slices.Delete(objects, at, at+1)...); err != nil {
+		return err
+	}
+	cli.Say(cmd, "Applied the manifests, with image %s", o.image)
+	if err := waitFor(cmd, o.timeout, k.managerStarted); err != nil {
+		return err
+	}
+	if err := waitFor(cmd, o.timeout, k.adopted); err != nil {
+		return err
+	}
+	return k.printFindings(cmd)
+}
+
+// keepFrom takes what the flags do not say from the manager that is being upgraded, if there is one.
+func (o *installOptions) keepFrom(existing *appsv1.Deployment, secretsGiven bool) {
+	if existing == nil {
+		o.image = cmp.Or(o.image, defaultImage())
+		return
+	}
+	pod := existing.Spec.Template.Spec
+	repository, _, _ := strings.Cut(pod.Containers[0].Image, "@")
+	if colon := strings.LastIndex(repository, ":"); colon > strings.LastIndex(repository, "/") {
+		repository = repository[:colon]
+	}
+	o.image = cmp.Or(o.image, repository+":"+version)
+	for _, secret := range pod.ImagePullSecrets {
+		if !secretsGiven {
+			o.pullSecrets = append(o.pullSecrets, secret.Name)
+		}
+	}
+}
+
+func (o *installOptions) checkPullSecrets(ctx context.Context, k *connection) error {
+	for _, secret := range o.pullSecrets {
+		if err := k.Get(ctx, client.ObjectKey{Namespace: deploy.Namespace, Name: secret}, &corev1.Secret{}); apierrors.IsNotFound(err) {
+			return fmt.Errorf("the namespace is there, but not the pull secret. Create it, and run this again:\n"+
+				"  kubectl -n %s create secret docker-registry %s --docker-server=HOST --docker-username=USER --docker-password=PASSWORD", deploy.Namespace, secret)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (k *connection) applyAll(ctx context.Context, objects ...*unstructured.Unstructured) error {
+	for _, object := range objects {
+		if err := k.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.ForceOwnership); err != nil {
+			return fmt.Errorf("apply %s %s: %w", object.GetKind(), object.GetName(), err)
+		}
+	}
+	return nil
+}
+
+func (k *connection) managerPods(ctx context.Context, manager *appsv1.Deployment) ([]corev1.Pod, error) {
+	var pods corev1.PodList
+	err := k.List(ctx, &pods, client.InNamespace(deploy.Namespace), client.MatchingLabels(manager.Spec.Selector.MatchLabels))
+	return pods.Items, err
+}
+
+func (k *connection) managerStarted(ctx context.Context) (string, error) {
+	manager, err := k.manager(ctx)
+	if err != nil || manager == nil {
+		return "", cmp.Or(err, errNoOperator)
+	}
+	if s := manager.Status; s.ObservedGeneration == manager.Generation && s.AvailableReplicas > 0 && s.UpdatedReplicas == s.Replicas {
+		return "", nil
+	}
+	pods, err := k.managerPods(ctx, manager)
+	for _, pod := range pods {
+		for _, c := range pod.Status.ContainerStatuses {
+			waiting, image := c.State.Waiting, manager.Spec.Template.Spec.Containers[0].Image
+			if waiting != nil && strings.Contains(waiting.Reason, "Image") && pod.Spec.Containers[0].Image == image {
+				return fmt.Sprintf("Node %s cannot get %s. Load it on the control-plane nodes, or run this again with --image and --image-pull-secret: %s",
+					pod.Spec.NodeName, image, waiting.Message), nil
+			}
+		}
+	}
+	return "Waiting for the manager to start", err
+}
+
+func (k *connection) adopted(ctx context.Context) (string, error) {
+	const waiting = "Waiting for the adoption. If that lasts, see `kubectl -n " + deploy.Namespace + " get events`"
+	s, err := k.summary(ctx)
+	switch {
+	case errors.Is(err, errNoCluster) || meta.IsNoMatchError(err):
+		return waiting, nil
+	case err != nil:
+		return "", err
+	case slices.Contains([]string{reasonUnseen, reasonNoManager, v1alpha1.ReasonInspecting, v1alpha1.ReasonStarting, v1alpha1.ReasonQueued}, s.Reason):
+		return waiting, nil
+	}
+	return "", nil
+}
+
+func (k *connection) printFindings(cmd *cobra.Command) error {
+	objects, err := k.state(cmd.Context())
+	if err != nil {
+		return err
+	}
+	list := func(settings v1alpha1.ControlPlane) string {
+		return strings.Join(changed(v1alpha1.ControlPlane{}, settings), "; ")
+	}
+	cli.Say(cmd, "Beyond kubeadm's defaults, the cluster has %s", cmp.Or(list(objects.Cluster.Spec.ControlPlane), "nothing"))
+	for _, node := range objects.Nodes {
+		if own := list(node.Spec.ControlPlane); own != "" {
+			cli.Say(cmd, "Node %s has %s", node.Name, own)
+		}
+	}
+	cli.Say(cmd, "")
+	s := objects.summary()
+	if s.print(cmd); !s.Ready {
+		return cli.ErrDiffers
+	}
+	return nil
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+)
+
+// What needs a cluster is tested beside the reconciler, which has one.
+
+func offline(t *testing.T, stdin, line string, code int, words ...string) string {
+	t.Helper()
+	var stdout, stderr strings.Builder
+	got := run(t.Context(), cli.Streams{In: strings.NewReader(stdin), Out: &stdout, Err: &stderr}, append(strings.Fields(line), "--kubeconfig="+os.DevNull))
+	for _, word := range words {
+		if printed := stdout.String() + stderr.String(); got != code || !strings.Contains(printed, word) {
+			t.Errorf("%s: exit code %d, want %d and %q in:\n%.2000s", line, got, code, word, printed)
+		}
+	}
+	return stdout.String()
+}
+
+func TestWithNoCluster(t *testing.T) {
+	offline(t, "", "install --dry-run --image=registry.example/o:1 --image-pull-secret=a,b", 0, "image: registry.example/o:1", "- name: b\n", "kind: CustomResourceDefinition")
+	offline(t, "", "install --dry-run --image=a:b:c", cli.ExitError, "no image's name")
+	offline(t, "", "install --dry-run --image=", cli.ExitError, "no image's name")
+	offline(t, "", "version --client -o json", 0, `"plugin": "unknown"`)
+	offline(t, "", "rollout undoo", cli.ExitError, `unknown command "undoo"`)
+	offline(t, "", "status -o wide", cli.ExitError, "json or yaml")
+	offline(t, "", "diff", cli.ExitError, "filename")
+	offline(t, "", "diff -f absent.yaml", cli.ExitError, "absent.yaml: no such file")
+}
+
+func TestImportOfKubeadmsFile(t *testing.T) {
+	const head = "kind: ClusterConfiguration\napiVersion: kubeadm.k8s.io/"
+	const want = `apiVersion: kubeadm-operator.dev/v1alpha1
+kind: ClusterConfiguration
+metadata:
+  name: cluster
+spec:
+  scheduler:
+    extraArgs:
+    - name: v
+      value: "2"
+`
+	for _, text := range []string{
+		head + "v1beta3\nscheduler: {extraArgs: {v: '2'}}",
+		"\ufeffkind: InitConfiguration\r\napiVersion: kubeadm.k8s.io/v1beta4\r\n---\r\n" + head + "v1beta4\r\nscheduler: {extraArgs: [{name: v, value: '2'}]}\r\n",
+	} {
+		if got := offline(t, text, "import -f -", 0, "spec:"); got != want {
+			t.Errorf("%s gives:\n%s", text, got)
+		}
+	}
+	offline(t, head+"v1beta3\nscheduler: {extraArgs: {v: 2}}", "import -f -", cli.ExitError, "standard input", "line 3", "scheduler.extraArgs.v")
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"kubeadm-operator.dev/kubeadm-operator/deploy"
+)
+
+func defaultImage() string { return "localhost/kubeadm-operator:" + version }
+
+// manifests returns what installs the operator. They stay unstructured, since an apply owns every field that it sends.
+func manifests(image string, pullSecrets []string) (objects []*unstructured.Unstructured, err error) {
+	texts, err := deploy.Manifests()
+	if err != nil {
+		return nil, err
+	}
+	decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(bytes.Join(texts, []byte("\n---\n"))))
+	for {
+		object := &unstructured.Unstructured{}
+		if err := decoder.Decode(&object.Object); errors.Is(err, io.EOF) {
+			return objects, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if object.GetKind() == "Deployment" {
+			if err := setImage(object, image, pullSecrets); err != nil {
+				return nil, err
+			}
+		}
+		if object.Object != nil {
+			objects = append(objects, object)
+		}
+	}
+}
+
+func setImage(object *unstructured.Unstructured, image string, pullSecrets []string) (err error) {
+	var manager appsv1.Deployment
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &manager); err != nil {
+		return err
+	}
+	pod := &manager.Spec.Template.Spec
+	pod.Containers[0].Image = image
+	for _, name := range pullSecrets {
+		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
+	}
+	object.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(&manager)
+	delete(object.Object, "status")
+	return err
+}

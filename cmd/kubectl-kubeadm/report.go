@@ -1,0 +1,154 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/deploy"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler"
+)
+
+func reportCommand(k *connection) *cobra.Command {
+	var to string
+	cmd := &cobra.Command{
+		Use:   "report",
+		Short: "Write a support bundle with no secret in it",
+		Long: `Write a gzipped tar with the specs and their status, the state of the control plane's pods, and the operator's pods, logs and
+Events. Env values, patches and inline files are digests, no Secret or ConfigMap is in it, and URLs lose their user and
+query. Other flag values, names and addresses stay.`,
+		Example: "  kubectl kubeadm report --to report.tar.gz",
+		Args:    cobra.NoArgs,
+		RunE: k.connected(func(cmd *cobra.Command, _ []string) error {
+			// Any part may be what is broken, but a report of nothing helps nobody.
+			manager, err := k.manager(cmd.Context())
+			if manager == nil {
+				return cmp.Or(err, errNoOperator)
+			}
+			if to == "" {
+				to = "kubeadm-operator-report-" + time.Now().UTC().Format("20060102-150405") + ".tar.gz"
+			}
+			b := bundle{}
+			add(b, "manager.yaml", manager.Status, nil)
+			add(b, "versions.yaml", versions{version, manager.Spec.Template.Spec.Containers[0].Image}, nil)
+			k.addSpecs(cmd.Context(), b)
+			k.addControlPlane(cmd.Context(), b)
+			k.addOwnPods(cmd.Context(), b)
+			k.addEvents(cmd.Context(), b)
+			if err := writeArchive(cmd, to, b); err != nil || to == "-" {
+				return err
+			}
+			cli.Say(cmd, "wrote %s", to)
+			return nil
+		}),
+	}
+	cmd.Flags().StringVar(&to, "to", "", "new file to write; - is standard output (default: one named after the time)")
+	return cmd
+}
+
+// bundle is the files of a report.
+type bundle map[string][]byte
+
+var (
+	urlUser  = regexp.MustCompile(`://[^/\s@]*@`)
+	urlQuery = regexp.MustCompile(`(://[^\s?]*\?)[^\s"']*`)
+)
+
+// addText puts the error in place of what could not be read.
+func (b bundle) addText(name string, text []byte, err error) {
+	if err != nil {
+		name, text = name+".error", []byte(err.Error()+"\n")
+	}
+	b["report/"+name] = urlQuery.ReplaceAll(urlUser.ReplaceAll(text, []byte("://hidden@")), []byte("${1}hidden"))
+}
+
+func add[T any](b bundle, name string, value T, err error) {
+	text, errText := yaml.Marshal(value)
+	b.addText(name, text, cmp.Or(err, errText))
+}
+
+// bare drops the annotations, where kubectl keeps a copy of the spec.
+func bare(m metav1.ObjectMeta) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: m.Name, UID: m.UID, Generation: m.Generation, CreationTimestamp: m.CreationTimestamp}
+}
+
+func (k *connection) addSpecs(ctx context.Context, b bundle) {
+	objects, err := k.state(ctx)
+	if err != nil {
+		b.addText("cluster.yaml", nil, err)
+		return
+	}
+	objects.Cluster.ObjectMeta, objects.Cluster.Spec.ControlPlane = bare(objects.Cluster.ObjectMeta), redacted(objects.Cluster.Spec.ControlPlane)
+	add(b, "cluster.yaml", objects.Cluster, nil)
+	for _, node := range objects.Nodes {
+		node.ObjectMeta, node.Spec.ControlPlane = bare(node.ObjectMeta), redacted(node.Spec.ControlPlane)
+		add(b, "nodes/"+node.Name+"/configuration.yaml", node, nil)
+	}
+}
+
+// addControlPlane takes only the state of the mirror pods. Their specs, and whatever a component has said, may hold anything.
+func (k *connection) addControlPlane(ctx context.Context, b bundle) {
+	survey, err := reconciler.SurveyCluster(ctx, k)
+	if err != nil {
+		b.addText("kubeadm.yaml", nil, err)
+		return
+	}
+	add(b, "kubeadm.yaml", survey.Kubeadm.Facts, nil)
+	for name, mirrors := range survey.Mirrors {
+		var node corev1.Node
+		err := k.Get(ctx, client.ObjectKey{Name: name}, &node)
+		add(b, "nodes/"+name+"/node.yaml", corev1.NodeStatus{Conditions: node.Status.Conditions, NodeInfo: node.Status.NodeInfo, Capacity: node.Status.Capacity}, err)
+		for component, pod := range mirrors {
+			add(b, fmt.Sprintf("nodes/%s/%s.yaml", name, component), withoutMessages(pod.Status), nil)
+		}
+	}
+}
+
+func withoutMessages(status corev1.PodStatus) corev1.PodStatus {
+	for _, c := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+		for _, ended := range []*corev1.ContainerStateTerminated{c.State.Terminated, c.LastTerminationState.Terminated} {
+			if ended != nil {
+				ended.Message = ""
+			}
+		}
+	}
+	return status
+}
+
+// addOwnPods leaves out the Jobs' answers, since an inspection's holds the manifests.
+func (k *connection) addOwnPods(ctx context.Context, b bundle) {
+	var pods corev1.PodList
+	core, err := corev1client.NewForConfig(k.config)
+	if err = cmp.Or(err, k.List(ctx, &pods, client.InNamespace(deploy.Namespace), client.MatchingLabels{"app.kubernetes.io/name": deploy.Manager})); err != nil {
+		b.addText("pods", nil, err)
+		return
+	}
+	for _, pod := range pods.Items {
+		add(b, "pods/"+pod.Name+".yaml", withoutMessages(pod.Status), nil)
+		log, err := core.Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{Container: pod.Spec.Containers[0].Name, TailLines: new(int64(5000))}).DoRaw(ctx)
+		b.addText("pods/"+pod.Name+".log", log, err)
+	}
+}
+
+func (k *connection) addEvents(ctx context.Context, b bundle) {
+	for namespace, selector := range map[string]client.MatchingFields{deploy.Namespace: {}, metav1.NamespaceDefault: {"reportingComponent": deploy.Manager}} {
+		var events corev1.EventList
+		err := k.List(ctx, &events, client.InNamespace(namespace), selector)
+		var text []byte
+		for _, e := range events.Items {
+			text = fmt.Appendf(text, "%s %s %s/%s %s: %s\n", e.CreationTimestamp.UTC().Format(time.RFC3339), e.Type, e.InvolvedObject.Kind, e.InvolvedObject.Name, e.Reason, e.Message)
+		}
+		b.addText("events/"+namespace+".txt", text, err)
+	}
+}

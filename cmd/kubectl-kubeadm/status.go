@@ -1,0 +1,218 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/deploy"
+)
+
+// summary is the control plane on one screen.
+type summary struct {
+	Ready   bool          `json:"ready"`
+	Reason  string        `json:"reason"`
+	Message string        `json:"message"`
+	Version string        `json:"version,omitempty"`
+	Nodes   []nodeSummary `json:"nodes"`
+	// Notes are the nodes' own messages, and warnings.
+	Notes []string `json:"notes,omitempty"`
+
+	// stuck is true if nothing more happens until somebody acts.
+	stuck bool
+}
+
+type nodeSummary struct {
+	Name       string                        `json:"name"`
+	Reason     string                        `json:"reason"`
+	Components map[v1alpha1.Component]string `json:"components"`
+}
+
+// The reasons of a summary that are none of a condition.
+const (
+	reasonUnseen    = "Unseen"
+	reasonNoManager = "NoManager"
+)
+
+func statusCommand(k *connection) *cobra.Command {
+	var output format
+	cmd := &cobra.Command{
+		Use:     "status",
+		Short:   "Show each node's components, what is wrong, and what to do",
+		Example: "  kubectl kubeadm status\n  kubectl kubeadm status -o json",
+		Args:    cobra.NoArgs,
+		RunE: k.connected(func(cmd *cobra.Command, _ []string) error {
+			s, err := k.summary(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if err := show(cmd, output, s, func() { s.print(cmd) }); err != nil || s.Ready {
+				return err
+			}
+			return cli.ErrDiffers
+		}),
+	}
+	output.addFlag(cmd)
+	return cmd
+}
+
+func (k *connection) summary(ctx context.Context) (*summary, error) {
+	objects, err := k.state(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := objects.summary()
+	// Status stays as it was when its writer goes. Whoever may read only our kinds cannot tell.
+	switch manager, err := k.manager(ctx); {
+	case apierrors.IsForbidden(err):
+	case err != nil:
+		return nil, err
+	case manager == nil:
+		return nil, errNoOperator
+	case manager.Status.AvailableReplicas == 0:
+		s.Ready, s.stuck, s.Reason = false, false, reasonNoManager
+		s.Message = "no manager is running, so this may be out of date: see `kubectl -n " + deploy.Namespace + " get pods`"
+	}
+	return s, nil
+}
+
+// ready returns an object's Ready condition, which is not one for an earlier generation.
+func ready(conditions []metav1.Condition, generation int64) metav1.Condition {
+	if c := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady); c != nil && c.ObservedGeneration == generation {
+		return *c
+	}
+	return metav1.Condition{Reason: reasonUnseen, Message: "the operator has yet to see the latest edit"}
+}
+
+// byItself are the reasons that may go with no one's help.
+var byItself = []string{
+	reasonUnseen, v1alpha1.ReasonInspecting, v1alpha1.ReasonRehearsing, v1alpha1.ReasonWriting, v1alpha1.ReasonProbation, v1alpha1.ReasonStarting,
+	v1alpha1.ReasonQueued, v1alpha1.ReasonWaitingAtGate, v1alpha1.ReasonNodeNotReady,
+	// Somebody who follows a rollout in one window may steer it in another.
+	v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonPaused, v1alpha1.ReasonHeld,
+}
+
+func (o *state) summary() *summary {
+	overall := ready(o.Cluster.Status.Conditions, o.Cluster.Generation)
+	s := &summary{Version: o.Cluster.Status.Version}
+	for _, node := range o.Nodes {
+		own := ready(node.Status.Conditions, node.Generation)
+		row := nodeSummary{Name: node.Name, Reason: own.Reason, Components: map[v1alpha1.Component]string{}}
+		excluded := slices.Contains(o.Cluster.Spec.Rollout.ExcludeNodes, node.Name) || own.Reason == v1alpha1.ReasonNoControlPlaneNode
+		// The cluster's status is written after the nodes', and does not tell which generation of theirs it has seen.
+		if own.Status != metav1.ConditionTrue && !excluded && (overall.Status == metav1.ConditionTrue || own.Reason == reasonUnseen) {
+			overall = own
+		}
+		if own.Reason != v1alpha1.ReasonConverged && own.Reason != v1alpha1.ReasonQueued && own.Reason != v1alpha1.ReasonStopped {
+			s.Notes = append(s.Notes, own.Message)
+		}
+		for _, c := range node.Status.Components {
+			row.Components[c.Name] = componentState(c, meta.IsStatusConditionPresentAndEqual(node.Status.Conditions, v1alpha1.ConditionInSync, metav1.ConditionUnknown))
+			for _, warning := range c.Warnings {
+				s.Notes = append(s.Notes, fmt.Sprintf("warning: %s: %s", c.Name, warning))
+			}
+		}
+		s.Nodes = append(s.Nodes, row)
+	}
+	for _, warning := range o.Cluster.Status.KubeadmConfig.Warnings {
+		s.Notes = append(s.Notes, "warning: "+warning)
+	}
+	s.Ready, s.Reason, s.Message = overall.Status == metav1.ConditionTrue, overall.Reason, overall.Message
+	working := slices.ContainsFunc(s.Nodes, func(n nodeSummary) bool { return n.Reason == v1alpha1.ReasonWriting }) ||
+		(s.Reason == v1alpha1.ReasonUnhealthy || s.Reason == v1alpha1.ReasonUnmanaged) && meta.IsStatusConditionTrue(o.Cluster.Status.Conditions, v1alpha1.ConditionProgressing)
+	s.stuck = !s.Ready && !slices.Contains(byItself, s.Reason) && !working
+	slices.Sort(s.Notes)
+	s.Notes = slices.DeleteFunc(slices.Compact(s.Notes), func(note string) bool { return note == s.Message })
+	return s
+}
+
+const inSync = "in sync"
+
+func componentState(c v1alpha1.ComponentStatus, doubtful bool) string {
+	attempt, rehearsal := c.LastAttempt, c.LastRehearsal
+	switch {
+	case attempt != nil && attempt.Outcome == "":
+		return "writing"
+	case attempt != nil && !attempt.Superseded && attempt.Outcome == v1alpha1.OutcomeRolledBack:
+		return "rolled back"
+	case attempt != nil && !attempt.Superseded && attempt.Outcome == v1alpha1.OutcomeFailed:
+		return "failed"
+	case attempt != nil && !attempt.Superseded && attempt.Outcome == v1alpha1.OutcomeRefused,
+		c.Change != "" && rehearsal != nil && !rehearsal.Passed && rehearsal.Revision == c.DesiredRevision:
+		return "refused"
+	case c.Change != "":
+		return "to change"
+	case len(c.Drift) > 0:
+		return "drifted"
+	case len(c.Args) == 0: // it could not be compared
+		return "blocked"
+	case c.OnProbation:
+		return "on probation"
+	case doubtful:
+		return "not known"
+	}
+	return inSync
+}
+
+func (s *summary) print(cmd *cobra.Command) {
+	head := []string{"NODE"}
+	for _, component := range v1alpha1.Components() {
+		head = append(head, plain.paint(cmd, strings.ToUpper(strings.TrimPrefix(string(component), "kube-"))))
+	}
+	rows := []string{strings.Join(append(head, "STATE"), "\t")}
+	for _, node := range s.Nodes {
+		cells := []string{node.Name}
+		for _, component := range v1alpha1.Components() {
+			switch text := node.Components[component]; text {
+			case "":
+				cells = append(cells, plain.paint(cmd, "-"))
+			case inSync:
+				cells = append(cells, green.paint(cmd, text))
+			case "rolled back", "failed", "refused", "blocked":
+				cells = append(cells, red.paint(cmd, text))
+			default:
+				cells = append(cells, yellow.paint(cmd, text))
+			}
+		}
+		rows = append(rows, strings.Join(append(cells, node.Reason), "\t"))
+	}
+	table(cmd, rows)
+	cli.Say(cmd, "\nKubernetes %s. %s", s.Version, s.headline(cmd))
+	for _, note := range s.Notes {
+		cli.Say(cmd, "- %s", note)
+	}
+	if next := nextStep[s.Reason]; next != "" {
+		cli.Say(cmd, "Next: kubectl kubeadm %s", next)
+	}
+}
+
+func (s *summary) headline(cmd *cobra.Command) string {
+	switch {
+	case s.Ready:
+		return green.paint(cmd, "Ready") + ": " + s.Message
+	case s.stuck:
+		return red.paint(cmd, s.Reason) + ": " + s.Message
+	}
+	return yellow.paint(cmd, s.Reason) + ": " + s.Message
+}
+
+var nextStep = map[string]string{
+	v1alpha1.ReasonPaused:              "rollout resume [NODE]",
+	v1alpha1.ReasonAwaitingApproval:    "rollout approve",
+	v1alpha1.ReasonDriftReported:       "adopt NODE, to keep the edit",
+	v1alpha1.ReasonHeld:                "adopt NODE, to keep a repair",
+	v1alpha1.ReasonWriting:             "rollout status",
+	v1alpha1.ReasonRehearsing:          "rollout status",
+	v1alpha1.ReasonGuarded:             "rollout undo, unless it is meant",
+	v1alpha1.ReasonInvalidSpec:         "rollout undo",
+	string(v1alpha1.OutcomeRefused):    "rollout undo, or rollout retry",
+	string(v1alpha1.OutcomeRolledBack): "rollout undo, or rollout retry",
+}

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/deploy"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler"
+)
+
+func uninstallCommand(k *connection) *cobra.Command {
+	var purge bool
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "uninstall",
+		Short: "Remove the operator, and leave the control plane as it is",
+		Long: `Remove the manager and its rights, once a write that is under way has ended. No manifest changes, and nothing restarts.
+The specs and the namespace stay, so that a later install goes on from there.`,
+		Example: "  kubectl kubeadm uninstall\n  kubectl kubeadm import > cluster.yaml && kubectl kubeadm uninstall --purge",
+		Args:    cobra.NoArgs,
+		RunE:    k.connected(func(cmd *cobra.Command, _ []string) error { return k.uninstall(cmd, purge, timeout) }),
+	}
+	cmd.Flags().BoolVar(&purge, "purge", false, "also remove the CRDs with the specs, each node's state folder with its backups, and the namespace")
+	cmd.Flags().DurationVar(&timeout, "timeout", 15*time.Minute, "how long to wait at each step")
+	return cmd
+}
+
+func (k *connection) uninstall(cmd *cobra.Command, purge bool, timeout time.Duration) error {
+	ctx := cmd.Context()
+	manager, err := k.manager(ctx)
+	if err != nil {
+		return err
+	}
+	if manager == nil {
+		return errors.New("the operator is not installed in this cluster. To purge what an earlier one has left, install it again first")
+	}
+	files, sources, err := k.delivered(ctx)
+	if err != nil {
+		return err
+	}
+	removal := &reconciler.Removal{Client: k, Manager: &corev1.Pod{Spec: manager.Spec.Template.Spec}}
+	removal.Manager.Namespace = deploy.Namespace
+	if err := k.stopManager(cmd, manager, removal, timeout); err != nil {
+		return fmt.Errorf("%w. The manager is stopped: run uninstall again, or install to have it back", err)
+	}
+	var unreachable []string
+	if purge {
+		if err := waitFor(cmd, timeout, func(ctx context.Context) (_ string, err error) {
+			var running []string
+			running, unreachable, err = removal.Purge(ctx)
+			return listed("Removing ", running), err
+		}); err != nil {
+			return err
+		}
+	}
+	// The namespace may hold the only copy of an encryption key outside the nodes.
+	stays := map[string]bool{"CustomResourceDefinition": !purge, "Namespace": !purge || len(sources) > 0}
+	if err := k.deleteManifests(ctx, stays); err != nil {
+		return err
+	}
+	cli.Say(cmd, "The operator is removed. What stays:\n- on the nodes, the manifests as they are%s\n- the settings in kubeadm-config", listed(", and ", files))
+	if !purge {
+		cli.Say(cmd, "- on the nodes, %s with the backups\n- the specs, and namespace %s", effective.StateDir, deploy.Namespace)
+		return nil
+	}
+	if len(unreachable) > 0 {
+		cli.Say(cmd, "- %s on %s, which no Job reaches", effective.StateDir, strings.Join(unreachable, ", "))
+	}
+	if len(sources) > 0 {
+		cli.Say(cmd, "- namespace %s, for your %s. Delete it when you have a copy of those", deploy.Namespace, strings.Join(sources, ", "))
+	}
+	return nil
+}
+
+// listed is empty for no items.
+func listed(prefix string, items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return prefix + strings.Join(items, ", ")
+}
+
+// delivered returns the paths of the specs' files, and the names of the objects that they come from.
+func (k *connection) delivered(ctx context.Context) (files, sources []string, err error) {
+	objects, err := k.state(ctx)
+	if errors.Is(err, errNoCluster) || meta.IsNoMatchError(err) {
+		return nil, nil, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+	specs := []*v1alpha1.ControlPlane{&objects.Cluster.Spec.ControlPlane}
+	for i := range objects.Nodes {
+		specs = append(specs, &objects.Nodes[i].Spec.ControlPlane)
+	}
+	found, err := reconciler.Sources(ctx, k, deploy.Namespace, specs...)
+	for _, name := range slices.Sorted(maps.Keys(found.ConfigMaps)) {
+		sources = append(sources, "ConfigMap "+name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(found.Secrets)) {
+		sources = append(sources, "Secret "+name)
+	}
+	return effective.AllFilePaths(specs...), sources, err
+}
+
+// stopManager leaves the Deployment, whose image a purge needs and whose presence lets an interrupted run be repeated.
+func (k *connection) stopManager(cmd *cobra.Command, manager *appsv1.Deployment, removal *reconciler.Removal, timeout time.Duration) error {
+	if err := k.Patch(cmd.Context(), manager, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"replicas": 0}}`))); err != nil {
+		return err
+	}
+	return waitFor(cmd, timeout, func(ctx context.Context) (string, error) {
+		if pods, err := k.managerPods(ctx, manager); err != nil || len(pods) > 0 {
+			return "Waiting for the manager to stop", err
+		}
+		running, err := removal.Writers(ctx)
+		return listed("Waiting for ", running), err
+	})
+}
+
+func (k *connection) deleteManifests(ctx context.Context, stays map[string]bool) error {
+	objects, err := manifests(defaultImage(), nil)
+	if err != nil {
+		return err
+	}
+	for _, object := range objects {
+		if !stays[object.GetKind()] {
+			err = errors.Join(err, client.IgnoreNotFound(k.Delete(ctx, object)))
+		}
+	}
+	return err
+}

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+)
+
+type versions struct {
+	Plugin string `json:"plugin"`
+	// Operator is the manager's image.
+	Operator string `json:"operator,omitempty"`
+}
+
+func versionCommand(k *connection) *cobra.Command {
+	var output format
+	var clientOnly bool
+	cmd := &cobra.Command{
+		Use: "version", Short: "Print the plugin's version and the operator's image", Example: "  kubectl kubeadm version --client", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			found := versions{Plugin: version}
+			if !clientOnly {
+				found.Operator, err = k.operatorImage(cmd)
+			}
+			return cmp.Or(show(cmd, output, found, func() {
+				if cli.Say(cmd, "Plugin: %s", found.Plugin); found.Operator != "" {
+					cli.Say(cmd, "Operator: %s", found.Operator)
+				}
+			}), err)
+		},
+	}
+	cmd.Flags().BoolVar(&clientOnly, "client", false, "only the plugin's, with no cluster")
+	output.addFlag(cmd)
+	return cmd
+}
+
+func (k *connection) operatorImage(cmd *cobra.Command) (string, error) {
+	if err := k.open(); err != nil {
+		return "", err
+	}
+	manager, err := k.manager(cmd.Context())
+	if manager == nil {
+		return "", cmp.Or(err, errNoOperator)
+	}
+	return manager.Spec.Template.Spec.Containers[0].Image, nil
+}

@@ -1,0 +1,179 @@
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/history"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+)
+
+// What follows runs the loop's own code in a client, with its user's rights, so that the two cannot disagree.
+
+// View is the control plane as the loop would read it now. Nothing is written through it.
+type View struct {
+	cluster *clusterconfiguration.Cluster
+}
+
+// Look reads the control plane of an operator in that namespace.
+func Look(ctx context.Context, c client.Client, namespace string) (*View, error) {
+	l := &loop{client: client.NewDryRunClient(c), clock: clock.RealClock{}, refusals: nodejob.Refusals{}, self: &corev1.Pod{Spec: corev1.PodSpec{Containers: make([]corev1.Container, 1)}}}
+	l.self.Namespace = namespace
+	cluster, _, err := l.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &View{cluster}, nil
+}
+
+// Proposal is what is to be applied. What it lacks stays as it is in the cluster.
+type Proposal struct {
+	Cluster *v1alpha1.ClusterConfiguration
+	Nodes   []v1alpha1.NodeConfiguration
+	Sources effective.Sources
+}
+
+// Change is what a rollout would do to one component on one node.
+type Change struct {
+	Node      string             `json:"node"`
+	Component v1alpha1.Component `json:"component"`
+	// Name is the change's for approvals and allowUnsafe.
+	Name  string           `json:"change,omitempty"`
+	Drift []v1alpha1.Drift `json:"drift,omitempty"`
+	// Refusal, if set, says why nothing would be written.
+	Refusal  string   `json:"refusal,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	Restarts int      `json:"restarts"`
+	// APIAway is true if the cluster's API would not answer during a restart.
+	APIAway bool `json:"apiAway"`
+}
+
+// Preview returns the changes that a proposal would lead to, in the order of the rollout. It rehearses none.
+func (v *View) Preview(ctx context.Context, p Proposal) ([]Change, error) {
+	cluster := v.cluster
+	if p.Cluster != nil {
+		cluster.Config = p.Cluster
+	}
+	if idle := cluster.Idle(); idle != nil {
+		return nil, errors.New(idle.Message)
+	}
+	for i, config := range p.Nodes {
+		n, err := v.node(config.Name)
+		if err != nil {
+			return nil, err
+		}
+		n.Config = &p.Nodes[i]
+	}
+	if cluster.Config == nil {
+		return nil, errors.New("the operator has not adopted the cluster yet")
+	}
+	cluster.Config.Spec.Rollout.Default()
+	shared, err := cluster.Shared(ctx)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(shared.Sources.ConfigMaps, p.Sources.ConfigMaps)
+	maps.Copy(shared.Sources.Secrets, p.Sources.Secrets)
+	var changes []Change
+	for _, n := range cluster.Nodes {
+		if slices.Contains(cluster.Config.Spec.Rollout.ExcludeNodes, n.Object.Name) {
+			continue
+		}
+		n.Assess(ctx, shared)
+		pending, err := n.Pending()
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range pending {
+			// Two members of etcd lose their quorum with either. With no endpoint, every client talks to one node.
+			alone := len(cluster.Nodes) == 1 || cluster.Kubeadm.ControlPlaneEndpoint == "" || len(cluster.Nodes) == 2 && c.Component == v1alpha1.ComponentEtcd
+			changes = append(changes, Change{
+				Node: n.Object.Name, Component: c.Component, Name: c.Name, Drift: c.Drift, Refusal: c.Refusal, Warnings: c.Warnings,
+				Restarts: c.Restarts, APIAway: c.Restarts > 0 && c.Component.CarriesAPI() && alone,
+			})
+		}
+	}
+	return changes, nil
+}
+
+func (v *View) node(name string) (*nodeconfiguration.Node, error) {
+	var names []string
+	for _, n := range v.cluster.Nodes {
+		if names = append(names, n.Object.Name); n.Object.Name == name {
+			return n, nil
+		}
+	}
+	return nil, fmt.Errorf("%s is no control-plane node; those are %s", name, names)
+}
+
+// ErrUninspected says that a node's manifests have changed since the operator last read them.
+var ErrUninspected = nodeconfiguration.ErrUninspected
+
+// Adopt returns a node's NodeConfiguration, changed so that its manifests have no drift.
+func (v *View) Adopt(node string) (*v1alpha1.NodeConfiguration, error) {
+	if idle := v.cluster.Idle(); idle != nil {
+		return nil, errors.New(idle.Message)
+	}
+	n, err := v.node(node)
+	if err != nil {
+		return nil, err
+	}
+	if v.cluster.Config == nil {
+		return nil, fmt.Errorf("%s: %w", node, ErrUninspected)
+	}
+	return n.Readopted(&v.cluster.Config.Spec.ControlPlane, v.cluster.Kubeadm)
+}
+
+// Sources reads the ConfigMaps and Secrets that the specs' files refer to. One that does not exist is nil.
+func Sources(ctx context.Context, c client.Client, namespace string, specs ...*v1alpha1.ControlPlane) (effective.Sources, error) {
+	sources := effective.NewSources()
+	return sources, clusterconfiguration.ReadSources(ctx, c, namespace, sources, specs...)
+}
+
+// Survey is what can be told of a cluster with no operator in it.
+type Survey struct {
+	Kubeadm *kubeadm.Config
+	// Mirrors has an entry for each control-plane node. Admission may have changed its pods.
+	Mirrors map[string]map[v1alpha1.Component]*corev1.Pod
+}
+
+// SurveyCluster fails, with the reason, for a cluster that the operator does not support.
+func SurveyCluster(ctx context.Context, c client.Client) (*Survey, error) {
+	mirrors, err := nodeconfiguration.Mirrors(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	config, err := clusterconfiguration.Supported(ctx, c, len(mirrors))
+	return &Survey{config, mirrors}, err
+}
+
+// PastSpec is the settings that an object had from some time on.
+type PastSpec struct {
+	Revision int64
+	Time     time.Time
+	Settings v1alpha1.ControlPlane
+}
+
+// History returns the last settings of a ClusterConfiguration or a NodeConfiguration, oldest first.
+func History(ctx context.Context, c client.Client, namespace string, object client.Object) ([]PastSpec, error) {
+	all, err := history.List(ctx, c, namespace)
+	var past []PastSpec
+	for _, r := range history.Of(object, all) {
+		settings, errSettings := history.Settings(r)
+		past, err = append(past, PastSpec{r.Revision, r.CreationTimestamp.Time, settings}), errors.Join(err, errSettings)
+	}
+	return past, err
+}

@@ -1,0 +1,78 @@
+package nodeconfiguration
+
+import (
+	"errors"
+	"fmt"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+)
+
+// ErrUninspected says that the node's record does not show its manifests as they are.
+var ErrUninspected = errors.New("the operator has yet to read its manifests")
+
+// Pending is a change that is still to be made, or is refused.
+type Pending struct {
+	Component v1alpha1.Component
+	Name      string
+	Drift     []v1alpha1.Drift
+	Refusal   string
+	Warnings  []string
+	Restarts  int
+}
+
+// Pending returns what Assess has found.
+func (n *Node) Pending() (all []Pending, err error) {
+	if len(n.components) == 0 || !n.Known() {
+		return nil, fmt.Errorf("%s: %w", n.Object.Name, ErrUninspected)
+	}
+	for _, a := range n.components {
+		p := Pending{Component: a.Name, Name: a.proposed, Warnings: a.warnings}
+		if a.proposed != "" {
+			p.Drift = a.candidate.Drift
+		}
+		switch attempt := n.status.Component(a.Name).LastAttempt; {
+		case a.blocked != nil:
+			p.Refusal = a.blocked.Message
+		case a.Change == "":
+			continue
+		case a.Failed && attempt != nil:
+			p.Refusal = n.outcomeFinding(a.Name, attempt).Message
+		default:
+			p.Restarts = 1 + min(1, len(a.laggards.CannotRead))
+		}
+		all = append(all, p)
+	}
+	return all, nil
+}
+
+// Readopted returns the NodeConfiguration with what has been edited by hand. Its files and patches stay.
+func (n *Node) Readopted(cluster *v1alpha1.ControlPlane, config *kubeadm.Config) (*v1alpha1.NodeConfiguration, error) {
+	if n.Config == nil || !n.Known() {
+		return nil, fmt.Errorf("%s: %w", n.Object.Name, ErrUninspected)
+	}
+	object, over := n.Config.DeepCopy(), cluster.DeepCopy()
+	for _, component := range v1alpha1.Components() {
+		own := object.Spec.For(component)
+		*own = v1alpha1.Settings{Files: own.Files, Patches: own.Patches}
+		*over.For(component) = effective.Merge(*over.For(component), *own)
+	}
+	manifests := n.Manifests(config)
+	spec, failed := manifests.Adopt(over)
+	for _, component := range v1alpha1.Components() {
+		if manifests.Pods[component] == nil {
+			*object.Spec.For(component) = *n.Config.Spec.For(component).DeepCopy()
+			continue
+		}
+		if lost := Reveal(spec.For(component), n); len(lost) > 0 {
+			failed[component] = fmt.Errorf("no mirror pod shows the value of %s", lost)
+		}
+		if err := failed[component]; err != nil {
+			return nil, fmt.Errorf("%s cannot be adopted: %w", n.step(component), err)
+		}
+		*object.Spec.For(component) = effective.Merge(*object.Spec.For(component), *spec.For(component))
+		delete(object.Annotations, unadoptedAnnotation(component))
+	}
+	return object, nil
+}

@@ -1,0 +1,196 @@
+package reconciler
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+const (
+	clusterHead = "apiVersion: kubeadm-operator.dev/v1alpha1\nkind: ClusterConfiguration\nmetadata: {name: cluster}\n"
+
+	proposal = clusterHead + `spec:
+  scheduler:
+    extraArgs: [{name: v, value: "2"}]
+    extraVolumes: [{name: logs, hostPath: /var/log/s, mountPath: /var/log/s}]
+    files: [{path: /etc/kubernetes/scheduler/note, configMapKeyRef: {name: note, key: text}}]
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: note, namespace: kubeadm-operator-system}
+data: {text: hello}
+`
+)
+
+// digests are those of every manifest.
+func (w *world) digests() map[string]string {
+	all := map[string]string{}
+	for _, k := range w.nodes {
+		found, err := k.host().Read()
+		must(w.t, err)
+		for component, manifest := range found.Manifests {
+			all[k.name+"/"+string(component)] = manifest.Digest
+		}
+	}
+	return all
+}
+
+func TestWhatDiffPrintsIsWhatTheRolloutChangesAndUndoTakesBack(t *testing.T) {
+	w := pluginWorld(t, 2)
+	before, version := w.digests(), w.config().ResourceVersion
+	text := w.pluginWith(proposal, "diff -f -").want(1, "kube-scheduler on cp-2: restarts", "--v: (absent) → 2", "volume[logs]", "file[/etc/kubernetes/scheduler/note]", "The API stays up")
+	var changes []Change
+	must(t, json.Unmarshal([]byte(w.pluginWith(proposal, "diff -f - -o json --server-side").want(1)), &changes))
+	requireEqual(t, "the object's version", version, w.config().ResourceVersion)
+
+	var asJSON []string
+	for document := range strings.SplitSeq(proposal, "---\n") {
+		data, err := yaml.YAMLToJSON([]byte(document))
+		must(t, err)
+		asJSON = append(asJSON, string(data))
+	}
+	for name, form := range map[string]string{
+		"CRLF and a byte-order mark": "\ufeff" + strings.ReplaceAll(proposal, "\n", "\r\n"),
+		"a List in JSON":             `{"apiVersion": "v1", "kind": "List", "items": [` + strings.Join(asJSON, ",") + "]}",
+	} {
+		requireEqual(t, name, text, w.pluginWith(form, "diff -f -").want(1))
+	}
+
+	w.apply(proposal)
+	requireEqual(t, "changes", 2, len(changes))
+	for _, c := range changes {
+		requireWords(t, w.nodeConfig(c.Node).Status.Component(c.Component).LastAttempt.Message, effective.Describe(c.Drift))
+	}
+	w.pluginWith(proposal, "diff -f -").want(0, "Nothing would change")
+	w.pluginWith(w.start("", "get", "clusterconfigurations,nodeconfigurations", "--output=yaml").want(0), "diff -f -").want(0)
+	// What an apply has held goes when it is left out.
+	w.pluginWith(clusterHead+"spec: {}", "diff -f -").want(1, "--v: 2 → (absent)")
+
+	w.plugin("rollout history").want(0, "scheduler: --v, file[/etc/kubernetes/scheduler/note], volume[logs]")
+	w.plugin("rollout undo --to-revision=7").want(2, "no such earlier settings")
+	w.plugin("rollout undo").want(0, "revision 1")
+	w.settle()
+	requireEqual(t, "the manifests", before, w.digests())
+}
+
+func TestDiffNamesRefusalsOutagesAndMistakes(t *testing.T) {
+	w := pluginWorld(t, 1)
+	flag := func(text string) string { return clusterHead + "spec:\n  apiServer:\n    extraArgs: " + text }
+	const adopted = "{name: event-ttl, value: 3h}"
+	w.pluginWith(flag(`[`+adopted+`, {name: v, value: "2"}]`), "diff -f -").want(1, "The API will be away")
+	w.pluginWith(flag(`[{name: v, value: "2"}]`), "diff -f -").want(1, "refused", "guard: adoptedRemoval")
+	unsafe := flag(`[` + adopted + `, {name: etcd-prefix, value: /a}]`)
+	shown := w.pluginWith(unsafe, "diff -f -").want(1, "guard: dataLocation")
+	w.apply(unsafe)
+	requireWords(t, shown, w.nodeConfig("cp-1").Status.Component(apiServer).Change)
+
+	w.pluginWith(flag("[{name: v, value: 2}]"), "diff -f -").want(2, "standard input", "line 6", "extraArgs[0].value")
+	w.pluginWith(flag(`{v: "2"}`), "diff -f -").want(2, "line 6", "extraArgs")
+	w.pluginWith(strings.NewReplacer("ClusterC", "NodeC", "cluster", "cp-9").Replace(clusterHead), "diff -f -").want(2, "cp-9 is no control-plane node")
+}
+
+func TestHistoryIsBounded(t *testing.T) {
+	w := pluginWorld(t, 1)
+	w.edit(func(spec *clusterSpec) { spec.Rollout.Paused = true })
+	for i := range 12 {
+		w.setFlags(scheduler, fmt.Sprint("--v=", i%2))
+	}
+	past, err := History(w.ctx, admin, namespace, w.config())
+	must(t, err)
+	requireEqual(t, "the first and the last revision", []int64{4, 13}, []int64{past[0].Revision, past[len(past)-1].Revision})
+}
+
+func TestImportChangesNothingAndAdoptKeepsARepair(t *testing.T) {
+	w := pluginWorld(t, 2)
+	w.editNode("cp-2", func(spec *nodeSpec) {
+		spec.Scheduler = v1alpha1.Settings{ExtraArgs: args("--v=4"), Patches: []v1alpha1.Patch{{Patch: "spec: {terminationGracePeriodSeconds: 5}"}}}
+	})
+	w.edit(func(spec *clusterSpec) { spec.Rollout.DriftPolicy, spec.Rollout.Retry = v1alpha1.DriftReport, "once" })
+	w.writes = nil
+	imported := w.plugin("import").want(0, "event-ttl", "name: cp-2", "driftPolicy: Report")
+	for _, unfit := range []string{"status", "resourceVersion", "retry", "timeout", "cp-1"} {
+		if strings.Contains(imported, unfit) {
+			t.Errorf("%s is in:\n%s", unfit, imported)
+		}
+	}
+	w.pluginWith(w.plugin("import -o json").want(0), "diff -f -").want(0)
+	w.apply(imported)
+
+	w.nodes[1].handEdit(scheduler, "--v=4", "--v=5")
+	w.nodes[1].addEnv(apiServer, "REPAIR", "by hand")
+	w.settle()
+	w.plugin("status").want(0, "drifted", "Next: kubectl kubeadm adopt")
+	w.plugin("adopt cp-2 --dry-run").want(0, "would change in apiServer: env[REPAIR]; scheduler: --v")
+	w.plugin("adopt cp-2").want(0, "has changed")
+	w.edit(func(spec *clusterSpec) { spec.Rollout.DriftPolicy = v1alpha1.DriftCorrect })
+	w.requireWrites()
+	w.requireReady(v1alpha1.ReasonConverged)
+	requireEqual(t, "the value", "by hand", w.nodeConfig("cp-2").Spec.APIServer.ExtraEnvs[0].Value)
+}
+
+func TestSteeringAndFollowingARollout(t *testing.T) {
+	w := pluginWorld(t, 2)
+	turn := func() { w.turn() }
+	w.plugin("rollout approve").want(2, "only Controlled")
+	w.plugin("rollout pause").want(0)
+	w.edit(func(spec *clusterSpec) {
+		spec.Rollout.Mode, spec.Scheduler.ExtraArgs = v1alpha1.ModeControlled, args("--v=2")
+	})
+	w.plugin("status").want(1, "to change", "Paused", "Next: kubectl kubeadm rollout resume")
+	w.plugin("rollout status --timeout=1s").want(2, "after 1s")
+
+	follower := w.plugin("rollout status").until("Paused", turn)
+	w.plugin("rollout resume").want(0)
+	follower.until("AwaitingApproval", turn)
+	w.plugin("rollout approve").want(0, "approved kube-scheduler on cp-1: --v: (absent) → 2")
+	w.settle()
+	w.requireWrites("cp-1/kube-scheduler")
+	w.nodes[1].answer = func(request plan.Request) []byte {
+		answer, err := plan.Result{Version: plan.Version, ID: request.ID, Outcome: v1alpha1.OutcomeRolledBack, Message: "no luck"}.Encode()
+		must(t, err)
+		return answer
+	}
+	w.plugin("rollout approve cp-2").want(0)
+	follower.until("", turn).want(1, "RolledBack", "no luck")
+	w.settle()
+	w.plugin("status -o yaml").want(1, "kube-scheduler: rolled back", "kube-scheduler: in sync")
+
+	w.nodes[1].answer = nil
+	w.plugin("rollout retry").want(0)
+	w.plugin("rollout status").until("", turn).want(0, "Ready")
+	requireEqual(t, "the flag is there", true, w.nodes[1].has(scheduler, "--v=2"))
+}
+
+func TestExportHasTheFilesAndAReportHasNoSecret(t *testing.T) {
+	w := pluginWorld(t, 1)
+	w.deliver("audit-policy-file", policyFile)
+	w.plugin("files export").want(2, "not Ready")
+	w.setSource("planted-marker")
+	w.apply(clusterHead + `spec:
+  scheduler:
+    extraArgs: [{name: master, value: "https://user:planted-marker@127.0.0.1/?token=planted-marker"}]
+    extraEnvs: [{name: TOKEN, value: planted-marker}]
+    files: [{path: /etc/kubernetes/s/token, content: planted-marker-inline}]
+    patches: [{patch: "metadata: {annotations: {token: planted-marker}}"}]`)
+	requireEqual(t, "the files", map[string]string{policyFile[1:]: "planted-marker", "etc/kubernetes/s/token": "planted-marker-inline"},
+		unpack(t, w.plugin("files export cp-9").want(0)))
+
+	must(t, admin.Create(w.ctx, &corev1.Event{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "e"}, InvolvedObject: corev1.ObjectReference{Namespace: namespace}, Message: "an event"}))
+	report := unpack(t, w.plugin("report --to -").want(0))
+	for name, text := range report {
+		if strings.Contains(text, "planted-marker") || strings.HasSuffix(name, ".error") {
+			t.Errorf("%s:\n%s", name, text)
+		}
+	}
+	requireWords(t, fmt.Sprint(report), "report/nodes/cp-1/etcd.yaml", "name: TOKEN", "https://hidden@127.0.0.1/?hidden", "an event")
+	w.plugin("images list").want(0, "localhost/kubeadm-operator:", "localhost/etcd:3.6.5-0")
+}

@@ -1,0 +1,66 @@
+package reconciler
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+)
+
+// Removal is the part of uninstalling that concerns Jobs. No manager may run beside it. Each method looks once, and
+// returns what is still to be waited for.
+type Removal struct {
+	Client client.Client
+	// Manager is the manager's Pod or its template, with the namespace set.
+	Manager *corev1.Pod
+
+	refusals nodejob.Refusals
+}
+
+func (r *Removal) read(ctx context.Context) (*nodejob.Jobs, []corev1.Node, error) {
+	var nodes corev1.NodeList
+	if err := r.Client.List(ctx, &nodes, client.HasLabels{nodeconfiguration.RoleLabel}); err != nil {
+		return nil, nil, err
+	}
+	if r.refusals == nil {
+		r.refusals = nodejob.Refusals{}
+	}
+	jobs, err := nodejob.Read(ctx, r.Client, jobTemplate(r.Manager), r.refusals, time.Now())
+	if err == nil {
+		jobs.StandIn(ctx, jobPatience)
+	}
+	return jobs, nodes.Items, err
+}
+
+// Writers names the writes that are under way.
+func (r *Removal) Writers(ctx context.Context) (running []string, err error) {
+	jobs, nodes, err := r.read(ctx)
+	for _, node := range nodes {
+		if job := jobs.Writer(node.UID); err == nil && job != nil {
+			running = append(running, fmt.Sprintf("the change of %s on %s%s", job.Writes, node.Name, jobs.Trouble(job.Name)))
+		}
+	}
+	return running, err
+}
+
+// Purge has a Job remove the state folder of each node, and deletes all other Jobs. It also names the nodes that no Job
+// can reach.
+func (r *Removal) Purge(ctx context.Context) (running, unreachable []string, err error) {
+	jobs, nodes, err := r.read(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, node := range nodes {
+		if !nodeconfiguration.Ready(&node) {
+			unreachable = append(unreachable, node.Name)
+		} else if name := jobs.WantPurge(&node); jobs.Get(name) == nil || jobs.Get(name).Running() {
+			running = append(running, "the state folder of "+node.Name+jobs.Trouble(name))
+		}
+	}
+	return running, unreachable, jobs.Sync(ctx)
+}
