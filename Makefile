@@ -3,6 +3,8 @@ CONTROL_PLANES ?= 1
 WORKERS ?= 0
 KUBERNETES_VERSION ?= 1.34.3
 RUN ?= .
+ARCHITECTURES ?= amd64 arm64
+SYSTEMS ?= linux darwin windows
 
 # One setting for every command, so that they share a build cache, and the binary needs no C library.
 export CGO_ENABLED := 0
@@ -10,20 +12,28 @@ export CGO_ENABLED := 0
 CONTROLLER_GEN := go tool -modfile=hack/tools.mod controller-gen
 E2E := go test -tags e2e -count=1 -v -run '$(value RUN)'
 
-.PHONY: help build image generate verify test e2e e2e-full demo demo-down
+.PHONY: help build image dist push generate verify test e2e e2e-full demo demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
 
-build: ## Build bin/kubeadm-operator
-	go build -ldflags '-X main.version=$(VERSION)' -o bin/kubeadm-operator ./cmd/kubeadm-operator
+build: ## Build bin/kubeadm-operator and bin/kubectl-kubeadm
+	go build -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/kubeadm-operator ./cmd/kubectl-kubeadm
 
-image: build ## Pack it as bin/image.tar, with no container engine
+image: build ## Pack the operator as bin/image.tar, with no container engine
 	go run ./hack/image -binary bin/kubeadm-operator -name localhost/kubeadm-operator:$(VERSION) -output bin/image.tar
 
-generate: ## Write the deepcopy code and the CRDs from apis/
+dist: build ## Write a release into dist/; takes VERSION, ARCHITECTURES, SYSTEMS, and DOWNLOAD_URL for krew
+	hack/dist.sh '$(VERSION)' '$(SYSTEMS)' '$(ARCHITECTURES)'
+
+push: ## Publish the image for ARCHITECTURES; IMAGE=registry/name:tag
+	$(if $(IMAGE),,$(error name the image, as in: make push IMAGE=registry.example.org/kubeadm-operator:$(VERSION)))
+	hack/dist.sh '$(VERSION)' linux '$(ARCHITECTURES)' '$(IMAGE)'
+
+generate: ## Write the deepcopy code, the CRDs and docs/api.md from apis/
 	rm -f deploy/crds/kubeadm-operator.dev_*.yaml
 	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=deploy/crds
+	go run ./hack/apiref deploy/crds/*.yaml >docs/api.md
 
 verify: ## Check formatting, lint, generated files and go.mod
 	hack/verify.sh

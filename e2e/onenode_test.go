@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"errors"
-	"os"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -70,12 +69,7 @@ func (c *cluster) rollBackAPIServer(t *testing.T) {
 
 func (c *cluster) restoreAPIServer(t *testing.T) {
 	node := c.ControlPlanes[0]
-	program, err := os.Open("../bin/kubeadm-operator")
-	must(t, err)
-	defer program.Close()
-	_, err = c.Exec(t.Context(), node, program, "install", "/dev/stdin", "/usr/local/bin/kubeadm-operator")
-	must(t, err)
-
+	c.putFile(t, node, "../bin/kubeadm-operator", "/usr/local/bin/kubeadm-operator")
 	c.handEdit(t, node, apiServer, "--allow-privileged=true", "--allow-privileged=perhaps")
 	eventually(t, "the API server is gone", func() error {
 		if c.runsWith(t, node, apiServer, "--allow-privileged=true") == nil {

@@ -21,16 +21,35 @@ func (c *cluster) put(t *testing.T, node, name string, data []byte) {
 	must(t, err)
 }
 
+func onHost(t *testing.T, dir string, command ...string) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
+	cmd.Dir = dir
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v: %s", command, err, out)
+	}
+}
+
+func (c *cluster) putFile(t *testing.T, node, from, to string) {
+	t.Helper()
+	data, err := os.ReadFile(from)
+	must(t, err)
+	c.put(t, node, to, data)
+}
+
+// putProgram builds a package, and puts the program on a node.
+func (c *cluster) putProgram(t *testing.T, node, source, to string) {
+	t.Helper()
+	program := filepath.Join(t.TempDir(), "program")
+	onHost(t, ".", "go", "build", "-o", program, source)
+	c.putFile(t, node, program, to)
+}
+
 // startPeer runs lab/peer on a node's loopback with those files, and returns the certificates by which to trust it.
 func (c *cluster) startPeer(t *testing.T, node string, files map[string][]byte) (ca []byte) {
 	t.Helper()
-	program := filepath.Join(t.TempDir(), "peer")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, "./lab/peer").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	c.putProgram(t, node, "./lab/peer", "/opt/peer/peer")
 	var err error
-	files["peer"], err = os.ReadFile(program)
-	must(t, err)
 	files["tls.crt"], files["tls.key"], err = certutil.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	must(t, err)
 	for name, data := range files {

@@ -17,16 +17,17 @@ lint_go() {
 lint_scripts() {
   local program scripts
   program=$(type -P shellcheck) || program=$(hack/fetch.sh shellcheck 0.11.0)/shellcheck || return
-  mapfile -t scripts < <(find . \( -path ./.git -o -path ./bin \) -prune -o -type f -size +0 \
+  mapfile -t scripts < <(find . \( -path ./.git -o -path ./bin -o -path ./dist \) -prune -o -type f -size +0 \
     -exec awk 'FNR == 1 && /^#!.*sh$/ { print FILENAME } { nextfile }' {} +)
   "$program" "${scripts[@]}"
 }
 
 compare_generated() {
-  tar --create --exclude=./.git --exclude=./bin . | tar --extract --directory "$scratch" &&
+  tar --create --exclude=./.git --exclude=./bin --exclude=./dist . | tar --extract --directory "$scratch" &&
     make --silent --directory "$scratch" generate &&
     diff --recursive --unified apis "$scratch/apis" &&
-    diff --recursive --unified deploy "$scratch/deploy"
+    diff --recursive --unified deploy "$scratch/deploy" &&
+    diff --unified docs/api.md "$scratch/docs/api.md"
 }
 
 failed=0

@@ -1,20 +1,25 @@
-// Image packs the operator's binary as a container image archive, with no container engine.
+// Image packs the operator's binary as a container image, into an archive or a registry, with no container engine.
 package main
 
 import (
 	"archive/tar"
 	"bytes"
 	"debug/elf"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"os"
 
+	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
 const program = "kubeadm-operator"
@@ -22,37 +27,84 @@ const program = "kubeadm-operator"
 var architectures = map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}
 
 func main() {
-	binary := flag.String("binary", "", "static Linux binary to pack")
+	var binaries []string
+	flag.Func("binary", "static Linux binary to pack; one for each architecture", func(name string) error {
+		binaries = append(binaries, name)
+		return nil
+	})
 	imageName := flag.String("name", "", "name and tag of the image")
 	output := flag.String("output", "", "archive to write")
+	push := flag.Bool("push", false, "send the image to its registry, with Docker's or podman's credentials")
 	flag.Parse()
-	if *binary == "" || *imageName == "" || *output == "" {
+	if len(binaries) == 0 || *imageName == "" || *output == "" && !*push {
 		flag.Usage()
 		os.Exit(2)
 	}
-	if err := pack(*binary, *imageName, *output); err != nil {
-		fmt.Fprintf(os.Stderr, "pack %s: %v\n", *binary, err)
+	if err := pack(binaries, *imageName, *output, *push); err != nil {
+		fmt.Fprintf(os.Stderr, "pack %s: %v\n", *imageName, err)
 		os.Exit(1)
 	}
 }
 
-// pack records no time, so the same binary gives the same archive.
-func pack(binary, imageName, output string) error {
-	tag, err := name.NewTag(imageName)
+// pack records no time, so the same binaries give the same image.
+func pack(binaries []string, imageName, output string, push bool) error {
+	tag, err := name.NewTag(imageName, name.StrictValidation)
+	if err != nil {
+		return fmt.Errorf("it needs a registry and a tag: %w", err)
+	}
+	index := mutate.IndexMediaType(empty.Index, types.DockerManifestList)
+	var image v1.Image
+	for _, binary := range binaries {
+		var platform *v1.Platform
+		if image, platform, err = imageOf(binary); err != nil {
+			return fmt.Errorf("%s: %w", binary, err)
+		}
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: platform}})
+	}
+	switch {
+	case push:
+		return remote.WriteIndex(tag, index, remote.WithAuthFromKeychain(authn.DefaultKeychain))
+	case len(binaries) == 1:
+		return tarball.WriteToFile(output, tag, image)
+	}
+	return writeLayout(output, tag, index)
+}
+
+// writeLayout writes an OCI archive, since Docker's format has room for one architecture.
+func writeLayout(output string, tag name.Tag, index v1.ImageIndex) error {
+	dir, err := os.MkdirTemp("", "layout")
 	if err != nil {
 		return err
 	}
-	content, err := os.ReadFile(binary)
+	defer os.RemoveAll(dir)
+	path, err := layout.Write(dir, empty.Index)
 	if err != nil {
 		return err
+	}
+	names := map[string]string{"io.containerd.image.name": tag.String(), "org.opencontainers.image.ref.name": tag.TagStr()}
+	if err := path.AppendIndex(index, layout.WithAnnotations(names)); err != nil {
+		return err
+	}
+	file, err := os.Create(output)
+	if err != nil {
+		return err
+	}
+	archive := tar.NewWriter(file)
+	return errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close(), file.Close())
+}
+
+func imageOf(binary string) (v1.Image, *v1.Platform, error) {
+	content, err := os.ReadFile(binary)
+	if err != nil {
+		return nil, nil, err
 	}
 	architecture, err := architectureOf(content)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	layer, err := layerWith(content)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 		OS:           "linux",
@@ -61,12 +113,10 @@ func pack(binary, imageName, output string) error {
 		RootFS:       v1.RootFS{Type: "layers"},
 	})
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	if image, err = mutate.AppendLayers(image, layer); err != nil {
-		return err
-	}
-	return tarball.WriteToFile(output, tag, image)
+	image, err = mutate.AppendLayers(image, layer)
+	return image, &v1.Platform{OS: "linux", Architecture: architecture}, err
 }
 
 // architectureOf asks the binary, not this machine, so that the image is labelled for what it holds.

@@ -1,0 +1,113 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
+)
+
+const registry = "127.0.0.1:5000"
+
+// release builds a version from a clone, away from the checkout, and returns the folder in which dist/ is unpacked.
+func release(t *testing.T, version string) string {
+	checkout, err := filepath.Abs("..")
+	must(t, err)
+	dir := t.TempDir()
+	onHost(t, dir, "git", "clone", "--quiet", "file://"+checkout, ".")
+	onHost(t, dir, "make", "dist", "VERSION="+version, "SYSTEMS=linux", "ARCHITECTURES="+runtime.GOARCH)
+	dir = filepath.Join(dir, "dist")
+	onHost(t, dir, "sha256sum", "--check", "SHA256SUMS")
+	onHost(t, dir, "tar", "--extract", "--file", fmt.Sprintf("kubectl-kubeadm-%s-linux-%s.tar.gz", version, runtime.GOARCH))
+	return dir
+}
+
+// plugin runs the one in dir through kubectl, checks its exit code and its words, and returns what it printed.
+func (c *cluster) plugin(t *testing.T, dir, line string, code int, words ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), filepath.Join(c.Bin, "kubectl"), append([]string{"kubeadm"}, strings.Fields(line)...)...)
+	cmd.Env = []string{"PATH=" + dir, "HOME=" + dir, "KUBECONFIG=" + c.Kubeconfig}
+	out, err := cmd.CombinedOutput()
+	t.Logf("$ kubectl kubeadm %s\n%s", line, out)
+	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited || cmd.ProcessState.ExitCode() != code {
+		t.Fatalf("want exit code %d: %v", code, err)
+	}
+	requireWords(t, string(out), words...)
+	return string(out)
+}
+
+// TestPlugin tests what is committed, not the working tree.
+func TestPlugin(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds two releases; make e2e-full runs it")
+	}
+	older, newer := release(t, "v0.0.1"), release(t, "v0.0.2")
+	c := newCluster(t, lab.Options{})
+	node, before := c.ControlPlanes[0], c.snapshot(t)
+
+	c.step(t, "it installs from a registry that needs a pull secret", func(t *testing.T) {
+		c.putProgram(t, node, "./lab/registry", "/opt/registry")
+		c.putFile(t, node, older+"/image-v0.0.1.tar", "/opt/older.tar")
+		c.putFile(t, node, newer+"/image-v0.0.2.tar", "/opt/newer.tar")
+		c.run(t, node, "systemd-run", "/opt/registry", registry, "sesame", "/opt/older.tar=operator:v0.0.1", "/opt/newer.tar=operator:v0.0.2")
+		eventually(t, "the registry has both images", func() error {
+			_, err := c.Exec(t.Context(), node, nil, "curl", "--fail", "--user", "lab:sesame", "http://"+registry+"/v2/operator/manifests/v0.0.2")
+			return err
+		})
+		const install = "install --image " + registry + "/operator:v0.0.1 --image-pull-secret registry"
+		c.plugin(t, older, install, 2, "create secret docker-registry")
+		c.kubectl(t, "--namespace", namespace, "create", "secret", "docker-registry", "registry", "--docker-server="+registry, "--docker-username=lab", "--docker-password=sesame")
+		c.plugin(t, older, install, 0, "Ready")
+	})
+	c.step(t, "an upgrade and an applied import restart nothing", func(t *testing.T) {
+		c.plugin(t, newer, "install", 0, registry+"/operator:v0.0.2")
+		file := filepath.Join(t.TempDir(), "cluster.yaml")
+		must(t, os.WriteFile(file, []byte(c.plugin(t, newer, "import", 0)), 0o600))
+		c.plugin(t, newer, "diff -f "+file, 0)
+		c.kubectl(t, "apply", "--filename", file)
+		c.plugin(t, newer, "rollout status --timeout 15m", 0)
+		c.requireUnchanged(t, before)
+	})
+	c.step(t, "what diff prints is what changes, and undo takes it back", func(t *testing.T) {
+		file := filepath.Join(t.TempDir(), "cluster.yaml")
+		settings := example(t, "scheduler-profiles.yaml")
+		must(t, os.WriteFile(file, []byte(c.plugin(t, newer, "import", 0)+settings[strings.Index(settings, "  scheduler:"):]), 0o600))
+		shown := c.plugin(t, newer, "diff -f "+file, 1, "--config: (absent)", "volume[", "file[")
+		c.kubectl(t, "apply", "--filename", file)
+		c.plugin(t, newer, "rollout status --timeout 15m", 0, "Writing")
+		must(t, c.runsWith(t, node, scheduler, "--config=/etc/kubernetes/scheduler/config.yaml"))
+		for line := range strings.Lines(shown) {
+			if drift, found := strings.CutPrefix(line, "  "); found {
+				requireWords(t, c.nodeConfig(t, node).Status.Component(scheduler).LastAttempt.Message, strings.TrimSpace(drift))
+			}
+		}
+		c.plugin(t, newer, "status", 0)
+		c.plugin(t, newer, "rollout history", 0, "scheduler: --config")
+		c.plugin(t, newer, "rollout undo", 0)
+		c.plugin(t, newer, "rollout status --timeout 15m", 0)
+		restored := regexp.MustCompile(`(?m)^  annotations:\n.*/nonce: .*\n`).ReplaceAllString(c.run(t, node, "cat", manifestPath(scheduler)), "")
+		if diff := cmp.Diff(before[node+"/kube-scheduler"].Manifest, restored); diff != "" {
+			t.Errorf("the manifest, its nonce aside (-before +after):\n%s", diff)
+		}
+	})
+	c.step(t, "metrics are served, and a purge leaves the control plane running", func(t *testing.T) {
+		address := c.kubectl(t, "get", "node", node, `--output=jsonpath={.status.addresses[?(@.type=="InternalIP")].address}`)
+		requireWords(t, c.run(t, node, "curl", "--silent", "http://"+address+":9743/metrics"), `kubeadm_operator_writes_total{component="kube-scheduler",outcome="Applied"} 2`)
+		c.plugin(t, newer, "report --to "+filepath.Join(t.TempDir(), "report.tar.gz"), 0, "wrote")
+		before = c.snapshot(t)
+		c.plugin(t, newer, "uninstall --purge", 0)
+		c.run(t, node, "test", "!", "-e", "/etc/kubernetes/kubeadm-operator")
+		c.requireUnchanged(t, before)
+	})
+}

@@ -1,0 +1,93 @@
+// Apiref prints the API reference, from the CRDs that are named as arguments.
+package main
+
+import (
+	"fmt"
+	"log"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/yaml"
+)
+
+type schema = apiextensionsv1.JSONSchemaProps
+
+func main() {
+	fmt.Println("# API reference\n\n`make generate` writes this page from `apis/`. Fields in bold are required, and a string has its longest length in brackets.")
+	var settings schema
+	for _, name := range os.Args[1:] {
+		var crd apiextensionsv1.CustomResourceDefinition
+		data, err := os.ReadFile(name)
+		if err == nil {
+			err = yaml.Unmarshal(data, &crd)
+		}
+		if err != nil {
+			log.Fatal(err)
+		}
+		root := *crd.Spec.Versions[0].Schema.OpenAPIV3Schema
+		maps.DeleteFunc(root.Properties, func(field string, _ schema) bool { return field != "spec" && field != "status" })
+		section(crd.Spec.Names.Kind, root)
+		settings = root.Properties["spec"].Properties["scheduler"]
+	}
+	settings.Description = "One component's block, in either kind."
+	section("Settings", settings)
+}
+
+func section(title string, s schema) {
+	fmt.Printf("\n## %s\n\n%s\n\n| Field | Type | Meaning |\n| --- | --- | --- |\n", title, oneLine(s.Description))
+	rows("", s)
+}
+
+func rows(prefix string, parent schema) {
+	for _, field := range slices.Sorted(maps.Keys(parent.Properties)) {
+		s, name := parent.Properties[field], "`"+prefix+field+"`"
+		if slices.Contains(parent.Required, field) {
+			name = "**" + name + "**"
+		}
+		fmt.Printf("| %s | %s | %s |\n", name, typeOf(s), oneLine(strings.Replace(s.Description, field, "`"+field+"`", 1)))
+		switch {
+		case isSettings(s), field == "conditions": // those are Kubernetes' own
+		case s.Items != nil:
+			rows(prefix+field+"[].", *s.Items.Schema)
+		default:
+			rows(prefix+field+".", s)
+		}
+	}
+}
+
+func isSettings(s schema) bool {
+	_, found := s.Properties["extraArgs"]
+	return found
+}
+
+func typeOf(s schema) (text string) {
+	switch {
+	case isSettings(s):
+		return "[Settings](#settings)"
+	case s.Items != nil && s.MaxItems != nil:
+		return fmt.Sprintf("up to %d of %s", *s.MaxItems, typeOf(*s.Items.Schema))
+	case s.AdditionalProperties != nil:
+		return "map of " + typeOf(*s.AdditionalProperties.Schema)
+	case s.XIntOrString:
+		return "quantity"
+	case len(s.Enum) > 0:
+		var values []string
+		for _, value := range s.Enum {
+			values = append(values, string(value.Raw))
+		}
+		text = strings.Join(values, ", ")
+	case s.MaxLength != nil:
+		text = fmt.Sprintf("string (%d)", *s.MaxLength)
+	default:
+		text = s.Type
+	}
+	if s.Default != nil && s.Type != "object" {
+		text += "; default " + string(s.Default.Raw)
+	}
+	return text
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
