@@ -53,8 +53,10 @@ func TestPlugin(t *testing.T) {
 		t.Skip("it builds two releases; make e2e-full runs it")
 	}
 	older, newer := release(t, "v0.0.1"), release(t, "v0.0.2")
+	// The older plugin is the one from its archive, and the newer the one that make build has left.
+	built := filepath.Join(newer, "../bin")
 	c := newCluster(t, lab.Options{})
-	node, before := c.ControlPlanes[0], c.snapshot(t)
+	node := c.ControlPlanes[0]
 
 	c.step(t, "it installs from a registry that needs a pull secret", func(t *testing.T) {
 		c.putProgram(t, node, "./lab/registry", "/opt/registry")
@@ -69,44 +71,49 @@ func TestPlugin(t *testing.T) {
 		c.plugin(t, older, install, 2, "create secret docker-registry")
 		c.kubectl(t, "--namespace", namespace, "create", "secret", "docker-registry", "registry", "--docker-server="+registry, "--docker-username=lab", "--docker-password=sesame")
 		c.plugin(t, older, install, 0, "Ready")
+		c.addFlags(t, scheduler, "--v=2")
+		c.plugin(t, older, "rollout status --timeout 15m", 0)
+		must(t, c.runsWith(t, node, scheduler, "--v=2"))
 	})
+	before := c.snapshot(t)
 	c.step(t, "an upgrade and an applied import restart nothing", func(t *testing.T) {
-		c.plugin(t, newer, "install", 0, registry+"/operator:v0.0.2")
+		c.plugin(t, built, "install", 0, registry+"/operator:v0.0.2")
 		file := filepath.Join(t.TempDir(), "cluster.yaml")
-		must(t, os.WriteFile(file, []byte(c.plugin(t, newer, "import", 0)), 0o600))
-		c.plugin(t, newer, "diff -f "+file, 0)
+		must(t, os.WriteFile(file, []byte(c.plugin(t, built, "import", 0)), 0o600))
+		c.plugin(t, built, "diff -f "+file, 0)
 		c.kubectl(t, "apply", "--filename", file)
-		c.plugin(t, newer, "rollout status --timeout 15m", 0)
+		c.plugin(t, built, "rollout status --timeout 15m", 0)
 		c.requireUnchanged(t, before)
 	})
-	c.step(t, "what diff prints is what changes, and undo takes it back", func(t *testing.T) {
+	c.step(t, "what diff prints is what changes and undo takes it back", func(t *testing.T) {
 		file := filepath.Join(t.TempDir(), "cluster.yaml")
-		settings := example(t, "scheduler-profiles.yaml")
-		must(t, os.WriteFile(file, []byte(c.plugin(t, newer, "import", 0)+settings[strings.Index(settings, "  scheduler:"):]), 0o600))
-		shown := c.plugin(t, newer, "diff -f "+file, 1, "--config: (absent)", "volume[", "file[")
+		imported, _, _ := strings.Cut(c.plugin(t, built, "import", 0), "  scheduler:")
+		_, settings, _ := strings.Cut(example(t, "scheduler-profiles.yaml"), "spec:\n")
+		must(t, os.WriteFile(file, []byte(imported+settings), 0o600))
+		shown := c.plugin(t, built, "diff -f "+file, 1, "--config: (absent)", "volume[", "file[")
 		c.kubectl(t, "apply", "--filename", file)
-		c.plugin(t, newer, "rollout status --timeout 15m", 0, "Writing")
+		c.plugin(t, built, "rollout status --timeout 15m", 0, "Writing")
 		must(t, c.runsWith(t, node, scheduler, "--config=/etc/kubernetes/scheduler/config.yaml"))
 		for line := range strings.Lines(shown) {
 			if drift, found := strings.CutPrefix(line, "  "); found {
 				requireWords(t, c.nodeConfig(t, node).Status.Component(scheduler).LastAttempt.Message, strings.TrimSpace(drift))
 			}
 		}
-		c.plugin(t, newer, "status", 0)
-		c.plugin(t, newer, "rollout history", 0, "scheduler: --config")
-		c.plugin(t, newer, "rollout undo", 0)
-		c.plugin(t, newer, "rollout status --timeout 15m", 0)
-		restored := regexp.MustCompile(`(?m)^  annotations:\n.*/nonce: .*\n`).ReplaceAllString(c.run(t, node, "cat", manifestPath(scheduler)), "")
-		if diff := cmp.Diff(before[node+"/kube-scheduler"].Manifest, restored); diff != "" {
+		c.plugin(t, built, "status", 0)
+		c.plugin(t, built, "rollout history", 0, "scheduler: --config")
+		c.plugin(t, built, "rollout undo", 0)
+		c.plugin(t, built, "rollout status --timeout 15m", 0)
+		withoutNonce := func(text string) string { return regexp.MustCompile(`/nonce: .*`).ReplaceAllString(text, "") }
+		if diff := cmp.Diff(withoutNonce(before[node+"/kube-scheduler"].Manifest), withoutNonce(c.run(t, node, "cat", manifestPath(scheduler)))); diff != "" {
 			t.Errorf("the manifest, its nonce aside (-before +after):\n%s", diff)
 		}
 	})
 	c.step(t, "metrics are served, and a purge leaves the control plane running", func(t *testing.T) {
 		address := c.kubectl(t, "get", "node", node, `--output=jsonpath={.status.addresses[?(@.type=="InternalIP")].address}`)
 		requireWords(t, c.run(t, node, "curl", "--silent", "http://"+address+":9743/metrics"), `kubeadm_operator_writes_total{component="kube-scheduler",outcome="Applied"} 2`)
-		c.plugin(t, newer, "report --to "+filepath.Join(t.TempDir(), "report.tar.gz"), 0, "wrote")
+		c.plugin(t, built, "report --to "+filepath.Join(t.TempDir(), "report.tar.gz"), 0, "wrote")
 		before = c.snapshot(t)
-		c.plugin(t, newer, "uninstall --purge", 0)
+		c.plugin(t, built, "uninstall --purge", 0)
 		c.run(t, node, "test", "!", "-e", "/etc/kubernetes/kubeadm-operator")
 		c.requireUnchanged(t, before)
 	})

@@ -54,7 +54,9 @@ type Change struct {
 	Name  string           `json:"change,omitempty"`
 	Drift []v1alpha1.Drift `json:"drift,omitempty"`
 	// Refusal, if set, says why nothing would be written.
-	Refusal  string   `json:"refusal,omitempty"`
+	Refusal string `json:"refusal,omitempty"`
+	// Stops is true for a refusal that holds up every other change too.
+	Stops    bool     `json:"stops,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 	Restarts int      `json:"restarts"`
 	// APIAway is true if the cluster's API would not answer during a restart.
@@ -71,11 +73,9 @@ func (v *View) Preview(ctx context.Context, p Proposal) ([]Change, error) {
 		return nil, errors.New(idle.Message)
 	}
 	for i, config := range p.Nodes {
-		n, err := v.node(config.Name)
-		if err != nil {
-			return nil, err
+		if n, err := v.node(config.Name); err == nil { // another waits for its node to join
+			n.Config = &p.Nodes[i]
 		}
-		n.Config = &p.Nodes[i]
 	}
 	if cluster.Config == nil {
 		return nil, errors.New("the operator has not adopted the cluster yet")
@@ -101,12 +101,18 @@ func (v *View) Preview(ctx context.Context, p Proposal) ([]Change, error) {
 			// Two members of etcd lose their quorum with either. With no endpoint, every client talks to one node.
 			alone := len(cluster.Nodes) == 1 || cluster.Kubeadm.ControlPlaneEndpoint == "" || len(cluster.Nodes) == 2 && c.Component == v1alpha1.ComponentEtcd
 			changes = append(changes, Change{
-				Node: n.Object.Name, Component: c.Component, Name: c.Name, Drift: c.Drift, Refusal: c.Refusal, Warnings: c.Warnings,
+				Node: n.Object.Name, Component: c.Component, Name: c.Name, Drift: c.Drift, Refusal: c.Refusal, Stops: c.Stops, Warnings: c.Warnings,
 				Restarts: c.Restarts, APIAway: c.Restarts > 0 && c.Component.CarriesAPI() && alone,
 			})
 		}
 	}
 	return changes, nil
+}
+
+// CheckNode returns an error for a name that is no control-plane node's.
+func (v *View) CheckNode(name string) error {
+	_, err := v.node(name)
+	return err
 }
 
 func (v *View) node(name string) (*nodeconfiguration.Node, error) {

@@ -89,13 +89,13 @@ func TestDiffNamesRefusalsOutagesAndMistakes(t *testing.T) {
 	w.pluginWith(flag(`[`+adopted+`, {name: v, value: "2"}]`), "diff -f -").want(1, "The API will be away")
 	w.pluginWith(flag(`[{name: v, value: "2"}]`), "diff -f -").want(1, "refused", "guard: adoptedRemoval")
 	unsafe := flag(`[` + adopted + `, {name: etcd-prefix, value: /a}]`)
-	shown := w.pluginWith(unsafe, "diff -f -").want(1, "guard: dataLocation")
+	shown := w.pluginWith(unsafe, "diff -f -").want(1, "guard: dataLocation", "no component that works would restart")
 	w.apply(unsafe)
 	requireWords(t, shown, w.nodeConfig("cp-1").Status.Component(apiServer).Change)
 
 	w.pluginWith(flag("[{name: v, value: 2}]"), "diff -f -").want(2, "standard input", "line 6", "extraArgs[0].value")
 	w.pluginWith(flag(`{v: "2"}`), "diff -f -").want(2, "line 6", "extraArgs")
-	w.pluginWith(strings.NewReplacer("ClusterC", "NodeC", "cluster", "cp-9").Replace(clusterHead), "diff -f -").want(2, "cp-9 is no control-plane node")
+	w.pluginWith(strings.NewReplacer("ClusterC", "NodeC", "cluster", "cp-9").Replace(clusterHead), "diff -f -").want(1, "cp-9 is no control-plane node")
 }
 
 func TestHistoryIsBounded(t *testing.T) {
@@ -129,8 +129,12 @@ func TestImportChangesNothingAndAdoptKeepsARepair(t *testing.T) {
 	w.nodes[1].addEnv(apiServer, "REPAIR", "by hand")
 	w.settle()
 	w.plugin("status").want(0, "drifted", "Next: kubectl kubeadm adopt")
-	w.plugin("adopt cp-2 --dry-run").want(0, "would change in apiServer: env[REPAIR]; scheduler: --v")
-	w.plugin("adopt cp-2").want(0, "has changed")
+	turn := func() { w.turn() }
+	w.plugin("adopt cp-2 --dry-run").until("", turn).want(0, "would change in apiServer: env[REPAIR]; scheduler: --v")
+	w.nodes[1].lagging[etcd] = true
+	w.nodes[1].addFlag(etcd, "--log-level=warn")
+	w.plugin("adopt cp-2").until("", turn).want(0, "has changed in etcd.local: --log-level")
+	w.nodes[1].lagging[etcd] = false
 	w.edit(func(spec *clusterSpec) { spec.Rollout.DriftPolicy = v1alpha1.DriftCorrect })
 	w.requireWrites()
 	w.requireReady(v1alpha1.ReasonConverged)
@@ -183,6 +187,12 @@ func TestExportHasTheFilesAndAReportHasNoSecret(t *testing.T) {
     patches: [{patch: "metadata: {annotations: {token: planted-marker}}"}]`)
 	requireEqual(t, "the files", map[string]string{policyFile[1:]: "planted-marker", "etc/kubernetes/s/token": "planted-marker-inline"},
 		unpack(t, w.plugin("files export cp-9").want(0)))
+
+	// Until the operator has seen a source's edit, its Ready is for the one before.
+	must(t, admin.Update(w.ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "source"}, StringData: map[string]string{"text": "planted-marker 2"}}))
+	w.plugin("files export").want(2, "yet to see")
+	w.plugin("rollout status").until("Unseen", func() {}).until("", func() { w.turn() }).want(0)
+	requireEqual(t, "the file", "planted-marker 2", w.nodes[0].file(policyFile))
 
 	must(t, admin.Create(w.ctx, &corev1.Event{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "e"}, InvolvedObject: corev1.ObjectReference{Namespace: namespace}, Message: "an event"}))
 	report := unpack(t, w.plugin("report --to -").want(0))

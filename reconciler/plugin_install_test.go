@@ -15,7 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 )
 
@@ -92,7 +91,7 @@ func TestFromInstallToPurge(t *testing.T) {
 	must(t, admin.Update(w.ctx, kubeadmConfigMap(kubeadmConfig)))
 	const install = "install --image=registry.example:5000/operator:old --image-pull-secret=registry"
 	w.plugin(install).want(2, "create secret docker-registry registry")
-	must(t, admin.Create(w.ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "registry"}}))
+	must(t, admin.Create(w.ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "registry"}, Type: corev1.SecretTypeDockerConfigJson, StringData: map[string]string{corev1.DockerConfigJsonKey: "{}"}}))
 	must(t, admin.Create(w.ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "default"}}))
 	w.plugin(install).until("Waiting for the manager", func() {}).until("", step).want(0, "the cluster has apiServer: --event-ttl", "Node cp-2 has scheduler: --v", "Ready")
 	requireEqual(t, "the import", fromMirrors, w.plugin("import").want(0))
@@ -112,10 +111,12 @@ func TestFromInstallToPurge(t *testing.T) {
 	removal.until("", step).want(0, policyFile, effective.StateDir)
 	w.plugin("status").want(2, "not installed")
 
-	w.plugin("install").until("Waiting for the manager", func() {}).until("", step)
-	w.settle()
-	w.requireReady(v1alpha1.ReasonConverged)
+	w.nodes[0].addFlag(scheduler, "--v=3")
+	w.nodes[0].sync()
 	before = w.digests()
+	w.plugin("install").until("Waiting for the manager", func() {}).until("", step).want(1, "stays paused")
+	w.settle()
+	w.remove(w.config())
 	w.plugin("uninstall --purge").until("Removing", func() { w.runManager() }).until("", step).want(0, "for your Secret source")
 	requireEqual(t, "the manifests", before, w.digests())
 	for _, k := range w.nodes {
@@ -123,5 +124,6 @@ func TestFromInstallToPurge(t *testing.T) {
 			t.Errorf("%s has its state folder (%v), or lacks its file", k.name, err)
 		}
 	}
+	requireEqual(t, "what is left in the namespace", "secret/registry\nsecret/source\n", w.start("", "get", "secrets,configmaps,jobs", "--namespace", namespace, "--output=name").want(0))
 	w.start("", "wait", "--for=delete", "customresourcedefinition/clusterconfigurations.kubeadm-operator.dev").want(0)
 }

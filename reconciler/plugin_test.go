@@ -16,6 +16,8 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -120,6 +122,18 @@ func (w *world) runManager() bool {
 	}
 	n := *manager.Spec.Replicas
 	manager.Status = appsv1.DeploymentStatus{ObservedGeneration: manager.Generation, Replicas: n, UpdatedReplicas: n, ReadyReplicas: n, AvailableReplicas: n}
+	pod, now := managerPod(), w.clock.Now()
+	pod.Labels = manager.Spec.Selector.MatchLabels
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: coordinationv1.LeaseSpec{
+		HolderIdentity: new(pod.Name), AcquireTime: new(metav1.NewMicroTime(now.Add(-time.Minute))), RenewTime: new(metav1.NewMicroTime(now)),
+	}}
+	for _, object := range []client.Object{pod, lease} {
+		if n == 0 {
+			w.remove(object)
+		} else {
+			must(w.t, client.IgnoreAlreadyExists(admin.Create(w.ctx, object)))
+		}
+	}
 	return admin.Status().Update(w.ctx, manager) == nil && n > 0
 }
 

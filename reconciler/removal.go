@@ -2,12 +2,16 @@ package reconciler
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 )
@@ -63,4 +67,30 @@ func (r *Removal) Purge(ctx context.Context) (running, unreachable []string, err
 		}
 	}
 	return running, unreachable, jobs.Sync(ctx)
+}
+
+// Forget deletes what the operator has stored in its namespace, and names the Secrets and ConfigMaps of others there.
+// A pull secret is not among them.
+func (r *Removal) Forget(ctx context.Context) (others []string, err error) {
+	var secrets corev1.SecretList
+	var configMaps corev1.ConfigMapList
+	in := client.InNamespace(r.Manager.Namespace)
+	if err := errors.Join(r.Client.List(ctx, &secrets, in), r.Client.List(ctx, &configMaps, in)); err != nil {
+		return nil, err
+	}
+	for _, secret := range secrets.Items {
+		if metav1.HasLabel(secret.ObjectMeta, nodeconfiguration.RecordLabel) {
+			err = errors.Join(err, r.Client.Delete(ctx, &secret))
+		} else if secret.Type != corev1.SecretTypeDockerConfigJson && !metav1.HasLabel(secret.ObjectMeta, nodejob.KindLabel) {
+			others = append(others, "Secret "+secret.Name)
+		}
+	}
+	for _, configMap := range configMaps.Items {
+		if configMap.Name == clusterconfiguration.AdoptionName {
+			err = errors.Join(err, r.Client.Delete(ctx, &configMap))
+		} else if configMap.Name != "kube-root-ca.crt" {
+			others = append(others, "ConfigMap "+configMap.Name)
+		}
+	}
+	return others, errors.Join(err, r.Client.DeleteAllOf(ctx, &batchv1.Job{}, in, client.HasLabels{nodejob.KindLabel}, client.PropagationPolicy(metav1.DeletePropagationBackground)))
 }

@@ -117,7 +117,7 @@ func kubeadmConfigMap(text string) *corev1.ConfigMap {
 
 // uninstall empties the operator's namespace.
 func (w *world) uninstall() {
-	for _, kind := range []client.Object{&batchv1.Job{}, &corev1.Pod{}, &corev1.Secret{}, &corev1.ConfigMap{}, &appsv1.ControllerRevision{}} {
+	for _, kind := range []client.Object{&batchv1.Job{}, &corev1.Pod{}, &corev1.Secret{}, &corev1.ConfigMap{}, &appsv1.ControllerRevision{}, &coordinationv1.Lease{}} {
 		w.removeAll(kind, namespace)
 	}
 }

@@ -5,6 +5,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
+// InspectAnnotation, set to any new value on a NodeConfiguration, has the node's files read at once.
+const InspectAnnotation = "kubeadm-operator.dev/inspect"
+
 // NodeConfiguration holds the settings of one node, whose name it bears, and shows what runs there.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status

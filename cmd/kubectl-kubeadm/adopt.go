@@ -2,10 +2,13 @@ package main
 
 import (
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
@@ -21,6 +24,13 @@ the cluster's that has not reached the node. A delivered file that was edited by
 		Example: "  kubectl kubeadm adopt cp-2 --dry-run\n  kubectl kubeadm adopt cp-2",
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: k.completeNodes,
 		RunE: k.connected(func(cmd *cobra.Command, args []string) error {
+			// The mirror pods, by which the operator notices an edit, may be behind a repair that was just made.
+			if err := k.edit(cmd, args, func(s spec) (string, error) {
+				metav1.SetMetaDataAnnotation(&s.object.(*v1alpha1.NodeConfiguration).ObjectMeta, v1alpha1.InspectAnnotation, time.Now().UTC().Format(time.RFC3339Nano))
+				return "reading the manifests of " + args[0], nil
+			}); err != nil {
+				return err
+			}
 			return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 				return k.withView(cmd.Context(), func(view *reconciler.View) error { return k.adopt(cmd, view, args[0], dryRun) })
 			})

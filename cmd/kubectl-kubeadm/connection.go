@@ -20,6 +20,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 )
 
 const fieldOwner = "kubectl-kubeadm"
@@ -127,6 +128,14 @@ func (k *connection) state(ctx context.Context) (*state, error) {
 		return nil, err
 	}
 	return &state{cluster, nodes.Items}, nil
+}
+
+func (o *state) filePaths() []string {
+	specs := []*v1alpha1.ControlPlane{&o.Cluster.Spec.ControlPlane}
+	for i := range o.Nodes {
+		specs = append(specs, &o.Nodes[i].Spec.ControlPlane)
+	}
+	return effective.AllFilePaths(specs...)
 }
 
 // completeNodes is the completion of an argument that names a control-plane node.

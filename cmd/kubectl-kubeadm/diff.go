@@ -41,7 +41,7 @@ It writes nothing, and rehearses nothing: spec.rollout.mode DryRun does that. Th
 			if err := k.open(); err != nil {
 				return err
 			}
-			changes, err := k.preview(cmd.Context(), how, objects)
+			changes, err := k.preview(cmd, how, objects)
 			if err != nil {
 				return err
 			}
@@ -59,7 +59,8 @@ It writes nothing, and rehearses nothing: spec.rollout.mode DryRun does that. Th
 	return cmd
 }
 
-func (k *connection) preview(ctx context.Context, how apply, objects [][]byte) ([]reconciler.Change, error) {
+func (k *connection) preview(cmd *cobra.Command, how apply, objects [][]byte) ([]reconciler.Change, error) {
+	ctx := cmd.Context()
 	changes := []reconciler.Change{}
 	err := k.withView(ctx, func(view *reconciler.View) error {
 		proposal, err := how.dryRun(ctx, k, objects)
@@ -68,6 +69,11 @@ func (k *connection) preview(ctx context.Context, how apply, objects [][]byte) (
 		}
 		found, err := view.Preview(ctx, proposal)
 		changes = append(changes, found...)
+		for _, node := range proposal.Nodes {
+			if why := view.CheckNode(node.Name); err == nil && why != nil {
+				cmd.PrintErrln("warning: a NodeConfiguration changes nothing for now:", why)
+			}
+		}
 		return err
 	})
 	return changes, err
@@ -90,7 +96,7 @@ func (k *connection) withView(ctx context.Context, use func(*reconciler.View) er
 }
 
 func printChanges(cmd *cobra.Command, changes []reconciler.Change) {
-	restarts, refused := 0, 0
+	restarts := 0
 	for _, c := range changes {
 		what := map[int]string{0: red.paint(cmd, "refused"), 1: "restarts", 2: "restarts twice, first only to learn the new encryption key"}[c.Restarts]
 		cli.Say(cmd, "%s on %s: %s", c.Component, c.Node, what)
@@ -99,7 +105,6 @@ func printChanges(cmd *cobra.Command, changes []reconciler.Change) {
 		}
 		if restarts += c.Restarts; c.Refusal != "" {
 			cli.Say(cmd, "  %s", red.paint(cmd, c.Refusal))
-			refused++
 		}
 		for _, warning := range c.Warnings {
 			cli.Say(cmd, "  %s", yellow.paint(cmd, "warning: "+warning))
@@ -108,8 +113,8 @@ func printChanges(cmd *cobra.Command, changes []reconciler.Change) {
 	switch {
 	case len(changes) == 0:
 		cli.Say(cmd, "Nothing would change on any node.")
-	case refused > 0:
-		cli.Say(cmd, "\nRefused: %d of %d.", refused, len(changes))
+	case restarts == 0 || slices.ContainsFunc(changes, func(c reconciler.Change) bool { return c.Stops }):
+		cli.Say(cmd, "\nBecause of what is refused, no component that works would restart.")
 	case slices.ContainsFunc(changes, func(c reconciler.Change) bool { return c.APIAway }):
 		cli.Say(cmd, "\nRestarts: %d, one at a time. %s", restarts, yellow.paint(cmd, "The API will be away while etcd or the API server restarts."))
 	default:

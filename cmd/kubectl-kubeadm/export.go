@@ -38,8 +38,12 @@ func (k *connection) files(cmd *cobra.Command, node []string) (map[string][]byte
 	if err != nil {
 		return nil, err
 	}
+	s, err := k.summary(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
 	// A node that joined with the end of an encryption change would write with a key that the others may lack.
-	if s := objects.summary(); !s.Ready {
+	if !s.Ready {
 		return nil, errors.New("the files are exported only once they run everywhere, and the cluster is not Ready: " + s.Message)
 	}
 	cluster, own := &objects.Cluster.Spec.ControlPlane, &v1alpha1.ControlPlane{}

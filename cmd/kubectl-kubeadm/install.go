@@ -12,16 +12,19 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/spf13/cobra"
 	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )
 
@@ -39,7 +42,7 @@ func installCommand(k *connection) *cobra.Command {
 		Use:   "install",
 		Short: "Install or upgrade the operator, and wait until it has adopted the cluster",
 		Long: `Install the operator, and wait until it has adopted the cluster. No manifest changes, and nothing restarts.
-Run again, it upgrades the operator to this plugin's version, from the repository and with the pull secrets that it has.`,
+Run again, it upgrades the operator to this plugin's version, and keeps its repository, pull secrets and metrics address.`,
 		Example: `  kubectl kubeadm install --image registry.example.org/kubeadm-operator:` + version + ` --image-pull-secret registry
   kubectl kubeadm install --dry-run > install.yaml`,
 		Args: cobra.NoArgs,
@@ -65,7 +68,7 @@ Run again, it upgrades the operator to this plugin's version, from the repositor
 }
 
 func (o *installOptions) print(cmd *cobra.Command) error {
-	objects, err := manifests(cmp.Or(o.image, defaultImage()), o.pullSecrets)
+	objects, err := manifests(o.over(nil, true))
 	if err != nil {
 		return err
 	}
@@ -90,8 +93,7 @@ func (o *installOptions) install(cmd *cobra.Command, k *connection) error {
 	if err != nil {
 		return err
 	}
-	o.keepFrom(existing, cmd.Flags().Changed("image-pull-secret"))
-	objects, err := manifests(o.image, o.pullSecrets)
+	objects, err := manifests(o.over(existing, cmd.Flags().Changed("image-pull-secret")))
 	if err != nil {
 		return err
 	}
@@ -101,6 +103,10 @@ func (o *installOptions) install(cmd *cobra.Command, k *connection) error {
 		return err
 	}
 	if err := o.checkPullSecrets(ctx, k); err != nil {
+		return err
+	}
+	paused, err := k.pauseLeftSpecs(cmd, existing)
+	if err != nil {
 		return err
 	}
 	if err := k.applyAll(ctx, slices.Delete(objects, at, at+1)...); err != nil {
@@ -113,15 +119,63 @@ func (o *installOptions) install(cmd *cobra.Command, k *connection) error {
 	if err := waitFor(cmd, o.timeout, k.adopted); err != nil {
 		return err
 	}
+	if paused {
+		if err := k.resumeIfInSync(cmd, o.timeout); err != nil {
+			return err
+		}
+	}
 	return k.printFindings(cmd)
 }
 
-// keepFrom takes what the flags do not say from the manager that is being upgraded, if there is one.
-func (o *installOptions) keepFrom(existing *appsv1.Deployment, secretsGiven bool) {
-	if existing == nil {
-		o.image = cmp.Or(o.image, defaultImage())
-		return
+// pauseLeftSpecs keeps specs that an uninstall has left from undoing what was edited by hand since.
+func (k *connection) pauseLeftSpecs(cmd *cobra.Command, manager *appsv1.Deployment) (paused bool, err error) {
+	config, err := k.cluster(cmd.Context())
+	if errors.Is(err, errNoCluster) || meta.IsNoMatchError(err) || err == nil && (manager != nil || config.Spec.Rollout.Paused || config.Status.ObservedGeneration == 0) {
+		return false, nil
 	}
+	return true, k.edit(cmd, nil, func(s spec) (string, error) {
+		*s.paused = true
+		return "Found the specs of an earlier install, and paused the rollout until they are compared with the nodes", nil
+	})
+}
+
+func (k *connection) resumeIfInSync(cmd *cobra.Command, timeout time.Duration) error {
+	objects, err := k.state(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if !objects.summary().Ready {
+		cli.Say(cmd, "The rollout stays paused. `kubectl kubeadm adopt NODE` keeps what a node has, and `kubectl kubeadm rollout resume` brings it to the specs")
+		return nil
+	}
+	if err := k.edit(cmd, nil, func(s spec) (string, error) {
+		*s.paused = false
+		return "They agree, so the rollout is no longer paused", nil
+	}); err != nil {
+		return err
+	}
+	return waitFor(cmd, timeout, k.adopted)
+}
+
+// over returns how the manager's Pod is adjusted. What the flags do not say comes from the one that is being upgraded, if any.
+func (o *installOptions) over(existing *appsv1.Deployment, secretsGiven bool) func(*corev1.PodSpec) {
+	if existing != nil {
+		o.keepFrom(existing, secretsGiven)
+	}
+	o.image = cmp.Or(o.image, defaultImage())
+	return func(pod *corev1.PodSpec) {
+		manager := &pod.Containers[0]
+		manager.Image = o.image
+		for _, name := range o.pullSecrets {
+			pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
+		}
+		if existing != nil { // an upgrade opens no port
+			staticpod.SetFlag(manager, "metrics-address", staticpod.FlagValues(&existing.Spec.Template.Spec.Containers[0], "metrics-address"))
+		}
+	}
+}
+
+func (o *installOptions) keepFrom(existing *appsv1.Deployment, secretsGiven bool) {
 	pod := existing.Spec.Template.Spec
 	repository, _, _ := strings.Cut(pod.Containers[0].Image, "@")
 	if colon := strings.LastIndex(repository, ":"); colon > strings.LastIndex(repository, "/") {
@@ -159,7 +213,10 @@ func (k *connection) applyAll(ctx context.Context, objects ...*unstructured.Unst
 func (k *connection) managerPods(ctx context.Context, manager *appsv1.Deployment) ([]corev1.Pod, error) {
 	var pods corev1.PodList
 	err := k.List(ctx, &pods, client.InNamespace(deploy.Namespace), client.MatchingLabels(manager.Spec.Selector.MatchLabels))
-	return pods.Items, err
+	// One that was evicted stays until somebody deletes it.
+	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
+		return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
+	}), err
 }
 
 func (k *connection) managerStarted(ctx context.Context) (string, error) {
@@ -167,10 +224,10 @@ func (k *connection) managerStarted(ctx context.Context) (string, error) {
 	if err != nil || manager == nil {
 		return "", cmp.Or(err, errNoOperator)
 	}
-	if s := manager.Status; s.ObservedGeneration == manager.Generation && s.AvailableReplicas > 0 && s.UpdatedReplicas == s.Replicas {
-		return "", nil
-	}
 	pods, err := k.managerPods(ctx, manager)
+	if s := manager.Status; err == nil && s.ObservedGeneration == manager.Generation && s.AvailableReplicas > 0 && s.UpdatedReplicas == s.Replicas {
+		return k.managerLeads(ctx, pods)
+	}
 	for _, pod := range pods {
 		for _, c := range pod.Status.ContainerStatuses {
 			waiting, image := c.State.Waiting, manager.Spec.Template.Spec.Containers[0].Image
@@ -181,6 +238,18 @@ func (k *connection) managerStarted(ctx context.Context) (string, error) {
 		}
 	}
 	return "Waiting for the manager to start", err
+}
+
+// managerLeads tells a manager that works from one that crashes just after its start, and so counts as available now and then.
+func (k *connection) managerLeads(ctx context.Context, pods []corev1.Pod) (string, error) {
+	var lease coordinationv1.Lease
+	err := client.IgnoreNotFound(k.Get(ctx, client.ObjectKey{Namespace: deploy.Namespace, Name: deploy.Manager}, &lease))
+	if s := lease.Spec; s.AcquireTime != nil && s.RenewTime != nil && s.RenewTime.Sub(s.AcquireTime.Time) > time.Second && slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
+		return pod.DeletionTimestamp == nil && ptr.Deref(s.HolderIdentity, "") == pod.Name
+	}) {
+		return "", nil
+	}
+	return "Waiting for the manager to take over", err
 }
 
 func (k *connection) adopted(ctx context.Context) (string, error) {

@@ -17,7 +17,7 @@ import (
 func defaultImage() string { return "localhost/kubeadm-operator:" + version }
 
 // manifests returns what installs the operator. They stay unstructured, since an apply owns every field that it sends.
-func manifests(image string, pullSecrets []string) (objects []*unstructured.Unstructured, err error) {
+func manifests(adjust func(*corev1.PodSpec)) (objects []*unstructured.Unstructured, err error) {
 	texts, err := deploy.Manifests()
 	if err != nil {
 		return nil, err
@@ -31,7 +31,7 @@ func manifests(image string, pullSecrets []string) (objects []*unstructured.Unst
 			return nil, err
 		}
 		if object.GetKind() == "Deployment" {
-			if err := setImage(object, image, pullSecrets); err != nil {
+			if err := adjustManager(object, adjust); err != nil {
 				return nil, err
 			}
 		}
@@ -41,16 +41,12 @@ func manifests(image string, pullSecrets []string) (objects []*unstructured.Unst
 	}
 }
 
-func setImage(object *unstructured.Unstructured, image string, pullSecrets []string) (err error) {
+func adjustManager(object *unstructured.Unstructured, adjust func(*corev1.PodSpec)) (err error) {
 	var manager appsv1.Deployment
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &manager); err != nil {
 		return err
 	}
-	pod := &manager.Spec.Template.Spec
-	pod.Containers[0].Image = image
-	for _, name := range pullSecrets {
-		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
-	}
+	adjust(&manager.Spec.Template.Spec)
 	object.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(&manager)
 	delete(object.Object, "status")
 	return err

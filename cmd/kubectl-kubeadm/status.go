@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )
 
 // summary is the control plane on one screen.
@@ -40,6 +42,8 @@ type nodeSummary struct {
 const (
 	reasonUnseen    = "Unseen"
 	reasonNoManager = "NoManager"
+
+	unseen = "the operator has yet to see the latest edit"
 )
 
 func statusCommand(k *connection) *cobra.Command {
@@ -80,8 +84,30 @@ func (k *connection) summary(ctx context.Context) (*summary, error) {
 	case manager.Status.AvailableReplicas == 0:
 		s.Ready, s.stuck, s.Reason = false, false, reasonNoManager
 		s.Message = "no manager is running, so this may be out of date: see `kubectl -n " + deploy.Namespace + " get pods`"
+	case s.Ready && len(objects.filePaths()) > 0:
+		// An edit of a file's source is no new generation, so Ready may be from before it.
+		switch pending, err := k.pending(ctx); {
+		case apierrors.IsForbidden(err):
+		case err != nil:
+			return nil, err
+		case pending:
+			s.Ready, s.Reason, s.Message = false, reasonUnseen, unseen
+		}
 	}
 	return s, nil
+}
+
+// pending reports whether the operator has anything to write, or to look at.
+func (k *connection) pending(ctx context.Context) (bool, error) {
+	view, err := reconciler.Look(ctx, k, deploy.Namespace)
+	if err != nil {
+		return false, err
+	}
+	changes, err := view.Preview(ctx, reconciler.Proposal{})
+	if errors.Is(err, reconciler.ErrUninspected) {
+		return true, nil
+	}
+	return len(changes) > 0, err
 }
 
 // ready returns an object's Ready condition, which is not one for an earlier generation.
@@ -89,7 +115,7 @@ func ready(conditions []metav1.Condition, generation int64) metav1.Condition {
 	if c := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady); c != nil && c.ObservedGeneration == generation {
 		return *c
 	}
-	return metav1.Condition{Reason: reasonUnseen, Message: "the operator has yet to see the latest edit"}
+	return metav1.Condition{Reason: reasonUnseen, Message: unseen}
 }
 
 // byItself are the reasons that may go with no one's help.
@@ -211,8 +237,11 @@ var nextStep = map[string]string{
 	v1alpha1.ReasonHeld:                "adopt NODE, to keep a repair",
 	v1alpha1.ReasonWriting:             "rollout status",
 	v1alpha1.ReasonRehearsing:          "rollout status",
-	v1alpha1.ReasonGuarded:             "rollout undo, unless it is meant",
-	v1alpha1.ReasonInvalidSpec:         "rollout undo",
-	string(v1alpha1.OutcomeRefused):    "rollout undo, or rollout retry",
-	string(v1alpha1.OutcomeRolledBack): "rollout undo, or rollout retry",
+	v1alpha1.ReasonGuarded:             undoHint,
+	v1alpha1.ReasonInvalidSpec:         undoHint,
+	string(v1alpha1.OutcomeRefused):    undoHint + "; or rollout retry",
+	string(v1alpha1.OutcomeRolledBack): undoHint + "; or rollout retry",
 }
+
+// The cause may as well be a ConfigMap or a hand edit, and an undo would then take back something else.
+const undoHint = "rollout history [NODE], and rollout undo [NODE] if the last edit there is the cause"

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -16,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
@@ -49,7 +46,7 @@ func (k *connection) uninstall(cmd *cobra.Command, purge bool, timeout time.Dura
 	if manager == nil {
 		return errors.New("the operator is not installed in this cluster. To purge what an earlier one has left, install it again first")
 	}
-	files, sources, err := k.delivered(ctx)
+	files, err := k.delivered(ctx)
 	if err != nil {
 		return err
 	}
@@ -58,13 +55,16 @@ func (k *connection) uninstall(cmd *cobra.Command, purge bool, timeout time.Dura
 	if err := k.stopManager(cmd, manager, removal, timeout); err != nil {
 		return fmt.Errorf("%w. The manager is stopped: run uninstall again, or install to have it back", err)
 	}
-	var unreachable []string
+	var unreachable, sources []string
 	if purge {
 		if err := waitFor(cmd, timeout, func(ctx context.Context) (_ string, err error) {
 			var running []string
 			running, unreachable, err = removal.Purge(ctx)
 			return listed("Removing ", running), err
 		}); err != nil {
+			return err
+		}
+		if sources, err = removal.Forget(ctx); err != nil {
 			return err
 		}
 	}
@@ -95,26 +95,15 @@ func listed(prefix string, items []string) string {
 	return prefix + strings.Join(items, ", ")
 }
 
-// delivered returns the paths of the specs' files, and the names of the objects that they come from.
-func (k *connection) delivered(ctx context.Context) (files, sources []string, err error) {
+// delivered returns the paths of the specs' files.
+func (k *connection) delivered(ctx context.Context) ([]string, error) {
 	objects, err := k.state(ctx)
 	if errors.Is(err, errNoCluster) || meta.IsNoMatchError(err) {
-		return nil, nil, nil
+		return nil, nil
 	} else if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	specs := []*v1alpha1.ControlPlane{&objects.Cluster.Spec.ControlPlane}
-	for i := range objects.Nodes {
-		specs = append(specs, &objects.Nodes[i].Spec.ControlPlane)
-	}
-	found, err := reconciler.Sources(ctx, k, deploy.Namespace, specs...)
-	for _, name := range slices.Sorted(maps.Keys(found.ConfigMaps)) {
-		sources = append(sources, "ConfigMap "+name)
-	}
-	for _, name := range slices.Sorted(maps.Keys(found.Secrets)) {
-		sources = append(sources, "Secret "+name)
-	}
-	return effective.AllFilePaths(specs...), sources, err
+	return objects.filePaths(), nil
 }
 
 // stopManager leaves the Deployment, whose image a purge needs and whose presence lets an interrupted run be repeated.
@@ -132,7 +121,7 @@ func (k *connection) stopManager(cmd *cobra.Command, manager *appsv1.Deployment,
 }
 
 func (k *connection) deleteManifests(ctx context.Context, stays map[string]bool) error {
-	objects, err := manifests(defaultImage(), nil)
+	objects, err := manifests(func(*corev1.PodSpec) {})
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ type Laggards struct {
 	CannotRead []string
 	// WriteOther writes with another key. Until there are none, rewriting objects does not free that key.
 	WriteOther []string
-	// WriteDropped writes with a key that this node would lose, and has itself stopped writing with.
+	// WriteDropped writes, or is not known not to, with a key that this node would lose, and has itself stopped writing with.
 	WriteDropped []string
 }
 
@@ -30,15 +30,19 @@ type Laggards struct {
 // same encryption keys, with those in front that it writes with now. Otherwise it returns t. node is the node's own
 // block of the spec.
 func (t Target) FirstPass(pod *corev1.Pod, node v1alpha1.Settings, all Keyrings) (Target, Laggards, error) {
-	if t.Component != v1alpha1.ComponentAPIServer || len(t.Contents) == 0 {
+	own := all.of(t.Facts.NodeName)
+	if t.Component != v1alpha1.ComponentAPIServer || len(t.Contents) == 0 && (own == nil || len(own.Rules) == 0) {
 		return t, Laggards{}, nil
 	}
 	want, err := t.render(pod)
 	if err != nil {
 		return t, Laggards{}, err
 	}
-	name, _ := encryption.ConfigPath(want)
+	name, set := encryption.ConfigPath(want)
 	content, delivered := t.Contents[name]
+	if !set && own != nil {
+		return t, Laggards{WriteDropped: all.laggards(t.Facts.NodeName, own, &encryption.Keyring{}).WriteDropped}, nil
+	}
 	if !delivered {
 		return t, Laggards{}, nil
 	}
@@ -49,7 +53,6 @@ func (t Target) FirstPass(pod *corev1.Pod, node v1alpha1.Settings, all Keyrings)
 	if err != nil {
 		return t, Laggards{}, fmt.Errorf("%s: %w", name, err)
 	}
-	own := all.of(t.Facts.NodeName)
 	if own == nil {
 		return t, Laggards{}, nil
 	}
@@ -57,15 +60,21 @@ func (t Target) FirstPass(pod *corev1.Pod, node v1alpha1.Settings, all Keyrings)
 	if len(laggards.CannotRead) == 0 {
 		return t, laggards, nil
 	}
-	data, reordered, err := encryption.KeepWriters(content.Data, own)
-	if err != nil {
-		return t, Laggards{}, fmt.Errorf("%s: %w", name, err)
+	// After a rotation by hand, the key that it started with may be in the config no longer.
+	for _, current := range append([]*encryption.Keyring{own}, all[t.Facts.NodeName]...) {
+		if current == nil {
+			continue
+		}
+		data, reordered, err := encryption.KeepWriters(content.Data, current)
+		if err != nil {
+			return t, Laggards{}, fmt.Errorf("%s: %w", name, err)
+		}
+		if reordered {
+			return t.withFile(name, Content{Data: data, Public: content.Public}), laggards, nil
+		}
 	}
-	if !reordered {
-		laggards.CannotRead = nil
-		return t, laggards, nil
-	}
-	return t.withFile(name, Content{Data: data, Public: content.Public}), laggards, nil
+	laggards.CannotRead = nil
+	return t, laggards, nil
 }
 
 // of returns a node's keys. Where its file is gone, another's are the best guess.
@@ -90,7 +99,7 @@ func (all Keyrings) laggards(self string, own, final *encryption.Keyring) (l Lag
 		if node != self {
 			note(&l.WriteOther, func(k *encryption.Keyring) bool { return k != nil && !k.WritesLike(final) })
 			note(&l.WriteDropped, func(k *encryption.Keyring) bool {
-				return k != nil && !reads(final, k) && reads(own, k) && reads(final, own)
+				return reads(final, own) && (k == nil && len(final.Loses(own)) > 0 || k != nil && !reads(final, k) && reads(own, k))
 			})
 		}
 	}

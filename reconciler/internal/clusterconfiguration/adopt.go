@@ -18,7 +18,7 @@ import (
 // The ConfigMap says that this install has adopted the cluster. It lists the UIDs of the Nodes that were there then
 // or have since got their NodeConfiguration. Any other has just joined.
 const (
-	adoptionName = "adoption"
+	AdoptionName = "adoption"
 	adoptionKey  = "nodeUIDs"
 )
 
@@ -62,11 +62,11 @@ func (c *Cluster) Adopt(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	adoption := &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: adoptionName},
+		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: AdoptionName},
 		Data:       map[string]string{adoptionKey: c.knownUIDs()},
 	}
 	if err := c.Client.Create(ctx, adoption); err != nil {
-		return false, fmt.Errorf("create ConfigMap %s: %w", adoptionName, err)
+		return false, fmt.Errorf("create ConfigMap %s: %w", AdoptionName, err)
 	}
 	c.adoption = adoption
 	return true, nil
@@ -107,7 +107,7 @@ func (c *Cluster) NoteJoined(ctx context.Context) error {
 	}
 	c.adoption.Data = map[string]string{adoptionKey: c.knownUIDs()}
 	if err := c.Client.Update(ctx, c.adoption); err != nil {
-		return fmt.Errorf("update ConfigMap %s: %w", adoptionName, err)
+		return fmt.Errorf("update ConfigMap %s: %w", AdoptionName, err)
 	}
 	return nil
 }

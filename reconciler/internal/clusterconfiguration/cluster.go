@@ -45,7 +45,7 @@ func Read(ctx context.Context, pass *nodeconfiguration.Pass, nodes []*nodeconfig
 	if c.Config != nil {
 		c.Config.Spec.Rollout.Default()
 	}
-	if c.adoption, err = get(ctx, pass.Client, pass.Namespace, adoptionName, &corev1.ConfigMap{}); err != nil {
+	if c.adoption, err = get(ctx, pass.Client, pass.Namespace, AdoptionName, &corev1.ConfigMap{}); err != nil {
 		return nil, err
 	}
 	if c.stored, err = get(ctx, pass.Client, metav1.NamespaceSystem, kubeadm.ConfigMapName, &corev1.ConfigMap{}); err != nil {
@@ -102,7 +102,7 @@ func (c *Cluster) Idle() *condition.Finding {
 	case c.Config == nil && (c.adoption != nil || slices.ContainsFunc(c.Nodes, (*nodeconfiguration.Node).Managed)):
 		return &condition.Finding{Reason: v1alpha1.ReasonNoClusterConfiguration, Message: fmt.Sprintf(
 			"there is no ClusterConfiguration, so the operator is idle: create one, or to have one adopted, "+
-				"delete every NodeConfiguration and ConfigMap %s/%s", c.Namespace, adoptionName)}
+				"delete every NodeConfiguration and ConfigMap %s/%s", c.Namespace, AdoptionName)}
 	}
 	return nil
 }

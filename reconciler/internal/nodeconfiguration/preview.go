@@ -20,6 +20,8 @@ type Pending struct {
 	Refusal   string
 	Warnings  []string
 	Restarts  int
+	// Stops is true for a refusal that holds up every other change.
+	Stops bool
 }
 
 // Pending returns what Assess has found.
@@ -28,7 +30,7 @@ func (n *Node) Pending() (all []Pending, err error) {
 		return nil, fmt.Errorf("%s: %w", n.Object.Name, ErrUninspected)
 	}
 	for _, a := range n.components {
-		p := Pending{Component: a.Name, Name: a.proposed, Warnings: a.warnings}
+		p := Pending{Component: a.Name, Name: a.proposed, Warnings: a.warnings, Stops: a.Failed}
 		if a.proposed != "" {
 			p.Drift = a.candidate.Drift
 		}

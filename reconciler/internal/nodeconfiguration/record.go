@@ -35,6 +35,8 @@ type record struct {
 	ImageChanged time.Time `json:"imageChanged,omitzero"`
 	// Inspections counts them, so that each has Jobs of its own.
 	Inspections int `json:"inspections"`
+	// Asked is the last InspectAnnotation that was seen.
+	Asked string `json:"asked,omitempty"`
 	// Paths are the delivered files that inspections look at.
 	Paths []string `json:"paths,omitempty"`
 	// Unreadable says why the latest answer was of no use.
@@ -111,6 +113,10 @@ func (n *Node) loadRecord(secret *corev1.Secret) error {
 	}
 	if n.record.Components == nil {
 		n.record.Components = map[v1alpha1.Component]*componentRecord{}
+	}
+	if n.Config != nil && n.Config.Annotations[v1alpha1.InspectAnnotation] != n.record.Asked {
+		n.record.Asked = n.Config.Annotations[v1alpha1.InspectAnnotation]
+		n.record.invalidate()
 	}
 	if n.record.Configured && n.Config == nil {
 		// It is adopted as it is now, and the mirror pods may be behind a repair that was just made.
