@@ -90,6 +90,9 @@ func TestDiffNamesRefusalsOutagesAndMistakes(t *testing.T) {
 	w.pluginWith(flag(`[{name: v, value: "2"}]`), "diff -f -").want(1, "refused", "guard: adoptedRemoval")
 	unsafe := flag(`[` + adopted + `, {name: etcd-prefix, value: /a}]`)
 	shown := w.pluginWith(unsafe, "diff -f -").want(1, "guard: dataLocation", "no component that works would restart")
+	w.apply(flag(`[{name: v, value: "2"}]`))
+	w.requireReady(v1alpha1.ReasonGuarded, "import --from-mirrors")
+	w.plugin("import --from-mirrors").want(0, "name: event-ttl\n      value: 3h")
 	w.apply(unsafe)
 	requireWords(t, shown, w.nodeConfig("cp-1").Status.Component(apiServer).Change)
 

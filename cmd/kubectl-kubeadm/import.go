@@ -24,6 +24,7 @@ import (
 func importCommand(k *connection) *cobra.Command {
 	output := format("yaml")
 	var file string
+	var mirrors bool
 	cmd := &cobra.Command{
 		Use:   "import [-f KUBEADM_CONFIG]",
 		Short: "Print the live settings, or a kubeadm config file, as objects fit for git",
@@ -39,8 +40,8 @@ cluster is needed. Env values, patches and inline files are printed as they are.
 			} else if err = k.open(); err == nil {
 				found, err = k.state(cmd.Context())
 			}
-			if meta.IsNoMatchError(err) || errors.Is(err, errNoCluster) {
-				cmd.PrintErrln("warning: no operator has read the manifests, so this comes from the mirror pods, which admission may have changed")
+			if err == nil && mirrors || meta.IsNoMatchError(err) || errors.Is(err, errNoCluster) {
+				cmd.PrintErrln("warning: this comes from the mirror pods, which admission may have changed, and which show no files and no patches")
 				found, err = k.fromMirrors(cmd.Context())
 			}
 			if err != nil {
@@ -50,6 +51,8 @@ cluster is needed. Env values, patches and inline files are printed as they are.
 		},
 	}
 	cmd.Flags().StringVarP(&file, "filename", "f", "", "kubeadm's configuration, v1beta3 or v1beta4, or a dump of its ConfigMap; - is standard input")
+	cmd.Flags().BoolVar(&mirrors, "from-mirrors", false, "print what runs, also where the operator's specs say something else")
+	cmd.MarkFlagsMutuallyExclusive("filename", "from-mirrors")
 	output.addFlag(cmd)
 	return cmd
 }

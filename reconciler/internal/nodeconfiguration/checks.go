@@ -32,7 +32,8 @@ func (n *Node) guard(a *assessment, manifests effective.Node, config *v1alpha1.C
 	stop := guard.Refuse(objections, a.Change, waived) != nil
 	if fields := n.adoptedRemovals(a, manifests, config); len(fields) > 0 {
 		objections = append(objections, guard.Objection{Guard: v1alpha1.GuardAdoptedRemoval, Message: fmt.Sprintf(
-			"it would lose %s, which it had before the operator came and no spec mentions: set or remove each in spec.%s",
+			"it would lose %s, which it had before the operator came and no spec mentions: set or remove each in spec.%s. "+
+				"`kubectl kubeadm import --from-mirrors` prints their values",
 			strings.Join(fields, ", "), a.Name.SpecField())})
 	}
 	if err := guard.Refuse(objections, a.Change, waived); err != nil {
