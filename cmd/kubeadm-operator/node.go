@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
@@ -97,10 +96,8 @@ func (o *nodeOptions) load(cmd *cobra.Command) (*situation, error) {
 		s.cluster = file.Cluster.Spec
 	} else if config != nil {
 		s.cluster.ControlPlane = config.Settings
-		for _, component := range v1alpha1.Components() {
-			if invalid := effective.ValidateSettings(*config.Settings.For(component), field.NewPath(component.SpecField())); len(invalid) > 0 {
-				return nil, fmt.Errorf("read %s: %w", o.kubeadmConfig, invalid.ToAggregate())
-			}
+		if err := cli.CheckKubeadmSettings(o.kubeadmConfig, &config.Settings); err != nil {
+			return nil, err
 		}
 	}
 	s.cluster.Rollout.Default()

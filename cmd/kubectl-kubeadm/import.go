@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
@@ -62,10 +61,8 @@ func fromKubeadm(name string, data []byte) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, component := range v1alpha1.Components() {
-		if invalid := effective.ValidateSettings(*config.Settings.For(component), field.NewPath(component.SpecField())); len(invalid) > 0 {
-			return nil, fmt.Errorf("read %s: %w", name, invalid.ToAggregate())
-		}
+	if err := cli.CheckKubeadmSettings(name, &config.Settings); err != nil {
+		return nil, err
 	}
 	return &state{Cluster: &v1alpha1.ClusterConfiguration{Spec: v1alpha1.ClusterConfigurationSpec{ControlPlane: config.Settings}}}, nil
 }

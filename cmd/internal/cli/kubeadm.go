@@ -1,0 +1,20 @@
+package cli
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+)
+
+// CheckKubeadmSettings holds the settings from the kubeadm configuration in the named file to the rules of a spec.
+func CheckKubeadmSettings(name string, settings *v1alpha1.ControlPlane) error {
+	for _, component := range v1alpha1.Components() {
+		if invalid := effective.ValidateSettings(*settings.For(component), field.NewPath(component.SpecField())); len(invalid) > 0 {
+			return fmt.Errorf("read %s: %w", name, invalid.ToAggregate())
+		}
+	}
+	return nil
+}
