@@ -19,6 +19,22 @@ groups:
     labels: {severity: info}
     annotations:
       summary: "{{ $labels.component }} on {{ $labels.node }} differs from its spec."
+  - alert: ControlPlaneCertificateExpires
+    expr: kubeadm_operator_certificate_expiry_timestamp_seconds{authority="false"} - time() < 21 * 86400
+    labels: {severity: critical}
+    annotations:
+      summary: "{{ $labels.certificate }} on {{ $labels.node }} expires within three weeks. Run kubectl kubeadm certs list."
+  - alert: ControlPlaneAuthorityExpires
+    expr: kubeadm_operator_certificate_expiry_timestamp_seconds{authority="true"} - time() < 180 * 86400
+    labels: {severity: warning}
+    annotations:
+      summary: "The CA {{ $labels.certificate }} expires within half a year, and nothing renews it."
+  - alert: ControlPlaneOperationFailed
+    expr: kubeadm_operator_operation{phase="Failed"} == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "Operation {{ $labels.name }} has failed. Run kubectl kubeadm operation status {{ $labels.name }}."
   - alert: KubeadmOperatorNotRunning
     expr: time() - max(kubeadm_operator_last_pass_timestamp_seconds) > 900 or absent(kubeadm_operator_last_pass_timestamp_seconds)
     for: 15m

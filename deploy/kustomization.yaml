@@ -3,6 +3,9 @@ kind: Kustomization
 resources:
 - crds/kubeadm-operator.dev_clusterconfigurations.yaml
 - crds/kubeadm-operator.dev_nodeconfigurations.yaml
+- crds/kubeadm-operator.dev_operations.yaml
+- crds/kubeadm-operator.dev_runtimetaskgroups.yaml
+- crds/kubeadm-operator.dev_runtimetasks.yaml
 - namespace.yaml
 - rbac.yaml
 - manager.yaml

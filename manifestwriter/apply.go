@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
@@ -11,12 +12,12 @@ import (
 
 const heldMessage = plan.HoldFile + " exists, so nothing is written on this node"
 
-// Apply brings one manifest to a target, and undoes that if the component does not come back healthy. An error means
-// that nothing is decided: the same request, made again, goes on from the journal.
+// Apply brings one manifest to a target, and undoes that if the component does not come back healthy; or it carries out
+// a command. An error means that nothing is decided: the same request, made again, goes on from the journal.
 func (h *Host) Apply(ctx context.Context, request plan.Request) (plan.Result, error) {
 	return h.withJournal(ctx, request.ID, func(j *journal) (plan.Result, error) {
 		// A hold does not stop a request halfway, since that could leave its own bad manifest in place.
-		if resuming := j.Open != nil && j.Open.ID == request.ID; resuming || verifies(request.Wait) && !h.held() {
+		if resuming := j.Open != nil && strings.HasPrefix(j.Open.ID+"/", request.ID+"/"); resuming || verifies(request.Wait) && !h.held() {
 			if err := h.settle(ctx, j); err != nil {
 				return plan.Result{}, err
 			}
@@ -33,7 +34,22 @@ func (h *Host) Apply(ctx context.Context, request plan.Request) (plan.Result, er
 		if h.kubeadmRun() == plan.KubeadmRunning {
 			return end(v1alpha1.OutcomeHeld, "a fresh folder in "+kubeadmTmpDir+" shows that `kubeadm upgrade` is under way, so nothing is written on this node")
 		}
+		if request.Command != nil {
+			return h.run(ctx, j, request)
+		}
 		c, objection := h.prepare(request)
+		if len(request.Target.SANs) > 0 && (objection == nil || objection.Outcome == v1alpha1.OutcomeUnchanged) {
+			// The names stay if the manifest is then rolled back, since a further name harms nothing.
+			switch outcome, message, err := h.reissue(ctx, j, request, h.named); {
+			case err != nil:
+				return plan.Result{}, err
+			case outcome == v1alpha1.OutcomeUnchanged:
+			case outcome != v1alpha1.OutcomeApplied || objection != nil:
+				return end(outcome, message)
+			default:
+				c.summary += "; " + j.Reissue.Summary
+			}
+		}
 		if objection != nil {
 			return end(objection.Outcome, objection.Message)
 		}
@@ -58,8 +74,11 @@ func (h *Host) withJournal(ctx context.Context, id string, run func(*journal) (p
 	if err != nil {
 		return refuse(err)
 	}
+	if err := h.installReissue(j.Reissue); err != nil {
+		return plan.Result{}, err
+	}
 	result, err := run(j)
-	if j.Open == nil {
+	if j.Open == nil && (err == nil || j.Reissue == nil) {
 		h.sweep()
 	}
 	return result, err

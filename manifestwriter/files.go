@@ -81,11 +81,15 @@ func (h *Host) rename(from, to string) error {
 	if err := os.Rename(from, to); err != nil {
 		return writeError(to, err)
 	}
-	if dir, err := os.Open(filepath.Dir(to)); err == nil {
+	syncDir(filepath.Dir(to))
+	return nil
+}
+
+func syncDir(name string) {
+	if dir, err := os.Open(name); err == nil {
 		_ = dir.Sync()
 		_ = dir.Close()
 	}
-	return nil
 }
 
 func writeError(name string, err error) error {

@@ -32,11 +32,12 @@ type Host struct {
 	clock    clock.Clock
 	// beforeWrite is called before each change to a file, for a test to fail or die at that step. A rename has size 0.
 	beforeWrite func(file string, size int) error
+	diskSpace   func(path string) (free, total int64, err error)
 }
 
 // NewHost returns the node whose / is at root. It tells progress what it is doing, a line a step.
 func NewHost(root string, progress io.Writer) *Host {
-	return &Host{root: root, progress: progress, clock: clock.RealClock{}, beforeWrite: func(string, int) error { return nil }}
+	return &Host{root: root, progress: progress, clock: clock.RealClock{}, beforeWrite: func(string, int) error { return nil }, diskSpace: diskSpace}
 }
 
 func (h *Host) path(parts ...string) string {

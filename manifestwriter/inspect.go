@@ -24,6 +24,7 @@ func (h *Host) Read() (*plan.Inspection, error) {
 		return nil, err
 	}
 	found := &plan.Inspection{Version: plan.Version, Hold: h.held(), Kubeadm: h.kubeadmRun(), Manifests: map[v1alpha1.Component]plan.Manifest{}}
+	found.Certificates = h.store(files).Survey()
 	for component, f := range files {
 		manifest := plan.Manifest{File: f.name, Pod: f.pod, Digest: f.digest()}
 		if f.problem != nil {

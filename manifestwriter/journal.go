@@ -21,6 +21,8 @@ type journal struct {
 	Version int `json:"version"`
 	// Open is the transaction that has begun and not ended.
 	Open *transaction `json:"open,omitempty"`
+	// Reissue is the writing of certificates that has begun and not ended.
+	Reissue *reissue `json:"reissue,omitempty"`
 	// Results are the last decided requests, oldest first.
 	Results []plan.Result `json:"results,omitempty"`
 }
@@ -120,6 +122,9 @@ func (j *journal) record(id string, outcome v1alpha1.Outcome, message string) pl
 		}
 		j.Open = nil
 	}
+	if j.Reissue != nil && j.Reissue.ID == id {
+		j.Reissue = nil
+	}
 	j.Results = append(slices.Clone(j.Results[max(0, len(j.Results)+1-keptResults):]), result)
 	return result
 }
@@ -137,8 +142,11 @@ func (h *Host) decide(j *journal, id string, outcome v1alpha1.Outcome, message s
 // Unfinished describes the change that is under way on the node or was interrupted, or returns "".
 func (h *Host) Unfinished() (string, error) {
 	j, err := h.readJournal()
-	if err != nil || j.Open == nil {
-		return "", err
+	switch {
+	case err == nil && j.Open != nil:
+		return fmt.Sprintf("%s (%s)", j.Open.Component, j.Open.Summary), nil
+	case err == nil && j.Reissue != nil:
+		return fmt.Sprintf("certificates (%s)", j.Reissue.Summary), nil
 	}
-	return fmt.Sprintf("%s (%s)", j.Open.Component, j.Open.Summary), nil
+	return "", err
 }

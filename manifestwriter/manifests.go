@@ -1,6 +1,7 @@
 package manifestwriter
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
@@ -114,8 +116,32 @@ func (f *manifestFile) withNonce(nonce string) (*manifestFile, error) {
 	return f.edited(pod)
 }
 
+// manifestFiles has an entry for each component that has a manifest.
+type manifestFiles map[v1alpha1.Component]*manifestFile
+
+func (all manifestFiles) pods() map[v1alpha1.Component]*corev1.Pod {
+	pods := map[v1alpha1.Component]*corev1.Pod{}
+	for component, f := range all {
+		pods[component] = f.pod
+	}
+	return pods
+}
+
+func (all manifestFiles) nodeIP() string { return effective.NewNode("", all.pods(), nil).Facts.NodeIP }
+
+func (all manifestFiles) healthy(ctx context.Context, component v1alpha1.Component) bool {
+	pod := all.pods()[component]
+	return pod != nil && !down(ctx, pod, component, all.nodeIP())
+}
+
+// stale reports whether a request was made for another manifest.
+func (all manifestFiles) stale(request plan.Request) bool {
+	f := all[request.Target.Component]
+	return f == nil || f.digest() != request.Expect
+}
+
 // scan finds each component's manifest among the files that the kubelet reads: all that do not start with a dot.
-func (h *Host) scan() (map[v1alpha1.Component]*manifestFile, error) {
+func (h *Host) scan() (manifestFiles, error) {
 	entries, err := os.ReadDir(h.path(manifestsDir))
 	if err != nil {
 		return nil, fmt.Errorf("read the static pod manifests: %w", err)
@@ -132,7 +158,7 @@ func (h *Host) scan() (map[v1alpha1.Component]*manifestFile, error) {
 		}
 		files[f.name] = f
 	}
-	found := map[v1alpha1.Component]*manifestFile{}
+	found := manifestFiles{}
 	for _, component := range v1alpha1.Components() {
 		if f := manifestOf(component, files); f != nil {
 			found[component] = f

@@ -13,6 +13,8 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
+const staleMessage = "the manifest changed after it was read, so nothing was written"
+
 // change is a request, worked out on the node's real files.
 type change struct {
 	current, next *manifestFile
@@ -29,8 +31,8 @@ func (h *Host) prepare(request plan.Request) (*change, *plan.Result) {
 		return end(v1alpha1.OutcomeRefused, err.Error())
 	}
 	c := &change{current: manifests[request.Target.Component]}
-	if c.current == nil || c.current.digest() != request.Expect {
-		return end(v1alpha1.OutcomeStale, "the manifest changed after it was read, so nothing was written")
+	if manifests.stale(request) {
+		return end(v1alpha1.OutcomeStale, staleMessage)
 	}
 	switch {
 	case c.current.problem != nil:

@@ -8,8 +8,6 @@ import (
 	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
@@ -67,10 +65,7 @@ func (h *Host) Restore(ctx context.Context, request RestoreRequest) (plan.Result
 		if err := guard.Refuse(objections, "", request.Waived); err != nil {
 			return h.decide(j, id, v1alpha1.OutcomeRefused, err.Error()), nil
 		}
-		pods := map[v1alpha1.Component]*corev1.Pod{}
-		for component, f := range files {
-			pods[component] = f.pod
-		}
+		pods := files.pods()
 		pods[request.Component] = next.pod
 		t := &transaction{
 			ID: id, Component: request.Component, NodeIP: effective.NewNode("", pods, nil).Facts.NodeIP,

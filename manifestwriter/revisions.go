@@ -92,6 +92,13 @@ func keptFile(revisionDir, name string) string {
 	return filepath.Join(revisionDir, revisionFiles, rest)
 }
 
+func (h *Host) keepFile(dir, name string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(keptFile(dir, name)), 0o700); err != nil {
+		return err
+	}
+	return h.writeFile(keptFile(dir, name), data)
+}
+
 func (h *Host) revision(component v1alpha1.Component, number int) (*manifestFile, error) {
 	revisions, err := h.Revisions(component)
 	if err != nil {
@@ -132,10 +139,7 @@ func (h *Host) keep(component v1alpha1.Component, f *manifestFile, reason string
 		return Revision{}, err
 	}
 	for _, name := range kept.Files {
-		if err := os.MkdirAll(filepath.Dir(keptFile(staging, name)), 0o700); err != nil {
-			return Revision{}, err
-		}
-		if err := h.writeFile(keptFile(staging, name), f.files[name].Data); err != nil {
+		if err := h.keepFile(staging, name, f.files[name].Data); err != nil {
 			return Revision{}, err
 		}
 	}

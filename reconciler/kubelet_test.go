@@ -187,6 +187,8 @@ func (k *kubelet) runJob(pod *corev1.Pod) bool {
 		answer = []byte{}
 	} else if request := k.planOf(pod); request != nil && request.Rehearsal != nil {
 		answer = k.rehearse(*request)
+	} else if request != nil && request.DryRun {
+		answer = k.encode(k.host().DryRun(k.w.ctx, *request))
 	} else if request != nil && !k.stalled {
 		answer = k.write(request)
 	}
@@ -250,9 +252,7 @@ func (k *kubelet) rehearse(request plan.Request) []byte {
 		return nil
 	}
 	k.w.rehearsals = append(k.w.rehearsals, k.name+"/"+string(request.Target.Component))
-	answer, err := result.Encode()
-	must(k.w.t, err)
-	return answer
+	return k.encode(result)
 }
 
 func (k *kubelet) write(request *plan.Request) []byte {
@@ -263,10 +263,16 @@ func (k *kubelet) write(request *plan.Request) []byte {
 			return answer
 		}
 	}
+	if request.Command != nil && request.Command.RewriteSecrets != nil {
+		file := filepath.Join(k.root, "admin.conf")
+		must(k.w.t, os.WriteFile(file, kubeconfig, 0o600))
+		return k.encode(RewriteSecrets(k.w.ctx, file, *request))
+	}
 	request.Wait = plan.Wait{}
+	before := k.manifest(component)
 	result, err := k.host().Apply(k.w.ctx, *request)
 	must(k.w.t, err)
-	if result.Outcome == v1alpha1.OutcomeApplied {
+	if result.Outcome == v1alpha1.OutcomeApplied && k.manifest(component) != before {
 		k.stamp(component, request.ID)
 		k.crashing[component] = false
 		if revisions, err := k.host().Revisions(component); k.w.probation { // as a writer that waits would say
@@ -274,9 +280,7 @@ func (k *kubelet) write(request *plan.Request) []byte {
 			result.Previous = revisions[len(revisions)-2].Number
 		}
 	}
-	answer, err := result.Encode()
-	must(k.w.t, err)
-	return answer
+	return k.encode(result)
 }
 
 // stamp leaves the nonce that a writer which waits would have.
@@ -288,4 +292,10 @@ func (k *kubelet) stamp(component v1alpha1.Component, nonce string) {
 	data, err := manifest.Edit(pod)
 	must(k.w.t, err)
 	must(k.w.t, os.WriteFile(k.path(component), data, 0o600))
+}
+
+func (k *kubelet) encode(result plan.Result) []byte {
+	answer, err := result.Encode()
+	must(k.w.t, err)
+	return answer
 }

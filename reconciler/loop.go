@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,6 +19,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/metrics"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/operation"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
@@ -25,6 +27,7 @@ import (
 // When to look again with no event. Watches are slow to come back after an API server restarts, so a rollout does
 // not rely on them.
 const (
+	afterStep    = 100 * time.Millisecond
 	whileBusy    = 2 * time.Second
 	whileWaiting = 10 * time.Second
 	whileIdle    = 5 * time.Minute
@@ -33,6 +36,8 @@ const (
 // loop is the one reconciler. The control plane is small and has a single slot, so each pass takes in all of it.
 type loop struct {
 	client client.Client
+	// drains is the same connection, in the form that kubectl's code takes.
+	drains kubernetes.Interface
 	events events.EventRecorder
 	clock  clock.PassiveClock
 	// self is the manager's Pod.
@@ -53,7 +58,12 @@ func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
 	if err != nil {
 		return 0, err
 	}
+	operations, err := operation.Read(ctx, cluster, l.drains)
+	if err != nil {
+		return 0, err
+	}
 	idle := cluster.Idle()
+	var state *rollout.State
 	var spec *v1alpha1.ControlPlane
 	var decision rollout.Decision
 	if idle == nil {
@@ -63,11 +73,14 @@ func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
 		}
 		if adopted {
 			spec = &cluster.Config.Spec.ControlPlane
-			if decision, err = l.decide(ctx, cluster); err != nil {
+			if state, decision, err = l.decide(ctx, cluster, operations); err != nil {
 				return 0, err
 			}
 		}
 	}
+	// An Operation in trouble must not keep a repair from being stored.
+	errOperations := operations.Advance(ctx, state, decision)
+	decision.Watched = append(decision.Watched, operations.Watched...)
 
 	reports := make([]condition.Report, len(cluster.Nodes))
 	for i, n := range cluster.Nodes {
@@ -86,23 +99,27 @@ func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
 	sum := cluster.Sum(reports)
 
 	// From here on one failure does not hold up the rest, so that status can show it.
-	errs := []error{l.act(ctx, cluster, decision)}
+	operations.WantJobs()
+	errs := []error{errOperations, l.act(ctx, cluster, decision)}
 	if cluster.Config == nil {
 		l.sayWithoutStatus(ctx, sum)
 	} else {
 		if sum.Ready() && !decision.Upgrading {
 			errs = append(errs, cluster.WriteBack(ctx))
 		}
-		errs = append(errs, cluster.RecordSpecs(ctx), cluster.Save(ctx, reports), cluster.NoteJoined(ctx))
+		errs = append(errs, operations.AutoRenew(ctx), cluster.RecordSpecs(ctx), cluster.Save(ctx, reports), cluster.NoteJoined(ctx))
 		for i := range orphans {
 			errs = append(errs, cluster.Orphan(ctx, &orphans[i]))
 		}
 	}
-	l.metrics.Observe(cluster.Now, cluster.Config, cluster.NodeConfigs())
+	errs = append(errs, operations.Tidy(ctx))
+	l.metrics.Observe(cluster.Now, cluster.Config, cluster.NodeConfigs(), operations.Unfinished())
 	switch {
-	case cluster.Jobs.Busy() || len(decision.Watched) > 0 || sum.Has(v1alpha1.ReasonProbation):
+	case operations.Moved:
+		again = afterStep
+	case cluster.Jobs.Busy() || operations.Running() != "" || len(decision.Watched) > 0 || sum.Has(v1alpha1.ReasonProbation):
 		again = whileBusy
-	case idle == nil && slices.ContainsFunc(reports, func(r condition.Report) bool { return !r.Ready() }):
+	case operations.Queued(), idle == nil && slices.ContainsFunc(reports, func(r condition.Report) bool { return !r.Ready() }):
 		again = whileWaiting
 	default:
 		again = whileIdle
@@ -137,11 +154,11 @@ func (l *loop) read(ctx context.Context) (*clusterconfiguration.Cluster, []v1alp
 }
 
 // decide compares every node with the specs, and gives the slot to the step that may have it.
-func (l *loop) decide(ctx context.Context, cluster *clusterconfiguration.Cluster) (rollout.Decision, error) {
-	state := rollout.State{Rollout: cluster.Config.Spec.Rollout}
+func (l *loop) decide(ctx context.Context, cluster *clusterconfiguration.Cluster, operations *operation.Operations) (*rollout.State, rollout.Decision, error) {
+	state := &rollout.State{Rollout: cluster.Config.Spec.Rollout, Operation: operations.Running(), Writing: operations.Writing()}
 	shared, err := cluster.Shared(ctx)
 	if err != nil {
-		return rollout.Decision{}, err
+		return nil, rollout.Decision{}, err
 	}
 	cluster.JudgeProbations(ctx, cluster.Nodes)
 	for _, n := range cluster.Nodes {
@@ -154,13 +171,13 @@ func (l *loop) decide(ctx context.Context, cluster *clusterconfiguration.Cluster
 			state.Writing = &w.Step
 		}
 	}
-	decision := rollout.Decide(state)
+	decision := rollout.Decide(*state)
 	for _, n := range cluster.Nodes {
 		if step := decision.Start; step != nil && step.Node == n.Object.Name {
-			return decision, n.Begin(ctx, step.Component, state.Rollout)
+			return state, decision, n.Begin(ctx, step.Component, state.Rollout)
 		}
 	}
-	return decision, nil
+	return state, decision, nil
 }
 
 func (l *loop) unbalanced(ctx context.Context, cluster *clusterconfiguration.Cluster, n *nodeconfiguration.Node) bool {

@@ -6,18 +6,12 @@ import (
 	"os"
 	"regexp"
 	"testing"
-
-	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
 func TestMetricsCountEachWriteOnceAndHaveWhatTheAlertsUse(t *testing.T) {
-	w := adoptedWorld(t, 2)
-	w.nodes[1].answer = func(request plan.Request) []byte {
-		answer, err := plan.Result{Version: plan.Version, ID: request.ID, Outcome: v1alpha1.OutcomeRolledBack}.Encode()
-		must(t, err)
-		return answer
-	}
+	w := certifiedWorld(t, "", "", "")
+	w.operate("o", "paused: true, restart: {}")
+	w.nodes[1].failWrites("")
 	w.setFlags(scheduler, "--v=2")
 	scrape := httptest.NewRecorder()
 	w.metrics.Handler().ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/metrics", nil))
@@ -28,5 +22,7 @@ func TestMetricsCountEachWriteOnceAndHaveWhatTheAlertsUse(t *testing.T) {
 		`kubeadm_operator_writes_total{component="kube-scheduler",outcome="RolledBack"} 1`,
 		`kubeadm_operator_drift_fields{component="kube-scheduler",node="cp-1"} 0`,
 		`kubeadm_operator_drift_fields{component="kube-scheduler",node="cp-2"} 1`,
+		`kubeadm_operator_operation{name="o",phase="Paused"} 1`,
+		`kubeadm_operator_certificate_expiry_timestamp_seconds{authority="true",certificate="etcd-ca",node="cp-2"} `,
 		`kubeadm_operator_condition{reason="RolledBack",type="Degraded"} 1`)...)
 }

@@ -1,6 +1,7 @@
 package reconciler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ func (r *Removal) Writers(ctx context.Context) (running []string, err error) {
 	jobs, nodes, err := r.read(ctx)
 	for _, node := range nodes {
 		if job := jobs.Writer(node.UID); err == nil && job != nil {
-			running = append(running, fmt.Sprintf("the change of %s on %s%s", job.Writes, node.Name, jobs.Trouble(job.Name)))
+			running = append(running, fmt.Sprintf("%s on %s%s", cmp.Or(job.Command, "the change of "+string(job.Writes)), node.Name, jobs.Trouble(job.Name)))
 		}
 	}
 	return running, err

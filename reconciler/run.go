@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
@@ -87,6 +88,9 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	l := &loop{client: live, events: mgr.GetEventRecorder(name), clock: clock.RealClock{}, self: self, jobPatience: jobPatience, refusals: nodejob.Refusals{}, metrics: metrics.New()}
+	if l.drains, err = kubernetes.NewForConfig(config); err != nil {
+		return err
+	}
 	l.logs = probation.NewLogReader(config, self, managerContainer(self).Name)
 	if err := errors.Join(mgr.Add(leader), register(mgr, leader, l)); err != nil {
 		return err
@@ -137,6 +141,9 @@ func register(mgr manager.Manager, leader *lease, l *loop) error {
 		}).
 		Watches(&v1alpha1.ClusterConfiguration{}, wake, edited).
 		Watches(&v1alpha1.NodeConfiguration{}, wake, edited).
+		WatchesMetadata(&v1alpha1.Operation{}, wake, edited).
+		WatchesMetadata(&v1alpha1.RuntimeTaskGroup{}, wake, edited).
+		WatchesMetadata(&v1alpha1.RuntimeTask{}, wake, edited).
 		Watches(&corev1.Node{}, wake, notHeartbeat).
 		Watches(&corev1.Pod{}, wake).
 		Watches(&corev1.ConfigMap{}, wake).

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/go-logr/logr"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -27,6 +28,7 @@ var (
 	// operator has the rights of deploy/rbac.yaml and no others.
 	operator       client.WithWatch
 	operatorConfig *rest.Config
+	drains         kubernetes.Interface
 	kubeconfig     []byte
 )
 
@@ -63,16 +65,16 @@ func startInstalled(server *envtest.Environment, version string) error {
 }
 
 func startEmpty(server *envtest.Environment, version string) error {
-	kubernetes, errKubernetes := programs.Kubernetes(version)
+	binaries, errKubernetes := programs.Kubernetes(version)
 	etcd, errEtcd := programs.Etcd("3.6")
 	if err := errors.Join(errKubernetes, errEtcd); err != nil {
 		return err
 	}
 	server.UseExistingCluster = new(false)
 	server.ControlPlaneStartTimeout, server.ControlPlaneStopTimeout, server.CRDInstallOptions.MaxTime = patience, patience, patience
-	server.ControlPlane.KubectlPath = filepath.Join(kubernetes, "kubectl")
+	server.ControlPlane.KubectlPath = filepath.Join(binaries, "kubectl")
 	server.ControlPlane.Etcd = &envtest.Etcd{Path: filepath.Join(etcd, "etcd")}
-	server.ControlPlane.GetAPIServer().Path = filepath.Join(kubernetes, "kube-apiserver")
+	server.ControlPlane.GetAPIServer().Path = filepath.Join(binaries, "kube-apiserver")
 	server.ControlPlane.GetAPIServer().Configure().
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
@@ -106,6 +108,9 @@ func use(server *envtest.Environment) error {
 	operatorConfig = rest.CopyConfig(config)
 	operatorConfig.Impersonate.UserName = "system:serviceaccount:" + namespace + ":kubeadm-operator"
 	if admin, err = client.NewWithWatch(config, client.Options{Scheme: scheme, FieldValidation: "Strict"}); err != nil {
+		return err
+	}
+	if drains, err = kubernetes.NewForConfig(operatorConfig); err != nil {
 		return err
 	}
 	operator, err = client.NewWithWatch(operatorConfig, client.Options{Scheme: scheme})

@@ -53,6 +53,11 @@ func TestTheAPIServerAndTheFileReaderAgree(t *testing.T) {
 		{`{scheduler: {files: [` + repeated(33, "{path: /etc/kubernetes/a%d, content: x}") + `]}}`, "32"},
 		{`{scheduler: {files: [{path: /etc/kubernetes/a, secretKeyRef: {namespace: kube-system, name: a, key: a}}]}}`, "namespace"},
 		{`{scheduler: {files: [{path: /etc/kubernetes/a, secretKeyRef: {name: kube-system/a, key: a}}]}}`, "secretKeyRef.name"},
+		{`{apiServer: {certSANs: ["*.a.example", "::1", $(NODE_NAME).example]}, certificates: {autoRenew: true, renewBefore: 1h}}`, ""},
+		{`{apiServer: {certSANs: ["https://a.example"]}}`, "certSANs[0]"},
+		{`{etcd: {local: {peerCertSANs: [` + repeated(257, "a%d") + `]}}}`, "256"},
+		{`{scheduler: {certSANs: [a]}}`, "certSANs"},
+		{`{certificates: {renewBefore: 1s}}`, "at least 1m"},
 		{`{scheduler: {extraArg: []}}`, "extraArg"},
 		{`{scheduler: {extraArgs: [{name: --v, value: "2"}]}}`, "extraArgs[0].name"},
 		{`{scheduler: {extraArgs: [{name: v=2, value: ""}]}}`, "extraArgs[0].name"},
@@ -116,7 +121,7 @@ func TestDefaultsAndTheOnlyName(t *testing.T) {
 func TestTheExamplesAreValid(t *testing.T) {
 	names, err := filepath.Glob("../deploy/examples/*.yaml")
 	must(t, err)
-	requireEqual(t, "examples", 9, len(names))
+	requireEqual(t, "examples", 10, len(names))
 	for _, name := range names {
 		text, err := os.ReadFile(name)
 		must(t, err)

@@ -92,7 +92,10 @@ func newWorld(t *testing.T, nodes int) *world {
 		w.removeAll(&corev1.Pod{}, "kube-system")
 		w.removeAll(&corev1.ConfigMap{}, "kube-system")
 		w.removeAll(&coordinationv1.Lease{}, "kube-system")
-		for _, kind := range []client.Object{&corev1.Node{}, &v1alpha1.ClusterConfiguration{}, &v1alpha1.NodeConfiguration{}} {
+		for _, kind := range []client.Object{
+			&corev1.Node{}, &v1alpha1.ClusterConfiguration{}, &v1alpha1.NodeConfiguration{},
+			&v1alpha1.Operation{}, &v1alpha1.RuntimeTaskGroup{}, &v1alpha1.RuntimeTask{},
+		} {
 			w.removeAll(kind, "")
 		}
 	})
@@ -150,7 +153,7 @@ func (w *world) apiWrite(write func() error) error {
 // turn runs one pass of a manager that remembers nothing but refusals, and then the kubelets. It reports whether anything happened.
 func (w *world) turn() (acted bool) {
 	w.t.Helper()
-	l := &loop{events: w, metrics: w.metrics, clock: w.clock, refusals: w.refusals, self: managerPod(), client: interceptor.NewClient(operator, interceptor.Funcs{
+	l := &loop{drains: drains, events: w, metrics: w.metrics, clock: w.clock, refusals: w.refusals, self: managerPod(), client: interceptor.NewClient(operator, interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.CreateOption) error {
 			if w.refuse != nil && w.refuse(o) != nil {
 				return w.refuse(o)
@@ -162,6 +165,12 @@ func (w *world) turn() (acted bool) {
 		},
 		Delete: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.DeleteOption) error {
 			return w.apiWrite(func() error { return c.Delete(ctx, o, options...) })
+		},
+		Patch: func(ctx context.Context, c client.WithWatch, o client.Object, patch client.Patch, options ...client.PatchOption) error {
+			return w.apiWrite(func() error { return c.Patch(ctx, o, patch, options...) })
+		},
+		DeleteAllOf: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.DeleteAllOfOption) error {
+			return w.apiWrite(func() error { return c.DeleteAllOf(ctx, o, options...) })
 		},
 		SubResourceUpdate: func(ctx context.Context, c client.Client, name string, o client.Object, options ...client.SubResourceUpdateOption) error {
 			return w.apiWrite(func() error { return c.SubResource(name).Update(ctx, o, options...) })

@@ -46,6 +46,9 @@ type ClusterConfigurationList struct {
 type ClusterConfigurationSpec struct {
 	ControlPlane `json:",inline"`
 
+	// certificates says when they are renewed.
+	// +optional
+	Certificates Certificates `json:"certificates,omitzero"`
 	// updateKubeadmConfig has the settings written into the ConfigMap kubeadm-config once they run everywhere, so that
 	// kubeadm keeps them at a join or an upgrade. Set it to false where another tool owns that ConfigMap.
 	// +optional
@@ -191,6 +194,9 @@ type ClusterConfigurationStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
 	Overrides []Override `json:"overrides,omitempty"`
+	// certificates sums up those of the nodes.
+	// +optional
+	Certificates CertificatesStatus `json:"certificates,omitzero"`
 	// kubeadmConfig says what kubeadm would do differently at a join or an upgrade.
 	// +optional
 	KubeadmConfig KubeadmConfigStatus `json:"kubeadmConfig,omitzero"`

@@ -50,6 +50,10 @@ type ControlPlane struct {
 // APIServer configures kube-apiserver.
 type APIServer struct {
 	Settings `json:",inline"`
+
+	// certSANs are names that its certificate must have. One that is missing is added; none is ever taken out.
+	// +optional
+	CertSANs SANs `json:"certSANs,omitempty"`
 }
 
 // Etcd configures etcd.
@@ -62,6 +66,13 @@ type Etcd struct {
 // LocalEtcd configures the etcd members that run as static pods.
 type LocalEtcd struct {
 	Settings `json:",inline"`
+
+	// serverCertSANs are names that its certificate for clients must have.
+	// +optional
+	ServerCertSANs SANs `json:"serverCertSANs,omitempty"`
+	// peerCertSANs are names that its certificate for other members must have.
+	// +optional
+	PeerCertSANs SANs `json:"peerCertSANs,omitempty"`
 }
 
 // For returns the block of one component, or nil for a name that is no component.

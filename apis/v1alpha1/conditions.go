@@ -45,6 +45,7 @@ const (
 	ReasonMissingSource = "MissingSource"
 	ReasonConflict      = "Conflict"
 	ReasonGuarded       = "Guarded"
+	ReasonCannotReissue = "CannotReissue"
 	ReasonUnmanaged     = "Unmanaged"
 	ReasonUnhealthy     = "Unhealthy"
 	ReasonUnsupported   = "Unsupported"

@@ -72,6 +72,12 @@ type NodeConfigurationStatus struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=16
 	Components []ComponentStatus `json:"components,omitempty"`
+	// certificates are kubeadm's, those in kubeconfigs and the CAs included, as of the last inspection.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	Certificates []CertificateStatus `json:"certificates,omitempty"`
 }
 
 // Component returns the entry of one component, or nil.

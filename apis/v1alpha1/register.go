@@ -17,7 +17,10 @@ var GroupVersion = schema.GroupVersion{Group: "kubeadm-operator.dev", Version: "
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&ClusterConfiguration{}, &ClusterConfigurationList{},
-		&NodeConfiguration{}, &NodeConfigurationList{})
+		&NodeConfiguration{}, &NodeConfigurationList{},
+		&Operation{}, &OperationList{},
+		&RuntimeTaskGroup{}, &RuntimeTaskGroupList{},
+		&RuntimeTask{}, &RuntimeTaskList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

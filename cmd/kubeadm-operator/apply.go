@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
@@ -81,7 +82,7 @@ func (s *situation) write(cmd *cobra.Command, host *manifestwriter.Host, c chang
 	component := c.target.Component
 	result, err := host.Apply(cmd.Context(), plan.Request{
 		Version: plan.Version, ID: rand.Text(), Target: c.target, Expect: s.found.Manifests[component].Digest, ExpectFiles: c.expectFiles,
-		Wait: wait, Change: c.name, Waived: c.waived,
+		Wait: wait, Change: c.name, Waived: c.waived, Validity: metav1.Duration{Duration: s.validity},
 	})
 	if err != nil {
 		return unfinished(err)
@@ -114,11 +115,11 @@ func unfinished(err error) error {
 	return fmt.Errorf("%w; a change may be unfinished, and `kubeadm-operator node apply` goes on with it", err)
 }
 
-func report(cmd *cobra.Command, component v1alpha1.Component, result plan.Result) error {
-	if result.Outcome == v1alpha1.OutcomeApplied || result.Outcome == v1alpha1.OutcomeUnchanged {
-		cli.Say(cmd, "%s: %s: %s", component, result.Outcome, result.Message)
+func report[S ~string](cmd *cobra.Command, subject S, result plan.Result) error {
+	if result.Good() {
+		cli.Say(cmd, "%s: %s: %s", subject, result.Outcome, result.Message)
 		return nil
 	}
-	cmd.PrintErrf("%s: %s: %s\n", component, result.Outcome, result.Message)
+	cmd.PrintErrf("%s: %s: %s\n", subject, result.Outcome, result.Message)
 	return cli.ErrDiffers
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -109,16 +110,21 @@ func (s *situation) change(target effective.Target) (c change, err error) {
 	if err != nil {
 		return c, err
 	}
-	c.drift, c.warnings = step.Drift, guard.Warnings(c.target, step.Pod)
+	missing, err := c.target.MissingSANs(s.found.Certificates)
+	if err != nil {
+		return c, err
+	}
+	c.drift, c.warnings = append(step.Drift, missing.Drift()...), guard.Warnings(c.target, step.Pod)
 	from := s.found.Manifests[component].Digest
 	if len(c.expectFiles) > 0 {
 		from = digest.Of(from, digest.JSON(c.expectFiles))
 	}
-	c.name = effective.Change(from, effective.Revision(component, c.target.Settings))
+	c.name = effective.Change(from, c.target.Revision())
 	c.waived = append(s.cluster.Rollout.Waived(c.name), s.waived...)
 	c.refusal = guard.Refuse(guard.Change{
 		Component: component, Before: pod, After: step.Pod, Cluster: cluster, Node: own, Delivered: c.target.Contents.Data(), Keys: s.found.Keys,
 	}.Objections(), c.name, c.waived)
+	c.refusal = errors.Join(c.refusal, missing.CanIssue(s.found.Certificates, time.Now()))
 	return c, nil
 }
 

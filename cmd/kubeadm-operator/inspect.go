@@ -15,7 +15,7 @@ import (
 func inspectCommand(o *nodeOptions) *cobra.Command {
 	return &cobra.Command{
 		Use:   "inspect",
-		Short: "Show the manifests, their kept revisions, and any unfinished change",
+		Short: "Show the manifests, their kept revisions, the certificates, and any unfinished change",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return o.inspect(cmd) },
 	}
@@ -40,6 +40,10 @@ func (o *nodeOptions) inspect(cmd *cobra.Command) error {
 				cli.Say(cmd, "    with %s", file)
 			}
 		}
+	}
+	cli.Say(cmd, "certificates:")
+	for _, c := range found.Certificates {
+		cli.Say(cmd, "  %-25s %s", c.Name, cli.Expiry(c.Expires, c.Problem))
 	}
 	if found.Hold {
 		cli.Say(cmd, "held: %s exists", plan.HoldFile)

@@ -5,13 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )
 
 // jobCommand is what the operator's Jobs run. Any answer exits 0. An error does not, so the kubelet runs it again.
@@ -37,7 +40,7 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 			case rehearsalDir != "":
 				answer, err = rehearse(cmd, rehearsalDir)
 			case planFile != "":
-				answer, err = carryOut(cmd, o.host(cmd), planFile)
+				answer, err = o.carryOut(cmd, planFile)
 			default:
 				answer, err = inspectionPage(cmd.Context(), o.host(cmd), files, page)
 			}
@@ -62,18 +65,28 @@ func readVersioned[T any](cmd *cobra.Command, file string) (*T, error) {
 	return cli.ParseInput(cmd, file, func(_ string, data []byte) (*T, error) { return plan.Decode[T](data) })
 }
 
-func carryOut(cmd *cobra.Command, host *manifestwriter.Host, planFile string) ([]byte, error) {
+func (o *nodeOptions) carryOut(cmd *cobra.Command, planFile string) ([]byte, error) {
 	request, err := readVersioned[plan.Request](cmd, planFile)
 	if err != nil {
 		return nil, err
 	}
 	// Deleting the Job, or the whole operator, must not leave a change half done. The pod's grace period allows for it.
-	result, err := host.Apply(context.WithoutCancel(cmd.Context()), *request)
+	result, err := resultOf(context.WithoutCancel(cmd.Context()), o.host(cmd), o.root, *request)
 	if err != nil {
 		return nil, err
 	}
-	cli.Say(cmd, "%s: %s: %s", request.Target.Component, result.Outcome, result.Message)
+	cli.Say(cmd, "%s: %s: %s", request.ID, result.Outcome, result.Message)
 	return result.Encode()
+}
+
+func resultOf(ctx context.Context, host *manifestwriter.Host, root string, request plan.Request) (plan.Result, error) {
+	switch command := request.Command; {
+	case command != nil && command.RewriteSecrets != nil:
+		return reconciler.RewriteSecrets(ctx, filepath.Join(root, kubeadm.Dir, "admin.conf"), request), nil
+	case command != nil && request.DryRun:
+		return host.DryRun(ctx, request), nil
+	}
+	return host.Apply(ctx, request)
 }
 
 // standGuard runs in a static pod, which would be started again if it ended before its manifest has gone.

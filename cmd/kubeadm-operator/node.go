@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -29,7 +30,7 @@ type nodeOptions struct {
 func nodeCommand() *cobra.Command {
 	o := &nodeOptions{}
 	cmd := cli.Group("node", "Work on this host's manifests, with no cluster",
-		adoptCommand(o), diffCommand(o), applyCommand(o), inspectCommand(o), restoreCommand(o), jobCommand(o))
+		adoptCommand(o), diffCommand(o), applyCommand(o), inspectCommand(o), restoreCommand(o), renewCommand(o), jobCommand(o))
 	cmd.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return o.checkPaths(cmd) }
 	cmd.PersistentFlags().StringVar(&o.root, "root", "/", "folder that stands for /")
 	return cmd
@@ -75,6 +76,8 @@ type situation struct {
 	own     v1alpha1.NodeConfigurationSpec
 	sources effective.Sources
 	waived  []v1alpha1.Guard
+	// validity is how long a new certificate lasts, or 0 for kubeadm's default.
+	validity time.Duration
 }
 
 func (o *nodeOptions) load(cmd *cobra.Command) (*situation, error) {
@@ -128,6 +131,10 @@ func (o *nodeOptions) load(cmd *cobra.Command) (*situation, error) {
 		s.own = file.Nodes[at].Spec
 	}
 	s.node = effective.NewNode(name, s.found.Pods(), config)
+	s.node.Certificates = s.found.Certificates
+	if config != nil {
+		s.validity = config.CertificateValidity
+	}
 	s.found.Files = o.host(cmd).InspectFiles(effective.AllFilePaths(&s.cluster.ControlPlane, &s.own.ControlPlane))
 	return s, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -80,6 +81,8 @@ func (k *connection) explain(err error) error {
 	switch {
 	case errors.Is(err, context.Canceled):
 		return errors.New("interrupted")
+	case meta.IsNoMatchError(err) && strings.Contains(err.Error(), `"Operation"`):
+		return errors.New("the operator is not installed in this cluster, or is from before Operations: run `kubectl kubeadm install`")
 	case meta.IsNoMatchError(err):
 		return errNoOperator
 	case apierrors.IsUnauthorized(err):

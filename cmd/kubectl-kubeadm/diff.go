@@ -99,6 +99,9 @@ func printChanges(cmd *cobra.Command, changes []reconciler.Change) {
 	restarts := 0
 	for _, c := range changes {
 		what := map[int]string{0: red.paint(cmd, "refused"), 1: "restarts", 2: "restarts twice, first only to learn the new encryption key"}[c.Restarts]
+		if c.Restarts == 0 && c.Refusal == "" {
+			what = "gets a new certificate, which it reloads"
+		}
 		cli.Say(cmd, "%s on %s: %s", c.Component, c.Node, what)
 		for _, d := range c.Drift {
 			cli.Say(cmd, "  %s", d)
@@ -113,6 +116,8 @@ func printChanges(cmd *cobra.Command, changes []reconciler.Change) {
 	switch {
 	case len(changes) == 0:
 		cli.Say(cmd, "Nothing would change on any node.")
+	case restarts == 0 && !slices.ContainsFunc(changes, func(c reconciler.Change) bool { return c.Refusal != "" }):
+		cli.Say(cmd, "\nNothing restarts.")
 	case restarts == 0 || slices.ContainsFunc(changes, func(c reconciler.Change) bool { return c.Stops }):
 		cli.Say(cmd, "\nBecause of what is refused, no component that works would restart.")
 	case slices.ContainsFunc(changes, func(c reconciler.Change) bool { return c.APIAway }):

@@ -52,6 +52,7 @@ func historyCommand(k *connection) *cobra.Command {
 func redacted(settings v1alpha1.ControlPlane) (shown v1alpha1.ControlPlane) {
 	for _, component := range v1alpha1.Components() {
 		*shown.For(component) = effective.Redact(*settings.For(component))
+		effective.MergeSANs(component, &settings).Into(&shown)
 	}
 	return shown
 }
@@ -60,7 +61,8 @@ func redacted(settings v1alpha1.ControlPlane) (shown v1alpha1.ControlPlane) {
 func changed(from, to v1alpha1.ControlPlane) (all []string) {
 	for _, component := range v1alpha1.Components() {
 		a, b := *from.For(component), *to.For(component)
-		fields := slices.Compact(slices.Sorted(slices.Values(append(effective.Lacking(a, b), effective.Lacking(b, a)...))))
+		fields := slices.Compact(slices.Sorted(slices.Values(slices.Concat(
+			effective.Lacking(a, b), effective.Lacking(b, a), effective.SANsLacking(component, &from, &to), effective.SANsLacking(component, &to, &from)))))
 		if !slices.Equal(a.Patches, b.Patches) {
 			fields = append(fields, "patches")
 		}

@@ -43,6 +43,7 @@ query. Other flag values, names and addresses stay.`,
 			add(b, "manager.yaml", manager.Status, nil)
 			add(b, "versions.yaml", versions{version, manager.Spec.Template.Spec.Containers[0].Image}, nil)
 			k.addSpecs(cmd.Context(), b)
+			k.addOperations(cmd.Context(), b)
 			k.addControlPlane(cmd.Context(), b)
 			k.addOwnPods(cmd.Context(), b)
 			k.addEvents(cmd.Context(), b)
@@ -94,6 +95,17 @@ func (k *connection) addSpecs(ctx context.Context, b bundle) {
 	for _, node := range objects.Nodes {
 		node.ObjectMeta, node.Spec.ControlPlane = bare(node.ObjectMeta), redacted(node.Spec.ControlPlane)
 		add(b, "nodes/"+node.Name+"/configuration.yaml", node, nil)
+	}
+}
+
+func (k *connection) addOperations(ctx context.Context, b bundle) {
+	operations, err := k.operations(ctx)
+	if err != nil {
+		b.addText("operations", nil, err)
+	}
+	for _, object := range operations {
+		t, err := k.tree(ctx, object.Name)
+		add(b, "operations/"+object.Name+".yaml", t, err)
 	}
 }
 

@@ -58,6 +58,13 @@ func statusCommand(k *connection) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			// An operator from before Operations has none, and whoever may not read them is still shown the rest.
+			operations, _ := k.operations(cmd.Context())
+			for _, o := range operations {
+				if phase, message := phaseOf(&o); !o.Status.Phase.Finished() {
+					s.Notes = append(s.Notes, fmt.Sprintf("Operation %s is %s: %s", o.Name, phase, message))
+				}
+			}
 			if err := show(cmd, output, s, func() { s.print(cmd) }); err != nil || s.Ready {
 				return err
 			}
@@ -148,7 +155,7 @@ func (o *state) summary() *summary {
 		}
 		s.Nodes = append(s.Nodes, row)
 	}
-	for _, warning := range o.Cluster.Status.KubeadmConfig.Warnings {
+	for _, warning := range slices.Concat(o.Cluster.Status.KubeadmConfig.Warnings, o.Cluster.Status.Certificates.Warnings) {
 		s.Notes = append(s.Notes, "warning: "+warning)
 	}
 	s.Ready, s.Reason, s.Message = overall.Status == metav1.ConditionTrue, overall.Reason, overall.Message

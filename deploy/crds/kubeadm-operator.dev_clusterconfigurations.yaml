@@ -66,6 +66,16 @@ spec:
               apiServer:
                 description: apiServer configures kube-apiserver.
                 properties:
+                  certSANs:
+                    description: certSANs are names that its certificate must have.
+                      One that is missing is added; none is ever taken out.
+                    items:
+                      maxLength: 253
+                      pattern: ^(\*\.)?([A-Za-z0-9.:-]|\$\(NODE_(IP|NAME)\))+$
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
                   extraArgs:
                     description: |-
                       extraArgs are command-line flags. They replace every value that an earlier layer gives the same name.
@@ -383,6 +393,24 @@ spec:
                 - message: a name may not be in both extraVolumes and removeVolumes
                   rule: '!has(self.extraVolumes) || !has(self.removeVolumes) || self.extraVolumes.all(x,
                     !(x.name in self.removeVolumes))'
+              certificates:
+                description: certificates says when they are renewed.
+                properties:
+                  autoRenew:
+                    description: |-
+                      autoRenew creates an Operation that renews them once one is due. It takes its mode from spec.rollout, and none is
+                      created while that is paused.
+                    type: boolean
+                  renewBefore:
+                    description: |-
+                      renewBefore is how long before its expiry a certificate is due, by default 720h. At most half of the time that a
+                      renewed one lasts counts, so that a renewal never leaves it due.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 1m
+                      rule: duration(self) >= duration('1m')
+                type: object
               controllerManager:
                 description: controllerManager configures kube-controller-manager.
                 properties:
@@ -966,6 +994,16 @@ spec:
                         maxItems: 32
                         type: array
                         x-kubernetes-list-type: atomic
+                      peerCertSANs:
+                        description: peerCertSANs are names that its certificate for
+                          other members must have.
+                        items:
+                          maxLength: 253
+                          pattern: ^(\*\.)?([A-Za-z0-9.:-]|\$\(NODE_(IP|NAME)\))+$
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
                       removeArgs:
                         description: removeArgs names flags that must be absent, which
                           is not the same as empty.
@@ -1025,6 +1063,16 @@ spec:
                             maxProperties: 16
                             type: object
                         type: object
+                      serverCertSANs:
+                        description: serverCertSANs are names that its certificate
+                          for clients must have.
+                        items:
+                          maxLength: 253
+                          pattern: ^(\*\.)?([A-Za-z0-9.:-]|\$\(NODE_(IP|NAME)\))+$
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
                     type: object
                     x-kubernetes-validations:
                     - message: a name may not be in both extraArgs and removeArgs
@@ -1499,6 +1547,27 @@ spec:
               observedGeneration: 0
             description: status is what does run.
             properties:
+              certificates:
+                description: certificates sums up those of the nodes.
+                properties:
+                  authorityExpires:
+                    description: authorityExpires is when the first CA does.
+                    format: date-time
+                    type: string
+                  expires:
+                    description: expires is when the first of them does, the CAs aside.
+                    format: date-time
+                    type: string
+                  warnings:
+                    description: warnings name those that are due or have expired,
+                      and say what to do.
+                    items:
+                      maxLength: 1024
+                      type: string
+                    maxItems: 128
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               conditions:
                 description: conditions are Ready, Progressing, Degraded, InSync and
                   Available.
@@ -1568,6 +1637,16 @@ spec:
                   apiServer:
                     description: apiServer configures kube-apiserver.
                     properties:
+                      certSANs:
+                        description: certSANs are names that its certificate must
+                          have. One that is missing is added; none is ever taken out.
+                        items:
+                          maxLength: 253
+                          pattern: ^(\*\.)?([A-Za-z0-9.:-]|\$\(NODE_(IP|NAME)\))+$
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
                       extraArgs:
                         description: |-
                           extraArgs are command-line flags. They replace every value that an earlier layer gives the same name.
@@ -2490,6 +2569,16 @@ spec:
                             maxItems: 32
                             type: array
                             x-kubernetes-list-type: atomic
+                          peerCertSANs:
+                            description: peerCertSANs are names that its certificate
+                              for other members must have.
+                            items:
+                              maxLength: 253
+                              pattern: ^(\*\.)?([A-Za-z0-9.:-]|\$\(NODE_(IP|NAME)\))+$
+                              type: string
+                            maxItems: 256
+                            type: array
+                            x-kubernetes-list-type: atomic
                           removeArgs:
                             description: removeArgs names flags that must be absent,
                               which is not the same as empty.
@@ -2549,6 +2638,16 @@ spec:
                                 maxProperties: 16
                                 type: object
                             type: object
+                          serverCertSANs:
+                            description: serverCertSANs are names that its certificate
+                              for clients must have.
+                            items:
+                              maxLength: 253
+                              pattern: ^(\*\.)?([A-Za-z0-9.:-]|\$\(NODE_(IP|NAME)\))+$
+                              type: string
+                            maxItems: 256
+                            type: array
+                            x-kubernetes-list-type: atomic
                         type: object
                         x-kubernetes-validations:
                         - message: a name may not be in both extraArgs and removeArgs

@@ -59,6 +59,16 @@ spec:
               apiServer:
                 description: apiServer configures kube-apiserver.
                 properties:
+                  certSANs:
+                    description: certSANs are names that its certificate must have.
+                      One that is missing is added; none is ever taken out.
+                    items:
+                      maxLength: 253
+                      pattern: ^(\*\.)?([A-Za-z0-9.:-]|\$\(NODE_(IP|NAME)\))+$
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
                   extraArgs:
                     description: |-
                       extraArgs are command-line flags. They replace every value that an earlier layer gives the same name.
@@ -959,6 +969,16 @@ spec:
                         maxItems: 32
                         type: array
                         x-kubernetes-list-type: atomic
+                      peerCertSANs:
+                        description: peerCertSANs are names that its certificate for
+                          other members must have.
+                        items:
+                          maxLength: 253
+                          pattern: ^(\*\.)?([A-Za-z0-9.:-]|\$\(NODE_(IP|NAME)\))+$
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
                       removeArgs:
                         description: removeArgs names flags that must be absent, which
                           is not the same as empty.
@@ -1018,6 +1038,16 @@ spec:
                             maxProperties: 16
                             type: object
                         type: object
+                      serverCertSANs:
+                        description: serverCertSANs are names that its certificate
+                          for clients must have.
+                        items:
+                          maxLength: 253
+                          pattern: ^(\*\.)?([A-Za-z0-9.:-]|\$\(NODE_(IP|NAME)\))+$
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
                     type: object
                     x-kubernetes-validations:
                     - message: a name may not be in both extraArgs and removeArgs
@@ -1360,6 +1390,38 @@ spec:
               observedGeneration: 0
             description: status is what does run.
             properties:
+              certificates:
+                description: certificates are kubeadm's, those in kubeconfigs and
+                  the CAs included, as of the last inspection.
+                items:
+                  description: CertificateStatus describes one certificate on a node.
+                  properties:
+                    authority:
+                      description: authority is true for a CA, which is never renewed.
+                      type: boolean
+                    expires:
+                      description: expires is left out if the certificate could not
+                        be read.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message says why it was not checked, or why a renewal
+                        would not cover it.
+                      maxLength: 1024
+                      type: string
+                    name:
+                      description: name is the one that `kubeadm certs check-expiration`
+                        shows.
+                      maxLength: 63
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               components:
                 description: components has one entry for each static pod.
                 items:
@@ -1619,6 +1681,16 @@ spec:
                   apiServer:
                     description: apiServer configures kube-apiserver.
                     properties:
+                      certSANs:
+                        description: certSANs are names that its certificate must
+                          have. One that is missing is added; none is ever taken out.
+                        items:
+                          maxLength: 253
+                          pattern: ^(\*\.)?([A-Za-z0-9.:-]|\$\(NODE_(IP|NAME)\))+$
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
                       extraArgs:
                         description: |-
                           extraArgs are command-line flags. They replace every value that an earlier layer gives the same name.
@@ -2541,6 +2613,16 @@ spec:
                             maxItems: 32
                             type: array
                             x-kubernetes-list-type: atomic
+                          peerCertSANs:
+                            description: peerCertSANs are names that its certificate
+                              for other members must have.
+                            items:
+                              maxLength: 253
+                              pattern: ^(\*\.)?([A-Za-z0-9.:-]|\$\(NODE_(IP|NAME)\))+$
+                              type: string
+                            maxItems: 256
+                            type: array
+                            x-kubernetes-list-type: atomic
                           removeArgs:
                             description: removeArgs names flags that must be absent,
                               which is not the same as empty.
@@ -2600,6 +2682,16 @@ spec:
                                 maxProperties: 16
                                 type: object
                             type: object
+                          serverCertSANs:
+                            description: serverCertSANs are names that its certificate
+                              for clients must have.
+                            items:
+                              maxLength: 253
+                              pattern: ^(\*\.)?([A-Za-z0-9.:-]|\$\(NODE_(IP|NAME)\))+$
+                              type: string
+                            maxItems: 256
+                            type: array
+                            x-kubernetes-list-type: atomic
                         type: object
                         x-kubernetes-validations:
                         - message: a name may not be in both extraArgs and removeArgs

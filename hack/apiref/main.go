@@ -17,7 +17,7 @@ type schema = apiextensionsv1.JSONSchemaProps
 
 func main() {
 	fmt.Println("# API reference\n\n`make generate` writes this page from `apis/`. Fields in bold are required, and a string has its longest length in brackets.")
-	var settings schema
+	var settings, command schema
 	for _, name := range os.Args[1:] {
 		var crd apiextensionsv1.CustomResourceDefinition
 		data, err := os.ReadFile(name)
@@ -30,10 +30,16 @@ func main() {
 		root := *crd.Spec.Versions[0].Schema.OpenAPIV3Schema
 		maps.DeleteFunc(root.Properties, func(field string, _ schema) bool { return field != "spec" && field != "status" })
 		section(crd.Spec.Names.Kind, root)
-		settings = root.Properties["spec"].Properties["scheduler"]
+		if block, found := root.Properties["spec"].Properties["scheduler"]; found {
+			settings = block
+		}
+		if list, found := root.Properties["spec"].Properties["commands"]; found {
+			command = *list.Items.Schema
+		}
 	}
 	settings.Description = "One component's block, in either kind."
 	section("Settings", settings)
+	section("Command", command)
 }
 
 func section(title string, s schema) {
@@ -49,7 +55,11 @@ func rows(prefix string, parent schema) {
 		}
 		fmt.Printf("| %s | %s | %s |\n", name, typeOf(s), oneLine(strings.Replace(s.Description, field, "`"+field+"`", 1)))
 		switch {
-		case isSettings(s), field == "conditions": // those are Kubernetes' own
+		case isSettings(s):
+			s.Properties = maps.Clone(s.Properties)
+			maps.DeleteFunc(s.Properties, func(field string, _ schema) bool { return !strings.HasSuffix(field, "SANs") })
+			rows(prefix+field+".", s)
+		case field == "conditions", s.Items != nil && isCommand(*s.Items.Schema): // conditions are Kubernetes' own
 		case s.Items != nil:
 			rows(prefix+field+"[].", *s.Items.Schema)
 		default:
@@ -63,8 +73,15 @@ func isSettings(s schema) bool {
 	return found
 }
 
+func isCommand(s schema) bool {
+	_, found := s.Properties["drain"]
+	return found
+}
+
 func typeOf(s schema) (text string) {
 	switch {
+	case isCommand(s):
+		return "[Command](#command)"
 	case isSettings(s):
 		return "[Settings](#settings)"
 	case s.Items != nil && s.MaxItems != nil:

@@ -23,6 +23,11 @@ func Etcd(minor string) (dir string, err error) {
 	return fetch("etcd", minor)
 }
 
+// Etcdutl is Etcd for etcdutl.
+func Etcdutl(minor string) (dir string, err error) {
+	return fetch("etcdutl", minor)
+}
+
 // Cache returns the folder, outside the checkout, for everything that is fetched or built once. It may not exist yet.
 func Cache() (dir string, err error) {
 	return fetch("cache")

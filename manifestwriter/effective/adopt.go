@@ -28,6 +28,7 @@ func (n Node) Adopt(cluster *v1alpha1.ControlPlane) (v1alpha1.ControlPlane, map[
 		if err := n.adopt(component, cluster, &spec); err != nil {
 			*spec.For(component), failed[component] = v1alpha1.Settings{}, err
 		}
+		n.adoptSANs(component, cluster, &spec)
 	}
 	return spec, failed
 }
@@ -127,6 +128,9 @@ func AdoptCluster(config *kubeadm.Config, nodes []Node) v1alpha1.ControlPlane {
 		*cluster.For(component) = configured.without(func(field string) bool {
 			return len(ValidateSettings(configured.only(field).join(), nil)) > 0
 		}).join()
+		for _, list := range component.SANLists() {
+			SANs{list: sharedSANs(list, config, nodes)}.Into(&cluster)
+		}
 	}
 	for _, component := range v1alpha1.Components() {
 		var edits, differences []entries // each node's, from the configuration and from kubeadm's defaults

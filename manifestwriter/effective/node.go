@@ -11,6 +11,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/pki"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
@@ -18,13 +19,20 @@ import (
 type Node struct {
 	Pods  map[v1alpha1.Component]*corev1.Pod
 	Facts kubeadm.Facts
+	// Certificates, if set, have their names adopted.
+	Certificates pki.Certificates
+
+	endpointHost string
 }
 
 // NewNode works out a node's facts. config is nil on a host without kubeadm's configuration.
 func NewNode(name string, pods map[v1alpha1.Component]*corev1.Pod, config *kubeadm.Config) Node {
 	n := Node{Pods: pods, Facts: kubeadm.Facts{NodeName: name}}
 	if config != nil {
-		n.Facts.Cluster = &config.Facts
+		n.Facts.Cluster, n.endpointHost = &config.Facts, strings.Trim(config.ControlPlaneEndpoint, "[]")
+		if host, _, err := net.SplitHostPort(config.ControlPlaneEndpoint); err == nil {
+			n.endpointHost = host
+		}
 		if kubeadm.CheckVersion(config.KubernetesVersion) == nil {
 			n.Facts.Version = config.KubernetesVersion
 		}
@@ -81,7 +89,8 @@ func (n Node) Target(component v1alpha1.Component, cluster, node *v1alpha1.Contr
 			}
 		}
 	}
-	return Target{Component: component, Settings: Merge(implied, *cluster.For(component), *node.For(component)), Facts: n.Facts}
+	settings := Merge(implied, *cluster.For(component), *node.For(component))
+	return Target{Component: component, Settings: settings, Facts: n.Facts, SANs: MergeSANs(component, cluster, node)}
 }
 
 // Args returns the whole command line that a target gives pod, each flag with the layer that it comes from. A flag

@@ -24,6 +24,8 @@ type Target struct {
 	Contents Contents `json:"contents,omitempty"`
 	// Loaded has, for each file that has changed under the running component, the digest that it had before.
 	Loaded map[string]string `json:"loaded,omitempty"`
+	// SANs are the names that the component's certificates must have.
+	SANs SANs `json:"sans,omitempty"`
 }
 
 // Render returns what pod should become, and how it differs from that. With no drift, nothing is to be written.

@@ -35,6 +35,7 @@ var (
 	fileText      = textRule{MaxFileBytes, regexp.MustCompile(``), ""}
 	objectName    = textRule{253, regexp.MustCompile(`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`), "must be an object's name"}
 	dataKey       = textRule{253, regexp.MustCompile(`^[-._a-zA-Z0-9]+$`), "must be a key of the object"}
+	sanText       = textRule{253, regexp.MustCompile(`^(\*\.)?([A-Za-z0-9.:-]|\$\(NODE_(IP|NAME)\))+$`), "must be a DNS name or an IP address"}
 	containerName = textRule{63, regexp.MustCompile(``), ""}
 	anyValue      = textRule{32768, regexp.MustCompile(``), ""}
 )
@@ -92,6 +93,11 @@ func (c *checker) names(at *field.Path, kind string, added, removed []string, ru
 			c.errs = append(c.errs, field.Invalid(remove.Index(i), name, "a name may not be in both extra"+kind+" and remove"+kind))
 		}
 	}
+}
+
+// ValidateBlock checks all of one component's block in a spec.
+func ValidateBlock(component v1alpha1.Component, spec *v1alpha1.ControlPlane, at *field.Path) field.ErrorList {
+	return append(ValidateSettings(*spec.For(component), at), validateSANs(component, spec, at)...)
 }
 
 // ValidateSettings checks one layer. No error quotes a value that may be secret.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -19,6 +20,9 @@ const (
 	ConfigMapName = "kubeadm-config"
 	ConfigMapKey  = "ClusterConfiguration"
 )
+
+// DefaultCertificateValidity is kubeadm's.
+const DefaultCertificateValidity = 365 * 24 * time.Hour
 
 const (
 	group   = "kubeadm.k8s.io/"
@@ -34,8 +38,10 @@ type Config struct {
 	Facts                ClusterFacts
 	// Legacy is true for v1beta3, which has one value a flag, and no variables.
 	Legacy bool
-	// Settings are the extraArgs, extraEnvs and extraVolumes.
+	// Settings are the extraArgs, extraEnvs, extraVolumes and SANs.
 	Settings v1alpha1.ControlPlane
+	// CertificateValidity is how long a new certificate lasts.
+	CertificateValidity time.Duration
 }
 
 // ClusterFacts are the values from which kubeadm derives flags on every node.
@@ -132,6 +138,7 @@ type componentBlock[A extraArgs] struct {
 	ExtraArgs    A                        `json:"extraArgs"`
 	ExtraEnvs    []v1alpha1.EnvVar        `json:"extraEnvs"`
 	ExtraVolumes []v1alpha1.HostPathMount `json:"extraVolumes"`
+	CertSANs     []string                 `json:"certSANs"`
 }
 
 func (b componentBlock[A]) settings() v1alpha1.Settings {
@@ -153,11 +160,12 @@ func decodeV1beta3(document yamledit.Document) (*Config, error) {
 
 func decodeConfig[A extraArgs](document yamledit.Document) (*Config, error) {
 	var file struct {
-		KubernetesVersion    string `json:"kubernetesVersion"`
-		ControlPlaneEndpoint string `json:"controlPlaneEndpoint"`
-		ClusterName          string `json:"clusterName"`
-		CertificatesDir      string `json:"certificatesDir"`
-		Networking           struct {
+		KubernetesVersion         string          `json:"kubernetesVersion"`
+		ControlPlaneEndpoint      string          `json:"controlPlaneEndpoint"`
+		ClusterName               string          `json:"clusterName"`
+		CertificatesDir           string          `json:"certificatesDir"`
+		CertificateValidityPeriod metav1.Duration `json:"certificateValidityPeriod"`
+		Networking                struct {
 			DNSDomain     string `json:"dnsDomain"`
 			ServiceSubnet string `json:"serviceSubnet"`
 			PodSubnet     string `json:"podSubnet"`
@@ -167,9 +175,11 @@ func decodeConfig[A extraArgs](document yamledit.Document) (*Config, error) {
 		Scheduler         componentBlock[A] `json:"scheduler"`
 		Etcd              struct {
 			Local struct {
-				DataDir   string            `json:"dataDir"`
-				ExtraArgs A                 `json:"extraArgs"`
-				ExtraEnvs []v1alpha1.EnvVar `json:"extraEnvs"`
+				DataDir        string            `json:"dataDir"`
+				ExtraArgs      A                 `json:"extraArgs"`
+				ExtraEnvs      []v1alpha1.EnvVar `json:"extraEnvs"`
+				ServerCertSANs []string          `json:"serverCertSANs"`
+				PeerCertSANs   []string          `json:"peerCertSANs"`
 			} `json:"local"`
 			External *ExternalEtcd `json:"external"`
 		} `json:"etcd"`
@@ -180,6 +190,7 @@ func decodeConfig[A extraArgs](document yamledit.Document) (*Config, error) {
 	config := &Config{
 		KubernetesVersion:    file.KubernetesVersion,
 		ControlPlaneEndpoint: file.ControlPlaneEndpoint,
+		CertificateValidity:  cmp.Or(max(0, file.CertificateValidityPeriod.Duration), DefaultCertificateValidity),
 		Facts: ClusterFacts{
 			ClusterName:     cmp.Or(file.ClusterName, "kubernetes"),
 			CertificatesDir: cmp.Or(file.CertificatesDir, defaultCertificatesDir),
@@ -190,9 +201,10 @@ func decodeConfig[A extraArgs](document yamledit.Document) (*Config, error) {
 			ExternalEtcd:    file.Etcd.External,
 		},
 	}
-	config.Settings.APIServer.Settings = file.APIServer.settings()
+	config.Settings.APIServer = v1alpha1.APIServer{Settings: file.APIServer.settings(), CertSANs: file.APIServer.CertSANs}
 	config.Settings.ControllerManager = file.ControllerManager.settings()
 	config.Settings.Scheduler = file.Scheduler.settings()
 	config.Settings.Etcd.Local.Settings = v1alpha1.Settings{ExtraArgs: file.Etcd.Local.ExtraArgs.list(), ExtraEnvs: file.Etcd.Local.ExtraEnvs}
+	config.Settings.Etcd.Local.ServerCertSANs, config.Settings.Etcd.Local.PeerCertSANs = file.Etcd.Local.ServerCertSANs, file.Etcd.Local.PeerCertSANs
 	return config, nil
 }

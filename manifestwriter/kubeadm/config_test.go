@@ -3,6 +3,7 @@ package kubeadm
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -21,7 +22,7 @@ func TestParseConfigReadsEachForm(t *testing.T) {
 	const shared = "kubernetesVersion: v1.33.1\nnetworking: {podSubnet: 10.1.0.0/16}\nfuture: 1\n"
 	list := configOf("v1beta4", shared+`scheduler: {extraArgs: [{name: a, value: ""}, {name: v, value: "2"}]}`)
 	want := &Config{
-		KubernetesVersion: "v1.33.1",
+		KubernetesVersion: "v1.33.1", CertificateValidity: 8760 * time.Hour,
 		Facts: ClusterFacts{
 			ClusterName: "kubernetes", CertificatesDir: "/etc/kubernetes/pki", DNSDomain: "cluster.local",
 			ServiceSubnet: "10.96.0.0/12", PodSubnet: "10.1.0.0/16", EtcdDataDir: "/var/lib/etcd",

@@ -1,10 +1,14 @@
 package kubeadm
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
@@ -25,6 +29,18 @@ func Owns(file, certificatesDir string) bool {
 	}
 	rest, within := staticpod.Within(certificatesDir, file)
 	return within && ownCertificate.MatchString(rest)
+}
+
+// CertificatesDir returns where a node's manifests have kubeadm's certificates.
+func CertificatesDir(pods map[v1alpha1.Component]*corev1.Pod) string {
+	for _, component := range []v1alpha1.Component{v1alpha1.ComponentAPIServer, v1alpha1.ComponentControllerManager} {
+		for _, volume := range cmp.Or(pods[component], &corev1.Pod{}).Spec.Volumes {
+			if volume.Name == "k8s-certs" && volume.HostPath != nil {
+				return volume.HostPath.Path
+			}
+		}
+	}
+	return defaultCertificatesDir
 }
 
 // fileFlags name a file that the component reads. No name means anything else to another component.

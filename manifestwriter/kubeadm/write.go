@@ -20,10 +20,6 @@ func WithSettings(text []byte, component v1alpha1.Component, s v1alpha1.Settings
 	if err != nil {
 		return nil, err
 	}
-	document, err := yamledit.First(text)
-	if err != nil {
-		return nil, err
-	}
 	var block []byte
 	if config.Legacy {
 		args := argMap{}
@@ -34,9 +30,30 @@ func WithSettings(text []byte, component v1alpha1.Component, s v1alpha1.Settings
 	} else {
 		block, err = json.Marshal(writtenBlock[argList]{s.ExtraArgs, s.ExtraEnvs, s.ExtraVolumes})
 	}
+	if err != nil {
+		return nil, err
+	}
 	// A merge patch would merge v1beta3's map of flags, so the lists are first taken out.
+	return patchBlock(text, component, `{"extraArgs":null,"extraEnvs":null,"extraVolumes":null}`, string(block))
+}
+
+// WithSANs is WithSettings for one list of names.
+func WithSANs(text []byte, component v1alpha1.Component, list v1alpha1.SANList, names []string) ([]byte, error) {
+	patch, err := json.Marshal(map[v1alpha1.SANList][]string{list: names})
+	if err != nil {
+		return nil, err
+	}
+	return patchBlock(text, component, string(patch))
+}
+
+// patchBlock applies merge patches to one component's block.
+func patchBlock(text []byte, component v1alpha1.Component, patches ...string) ([]byte, error) {
+	document, err := yamledit.First(text)
+	if err != nil {
+		return nil, err
+	}
 	after := document.JSON
-	for _, patch := range []string{`{"extraArgs":null,"extraEnvs":null,"extraVolumes":null}`, string(block)} {
+	for _, patch := range patches {
 		for _, key := range slices.Backward(strings.Split(component.SpecField(), ".")) {
 			patch = fmt.Sprintf("{%q:%s}", key, patch)
 		}

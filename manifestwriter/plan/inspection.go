@@ -16,6 +16,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/pki"
 )
 
 // Inspection is what was found on a node.
@@ -34,6 +35,8 @@ type Inspection struct {
 	Keys *encryption.Keyring `json:"keys,omitempty"`
 	// Files has an entry for each delivered file that was asked about, and exists or cannot be written.
 	Files Files `json:"files,omitempty"`
+	// Certificates are kubeadm's.
+	Certificates pki.Certificates `json:"certificates,omitempty"`
 }
 
 // Files are delivered files by their path.

@@ -45,6 +45,11 @@ type Request struct {
 	Undo *Undo `json:"undo,omitempty"`
 	// Rehearsal, if set, asks for a trial of the change, and for no write.
 	Rehearsal *Rehearsal `json:"rehearsal,omitempty"`
+	// Command, if set, is carried out in place of the target. With DryRun it only makes its checks.
+	Command *v1alpha1.Command `json:"command,omitempty"`
+	DryRun  bool              `json:"dryRun,omitempty"`
+	// Validity is how long a new certificate lasts, if not as long as kubeadm's do by default.
+	Validity metav1.Duration `json:"validity,omitzero"`
 }
 
 // Undo takes back a change that failed after its writer had ended.
@@ -64,7 +69,7 @@ type Rehearsal struct {
 	Pods       []corev1.Pod       `json:"pods,omitempty"`
 }
 
-// Passed is the outcome of a rehearsal that found nothing wrong. The others are Refused and Stale.
+// Passed is the outcome of a rehearsal or a dry run that found nothing wrong. The others are Refused and Stale.
 const Passed v1alpha1.Outcome = "Passed"
 
 // Wait says how a restarted component is judged. With a zero Timeout it is not.
@@ -81,6 +86,11 @@ type Result struct {
 	Message string           `json:"message"`
 	// Previous is the kept revision that an applied change replaced, or 0.
 	Previous int `json:"previous,omitempty"`
+}
+
+// Good reports whether what was asked for is done, or in a trial could be.
+func (r Result) Good() bool {
+	return r.Outcome == v1alpha1.OutcomeApplied || r.Outcome == v1alpha1.OutcomeUnchanged || r.Outcome == Passed
 }
 
 // Encode returns the result as a termination message, shortening its text until it fits.

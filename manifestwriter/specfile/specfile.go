@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -104,6 +105,9 @@ func (f *File) addCluster(document yamledit.Document) error {
 	}
 	f.Cluster.Spec.Rollout.Default()
 	invalid := effective.ValidateRollout(f.Cluster.Spec.Rollout, field.NewPath("spec", "rollout"))
+	if before := f.Cluster.Spec.Certificates.RenewBefore; before != nil && before.Duration < time.Minute {
+		invalid = append(invalid, field.Invalid(field.NewPath("spec", "certificates", "renewBefore"), before.Duration.String(), "must be a duration of at least 1m"))
+	}
 	if name := f.Cluster.Name; name != "" && name != v1alpha1.ClusterName {
 		invalid = append(invalid, field.Invalid(field.NewPath("metadata", "name"), name, "the only name allowed is cluster"))
 	}
@@ -135,7 +139,7 @@ func addSource[T metav1.Object](byName map[string]T, document yamledit.Document,
 
 func check(document yamledit.Document, spec *v1alpha1.ControlPlane, invalid field.ErrorList) error {
 	for _, component := range v1alpha1.Components() {
-		invalid = append(invalid, effective.ValidateSettings(*spec.For(component), field.NewPath("spec", component.SpecField()))...)
+		invalid = append(invalid, effective.ValidateBlock(component, spec, field.NewPath("spec", component.SpecField()))...)
 	}
 	missing, err := missingValues(document)
 	if err != nil {

@@ -9,8 +9,10 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
 )
 
 // Exit codes, as with kubectl diff.
@@ -89,4 +91,19 @@ func ParseInput[T any](cmd *cobra.Command, name string, parse func(string, []byt
 		return nil, fmt.Errorf("read %s: it is larger than %d MiB", name, maxInputBytes>>20)
 	}
 	return parse(name, data)
+}
+
+// Expiry says when a certificate expires, which is zero for not known, and adds a note about it.
+func Expiry(expires time.Time, note string) string {
+	if expires.IsZero() {
+		return note
+	}
+	text := expires.UTC().Format(time.RFC3339) + "  in " + duration.HumanDuration(time.Until(expires))
+	if time.Now().After(expires) {
+		text = expires.UTC().Format(time.RFC3339) + "  EXPIRED"
+	}
+	if note != "" {
+		text += "  (" + note + ")"
+	}
+	return text
 }

@@ -12,7 +12,7 @@ import (
 // CheckKubeadmSettings holds the settings from the kubeadm configuration in the named file to the rules of a spec.
 func CheckKubeadmSettings(name string, settings *v1alpha1.ControlPlane) error {
 	for _, component := range v1alpha1.Components() {
-		if invalid := effective.ValidateSettings(*settings.For(component), field.NewPath(component.SpecField())); len(invalid) > 0 {
+		if invalid := effective.ValidateBlock(component, settings, field.NewPath(component.SpecField())); len(invalid) > 0 {
 			return fmt.Errorf("read %s: %w", name, invalid.ToAggregate())
 		}
 	}

@@ -1,5 +1,5 @@
-// Package etcdhealth asks a node's etcd member about its cluster. Mirror pods cannot tell that: a member whose Node
-// was deleted still counts towards the quorum.
+// Package etcdhealth asks a node's etcd member about its cluster, and for snapshots. Mirror pods cannot tell its
+// health: a member whose Node was deleted still counts towards the quorum.
 package etcdhealth
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/client/v3/snapshot"
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 
@@ -24,22 +25,62 @@ import (
 
 const timeout = 3 * time.Second
 
-// Ask connects to the member that c runs. root is where the host's / is.
-func Ask(ctx context.Context, root string, c *corev1.Container) (*plan.EtcdHealth, error) {
+// reach says how to connect to the member that c runs. root is where the host's / is.
+func reach(ctx context.Context, root string, c *corev1.Container) (config clientv3.Config, err error) {
 	endpoint, _, _ := strings.Cut(staticpod.FlagValue(c, "listen-client-urls"), ",")
 	if endpoint == "" {
-		return nil, errors.New("etcd has no --listen-client-urls")
+		return config, errors.New("etcd has no --listen-client-urls")
 	}
 	// No certificate names "every address", but kubeadm's name loopback.
 	endpoint = strings.NewReplacer("//0.0.0.0:", "//127.0.0.1:", "//[::]:", "//[::1]:").Replace(endpoint)
-	config := clientv3.Config{Endpoints: []string{endpoint}, Context: ctx, Logger: zap.NewNop()}
+	config = clientv3.Config{Endpoints: []string{endpoint}, Context: ctx, Logger: zap.NewNop()}
 	if strings.HasPrefix(endpoint, "https:") {
-		var err error
 		if config.TLS, err = credentials(root, c).ClientConfig(); err != nil {
-			return nil, fmt.Errorf("read etcd's certificates: %w", err)
+			return config, fmt.Errorf("read etcd's certificates: %w", err)
 		}
 	}
-	client, err := clientv3.New(config)
+	return config, nil
+}
+
+func connect(ctx context.Context, root string, c *corev1.Container) (*clientv3.Client, error) {
+	config, err := reach(ctx, root, c)
+	if err != nil {
+		return nil, err
+	}
+	return clientv3.New(config)
+}
+
+// Size returns the bytes of the member's database. It fails for one that has no leader, and so may be far behind.
+func Size(ctx context.Context, root string, c *corev1.Container) (int64, error) {
+	client, err := connect(ctx, root, c)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = client.Close() }()
+	ctx, cancel := context.WithTimeout(ctx, 3*timeout)
+	defer cancel()
+	status, err := client.Status(ctx, client.Endpoints()[0])
+	if err != nil {
+		return 0, fmt.Errorf("ask etcd at %s: %w", client.Endpoints()[0], err)
+	}
+	if status.Leader == 0 {
+		return 0, errors.New("this member of etcd has no leader, so its data may be out of date")
+	}
+	return status.DbSize, nil
+}
+
+// Snapshot saves the member's data, with its checksum, in a new file of mode 0600.
+func Snapshot(ctx context.Context, root string, c *corev1.Container, file string) error {
+	config, err := reach(ctx, root, c)
+	if err == nil {
+		_, err = snapshot.SaveWithVersion(ctx, config.Logger, config, file)
+	}
+	return err
+}
+
+// Ask returns the cluster as the member sees it.
+func Ask(ctx context.Context, root string, c *corev1.Container) (*plan.EtcdHealth, error) {
+	client, err := connect(ctx, root, c)
 	if err != nil {
 		return nil, err
 	}

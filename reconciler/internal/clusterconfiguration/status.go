@@ -30,14 +30,15 @@ func (c *Cluster) Sum(reports []condition.Report) condition.Report {
 	}
 	sum := condition.Report{Sync: condition.InSync}
 	for i, n := range c.Nodes {
-		if !c.excluded(n) || n.Writing() != nil {
+		if !c.Excluded(n) || n.Writing() != nil {
 			sum.Findings, sum.Sync = append(sum.Findings, reports[i].Findings...), sum.Sync.And(reports[i].Sync)
 		}
 	}
 	return sum
 }
 
-func (c *Cluster) excluded(n *nodeconfiguration.Node) bool {
+// Excluded reports whether a node is in spec.rollout.excludeNodes.
+func (c *Cluster) Excluded(n *nodeconfiguration.Node) bool {
 	return c.Config != nil && slices.Contains(c.Config.Spec.Rollout.ExcludeNodes, n.Object.Name)
 }
 
@@ -47,6 +48,7 @@ func (c *Cluster) Save(ctx context.Context, reports []condition.Report) error {
 	status := v1alpha1.ClusterConfigurationStatus{ObservedGeneration: generation, Conditions: slices.Clone(before.Conditions), Version: c.version()}
 	for _, component := range v1alpha1.Components() {
 		*status.Effective.For(component) = nodeconfiguration.Shown(component, *c.Config.Spec.For(component))
+		effective.MergeSANs(component, &c.Config.Spec.ControlPlane).Into(&status.Effective)
 	}
 	for i, n := range c.Nodes {
 		status.Nodes.Total++
@@ -56,12 +58,12 @@ func (c *Cluster) Save(ctx context.Context, reports []condition.Report) error {
 		if reports[i].Sync.Status == metav1.ConditionTrue {
 			status.Nodes.InSync++
 		}
-		if c.excluded(n) {
+		if c.Excluded(n) {
 			status.Nodes.Excluded++
 		}
 		c.relate(&status, n)
 	}
-	status.KubeadmConfig = c.kubeadmStatus()
+	status.KubeadmConfig, status.Certificates = c.kubeadmStatus(), c.certificatesStatus()
 	status.Overrides = status.Overrides[:min(len(status.Overrides), maxListed)]
 	status.RelatedObjects = status.RelatedObjects[:min(len(status.RelatedObjects), maxListed)]
 
@@ -78,6 +80,11 @@ func (c *Cluster) Save(ctx context.Context, reports []condition.Report) error {
 	c.Config.Status = status
 	if err := c.Client.Status().Update(ctx, c.Config); err != nil {
 		return fmt.Errorf("update the status of the ClusterConfiguration: %w", err)
+	}
+	for _, warning := range status.Certificates.Warnings {
+		if !slices.Contains(before.Certificates.Warnings, warning) {
+			condition.Announce(c.Events, c.Config, condition.Finding{Reason: v1alpha1.ReasonCaution, Message: warning})
+		}
 	}
 	was, now := meta.FindStatusCondition(before.Conditions, v1alpha1.ConditionReady), meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
 	passing := now.Reason == v1alpha1.ReasonInspecting || now.Reason == v1alpha1.ReasonStarting
@@ -122,15 +129,8 @@ func (c *Cluster) available() (metav1.ConditionStatus, condition.Finding) {
 func (c *Cluster) version() string {
 	var lowest *version.Version
 	for _, n := range c.Nodes {
-		mirror := n.Mirrors[v1alpha1.ComponentAPIServer]
-		if mirror == nil {
-			continue
-		}
-		container, err := staticpod.Container(mirror, string(v1alpha1.ComponentAPIServer))
-		if err != nil {
-			continue
-		}
-		if v, err := version.ParseGeneric(kubeadm.ImageVersion(container.Image)); err == nil && (lowest == nil || v.LessThan(lowest)) {
+		image := staticpod.Image(n.Mirrors[v1alpha1.ComponentAPIServer], string(v1alpha1.ComponentAPIServer))
+		if v, err := version.ParseGeneric(kubeadm.ImageVersion(image)); err == nil && (lowest == nil || v.LessThan(lowest)) {
 			lowest = v
 		}
 	}

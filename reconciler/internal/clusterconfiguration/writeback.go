@@ -22,21 +22,33 @@ func (c *Cluster) WriteBack(ctx context.Context) error {
 	if !ptr.Deref(spec.UpdateKubeadmConfig, true) || spec.Rollout.Paused || spec.Rollout.Mode == v1alpha1.ModeDryRun {
 		return nil
 	}
-	if !slices.ContainsFunc(c.Nodes, func(n *nodeconfiguration.Node) bool { return !c.excluded(n) }) {
+	if !slices.ContainsFunc(c.Nodes, func(n *nodeconfiguration.Node) bool { return !c.Excluded(n) }) {
 		return nil // everywhere is then nowhere
 	}
 	text, changed := []byte(c.stored.Data[kubeadm.ConfigMapKey]), []v1alpha1.Component{}
 	settings := *c.Kubeadm.Settings.DeepCopy()
 	for _, component := range v1alpha1.Components() {
-		want, _ := effective.ForKubeadm(component, *spec.For(component), c.Kubeadm)
-		if c.Kubeadm.Facts.External(component) || effective.Revision(component, want) == effective.Revision(component, *settings.For(component)) {
+		if c.Kubeadm.Facts.External(component) {
 			continue
 		}
+		before := string(text)
 		var err error
-		if text, err = kubeadm.WithSettings(text, component, want); err != nil {
+		if want, _ := effective.ForKubeadm(component, *spec.For(component), c.Kubeadm); effective.Revision(component, want) != effective.Revision(component, *settings.For(component)) {
+			text, err = kubeadm.WithSettings(text, component, want)
+			*settings.For(component) = want
+		}
+		for _, list := range component.SANLists() {
+			if names := effective.SANsForKubeadm(list, &spec.ControlPlane, c.Kubeadm); err == nil && len(names) > len(*settings.SANs(list)) {
+				text, err = kubeadm.WithSANs(text, component, list, names)
+				*settings.SANs(list) = names
+			}
+		}
+		if err != nil {
 			return fmt.Errorf("edit %s in %s: %w", component.SpecField(), kubeadm.ConfigMapName, err)
 		}
-		*settings.For(component), changed = want, append(changed, component)
+		if string(text) != before {
+			changed = append(changed, component)
+		}
 	}
 	if string(text) == c.stored.Data[kubeadm.ConfigMapKey] {
 		return nil
@@ -70,6 +82,7 @@ func (c *Cluster) kubeadmStatus() (status v1alpha1.KubeadmConfigStatus) {
 		cluster := *c.Config.Spec.For(component)
 		storable, omitted := effective.ForKubeadm(component, cluster, c.Kubeadm)
 		omitted = append(omitted, effective.Lacking(*c.Kubeadm.Settings.For(component), storable)...)
+		omitted = append(omitted, effective.SANsLacking(component, &c.Kubeadm.Settings, &c.Config.Spec.ControlPlane)...)
 		slices.Sort(omitted)
 		omit("", slices.Compact(omitted))
 		for _, n := range c.Nodes {
@@ -80,6 +93,7 @@ func (c *Cluster) kubeadmStatus() (status v1alpha1.KubeadmConfigStatus) {
 			if omit(n.Object.Name, effective.Fields(*own)); len(own.Patches) > 0 {
 				omit(n.Object.Name, []string{"patches"})
 			}
+			omit(n.Object.Name, effective.SANsLacking(component, &c.Kubeadm.Settings, &n.Config.Spec.ControlPlane))
 			for _, objection := range n.UnderKubeadm(component, c.Kubeadm) {
 				warning := plan.Shorten(fmt.Sprintf("with kubeadm's own manifest for %s, %s", component, objection.Message), 1024)
 				if !slices.Contains(status.Warnings, warning) {

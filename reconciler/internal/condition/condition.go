@@ -23,7 +23,7 @@ var (
 		v1alpha1.ReasonUnsupported,
 		string(v1alpha1.OutcomeFailed), string(v1alpha1.OutcomeRolledBack), string(v1alpha1.OutcomeRefused), string(v1alpha1.OutcomeUnknown),
 		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonMissingSource, v1alpha1.ReasonGuarded, v1alpha1.ReasonConflict, v1alpha1.ReasonNodeNotReady, v1alpha1.ReasonUnhealthy,
-		v1alpha1.ReasonUnmanaged,
+		v1alpha1.ReasonUnmanaged, v1alpha1.ReasonCannotReissue, string(v1alpha1.PhaseInvalid), string(v1alpha1.PhaseAborted),
 	}
 	progressing = []string{
 		v1alpha1.ReasonWriting, v1alpha1.ReasonRehearsing, v1alpha1.ReasonProbation, v1alpha1.ReasonWaitingAtGate,
@@ -79,16 +79,35 @@ func (r Report) Apply(conditions *[]metav1.Condition, generation int64, ready st
 	default:
 		Set(conditions, generation, v1alpha1.ConditionReady, metav1.ConditionTrue, Finding{v1alpha1.ReasonConverged, ready})
 	}
-	setIfFound := func(kind string, found *Finding) {
-		if found == nil {
-			Set(conditions, generation, kind, metav1.ConditionFalse, Finding{Reason: v1alpha1.ReasonAsExpected})
-		} else {
-			Set(conditions, generation, kind, metav1.ConditionTrue, *found)
-		}
-	}
-	setIfFound(v1alpha1.ConditionProgressing, r.first(progressing))
-	setIfFound(v1alpha1.ConditionDegraded, r.first(degraded))
+	setIfFound(conditions, generation, v1alpha1.ConditionProgressing, r.first(progressing))
+	setIfFound(conditions, generation, v1alpha1.ConditionDegraded, r.first(degraded))
 	Set(conditions, generation, v1alpha1.ConditionInSync, r.Sync.Status, r.Sync.Finding)
+}
+
+// ApplyPhase sets Ready, Progressing and Degraded for an operation, a group or a task.
+func ApplyPhase(conditions *[]metav1.Condition, generation int64, phase v1alpha1.Phase, message string) {
+	why := Finding{string(phase), message}
+	ready, found := metav1.ConditionFalse, map[string]*Finding{}
+	switch {
+	case phase == v1alpha1.PhaseSucceeded:
+		ready = metav1.ConditionTrue
+	case slices.Contains(degraded, why.Reason):
+		found[v1alpha1.ConditionDegraded] = &why
+	default:
+		found[v1alpha1.ConditionProgressing] = &why
+	}
+	Set(conditions, generation, v1alpha1.ConditionReady, ready, why)
+	for _, kind := range []string{v1alpha1.ConditionProgressing, v1alpha1.ConditionDegraded} {
+		setIfFound(conditions, generation, kind, found[kind])
+	}
+}
+
+func setIfFound(conditions *[]metav1.Condition, generation int64, kind string, found *Finding) {
+	if found == nil {
+		Set(conditions, generation, kind, metav1.ConditionFalse, Finding{Reason: v1alpha1.ReasonAsExpected})
+	} else {
+		Set(conditions, generation, kind, metav1.ConditionTrue, *found)
+	}
 }
 
 func (r Report) first(reasons []string) *Finding {

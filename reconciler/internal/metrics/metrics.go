@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strconv"
 	"sync"
 	"time"
 
@@ -21,6 +22,8 @@ import (
 var (
 	condition = prometheus.NewDesc("kubeadm_operator_condition", "1 if a condition of the ClusterConfiguration is true, else 0.", []string{"type", "reason"}, nil)
 	drift     = prometheus.NewDesc("kubeadm_operator_drift_fields", "Fields in which a component differs from the specs.", []string{"node", "component"}, nil)
+	expiry    = prometheus.NewDesc("kubeadm_operator_certificate_expiry_timestamp_seconds", "When a certificate expires.", []string{"node", "certificate", "authority"}, nil)
+	operation = prometheus.NewDesc("kubeadm_operator_operation", "1 for each Operation that has not finished.", []string{"name", "phase"}, nil)
 	lastPass  = prometheus.NewDesc("kubeadm_operator_last_pass_timestamp_seconds", "When this manager last looked at the control plane.", nil, nil)
 )
 
@@ -58,7 +61,7 @@ func New() *Metrics {
 }
 
 // Observe takes in the objects after a pass. cluster may be nil.
-func (m *Metrics) Observe(now time.Time, cluster *v1alpha1.ClusterConfiguration, nodes []*v1alpha1.NodeConfiguration) {
+func (m *Metrics) Observe(now time.Time, cluster *v1alpha1.ClusterConfiguration, nodes []*v1alpha1.NodeConfiguration, unfinished []*v1alpha1.Operation) {
 	var gauges []prometheus.Metric
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
 		gauges = append(gauges, prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...))
@@ -69,8 +72,16 @@ func (m *Metrics) Observe(now time.Time, cluster *v1alpha1.ClusterConfiguration,
 			gauge(condition, map[metav1.ConditionStatus]float64{metav1.ConditionTrue: 1}[c.Status], c.Type, c.Reason)
 		}
 	}
+	for _, o := range unfinished {
+		gauge(operation, 1, o.Name, string(o.Status.Phase))
+	}
 	ended := map[[2]string]string{}
 	for _, node := range nodes {
+		for _, c := range node.Status.Certificates {
+			if c.Expires != nil {
+				gauge(expiry, float64(c.Expires.Unix()), node.Name, c.Name, strconv.FormatBool(c.Authority))
+			}
+		}
 		for _, c := range node.Status.Components {
 			gauge(drift, float64(len(c.Drift)), node.Name, string(c.Name))
 			if key, attempt := [2]string{node.Name, string(c.Name)}, c.LastAttempt; attempt != nil && attempt.Outcome != "" {

@@ -51,7 +51,9 @@ func (n *Node) Adopt(ctx context.Context, cluster *v1alpha1.ControlPlane, config
 			metav1.SetMetaDataAnnotation(&object.ObjectMeta, unadoptedAnnotation(component), plan.Shorten(err.Error(), 1000))
 			continue
 		}
-		*object.Spec.For(component) = layer
+		if *object.Spec.For(component) = layer; !n.record.Joined {
+			effective.MergeSANs(component, &spec).Into(&object.Spec.ControlPlane)
+		}
 		kept += len(effective.Fields(layer)) + len(layer.Patches)
 	}
 	if err := n.Client.Create(ctx, object); err != nil {

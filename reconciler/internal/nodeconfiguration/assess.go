@@ -36,6 +36,9 @@ type assessment struct {
 	args       []v1alpha1.EffectiveArg
 	drift      []v1alpha1.Drift
 	handEdited bool
+	// names are those that its certificates are to get, with that validity.
+	names    effective.SANs
+	validity time.Duration
 	// files are the digests of those of the target's files that exist.
 	files       map[string]string
 	fileProblem bool
@@ -61,6 +64,9 @@ func (a *assessment) question() string {
 	return digest.Of(digest.JSON(a.target), a.manifest.Digest, digest.JSON(a.files))
 }
 
+// restarts is false for no change, and for one that only adds names to a certificate.
+func (a *assessment) restarts() bool { return a.Undo || a.Change != "" && len(a.candidate.Drift) > 0 }
+
 // Shared is what the assessment of each node takes from the whole cluster.
 type Shared struct {
 	Config   *v1alpha1.ClusterConfiguration
@@ -75,7 +81,9 @@ func (n *Node) assessment(component v1alpha1.Component) *assessment {
 
 // Manifests returns the node as last inspected, with digests for its secrets.
 func (n *Node) Manifests(config *kubeadm.Config) effective.Node {
-	return effective.NewNode(n.Object.Name, n.record.Inspection.Pods(), config)
+	manifests := effective.NewNode(n.Object.Name, n.record.Inspection.Pods(), config)
+	manifests.Certificates = n.Certificates()
+	return manifests
 }
 
 // Assess compares the node with the specs.
@@ -101,21 +109,23 @@ func (n *Node) Assess(ctx context.Context, shared Shared) {
 		}
 		n.noteRendered(component, config)
 		n.compare(a, manifests, shared)
-		a.Revision, a.clusterRevision = effective.Revision(component, a.target.Settings), effective.Revision(component, *cluster.For(component))
+		a.Revision = a.target.Revision()
+		a.clusterRevision = effective.Target{Component: component, Settings: *cluster.For(component), SANs: effective.MergeSANs(component, &cluster.ControlPlane)}.Revision()
 		if a.compared {
 			n.trackAdopted(a, manifests, shared.Config)
 			n.propose(a, cluster.Rollout.DriftPolicy)
+			n.proposeNames(a, cluster.Rollout.DriftPolicy, config.CertificateValidity)
 		}
-		if a.Change != "" && len(a.laggards.WriteDropped) > 0 { // no waiver lifts this
+		if a.restarts() && len(a.laggards.WriteDropped) > 0 { // no waiver lifts this
 			a.Change, a.blocked = "", a.keyFinding()
 		}
-		if a.Change != "" {
+		if a.restarts() {
 			n.guard(a, manifests, shared.Config)
 		}
-		if a.Change != "" {
+		if a.restarts() {
 			n.validate(ctx, a)
 		}
-		if a.Change != "" {
+		if a.restarts() {
 			n.judgeRehearsal(ctx, a, cluster.Rollout)
 		}
 		n.conclude(a, cluster.Rollout)
@@ -154,6 +164,9 @@ func (n *Node) compare(a *assessment, manifests effective.Node, shared Shared) {
 	}
 	if err == nil {
 		a.candidate, err = a.target.Step(a.manifest.Pod, a.files)
+	}
+	if err == nil {
+		a.names, err = a.target.MissingSANs(manifests.Certificates)
 	}
 	if err == nil {
 		a.args, err = effective.Args(a.target, a.manifest.Pod, *cluster.For(a.Name), *own.For(a.Name))
@@ -202,7 +215,7 @@ func (n *Node) propose(a *assessment, policy v1alpha1.DriftPolicy) {
 	case err != nil:
 		a.block(true, v1alpha1.ReasonConflict, "cannot take the spec's change beside its hand edits: %v", err)
 	case remembered.Verified == a.question():
-		if a.target.Since == nil {
+		if a.candidate.Drift = nil; a.target.Since == nil {
 			a.drift = nil
 		}
 	case len(pending) > 0:

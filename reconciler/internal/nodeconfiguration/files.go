@@ -106,3 +106,11 @@ func (a *assessment) keyFinding() *condition.Finding {
 	}
 	return nil
 }
+
+// awaitsKeys reports whether an API server's encryption config has yet to become the one that the specs give it.
+func (a *assessment) awaitsKeys() bool {
+	path, _ := encryption.ConfigPath(a.candidate.Pod)
+	return len(a.laggards.CannotRead) > 0 || slices.ContainsFunc(a.drift, func(d v1alpha1.Drift) bool {
+		return d.Field == staticpod.FlagField(encryption.Flag) || d.Field == staticpod.FileField(path)
+	})
+}

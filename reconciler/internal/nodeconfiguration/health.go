@@ -6,6 +6,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
@@ -60,15 +62,15 @@ func (n *Node) health(component v1alpha1.Component, manifest plan.Manifest) (rol
 // for that time the node may well be not Ready.
 func (n *Node) recovering() bool {
 	const longestWrite = 5 * time.Minute
+	during := func(component v1alpha1.Component, started, ended time.Time) bool {
+		return component.CarriesAPI() && (ended.IsZero() && n.Now.Sub(started) < longestWrite || n.Now.Sub(ended) < startingTime)
+	}
+	if c := n.record.Command; c != nil && during(c.Component, c.Started, c.Ended) {
+		return true
+	}
 	return slices.ContainsFunc(n.status.Components, func(c v1alpha1.ComponentStatus) bool {
-		switch a := c.LastAttempt; {
-		case a == nil || !c.Name.CarriesAPI():
-			return false
-		case a.CompletionTime == nil:
-			return n.Now.Sub(a.StartTime.Time) < longestWrite
-		default:
-			return n.Now.Sub(a.CompletionTime.Time) < startingTime
-		}
+		a := c.LastAttempt
+		return a != nil && during(c.Name, a.StartTime.Time, ptr.Deref(a.CompletionTime, metav1.Time{}).Time)
 	})
 }
 

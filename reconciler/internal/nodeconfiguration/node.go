@@ -86,6 +86,7 @@ func (p *Pass) Read(ctx context.Context) ([]*Node, []v1alpha1.NodeConfiguration,
 			return nil, nil, err
 		}
 		n.collectWrite()
+		n.collectCommand()
 		n.collectInspection()
 		nodes = append(nodes, n)
 	}

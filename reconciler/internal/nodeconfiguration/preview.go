@@ -3,6 +3,7 @@ package nodeconfiguration
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
@@ -32,7 +33,7 @@ func (n *Node) Pending() (all []Pending, err error) {
 	for _, a := range n.components {
 		p := Pending{Component: a.Name, Name: a.proposed, Warnings: a.warnings, Stops: a.Failed}
 		if a.proposed != "" {
-			p.Drift = a.candidate.Drift
+			p.Drift = append(slices.Clone(a.candidate.Drift), a.names.Drift()...)
 		}
 		switch attempt := n.status.Component(a.Name).LastAttempt; {
 		case a.blocked != nil:
@@ -41,7 +42,7 @@ func (n *Node) Pending() (all []Pending, err error) {
 			continue
 		case a.Failed && attempt != nil:
 			p.Refusal = n.outcomeFinding(a.Name, attempt).Message
-		default:
+		case a.restarts():
 			p.Restarts = 1 + min(1, len(a.laggards.CannotRead))
 		}
 		all = append(all, p)
@@ -74,6 +75,7 @@ func (n *Node) Readopted(cluster *v1alpha1.ControlPlane, config *kubeadm.Config)
 			return nil, fmt.Errorf("%s cannot be adopted: %w", n.step(component), err)
 		}
 		*object.Spec.For(component) = effective.Merge(*object.Spec.For(component), *spec.For(component))
+		effective.MergeSANs(component, &n.Config.Spec.ControlPlane, &spec).Into(&object.Spec.ControlPlane)
 		delete(object.Annotations, unadoptedAnnotation(component))
 	}
 	return object, nil

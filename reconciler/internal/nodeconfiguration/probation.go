@@ -62,7 +62,7 @@ func (n *Node) beginProbation(ctx context.Context, a *assessment, job string) {
 	}
 	c, err := staticpod.Container(a.candidate.Pod, string(a.Name))
 	// A repair has nothing good to go back to.
-	if err != nil || a.Health != rollout.Healthy {
+	if err != nil || a.Health != rollout.Healthy || !a.restarts() {
 		return
 	}
 	elects, err := strconv.ParseBool(staticpod.FlagValue(c, "leader-elect"))

@@ -47,6 +47,9 @@ type record struct {
 	// Joined is true for a node that came after the operator, and so has no settings of its own to lose.
 	Joined bool `json:"joined,omitempty"`
 
+	// Command is the last Job of an Operation here.
+	Command *commandRecord `json:"command,omitempty"`
+
 	Components map[v1alpha1.Component]*componentRecord `json:"components,omitempty"`
 }
 

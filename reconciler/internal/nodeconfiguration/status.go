@@ -1,6 +1,7 @@
 package nodeconfiguration
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -37,7 +38,7 @@ func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report
 				"`kubeadm-operator node restore COMPONENT` there; to go on without it, add it to spec.rollout.excludeNodes", n.Object.Name)})
 		if w := n.Writing(); w != nil {
 			r.Findings[0].Message = fmt.Sprintf("node %s is not Ready, and Job %s for its %s has no result yet. "+
-				"Nothing else starts until the node is back or its Node is deleted", n.Object.Name, w.Job, w.Component)
+				"Nothing else starts until the node is back or its Node is deleted", n.Object.Name, w.Job, cmp.Or(w.Command, string(w.Component)))
 		}
 	case n.Writing() != nil:
 		r = condition.Blind(n.writingFinding())
@@ -112,7 +113,9 @@ func (n *Node) Save(ctx context.Context, cluster *v1alpha1.ControlPlane, report 
 			break
 		}
 		*n.status.Effective.For(component) = Shown(component, effective.Merge(*cluster.For(component), *n.Config.Spec.For(component)))
+		effective.MergeSANs(component, cluster, &n.Config.Spec.ControlPlane).Into(&n.status.Effective)
 	}
+	n.describeCertificates()
 	for _, a := range n.components {
 		n.describe(a)
 	}

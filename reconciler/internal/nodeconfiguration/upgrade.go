@@ -54,7 +54,7 @@ func (n *Node) kubeadmRun() plan.KubeadmRun {
 // UnderKubeadm returns what the guards would say if kubeadm rendered one of the node's manifests afresh.
 func (n *Node) UnderKubeadm(component v1alpha1.Component, config *kubeadm.Config) []guard.Objection {
 	at := slices.IndexFunc(n.components, func(a *assessment) bool { return a.Name == component && a.compared })
-	if at < 0 || n.components[at].Revision == effective.Revision(component, *config.Settings.For(component)) {
+	if at < 0 || effective.Revision(component, n.components[at].target.Settings) == effective.Revision(component, *config.Settings.For(component)) {
 		return nil
 	}
 	pod := n.components[at].manifest.Pod

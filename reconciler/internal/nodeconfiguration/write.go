@@ -34,7 +34,9 @@ func (n *Node) Writing() *Write {
 		}
 	}
 	if job := n.Jobs.Writer(n.Object.UID); job != nil && !n.concluded(job.Name) {
-		return &Write{n.step(job.Writes), job.Name}
+		step := n.step(job.Writes)
+		step.Command = job.Command
+		return &Write{step, job.Name}
 	}
 	return nil
 }
@@ -42,6 +44,9 @@ func (n *Node) Writing() *Write {
 // concluded is true for a Job whose result is in. The Job controller may still make it a second pod, which can only
 // repeat that result.
 func (n *Node) concluded(job string) bool {
+	if c := n.record.Command; c != nil && c.Job == job {
+		return !c.Ended.IsZero()
+	}
 	return slices.ContainsFunc(n.status.Components, func(c v1alpha1.ComponentStatus) bool {
 		return c.LastAttempt != nil && c.LastAttempt.Job == job
 	})
@@ -54,7 +59,7 @@ func (n *Node) step(component v1alpha1.Component) rollout.Step {
 func (a *assessment) request(policy v1alpha1.Rollout) plan.Request {
 	return plan.Request{
 		Version: plan.Version, Target: a.target, Expect: a.manifest.Digest, ExpectFiles: a.files,
-		Wait: plan.WaitFor(policy), Change: a.Change, Waived: policy.Waived(a.Change),
+		Wait: plan.WaitFor(policy), Change: a.Change, Waived: policy.Waived(a.Change), Validity: metav1.Duration{Duration: a.validity},
 	}
 }
 
@@ -84,7 +89,10 @@ func (n *Node) Begin(ctx context.Context, component v1alpha1.Component, policy v
 		attempt.Message += ", which undoes a hand edit"
 	}
 	n.beginProbation(ctx, a, request.ID)
-	remembered.Writing, remembered.Question, remembered.MirrorBefore = &a.target.Settings, a.question(), mirrorHash(n.Mirrors[component])
+	remembered.Writing, remembered.Question = &a.target.Settings, a.question()
+	if a.restarts() {
+		remembered.MirrorBefore = mirrorHash(n.Mirrors[component])
+	}
 	remembered.Tried = &tried{Job: request.ID, Revision: attempt.Revision, Cluster: a.clusterRevision, Retry: policy.Retry}
 	n.record.invalidate()
 	n.news = append(n.news, n.writingFinding())
@@ -129,24 +137,11 @@ func (n *Node) collectWrite() {
 
 // resultOf returns nil while there may yet be a result.
 func (n *Node) resultOf(name string) *plan.Result {
-	lost := func(why string) *plan.Result { return &plan.Result{Outcome: v1alpha1.OutcomeUnknown, Message: why} }
-	job := n.Jobs.Get(name)
-	if job != nil {
-		if answer, answered := job.Answer(); answered {
-			result, err := plan.Decode[plan.Result](answer)
-			if err != nil {
-				return lost(fmt.Sprintf("the result of Job %s is of no use: %v", name, err))
-			}
-			if _, known := outcomeWords[result.Outcome]; !known || result.ID != name {
-				return lost(fmt.Sprintf("the result of Job %s is not one to its plan", name))
-			}
-			return result
-		}
+	result := n.Jobs.Result(name)
+	if result != nil && outcomeWords[result.Outcome] == "" {
+		return &plan.Result{Outcome: v1alpha1.OutcomeUnknown, Message: fmt.Sprintf("the result of Job %s is not one to its plan", name)}
 	}
-	if n.Jobs.HasPlan(name) || job != nil && job.Started() {
-		return nil
-	}
-	return lost(fmt.Sprintf("the plan of Job %s was deleted before its result came in", name))
+	return result
 }
 
 var outcomeWords = map[v1alpha1.Outcome]string{
@@ -171,6 +166,9 @@ func (n *Node) outcomeFinding(component v1alpha1.Component, attempt *v1alpha1.At
 func (n *Node) writingFinding() condition.Finding {
 	w := n.Writing()
 	message := "changing " + w.String()
+	if w.Command != "" {
+		message = "running " + w.String()
+	}
 	if status := n.status.Component(w.Component); status != nil && status.LastAttempt != nil && status.LastAttempt.Job == w.Job {
 		message += ": " + status.LastAttempt.Message
 	}
@@ -183,6 +181,9 @@ func (n *Node) LastWrite(chosen func(v1alpha1.Component) bool) (ended time.Time,
 		if a := c.LastAttempt; chosen(c.Name) && a != nil && a.CompletionTime != nil && a.CompletionTime.After(ended) {
 			ended, job = a.CompletionTime.Time, a.Job
 		}
+	}
+	if c := n.record.Command; c != nil && chosen(c.Component) && c.Ended.After(ended) {
+		return c.Ended, c.Job
 	}
 	return ended, job
 }

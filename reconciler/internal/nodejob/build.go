@@ -16,17 +16,19 @@ import (
 
 // Labels of the Jobs, their pods and their plans.
 const (
-	// KindLabel is "writer", "rehearsal", "inspect" or "purge".
+	// KindLabel is "writer", "rehearsal", "dry-run", "inspect" or "purge".
 	KindLabel      = "kubeadm-operator.dev/job"
 	nameLabel      = "kubeadm-operator.dev/job-name"
 	nodeUIDLabel   = "kubeadm-operator.dev/node-uid"
 	componentLabel = "kubeadm-operator.dev/component"
 	// requestedAnnotation is the manager's own time, since it is compared with other times of the manager's.
 	requestedAnnotation = "kubeadm-operator.dev/requested"
+	commandAnnotation   = "kubeadm-operator.dev/command"
 
 	kindWriter    = "writer"
 	kindInspect   = "inspect"
 	kindRehearsal = "rehearsal"
+	kindDryRun    = "dry-run"
 	kindPurge     = "purge"
 	planKey       = "plan.json"
 )
@@ -68,10 +70,27 @@ func mountPlan(job *batchv1.Job, volume string) {
 	mount(job, volume, "/plan", true, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: job.Name, DefaultMode: new(int32(0o400))}})
 }
 
+func kindOf(request *plan.Request) string {
+	switch {
+	case request.Rehearsal != nil:
+		return kindRehearsal
+	case request.DryRun:
+		return kindDryRun
+	}
+	return kindWriter
+}
+
 func (t Template) writer(node *corev1.Node, request *plan.Request, now time.Time) *batchv1.Job {
-	labels := map[string]string{KindLabel: kindWriter, componentLabel: string(request.Target.Component)}
+	labels := map[string]string{KindLabel: kindOf(request), componentLabel: string(request.Target.Component)}
 	job := t.job(request.ID, node, now, labels, "--plan", "/plan/"+planKey)
-	mountNode(job)
+	if request.Command != nil {
+		job.Annotations[commandAnnotation] = request.Command.String() // the pod shares the map
+	}
+	if request.DryRun {
+		mountHost(job, "kubernetes", kubeadm.Dir, corev1.HostPathDirectory, true)
+	} else {
+		mountNode(job)
+	}
 	mountPlan(job, "plan")
 	// A writer whose pod is deleted goes on. This is time enough to verify, roll back and verify again.
 	longest := 2*(request.Wait.Timeout.Duration+request.Wait.MinReady.Duration) + time.Minute

@@ -18,10 +18,12 @@ import (
 type Job struct {
 	Name    string
 	NodeUID types.UID
-	// Writes is the component of a writer, and empty for any other Job.
+	// Writes is the component that a writer may restart, if any. Command is set for the Job of an Operation.
 	Writes    v1alpha1.Component
+	Command   string
 	Requested time.Time
 
+	writer bool
 	object *batchv1.Job
 	pods   []*corev1.Pod
 }
@@ -29,8 +31,8 @@ type Job struct {
 func newJob(object metav1.ObjectMeta) *Job {
 	requested, _ := time.Parse(time.RFC3339, object.Annotations[requestedAnnotation]) // zero counts as long ago
 	job := &Job{Name: object.Labels[nameLabel], NodeUID: types.UID(object.Labels[nodeUIDLabel]), Requested: requested}
-	if object.Labels[KindLabel] == kindWriter {
-		job.Writes = v1alpha1.Component(object.Labels[componentLabel])
+	if job.writer = object.Labels[KindLabel] == kindWriter; job.writer {
+		job.Writes, job.Command = v1alpha1.Component(object.Labels[componentLabel]), object.Annotations[commandAnnotation]
 	}
 	return job
 }

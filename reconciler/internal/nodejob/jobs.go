@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
@@ -76,7 +77,7 @@ func (all *Jobs) Get(name string) *Job { return all.jobs[name] }
 // Writer returns a writer that is running on a node, or nil.
 func (all *Jobs) Writer(node types.UID) *Job {
 	for _, name := range slices.Sorted(maps.Keys(all.jobs)) {
-		if job := all.jobs[name]; job.NodeUID == node && job.Writes != "" && job.Running() {
+		if job := all.jobs[name]; job.NodeUID == node && job.writer && job.Running() {
 			return job
 		}
 	}
@@ -92,12 +93,8 @@ func (all *Jobs) StorePlan(ctx context.Context, request plan.Request) error {
 	if err != nil {
 		return err
 	}
-	kind := kindWriter
-	if request.Rehearsal != nil {
-		kind = kindRehearsal
-	}
 	secret := &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: all.template.Namespace, Name: request.ID, Labels: map[string]string{KindLabel: kind}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: all.template.Namespace, Name: request.ID, Labels: map[string]string{KindLabel: kindOf(&request)}},
 		Immutable:  new(true),
 		Data:       map[string][]byte{planKey: data},
 	}
@@ -130,6 +127,28 @@ func (all *Jobs) WantPurge(node *corev1.Node) string {
 	all.wanted[name] = all.template.job(name, node, all.now, map[string]string{KindLabel: kindPurge}, "--purge")
 	mountNode(all.wanted[name])
 	return name
+}
+
+// Result returns the result of a writer or a dry run, or nil while there may yet be one.
+func (all *Jobs) Result(name string) *plan.Result {
+	lost := func(why string) *plan.Result { return &plan.Result{Outcome: v1alpha1.OutcomeUnknown, Message: why} }
+	job := all.Get(name)
+	if job != nil {
+		if answer, answered := job.Answer(); answered {
+			result, err := plan.Decode[plan.Result](answer)
+			if err != nil {
+				return lost(fmt.Sprintf("the result of Job %s is of no use: %v", name, err))
+			}
+			if result.ID != name {
+				return lost(fmt.Sprintf("the result of Job %s is not one to its plan", name))
+			}
+			return result
+		}
+	}
+	if all.HasPlan(name) || job != nil && job.Started() {
+		return nil
+	}
+	return lost(fmt.Sprintf("the plan of Job %s was deleted before its result came in", name))
 }
 
 // Guard returns the static pod for a Request.

@@ -2,7 +2,7 @@ package rollout
 
 // mayRehearse is false for a change that is out of the rollout for now. DryRun and approvals come after the rehearsal.
 func (s State) mayRehearse(c candidate) bool {
-	return c.node.Ready && !c.node.Paused && !c.node.Held && !s.excluded(c.node) && !s.Rollout.Paused && s.upgrading() == ""
+	return c.node.Ready && !c.node.Paused && !c.node.Held && !s.excluded(c.node) && !s.Rollout.Paused && s.upgrading() == "" && !s.behindOperation(c)
 }
 
 // rehearsals run on all nodes at once, but not beside a write, which may take the API away from them.
@@ -28,10 +28,14 @@ func (s State) checkedFirst(c candidate) string {
 			return other.step().String() + " is rehearsed first"
 		}
 	}
+	return s.onTrial()
+}
+
+func (s State) onTrial() string {
 	for i, node := range s.Nodes {
 		for _, other := range node.Components {
 			if other.OnTrial && !s.excluded(&s.Nodes[i]) {
-				return Step{node.Name, other.Name}.String() + " is on probation"
+				return Step{Node: node.Name, Component: other.Name}.String() + " is on probation"
 			}
 		}
 	}

@@ -63,9 +63,9 @@ func (c candidate) mayRelyOn(other Component) bool {
 
 func unwell(node *Node, c Component) string {
 	if c.Health == Unknown {
-		return fmt.Sprintf("%s is not known to be healthy yet", Step{node.Name, c.Name})
+		return fmt.Sprintf("%s is not known to be healthy yet", Step{Node: node.Name, Component: c.Name})
 	}
-	return fmt.Sprintf("%s is unhealthy: repair it first", Step{node.Name, c.Name})
+	return fmt.Sprintf("%s is unhealthy: repair it first", Step{Node: node.Name, Component: c.Name})
 }
 
 func (s State) etcdGate(c candidate) string {

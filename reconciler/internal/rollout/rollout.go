@@ -2,6 +2,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -28,9 +29,11 @@ const (
 type Step struct {
 	Node      string
 	Component v1alpha1.Component
+	// Command is set for a step of an Operation.
+	Command string
 }
 
-func (s Step) String() string { return fmt.Sprintf("%s on %s", s.Component, s.Node) }
+func (s Step) String() string { return cmp.Or(s.Command, string(s.Component)) + " on " + s.Node }
 
 // Component is what the decision needs to know of one static pod.
 type Component struct {
@@ -79,6 +82,8 @@ type State struct {
 	Nodes []Node
 	// Writing holds the slot, if anything does.
 	Writing *Step
+	// Operation names the one that is running. Between its Jobs it keeps the slot from all but repairs.
+	Operation string
 }
 
 // Decision is what to do about a State.
@@ -95,12 +100,19 @@ type Decision struct {
 	Upgrading bool
 }
 
+const (
+	nodePaused     = "spec.paused is set in its NodeConfiguration"
+	nodeDown       = "the node is not Ready: bring it back"
+	nodeHeld       = plan.HoldFile + " exists on the node: remove it to go on"
+	inspectedFirst = "the node is inspected first"
+)
+
 type candidate struct {
 	node      *Node
 	component Component
 }
 
-func (c candidate) step() Step { return Step{c.node.Name, c.component.Name} }
+func (c candidate) step() Step { return Step{Node: c.node.Name, Component: c.component.Name} }
 
 // Decide picks the next step: a broken component first, then nodes by name, and on a node the components in order.
 // A step that waits for a person is passed over. One that waits at a gate holds up those behind it.
@@ -139,7 +151,7 @@ func Decide(s State) Decision {
 		case closed != "":
 			wait(v1alpha1.ReasonWaitingAtGate, closed)
 		case !c.node.Known || !c.node.Recent || c.component.Unrehearsed:
-			wait(v1alpha1.ReasonInspecting, "the node is inspected first")
+			wait(v1alpha1.ReasonInspecting, inspectedFirst)
 		case first != "":
 			wait(v1alpha1.ReasonQueued, first)
 		default:
@@ -181,19 +193,20 @@ func (s State) withheld(c candidate) (reason, why string) {
 	case s.Rollout.Paused:
 		return v1alpha1.ReasonPaused, "spec.rollout.paused is set"
 	case c.node.Paused:
-		return v1alpha1.ReasonPaused, "spec.paused is set in its NodeConfiguration"
+		return v1alpha1.ReasonPaused, nodePaused
 	case s.upgrading() != "":
-		return v1alpha1.ReasonWaitingAtGate, fmt.Sprintf("`kubeadm upgrade` has been at work on %s: the rollout goes on when all versions agree, "+
-			"or after ten quiet minutes", s.upgrading())
+		return v1alpha1.ReasonWaitingAtGate, s.awaitsKubeadm()
 	case stop != nil:
 		return v1alpha1.ReasonStopped, "the rollout has stopped at " + stop.String() + ", until the spec or spec.rollout.retry changes"
 	case !c.node.Ready:
-		return v1alpha1.ReasonWaitingAtGate, "the node is not Ready: bring it back, or add it to spec.rollout.excludeNodes"
+		return v1alpha1.ReasonWaitingAtGate, nodeDown + ", or add it to spec.rollout.excludeNodes"
 	case c.node.Held:
-		return v1alpha1.ReasonHeld, plan.HoldFile + " exists on the node: remove it to go on"
+		return v1alpha1.ReasonHeld, nodeHeld
 	case s.Rollout.Mode == v1alpha1.ModeControlled &&
 		!slices.Contains(s.Rollout.Approvals, v1alpha1.Approval{Node: c.node.Name, Change: c.component.Change}):
 		return v1alpha1.ReasonAwaitingApproval, fmt.Sprintf("needs {node: %s, change: %q} in spec.rollout.approvals", c.node.Name, c.component.Change)
+	case s.behindOperation(c):
+		return v1alpha1.ReasonQueued, "Operation " + s.Operation + " is running: pause it to go first"
 	}
 	return "", ""
 }
@@ -204,7 +217,7 @@ func (s State) stoppedBy(c candidate) *Step {
 		for _, other := range node.Components {
 			stops := other.Failed && (c.component.Health != Broken || other.Revision == c.component.Revision)
 			if (stops || other.FailedRevision == c.component.Revision) && !s.excluded(&s.Nodes[i]) {
-				return &Step{node.Name, other.Name}
+				return &Step{Node: node.Name, Component: other.Name}
 			}
 		}
 	}

@@ -76,7 +76,11 @@ func TestDecide(t *testing.T) {
 			waits: "Held",
 		},
 		"the slot is taken": {
-			given: func(s *State) { s.pending(sched, 0); s.at(0, sched).Health = Broken; s.Writing = &Step{"c", etcd} },
+			given: func(s *State) {
+				s.pending(sched, 0)
+				s.at(0, sched).Health = Broken
+				s.Writing = &Step{Node: "c", Component: etcd}
+			},
 			waits: "Queued: kube-scheduler on a is to change (), but etcd on c goes first",
 		},
 		"broken goes first and around the gates": {

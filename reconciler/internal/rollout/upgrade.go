@@ -27,3 +27,7 @@ func (s State) upgrading() string {
 	}
 	return recent
 }
+
+func (s State) awaitsKubeadm() string {
+	return "`kubeadm upgrade` has been at work on " + s.upgrading() + ": the rollout goes on when all versions agree, or after ten quiet minutes"
+}

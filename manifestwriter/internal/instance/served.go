@@ -1,0 +1,71 @@
+package instance
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// Served is a certificate that a component presents.
+type Served struct {
+	// File is its path in the container.
+	File    string
+	Address string
+}
+
+// ServedBy returns what etcd or the API server presents, as far as that is at an address of this host.
+func ServedBy(component v1alpha1.Component, c *corev1.Container, nodeIP string) (all []Served) {
+	add := func(fileFlag, host, port string) {
+		if ip := net.ParseIP(host); ip == nil || ip.IsUnspecified() {
+			host = cmp.Or(nodeIP, "127.0.0.1")
+		}
+		if file := staticpod.FlagValue(c, fileFlag); file != "" && local(host) {
+			all = append(all, Served{file, net.JoinHostPort(host, port)})
+		}
+	}
+	if component == v1alpha1.ComponentAPIServer {
+		add("tls-cert-file", staticpod.FlagValue(c, "bind-address"), cmp.Or(staticpod.FlagValue(c, "secure-port"), "6443"))
+		return all
+	}
+	for _, flags := range [][2]string{{"cert-file", "listen-client-urls"}, {"peer-cert-file", "listen-peer-urls"}} {
+		first, _, _ := strings.Cut(staticpod.FlagValue(c, flags[1]), ",")
+		if u, err := url.Parse(first); err == nil && u.Scheme == "https" {
+			add(flags[0], strings.Replace(u.Hostname(), "localhost", "127.0.0.1", 1), u.Port())
+		}
+	}
+	return all
+}
+
+// Check returns nil if the certificate with that digest is presented. It is seen before etcd can ask for ours.
+func (s Served) Check(ctx context.Context, want string) error {
+	var got string
+	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: probeTimeout}, Config: &tls.Config{
+		ServerName:         "default.invalid", // for which no SNI certificate is meant
+		InsecureSkipVerify: true,
+		VerifyConnection: func(state tls.ConnectionState) error {
+			got = digest.Of(string(state.PeerCertificates[0].Raw))
+			return nil
+		},
+	}}
+	connection, err := dialer.DialContext(ctx, "tcp", s.Address)
+	if err == nil {
+		_ = connection.Close()
+	}
+	switch got {
+	case want:
+		return nil
+	case "":
+		return err
+	}
+	return fmt.Errorf("%s presents another certificate than %s", s.Address, s.File)
+}

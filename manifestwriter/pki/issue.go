@@ -1,0 +1,157 @@
+package pki
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"slices"
+	"time"
+
+	"k8s.io/client-go/util/keyutil"
+)
+
+// backdating allows for the clocks of other nodes, as kubeadm does.
+const backdating = 5 * time.Minute
+
+type authority struct {
+	certificate *x509.Certificate
+	key         crypto.Signer
+}
+
+// authority picks the certificate that goes with the key. While a CA is being replaced, its file holds two.
+func (s Store) authority(e entry) (*authority, error) {
+	chain, err := s.chain(e)
+	if err != nil {
+		return nil, err
+	}
+	file, keyFile := s.files(e)
+	data, err := s.Read(keyFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("its key %s is not on the node", keyFile)
+	} else if err != nil {
+		return nil, err
+	}
+	parsed, _ := keyutil.ParsePrivateKeyPEM(data)
+	key, signs := parsed.(crypto.Signer)
+	if !signs {
+		return nil, fmt.Errorf("%s holds no private key", keyFile)
+	}
+	var found *authority
+	for _, certificate := range chain {
+		public, comparable := certificate.PublicKey.(interface{ Equal(crypto.PublicKey) bool })
+		if comparable && public.Equal(key.Public()) && (found == nil || certificate.NotAfter.After(found.certificate.NotAfter)) {
+			found = &authority{certificate, key}
+		}
+	}
+	if found == nil {
+		return nil, fmt.Errorf("%s is not the key of %s", keyFile, file)
+	}
+	return found, nil
+}
+
+// Issued is a new certificate with a new key.
+type Issued struct {
+	Certificate
+	// Files are what to write, by path: a pair, or a kubeconfig.
+	Files map[string][]byte
+}
+
+// Reissue makes a successor to a certificate, with its subject, usages, names and kind of key, and with further names.
+func (s Store) Reissue(name string, more []string, now time.Time, validity time.Duration) (*Issued, error) {
+	issued, err := s.reissue(find(name), more, now, validity)
+	if err != nil {
+		return nil, fmt.Errorf("reissue %s: %w", name, err)
+	}
+	return issued, nil
+}
+
+func (s Store) reissue(e entry, more []string, now time.Time, validity time.Duration) (*Issued, error) {
+	chain, err := s.chain(e)
+	if err != nil {
+		return nil, err
+	}
+	ca, err := s.authority(find(e.authority))
+	if err != nil {
+		return nil, err
+	}
+	old := chain[0]
+	key, keyPEM, err := keyLike(old.PublicKey)
+	if err != nil {
+		return nil, err
+	}
+	template := &x509.Certificate{
+		RawSubject: old.RawSubject, KeyUsage: old.KeyUsage, ExtKeyUsage: old.ExtKeyUsage, UnknownExtKeyUsage: old.UnknownExtKeyUsage,
+		DNSNames: old.DNSNames, IPAddresses: old.IPAddresses, URIs: old.URIs, EmailAddresses: old.EmailAddresses,
+		NotBefore: now.Add(-backdating), NotAfter: now.Add(validity), BasicConstraintsValid: true,
+	}
+	for _, name := range more {
+		if ip := net.ParseIP(name); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, Canonical(name))
+		}
+	}
+	raw, err := x509.CreateCertificate(rand.Reader, template, ca.certificate, key.Public(), ca.key)
+	if err != nil {
+		return nil, err
+	}
+	if err := ca.verify(raw, now); err != nil {
+		return nil, err
+	}
+	var text []byte
+	for _, certificate := range slices.Concat([]*x509.Certificate{{Raw: raw}}, chain[1:]) {
+		text = append(text, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw})...)
+	}
+	file, keyFile := s.files(e)
+	issued := &Issued{Certificate: Certificate{Name: e.name, Expires: template.NotAfter.UTC()}}
+	if e.base != "" {
+		issued.Files = map[string][]byte{file: text, keyFile: keyPEM}
+		return issued, nil
+	}
+	data, err := s.Read(file)
+	if err == nil {
+		data, err = withCredentials(data, text, keyPEM)
+	}
+	issued.Files = map[string][]byte{file: data}
+	return issued, err
+}
+
+// verify catches a CA that is not valid now, or whose constraints rule out one of the names.
+func (ca *authority) verify(raw []byte, now time.Time) error {
+	certificate, err := x509.ParseCertificate(raw)
+	if err != nil {
+		return err
+	}
+	roots := x509.NewCertPool()
+	roots.AddCert(ca.certificate)
+	_, err = certificate.Verify(x509.VerifyOptions{Roots: roots, CurrentTime: now, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}})
+	return err
+}
+
+func keyLike(old crypto.PublicKey) (key crypto.Signer, text []byte, err error) {
+	switch old := old.(type) {
+	case *rsa.PublicKey:
+		key, err = rsa.GenerateKey(rand.Reader, max(2048, old.N.BitLen()))
+	case *ecdsa.PublicKey:
+		key, err = ecdsa.GenerateKey(old.Curve, rand.Reader)
+	case ed25519.PublicKey:
+		if _, key, err = ed25519.GenerateKey(rand.Reader); err == nil {
+			text, err = x509.MarshalPKCS8PrivateKey(key)
+		}
+		return key, pem.EncodeToMemory(&pem.Block{Type: keyutil.PrivateKeyBlockType, Bytes: text}), err
+	default:
+		err = fmt.Errorf("a key of type %T is not supported", old)
+	}
+	if err == nil {
+		text, err = keyutil.MarshalPrivateKeyToPEM(key)
+	}
+	return key, text, err
+}

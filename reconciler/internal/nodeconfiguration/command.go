@@ -1,0 +1,98 @@
+package nodeconfiguration
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+// commandRecord lets the gates count the Job of an Operation as a write, also once the Operation is gone.
+type commandRecord struct {
+	Job       string             `json:"job"`
+	Component v1alpha1.Component `json:"component,omitempty"`
+	Started   time.Time          `json:"started"`
+	Ended     time.Time          `json:"ended,omitzero"`
+}
+
+// Restarts returns the components that a command restarts, and those that it may.
+func Restarts(command v1alpha1.Command) (surely, possibly []v1alpha1.Component) {
+	switch {
+	case command.RestartComponent != nil:
+		return []v1alpha1.Component{command.RestartComponent.Component}, []v1alpha1.Component{command.RestartComponent.Component}
+	case command.RenewCertificates != nil:
+		return []v1alpha1.Component{v1alpha1.ComponentControllerManager, v1alpha1.ComponentScheduler}, v1alpha1.Components()
+	}
+	return nil, nil
+}
+
+// subjectOf returns the one of those components that matters most to the gates, or "".
+func subjectOf(command v1alpha1.Command) v1alpha1.Component {
+	if _, possibly := Restarts(command); len(possibly) > 0 {
+		return possibly[0]
+	}
+	return ""
+}
+
+// NoteCommand records the Job of a command before that is created.
+func (n *Node) NoteCommand(job string, command v1alpha1.Command) {
+	if c := n.record.Command; c != nil && c.Job == job {
+		return
+	}
+	n.record.Command = &commandRecord{Job: job, Component: subjectOf(command), Started: n.Now}
+	surely, _ := Restarts(command)
+	for _, component := range surely {
+		n.record.of(component).MirrorBefore = mirrorHash(n.Mirrors[component])
+	}
+	n.record.invalidate()
+}
+
+func (n *Node) collectCommand() {
+	if c := n.record.Command; c != nil && c.Ended.IsZero() && n.Jobs.Result(c.Job) != nil {
+		c.Ended = n.Now
+		n.record.invalidate()
+	}
+}
+
+// Request returns the plan for a command on the node as it was last inspected, all but its ID.
+func (n *Node) Request(command v1alpha1.Command, policy v1alpha1.Rollout) (plan.Request, error) {
+	request := plan.Request{Version: plan.Version, Command: &command, Wait: plan.WaitFor(policy)}
+	if request.Target.Component = subjectOf(command); request.Target.Component.CarriesAPI() {
+		request.Guard = n.Jobs.Guard()
+	}
+	request.Expect = n.record.Inspection.Manifests[request.Target.Component].Digest
+	surely, _ := Restarts(command)
+	if command.RestartComponent != nil && request.Expect == "" {
+		return request, fmt.Errorf("%s has no readable manifest on this node", request.Target.Component)
+	}
+	for _, a := range n.components {
+		if changed := n.unloaded(a); slices.Contains(surely, a.Name) && (len(changed) > 0 || a.Name == v1alpha1.ComponentAPIServer && len(n.Keyrings()) > 1) {
+			return request, fmt.Errorf("%s would load files that have changed since it started, with no rehearsal and no way back %s: "+
+				"let a rollout put them right first", a.Name, slices.Sorted(maps.Keys(changed)))
+		}
+	}
+	return request, nil
+}
+
+// WriteAlike returns why the API servers are not known to write with one key, the one that the specs put in front.
+func WriteAlike(nodes []*Node) error {
+	for _, n := range nodes {
+		for _, keys := range n.Keyrings() {
+			if first := nodes[0].Keyrings()[0]; keys == nil || first == nil {
+				return errors.New("the encryption config of the API server on " + n.Object.Name + " is not known, as one outside /etc/kubernetes never is")
+			} else if !keys.WritesLike(first) {
+				return fmt.Errorf("the API servers on %s and %s may write with different keys: let the rollout finish first", nodes[0].Object.Name, n.Object.Name)
+			}
+		}
+		for _, a := range n.components {
+			if a.Name == v1alpha1.ComponentAPIServer && (!a.compared || a.candidate.Pod == nil || a.awaitsKeys()) {
+				return fmt.Errorf("the API server on %s does not have the encryption config of the spec yet: let the rollout finish first", n.Object.Name)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,47 @@
+package operation
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+// autoRenewName has the manager's own time, to be compared with other times of the manager's.
+const autoRenewName = "auto-renew-20060102-150405"
+
+// autoRenewPause is how long a renewal that was aborted or skipped is not made again.
+const autoRenewPause = 24 * time.Hour
+
+// AutoRenew creates an Operation if a certificate is due, and none has been made for that.
+func (all *Operations) AutoRenew(ctx context.Context) error {
+	if all.Idle() != nil || !all.Config.Spec.Certificates.AutoRenew || all.Config.Spec.Rollout.Paused {
+		return nil
+	}
+	due := all.RenewalDue()
+	if due.IsZero() || slices.ContainsFunc(all.open, func(o *operation) bool {
+		return o.object.Spec.RenewCertificates != nil && (!o.dryRun() || all.Config.Spec.Rollout.Mode == v1alpha1.ModeDryRun)
+	}) {
+		return nil
+	}
+	for _, earlier := range all.finished {
+		made, err := time.Parse(autoRenewName, earlier.Name)
+		if err == nil && !made.Before(due.Truncate(time.Second)) && all.Now.Sub(made) < autoRenewPause &&
+			(earlier.Spec.Mode == v1alpha1.ModeDryRun) == (all.Config.Spec.Rollout.Mode == v1alpha1.ModeDryRun) {
+			return nil
+		}
+	}
+	object := &v1alpha1.Operation{
+		ObjectMeta: metav1.ObjectMeta{Name: all.Now.UTC().Format(autoRenewName)},
+		Spec:       v1alpha1.OperationSpec{RenewCertificates: &v1alpha1.RenewCertificatesOperation{}, Mode: all.Config.Spec.Rollout.Mode},
+	}
+	if err := all.Client.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
+		return fmt.Errorf("create Operation %s: %w", object.Name, err)
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package operation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+)
+
+// workflow returns the groups that an Operation's spec stands for.
+func (o *operation) workflow() []v1alpha1.WorkflowGroup {
+	onControlPlane := func(name string, selector v1alpha1.NodeSelector, filter v1alpha1.NodeFilter, commands ...v1alpha1.Command) []v1alpha1.WorkflowGroup {
+		selector = *selector.DeepCopy()
+		selector.MatchExpressions = append(selector.MatchExpressions, v1alpha1.LabelRequirement{Key: nodeconfiguration.RoleLabel, Operator: metav1.LabelSelectorOpExists})
+		return []v1alpha1.WorkflowGroup{{Name: name, RuntimeTaskGroupSpec: v1alpha1.RuntimeTaskGroupSpec{
+			NodeSelector: selector, NodeFilter: filter, Strategy: v1alpha1.StrategySerial, Template: v1alpha1.TaskTemplate{Commands: commands},
+		}}}
+	}
+	switch spec := o.object.Spec; {
+	case spec.Restart != nil:
+		var commands []v1alpha1.Command
+		for _, component := range v1alpha1.Components() {
+			if slices.Contains(spec.Restart.Components, component) || len(spec.Restart.Components) == 0 && !o.Kubeadm.Facts.External(component) {
+				commands = append(commands, v1alpha1.Command{RestartComponent: &v1alpha1.RestartComponentCommand{Component: component}})
+			}
+		}
+		return onControlPlane("restart", spec.Restart.NodeSelector, v1alpha1.NodeFilterAll, commands...)
+	case spec.RenewCertificates != nil:
+		return onControlPlane("renew", spec.RenewCertificates.NodeSelector, v1alpha1.NodeFilterAll, v1alpha1.Command{RenewCertificates: &v1alpha1.NoOptions{}})
+	case spec.RewriteSecrets != nil:
+		return onControlPlane("rewrite", v1alpha1.NodeSelector{}, v1alpha1.NodeFilterHead, v1alpha1.Command{RewriteSecrets: &v1alpha1.NoOptions{}})
+	case spec.Custom != nil:
+		return spec.Custom.Workflow
+	}
+	return nil
+}
+
+// faultError is what makes an Operation invalid, as opposed to an API server that is away.
+type faultError struct{ error }
+
+// selectNodes returns a group's nodes, sorted. The operator's own workflows leave excluded nodes out.
+func (o *operation) selectNodes(ctx context.Context, spec v1alpha1.RuntimeTaskGroupSpec) (names []string, err error) {
+	selector, err := metav1.LabelSelectorAsSelector(spec.NodeSelector.LabelSelector())
+	if err != nil {
+		return nil, faultError{fmt.Errorf("its nodeSelector is not valid: %w", err)}
+	}
+	if names, err = o.nodeNames(ctx, client.MatchingLabelsSelector{Selector: selector}); err != nil {
+		return nil, err
+	}
+	if o.object.Spec.Custom == nil {
+		names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(o.Config.Spec.Rollout.ExcludeNodes, name) })
+	}
+	switch {
+	case len(names) == 0:
+		return nil, faultError{fmt.Errorf("no node, or only an excluded one, matches %q", selector)}
+	case spec.NodeFilter == v1alpha1.NodeFilterHead:
+		names = names[:1]
+	case spec.NodeFilter == v1alpha1.NodeFilterTail:
+		names = names[1:]
+	}
+	if len(names) > v1alpha1.MaxGroupNodes {
+		return nil, faultError{fmt.Errorf("it selects more than %d nodes", v1alpha1.MaxGroupNodes)}
+	}
+	for _, command := range spec.Template.Commands {
+		if at := slices.IndexFunc(names, func(name string) bool { return o.node(name) == nil }); at >= 0 && needsJob(command) {
+			return nil, faultError{errors.New(command.String() + " runs only on control-plane nodes, and " + names[at] + " is none")}
+		}
+	}
+	return names, nil
+}
+
+func (all *Operations) nodeNames(ctx context.Context, which client.ListOption) (names []string, err error) {
+	nodes := &metav1.PartialObjectMetadataList{}
+	nodes.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NodeList"))
+	if err := all.Client.List(ctx, nodes, which); err != nil {
+		return nil, fmt.Errorf("list the Nodes: %w", err)
+	}
+	for _, node := range nodes.Items {
+		names = append(names, node.Name)
+	}
+	slices.Sort(names)
+	return names, nil
+}
