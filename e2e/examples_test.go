@@ -52,6 +52,7 @@ func (c *cluster) addExamples(t *testing.T, texts ...string) {
 			}
 			for _, component := range v1alpha1.Components() {
 				*spec.For(component) = effective.Merge(*spec.For(component), *file.Cluster.Spec.For(component))
+				effective.MergeSANs(component, &spec.ControlPlane, &file.Cluster.Spec.ControlPlane).Into(&spec.ControlPlane)
 			}
 		}
 	})
@@ -98,6 +99,7 @@ func TestExamples(t *testing.T) {
 		c.waitReady(t)
 		writers(node+"/etcd", node+"/kube-apiserver", node+"/kube-apiserver", node+"/kube-controller-manager", node+"/kube-scheduler")
 	})
+	t.Run("the API has another name", func(t *testing.T) { c.kubectl(t, "get", "--raw=/readyz", "--tls-server-name=api.example.org") })
 	t.Run("the audit log grows", func(t *testing.T) { c.requireAudited(t, node) })
 	t.Run("a Secret is ciphertext in etcd", func(t *testing.T) { c.requireEncrypted(t, node, "key1") })
 	t.Run("a token of the issuer logs in", func(t *testing.T) { c.requireLogin(t, token) })
@@ -155,16 +157,29 @@ func (c *cluster) requireEncrypted(t *testing.T, node, key string) {
 	const plain = "in-the-clear"
 	object := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", GenerateName: "stored-"}, StringData: map[string]string{"text": plain}}
 	must(t, c.client.Create(t.Context(), object))
-	const pki = "/etc/kubernetes/pki/etcd/"
-	answer := c.run(t, node, "curl", "--silent", "--cacert", pki+"ca.crt", "--cert", pki+"peer.crt", "--key", pki+"peer.key", "https://127.0.0.1:2379/v3/kv/range",
-		"--data", fmt.Sprintf(`{"key": %q}`, base64.StdEncoding.EncodeToString([]byte("/registry/secrets/default/"+object.Name))))
+	found, err := c.etcdValues(t, node, "/registry/secrets/default/"+object.Name, etcdGateway...)
+	if err != nil || len(found) != 1 || !strings.HasPrefix(found[0], "k8s:enc:secretbox:v1:"+key+":") || strings.Contains(found[0], plain) {
+		t.Errorf("etcd has %q: %v", found, err)
+	}
+}
+
+var etcdGateway = []string{"https://127.0.0.1:2379", "--cacert", pkiDir + "etcd/ca.crt", "--cert", pkiDir + "etcd/peer.crt", "--key", pkiDir + "etcd/peer.key"}
+
+// etcdValues returns what an etcd has under a prefix. gateway is its address, and further flags for curl.
+func (c *cluster) etcdValues(t *testing.T, node, prefix string, gateway ...string) (values []string, err error) {
+	encode := base64.StdEncoding.EncodeToString
+	answer, err := c.Exec(t.Context(), node, nil, append([]string{"curl", "--silent", "--fail", gateway[0] + "/v3/kv/range",
+		"--data", fmt.Sprintf(`{"key": %q, "range_end": %q}`, encode([]byte(prefix)), encode([]byte(prefix+"\xff")))}, gateway[1:]...)...)
 	var found struct {
 		KVs []struct{ Value []byte }
 	}
-	must(t, json.Unmarshal([]byte(answer), &found))
-	if len(found.KVs) != 1 || !strings.HasPrefix(string(found.KVs[0].Value), "k8s:enc:secretbox:v1:"+key+":") || strings.Contains(string(found.KVs[0].Value), plain) {
-		t.Errorf("etcd has %q", found.KVs)
+	if err == nil {
+		err = json.Unmarshal([]byte(answer), &found)
 	}
+	for _, kv := range found.KVs {
+		values = append(values, string(kv.Value))
+	}
+	return values, err
 }
 
 // startIssuer returns the issuer's CA, and a token that it has signed for the user ada in the group ops.

@@ -1,0 +1,348 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"crypto"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	certutil "k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
+)
+
+const pkiDir = "/etc/kubernetes/pki/"
+
+func TestCertificates(t *testing.T) {
+	c := installed(t, lab.Options{ControlPlanes: 3, Workers: 1}, "it waits for certificates to expire")
+	c.step(t, "a new name is served beside the old ones", c.addName)
+	c.step(t, "with no CA key, or an expired CA, nothing is written", c.refuseRenewal)
+	c.step(t, "a renewal covers what kubeadm's does, unseen", c.renew)
+	c.step(t, "autoRenew renews short-lived certificates once, and the cluster outlives the old ones", c.autoRenew)
+	c.step(t, "a cluster that boots with expired certificates is renewed on its nodes", c.renewExpired)
+}
+
+// served returns the certificate that a node presents at a port of its own address.
+func (c *cluster) served(t *testing.T, node, port string) *x509.Certificate {
+	t.Helper()
+	text := c.run(t, node, "sh", "-ec", `curl --silent --insecure --output /dev/null --cert "$1.crt" --key "$1.key" --write-out '%{certs}' "https://$(hostname -I | cut -d' ' -f1):$0/version"`,
+		port, pkiDir+"etcd/peer")
+	chain, err := certutil.ParseCertsPEM([]byte(text))
+	must(t, err)
+	return chain[0]
+}
+
+func (c *cluster) onDisk(t *testing.T, node, name string) *x509.Certificate {
+	t.Helper()
+	chain, err := certutil.ParseCertsPEM([]byte(c.run(t, node, "cat", pkiDir+name+".crt")))
+	must(t, err)
+	return chain[0]
+}
+
+func names(certificate *x509.Certificate) []string {
+	all := slices.Clone(certificate.DNSNames)
+	for _, ip := range certificate.IPAddresses {
+		all = append(all, ip.String())
+	}
+	return slices.Sorted(slices.Values(all))
+}
+
+func (c *cluster) addName(t *testing.T) {
+	added := map[string]string{"6443": "api.example.org", "2379": "192.0.2.7", "2380": "$(NODE_NAME).peers.example.org"}
+	want := map[string][]string{}
+	for _, node := range c.ControlPlanes {
+		for port, name := range added {
+			want[node+port] = slices.Sorted(slices.Values(append(names(c.served(t, node, port)), strings.ReplaceAll(name, "$(NODE_NAME)", node))))
+		}
+	}
+	before, reads := c.snapshot(t), c.watchAPI(t, 1)
+	c.addExamples(t, example(t, "api-name.yaml"))
+	c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) {
+		spec.Etcd.Local.ServerCertSANs, spec.Etcd.Local.PeerCertSANs = []string{added["2379"]}, []string{added["2380"]}
+	})
+	c.waitReady(t)
+	reads()
+	c.requireUnchanged(t, before)
+	for _, node := range c.ControlPlanes {
+		for port := range added {
+			if diff := cmp.Diff(want[node+port], names(c.served(t, node, port))); diff != "" {
+				t.Errorf("%s:%s (-want +got):\n%s", node, port, diff)
+			}
+		}
+	}
+	c.kubectl(t, "get", "--raw=/readyz", "--tls-server-name=api.example.org")
+	requireWords(t, c.kubectl(t, "get", "--namespace=kube-system", "configmap/kubeadm-config", "--output=yaml"), "api.example.org", "192.0.2.7", "localhost")
+}
+
+func (c *cluster) refuseRenewal(t *testing.T) {
+	node := c.ControlPlanes[0]
+	refused := func(words ...string) {
+		t.Helper()
+		before := c.files(t, "pki", "manifests", "*.conf")
+		out := c.cli(t, "certs renew", 1, append(words, "nothing was written")...)
+		c.cli(t, "operation abort "+regexp.MustCompile(`renew-\w+`).FindString(out), 0)
+		if diff := cmp.Diff(before, c.files(t, "pki", "manifests", "*.conf")); diff != "" {
+			t.Errorf("files have changed:\n%s", diff)
+		}
+	}
+	c.run(t, node, "mv", pkiDir+"etcd/ca.key", "/opt/")
+	refused("the CA etcd-ca cannot sign", pkiDir+"etcd/ca.key is not on the node")
+	c.run(t, node, "mv", "/opt/ca.key", pkiDir+"etcd/")
+
+	ca, text := c.onDisk(t, node, "front-proxy-ca"), c.run(t, node, "cat", pkiDir+"front-proxy-ca.crt")
+	key, err := keyutil.ParsePrivateKeyPEM([]byte(c.run(t, node, "cat", pkiDir+"front-proxy-ca.key")))
+	must(t, err)
+	ca.NotAfter = time.Now().Add(-time.Minute)
+	raw, err := x509.CreateCertificate(rand.Reader, ca, ca, ca.PublicKey, key.(crypto.Signer))
+	must(t, err)
+	expired, err := certutil.EncodeCertificates(&x509.Certificate{Raw: raw})
+	must(t, err)
+	c.put(t, node, pkiDir+"front-proxy-ca.crt", expired)
+	refused("the CA front-proxy-ca expired at")
+	c.put(t, node, pkiDir+"front-proxy-ca.crt", []byte(text))
+}
+
+// expiries returns what real kubeadm says of a node's certificates.
+func (c *cluster) expiries(t *testing.T, node string) map[string]time.Time {
+	t.Helper()
+	var report struct {
+		Certificates []struct {
+			Name           string
+			ExpirationDate time.Time
+			Missing        bool
+		}
+	}
+	out := c.run(t, node, "sh", "-c", "kubeadm certs check-expiration --output=json 2>/dev/null")
+	must(t, json.Unmarshal([]byte(out[max(0, strings.Index(out, "{")):]), &report))
+	dates := map[string]time.Time{}
+	for _, certificate := range report.Certificates {
+		if !certificate.Missing {
+			dates[certificate.Name] = certificate.ExpirationDate
+		}
+	}
+	if len(dates) < 10 {
+		t.Fatal(out)
+	}
+	return dates
+}
+
+// requireRenewed checks the dates against kubeadm's and against status, and what is served against the files.
+func (c *cluster) requireRenewed(t *testing.T, since time.Time, validity time.Duration) {
+	t.Helper()
+	c.waitReady(t)
+	for _, node := range c.ControlPlanes {
+		shown := c.nodeConfig(t, node).Status.Certificates
+		for name, expires := range c.expiries(t, node) {
+			if issued := expires.Add(-validity); issued.Before(since.Truncate(time.Second)) || issued.After(time.Now()) {
+				t.Errorf("%s on %s expires at %s", name, node, expires)
+			}
+			if !slices.ContainsFunc(shown, func(s v1alpha1.CertificateStatus) bool { return s.Name == name && s.Expires.Time.Equal(expires) }) {
+				t.Errorf("status does not have %s of %s at %s: %v", name, node, expires, shown)
+			}
+		}
+		for port, name := range map[string]string{"6443": "apiserver", "2379": "etcd/server", "2380": "etcd/peer"} {
+			if !c.served(t, node, port).Equal(c.onDisk(t, node, name)) {
+				t.Errorf("%s:%s does not serve %s", node, port, name)
+			}
+		}
+	}
+}
+
+func (c *cluster) renew(t *testing.T) {
+	start, before, reads := time.Now(), c.snapshot(t), c.watchAPI(t, 3)
+	c.cli(t, "certs renew", 0, "renewed 1", "kube-apiserver has reloaded them", "kube-scheduler has restarted")
+	c.requireRenewed(t, start, 365*24*time.Hour)
+	reads()
+	for key, after := range c.snapshot(t) {
+		_, component, _ := strings.Cut(key, "/")
+		if restarted := after.Process.PID != before[key].Process.PID; restarted == v1alpha1.Component(component).CarriesAPI() {
+			t.Errorf("%s: restarted is %t", key, restarted)
+		}
+	}
+	c.cli(t, "certs list", 0, "admin.conf", "front-proxy-ca", "kubelet.conf")
+}
+
+// shorten has real kubeadm give every node certificates that last so long, and returns when the last one expires.
+func (c *cluster) shorten(t *testing.T, validity time.Duration) time.Time {
+	for _, node := range c.ControlPlanes {
+		c.put(t, node, "/opt/short.yaml", fmt.Appendf(nil, "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.34.3\ncertificateValidityPeriod: %s\n", validity))
+		c.run(t, node, "kubeadm", "certs", "renew", "all", "--config=/opt/short.yaml")
+	}
+	return time.Now().Add(validity)
+}
+
+func outlive(t *testing.T, moment time.Time) {
+	eventually(t, "the old certificates have expired", func() error {
+		if left := time.Until(moment); left > 0 {
+			return fmt.Errorf("%s are left", left)
+		}
+		return nil
+	})
+}
+
+// requireWorking looks for what an expired certificate would stop: leases, and logs through each API server.
+func (c *cluster) requireWorking(t *testing.T) {
+	t.Helper()
+	since := time.Now()
+	for _, name := range []v1alpha1.Component{controllerManager, scheduler} {
+		eventually(t, string(name)+" renews its lease", func() error {
+			lease := &coordinationv1.Lease{}
+			if err := c.client.Get(t.Context(), client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: string(name)}, lease); err != nil || lease.Spec.RenewTime.After(since) {
+				return err
+			}
+			return errors.New("not yet")
+		})
+	}
+	for _, node := range c.ControlPlanes {
+		eventually(t, "logs can be read through "+node, func() error {
+			_, err := c.Exec(t.Context(), node, nil, "kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "--server=https://"+node+":6443",
+				"logs", "--namespace=kube-system", "--tail=1", "kube-scheduler-"+node)
+			return err
+		})
+	}
+}
+
+func (c *cluster) autoRenew(t *testing.T) {
+	stored := &corev1.ConfigMap{}
+	must(t, c.client.Get(t.Context(), client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "kubeadm-config"}, stored))
+	stored.Data["ClusterConfiguration"] = regexp.MustCompile(`(?m)^certificateValidityPeriod: .*`).ReplaceAllString(stored.Data["ClusterConfiguration"], "certificateValidityPeriod: 12h")
+	must(t, c.client.Update(t.Context(), stored))
+	expiry := c.shorten(t, 6*time.Minute)
+	c.operate(t, "load", "restart: {components: [kube-controller-manager, kube-scheduler]}")
+	c.awaitPhase(t, "load", v1alpha1.PhaseSucceeded)
+	c.waitReady(t)
+	c.cli(t, "certs list", 1, "run `kubectl kubeadm certs renew`")
+
+	start, reads := time.Now(), c.watchAPI(t, 3)
+	c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { spec.Certificates.AutoRenew = true })
+	made := func() []string {
+		return regexp.MustCompile(`auto-renew-\S+`).FindAllString(c.kubectl(t, "get", "operations", "--output=name"), -1)
+	}
+	eventually(t, "there is an Operation", func() error {
+		if len(made()) == 0 {
+			return errors.New("there is none")
+		}
+		return nil
+	})
+	c.awaitPhase(t, made()[0], v1alpha1.PhaseSucceeded)
+	c.requireRenewed(t, start, 12*time.Hour)
+	outlive(t, expiry)
+	c.requireWorking(t)
+	// The new ones too expire well within renewBefore.
+	consistently(t, 30*time.Second, func() error {
+		if all := made(); len(all) != 1 {
+			return fmt.Errorf("there are %s", all)
+		}
+		return nil
+	})
+	reads()
+	c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { spec.Certificates.AutoRenew = false })
+}
+
+func (c *cluster) renewExpired(t *testing.T) {
+	outlive(t, c.shorten(t, 10*time.Second))
+	for _, node := range c.ControlPlanes {
+		must(t, c.PowerOff(t.Context(), node))
+	}
+	for _, node := range c.ControlPlanes {
+		must(t, c.PowerOn(t.Context(), node))
+	}
+	consistently(t, 40*time.Second, func() error {
+		if _, err := c.Kubectl(t.Context(), "get", "--raw=/readyz", "--request-timeout=3s"); err == nil {
+			return errors.New("the API answers")
+		}
+		return nil
+	})
+	start := time.Now()
+	for _, node := range c.ControlPlanes {
+		c.putFile(t, node, "../bin/kubeadm-operator", "/opt/kubeadm-operator")
+		requireWords(t, c.run(t, node, "/opt/kubeadm-operator", "node", "inspect"), "EXPIRED")
+		t.Log(c.run(t, node, "/opt/kubeadm-operator", "node", "renew"))
+	}
+	c.requireWorking(t)
+	for _, node := range c.ControlPlanes {
+		eventually(t, "the operator has seen "+node, func() error {
+			if ready := meta.FindStatusCondition(c.nodeConfig(t, node).Status.Conditions, v1alpha1.ConditionReady); ready.LastTransitionTime.Time.Before(start) {
+				return errors.New(ready.Message)
+			}
+			return nil
+		})
+	}
+	c.requireRenewed(t, start, 365*24*time.Hour)
+}
+
+func TestKeyRotation(t *testing.T) {
+	c := installed(t, lab.Options{ControlPlanes: 3, Workers: 1}, "it restarts each API server five times")
+	node, reads := c.ControlPlanes[0], c.watchAPI(t, 3)
+	c.kubectl(t, "create", "secret", "generic", "old", "--from-literal=text=from-before")
+	c.kubectl(t, "patch", "secret", "old", `--patch={"immutable": true}`)
+	key := c.createEncryptionKey(t)
+	first := string(key.Data["config.yaml"])
+	entry := regexp.MustCompile(`- \{name: key1.*`).FindString(first)
+	second := fmt.Sprintf(`- {name: key2, secret: %q}`, base64.StdEncoding.EncodeToString([]byte(rand.Text()+"......")))
+	store := func(text string) {
+		key.Data["config.yaml"] = []byte(text)
+		must(t, c.client.Patch(t.Context(), key, client.Merge))
+	}
+	under := func(t *testing.T, name string) (count, all int) {
+		values, err := c.etcdValues(t, node, "/registry/secrets/", etcdGateway...)
+		must(t, err)
+		return len(slices.DeleteFunc(slices.Clone(values), func(v string) bool { return !strings.HasPrefix(v, "k8s:enc:secretbox:v1:"+name+":") })), len(values)
+	}
+
+	c.step(t, "a first key is used", func(t *testing.T) {
+		c.addFlags(t, apiServer, "--shutdown-send-retry-after=true")
+		c.addExamples(t, example(t, "encryption.yaml"))
+		c.waitReady(t)
+		c.kubectl(t, "create", "secret", "generic", "middle", "--from-literal=text=under-key1")
+	})
+	c.step(t, "a second key is added, and the rewrite waits until it is used", func(t *testing.T) {
+		must(t, c.client.Get(t.Context(), client.ObjectKeyFromObject(key), key))
+		store(strings.Replace(first, entry, second+"\n      "+entry, 1))
+		c.operate(t, "rewrite", "rewriteSecrets: {}")
+		c.awaitPhase(t, "rewrite", v1alpha1.PhasePending, "goes first")
+		if count, _ := under(t, "key1"); count == 0 {
+			t.Fatal("nothing is under the first key")
+		}
+		c.awaitPhase(t, "rewrite", v1alpha1.PhaseSucceeded)
+		if count, all := under(t, "key2"); count != all {
+			t.Fatalf("%d of %d Secrets are under the second key", count, all)
+		}
+	})
+	c.step(t, "the old key is dropped, and every Secret is readable", func(t *testing.T) {
+		must(t, c.client.Get(t.Context(), client.ObjectKeyFromObject(key), key))
+		store(strings.NewReplacer(entry, second, "- identity: {}", "").Replace(first))
+		c.waitFor(t, v1alpha1.ReasonGuarded, "key1")
+		change := c.nodeConfig(t, node).Status.Component(apiServer).Change
+		c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) {
+			spec.Rollout.AllowUnsafe = []v1alpha1.Waiver{{Guard: v1alpha1.GuardEncryption, Change: change}}
+		})
+		c.waitReady(t)
+		for _, node := range c.ControlPlanes {
+			if strings.Contains(c.run(t, node, "cat", "/etc/kubernetes/encryption/config.yaml"), "key1") {
+				t.Errorf("%s still has the old key", node)
+			}
+			requireWords(t, c.run(t, node, "kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "--server=https://"+node+":6443", "get", "secrets", "--all-namespaces", "--output=json"),
+				base64.StdEncoding.EncodeToString([]byte("from-before")), base64.StdEncoding.EncodeToString([]byte("under-key1")))
+		}
+	})
+	reads()
+}

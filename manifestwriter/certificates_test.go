@@ -1,0 +1,272 @@
+package manifestwriter
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"io"
+	"io/fs"
+	"log"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	certutil "k8s.io/client-go/util/cert"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/hack/programs"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+const pkiDir = "/etc/kubernetes/pki/"
+
+var leaves = strings.Fields(`admin.conf super-admin.conf controller-manager.conf scheduler.conf
+	apiserver apiserver-etcd-client apiserver-kubelet-client front-proxy-client etcd/server etcd/peer etcd/healthcheck-client`)
+
+func renewal() plan.Request {
+	return plan.Request{Version: plan.Version, ID: "renew", Command: &v1alpha1.Command{RenewCertificates: &v1alpha1.NoOptions{}}, Wait: testWait}
+}
+
+func kubeadmPKI(t *testing.T) fs.FS {
+	root := t.TempDir()
+	must(t, programs.KubeadmPKI(root, "cp-1", "certificateValidityPeriod: 1h\napiServer: {certSANs: [old.example.org]}"))
+	return os.DirFS(root)
+}
+
+func newCertifiedNode(t *testing.T, pki fs.FS, component v1alpha1.Component, options ...func(*node, *corev1.Pod)) *node {
+	n := newNode(t, component, options...)
+	must(t, os.CopyFS(n.root, pki))
+	n.SetTime(time.Now())
+	return n
+}
+
+// leaf fails for a certificate that does not go with its key.
+func (n *node) leaf(name string) *x509.Certificate {
+	n.t.Helper()
+	pair, err := tls.LoadX509KeyPair(n.host.path(pkiDir, name+".crt"), n.host.path(pkiDir, name+".key"))
+	if strings.HasSuffix(name, ".conf") {
+		config, errConfig := clientcmd.BuildConfigFromFlags("", n.host.path("/etc/kubernetes", name))
+		must(n.t, errConfig)
+		pair, err = tls.X509KeyPair(config.CertData, config.KeyData)
+	}
+	must(n.t, err)
+	return pair.Leaf
+}
+
+// credentials has the mode and the content of all files but the manifests and the operator's own.
+func (n *node) credentials() map[string]string {
+	found := map[string]string{}
+	must(n.t, filepath.WalkDir(n.host.path("/etc/kubernetes"), func(name string, entry fs.DirEntry, err error) error {
+		if name == n.host.path(stateDir) || name == n.host.path(manifestsDir) {
+			return fs.SkipDir
+		}
+		if err == nil && !entry.IsDir() {
+			found[strings.TrimPrefix(name, n.root)] = fmt.Sprint(mode(n.t, name), read(n.t, name))
+		}
+		return err
+	}))
+	return found
+}
+
+func TestRenewalKeepsAllButKeyAndDates(t *testing.T) {
+	n := newCertifiedNode(t, kubeadmPKI(t), scheduler)
+	must(t, os.Chmod(n.host.path(pkiDir, "apiserver.key"), 0o640))
+	old, before := map[string]*x509.Certificate{}, n.credentials()
+	for _, name := range leaves {
+		old[name] = n.leaf(name)
+	}
+	n.Step(2 * time.Hour) // they have expired
+	start, request := n.Now(), renewal()
+	equal(t, "the dry run", plan.Passed, n.host.DryRun(t.Context(), request).Outcome)
+	equal(t, "files after a dry run", before, n.credentials())
+
+	request.Validity.Duration = 48 * time.Hour
+	n.apply(request, v1alpha1.OutcomeApplied, "renewed 11 certificates", "not kubelet.conf", "kube-scheduler is to restart")
+	for name, was := range old {
+		now, ca := n.leaf(name), "ca"
+		if strings.Contains(name, "etcd") {
+			ca = "etcd/ca"
+		} else if strings.Contains(name, "front") {
+			ca = "front-proxy-ca"
+		}
+		shape := func(c *x509.Certificate) string {
+			return fmt.Sprint(c.RawSubject, c.DNSNames, c.IPAddresses, c.KeyUsage, c.ExtKeyUsage, c.PublicKeyAlgorithm, c.IsCA)
+		}
+		equal(t, name, shape(was), shape(now))
+		equal(t, name+" expires", start.Add(48*time.Hour).Unix(), now.NotAfter.Unix())
+		equal(t, name+" has its old key", false, slices.Equal(was.RawSubjectPublicKeyInfo, now.RawSubjectPublicKeyInfo))
+		must(t, now.CheckSignatureFrom(n.leaf(ca)))
+	}
+	after := n.credentials()
+	equal(t, "files", slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(after)))
+	equal(t, "the key's mode", 0o640, mode(t, n.host.path(pkiDir, "apiserver.key")))
+	n.apply(request, v1alpha1.OutcomeApplied)
+	equal(t, "files after the same request", after, n.credentials())
+
+	must(t, filepath.WalkDir(n.host.path(keptCertificates, "files"), func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			write(t, strings.Replace(name, "kubeadm-operator/certificates/files/", "", 1), read(t, name))
+		}
+		return err
+	}))
+	equal(t, "files once the kept ones are copied back", before, n.credentials())
+}
+
+func TestRenewalIsRefusedWhole(t *testing.T) {
+	pki := kubeadmPKI(t)
+	for words, damage := range map[string]func(n *node){
+		"the CA front-proxy-ca cannot sign: its key /etc/kubernetes/pki/front-proxy-ca.key is not on the node": func(n *node) {
+			must(t, os.Remove(n.host.path(pkiDir, "front-proxy-ca.key")))
+		},
+		"etcd/ca.key is not the key of": func(n *node) { write(t, n.host.path(pkiDir, "etcd/ca.key"), read(t, n.host.path(pkiDir, "ca.key"))) },
+		"ca.key holds no private key":   func(n *node) { write(t, n.host.path(pkiDir, "ca.key"), "text") },
+		"the CA ca expired at":          func(n *node) { n.Step(11 * 365 * 24 * time.Hour) },
+		"not yet valid":                 func(n *node) { n.SetTime(n.Now().Add(-time.Hour)) },
+		"peer.crt holds no certificate": func(n *node) { write(t, n.host.path(pkiDir, "etcd/peer.crt"), "") },
+		"it is no kubeconfig":           func(n *node) { write(t, n.host.path("/etc/kubernetes/scheduler.conf"), "[") },
+	} {
+		n := newCertifiedNode(t, pki, etcd)
+		damage(n)
+		before := n.credentials()
+		wantResult(t, n.host.DryRun(t.Context(), renewal()), v1alpha1.OutcomeRefused, words)
+		n.apply(renewal(), v1alpha1.OutcomeRefused, "nothing was written", words)
+		equal(t, words, before, n.credentials())
+	}
+}
+
+func TestRenewalPassesOverWhatOthersManage(t *testing.T) {
+	n := newCertifiedNode(t, kubeadmPKI(t), scheduler) // so etcd is external
+	must(t, os.Remove(n.host.path(pkiDir, "etcd/ca.key")))
+	certificate, key, err := certutil.GenerateSelfSignedCertKey("api.example.org", nil, nil)
+	must(t, err)
+	write(t, n.host.path(pkiDir, "apiserver.crt"), string(certificate))
+	write(t, n.host.path(pkiDir, "apiserver.key"), string(key))
+	must(t, os.Rename(n.host.path("/etc/kubernetes/admin.conf"), n.host.path("/etc/kubernetes/elsewhere")))
+	must(t, os.Symlink("elsewhere", n.host.path("/etc/kubernetes/admin.conf")))
+	before := n.credentials()
+	n.apply(renewal(), v1alpha1.OutcomeApplied, "renewed 5 ", "apiserver (another CA than ca", "apiserver-etcd-client (it comes from the CA of the external etcd", "symbolic link")
+	for _, name := range []string{pkiDir + "apiserver.crt", pkiDir + "apiserver-etcd-client.key", "/etc/kubernetes/admin.conf"} {
+		equal(t, name, before[name], n.credentials()[name])
+	}
+}
+
+func TestRenewalThatIsKilledOrStarvedLeavesEveryPairWhole(t *testing.T) {
+	pki := kubeadmPKI(t)
+	for step, ended := 1, false; !ended; step++ {
+		for _, killed := range []bool{true, false} {
+			n, request := newCertifiedNode(t, pki, etcd), renewal()
+			request.Guard, request.Wait = &corev1.Pod{}, plan.Wait{}
+			old, left := n.leaf("apiserver"), step
+			if killed {
+				n.killAt(step)
+				ended = !n.applyUntilKilled(request)
+			} else {
+				n.onWrite = func(_ string, size int) error {
+					if left--; left <= 0 && size > 0 {
+						return syscall.ENOSPC
+					}
+					return nil
+				}
+				_, err := n.host.Apply(t.Context(), request)
+				must(t, err)
+				n.onWrite = func(string, int) error { return nil }
+			}
+			// After a reboot only the guard runs, if its manifest is there.
+			if _, err := os.Stat(n.host.path(manifestsDir, guardFile)); err == nil {
+				must(t, n.host.Guard(t.Context()))
+			}
+			renewed := 0
+			for _, name := range leaves {
+				if n.leaf(name).NotAfter.After(old.NotAfter.Add(time.Hour)) {
+					renewed++
+				}
+			}
+			if renewed != 0 && renewed != len(leaves) {
+				t.Fatalf("step %d, killed %t: %d are renewed", step, killed, renewed)
+			}
+			if first := n.leaf("apiserver"); killed {
+				n.apply(request, v1alpha1.OutcomeApplied)
+				equal(t, "the same certificate after resuming", renewed > 0, first.Equal(n.leaf("apiserver")))
+			}
+		}
+	}
+}
+
+func TestNamesAreAddedAndWhatIsServedIsChecked(t *testing.T) {
+	pki := kubeadmPKI(t)
+	for _, c := range []struct {
+		reloads  string
+		outcome  v1alpha1.Outcome
+		words    string
+		restarts int
+	}{
+		{"always", v1alpha1.OutcomeApplied, "etcd has reloaded them", 0},
+		{"at its start", v1alpha1.OutcomeApplied, "etcd has restarted", 1},
+		{"never", v1alpha1.OutcomeFailed, "presents another certificate than " + pkiDir + "etcd/server.crt", 1},
+	} {
+		var loaded atomic.Pointer[tls.Certificate]
+		listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{
+			ClientAuth: tls.RequireAnyClientCert, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return loaded.Load(), nil },
+		})
+		must(t, err)
+		server := &http.Server{ErrorLog: log.New(io.Discard, "", 0)}
+		go func() { _ = server.Serve(listener) }()
+		t.Cleanup(func() { _ = server.Close() })
+		// The writer takes an open client port for the old process, so the peer port is the one that is played.
+		peer := v1alpha1.Arg{Name: "listen-peer-urls", Value: "https://" + listener.Addr().(*net.TCPAddr).String()}
+		file := v1alpha1.Arg{Name: "peer-cert-file", Value: pkiDir + "etcd/server.crt"}
+		n := newCertifiedNode(t, pki, etcd, func(n *node, pod *corev1.Pod) {
+			staticpod.SetFlag(&pod.Spec.Containers[0], peer.Name, []string{peer.Value})
+			staticpod.SetFlag(&pod.Spec.Containers[0], file.Name, []string{file.Value})
+			staticpod.SetFlag(&pod.Spec.Containers[0], "listen-client-urls", nil)
+		})
+		load := func() {
+			if pair, err := tls.LoadX509KeyPair(n.host.path(pkiDir, "etcd/server.crt"), n.host.path(pkiDir, "etcd/server.key")); err == nil {
+				loaded.Store(&pair)
+			}
+		}
+		load()
+		n.onPoll = func() {
+			if c.reloads == "always" || c.reloads == "at its start" && len(n.started) > 0 {
+				load()
+			}
+		}
+		before := n.leaf("etcd/server")
+		request := plan.Request{Version: plan.Version, ID: "names", Target: n.target(healthy, peer, file), Expect: n.manifest().digest(), Wait: testWait}
+		request.Target.Settings.RemoveArgs = []string{"listen-client-urls"}
+		request.Target.SANs = effective.SANs{v1alpha1.SANsEtcdServer: {"$(NODE_NAME).Example.org", "2001:DB8::0001", "localhost"}}
+		n.apply(request, c.outcome, "2001:db8::1, cp-1.example.org", c.words)
+		after := n.leaf("etcd/server")
+		equal(t, "names", fmt.Sprint(append(before.DNSNames, "cp-1.example.org"), append(before.IPAddresses, net.ParseIP("2001:db8::1"))), fmt.Sprint(after.DNSNames, after.IPAddresses))
+		equal(t, "restarts", c.restarts, len(n.started))
+		request.ID = "again"
+		n.apply(request, v1alpha1.OutcomeUnchanged)
+	}
+}
+
+// The journal is one that a writer left when it was killed between a certificate and its key.
+func TestReissueOfVersion1IsFinished(t *testing.T) {
+	n := newNode(t, etcd)
+	write(t, n.host.path(pkiDir, "a.crt"), "new")
+	write(t, n.host.path(pkiDir, "a.key"), "old")
+	write(t, n.host.path(pkiDir, ".kubeadm-operator.new.a.key"), "new")
+	write(t, n.host.path(pkiDir, "b.key"), "somebody else's")
+	write(t, n.host.path(pkiDir, ".kubeadm-operator.new.b.key"), "new")
+	change := fmt.Sprintf(`"before": %q, "after": %q`, effective.FileDigest([]byte("old")), effective.FileDigest([]byte("new")))
+	write(t, n.host.journalPath(), `{"version": 1, "reissue": {"id": "renew", "summary": "2 certificates", "users": ["etcd"], "healthy": ["etcd"], "files": [
+		{"path": "/etc/kubernetes/pki/a.crt", `+change+`}, {"path": "/etc/kubernetes/pki/a.key", `+change+`}, {"path": "/etc/kubernetes/pki/b.key", `+change+`}]}}`)
+	n.apply(renewal(), v1alpha1.OutcomeApplied, "renewed 2 certificates; etcd has reloaded them")
+	equal(t, "keys", "new somebody else's", read(t, n.host.path(pkiDir, "a.key"))+" "+read(t, n.host.path(pkiDir, "b.key")))
+}
