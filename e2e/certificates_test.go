@@ -43,7 +43,8 @@ func TestCertificates(t *testing.T) {
 // served returns the certificate that a node presents at a port of its own address.
 func (c *cluster) served(t *testing.T, node, port string) *x509.Certificate {
 	t.Helper()
-	text := c.run(t, node, "sh", "-ec", `curl --silent --insecure --output /dev/null --cert "$1.crt" --key "$1.key" --write-out '%{certs}' "https://$(hostname -I | cut -d' ' -f1):$0/version"`,
+	// Only the handshake matters: etcd's peer port may end the request with no answer.
+	text := c.run(t, node, "sh", "-ec", `curl --silent --insecure --output /dev/null --cert "$1.crt" --key "$1.key" --write-out '%{certs}' "https://$(hostname -I | cut -d' ' -f1):$0/version" || true`,
 		port, pkiDir+"etcd/peer")
 	chain, err := certutil.ParseCertsPEM([]byte(text))
 	must(t, err)
