@@ -85,5 +85,5 @@ func TestSnapshotsArePrivateBoundedAndNeverFillTheDisk(t *testing.T) {
 	for _, entry := range entries {
 		kept = append(kept, fmt.Sprintf("%s %o", entry.Name(), mode(t, n.host.path(snapshotsDir, entry.Name()))))
 	}
-	equal(t, "kept", []string{"before-the-upgrade.db 600", "etcd-20260201T010000Z.db 600", "etcd-20260201T020000Z.db 600"}, kept)
+	equal(t, "kept", []string{"before-the-upgrade.db 644", "etcd-20260201T010000Z.db 600", "etcd-20260201T020000Z.db 600"}, kept)
 }

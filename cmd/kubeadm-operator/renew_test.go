@@ -26,7 +26,7 @@ func TestRenewRenewsWhatHasExpired(t *testing.T) {
 	if expired() != 12 {
 		t.Fatalf("%d have expired", expired())
 	}
-	h.node("apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\ncertificateValidityPeriod: soon", "renew", "--kubeadm-config=-").want(cli.ExitError, "standard input", "soon")
+	h.node("apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\ncertificateValidityPeriod: soon", "renew", "--kubeadm-config=-").want(cli.ExitError, "standard input", "certificateValidityPeriod: must be a duration")
 	h.node("apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\ncertificateValidityPeriod: 241h", "renew", "--no-wait", "--kubeadm-config=-").want(0, "renewed 11")
 	if h.node("", "inspect").want(0, "in 10d", "EXPIRED  (the kubelet rotates it)"); expired() != 1 {
 		t.Errorf("%d have expired", expired())
