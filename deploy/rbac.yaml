@@ -35,6 +35,17 @@ rules:
 - apiGroups: [apps]
   resources: [daemonsets]
   verbs: [get]
+# An upgrade looks for removed APIs that are still asked for, and from 1.35 makes the one binding that kubeadm would.
+- nonResourceURLs: [/metrics]
+  verbs: [get]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterrolebindings]
+  resourceNames: ["kubeadm:apiserver-kubelet-client"]
+  verbs: [get, create, update]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles]
+  resourceNames: ["system:kubelet-api-admin"]
+  verbs: [bind]
 # A rehearsed API server judges Pods under these namespaces' labels.
 - apiGroups: [""]
   resources: [namespaces]
@@ -94,7 +105,8 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kubeadm-operato
 subjects:
 - {kind: ServiceAccount, name: kubeadm-operator, namespace: kubeadm-operator-system}
 ---
-# The mirror pods, the controller manager's lease, and kubeadm's configuration, into which the settings are written back.
+# The mirror pods, the controller manager's lease, kubeadm's configuration, into which the settings are written back,
+# and the two add-ons that an upgrade changes.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -112,6 +124,14 @@ rules:
   resources: [configmaps]
   resourceNames: [kubeadm-config]
   verbs: [get, list, watch, update]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [kubelet-config, coredns]
+  verbs: [get, update]
+- apiGroups: [apps]
+  resources: [daemonsets, deployments]
+  resourceNames: [kube-proxy, coredns]
+  verbs: [get, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -13,7 +13,7 @@ import (
 const heldMessage = plan.HoldFile + " exists, so nothing is written on this node"
 
 // Apply brings one manifest to a target, and undoes that if the component does not come back healthy; or it carries out
-// a command. An error means that nothing is decided: the same request, made again, goes on from the journal.
+// a command, or changes the kubelet. An error means that nothing is decided: the same request, made again, goes on from the journal.
 func (h *Host) Apply(ctx context.Context, request plan.Request) (plan.Result, error) {
 	return h.withJournal(ctx, request.ID, func(j *journal) (plan.Result, error) {
 		// A hold does not stop a request halfway, since that could leave its own bad manifest in place.
@@ -28,13 +28,19 @@ func (h *Host) Apply(ctx context.Context, request plan.Request) (plan.Result, er
 		end := func(outcome v1alpha1.Outcome, message string) (plan.Result, error) {
 			return h.decide(j, request.ID, outcome, message), nil
 		}
+		if j.Kubelet != nil && j.Kubelet.ID == request.ID {
+			return h.changeKubelet(ctx, j, request)
+		}
 		if h.held() {
 			return end(v1alpha1.OutcomeHeld, heldMessage)
 		}
 		if h.kubeadmRun() == plan.KubeadmRunning {
 			return end(v1alpha1.OutcomeHeld, "a fresh folder in "+kubeadmTmpDir+" shows that `kubeadm upgrade` is under way, so nothing is written on this node")
 		}
-		if request.Command != nil {
+		if request.Kubelet != nil {
+			return h.changeKubelet(ctx, j, request)
+		}
+		if request.Command != nil && request.Target.Upgrade == nil {
 			return h.run(ctx, j, request)
 		}
 		c, objection := h.prepare(request)
@@ -55,7 +61,7 @@ func (h *Host) Apply(ctx context.Context, request plan.Request) (plan.Result, er
 		}
 		return h.replace(ctx, j, &transaction{
 			ID: request.ID, Component: request.Target.Component, NodeIP: request.Target.Facts.NodeIP,
-			Summary: plan.Shorten(c.summary, 1500), Wait: request.Wait, guard: request.Guard,
+			Summary: plan.Shorten(c.summary, 1500), Wait: request.Wait, guard: request.Guard, OneWay: request.OneWay, unanswered: true,
 		}, c.current, c.next)
 	})
 }

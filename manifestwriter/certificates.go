@@ -191,10 +191,6 @@ func (h *Host) installReissue(r *reissue) error {
 	if r == nil {
 		return nil
 	}
-	holds := func(name, digest string) bool {
-		data, err := os.ReadFile(name)
-		return err == nil && effective.FileDigest(data) == digest
-	}
 	for _, f := range r.Files {
 		if name := h.path(f.Path); holds(stagedName(stagedNew, name), f.After) && holds(name, f.Before) {
 			if err := h.rename(stagedName(stagedNew, name), name); err != nil {

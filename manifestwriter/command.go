@@ -42,6 +42,12 @@ func (h *Host) run(ctx context.Context, j *journal, request plan.Request) (plan.
 
 // DryRun makes the checks of a request's command, and says what it would do. It writes nothing.
 func (h *Host) DryRun(ctx context.Context, request plan.Request) plan.Result {
+	switch {
+	case request.Kubelet != nil:
+		return h.checkKubelet(ctx, request)
+	case request.Image != "":
+		return plan.Result{Version: plan.Version, ID: request.ID, Outcome: plan.Passed, Message: request.Image + " is on the node"}
+	}
 	command, result := request.Command, plan.Result{Version: plan.Version, ID: request.ID, Outcome: plan.Passed}
 	manifests, err := h.scan()
 	switch {

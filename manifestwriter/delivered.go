@@ -175,8 +175,10 @@ func (h *Host) undoFile(t *transaction, f fileChange) error {
 	return h.writeFile(name, previous.files[f.Path].Data)
 }
 
-func (h *Host) sweepFiles(t *transaction) {
-	for _, f := range t.changedFiles() {
+func (h *Host) sweepFiles(t *transaction) { h.sweepChanges(t.changedFiles()) }
+
+func (h *Host) sweepChanges(files []fileChange) {
+	for _, f := range files {
 		for _, prefix := range []string{stagedNew, stagedUndo} {
 			_ = os.Remove(stagedName(prefix, h.path(f.Path))) // what stays is private, and read by nobody
 		}

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 )
 
 // Content is prepared in a dot file beside its place, which the kubelet passes over, and renamed from there.
@@ -49,6 +51,12 @@ func (h *Host) install(staged string, over *manifestFile) error {
 		return errOvertaken
 	}
 	return h.rename(staged, h.path(manifestsDir, over.name))
+}
+
+// holds reports whether a file has that effective.FileDigest.
+func holds(name, digest string) bool {
+	data, err := os.ReadFile(name)
+	return err == nil && effective.FileDigest(data) == digest
 }
 
 func stagedName(prefix, name string) string {

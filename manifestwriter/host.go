@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
@@ -33,11 +34,14 @@ type Host struct {
 	// beforeWrite is called before each change to a file, for a test to fail or die at that step. A rename has size 0.
 	beforeWrite func(file string, size int) error
 	diskSpace   func(path string) (free, total int64, err error)
+	kill        func(pid int) error
 }
 
 // NewHost returns the node whose / is at root. It tells progress what it is doing, a line a step.
 func NewHost(root string, progress io.Writer) *Host {
-	return &Host{root: root, progress: progress, clock: clock.RealClock{}, beforeWrite: func(string, int) error { return nil }, diskSpace: diskSpace}
+	return &Host{
+		root: root, progress: progress, clock: clock.RealClock{}, beforeWrite: func(string, int) error { return nil }, diskSpace: diskSpace, kill: instance.Kill,
+	}
 }
 
 func (h *Host) path(parts ...string) string {

@@ -23,6 +23,10 @@ type journal struct {
 	Open *transaction `json:"open,omitempty"`
 	// Reissue is the writing of certificates that has begun and not ended.
 	Reissue *reissue `json:"reissue,omitempty"`
+	// Kubelet is the change of the kubelet that has begun and not ended.
+	Kubelet *kubeletChange `json:"kubelet,omitempty"`
+	// KubeletOwn are the fields of its config that the node's own spec set at the last change.
+	KubeletOwn []string `json:"kubeletOwn,omitempty"`
 	// Results are the last decided requests, oldest first.
 	Results []plan.Result `json:"results,omitempty"`
 }
@@ -54,8 +58,12 @@ type transaction struct {
 	Failure string `json:"failure,omitempty"`
 	// Files are the component's delivered files. They are written before the manifest, and put back before it.
 	Files []fileChange `json:"files,omitempty"`
+	// OneWay is that of the request, for as long as no rollback has begun.
+	OneWay string `json:"oneWay,omitempty"`
 
 	guard *corev1.Pod
+	// unanswered is true while this writer, which began the change, has not seen the new instance listen.
+	unanswered bool
 }
 
 // progress is how far a transaction has got with its manifest.
@@ -124,6 +132,9 @@ func (j *journal) record(id string, outcome v1alpha1.Outcome, message string) pl
 	}
 	if j.Reissue != nil && j.Reissue.ID == id {
 		j.Reissue = nil
+	}
+	if j.Kubelet != nil && j.Kubelet.ID == id {
+		j.Kubelet = nil
 	}
 	j.Results = append(slices.Clone(j.Results[max(0, len(j.Results)+1-keptResults):]), result)
 	return result

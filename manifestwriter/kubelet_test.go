@@ -45,8 +45,8 @@ const (
 	backOff = 10 * time.Second
 )
 
-// kubelet runs one static pod with the timing of the real one. It acts only when it is stepped.
-type kubelet struct {
+// playedKubelet runs one static pod with the timing of the real one. It acts only when it is stepped.
+type playedKubelet struct {
 	t         *testing.T
 	root      string
 	component v1alpha1.Component
@@ -95,7 +95,7 @@ func podHash(pod *corev1.Pod) string {
 	return strings.Repeat(digest.JSON(pod), 2)
 }
 
-func (k *kubelet) step(now time.Time, manifest *corev1.Pod) {
+func (k *playedKubelet) step(now time.Time, manifest *corev1.Pod) {
 	if podHash(manifest) != podHash(k.wanted) && !k.stuck {
 		k.wanted, k.startAt, k.delayed = manifest, now, false
 		if k.pod != nil && k.pod.stopAt.IsZero() {
@@ -118,7 +118,7 @@ func (k *kubelet) step(now time.Time, manifest *corev1.Pod) {
 	}
 }
 
-func (k *kubelet) start(now time.Time) {
+func (k *playedKubelet) start(now time.Time) {
 	if k.pod != nil {
 		k.startAt = now.Add(retry)
 		return
@@ -147,7 +147,7 @@ func (k *kubelet) start(now time.Time) {
 	}
 }
 
-func (k *kubelet) runProcess(now time.Time) {
+func (k *playedKubelet) runProcess(now time.Time) {
 	p := k.pod
 	switch age := now.Sub(p.runAt); {
 	case age < 0, p.fate == rejected:
@@ -168,7 +168,7 @@ func (k *kubelet) runProcess(now time.Time) {
 	}
 }
 
-func (k *kubelet) listen() {
+func (k *playedKubelet) listen() {
 	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(k.port)))
 	if errors.Is(err, syscall.EADDRINUSE) { // a stand-in has the port
 		return
@@ -193,18 +193,18 @@ func (k *kubelet) listen() {
 	}
 }
 
-func (k *kubelet) closeServer() {
+func (k *playedKubelet) closeServer() {
 	if k.pod != nil && k.pod.server != nil {
 		k.pod.server.Close()
 		k.pod.server = nil
 	}
 }
 
-func (k *kubelet) logDir() string {
+func (k *playedKubelet) logDir() string {
 	return filepath.Join(k.root, podLogsDir, fmt.Sprintf("kube-system_%s-cp-1_%s", k.component, podHash(k.pod.spec)))
 }
 
-func (k *kubelet) writeLog(line string) {
+func (k *playedKubelet) writeLog(line string) {
 	if !k.logsElsewhere {
 		write(k.t, filepath.Join(k.logDir(), string(k.component), fmt.Sprint(k.pod.run, ".log")), "2026-01-02T03:04:05.000000000Z stderr F "+line+"\n")
 	}

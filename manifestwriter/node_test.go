@@ -39,7 +39,7 @@ var testWait = plan.Wait{Timeout: metav1.Duration{Duration: 90 * time.Second}, M
 // passes, and the kubelet acts, only while the writer sleeps.
 type node struct {
 	*clocktesting.FakeClock
-	kubelet
+	playedKubelet
 	host *Host
 	file string
 	// original is the manifest that the test began with.
@@ -56,11 +56,11 @@ type node struct {
 
 func newNode(t *testing.T, component v1alpha1.Component, options ...func(*node, *corev1.Pod)) *node {
 	n := &node{
-		FakeClock: clocktesting.NewFakeClock(time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)),
-		kubelet:   kubelet{t: t, root: t.TempDir(), component: component, port: reservePort(t), shutdown: 2 * tick},
-		onPoll:    func() {},
-		onWrite:   func(string, int) error { return nil },
-		seen:      &manifestFile{},
+		FakeClock:     clocktesting.NewFakeClock(time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)),
+		playedKubelet: playedKubelet{t: t, root: t.TempDir(), component: component, port: reservePort(t), shutdown: 2 * tick},
+		onPoll:        func() {},
+		onWrite:       func(string, int) error { return nil },
+		seen:          &manifestFile{},
 	}
 	t.Cleanup(n.closeServer)
 	n.host = NewHost(n.root, io.Discard)

@@ -17,7 +17,7 @@ func (n *node) reboot() (wantStandIn func()) {
 	n.stuck = true
 	var standIn *corev1.Pod
 	var since time.Time
-	server := &kubelet{t: n.t, component: n.component, port: n.port, pod: &runningPod{fate: healthy}}
+	server := &playedKubelet{t: n.t, component: n.component, port: n.port, pod: &runningPod{fate: healthy}}
 	n.t.Cleanup(server.closeServer)
 	n.onPoll = func() {
 		switch found := n.host.manifest(standInFile).pod; {

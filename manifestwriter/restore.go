@@ -6,12 +6,15 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
 // RestoreRequest asks for a kept manifest to be put back.
@@ -58,6 +61,9 @@ func (h *Host) Restore(ctx context.Context, request RestoreRequest) (plan.Result
 		if !h.differs(current, next) {
 			return h.decide(j, id, v1alpha1.OutcomeUnchanged, fmt.Sprintf("the manifest already says what revision %d does", number)), nil
 		}
+		if err := h.checkEtcdMinor(request.Component, current, next); err != nil {
+			return h.decide(j, id, v1alpha1.OutcomeRefused, err.Error()), nil
+		}
 		objections := h.objections(request.Component, current, next)
 		if current.pod == nil {
 			objections = append(objections, h.keyObjections(request.Component, h.lastReadable(request.Component), next)...)
@@ -74,6 +80,22 @@ func (h *Host) Restore(ctx context.Context, request RestoreRequest) (plan.Result
 		t.Repair = verifies(t.Wait) && t.Component.CarriesAPI() && current.pod != nil && down(ctx, current.pod, t.Component, t.NodeIP)
 		return h.replace(ctx, j, t, current, next)
 	})
+}
+
+// checkEtcdMinor refuses an earlier minor, since a node cannot tell whether the other members have all left that too.
+func (h *Host) checkEtcdMinor(component v1alpha1.Component, current, next *manifestFile) error {
+	if current.pod == nil {
+		current = h.lastReadable(component)
+	}
+	runs, kept := kubeadm.ImageVersion(staticpod.Image(current.pod, string(component))), kubeadm.ImageVersion(staticpod.Image(next.pod, string(component)))
+	if component != v1alpha1.ComponentEtcd || kept == "" || kubeadm.Number(kept).Minor() >= kubeadm.Number(runs).Minor() {
+		return nil
+	}
+	wayBack := "a snapshot from before the upgrade, which is in " + snapshotsDir + " on the first control-plane node"
+	if found, _ := filepath.Glob(h.path(snapshotsDir, snapshotGlob)); len(found) > 0 {
+		wayBack += "; the newest here is " + filepath.Base(found[len(found)-1])
+	}
+	return fmt.Errorf("etcd %s cannot open the data of %s. The way back is %s", kept, runs, wayBack)
 }
 
 // differs reports whether a kept revision says something else than the manifest and the files in place.

@@ -69,6 +69,8 @@ func (h *Host) takeUpIn(ctx context.Context, j *journal, request plan.Request, m
 		case errors.Is(err, syscall.ECONNREFUSED):
 			// A kubelet that has not reached the API since it started would replace no pod, but does restart a container.
 			return "is not running, and the kubelet starts it again within five minutes", nil
+		case component == v1alpha1.ComponentEtcd && errors.Is(err, context.DeadlineExceeded):
+			return "answers no client until it has a quorum: renew the other control-plane nodes too", nil
 		default:
 			return "", instance.Failure(fmt.Sprintf("was not healthy before, and now: %v", err))
 		}

@@ -118,6 +118,12 @@ func (h *Host) finish(ctx context.Context, j *journal, old *corev1.Pod) (plan.Re
 		return h.conclude(j, t, v1alpha1.OutcomeFailed, t.Failure+". The restored manifest stays, since the one before did not work either. "+
 			"If the node has rebooted, run `systemctl restart kubelet`"), nil
 	}
+	// One that has never listened has not raised the cluster's version, so the earlier image still opens the data.
+	if t.OneWay != "" && !t.unanswered {
+		return h.conclude(j, t, v1alpha1.OutcomeFailed, t.Failure+". The new manifest stays, since the earlier etcd can no longer open the data. "+
+			"The way back is "+t.OneWay), nil
+	}
+	t.OneWay = ""
 	switch err := h.rollBack(ctx, j); {
 	case err == nil:
 		return h.conclude(j, t, v1alpha1.OutcomeRolledBack, t.Failure), nil
@@ -159,6 +165,9 @@ func (h *Host) await(ctx context.Context, t *transaction, old *corev1.Pod, stage
 			}
 			return err
 		},
+	}
+	if stage == written && t.OneWay != "" {
+		replacement.Answers = func() { t.unanswered = false }
 	}
 	if stage == written && t.ServedAPI {
 		replacement.APIServer = h.apiServerProbe(t)
@@ -205,7 +214,9 @@ func (h *Host) commit(j *journal, t *transaction) plan.Result {
 		h.say("keep %s: %v", t.File, err)
 	}
 	message := t.Summary
-	if t.Previous > 0 {
+	if t.OneWay != "" {
+		message += ". Every member now has the new minor, and the way back is " + t.OneWay
+	} else if t.Previous > 0 {
 		message += fmt.Sprintf(". The manifest before it is kept on the node as revision %d", t.Previous)
 	}
 	return h.conclude(j, t, v1alpha1.OutcomeApplied, message)

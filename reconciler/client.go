@@ -17,6 +17,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/history"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/kubelets"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 )
@@ -32,7 +33,7 @@ type View struct {
 func Look(ctx context.Context, c client.Client, namespace string) (*View, error) {
 	l := &loop{client: client.NewDryRunClient(c), clock: clock.RealClock{}, refusals: nodejob.Refusals{}, self: &corev1.Pod{Spec: corev1.PodSpec{Containers: make([]corev1.Container, 1)}}}
 	l.self.Namespace = namespace
-	cluster, _, err := l.read(ctx)
+	cluster, err := l.read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -73,8 +74,10 @@ func (v *View) Preview(ctx context.Context, p Proposal) ([]Change, error) {
 		return nil, errors.New(idle.Message)
 	}
 	for i, config := range p.Nodes {
-		if n, err := v.node(config.Name); err == nil { // another waits for its node to join
+		if n, err := v.node(config.Name); err == nil {
 			n.Config = &p.Nodes[i]
+		} else {
+			cluster.Others = append(slices.DeleteFunc(cluster.Others, func(other *v1alpha1.NodeConfiguration) bool { return other.Name == config.Name }), &p.Nodes[i])
 		}
 	}
 	if cluster.Config == nil {
@@ -88,8 +91,14 @@ func (v *View) Preview(ctx context.Context, p Proposal) ([]Change, error) {
 	maps.Copy(shared.Sources.ConfigMaps, p.Sources.ConfigMaps)
 	maps.Copy(shared.Sources.Secrets, p.Sources.Secrets)
 	var changes []Change
+	add := func(node string, c nodeconfiguration.Pending) {
+		changes = append(changes, Change{
+			Node: node, Component: c.Component, Name: c.Name, Drift: c.Drift, Refusal: c.Refusal, Stops: c.Stops, Warnings: c.Warnings,
+			Restarts: c.Restarts, APIAway: c.Restarts > 0 && v.takesAPIAway(c.Component),
+		})
+	}
 	for _, n := range cluster.Nodes {
-		if slices.Contains(cluster.Config.Spec.Rollout.ExcludeNodes, n.Object.Name) {
+		if cluster.Excludes(n.Object.Name) {
 			continue
 		}
 		n.Assess(ctx, shared)
@@ -98,15 +107,23 @@ func (v *View) Preview(ctx context.Context, p Proposal) ([]Change, error) {
 			return nil, err
 		}
 		for _, c := range pending {
-			// Two members of etcd lose their quorum with either. With no endpoint, every client talks to one node.
-			alone := len(cluster.Nodes) == 1 || cluster.Kubeadm.ControlPlaneEndpoint == "" || len(cluster.Nodes) == 2 && c.Component == v1alpha1.ComponentEtcd
-			changes = append(changes, Change{
-				Node: n.Object.Name, Component: c.Component, Name: c.Name, Drift: c.Drift, Refusal: c.Refusal, Stops: c.Stops, Warnings: c.Warnings,
-				Restarts: c.Restarts, APIAway: c.Restarts > 0 && c.Component.CarriesAPI() && alone,
-			})
+			add(n.Object.Name, c)
 		}
 	}
-	return changes, nil
+	all, err := kubelets.Read(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	all.Pending(add)
+	upgrades, err := v.upgradeChanges(ctx)
+	return append(changes, upgrades...), err
+}
+
+// takesAPIAway reports whether a restart of a component does. Two members of etcd lose their quorum with either, and
+// with no endpoint every client talks to one node.
+func (v *View) takesAPIAway(component v1alpha1.Component) bool {
+	nodes := len(v.cluster.Nodes)
+	return component.CarriesAPI() && (nodes == 1 || v.cluster.Kubeadm.ControlPlaneEndpoint == "" || nodes == 2 && component == v1alpha1.ComponentEtcd)
 }
 
 // CheckNode returns an error for a name that is no control-plane node's.

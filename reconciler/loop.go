@@ -1,6 +1,7 @@
 package reconciler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/kubelets"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/metrics"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
@@ -30,14 +32,16 @@ const (
 	afterStep    = 100 * time.Millisecond
 	whileBusy    = 2 * time.Second
 	whileWaiting = 10 * time.Second
-	whileIdle    = 5 * time.Minute
+	// withWorkers is for when they matter, since no watch tells of them.
+	withWorkers = time.Minute
+	whileIdle   = 5 * time.Minute
 )
 
 // loop is the one reconciler. The control plane is small and has a single slot, so each pass takes in all of it.
 type loop struct {
 	client client.Client
-	// drains is the same connection, in the form that kubectl's code takes.
-	drains kubernetes.Interface
+	// api is the same connection, for kubectl's code and for what is no object.
+	api    kubernetes.Interface
 	events events.EventRecorder
 	clock  clock.PassiveClock
 	// self is the manager's Pod.
@@ -52,79 +56,90 @@ type loop struct {
 	lastSaid condition.Finding
 }
 
+// reading is all that one pass has read.
+type reading struct {
+	*clusterconfiguration.Cluster
+	operations *operation.Operations
+	kubelets   *kubelets.Kubelets
+}
+
 // pass reads, decides, stores and only then acts. It can be cut off anywhere: the next one goes on from what is stored.
 func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
-	cluster, orphans, err := l.read(ctx)
-	if err != nil {
+	var r reading
+	if r.Cluster, err = l.read(ctx); err != nil {
 		return 0, err
 	}
-	operations, err := operation.Read(ctx, cluster, l.drains)
-	if err != nil {
+	if r.operations, err = operation.Read(ctx, r.Cluster, l.api); err != nil {
 		return 0, err
 	}
-	idle := cluster.Idle()
-	var state *rollout.State
-	var spec *v1alpha1.ControlPlane
-	var decision rollout.Decision
-	if idle == nil {
-		adopted, err := cluster.Adopt(ctx)
-		if err != nil {
-			return 0, err
-		}
-		if adopted {
-			spec = &cluster.Config.Spec.ControlPlane
-			if state, decision, err = l.decide(ctx, cluster, operations); err != nil {
-				return 0, err
-			}
-		}
+	if r.kubelets, err = kubelets.Read(ctx, r.Cluster); err != nil {
+		return 0, err
+	}
+	state, decision, err := l.decide(ctx, r)
+	if err != nil {
+		return 0, err
 	}
 	// An Operation in trouble must not keep a repair from being stored.
-	errOperations := operations.Advance(ctx, state, decision)
-	decision.Watched = append(decision.Watched, operations.Watched...)
-
-	reports := make([]condition.Report, len(cluster.Nodes))
-	for i, n := range cluster.Nodes {
-		switch {
-		case idle != nil:
-			reports[i] = condition.Blind(*idle)
-		case spec == nil && n.Known():
-			reports[i] = condition.Blind(condition.Finding{Reason: v1alpha1.ReasonQueued, Message: n.Object.Name + " waits for the other nodes to be inspected"})
-		default:
-			reports[i] = n.Report(decision.Waits)
-		}
-		if err := n.Save(ctx, spec, reports[i]); err != nil {
-			return 0, err
-		}
+	errOperations := r.operations.Advance(ctx, state, decision)
+	decision.Watched = slices.Concat(decision.Watched, r.operations.Watched, r.kubelets.Watched)
+	own, reports, err := r.saveNodes(ctx, state != nil, decision)
+	if err != nil {
+		return 0, err
 	}
-	sum := cluster.Sum(reports)
 
 	// From here on one failure does not hold up the rest, so that status can show it.
-	operations.WantJobs()
-	errs := []error{errOperations, l.act(ctx, cluster, decision)}
-	if cluster.Config == nil {
-		l.sayWithoutStatus(ctx, sum)
+	r.operations.WantJobs()
+	errs := []error{errOperations, r.kubelets.Act(ctx), l.act(ctx, r.Cluster, decision)}
+	if r.Config == nil {
+		l.sayWithoutStatus(ctx, own)
 	} else {
-		if sum.Ready() && !decision.Upgrading {
-			errs = append(errs, cluster.WriteBack(ctx))
+		if own.Ready() && !decision.Upgrading {
+			errs = append(errs, r.WriteBack(ctx), r.kubelets.WriteBack(ctx))
 		}
-		errs = append(errs, operations.AutoRenew(ctx), cluster.RecordSpecs(ctx), cluster.Save(ctx, reports), cluster.NoteJoined(ctx))
-		for i := range orphans {
-			errs = append(errs, cluster.Orphan(ctx, &orphans[i]))
+		floor, err := r.operations.RaiseToFloor(ctx)
+		errs = append(errs, err, r.operations.AutoRenew(ctx), r.RecordSpecs(ctx), r.Save(ctx, reports, floor.And(r.kubelets.Sum())), r.NoteJoined(ctx))
+	}
+	errs = append(errs, r.kubelets.Save(ctx), r.operations.Tidy(ctx))
+	l.metrics.Observe(r.Now, r.Config, r.NodeConfigs(), r.operations.Unfinished())
+	return r.again(decision, reports), errors.Join(errs...)
+}
+
+// saveNodes returns the sum for the static pods alone, and each control-plane node's whole report.
+func (r reading) saveNodes(ctx context.Context, adopted bool, decision rollout.Decision) (own condition.Report, reports []condition.Report, _ error) {
+	var spec *v1alpha1.ControlPlane
+	if adopted {
+		spec = &r.Config.Spec.ControlPlane
+	}
+	var staticPods []condition.Report
+	for i, n := range r.Nodes {
+		switch {
+		case r.Idle() != nil:
+			staticPods = append(staticPods, condition.Blind(*r.Idle()))
+		case !adopted && n.Known():
+			staticPods = append(staticPods, condition.Blind(condition.Finding{Reason: v1alpha1.ReasonQueued, Message: n.Object.Name + " waits for the other nodes to be inspected"}))
+		default:
+			staticPods = append(staticPods, n.Report(decision.Waits))
+		}
+		reports = append(reports, staticPods[i].And(r.kubelets.ReportOn(n.Object.Name)))
+		if err := n.Save(ctx, spec, reports[i]); err != nil {
+			return own, nil, err
 		}
 	}
-	errs = append(errs, operations.Tidy(ctx))
-	l.metrics.Observe(cluster.Now, cluster.Config, cluster.NodeConfigs(), operations.Unfinished())
+	return r.Sum(staticPods), reports, r.kubelets.SaveIntent(ctx)
+}
+
+func (r reading) again(decision rollout.Decision, reports []condition.Report) time.Duration {
 	switch {
-	case operations.Moved:
-		again = afterStep
-	case cluster.Jobs.Busy() || operations.Running() != "" || len(decision.Watched) > 0 || sum.Has(v1alpha1.ReasonProbation):
-		again = whileBusy
-	case operations.Queued(), idle == nil && slices.ContainsFunc(reports, func(r condition.Report) bool { return !r.Ready() }):
-		again = whileWaiting
-	default:
-		again = whileIdle
+	case r.operations.Moved || r.kubelets.Moved:
+		return afterStep
+	case r.Jobs.Busy() || r.operations.Running() != "" || len(decision.Watched) > 0 || r.Sum(reports).Has(v1alpha1.ReasonProbation):
+		return whileBusy
+	case r.operations.Queued(), r.Idle() == nil && slices.ContainsFunc(reports, func(r condition.Report) bool { return !r.Ready() }):
+		return whileWaiting
+	case r.kubelets.Manages():
+		return withWorkers
 	}
-	return again, errors.Join(errs...)
+	return whileIdle
 }
 
 func managerContainer(self *corev1.Pod) corev1.Container {
@@ -136,48 +151,52 @@ func jobTemplate(manager *corev1.Pod) nodejob.Template {
 	return nodejob.Template{Namespace: manager.Namespace, Image: own.Image, PullPolicy: own.ImagePullPolicy, PullSecrets: manager.Spec.ImagePullSecrets}
 }
 
-func (l *loop) read(ctx context.Context) (*clusterconfiguration.Cluster, []v1alpha1.NodeConfiguration, error) {
+func (l *loop) read(ctx context.Context) (*clusterconfiguration.Cluster, error) {
 	now := l.clock.Now()
 	jobs, err := nodejob.Read(ctx, l.client, jobTemplate(l.self), l.refusals, now)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	jobs.StandIn(ctx, l.jobPatience)
 	pass := &nodeconfiguration.Pass{Client: l.client, Events: l.events, Jobs: jobs, Namespace: l.self.Namespace, Now: now, Logs: l.logs}
 	pass.User = "system:serviceaccount:" + l.self.Namespace + ":" + l.self.Spec.ServiceAccountName
-	nodes, orphans, err := pass.Read(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	cluster, err := clusterconfiguration.Read(ctx, pass, nodes)
-	return cluster, orphans, err
+	return clusterconfiguration.Read(ctx, pass)
 }
 
-// decide compares every node with the specs, and gives the slot to the step that may have it.
-func (l *loop) decide(ctx context.Context, cluster *clusterconfiguration.Cluster, operations *operation.Operations) (*rollout.State, rollout.Decision, error) {
-	state := &rollout.State{Rollout: cluster.Config.Spec.Rollout, Operation: operations.Running(), Writing: operations.Writing()}
-	shared, err := cluster.Shared(ctx)
-	if err != nil {
-		return nil, rollout.Decision{}, err
+// decide compares every node with the specs, and gives the slot to the step that may have it. The state is nil while
+// the operator is idle or adopting.
+func (l *loop) decide(ctx context.Context, r reading) (_ *rollout.State, decision rollout.Decision, _ error) {
+	onWorker, err := r.WorkerWrite(ctx, r.Nodes)
+	if err != nil || r.Idle() != nil {
+		return nil, decision, err
 	}
-	cluster.JudgeProbations(ctx, cluster.Nodes)
-	for _, n := range cluster.Nodes {
-		n.WatchFiles(&cluster.Config.Spec.ControlPlane)
+	if adopted, err := r.Adopt(ctx); !adopted || err != nil {
+		return nil, decision, err
+	}
+	state := &rollout.State{Rollout: r.Config.Spec.Rollout, Operation: r.operations.Keeping(), Writing: cmp.Or(r.operations.Writing(), r.kubelets.Writing(), onWorker)}
+	shared, err := r.Shared(ctx)
+	if err != nil {
+		return nil, decision, err
+	}
+	r.JudgeProbations(ctx, r.Nodes)
+	for _, n := range r.Nodes {
+		n.WatchFiles(&r.Config.Spec.ControlPlane)
 		n.Assess(ctx, shared)
-		node := n.State(lastWrite(cluster))
-		node.Unbalanced = l.unbalanced(ctx, cluster, n)
+		node := n.State(lastWrite(r.Cluster))
+		node.Unbalanced = l.unbalanced(ctx, r.Cluster, n)
 		state.Nodes = append(state.Nodes, node)
 		if w := n.Writing(); w != nil {
 			state.Writing = &w.Step
 		}
 	}
-	decision := rollout.Decide(*state)
-	for _, n := range cluster.Nodes {
-		if step := decision.Start; step != nil && step.Node == n.Object.Name {
-			return state, decision, n.Begin(ctx, step.Component, state.Rollout)
+	decision = rollout.Decide(*state)
+	if step := decision.Start; step != nil {
+		if err := r.Node(step.Node).Begin(ctx, step.Component, state.Rollout); err != nil {
+			return nil, decision, err
 		}
 	}
-	return state, decision, nil
+	r.kubelets.Assess(ctx)
+	return state, decision, r.kubelets.Decide(ctx, state, decision)
 }
 
 func (l *loop) unbalanced(ctx context.Context, cluster *clusterconfiguration.Cluster, n *nodeconfiguration.Node) bool {
@@ -201,7 +220,7 @@ func (l *loop) act(ctx context.Context, cluster *clusterconfiguration.Cluster, d
 	var errs []error
 	for _, n := range cluster.Nodes {
 		if w := n.Writing(); w != nil {
-			cluster.Jobs.WantWriter(w.Job, n.Object)
+			cluster.Jobs.Want(w.Job, n.Object)
 		}
 		if cluster.Idle() == nil {
 			watched := decision.Start == nil && slices.Contains(decision.Watched, n.Object.Name)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/kubelets"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 )
@@ -29,9 +31,10 @@ type Removal struct {
 
 func (r *Removal) read(ctx context.Context) (*nodejob.Jobs, []corev1.Node, error) {
 	var nodes corev1.NodeList
-	if err := r.Client.List(ctx, &nodes, client.HasLabels{nodeconfiguration.RoleLabel}); err != nil {
+	if err := r.Client.List(ctx, &nodes); err != nil {
 		return nil, nil, err
 	}
+	nodes.Items = slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool { return node.Labels[corev1.LabelOSStable] == string(corev1.Windows) })
 	if r.refusals == nil {
 		r.refusals = nodejob.Refusals{}
 	}
@@ -60,9 +63,12 @@ func (r *Removal) Purge(ctx context.Context) (running, unreachable []string, err
 	if err != nil {
 		return nil, nil, err
 	}
+	const atOnce = 20
 	for _, node := range nodes {
 		if !nodeconfiguration.Ready(&node) {
 			unreachable = append(unreachable, node.Name)
+		} else if len(running) >= atOnce && !jobs.Purging(&node) {
+			continue
 		} else if name := jobs.WantPurge(&node); jobs.Get(name) == nil || jobs.Get(name).Running() {
 			running = append(running, "the state folder of "+node.Name+jobs.Trouble(name))
 		}
@@ -87,7 +93,7 @@ func (r *Removal) Forget(ctx context.Context) (others []string, err error) {
 		}
 	}
 	for _, configMap := range configMaps.Items {
-		if configMap.Name == clusterconfiguration.AdoptionName {
+		if configMap.Name == clusterconfiguration.AdoptionName || configMap.Name == kubelets.ReplacedName {
 			err = errors.Join(err, r.Client.Delete(ctx, &configMap))
 		} else if configMap.Name != "kube-root-ca.crt" {
 			others = append(others, "ConfigMap "+configMap.Name)

@@ -11,6 +11,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -57,7 +58,8 @@ type Options struct {
 
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), batchv1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+	return scheme, errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), batchv1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme),
+		rbacv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 }
 
 // Run runs the controllers until ctx ends. It outlives any outage of the API server.
@@ -88,7 +90,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	l := &loop{client: live, events: mgr.GetEventRecorder(name), clock: clock.RealClock{}, self: self, jobPatience: jobPatience, refusals: nodejob.Refusals{}, metrics: metrics.New()}
-	if l.drains, err = kubernetes.NewForConfig(config); err != nil {
+	if l.api, err = kubernetes.NewForConfig(config); err != nil {
 		return err
 	}
 	l.logs = probation.NewLogReader(config, self, managerContainer(self).Name)

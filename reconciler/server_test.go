@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/go-logr/logr"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -102,7 +103,7 @@ func use(server *envtest.Environment) error {
 	config := server.Config
 	kubeconfig = server.KubeConfig
 	scheme, err := newScheme()
-	if err != nil {
+	if err := errors.Join(err, policyv1.AddToScheme(scheme)); err != nil {
 		return err
 	}
 	operatorConfig = rest.CopyConfig(config)

@@ -153,7 +153,7 @@ func (w *world) apiWrite(write func() error) error {
 // turn runs one pass of a manager that remembers nothing but refusals, and then the kubelets. It reports whether anything happened.
 func (w *world) turn() (acted bool) {
 	w.t.Helper()
-	l := &loop{drains: drains, events: w, metrics: w.metrics, clock: w.clock, refusals: w.refusals, self: managerPod(), client: interceptor.NewClient(operator, interceptor.Funcs{
+	l := &loop{api: drains, events: w, metrics: w.metrics, clock: w.clock, refusals: w.refusals, self: managerPod(), client: interceptor.NewClient(operator, interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.CreateOption) error {
 			if w.refuse != nil && w.refuse(o) != nil {
 				return w.refuse(o)

@@ -46,6 +46,12 @@ type ClusterConfigurationList struct {
 type ClusterConfigurationSpec struct {
 	ControlPlane `json:",inline"`
 
+	// kubernetesVersion is a floor. If a component runs a lower one, an Operation is created that upgrades the cluster.
+	// +optional
+	KubernetesVersion Version `json:"kubernetesVersion,omitempty"`
+	// upgrade says how that Operation runs.
+	// +optional
+	Upgrade Upgrade `json:"upgrade,omitzero"`
 	// certificates says when they are renewed.
 	// +optional
 	Certificates Certificates `json:"certificates,omitzero"`

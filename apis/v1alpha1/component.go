@@ -31,7 +31,7 @@ func (c Component) SpecField() string {
 	}[c]
 }
 
-// ControlPlane holds one block of settings for each component.
+// ControlPlane holds one block of settings for each component, and one for the kubelet.
 type ControlPlane struct {
 	// apiServer configures kube-apiserver.
 	// +optional
@@ -45,6 +45,9 @@ type ControlPlane struct {
 	// etcd configures etcd.
 	// +optional
 	Etcd Etcd `json:"etcd,omitzero"`
+	// kubelet configures the kubelets.
+	// +optional
+	Kubelet Kubelet `json:"kubelet,omitzero"`
 }
 
 // APIServer configures kube-apiserver.

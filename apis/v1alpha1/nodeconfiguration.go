@@ -72,6 +72,9 @@ type NodeConfigurationStatus struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=16
 	Components []ComponentStatus `json:"components,omitempty"`
+	// kubelet describes the kubelet, once a spec has a config for it.
+	// +optional
+	Kubelet KubeletStatus `json:"kubelet,omitzero"`
 	// certificates are kubeadm's, those in kubeconfigs and the CAs included, as of the last inspection.
 	// +optional
 	// +listType=map

@@ -38,10 +38,14 @@ type OperationList struct {
 }
 
 // OperationSpec is what to do, and how it is steered.
-// +kubebuilder:validation:XValidation:rule="[has(self.restart), has(self.renewCertificates), has(self.rewriteSecrets), has(self.custom)].exists_one(x, x)",message="set exactly one of restart, renewCertificates, rewriteSecrets and custom"
-// +kubebuilder:validation:XValidation:rule="has(self.restart) == has(oldSelf.restart) && has(self.renewCertificates) == has(oldSelf.renewCertificates) && has(self.custom) == has(oldSelf.custom)",message="what an Operation does cannot be edited: create another"
+// +kubebuilder:validation:XValidation:rule="[has(self.upgrade), has(self.restart), has(self.renewCertificates), has(self.rewriteSecrets), has(self.custom)].exists_one(x, x)",message="set exactly one of upgrade, restart, renewCertificates, rewriteSecrets and custom"
+// +kubebuilder:validation:XValidation:rule="has(self.upgrade) == has(oldSelf.upgrade) && has(self.restart) == has(oldSelf.restart) && has(self.renewCertificates) == has(oldSelf.renewCertificates) && has(self.custom) == has(oldSelf.custom)",message="what an Operation does cannot be edited: create another"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.abort) || !oldSelf.abort || has(self.abort) && self.abort",message="an abort cannot be taken back: create another Operation"
 type OperationSpec struct {
+	// upgrade upgrades the cluster.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be edited: create another Operation"
+	Upgrade *UpgradeOperation `json:"upgrade,omitempty"`
 	// restart restarts components, one node at a time.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot be edited: create another Operation"

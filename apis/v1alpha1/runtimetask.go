@@ -46,6 +46,9 @@ type RuntimeTaskSpec struct {
 
 // TaskTemplate is what a task does.
 type TaskTemplate struct {
+	// checkOnly has the commands make their checks and change nothing, as in DryRun. Such a task needs no approval.
+	// +optional
+	CheckOnly bool `json:"checkOnly,omitempty"`
 	// commands run in order.
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
@@ -59,7 +62,7 @@ type TaskTemplate struct {
 type Command struct {
 	// preflight fails unless the node is Ready and, on a control-plane node, each component could be restarted now.
 	// +optional
-	Preflight *NoOptions `json:"preflight,omitempty"`
+	Preflight *PreflightCommand `json:"preflight,omitempty"`
 	// drain cordons the node and evicts its pods, as far as their disruption budgets allow.
 	// +optional
 	Drain *DrainCommand `json:"drain,omitempty"`
@@ -78,12 +81,18 @@ type Command struct {
 	// rewriteSecrets stores every Secret of the cluster again, with a control-plane node's admin.conf.
 	// +optional
 	RewriteSecrets *NoOptions `json:"rewriteSecrets,omitempty"`
+	// upgradeComponent brings one part of the cluster to a release, as far as the skew rules allow.
+	// +optional
+	UpgradeComponent *UpgradeComponentCommand `json:"upgradeComponent,omitempty"`
+	// upgradeKubelet brings the node's kubelet to a release. It does not drain.
+	// +optional
+	UpgradeKubelet *UpgradeKubeletCommand `json:"upgradeKubelet,omitempty"`
 	// wait lets time pass.
 	// +optional
 	Wait *WaitCommand `json:"wait,omitempty"`
 }
 
-// String names the command, and the component that it restarts.
+// String names the command, and the component that it concerns.
 func (c Command) String() string {
 	switch {
 	case c.Preflight != nil:
@@ -100,6 +109,10 @@ func (c Command) String() string {
 		return "snapshotEtcd"
 	case c.RewriteSecrets != nil:
 		return "rewriteSecrets"
+	case c.UpgradeComponent != nil:
+		return "upgradeComponent " + string(c.UpgradeComponent.Component)
+	case c.UpgradeKubelet != nil:
+		return "upgradeKubelet"
 	case c.Wait != nil:
 		return "wait"
 	}

@@ -14,6 +14,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )
 
@@ -35,6 +36,8 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 				err = standGuard(cmd.Context(), o.host(cmd))
 			case purge:
 				err = o.host(cmd).Purge(cmd.Context())
+			case stageDir != "" && planFile == "":
+				err = copySelf(filepath.Join(stageDir, rehearsal.Program))
 			case stageDir != "":
 				err = stageRehearsal(cmd, o.host(cmd), planFile, stageDir)
 			case rehearsalDir != "":
@@ -51,7 +54,7 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&planFile, "plan", "", "file with the request")
-	cmd.Flags().StringVar(&stageDir, "stage", "", "folder in which to set up a rehearsal of the plan")
+	cmd.Flags().StringVar(&stageDir, "stage", "", "folder to copy this program to, and in which to set up a rehearsal of the plan")
 	cmd.Flags().StringVar(&rehearsalDir, "rehearse", "", "folder with the rehearsal to run")
 	cmd.Flags().BoolVar(&guard, "guard", false, "finish the change under way, should its writer not")
 	cmd.Flags().BoolVar(&purge, "purge", false, "remove the state folder")
@@ -83,7 +86,7 @@ func resultOf(ctx context.Context, host *manifestwriter.Host, root string, reque
 	switch command := request.Command; {
 	case command != nil && command.RewriteSecrets != nil:
 		return reconciler.RewriteSecrets(ctx, filepath.Join(root, kubeadm.Dir, "admin.conf"), request), nil
-	case command != nil && request.DryRun:
+	case request.DryRun:
 		return host.DryRun(ctx, request), nil
 	}
 	return host.Apply(ctx, request)

@@ -1,14 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -58,9 +56,8 @@ func certsListCommand(k *connection) *cobra.Command {
 }
 
 func certsRenewCommand(k *connection) *cobra.Command {
-	var dryRun, controlled bool
 	var selector string
-	var f following
+	var s starting
 	cmd := &cobra.Command{
 		Use: "renew", Short: "Renew the certificates, one node at a time",
 		Long: `Create an Operation that renews what "kubeadm certs renew all" would, one node at a time, and follow it.
@@ -71,33 +68,14 @@ A copy of admin.conf that you have made keeps its old date.`,
 			if err != nil {
 				return err
 			}
-			if manager, err := k.manager(cmd.Context()); manager == nil && !apierrors.IsForbidden(err) {
-				return cmp.Or(err, errNoOperator)
-			}
-			object := &v1alpha1.Operation{
+			return k.startOperation(cmd, s, &v1alpha1.Operation{
 				ObjectMeta: metav1.ObjectMeta{GenerateName: "renew-"},
 				Spec:       v1alpha1.OperationSpec{RenewCertificates: &v1alpha1.RenewCertificatesOperation{NodeSelector: nodes}},
-			}
-			if dryRun {
-				object.Spec.Mode = v1alpha1.ModeDryRun
-			} else if controlled {
-				object.Spec.Mode = v1alpha1.ModeControlled
-			}
-			if err := k.Create(cmd.Context(), object); err != nil {
-				return err
-			}
-			if cli.Say(cmd, "created Operation %s", object.Name); !f.follow {
-				return nil
-			}
-			return k.showOperation(cmd, object.Name, f)
+			})
 		}),
 	}
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only make the checks, on each node")
-	cmd.Flags().BoolVar(&controlled, "controlled", false, "wait for an approval before each node")
 	cmd.Flags().StringVarP(&selector, "selector", "l", "", "only the control-plane nodes with these labels")
-	cmd.Flags().BoolVar(&f.follow, "wait", true, "follow the Operation")
-	cmd.Flags().DurationVar(&f.timeout, "timeout", 0, "how long to follow (default: for ever)")
-	cmd.MarkFlagsMutuallyExclusive("dry-run", "controlled")
+	s.addFlags(cmd)
 	return cmd
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/specfile"
@@ -17,6 +18,8 @@ import (
 
 // inspectionPatience is how long a command waits for the operator to read a node that has just changed.
 const inspectionPatience = 30 * time.Second
+
+const apiAway = "The API will be away while etcd or the API server restarts."
 
 func diffCommand(k *connection) *cobra.Command {
 	var output format
@@ -70,7 +73,7 @@ func (k *connection) preview(cmd *cobra.Command, how apply, objects [][]byte) ([
 		found, err := view.Preview(ctx, proposal)
 		changes = append(changes, found...)
 		for _, node := range proposal.Nodes {
-			if why := view.CheckNode(node.Name); err == nil && why != nil {
+			if why := view.CheckNode(node.Name); err == nil && why != nil && node.Spec.Kubelet == (v1alpha1.Kubelet{}) {
 				cmd.PrintErrln("warning: a NodeConfiguration changes nothing for now:", why)
 			}
 		}
@@ -121,7 +124,7 @@ func printChanges(cmd *cobra.Command, changes []reconciler.Change) {
 	case restarts == 0 || slices.ContainsFunc(changes, func(c reconciler.Change) bool { return c.Stops }):
 		cli.Say(cmd, "\nBecause of what is refused, no component that works would restart.")
 	case slices.ContainsFunc(changes, func(c reconciler.Change) bool { return c.APIAway }):
-		cli.Say(cmd, "\nRestarts: %d, one at a time. %s", restarts, yellow.paint(cmd, "The API will be away while etcd or the API server restarts."))
+		cli.Say(cmd, "\nRestarts: %d, one at a time. %s", restarts, yellow.paint(cmd, apiAway))
 	default:
 		cli.Say(cmd, "\nRestarts: %d, one at a time. The API stays up.", restarts)
 	}

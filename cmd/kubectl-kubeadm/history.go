@@ -11,6 +11,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )
 
@@ -54,6 +55,7 @@ func redacted(settings v1alpha1.ControlPlane) (shown v1alpha1.ControlPlane) {
 		*shown.For(component) = effective.Redact(*settings.For(component))
 		effective.MergeSANs(component, &settings).Into(&shown)
 	}
+	shown.Kubelet = kubelet.Effective(settings.Kubelet, v1alpha1.Kubelet{})
 	return shown
 }
 
@@ -69,6 +71,9 @@ func changed(from, to v1alpha1.ControlPlane) (all []string) {
 		if len(fields) > 0 {
 			all = append(all, component.SpecField()+": "+strings.Join(fields, ", "))
 		}
+	}
+	if fields := kubelet.Changed(from.Kubelet, to.Kubelet); len(fields) > 0 {
+		all = append(all, "kubelet: "+strings.Join(fields, ", "))
 	}
 	return all
 }

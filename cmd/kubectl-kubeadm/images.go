@@ -1,11 +1,15 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
 
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
@@ -13,11 +17,13 @@ import (
 
 func imagesCommand(k *connection) *cobra.Command {
 	var output format
+	var d destination
+	var release string
 	cmd := &cobra.Command{
 		Use:     "list",
 		Short:   "List every image that the operator runs in this cluster",
-		Long:    "List the operator's image, and those of the control plane, which rehearsals run. No other is ever pulled.",
-		Example: "  kubectl kubeadm images list",
+		Long:    "List the operator's image, and those of the control plane, which rehearsals run.\nWith --kubernetes-version, also those of every hop of that upgrade. No other is ever pulled.",
+		Example: "  kubectl kubeadm images list\n  kubectl kubeadm images list --kubernetes-version=v1.34.3",
 		Args:    cobra.NoArgs,
 		RunE: k.connected(func(cmd *cobra.Command, _ []string) error {
 			survey, err := reconciler.SurveyCluster(cmd.Context(), k)
@@ -39,11 +45,39 @@ func imagesCommand(k *connection) *cobra.Command {
 					}
 				}
 			}
+			if release != "" {
+				more, err := k.upgradeImages(cmd.Context(), survey, &d, release)
+				if err != nil {
+					return err
+				}
+				images = append(images, more...)
+			}
 			slices.Sort(images[1:])
 			images = slices.Compact(images)
 			return show(cmd, output, images, func() { cli.Say(cmd, "%s", strings.Join(images, "\n")) })
 		}),
 	}
+	cmd.Flags().StringVar(&release, "kubernetes-version", "", "a version, or a marker such as stable, to upgrade to")
+	d.addFlags(cmd)
 	output.addFlag(cmd)
 	return cmd
+}
+
+// upgradeImages needs no operator. With one, its specs say where the kubelets come from.
+func (k *connection) upgradeImages(ctx context.Context, survey *reconciler.Survey, d *destination, release string) ([]string, error) {
+	objects, err := k.state(ctx)
+	if meta.IsNoMatchError(err) || errors.Is(err, errNoCluster) {
+		objects = &state{Cluster: &v1alpha1.ClusterConfiguration{}}
+	} else if err != nil {
+		return nil, err
+	}
+	to, err := d.resolve(ctx, release, objects.Cluster.Spec.Upgrade.Via)
+	if err != nil {
+		return nil, err
+	}
+	kubelets := []v1alpha1.KubeletUpgrade{objects.Cluster.Spec.Kubelet.Upgrade}
+	for _, node := range objects.Nodes {
+		kubelets = append(kubelets, node.Spec.Kubelet.Upgrade.Over(kubelets[0]))
+	}
+	return survey.UpgradeImages(ctx, k, to, kubelets)
 }

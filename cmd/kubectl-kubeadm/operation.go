@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,6 +38,38 @@ func operationCommand(k *connection) *cobra.Command {
 		k.steer("retry NAME [NODE]", "Run a failed command again", func(t *tree, node string) (string, error) { return t.recover(node, v1alpha1.RecoveryRetry) }),
 		k.steer("skip NAME [NODE]", "Go on without a failed command", func(t *tree, node string) (string, error) { return t.recover(node, v1alpha1.RecoverySkip) }),
 	)
+}
+
+// starting is the flags of a command that creates an Operation.
+type starting struct {
+	following
+	dryRun, controlled bool
+}
+
+func (s *starting) addFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&s.dryRun, "dry-run", false, "only make the checks, on each node")
+	cmd.Flags().BoolVar(&s.controlled, "controlled", false, "wait for an approval before each task")
+	cmd.Flags().BoolVar(&s.follow, "wait", true, "follow the Operation")
+	cmd.Flags().DurationVar(&s.timeout, "timeout", 0, "how long to follow (default: for ever)")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "controlled")
+}
+
+func (k *connection) startOperation(cmd *cobra.Command, s starting, object *v1alpha1.Operation) error {
+	if manager, err := k.manager(cmd.Context()); manager == nil && !apierrors.IsForbidden(err) {
+		return cmp.Or(err, errNoOperator)
+	}
+	if s.dryRun {
+		object.Spec.Mode = v1alpha1.ModeDryRun
+	} else if s.controlled {
+		object.Spec.Mode = v1alpha1.ModeControlled
+	}
+	if err := k.Create(cmd.Context(), object); err != nil {
+		return err
+	}
+	if cli.Say(cmd, "created Operation %s", object.Name); !s.follow {
+		return nil
+	}
+	return k.showOperation(cmd, object.Name, s.following)
 }
 
 // steer returns a command that edits an Operation which has not finished.
@@ -76,7 +109,7 @@ func (t *tree) approve(node string, all bool) (string, error) {
 	var said []string
 	for _, task := range t.tasks(node) {
 		approval := v1alpha1.TaskApproval{Task: task.Name}
-		if len(task.Status.Commands) == 0 && !slices.Contains(spec.Approvals, approval) && (all || len(said) == 0 && (node != "" || task.Status.Phase == v1alpha1.PhaseAwaitingApproval)) {
+		if len(task.Status.Commands) == 0 && !task.Spec.CheckOnly && !slices.Contains(spec.Approvals, approval) && (all || len(said) == 0 && (node != "" || task.Status.Phase == v1alpha1.PhaseAwaitingApproval)) {
 			spec.Approvals, said = append(spec.Approvals, approval), append(said, "approved "+task.Name)
 		}
 	}

@@ -149,9 +149,9 @@ func (o *state) approve(rollout *v1alpha1.Rollout, only []string, all bool) (sai
 	}
 	var approvals []v1alpha1.Approval
 	for _, node := range o.Nodes {
-		for _, component := range v1alpha1.Components() {
-			c := node.Status.Component(component)
-			if c == nil || c.Change == "" {
+		kubelet := v1alpha1.ComponentStatus{Name: kubeletColumn, Change: node.Status.Kubelet.Change, Drift: node.Status.Kubelet.Drift}
+		for _, c := range append(slices.Clone(node.Status.Components), kubelet) {
+			if c.Change == "" {
 				continue
 			}
 			approval := v1alpha1.Approval{Node: node.Name, Change: c.Change}
@@ -159,7 +159,7 @@ func (o *state) approve(rollout *v1alpha1.Rollout, only []string, all bool) (sai
 			if slices.Contains(rollout.Approvals, approval) {
 				approvals = append(approvals, approval)
 			} else if chosen && (all || said == "") {
-				approvals, said = append(approvals, approval), said+fmt.Sprintf("approved %s on %s: %s\n", component, node.Name, effective.Describe(c.Drift))
+				approvals, said = append(approvals, approval), said+fmt.Sprintf("approved %s on %s: %s\n", c.Name, node.Name, effective.Describe(c.Drift))
 			}
 		}
 	}

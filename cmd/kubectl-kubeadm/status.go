@@ -128,7 +128,7 @@ func ready(conditions []metav1.Condition, generation int64) metav1.Condition {
 // byItself are the reasons that may go with no one's help.
 var byItself = []string{
 	reasonUnseen, v1alpha1.ReasonInspecting, v1alpha1.ReasonRehearsing, v1alpha1.ReasonWriting, v1alpha1.ReasonProbation, v1alpha1.ReasonStarting,
-	v1alpha1.ReasonQueued, v1alpha1.ReasonWaitingAtGate, v1alpha1.ReasonNodeNotReady,
+	v1alpha1.ReasonQueued, v1alpha1.ReasonWaitingAtGate, v1alpha1.ReasonNodeNotReady, v1alpha1.ReasonUpgrading,
 	// Somebody who follows a rollout in one window may steer it in another.
 	v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonPaused, v1alpha1.ReasonHeld,
 }
@@ -153,7 +153,12 @@ func (o *state) summary() *summary {
 				s.Notes = append(s.Notes, fmt.Sprintf("warning: %s: %s", c.Name, warning))
 			}
 		}
-		s.Nodes = append(s.Nodes, row)
+		if node.Status.Kubelet.DesiredRevision != "" {
+			row.Components[kubeletColumn] = kubeletState(node.Status.Kubelet)
+		}
+		if len(node.Status.Components) > 0 || own.Reason != v1alpha1.ReasonConverged { // a worker is shown only while it needs a look
+			s.Nodes = append(s.Nodes, row)
+		}
 	}
 	for _, warning := range slices.Concat(o.Cluster.Status.KubeadmConfig.Warnings, o.Cluster.Status.Certificates.Warnings) {
 		s.Notes = append(s.Notes, "warning: "+warning)
@@ -167,7 +172,18 @@ func (o *state) summary() *summary {
 	return s
 }
 
-const inSync = "in sync"
+const (
+	inSync                           = "in sync"
+	kubeletColumn v1alpha1.Component = "kubelet"
+)
+
+func kubeletState(k v1alpha1.KubeletStatus) string {
+	if k.LastCheck != nil && k.LastCheck.Refusal != "" {
+		return "refused"
+	}
+	// The one flag stands for a comparison that has been made.
+	return componentState(v1alpha1.ComponentStatus{Change: k.Change, Drift: k.Drift, LastAttempt: k.LastAttempt, Args: make([]v1alpha1.EffectiveArg, 1)}, k.AppliedRevision != k.DesiredRevision)
+}
 
 func componentState(c v1alpha1.ComponentStatus, doubtful bool) string {
 	attempt, rehearsal := c.LastAttempt, c.LastRehearsal
@@ -196,14 +212,17 @@ func componentState(c v1alpha1.ComponentStatus, doubtful bool) string {
 }
 
 func (s *summary) print(cmd *cobra.Command) {
-	head := []string{"NODE"}
-	for _, component := range v1alpha1.Components() {
+	head, columns := []string{"NODE"}, v1alpha1.Components()
+	if slices.ContainsFunc(s.Nodes, func(n nodeSummary) bool { return n.Components[kubeletColumn] != "" }) {
+		columns = append(columns, kubeletColumn)
+	}
+	for _, component := range columns {
 		head = append(head, plain.paint(cmd, strings.ToUpper(strings.TrimPrefix(string(component), "kube-"))))
 	}
 	rows := []string{strings.Join(append(head, "STATE"), "\t")}
 	for _, node := range s.Nodes {
 		cells := []string{node.Name}
-		for _, component := range v1alpha1.Components() {
+		for _, component := range columns {
 			switch text := node.Components[component]; text {
 			case "":
 				cells = append(cells, plain.paint(cmd, "-"))

@@ -1085,6 +1085,73 @@ spec:
                       rule: '!has(self.extraVolumes) || !has(self.removeVolumes) ||
                         self.extraVolumes.all(x, !(x.name in self.removeVolumes))'
                 type: object
+              kubelet:
+                description: kubelet configures the kubelets.
+                properties:
+                  allowRestart:
+                    description: allowRestart lets a Job with hostPID restart the
+                      kubelet. Without it a change of config waits.
+                    type: boolean
+                  config:
+                    description: config is a part of a KubeletConfiguration, of at
+                      most 32 KiB. Maps merge by key, and lists are replaced.
+                    maxProperties: 256
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  upgrade:
+                    description: upgrade says how the kubelet gets a new version.
+                    properties:
+                      drain:
+                        description: drain says how the node is drained first.
+                        properties:
+                          deleteEmptyDirData:
+                            description: deleteEmptyDirData also evicts pods with
+                              an emptyDir, whose data is then lost. Otherwise such
+                              a pod fails the drain.
+                            type: boolean
+                          deleteUnmanagedPods:
+                            description: deleteUnmanagedPods also evicts pods that
+                              no controller would make again. Otherwise such a pod
+                              fails the drain.
+                            type: boolean
+                          timeout:
+                            default: 10m
+                            description: timeout is when the drain fails. It is never
+                              forced.
+                            maxLength: 32
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a duration of at least 1s
+                              rule: duration(self) >= duration('1s')
+                        type: object
+                      image:
+                        description: image holds the program, on its PATH or as /kubelet.
+                          It is named without a tag, which is the version.
+                        maxLength: 512
+                        pattern: ^([A-Za-z0-9.-]+(:[0-9]+)?/)?[a-z0-9]([a-z0-9._/-]*[a-z0-9])?$
+                        type: string
+                      method:
+                        description: |-
+                          method is Manual, the default, where the task waits for you to install it; or Image, where a Job swaps the
+                          program. Image needs image and allowRestart.
+                        enum:
+                        - Manual
+                        - Image
+                        type: string
+                      path:
+                        description: path is where the node has the program, by default
+                          /usr/bin/kubelet.
+                        maxLength: 256
+                        pattern: ^(/[A-Za-z0-9_][A-Za-z0-9._-]*)+/kubelet$
+                        type: string
+                    type: object
+                type: object
+              kubernetesVersion:
+                description: kubernetesVersion is a floor. If a component runs a lower
+                  one, an Operation is created that upgrades the cluster.
+                maxLength: 16
+                pattern: ^v[0-9]+\.[0-9]+\.[0-9]+$
+                type: string
               rollout:
                 default: {}
                 description: rollout says when and how changes reach the nodes.
@@ -1541,6 +1608,29 @@ spec:
                   updateKubeadmConfig has the settings written into the ConfigMap kubeadm-config once they run everywhere, so that
                   kubeadm keeps them at a join or an upgrade. Set it to false where another tool owns that ConfigMap.
                 type: boolean
+              upgrade:
+                description: upgrade says how that Operation runs.
+                properties:
+                  mode:
+                    description: mode is the Operation's. By default it is Controlled,
+                      so that nothing changes before an approval.
+                    enum:
+                    - Auto
+                    - Controlled
+                    - DryRun
+                    type: string
+                  via:
+                    description: via are the patch releases to hop through, where
+                      not the built-in ones.
+                    items:
+                      description: Version is a release of Kubernetes, such as v1.34.3.
+                      maxLength: 16
+                      pattern: ^v[0-9]+\.[0-9]+\.[0-9]+$
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
             type: object
           status:
             default:
@@ -2659,6 +2749,67 @@ spec:
                         - message: a name may not be in both extraVolumes and removeVolumes
                           rule: '!has(self.extraVolumes) || !has(self.removeVolumes)
                             || self.extraVolumes.all(x, !(x.name in self.removeVolumes))'
+                    type: object
+                  kubelet:
+                    description: kubelet configures the kubelets.
+                    properties:
+                      allowRestart:
+                        description: allowRestart lets a Job with hostPID restart
+                          the kubelet. Without it a change of config waits.
+                        type: boolean
+                      config:
+                        description: config is a part of a KubeletConfiguration, of
+                          at most 32 KiB. Maps merge by key, and lists are replaced.
+                        maxProperties: 256
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      upgrade:
+                        description: upgrade says how the kubelet gets a new version.
+                        properties:
+                          drain:
+                            description: drain says how the node is drained first.
+                            properties:
+                              deleteEmptyDirData:
+                                description: deleteEmptyDirData also evicts pods with
+                                  an emptyDir, whose data is then lost. Otherwise
+                                  such a pod fails the drain.
+                                type: boolean
+                              deleteUnmanagedPods:
+                                description: deleteUnmanagedPods also evicts pods
+                                  that no controller would make again. Otherwise such
+                                  a pod fails the drain.
+                                type: boolean
+                              timeout:
+                                default: 10m
+                                description: timeout is when the drain fails. It is
+                                  never forced.
+                                maxLength: 32
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a duration of at least 1s
+                                  rule: duration(self) >= duration('1s')
+                            type: object
+                          image:
+                            description: image holds the program, on its PATH or as
+                              /kubelet. It is named without a tag, which is the version.
+                            maxLength: 512
+                            pattern: ^([A-Za-z0-9.-]+(:[0-9]+)?/)?[a-z0-9]([a-z0-9._/-]*[a-z0-9])?$
+                            type: string
+                          method:
+                            description: |-
+                              method is Manual, the default, where the task waits for you to install it; or Image, where a Job swaps the
+                              program. Image needs image and allowRestart.
+                            enum:
+                            - Manual
+                            - Image
+                            type: string
+                          path:
+                            description: path is where the node has the program, by
+                              default /usr/bin/kubelet.
+                            maxLength: 256
+                            pattern: ^(/[A-Za-z0-9_][A-Za-z0-9._-]*)+/kubelet$
+                            type: string
+                        type: object
                     type: object
                   scheduler:
                     description: scheduler configures kube-scheduler.

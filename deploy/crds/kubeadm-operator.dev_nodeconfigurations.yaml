@@ -1060,6 +1060,67 @@ spec:
                       rule: '!has(self.extraVolumes) || !has(self.removeVolumes) ||
                         self.extraVolumes.all(x, !(x.name in self.removeVolumes))'
                 type: object
+              kubelet:
+                description: kubelet configures the kubelets.
+                properties:
+                  allowRestart:
+                    description: allowRestart lets a Job with hostPID restart the
+                      kubelet. Without it a change of config waits.
+                    type: boolean
+                  config:
+                    description: config is a part of a KubeletConfiguration, of at
+                      most 32 KiB. Maps merge by key, and lists are replaced.
+                    maxProperties: 256
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  upgrade:
+                    description: upgrade says how the kubelet gets a new version.
+                    properties:
+                      drain:
+                        description: drain says how the node is drained first.
+                        properties:
+                          deleteEmptyDirData:
+                            description: deleteEmptyDirData also evicts pods with
+                              an emptyDir, whose data is then lost. Otherwise such
+                              a pod fails the drain.
+                            type: boolean
+                          deleteUnmanagedPods:
+                            description: deleteUnmanagedPods also evicts pods that
+                              no controller would make again. Otherwise such a pod
+                              fails the drain.
+                            type: boolean
+                          timeout:
+                            default: 10m
+                            description: timeout is when the drain fails. It is never
+                              forced.
+                            maxLength: 32
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a duration of at least 1s
+                              rule: duration(self) >= duration('1s')
+                        type: object
+                      image:
+                        description: image holds the program, on its PATH or as /kubelet.
+                          It is named without a tag, which is the version.
+                        maxLength: 512
+                        pattern: ^([A-Za-z0-9.-]+(:[0-9]+)?/)?[a-z0-9]([a-z0-9._/-]*[a-z0-9])?$
+                        type: string
+                      method:
+                        description: |-
+                          method is Manual, the default, where the task waits for you to install it; or Image, where a Job swaps the
+                          program. Image needs image and allowRestart.
+                        enum:
+                        - Manual
+                        - Image
+                        type: string
+                      path:
+                        description: path is where the node has the program, by default
+                          /usr/bin/kubelet.
+                        maxLength: 256
+                        pattern: ^(/[A-Za-z0-9_][A-Za-z0-9._-]*)+/kubelet$
+                        type: string
+                    type: object
+                type: object
               paused:
                 description: paused keeps new changes from starting on this node.
                   The other nodes go on.
@@ -2704,6 +2765,67 @@ spec:
                           rule: '!has(self.extraVolumes) || !has(self.removeVolumes)
                             || self.extraVolumes.all(x, !(x.name in self.removeVolumes))'
                     type: object
+                  kubelet:
+                    description: kubelet configures the kubelets.
+                    properties:
+                      allowRestart:
+                        description: allowRestart lets a Job with hostPID restart
+                          the kubelet. Without it a change of config waits.
+                        type: boolean
+                      config:
+                        description: config is a part of a KubeletConfiguration, of
+                          at most 32 KiB. Maps merge by key, and lists are replaced.
+                        maxProperties: 256
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      upgrade:
+                        description: upgrade says how the kubelet gets a new version.
+                        properties:
+                          drain:
+                            description: drain says how the node is drained first.
+                            properties:
+                              deleteEmptyDirData:
+                                description: deleteEmptyDirData also evicts pods with
+                                  an emptyDir, whose data is then lost. Otherwise
+                                  such a pod fails the drain.
+                                type: boolean
+                              deleteUnmanagedPods:
+                                description: deleteUnmanagedPods also evicts pods
+                                  that no controller would make again. Otherwise such
+                                  a pod fails the drain.
+                                type: boolean
+                              timeout:
+                                default: 10m
+                                description: timeout is when the drain fails. It is
+                                  never forced.
+                                maxLength: 32
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a duration of at least 1s
+                                  rule: duration(self) >= duration('1s')
+                            type: object
+                          image:
+                            description: image holds the program, on its PATH or as
+                              /kubelet. It is named without a tag, which is the version.
+                            maxLength: 512
+                            pattern: ^([A-Za-z0-9.-]+(:[0-9]+)?/)?[a-z0-9]([a-z0-9._/-]*[a-z0-9])?$
+                            type: string
+                          method:
+                            description: |-
+                              method is Manual, the default, where the task waits for you to install it; or Image, where a Job swaps the
+                              program. Image needs image and allowRestart.
+                            enum:
+                            - Manual
+                            - Image
+                            type: string
+                          path:
+                            description: path is where the node has the program, by
+                              default /usr/bin/kubelet.
+                            maxLength: 256
+                            pattern: ^(/[A-Za-z0-9_][A-Za-z0-9._-]*)+/kubelet$
+                            type: string
+                        type: object
+                    type: object
                   scheduler:
                     description: scheduler configures kube-scheduler.
                     properties:
@@ -3033,6 +3155,142 @@ spec:
                     - message: a name may not be in both extraVolumes and removeVolumes
                       rule: '!has(self.extraVolumes) || !has(self.removeVolumes) ||
                         self.extraVolumes.all(x, !(x.name in self.removeVolumes))'
+                type: object
+              kubelet:
+                description: kubelet describes the kubelet, once a spec has a config
+                  for it.
+                properties:
+                  appliedRevision:
+                    description: appliedRevision is the last revision that the kubelet's
+                      file was seen to hold.
+                    maxLength: 64
+                    type: string
+                  change:
+                    description: change names the step that is still to be made, for
+                      spec.rollout.approvals and allowUnsafe.
+                    maxLength: 64
+                    type: string
+                  desiredRevision:
+                    description: desiredRevision is the digest of the effective config.
+                    maxLength: 64
+                    type: string
+                  drift:
+                    description: drift is how the file differs from the effective
+                      config, as far as the first fields go.
+                    items:
+                      description: Drift is one difference between a manifest and
+                        the effective config.
+                      properties:
+                        actual:
+                          description: actual is the manifest's value. It is left
+                            out where the manifest has none.
+                          maxLength: 1024
+                          type: string
+                        desired:
+                          description: desired is the effective value. It is left
+                            out where there should be none.
+                          maxLength: 1024
+                          type: string
+                        field:
+                          description: field is what differs, such as --v, env[GOGC]
+                            or volume[audit].
+                          maxLength: 1024
+                          type: string
+                      required:
+                      - field
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  fields:
+                    description: fields are those that the specs have set here. One
+                      that leaves them gets kubeadm's value back.
+                    items:
+                      maxLength: 512
+                      type: string
+                    maxItems: 1024
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  lastAttempt:
+                    description: lastAttempt is the latest write, finished or not.
+                    properties:
+                      completionTime:
+                        description: completionTime is when its result came in.
+                        format: date-time
+                        type: string
+                      job:
+                        description: job is the writer Job's name in the operator's
+                          namespace. It is pruned once its result is here.
+                        maxLength: 63
+                        type: string
+                      message:
+                        description: message says what was changed, or why not, in
+                          the component's own words where it left any.
+                        maxLength: 4096
+                        type: string
+                      number:
+                        description: number counts the writes to this component on
+                          this node.
+                        format: int64
+                        type: integer
+                      outcome:
+                        description: outcome is how it ended. It is empty while the
+                          Job runs.
+                        enum:
+                        - Applied
+                        - Unchanged
+                        - Stale
+                        - Held
+                        - Refused
+                        - RolledBack
+                        - Failed
+                        - Unknown
+                        type: string
+                      retry:
+                        description: retry is the value that spec.rollout.retry had.
+                        maxLength: 256
+                        type: string
+                      revision:
+                        description: revision is what was to be written.
+                        maxLength: 64
+                        type: string
+                      startTime:
+                        description: startTime is when the write was decided on.
+                        format: date-time
+                        type: string
+                      superseded:
+                        description: superseded is true once a failed attempt no longer
+                          stops the rollout.
+                        type: boolean
+                    required:
+                    - job
+                    - number
+                    - revision
+                    - startTime
+                    type: object
+                  lastCheck:
+                    description: lastCheck is the latest reading of the file.
+                    properties:
+                      held:
+                        description: held is true if the node's hold file kept writers
+                          off.
+                        type: boolean
+                      refusal:
+                        description: refusal says why the change would not be made.
+                        maxLength: 4096
+                        type: string
+                      subject:
+                        description: subject is the digest of what was asked.
+                        maxLength: 64
+                        type: string
+                      time:
+                        description: time is when the answer came in.
+                        format: date-time
+                        type: string
+                    required:
+                    - subject
+                    - time
+                    type: object
                 type: object
               nodeUID:
                 description: nodeUID is the Node that this status describes. A new

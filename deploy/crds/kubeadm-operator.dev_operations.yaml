@@ -165,6 +165,11 @@ spec:
                         template:
                           description: template is what each task does.
                           properties:
+                            checkOnly:
+                              description: checkOnly has the commands make their checks
+                                and change nothing, as in DryRun. Such a task needs
+                                no approval.
+                              type: boolean
                             commands:
                               description: commands run in order.
                               items:
@@ -203,6 +208,35 @@ spec:
                                     description: preflight fails unless the node is
                                       Ready and, on a control-plane node, each component
                                       could be restarted now.
+                                    properties:
+                                      upgrade:
+                                        description: 'upgrade, if set, adds the checks
+                                          for that upgrade: the skew rules, the whole
+                                          control plane, and removed APIs.'
+                                        properties:
+                                          version:
+                                            description: version is the release to
+                                              end at. It may not be below one that
+                                              runs.
+                                            maxLength: 16
+                                            pattern: ^v[0-9]+\.[0-9]+\.[0-9]+$
+                                            type: string
+                                          via:
+                                            description: via are the patch releases
+                                              to hop through, where not the built-in
+                                              ones.
+                                            items:
+                                              description: Version is a release of
+                                                Kubernetes, such as v1.34.3.
+                                              maxLength: 16
+                                              pattern: ^v[0-9]+\.[0-9]+\.[0-9]+$
+                                              type: string
+                                            maxItems: 16
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - version
+                                        type: object
                                     type: object
                                   renewCertificates:
                                     description: renewCertificates renews those of
@@ -245,6 +279,47 @@ spec:
                                   uncordon:
                                     description: uncordon lets pods be scheduled on
                                       the node again.
+                                    type: object
+                                  upgradeComponent:
+                                    description: upgradeComponent brings one part
+                                      of the cluster to a release, as far as the skew
+                                      rules allow.
+                                    properties:
+                                      component:
+                                        description: |-
+                                          component is a static pod; etcd-patch, the patch release that etcd needs before its next minor; kubelet-files,
+                                          which are kubeadm's beside the kubelet; or one of kubeadm, kube-proxy and coredns, which are the whole cluster's.
+                                        enum:
+                                        - etcd-patch
+                                        - etcd
+                                        - kube-apiserver
+                                        - kube-controller-manager
+                                        - kube-scheduler
+                                        - kubeadm
+                                        - kube-proxy
+                                        - kubelet-files
+                                        - coredns
+                                        type: string
+                                      version:
+                                        description: version is that of Kubernetes.
+                                        maxLength: 16
+                                        pattern: ^v[0-9]+\.[0-9]+\.[0-9]+$
+                                        type: string
+                                    required:
+                                    - component
+                                    - version
+                                    type: object
+                                  upgradeKubelet:
+                                    description: upgradeKubelet brings the node's
+                                      kubelet to a release. It does not drain.
+                                    properties:
+                                      version:
+                                        description: version is that of Kubernetes.
+                                        maxLength: 16
+                                        pattern: ^v[0-9]+\.[0-9]+\.[0-9]+$
+                                        type: string
+                                    required:
+                                    - version
                                     type: object
                                   wait:
                                     description: wait lets time pass.
@@ -456,15 +531,42 @@ spec:
                 description: rewriteSecrets stores every Secret again, under the encryption
                   key that is now in front.
                 type: object
+              upgrade:
+                description: upgrade upgrades the cluster.
+                properties:
+                  version:
+                    description: version is the release to end at. It may not be below
+                      one that runs.
+                    maxLength: 16
+                    pattern: ^v[0-9]+\.[0-9]+\.[0-9]+$
+                    type: string
+                  via:
+                    description: via are the patch releases to hop through, where
+                      not the built-in ones.
+                    items:
+                      description: Version is a release of Kubernetes, such as v1.34.3.
+                      maxLength: 16
+                      pattern: ^v[0-9]+\.[0-9]+\.[0-9]+$
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - version
+                type: object
+                x-kubernetes-validations:
+                - message: 'cannot be edited: create another Operation'
+                  rule: self == oldSelf
             type: object
             x-kubernetes-validations:
-            - message: set exactly one of restart, renewCertificates, rewriteSecrets
+            - message: set exactly one of upgrade, restart, renewCertificates, rewriteSecrets
                 and custom
-              rule: '[has(self.restart), has(self.renewCertificates), has(self.rewriteSecrets),
-                has(self.custom)].exists_one(x, x)'
+              rule: '[has(self.upgrade), has(self.restart), has(self.renewCertificates),
+                has(self.rewriteSecrets), has(self.custom)].exists_one(x, x)'
             - message: 'what an Operation does cannot be edited: create another'
-              rule: has(self.restart) == has(oldSelf.restart) && has(self.renewCertificates)
-                == has(oldSelf.renewCertificates) && has(self.custom) == has(oldSelf.custom)
+              rule: has(self.upgrade) == has(oldSelf.upgrade) && has(self.restart)
+                == has(oldSelf.restart) && has(self.renewCertificates) == has(oldSelf.renewCertificates)
+                && has(self.custom) == has(oldSelf.custom)
             - message: 'an abort cannot be taken back: create another Operation'
               rule: '!has(oldSelf.abort) || !oldSelf.abort || has(self.abort) && self.abort'
           status:

@@ -129,6 +129,10 @@ spec:
               template:
                 description: template is what each task does.
                 properties:
+                  checkOnly:
+                    description: checkOnly has the commands make their checks and
+                      change nothing, as in DryRun. Such a task needs no approval.
+                    type: boolean
                   commands:
                     description: commands run in order.
                     items:
@@ -165,6 +169,33 @@ spec:
                           description: preflight fails unless the node is Ready and,
                             on a control-plane node, each component could be restarted
                             now.
+                          properties:
+                            upgrade:
+                              description: 'upgrade, if set, adds the checks for that
+                                upgrade: the skew rules, the whole control plane,
+                                and removed APIs.'
+                              properties:
+                                version:
+                                  description: version is the release to end at. It
+                                    may not be below one that runs.
+                                  maxLength: 16
+                                  pattern: ^v[0-9]+\.[0-9]+\.[0-9]+$
+                                  type: string
+                                via:
+                                  description: via are the patch releases to hop through,
+                                    where not the built-in ones.
+                                  items:
+                                    description: Version is a release of Kubernetes,
+                                      such as v1.34.3.
+                                    maxLength: 16
+                                    pattern: ^v[0-9]+\.[0-9]+\.[0-9]+$
+                                    type: string
+                                  maxItems: 16
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - version
+                              type: object
                           type: object
                         renewCertificates:
                           description: renewCertificates renews those of a control-plane
@@ -205,6 +236,46 @@ spec:
                         uncordon:
                           description: uncordon lets pods be scheduled on the node
                             again.
+                          type: object
+                        upgradeComponent:
+                          description: upgradeComponent brings one part of the cluster
+                            to a release, as far as the skew rules allow.
+                          properties:
+                            component:
+                              description: |-
+                                component is a static pod; etcd-patch, the patch release that etcd needs before its next minor; kubelet-files,
+                                which are kubeadm's beside the kubelet; or one of kubeadm, kube-proxy and coredns, which are the whole cluster's.
+                              enum:
+                              - etcd-patch
+                              - etcd
+                              - kube-apiserver
+                              - kube-controller-manager
+                              - kube-scheduler
+                              - kubeadm
+                              - kube-proxy
+                              - kubelet-files
+                              - coredns
+                              type: string
+                            version:
+                              description: version is that of Kubernetes.
+                              maxLength: 16
+                              pattern: ^v[0-9]+\.[0-9]+\.[0-9]+$
+                              type: string
+                          required:
+                          - component
+                          - version
+                          type: object
+                        upgradeKubelet:
+                          description: upgradeKubelet brings the node's kubelet to
+                            a release. It does not drain.
+                          properties:
+                            version:
+                              description: version is that of Kubernetes.
+                              maxLength: 16
+                              pattern: ^v[0-9]+\.[0-9]+\.[0-9]+$
+                              type: string
+                          required:
+                          - version
                           type: object
                         wait:
                           description: wait lets time pass.

@@ -1,6 +1,8 @@
 package effective
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -26,6 +28,15 @@ type Target struct {
 	Loaded map[string]string `json:"loaded,omitempty"`
 	// SANs are the names that the component's certificates must have.
 	SANs SANs `json:"sans,omitempty"`
+	// Upgrade, if set, is the one way in which the image changes.
+	Upgrade *Upgrade `json:"upgrade,omitempty"`
+}
+
+// Upgrade is an image, and the release of Kubernetes whose kubeadm would write it.
+type Upgrade struct {
+	Image string `json:"image"`
+	// Version is empty for a change of the image alone.
+	Version v1alpha1.Version `json:"version,omitempty"`
 }
 
 // Render returns what pod should become, and how it differs from that. With no drift, nothing is to be written.
@@ -55,6 +66,12 @@ func (t Target) render(pod *corev1.Pod) (*corev1.Pod, error) {
 	if err != nil {
 		return nil, err
 	}
+	if u := t.Upgrade; u != nil {
+		t.Facts.Version = cmp.Or(string(u.Version), t.Facts.Version)
+		if err := kubeadm.Upgrade(t.Component, base, u.Image, u.Version); err != nil {
+			return nil, err
+		}
+	}
 	settings, err := t.expanded()
 	if err != nil {
 		return nil, err
@@ -82,6 +99,9 @@ func (t Target) render(pod *corev1.Pod) (*corev1.Pod, error) {
 	patched, err := withPatches(managed, t.Component, settings.Patches)
 	if err != nil {
 		return nil, err
+	}
+	if t.Upgrade != nil && staticpod.Image(patched, string(t.Component)) != t.Upgrade.Image {
+		return nil, errors.New("a patch sets the image, so no upgrade can: take that out of the patch")
 	}
 	if len(settings.Patches) > 0 {
 		if note.Patch, err = undoPatch(patched, managed, t.Component, want, defaults); err != nil {

@@ -42,6 +42,17 @@ type Config struct {
 	Settings v1alpha1.ControlPlane
 	// CertificateValidity is how long a new certificate lasts.
 	CertificateValidity time.Duration
+
+	imageRepository string
+	etcd, dns       imageBlock
+	proxy           imageBlock
+}
+
+// imageBlock is what kubeadm's configuration says about an image of its own, or about an add-on.
+type imageBlock struct {
+	ImageRepository string `json:"imageRepository"`
+	ImageTag        string `json:"imageTag"`
+	Disabled        bool   `json:"disabled"`
 }
 
 // ClusterFacts are the values from which kubeadm derives flags on every node.
@@ -163,6 +174,9 @@ func decodeConfig[A extraArgs](document yamledit.Document) (*Config, error) {
 		KubernetesVersion         string          `json:"kubernetesVersion"`
 		ControlPlaneEndpoint      string          `json:"controlPlaneEndpoint"`
 		ClusterName               string          `json:"clusterName"`
+		ImageRepository           string          `json:"imageRepository"`
+		DNS                       imageBlock      `json:"dns"`
+		Proxy                     imageBlock      `json:"proxy"`
 		CertificatesDir           string          `json:"certificatesDir"`
 		CertificateValidityPeriod metav1.Duration `json:"certificateValidityPeriod"`
 		Networking                struct {
@@ -175,11 +189,13 @@ func decodeConfig[A extraArgs](document yamledit.Document) (*Config, error) {
 		Scheduler         componentBlock[A] `json:"scheduler"`
 		Etcd              struct {
 			Local struct {
-				DataDir        string            `json:"dataDir"`
-				ExtraArgs      A                 `json:"extraArgs"`
-				ExtraEnvs      []v1alpha1.EnvVar `json:"extraEnvs"`
-				ServerCertSANs []string          `json:"serverCertSANs"`
-				PeerCertSANs   []string          `json:"peerCertSANs"`
+				ImageRepository string            `json:"imageRepository"`
+				ImageTag        string            `json:"imageTag"`
+				DataDir         string            `json:"dataDir"`
+				ExtraArgs       A                 `json:"extraArgs"`
+				ExtraEnvs       []v1alpha1.EnvVar `json:"extraEnvs"`
+				ServerCertSANs  []string          `json:"serverCertSANs"`
+				PeerCertSANs    []string          `json:"peerCertSANs"`
 			} `json:"local"`
 			External *ExternalEtcd `json:"external"`
 		} `json:"etcd"`
@@ -191,6 +207,10 @@ func decodeConfig[A extraArgs](document yamledit.Document) (*Config, error) {
 		KubernetesVersion:    file.KubernetesVersion,
 		ControlPlaneEndpoint: file.ControlPlaneEndpoint,
 		CertificateValidity:  cmp.Or(max(0, file.CertificateValidityPeriod.Duration), DefaultCertificateValidity),
+		imageRepository:      cmp.Or(file.ImageRepository, defaultImageRepository),
+		etcd:                 imageBlock{ImageRepository: file.Etcd.Local.ImageRepository, ImageTag: file.Etcd.Local.ImageTag},
+		dns:                  file.DNS,
+		proxy:                file.Proxy,
 		Facts: ClusterFacts{
 			ClusterName:     cmp.Or(file.ClusterName, "kubernetes"),
 			CertificatesDir: cmp.Or(file.CertificatesDir, defaultCertificatesDir),

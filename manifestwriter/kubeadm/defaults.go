@@ -49,13 +49,16 @@ func DefaultsFor(component v1alpha1.Component, pod *corev1.Pod, extra []v1alpha1
 		if own == "" && facts.Version == "" {
 			return nil, fmt.Errorf("the tag of image %s is no version and nothing else tells one, so its defaults are unknown", c.Image)
 		}
-		if b.release, err = releaseOf(cmp.Or(own, facts.Version)); err != nil {
+		if b.release, err = ReleaseOf(cmp.Or(own, facts.Version)); err != nil {
 			return nil, err
 		}
 	}
 	switch component {
 	case v1alpha1.ComponentEtcd:
-		err = b.etcd(cmp.Or(own, b.release.Etcd))
+		if own == "" {
+			own = b.release.Tags[0].Etcd
+		}
+		err = b.etcd(own)
 	case v1alpha1.ComponentAPIServer:
 		b.apiServer()
 	case v1alpha1.ComponentControllerManager:
@@ -74,7 +77,7 @@ type builder struct {
 	container *corev1.Container
 	extra     []v1alpha1.Arg
 	facts     Facts
-	release   release
+	release   Release
 }
 
 func (b *builder) apiServer() {

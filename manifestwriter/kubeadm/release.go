@@ -18,29 +18,54 @@ import (
 //go:embed releases/*.yaml
 var releases embed.FS
 
-type release struct {
-	// Etcd is the version that the first patch release installs.
-	Etcd string `json:"etcd"`
+// Release is what sets one minor release apart. Each field says how things are there, not what has changed.
+type Release struct {
+	// HopPatch is the patch release that an upgrade to a later minor goes through.
+	HopPatch uint `json:"hopPatch"`
+	// Tags are in ascending order. A later patch release than the last entry's gets that entry.
+	Tags []Tags `json:"tags"`
+	// EarliestEtcd is the tag that every member of etcd's minor before has to have reached.
+	EarliestEtcd string `json:"earliestEtcd"`
 	// FlexVolumeDir is true where the controller manager mounts the FlexVolume plugins.
 	FlexVolumeDir bool `json:"flexVolumeDir"`
+	// SchedulerReadiness is true where the scheduler is probed at /livez and /readyz.
+	SchedulerReadiness bool `json:"schedulerReadiness"`
+	// NamedProbePort is true where the containers declare the port of their probes.
+	NamedProbePort bool `json:"namedProbePort"`
+	// InstanceConfig is true where the runtime's socket is in a file of the node's, not in a flag and an annotation.
+	InstanceConfig bool `json:"instanceConfig"`
+	// RemovedKubeletFlags are those that kubeadm once wrote, and with which this kubelet does not start.
+	RemovedKubeletFlags []string `json:"removedKubeletFlags"`
+	// NeedsCgroupV2 is true where the kubelet's failCgroupV1 is on by default.
+	NeedsCgroupV2 bool `json:"needsCgroupV2"`
+	// KubeletClientBinding is true where the API server's rights at the kubelets come from a binding of its own.
+	KubeletClientBinding bool `json:"kubeletClientBinding"`
+}
+
+// Tags are those of the images that kubeadm installs from one patch release on.
+type Tags struct {
+	FromPatch uint   `json:"fromPatch"`
+	Etcd      string `json:"etcd"`
+	CoreDNS   string `json:"coreDNS"`
 }
 
 // CheckVersion returns an error for a Kubernetes version whose defaults are not known.
 func CheckVersion(kubernetesVersion string) error {
-	_, err := releaseOf(kubernetesVersion)
+	_, err := ReleaseOf(kubernetesVersion)
 	return err
 }
 
-func releaseOf(kubernetesVersion string) (release, error) {
+// ReleaseOf returns the minor release that a version belongs to.
+func ReleaseOf(kubernetesVersion string) (Release, error) {
 	v, err := version.ParseGeneric(kubernetesVersion)
 	if err != nil {
-		return release{}, fmt.Errorf("%q is no Kubernetes version", kubernetesVersion)
+		return Release{}, fmt.Errorf("%q is no Kubernetes version", kubernetesVersion)
 	}
 	data, err := releases.ReadFile(fmt.Sprintf("releases/%d.%d.yaml", v.Major(), v.Minor()))
 	if err != nil {
-		return release{}, fmt.Errorf("version %s of Kubernetes is not supported, only %s", kubernetesVersion, supported())
+		return Release{}, fmt.Errorf("version %s of Kubernetes is not supported, only %s", kubernetesVersion, supported())
 	}
-	var r release
+	var r Release
 	return r, yaml.UnmarshalStrict(data, &r)
 }
 

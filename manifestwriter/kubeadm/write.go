@@ -2,7 +2,6 @@ package kubeadm
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,7 +33,7 @@ func WithSettings(text []byte, component v1alpha1.Component, s v1alpha1.Settings
 		return nil, err
 	}
 	// A merge patch would merge v1beta3's map of flags, so the lists are first taken out.
-	return patchBlock(text, component, `{"extraArgs":null,"extraEnvs":null,"extraVolumes":null}`, string(block))
+	return patchText(text, within(component, `{"extraArgs":null,"extraEnvs":null,"extraVolumes":null}`), within(component, string(block)))
 }
 
 // WithSANs is WithSettings for one list of names.
@@ -43,34 +42,54 @@ func WithSANs(text []byte, component v1alpha1.Component, list v1alpha1.SANList, 
 	if err != nil {
 		return nil, err
 	}
-	return patchBlock(text, component, string(patch))
+	return patchText(text, within(component, string(patch)))
 }
 
-// patchBlock applies merge patches to one component's block.
-func patchBlock(text []byte, component v1alpha1.Component, patches ...string) ([]byte, error) {
+// WithVersion returns the text as an upgrade to that version leaves it, which is in v1beta4.
+func WithVersion(text []byte, version v1alpha1.Version) ([]byte, error) {
+	config, err := parseConfig(text, false)
+	if err != nil {
+		return nil, err
+	}
+	patches := []string{fmt.Sprintf(`{"kubernetesVersion":%q}`, version)}
+	if config.Legacy {
+		patches = append(patches, fmt.Sprintf(`{"apiVersion":%q}`, v1beta4))
+		if strings.Contains(string(text), "timeoutForControlPlane") {
+			patches = append(patches, within(v1alpha1.ComponentAPIServer, `{"timeoutForControlPlane":null}`))
+		}
+		for _, component := range v1alpha1.Components() {
+			if args := config.Settings.For(component).ExtraArgs; len(args) > 0 {
+				list, err := json.Marshal(writtenBlock[argList]{ExtraArgs: args})
+				if err != nil {
+					return nil, err
+				}
+				patches = append(patches, within(component, `{"extraArgs":null}`), within(component, string(list)))
+			}
+		}
+	}
+	return patchText(text, patches...)
+}
+
+// within turns a merge patch for one component's block into one for the whole document.
+func within(component v1alpha1.Component, patch string) string {
+	for _, key := range slices.Backward(strings.Split(component.SpecField(), ".")) {
+		patch = fmt.Sprintf("{%q:%s}", key, patch)
+	}
+	return patch
+}
+
+func patchText(text []byte, patches ...string) ([]byte, error) {
 	document, err := yamledit.First(text)
 	if err != nil {
 		return nil, err
 	}
 	after := document.JSON
 	for _, patch := range patches {
-		for _, key := range slices.Backward(strings.Split(component.SpecField(), ".")) {
-			patch = fmt.Sprintf("{%q:%s}", key, patch)
-		}
-		if err == nil {
-			after, err = jsonpatch.MergePatch(after, []byte(patch))
+		if after, err = jsonpatch.MergePatch(after, []byte(patch)); err != nil {
+			return nil, err
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return yamledit.Apply(text, document.JSON, after, func(edited []byte) error {
-		documents, err := yamledit.Documents(edited)
-		if err != nil || len(documents) != 1 || !jsonpatch.Equal(documents[0].JSON, after) {
-			return errors.New("the edited text is not the one document that was meant")
-		}
-		return nil
-	})
+	return yamledit.Rewrite(text, document, after)
 }
 
 type writtenBlock[A extraArgs] struct {

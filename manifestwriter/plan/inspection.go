@@ -116,6 +116,8 @@ type EtcdMember struct {
 	// Local is true for the member on the inspected node.
 	Local   bool `json:"local,omitempty"`
 	Healthy bool `json:"healthy,omitempty"`
+	// Version is what it reports, whatever its image's tag says.
+	Version string `json:"version,omitempty"`
 }
 
 // Pods returns the manifests that could be read.

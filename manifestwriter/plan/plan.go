@@ -14,6 +14,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
 )
 
 // Version is the version of the formats that this release writes.
@@ -50,6 +51,32 @@ type Request struct {
 	DryRun  bool              `json:"dryRun,omitempty"`
 	// Validity is how long a new certificate lasts, if not as long as kubeadm's do by default.
 	Validity metav1.Duration `json:"validity,omitzero"`
+	// OneWay is set for the last member of etcd to change its minor, and names the snapshot that is then the way back.
+	OneWay string `json:"oneWay,omitempty"`
+	// Kubelet, if set, makes it a request about the kubelet's files: for the Command, or without one for its config.
+	Kubelet *Kubelet `json:"kubelet,omitempty"`
+	// Image, if set, is the one that the Job runs in.
+	Image string `json:"image,omitempty"`
+}
+
+// ProgramsDir is where a Job has the node's folder of Kubelet.Program.
+const ProgramsDir = "/kubeadm-operator-programs"
+
+// Kubelet is the part of a Request that concerns the kubelet.
+type Kubelet struct {
+	Config kubelet.Values `json:"config,omitempty"`
+	// Own are the fields of Config that the node's spec sets, and Fresh is true if that has never been applied.
+	Own   []string `json:"own,omitempty"`
+	Fresh bool     `json:"fresh,omitempty"`
+	// Socket is the Node's kubelet.SocketAnnotation.
+	Socket string `json:"socket,omitempty"`
+	// Program is the path of the kubelet that is to be swapped.
+	Program string `json:"program,omitempty"`
+}
+
+// RestartsKubelet reports whether carrying the request out does.
+func (r Request) RestartsKubelet() bool {
+	return r.Kubelet != nil && (r.Command == nil || r.Command.UpgradeKubelet != nil)
 }
 
 // Undo takes back a change that failed after its writer had ended.
@@ -67,6 +94,9 @@ type Rehearsal struct {
 	User       string             `json:"user,omitempty"`
 	Namespaces []corev1.Namespace `json:"namespaces,omitempty"`
 	Pods       []corev1.Pod       `json:"pods,omitempty"`
+	// Candidate is the Pod whose image and mounts the Job has. EtcdImage is set where an API server is started.
+	Candidate *corev1.Pod `json:"candidate,omitempty"`
+	EtcdImage string      `json:"etcdImage,omitempty"`
 }
 
 // Passed is the outcome of a rehearsal or a dry run that found nothing wrong. The others are Refused and Stale.
@@ -86,6 +116,25 @@ type Result struct {
 	Message string           `json:"message"`
 	// Previous is the kept revision that an applied change replaced, or 0.
 	Previous int `json:"previous,omitempty"`
+	// Drift is what a check of a kubelet's config has found.
+	Drift []v1alpha1.Drift `json:"drift,omitempty"`
+}
+
+// SetDrift keeps as much as leaves room for the message.
+func (r *Result) SetDrift(drift []v1alpha1.Drift) {
+	const longest = 100
+	for _, d := range drift {
+		d = *d.DeepCopy()
+		for _, text := range []*string{&d.Field, d.Actual, d.Desired} {
+			if text != nil {
+				*text = Shorten(*text, longest)
+			}
+		}
+		if data, err := json.Marshal(append(r.Drift, d)); err != nil || len(data) > MessageLimit/2 {
+			return
+		}
+		r.Drift = append(r.Drift, d)
+	}
 }
 
 // Good reports whether what was asked for is done, or in a trial could be.

@@ -18,6 +18,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/yamledit"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
 )
 
 // File is the content of one file. It has at least one object.
@@ -140,6 +141,9 @@ func addSource[T metav1.Object](byName map[string]T, document yamledit.Document,
 func check(document yamledit.Document, spec *v1alpha1.ControlPlane, invalid field.ErrorList) error {
 	for _, component := range v1alpha1.Components() {
 		invalid = append(invalid, effective.ValidateBlock(component, spec, field.NewPath("spec", component.SpecField()))...)
+	}
+	if _, err := kubelet.Merge(spec.Kubelet.Config); err != nil {
+		invalid = append(invalid, field.Invalid(field.NewPath("spec", "kubelet", "config"), field.OmitValueType{}, err.Error()))
 	}
 	missing, err := missingValues(document)
 	if err != nil {

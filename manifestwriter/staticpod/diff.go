@@ -165,7 +165,7 @@ func (f fields) takeVolumes(pod *corev1.Pod, c *corev1.Container) {
 }
 
 // addTree names the leaves of any part of a Pod. Only patches change these, and a patch may hold a secret, so text
-// is shown as a digest, a probe's address aside.
+// is shown as a digest, an image and a probe's address aside.
 func (f fields) addTree(field string, node any) {
 	switch node := node.(type) {
 	case nil:
@@ -185,7 +185,7 @@ func (f fields) addTree(field string, node any) {
 			f.addTree(field+"["+name+"]", item)
 		}
 	case string:
-		if strings.HasSuffix(field, ".httpGet.host") || strings.HasSuffix(field, ".httpGet.scheme") {
+		if strings.HasSuffix(field, ".httpGet.host") || strings.HasSuffix(field, ".httpGet.scheme") || strings.HasSuffix(field, "].image") {
 			f.set(field, node, node)
 		} else {
 			f.set(field, node, digest.Hide(node))

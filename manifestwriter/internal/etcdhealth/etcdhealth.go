@@ -112,9 +112,14 @@ func Ask(ctx context.Context, root string, c *corev1.Container) (*plan.EtcdHealt
 			continue
 		}
 		asked.Go(func() {
+			var version string
 			healthy := slices.ContainsFunc(member.ClientURLs, func(url string) bool {
 				status, err := client.Status(asking, url)
-				return err == nil && status.Header.MemberId == member.ID && status.Leader != 0
+				if err != nil || status.Header.MemberId != member.ID {
+					return false
+				}
+				version = status.Version
+				return status.Leader != 0
 			})
 			name := member.Name
 			if name == "" { // added, but never started
@@ -122,7 +127,7 @@ func Ask(ctx context.Context, root string, c *corev1.Container) (*plan.EtcdHealt
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			health.Members = append(health.Members, plan.EtcdMember{Name: name, Local: member.ID == members.Header.MemberId, Healthy: healthy})
+			health.Members = append(health.Members, plan.EtcdMember{Name: name, Local: member.ID == members.Header.MemberId, Healthy: healthy, Version: version})
 		})
 	}
 	asked.Wait()

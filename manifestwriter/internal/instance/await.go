@@ -61,6 +61,8 @@ type Replacement struct {
 	// Secrets are hidden in a Failure, besides those of New itself.
 	Secrets []string
 	Clock   clock.Clock
+	// Answers, if set, is called whenever the new instance takes a connection.
+	Answers func()
 	// Tick is called at every look, and may end the wait with an error. With stamp set it writes a fresh nonce.
 	Tick func(stamp bool) error
 }
@@ -117,6 +119,9 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 		w.answered = w.probe != nil && w.probe.connect(ctx) == nil
 	}
 	appeared := w.findInstance() || w.answered
+	if appeared && w.Answers != nil && (w.probe == nil || w.probe.connect(ctx) == nil) {
+		w.Answers()
+	}
 	if !appeared && w.gone.IsZero() && w.oldGone(ctx) {
 		w.gone = w.Clock.Now()
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
+
 	yaml "go.yaml.in/yaml/v3"
 )
 
@@ -126,4 +128,15 @@ func refuseAnchors(nodes ...*node) error {
 		}
 	}
 	return nil
+}
+
+// Rewrite is Apply for a file of one document that is read with no type, and is to mean exactly after.
+func Rewrite(data []byte, document Document, after []byte) ([]byte, error) {
+	return Apply(data, document.JSON, after, func(edited []byte) error {
+		documents, err := Documents(edited)
+		if err != nil || len(documents) != 1 || !jsonpatch.Equal(documents[0].JSON, after) {
+			return errors.New("the edited text is not the one document that was meant")
+		}
+		return nil
+	})
 }

@@ -46,7 +46,7 @@ func (c *Cluster) unrenewable(n *nodeconfiguration.Node) (err error) {
 // RenewalDue returns since when a renewal has had something to do that it can do, or zero.
 func (c *Cluster) RenewalDue() (since time.Time) {
 	for _, n := range c.Nodes {
-		if !n.Known() || c.Excluded(n) || c.unrenewable(n) != nil {
+		if !n.Known() || c.Excludes(n.Object.Name) || c.unrenewable(n) != nil {
 			continue
 		}
 		for _, certificate := range c.due(n) {
@@ -103,7 +103,7 @@ func (c *Cluster) renewalAdvice(n *nodeconfiguration.Node) string {
 	switch err := c.unrenewable(n); {
 	case err != nil:
 		return "it cannot be renewed, since " + err.Error()
-	case c.Excluded(n):
+	case c.Excludes(n.Object.Name):
 		return "take the node out of spec.rollout.excludeNodes, or run `kubeadm-operator node renew` there"
 	case !c.Config.Spec.Certificates.AutoRenew:
 		return "run `kubectl kubeadm certs renew`, or set spec.certificates.autoRenew"

@@ -27,7 +27,10 @@ type Cluster struct {
 	// Kubeadm is nil if the cluster is not supported.
 	Kubeadm *kubeadm.Config
 	Nodes   []*nodeconfiguration.Node
+	// Others are the NodeConfigurations of no control-plane node.
+	Others []*v1alpha1.NodeConfiguration
 
+	allNodes []corev1.Node
 	// stored is the ConfigMap that Kubeadm was read from.
 	stored      *corev1.ConfigMap
 	unsupported error
@@ -35,10 +38,16 @@ type Cluster struct {
 	adoption *corev1.ConfigMap
 }
 
-// Read reads what the nodes share.
-func Read(ctx context.Context, pass *nodeconfiguration.Pass, nodes []*nodeconfiguration.Node) (*Cluster, error) {
+// Read reads the control-plane nodes, and what they share.
+func Read(ctx context.Context, pass *nodeconfiguration.Pass) (*Cluster, error) {
+	nodes, others, err := pass.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
 	c := &Cluster{Pass: pass, Nodes: nodes}
-	var err error
+	for i := range others {
+		c.Others = append(c.Others, &others[i])
+	}
 	if c.Config, err = get(ctx, pass.Client, "", v1alpha1.ClusterName, &v1alpha1.ClusterConfiguration{}); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package clusterconfiguration
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/history"
@@ -25,7 +26,11 @@ func (c *Cluster) RecordSpecs(ctx context.Context) error {
 		return err
 	}
 	err = history.Record(ctx, c.Client, c.Namespace, c.Config, c.Config.Spec.ControlPlane, all)
-	for _, config := range c.NodeConfigs() {
+	// A worker's history starts with the first setting of its own, or every worker would have one.
+	workers := slices.DeleteFunc(slices.Clone(c.Others), func(config *v1alpha1.NodeConfiguration) bool {
+		return config.Generation == 1 && config.Spec.Kubelet == v1alpha1.Kubelet{}
+	})
+	for _, config := range append(c.NodeConfigs(), workers...) {
 		err = errors.Join(err, history.Record(ctx, c.Client, c.Namespace, config, config.Spec.ControlPlane, all))
 	}
 	return err

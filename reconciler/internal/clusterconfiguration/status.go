@@ -14,6 +14,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
@@ -30,26 +31,22 @@ func (c *Cluster) Sum(reports []condition.Report) condition.Report {
 	}
 	sum := condition.Report{Sync: condition.InSync}
 	for i, n := range c.Nodes {
-		if !c.Excluded(n) || n.Writing() != nil {
-			sum.Findings, sum.Sync = append(sum.Findings, reports[i].Findings...), sum.Sync.And(reports[i].Sync)
+		if !c.Excludes(n.Object.Name) || n.Writing() != nil {
+			sum = sum.And(reports[i])
 		}
 	}
 	return sum
 }
 
-// Excluded reports whether a node is in spec.rollout.excludeNodes.
-func (c *Cluster) Excluded(n *nodeconfiguration.Node) bool {
-	return c.Config != nil && slices.Contains(c.Config.Spec.Rollout.ExcludeNodes, n.Object.Name)
-}
-
-// Save stores the ClusterConfiguration's status, if it has changed.
-func (c *Cluster) Save(ctx context.Context, reports []condition.Report) error {
+// Save stores the ClusterConfiguration's status, if it has changed. more is the report on all but the control-plane nodes.
+func (c *Cluster) Save(ctx context.Context, reports []condition.Report, more condition.Report) error {
 	before, generation := c.Config.Status, c.Config.Generation
 	status := v1alpha1.ClusterConfigurationStatus{ObservedGeneration: generation, Conditions: slices.Clone(before.Conditions), Version: c.version()}
 	for _, component := range v1alpha1.Components() {
 		*status.Effective.For(component) = nodeconfiguration.Shown(component, *c.Config.Spec.For(component))
 		effective.MergeSANs(component, &c.Config.Spec.ControlPlane).Into(&status.Effective)
 	}
+	status.Effective.Kubelet = kubelet.Effective(c.Config.Spec.Kubelet, v1alpha1.Kubelet{})
 	for i, n := range c.Nodes {
 		status.Nodes.Total++
 		if reports[i].Ready() {
@@ -58,7 +55,7 @@ func (c *Cluster) Save(ctx context.Context, reports []condition.Report) error {
 		if reports[i].Sync.Status == metav1.ConditionTrue {
 			status.Nodes.InSync++
 		}
-		if c.Excluded(n) {
+		if c.Excludes(n.Object.Name) {
 			status.Nodes.Excluded++
 		}
 		c.relate(&status, n)
@@ -71,7 +68,7 @@ func (c *Cluster) Save(ctx context.Context, reports []condition.Report) error {
 	if status.Nodes.Excluded > 0 {
 		ready += fmt.Sprintf(", leaving aside %d in spec.rollout.excludeNodes", status.Nodes.Excluded)
 	}
-	c.Sum(reports).Apply(&status.Conditions, generation, ready)
+	c.Sum(reports).And(more).Apply(&status.Conditions, generation, ready)
 	available, why := c.available()
 	condition.Set(&status.Conditions, generation, v1alpha1.ConditionAvailable, available, why)
 	if equality.Semantic.DeepEqual(status, before) {

@@ -23,11 +23,12 @@ var (
 		v1alpha1.ReasonUnsupported,
 		string(v1alpha1.OutcomeFailed), string(v1alpha1.OutcomeRolledBack), string(v1alpha1.OutcomeRefused), string(v1alpha1.OutcomeUnknown),
 		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonMissingSource, v1alpha1.ReasonGuarded, v1alpha1.ReasonConflict, v1alpha1.ReasonNodeNotReady, v1alpha1.ReasonUnhealthy,
-		v1alpha1.ReasonUnmanaged, v1alpha1.ReasonCannotReissue, string(v1alpha1.PhaseInvalid), string(v1alpha1.PhaseAborted),
+		v1alpha1.ReasonUnmanaged, v1alpha1.ReasonCannotReissue, v1alpha1.ReasonUpgradeStopped, string(v1alpha1.PhaseInvalid), string(v1alpha1.PhaseAborted),
 	}
 	progressing = []string{
-		v1alpha1.ReasonWriting, v1alpha1.ReasonRehearsing, v1alpha1.ReasonProbation, v1alpha1.ReasonWaitingAtGate,
+		v1alpha1.ReasonUpgrading, v1alpha1.ReasonWriting, v1alpha1.ReasonRehearsing, v1alpha1.ReasonProbation, v1alpha1.ReasonWaitingAtGate,
 		v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonHeld, v1alpha1.ReasonPaused, v1alpha1.ReasonDryRun, v1alpha1.ReasonInspecting, v1alpha1.ReasonStarting, v1alpha1.ReasonQueued,
+		v1alpha1.ReasonRestartNotAllowed,
 	}
 )
 
@@ -57,6 +58,11 @@ type Report struct {
 
 // Ready reports whether nothing is left to do or to wait for.
 func (r Report) Ready() bool { return len(r.Findings) == 0 }
+
+// And adds up two reports.
+func (r Report) And(other Report) Report {
+	return Report{Findings: append(slices.Clip(r.Findings), other.Findings...), Sync: r.Sync.And(other.Sync)}
+}
 
 // Has reports whether a finding has that reason.
 func (r Report) Has(reason string) bool { return r.first([]string{reason}) != nil }

@@ -256,7 +256,7 @@ func (n *Node) conclude(a *assessment, policy v1alpha1.Rollout) {
 		status.AppliedRevision, n.record.of(a.Name).Applied = a.Revision, &a.target.Settings
 		n.record.of(a.Name).Adopted.keepOnly(effective.Fields(a.target.Settings))
 	}
-	if attempt := status.LastAttempt; attempt != nil && slices.Contains(failures, attempt.Outcome) {
+	if attempt := status.LastAttempt; attempt != nil && Failed(attempt.Outcome) {
 		// The revision of a target whose files could not be had says nothing. And an undo that was refused leaves the
 		// failed revision in place, which is no success.
 		applied = applied && !n.record.of(a.Name).Probation.failed()

@@ -46,11 +46,7 @@ func (n *Node) guard(a *assessment, manifests effective.Node, config *v1alpha1.C
 func (n *Node) validate(ctx context.Context, a *assessment) {
 	remembered := n.record.of(a.Name)
 	if remembered.Validated != a.question() {
-		faults := n.faultsOf(ctx, a.candidate.Pod)
-		if len(faults) > 0 {
-			known := n.faultsOf(ctx, a.manifest.Pod)
-			faults = slices.DeleteFunc(faults, func(fault string) bool { return slices.Contains(known, fault) })
-		}
+		faults := n.newFaults(ctx, a.manifest.Pod, a.candidate.Pod)
 		if n.unanswered {
 			a.Unvalidated = true
 			return
@@ -60,6 +56,15 @@ func (n *Node) validate(ctx context.Context, a *assessment) {
 	if remembered.Invalid != "" {
 		a.block(true, v1alpha1.ReasonInvalidSpec, "would be no valid Pod, and nothing was written: %s", remembered.Invalid)
 	}
+}
+
+func (n *Node) newFaults(ctx context.Context, before, after *corev1.Pod) []string {
+	faults := n.faultsOf(ctx, after)
+	if len(faults) == 0 {
+		return nil
+	}
+	known := n.faultsOf(ctx, before)
+	return slices.DeleteFunc(faults, func(fault string) bool { return slices.Contains(known, fault) })
 }
 
 // quotedValue is how validation repeats what it was given, which may be a part of a patch.

@@ -24,6 +24,11 @@ func Restarts(command v1alpha1.Command) (surely, possibly []v1alpha1.Component) 
 	switch {
 	case command.RestartComponent != nil:
 		return []v1alpha1.Component{command.RestartComponent.Component}, []v1alpha1.Component{command.RestartComponent.Component}
+	case command.UpgradeComponent != nil && command.UpgradeComponent.Component.Component() != "":
+		surely = []v1alpha1.Component{command.UpgradeComponent.Component.Component()}
+		return surely, surely
+	case command.UpgradeKubelet != nil: // what a kubelet takes for a static pod's identity depends on its version
+		return nil, v1alpha1.Components()
 	case command.RenewCertificates != nil:
 		return []v1alpha1.Component{v1alpha1.ComponentControllerManager, v1alpha1.ComponentScheduler}, v1alpha1.Components()
 	}

@@ -80,7 +80,7 @@ func (n *Node) collectProbation(status *v1alpha1.ComponentStatus, result *plan.R
 	case undo && result.Outcome == v1alpha1.OutcomeApplied:
 		result.Outcome, status.AppliedRevision, remembered.Applied = v1alpha1.OutcomeRolledBack, p.BeforeRevision, p.Before
 		p.Undone = true
-	case undo && slices.Contains(failures, result.Outcome):
+	case undo && Failed(result.Outcome):
 		result.Outcome, result.Message = v1alpha1.OutcomeFailed, p.Failure+". That could not be undone: "+result.Message
 		p.Undone = true
 	case result.Outcome == v1alpha1.OutcomeApplied && remembered.Writing != nil: // else it was collected before

@@ -12,7 +12,6 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -66,54 +65,35 @@ func (a *assessment) skipHint() string {
 
 // rehearsalResult returns nil while there may yet be one.
 func (n *Node) rehearsalResult(ctx context.Context, name string, policy v1alpha1.Rollout) *plan.Result {
-	refused := func(why string) *plan.Result { return &plan.Result{Outcome: v1alpha1.OutcomeRefused, Message: why} }
-	job := n.Jobs.Get(name)
-	if job == nil {
+	if !n.Jobs.HasPlan(name) {
 		return nil
 	}
-	if answer, answered := job.Answer(); answered {
-		result, err := plan.Decode[plan.Result](answer)
-		if err != nil || result.ID != name {
-			return refused(fmt.Sprintf("the result of Job %s is of no use", name))
-		}
-		return result
-	}
-	if words := n.Jobs.MissingHostPath(ctx, name); words != "" {
-		return refused("the kubelet would not start it: " + words)
-	}
-	if limit := policy.Timeout.Duration + rehearsal.Limit; job.Waited(n.Now) > limit {
-		return refused(fmt.Sprintf("it had no result within %s%s", limit, n.Jobs.Trouble(name)))
-	}
-	return nil
+	return n.Jobs.Verdict(ctx, name, policy.Timeout.Duration+rehearsal.Limit)
 }
 
 // Rehearse starts or goes on with the rehearsal of a component's change.
-func (n *Node) Rehearse(ctx context.Context, component v1alpha1.Component, policy v1alpha1.Rollout) error {
+func (n *Node) Rehearse(ctx context.Context, component v1alpha1.Component, policy v1alpha1.Rollout) (err error) {
 	a := n.assessment(component)
-	set, err := rehearsal.SetFor(component, a.candidate.Pod, effective.FilePaths(a.target.Settings))
-	if err != nil {
-		return err
-	}
-	request := a.request(policy)
-	request.ID, request.Rehearsal = a.rehearsalJob, &plan.Rehearsal{}
-	var etcdImage string
-	if component == v1alpha1.ComponentAPIServer {
-		if etcdImage = staticpod.Image(n.record.Inspection.Manifests[v1alpha1.ComponentEtcd].Pod, string(v1alpha1.ComponentEtcd)); etcdImage == "" {
-			request.Rehearsal.FlagsOnly = "etcd is external, or the node has no manifest that names its image"
+	if request := a.request(policy); !n.Jobs.HasPlan(a.rehearsalJob) {
+		request.ID = a.rehearsalJob
+		if request.Rehearsal, err = n.rehearsalOf(ctx, component, a.candidate.Pod); err == nil {
+			err = n.Jobs.StorePlan(ctx, request)
 		}
 	}
-	if !n.Jobs.HasPlan(request.ID) {
-		if etcdImage != "" {
-			if err := n.addAdmission(ctx, request.Rehearsal, a.candidate.Pod); err != nil {
-				return err
-			}
-		}
-		if err := n.Jobs.StorePlan(ctx, request); err != nil {
-			return err
-		}
+	n.Jobs.Want(a.rehearsalJob, n.Object)
+	return err
+}
+
+func (n *Node) rehearsalOf(ctx context.Context, component v1alpha1.Component, candidate *corev1.Pod) (*plan.Rehearsal, error) {
+	r := &plan.Rehearsal{Candidate: staticpod.Redact(candidate)}
+	if component != v1alpha1.ComponentAPIServer {
+		return r, nil
 	}
-	n.Jobs.WantRehearsal(request.ID, n.Object, component, set, etcdImage)
-	return nil
+	if r.EtcdImage = n.image(v1alpha1.ComponentEtcd); r.EtcdImage == "" {
+		r.FlagsOnly = "etcd is external, or the node has no manifest that names its image"
+		return r, nil
+	}
+	return r, n.addAdmission(ctx, r, candidate)
 }
 
 // addAdmission asks for the writer's Pod to be admitted, and for the API server's own mirror pod if it is now.

@@ -12,6 +12,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
@@ -48,7 +49,7 @@ func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report
 	current := r.Ready()
 	for _, a := range n.components {
 		step, attempt := a.step, n.status.Component(a.Name).LastAttempt
-		if attempt != nil && slices.Contains(failures, attempt.Outcome) && !attempt.Superseded && (a.compared || attempt.Revision == a.Revision) &&
+		if attempt != nil && Failed(attempt.Outcome) && !attempt.Superseded && (a.compared || attempt.Revision == a.Revision) &&
 			(current || attempt.Outcome != v1alpha1.OutcomeUnknown) { // the inspection may yet show a lost result to be good
 			r.Findings = append(r.Findings, n.outcomeFinding(a.Name, attempt))
 		}
@@ -115,6 +116,9 @@ func (n *Node) Save(ctx context.Context, cluster *v1alpha1.ControlPlane, report 
 		*n.status.Effective.For(component) = Shown(component, effective.Merge(*cluster.For(component), *n.Config.Spec.For(component)))
 		effective.MergeSANs(component, cluster, &n.Config.Spec.ControlPlane).Into(&n.status.Effective)
 	}
+	if cluster != nil {
+		n.status.Effective.Kubelet = kubelet.Effective(cluster.Kubelet, n.Config.Spec.Kubelet)
+	}
 	n.describeCertificates()
 	for _, a := range n.components {
 		n.describe(a)
@@ -128,6 +132,9 @@ func (n *Node) Save(ctx context.Context, cluster *v1alpha1.ControlPlane, report 
 	}
 	return nil
 }
+
+// Kubelet returns the part of the status that Save stores as it is left.
+func (n *Node) Kubelet() *v1alpha1.KubeletStatus { return &n.status.Kubelet }
 
 // Shown returns settings for status.effective. Invalid ones are left out, or the status that says so would be refused.
 func Shown(component v1alpha1.Component, s v1alpha1.Settings) v1alpha1.Settings {

@@ -1,66 +1,83 @@
 package nodeconfiguration
 
 import (
-	"slices"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
-// otherVersion reports whether a component's Kubernetes version is not the one in kubeadm-config.
-func otherVersion(component v1alpha1.Component, manifest plan.Manifest, config *kubeadm.Config) bool {
-	own, cluster := kubeadm.ImageVersion(staticpod.Image(manifest.Pod, string(component))), kubeadm.ImageVersion(":"+config.KubernetesVersion)
-	return component != v1alpha1.ComponentEtcd && own != "" && strings.TrimPrefix(own, "v") != strings.TrimPrefix(cluster, "v")
+// Pods returns the manifests as last inspected, and the mirror pod for each that was not.
+func (n *Node) Pods() map[v1alpha1.Component]*corev1.Pod {
+	pods := maps.Clone(n.Mirrors)
+	if n.record.Inspection != nil {
+		maps.Copy(pods, n.record.Inspection.Pods())
+	}
+	return pods
 }
 
-// noteKubeadm compares a new inspection with the last, unless a write of ours lies between them.
-func (n *Node) noteKubeadm(found *plan.Inspection) {
-	if n.record.Inspection == nil || n.record.Basis == "" {
-		return
-	}
-	for component, manifest := range found.Manifests {
-		earlier := n.record.Inspection.Manifests[component]
-		was, now := staticpod.Image(earlier.Pod, string(component)), staticpod.Image(manifest.Pod, string(component))
-		if was != "" && now != "" && was != now {
-			n.record.ImageChanged = n.Now
-		}
-		// kubeadm starts from nothing, so its manifest has no nonce.
-		if now != "" && manifest.Digest != earlier.Digest && manifest.Pod.Annotations[staticpod.NonceAnnotation] == "" && (was != "" && was != now || found.Kubeadm != "") {
-			n.record.of(component).Rendered = true
-		}
-	}
+func (n *Node) image(component v1alpha1.Component) string {
+	return staticpod.Image(n.record.Inspection.Manifests[component].Pod, string(component))
 }
 
-// noteRendered makes kubeadm's settings the last applied, so that what it left out is no hand edit.
-func (n *Node) noteRendered(component v1alpha1.Component, config *kubeadm.Config) {
-	if remembered := n.record.of(component); remembered.Rendered && remembered.Applied != nil {
-		remembered.Applied = new(effective.Merge(*config.Settings.For(component), v1alpha1.Settings{Files: remembered.Applied.Files}))
-	}
-	n.record.of(component).Rendered = false
-}
-
-func (n *Node) kubeadmRun() plan.KubeadmRun {
-	if n.record.Inspection.Kubeadm == "" && n.Now.Sub(n.record.ImageChanged) < plan.KubeadmQuiet {
-		return plan.KubeadmRecent
-	}
-	return n.record.Inspection.Kubeadm
-}
-
-// UnderKubeadm returns what the guards would say if kubeadm rendered one of the node's manifests afresh.
-func (n *Node) UnderKubeadm(component v1alpha1.Component, config *kubeadm.Config) []guard.Objection {
-	at := slices.IndexFunc(n.components, func(a *assessment) bool { return a.Name == component && a.compared })
-	if at < 0 || effective.Revision(component, n.components[at].target.Settings) == effective.Revision(component, *config.Settings.For(component)) {
+// EtcdMembers returns those that the node's own member knew of at the last inspection.
+func (n *Node) EtcdMembers() []plan.EtcdMember {
+	if n.record.Inspection == nil || n.record.Inspection.Etcd == nil {
 		return nil
 	}
-	pod := n.components[at].manifest.Pod
-	afresh, _, err := n.Manifests(config).Target(component, &config.Settings, &v1alpha1.ControlPlane{}).Render(pod)
+	return n.record.Inspection.Etcd.Members
+}
+
+// Unsettled says what an upgrade of a component has to wait for, so that it changes nothing but the version. The error
+// is for one that it cannot change at all.
+func (n *Node) Unsettled(component v1alpha1.Component) (string, error) {
+	if len(n.components) == 0 || !n.Known() {
+		return "the node is inspected first", nil
+	}
+	switch a := n.assessment(component); {
+	case a.blocked != nil:
+		return "", errors.New(a.blocked.Message)
+	case a.Change != "":
+		return fmt.Sprintf("a change of the spec has to roll out first (%s): `kubectl kubeadm status` says what that waits for", a.Summary), nil
+	}
+	return "", nil
+}
+
+// UpgradeDrift returns what an upgrade would change in a settled component.
+func (n *Node) UpgradeDrift(component v1alpha1.Component, to effective.Upgrade) (effective.Step, error) {
+	a := n.assessment(component)
+	target := a.target
+	target.Upgrade = &to
+	return target.Step(a.manifest.Pod, a.files)
+}
+
+// UpgradeRequest returns the plan for an upgrade of a settled component, or for its rehearsal, all but the ID.
+func (n *Node) UpgradeRequest(ctx context.Context, command v1alpha1.Command, to effective.Upgrade, policy v1alpha1.Rollout, rehearse bool) (plan.Request, error) {
+	a := n.assessment(command.UpgradeComponent.Component.Component())
+	request := a.request(policy)
+	request.Command, request.Target.Upgrade, request.Target.SANs, request.Change = &command, &to, nil, effective.Change(a.Revision, to.Image)
+	request.Waived = policy.Waived(request.Change)
+	step, err := n.UpgradeDrift(a.Name, to)
 	if err != nil {
-		return nil
+		return request, err
 	}
-	return guard.Change{Component: component, Before: pod, After: afresh}.Objections()
+	if faults := n.newFaults(ctx, a.manifest.Pod, step.Pod); n.unanswered {
+		return request, errors.New("the API server has not answered a dry run of its Pod: an admission webhook may hang")
+	} else if len(faults) > 0 {
+		return request, errors.New("it would be no valid Pod: " + strings.Join(faults, "; "))
+	}
+	if rehearse {
+		request.Rehearsal, err = n.rehearsalOf(ctx, a.Name, step.Pod)
+	} else if a.Name.CarriesAPI() {
+		request.Guard = n.Jobs.Guard()
+	}
+	return request, err
 }

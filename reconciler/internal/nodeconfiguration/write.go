@@ -16,8 +16,10 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
 
-// failures are the outcomes after which a revision is not tried again unasked. A lost result may have been one.
-var failures = []v1alpha1.Outcome{v1alpha1.OutcomeRefused, v1alpha1.OutcomeRolledBack, v1alpha1.OutcomeFailed, v1alpha1.OutcomeUnknown}
+// Failed is true for the outcomes after which a revision is not tried again unasked. A lost result may have been one.
+func Failed(outcome v1alpha1.Outcome) bool {
+	return slices.Contains([]v1alpha1.Outcome{v1alpha1.OutcomeRefused, v1alpha1.OutcomeRolledBack, v1alpha1.OutcomeFailed, v1alpha1.OutcomeUnknown}, outcome)
+}
 
 // Write is a write that has been decided on and has no result yet.
 type Write struct {
@@ -102,8 +104,8 @@ func (n *Node) Begin(ctx context.Context, component v1alpha1.Component, policy v
 func (n *Node) collectWrite() {
 	for _, remembered := range n.record.Components {
 		if t := remembered.Tried; t != nil && n.Jobs.Get(t.Job) != nil && !n.concluded(t.Job) { // its NodeConfiguration was deleted
-			result := n.resultOf(t.Job)
-			t.Failed = result != nil && slices.Contains(failures, result.Outcome)
+			result := n.ResultOf(t.Job)
+			t.Failed = result != nil && Failed(result.Outcome)
 		}
 	}
 	for i := range n.status.Components {
@@ -112,12 +114,12 @@ func (n *Node) collectWrite() {
 		if attempt == nil || attempt.Outcome != "" {
 			continue
 		}
-		result := n.resultOf(attempt.Job)
+		result := n.ResultOf(attempt.Job)
 		if result == nil {
 			continue
 		}
 		n.collectProbation(status, result)
-		attempt.Outcome, attempt.Message, attempt.CompletionTime = result.Outcome, plan.Shorten(result.Message, 4096), new(metav1.NewTime(n.Now))
+		n.Conclude(attempt, result)
 		remembered := n.record.of(status.Name)
 		if result.Outcome == v1alpha1.OutcomeUnchanged {
 			remembered.Verified = remembered.Question
@@ -129,15 +131,23 @@ func (n *Node) collectWrite() {
 			}
 		}
 		if remembered.Writing = nil; remembered.Tried != nil {
-			remembered.Tried.Failed = slices.Contains(failures, result.Outcome)
+			remembered.Tried.Failed = Failed(result.Outcome)
 		}
 		n.news = append(n.news, n.outcomeFinding(status.Name, attempt))
 	}
 }
 
-// resultOf returns nil while there may yet be a result.
-func (n *Node) resultOf(name string) *plan.Result {
-	result := n.Jobs.Result(name)
+// Conclude ends an attempt with its result, unless that is nil.
+func (p *Pass) Conclude(attempt *v1alpha1.Attempt, result *plan.Result) (ended bool) {
+	if result != nil {
+		attempt.Outcome, attempt.Message, attempt.CompletionTime = result.Outcome, plan.Shorten(result.Message, 4096), new(metav1.NewTime(p.Now))
+	}
+	return result != nil
+}
+
+// ResultOf returns that of a writer, or nil while there may yet be one.
+func (p *Pass) ResultOf(name string) *plan.Result {
+	result := p.Jobs.Result(name)
 	if result != nil && outcomeWords[result.Outcome] == "" {
 		return &plan.Result{Outcome: v1alpha1.OutcomeUnknown, Message: fmt.Sprintf("the result of Job %s is not one to its plan", name)}
 	}
@@ -156,9 +166,14 @@ var outcomeWords = map[v1alpha1.Outcome]string{
 }
 
 func (n *Node) outcomeFinding(component v1alpha1.Component, attempt *v1alpha1.Attempt) condition.Finding {
-	message := fmt.Sprintf("%s %s: %s", n.step(component), outcomeWords[attempt.Outcome], attempt.Message)
-	if slices.Contains(failures, attempt.Outcome) {
-		message += fmt.Sprintf(". Change spec.%s, or set spec.rollout.retry to a new value to try again", component.SpecField())
+	return OutcomeFinding(n.step(component), component.SpecField(), attempt)
+}
+
+// OutcomeFinding says how an attempt has ended. field is the block of the spec that it came from.
+func OutcomeFinding(step rollout.Step, field string, attempt *v1alpha1.Attempt) condition.Finding {
+	message := fmt.Sprintf("%s %s: %s", step, outcomeWords[attempt.Outcome], attempt.Message)
+	if Failed(attempt.Outcome) {
+		message += fmt.Sprintf(". Change spec.%s, or set spec.rollout.retry to a new value to try again", field)
 	}
 	return condition.Finding{Reason: string(attempt.Outcome), Message: message}
 }

@@ -3,6 +3,7 @@ package nodejob
 import (
 	"maps"
 	"math"
+	"path"
 	"strconv"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -86,16 +88,43 @@ func (t Template) writer(node *corev1.Node, request *plan.Request, now time.Time
 	if request.Command != nil {
 		job.Annotations[commandAnnotation] = request.Command.String() // the pod shares the map
 	}
-	if request.DryRun {
-		mountHost(job, "kubernetes", kubeadm.Dir, corev1.HostPathDirectory, true)
-	} else {
+	if request.Image != "" {
+		runIn(job, request.Image)
+	}
+	switch {
+	case !request.DryRun:
 		mountNode(job)
+	case request.Image == "" || request.Kubelet != nil: // else it is only pulled
+		mountHost(job, "kubernetes", kubeadm.Dir, corev1.HostPathDirectory, true)
+	}
+	if request.Kubelet != nil {
+		reachKubelet(job, request)
 	}
 	mountPlan(job, "plan")
+	if request.DryRun {
+		return job
+	}
 	// A writer whose pod is deleted goes on. This is time enough to verify, roll back and verify again.
 	longest := 2*(request.Wait.Timeout.Duration+request.Wait.MinReady.Duration) + time.Minute
 	job.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(longest.Seconds()))
 	return job
+}
+
+func reachKubelet(job *batchv1.Job, request *plan.Request) {
+	mountHost(job, "kubelet", kubelet.Dir, corev1.HostPathDirectory, request.DryRun)
+	pod, program := &job.Spec.Template.Spec, request.Kubelet.Program
+	// Without this the Job would hold on to the volumes of pods that have since ended.
+	pod.Containers[0].VolumeMounts[len(pod.Containers[0].VolumeMounts)-1].MountPropagation = new(corev1.MountPropagationHostToContainer)
+	if request.Command == nil {
+		job.Annotations[commandAnnotation] = "the kubelet's change"
+	}
+	if program != "" {
+		mount(job, "programs", plan.ProgramsDir, request.DryRun, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: path.Dir(program), Type: new(corev1.HostPathDirectory)}})
+	}
+	if pod.HostPID = program != "" || request.RestartsKubelet() && !request.DryRun; pod.HostPID {
+		// The runtime's default profile lets no signal out of a container.
+		pod.Containers[0].SecurityContext.AppArmorProfile = &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeUnconfined}
+	}
 }
 
 // job has no owner, so that deleting one of our objects never ends it. It requests no resources, so that it evicts

@@ -17,6 +17,7 @@ import (
 // Job is a Job together with its pods. Either may have been deleted.
 type Job struct {
 	Name    string
+	Node    string
 	NodeUID types.UID
 	// Writes is the component that a writer may restart, if any. Command is set for the Job of an Operation.
 	Writes    v1alpha1.Component
@@ -84,6 +85,18 @@ func (j *Job) trouble() (trouble string) {
 		break
 	}
 	return strings.TrimSpace(trouble)
+}
+
+// Unpulled returns the kubelet's words if it could not get one of the Job's images, or "".
+func (j *Job) Unpulled() string {
+	for _, pod := range j.pods {
+		for _, status := range pod.Status.ContainerStatuses {
+			if w := status.State.Waiting; w != nil && slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}, w.Reason) {
+				return "image " + status.Image + " cannot be pulled: " + w.Message
+			}
+		}
+	}
+	return ""
 }
 
 // Waited returns for how long the Job has had a pod. While admission refuses one, that is zero.

@@ -59,11 +59,12 @@ func Read(ctx context.Context, c client.Client, template Template, refusals Refu
 		return all.jobs[job.Name]
 	}
 	for i := range jobs.Items {
-		entry(jobs.Items[i].ObjectMeta).object = &jobs.Items[i]
+		job := entry(jobs.Items[i].ObjectMeta)
+		job.object, job.Node = &jobs.Items[i], jobs.Items[i].Spec.Template.Spec.NodeName
 	}
 	for i := range pods.Items {
 		job := entry(pods.Items[i].ObjectMeta)
-		job.pods = append(job.pods, &pods.Items[i])
+		job.pods, job.Node = append(job.pods, &pods.Items[i]), pods.Items[i].Spec.NodeName
 	}
 	for i := range secrets.Items {
 		all.plans[secrets.Items[i].Name] = &secrets.Items[i]
@@ -74,10 +75,20 @@ func Read(ctx context.Context, c client.Client, template Template, refusals Refu
 // Get returns a Job by name, or nil.
 func (all *Jobs) Get(name string) *Job { return all.jobs[name] }
 
+// Writers returns those that are running.
+func (all *Jobs) Writers() (writers []*Job) {
+	for _, name := range slices.Sorted(maps.Keys(all.jobs)) {
+		if job := all.jobs[name]; job.writer && job.Running() {
+			writers = append(writers, job)
+		}
+	}
+	return writers
+}
+
 // Writer returns a writer that is running on a node, or nil.
 func (all *Jobs) Writer(node types.UID) *Job {
-	for _, name := range slices.Sorted(maps.Keys(all.jobs)) {
-		if job := all.jobs[name]; job.NodeUID == node && job.writer && job.Running() {
+	for _, job := range all.Writers() {
+		if job.NodeUID == node {
 			return job
 		}
 	}
@@ -105,14 +116,17 @@ func (all *Jobs) StorePlan(ctx context.Context, request plan.Request) error {
 	return nil
 }
 
-// WantWriter asks for the writer of a stored plan. The node's journal makes it safe to start one again.
-func (all *Jobs) WantWriter(name string, node *corev1.Node) {
-	all.wanted[name] = nil
-	if all.HasPlan(name) {
-		// A plan of another release's format is kept for the Job that that release made.
-		if request, err := plan.Decode[plan.Request](all.plans[name].Data[planKey]); err == nil {
-			all.wanted[name] = all.template.writer(node, request, all.now)
-		}
+// Want asks for the Job of a stored plan. The node's journal makes it safe to start a writer again.
+func (all *Jobs) Want(name string, node *corev1.Node) {
+	if all.wanted[name] = nil; !all.HasPlan(name) {
+		return
+	}
+	switch request, err := plan.Decode[plan.Request](all.plans[name].Data[planKey]); {
+	case err != nil: // a plan of another release's format is kept for the Job that that release made
+	case request.Rehearsal != nil:
+		all.wanted[name] = all.template.rehearsal(node, request, all.now)
+	default:
+		all.wanted[name] = all.template.writer(node, request, all.now)
 	}
 }
 
@@ -121,9 +135,14 @@ func (all *Jobs) WantInspection(name string, node *corev1.Node, files []string, 
 	all.wanted[name] = all.template.inspection(name, node, files, page, all.now)
 }
 
+func purgeName(node *corev1.Node) string { return "purge-" + digest.Of(string(node.UID)) }
+
+// Purging reports whether that Job has been made for a node.
+func (all *Jobs) Purging(node *corev1.Node) bool { return all.Get(purgeName(node)) != nil }
+
 // WantPurge asks for the Job that removes a node's state folder, and returns its name.
 func (all *Jobs) WantPurge(node *corev1.Node) string {
-	name := "purge-" + digest.Of(string(node.UID))
+	name := purgeName(node)
 	all.wanted[name] = all.template.job(name, node, all.now, map[string]string{KindLabel: kindPurge}, "--purge")
 	mountNode(all.wanted[name])
 	return name
@@ -149,6 +168,23 @@ func (all *Jobs) Result(name string) *plan.Result {
 		return nil
 	}
 	return lost(fmt.Sprintf("the plan of Job %s was deleted before its result came in", name))
+}
+
+// Verdict is Result for a Job that writes nothing, and so can be given up: for a host path that is missing, or once it
+// has had a pod for that long.
+func (all *Jobs) Verdict(ctx context.Context, name string, limit time.Duration) *plan.Result {
+	refused := func(why string) *plan.Result { return &plan.Result{Outcome: v1alpha1.OutcomeRefused, Message: why} }
+	job := all.Get(name)
+	if result := all.Result(name); result != nil || job == nil {
+		return result
+	}
+	if words := all.missingHostPath(ctx, name); words != "" {
+		return refused("the kubelet would not start it: " + words)
+	}
+	if job.Waited(all.now) > limit {
+		return refused(fmt.Sprintf("it had no result within %s%s", limit, all.Trouble(name)))
+	}
+	return nil
 }
 
 // Guard returns the static pod for a Request.

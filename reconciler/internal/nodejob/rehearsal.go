@@ -1,6 +1,7 @@
 package nodejob
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"strings"
@@ -12,15 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
 )
-
-// WantRehearsal asks for the rehearsal of a stored plan. etcdImage is empty where no API server is started.
-func (all *Jobs) WantRehearsal(name string, node *corev1.Node, component v1alpha1.Component, set rehearsal.Set, etcdImage string) {
-	all.wanted[name] = all.template.rehearsal(name, node, component, set, etcdImage, all.now)
-}
 
 // WriterPod returns a Pod like that of a writer on the node, for a rehearsed API server to admit.
 func (all *Jobs) WriterPod(node *corev1.Node) corev1.Pod {
@@ -31,12 +28,17 @@ func (all *Jobs) WriterPod(node *corev1.Node) corev1.Pod {
 	return corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 }
 
-func (t Template) rehearsal(name string, node *corev1.Node, component v1alpha1.Component, set rehearsal.Set, etcdImage string, now time.Time) *batchv1.Job {
+// rehearsal returns nil for a plan that does not say what to run.
+func (t Template) rehearsal(node *corev1.Node, request *plan.Request, now time.Time) *batchv1.Job {
+	name, component, etcdImage := request.ID, request.Target.Component, request.Rehearsal.EtcdImage
+	set, err := rehearsal.SetFor(component, cmp.Or(request.Rehearsal.Candidate, &corev1.Pod{}), effective.FilePaths(request.Target.Settings))
+	if err != nil {
+		return nil
+	}
 	labels := map[string]string{KindLabel: kindRehearsal, componentLabel: string(component)}
 	job := t.job(name, node, now, labels, "--stage", rehearsal.Dir, "--plan", "/plan/"+planKey)
 	// These names are long, so that none is also that of one of the component's volumes.
-	mount(job, rehearsal.Scratch, rehearsal.Dir, false, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}})
-	scratch := job.Spec.Template.Spec.Containers[0].VolumeMounts[0]
+	scratch := mountScratch(job)
 	mountHost(job, rehearsal.Scratch+"-node", kubeadm.Dir, corev1.HostPathDirectory, true)
 	mountPlan(job, rehearsal.Scratch+"-plan")
 
@@ -65,6 +67,22 @@ func (t Template) rehearsal(name string, node *corev1.Node, component v1alpha1.C
 	return job
 }
 
+// mountScratch makes the job's first mount.
+func mountScratch(job *batchv1.Job) corev1.VolumeMount {
+	mount(job, rehearsal.Scratch, rehearsal.Dir, false, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}})
+	return job.Spec.Template.Spec.Containers[0].VolumeMounts[0]
+}
+
+// runIn has a job that has no mount yet run the operator's program in another image.
+func runIn(job *batchv1.Job, image string) {
+	mountScratch(job)
+	pod := &job.Spec.Template.Spec
+	run, stage := &pod.Containers[0], *pod.Containers[0].DeepCopy()
+	stage.Name, stage.Args = "stage", []string{"node", "job", "--stage", rehearsal.Dir}
+	pod.InitContainers = []corev1.Container{stage}
+	run.Image, run.ImagePullPolicy, run.Command = image, corev1.PullIfNotPresent, []string{path.Join(rehearsal.Dir, rehearsal.Program)}
+}
+
 // memoryLimit requests nothing, which would otherwise be taken to be the limit.
 func memoryLimit(amount string) corev1.ResourceRequirements {
 	return corev1.ResourceRequirements{
@@ -73,9 +91,9 @@ func memoryLimit(amount string) corev1.ResourceRequirements {
 	}
 }
 
-// MissingHostPath returns the kubelet's words if a Job's pod waits for a host path that is not as its volume demands.
+// missingHostPath returns the kubelet's words if a Job's pod waits for a host path that is not as its volume demands.
 // Only an Event tells that.
-func (all *Jobs) MissingHostPath(ctx context.Context, name string) string {
+func (all *Jobs) missingHostPath(ctx context.Context, name string) string {
 	const ordinaryStart = 3 * time.Second
 	job := all.jobs[name]
 	if job == nil || job.Started() || all.now.Sub(job.Requested) < ordinaryStart {

@@ -43,7 +43,12 @@ func (o *operation) childMeta(name, ownerKind string, owner client.Object) metav
 // layDown creates the groups and the tasks, over as many passes as that takes, and then seals them.
 func (o *operation) layDown(ctx context.Context) error {
 	var names []string
-	for _, item := range o.workflow() {
+	workflow, err := o.workflow()
+	if err != nil {
+		o.faults = append(o.faults, err.Error())
+		return nil
+	}
+	for _, item := range workflow {
 		name := o.object.Name + "." + item.Name
 		complete, err := o.layGroup(ctx, name, item.RuntimeTaskGroupSpec)
 		if fault, invalid := errors.AsType[faultError](err); invalid {
@@ -56,9 +61,6 @@ func (o *operation) layDown(ctx context.Context) error {
 			return err
 		}
 		names = append(names, name)
-	}
-	if len(names) == 0 {
-		o.faults = append(o.faults, "this release does not know what it asks for")
 	}
 	o.status.Groups, o.Moved = names, true
 	o.status.Seal = o.gather()

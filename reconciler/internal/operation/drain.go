@@ -11,7 +11,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/kubectl/pkg/drain"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,13 +18,16 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 )
 
+// cordonedAnnotation names the Operation that has cordoned a node. An upgrade uncordons no other.
+const cordonedAnnotation = "kubeadm-operator.dev/cordoned-by"
+
 // ownWords puts the command's fields in place of kubectl's flags.
 var ownWords = strings.NewReplacer("use --delete-emptydir-data", "set deleteEmptyDirData", "use --force", "set deleteUnmanagedPods")
 
 // drain makes one round of evictions. kubectl's code picks the pods; its own loop would block the pass.
 func (t *task) drain(ctx context.Context, node *corev1.Node, command *v1alpha1.DrainCommand) error {
 	helper := &drain.Helper{
-		Ctx: ctx, Client: t.drains, IgnoreAllDaemonSets: true, Force: command.DeleteUnmanagedPods, DeleteEmptyDirData: command.DeleteEmptyDirData,
+		Ctx: ctx, Client: t.api, IgnoreAllDaemonSets: true, Force: command.DeleteUnmanagedPods, DeleteEmptyDirData: command.DeleteEmptyDirData,
 		PodSelector: "app.kubernetes.io/name!=kubeadm-operator",
 	}
 	list, errs := helper.GetPodsForDeletion(node.Name)
@@ -86,7 +88,7 @@ func (t *task) evict(ctx context.Context, pod *corev1.Pod) (obstacle string) {
 			eviction.DeleteOptions.DryRun = []string{metav1.DryRunAll}
 		}
 		// The typed client would sleep through each Retry-After.
-		err = t.drains.PolicyV1().RESTClient().Post().AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+		err = t.api.PolicyV1().RESTClient().Post().AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
 			MaxRetries(0).Timeout(nodejob.AdmissionTimeout).Body(eviction).Do(ctx).Error()
 	}
 	switch cause, budget := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); {
@@ -101,6 +103,10 @@ func (t *task) evict(ctx context.Context, pod *corev1.Pod) (obstacle string) {
 }
 
 func (t *task) uncordon(ctx context.Context, node *corev1.Node) error {
+	if t.operation.object.Spec.Upgrade != nil && node.Spec.Unschedulable && !metav1.HasAnnotation(node.ObjectMeta, cordonedAnnotation) {
+		t.succeed("the node was cordoned before the upgrade, and stays so")
+		return nil
+	}
 	stored, err := t.setCordon(ctx, node, false)
 	if stored && t.dryRun() {
 		t.succeed("would uncordon the node")
@@ -115,16 +121,13 @@ func (t *task) setCordon(ctx context.Context, node *corev1.Node, cordon bool) (s
 	if node.Spec.Unschedulable == cordon {
 		return true, nil
 	}
-	var options []client.PatchOption
-	if t.dryRun() {
-		options = append(options, client.DryRunAll)
+	patch := client.MergeFrom(node.DeepCopy())
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, cordonedAnnotation, t.operation.object.Name)
+	if node.Spec.Unschedulable = cordon; !cordon {
+		delete(node.Annotations, cordonedAnnotation)
 	}
-	switch err := t.Client.Patch(ctx, node, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"unschedulable":%t}}`, cordon)), options...); {
-	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
-		t.fail("%v", err)
-		return false, nil
-	case err != nil:
-		return false, fmt.Errorf("set spec.unschedulable of Node %s: %w", node.Name, err)
+	if err := t.writer().Patch(ctx, node, patch); err != nil {
+		return false, t.failIfRefused(fmt.Errorf("set spec.unschedulable of Node %s: %w", node.Name, err))
 	}
 	return true, nil
 }
@@ -134,7 +137,7 @@ func (o *operation) stillCordoned(ctx context.Context) ([]string, error) {
 	drained := map[string]bool{}
 	for t := range o.allTasks() {
 		for _, command := range t.object.Spec.Commands[:min(len(t.status.Commands), len(t.object.Spec.Commands))] {
-			drained[t.node] = drained[t.node] || command.Drain != nil && !o.dryRun()
+			drained[t.node] = drained[t.node] || command.Drain != nil && !t.dryRun()
 		}
 	}
 	names, err := o.nodeNames(ctx, client.MatchingFields{"spec.unschedulable": "true"})

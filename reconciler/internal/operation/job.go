@@ -2,90 +2,142 @@ package operation
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
 
-// needsJob is false for a command that the manager runs itself.
-func needsJob(c v1alpha1.Command) bool {
-	return c.RenewCertificates != nil || c.RestartComponent != nil || c.SnapshotEtcd != nil || c.RewriteSecrets != nil
+// needsControlPlane is true for a command that works on the files of a control-plane node.
+func needsControlPlane(c v1alpha1.Command) bool {
+	part, _ := upgrading(c)
+	return c.RenewCertificates != nil || c.RestartComponent != nil || c.SnapshotEtcd != nil || c.RewriteSecrets != nil || part.Component() != ""
 }
 
 func inJob(c v1alpha1.CommandStatus) bool { return c.Phase == v1alpha1.PhaseRunning && c.Job != "" }
 
-// startJob stores the plan once the slot is free and the gates are open. Nothing runs until the task's status names it.
-func (t *task) startJob(ctx context.Context, state *rollout.State, decision rollout.Decision) error {
-	command, n := t.command(), t.Operations.node(t.node)
-	switch {
-	case n == nil:
-		t.fail("the Node is gone, or is a control-plane node no longer")
+// runOnControlPlane is for the commands that need nothing but their Job.
+func (t *task) runOnControlPlane(ctx context.Context, node *corev1.Node, m moment) error {
+	n := t.Node(t.node)
+	if n == nil {
+		t.fail("it is a control-plane node no longer")
 		return nil
-	case t.Excluded(n):
+	}
+	return t.startJob(ctx, node, m, func() (plan.Request, error) {
+		request, err := n.Request(t.command(), m.state.Rollout)
+		if request.Validity.Duration = t.Kubeadm.CertificateValidity; err == nil && t.command().RewriteSecrets != nil {
+			err = nodeconfiguration.WriteAlike(t.Nodes)
+		}
+		return request, err
+	})
+}
+
+// gate returns why the current command may not touch its node now, or "".
+func (t *task) gate(node *corev1.Node, m moment) string {
+	if t.Node(t.node) == nil {
+		return m.state.WorkerGate(nodeconfiguration.Ready(node), t.SpecOf(t.node).Paused)
+	}
+	_, restarts := nodeconfiguration.Restarts(t.command())
+	why := m.state.Gate(t.node, restarts)
+	if why != "" {
+		t.Watched = append(t.Watched, t.node)
+	} else if t.command().RewriteSecrets != nil {
+		why = m.state.Uninspected()
+	}
+	return why
+}
+
+// startJob stores the plan once the slot is free and the gates are open. Nothing runs until the task's status names it.
+// Checks hold no slot, so they run side by side.
+func (t *task) startJob(ctx context.Context, node *corev1.Node, m moment, prepare func() (plan.Request, error)) error {
+	command := t.command()
+	switch {
+	case t.Excludes(t.node):
 		t.fail("the node is in spec.rollout.excludeNodes")
 		return nil
-	case t.Writing() != nil || state.Writing != nil || decision.Start != nil || len(decision.Rehearse) > 0:
+	case t.Writing() != nil || m.state.Writing != nil || m.decision.Start != nil || len(m.decision.Rehearse) > 0:
 		t.say("another Job has the slot")
 		t.state().StartTime = nil
 		return nil
 	}
-	_, restarts := nodeconfiguration.Restarts(command)
-	why := state.Gate(t.node, restarts)
-	for _, other := range state.Nodes {
-		if why == "" && command.RewriteSecrets != nil && other.Ready && !other.Known {
-			why = "node " + other.Name + " has yet to be inspected"
-		}
-	}
-	if t.dryRun() && !t.passes(why, state, "a real run would wait here: ") {
+	if why := t.gate(node, m); t.dryRun() && !t.passes(why, m, "a real run would wait here: ") {
 		return nil
 	} else if why != "" {
 		t.say("%s", why)
-		t.Watched = append(t.Watched, t.node)
 		return nil
 	}
-	request, err := n.Request(command, state.Rollout)
-	if err == nil && command.RewriteSecrets != nil {
-		err = nodeconfiguration.WriteAlike(t.Nodes)
-	}
+	request, err := prepare()
 	if err != nil {
 		t.fail("%v", err)
 		return nil
 	}
-	request.DryRun, request.Validity.Duration = t.dryRun(), t.Kubeadm.CertificateValidity
+	request.Version, request.Command, request.Wait, request.DryRun = plan.Version, &command, plan.WaitFor(m.state.Rollout), t.dryRun()
 	verb, _, _ := strings.Cut(command.String(), " ")
 	// The version tells this start from an earlier one, whose result the node's journal still has.
 	request.ID = strings.ToLower(verb) + "-" + digest.Of(string(t.object.UID), t.object.ResourceVersion, strconv.Itoa(t.index()), digest.JSON(request))
 	if err := t.Jobs.StorePlan(ctx, request); err != nil {
 		return err
 	}
-	*t.state() = v1alpha1.CommandStatus{Phase: v1alpha1.PhaseRunning, StartTime: t.now(), Job: request.ID, NodeUID: n.Object.UID}
-	t.collect()
-	return nil
+	*t.state() = v1alpha1.CommandStatus{Phase: v1alpha1.PhaseRunning, StartTime: t.now(), Job: request.ID, NodeUID: node.UID}
+	return t.collect(ctx)
 }
 
 // collect takes in the result of the current command's Job, or says how that is doing.
-func (t *task) collect() {
-	c, n := t.state(), t.Operations.node(t.node)
+func (t *task) collect(ctx context.Context) error {
+	c := t.state()
 	if c == nil || !inJob(*c) {
-		return
+		return nil
 	}
-	switch result := t.Jobs.Result(c.Job); {
-	case result == nil && (n == nil || n.Object.UID != c.NodeUID):
-		t.fail("the Node went away before Job %s had a result", c.Job)
+	switch result := t.result(ctx, c.Job); {
 	case result == nil:
-		if t.say("in Job %s%s", c.Job, t.Jobs.Trouble(c.Job)); !t.dryRun() {
-			n.NoteCommand(c.Job, t.command())
-		}
+		return t.awaitJob(ctx, c)
+	case result.Good() && followsUp(t.command()) && !t.dryRun():
+		*c, t.Moved = v1alpha1.CommandStatus{Phase: v1alpha1.PhaseRunning, StartTime: t.now(), NodeUID: c.NodeUID}, true
+		t.say("%s", result.Message)
 	case result.Good():
 		t.succeed("%s", result.Message)
 	case result.Outcome == v1alpha1.OutcomeStale, result.Outcome == v1alpha1.OutcomeHeld:
 		*c = v1alpha1.CommandStatus{Phase: v1alpha1.PhasePending}
 		t.say("%s", result.Message)
+	case result.Outcome == v1alpha1.OutcomeRolledBack && t.command().RestartComponent == nil:
+		t.fail("it was rolled back: %s", result.Message)
 	default:
 		t.fail("%s", result.Message)
 	}
+	return nil
+}
+
+// result gives up on a check, but never on a writer.
+func (t *task) result(ctx context.Context, name string) *plan.Result {
+	if !t.dryRun() || t.Config == nil {
+		return t.Jobs.Result(name)
+	}
+	if job := t.Jobs.Get(name); job != nil && job.Unpulled() != "" {
+		return &plan.Result{Outcome: v1alpha1.OutcomeRefused, Message: job.Unpulled()}
+	}
+	return t.Jobs.Verdict(ctx, name, t.Config.Spec.Rollout.Timeout.Duration+rehearsal.Limit)
+}
+
+func (t *task) awaitJob(ctx context.Context, c *v1alpha1.CommandStatus) error {
+	node := &corev1.Node{}
+	if err := t.Client.Get(ctx, client.ObjectKey{Name: t.node}, node); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("read Node %s: %w", t.node, err)
+	}
+	if node.UID != c.NodeUID {
+		t.fail("the Node went away before Job %s had a result", c.Job)
+		return nil
+	}
+	t.say("in Job %s%s", c.Job, t.Jobs.Trouble(c.Job))
+	if n := t.Node(t.node); n != nil && !t.dryRun() {
+		n.NoteCommand(c.Job, t.command())
+	}
+	return nil
 }

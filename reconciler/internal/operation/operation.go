@@ -113,7 +113,7 @@ func (o *operation) turn() (due, unapproved []*task) {
 	for _, t := range g.tasks {
 		switch {
 		case t.begun() || len(due) >= limit:
-		case o.object.Spec.Mode != v1alpha1.ModeControlled || slices.Contains(o.object.Spec.Approvals, v1alpha1.TaskApproval{Task: t.object.Name}):
+		case o.object.Spec.Mode != v1alpha1.ModeControlled || t.dryRun() || slices.Contains(o.object.Spec.Approvals, v1alpha1.TaskApproval{Task: t.object.Name}):
 			due = append(due, t)
 		case g.object.Spec.Strategy == v1alpha1.StrategyParallel:
 			unapproved = append(unapproved, t)

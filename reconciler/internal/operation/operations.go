@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
@@ -18,7 +19,6 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
 
@@ -36,7 +36,7 @@ type Operations struct {
 	// Moved is true if there is more to do at once.
 	Moved bool
 
-	drains kubernetes.Interface
+	api kubernetes.Interface
 	// open are those that had not finished when the pass began. Both lists are oldest first.
 	open     []*operation
 	finished []*v1alpha1.Operation
@@ -47,8 +47,8 @@ type Operations struct {
 }
 
 // Read reads them, and takes in the results of their Jobs and the user's answers to failures. It writes nothing.
-func Read(ctx context.Context, cluster *clusterconfiguration.Cluster, drains kubernetes.Interface) (*Operations, error) {
-	all := &Operations{Cluster: cluster, drains: drains, groups: map[string]*v1alpha1.RuntimeTaskGroup{}, tasks: map[string]*v1alpha1.RuntimeTask{}}
+func Read(ctx context.Context, cluster *clusterconfiguration.Cluster, api kubernetes.Interface) (*Operations, error) {
+	all := &Operations{Cluster: cluster, api: api, groups: map[string]*v1alpha1.RuntimeTaskGroup{}, tasks: map[string]*v1alpha1.RuntimeTask{}}
 	var list v1alpha1.OperationList
 	if err := all.Client.List(ctx, &list); err != nil {
 		return nil, fmt.Errorf("list the Operations: %w", err)
@@ -70,7 +70,9 @@ func Read(ctx context.Context, cluster *clusterconfiguration.Cluster, drains kub
 	for _, o := range all.open {
 		o.gather()
 		for t := range o.allTasks() {
-			t.collect()
+			if err := t.collect(ctx); err != nil {
+				return nil, err
+			}
 			t.recover()
 		}
 	}
@@ -115,10 +117,18 @@ func (all *Operations) Queued() bool {
 	return slices.ContainsFunc(all.open, func(o *operation) bool { return o.status.Phase == v1alpha1.PhasePending })
 }
 
-// Writing returns the command whose Job has been decided on and has no result yet, or nil.
+// Keeping is Running, except for an upgrade. That may take days, and lets changes of the specs go between its Jobs.
+func (all *Operations) Keeping() string {
+	if slices.ContainsFunc(all.open, func(o *operation) bool { return o.holds() && o.object.Spec.Upgrade != nil }) {
+		return ""
+	}
+	return all.Running()
+}
+
+// Writing returns the command whose writer has been decided on and has no result yet, or nil.
 func (all *Operations) Writing() *rollout.Step {
 	for _, o := range all.open {
-		if t := o.working(); t != nil {
+		if t := o.working(); t != nil && !t.dryRun() {
 			return &rollout.Step{Node: t.node, Command: t.command().String()}
 		}
 	}
@@ -160,7 +170,7 @@ func (all *Operations) Advance(ctx context.Context, state *rollout.State, decisi
 			work, cancel := context.WithTimeout(ctx, maxWork)
 			for _, t := range o.due() {
 				if o.stop() == "" && work.Err() == nil {
-					errs = append(errs, t.step(work, state, decision))
+					errs = append(errs, t.step(work, moment{state, decision}))
 				}
 			}
 			cancel()
@@ -174,21 +184,12 @@ func (all *Operations) Advance(ctx context.Context, state *rollout.State, decisi
 func (all *Operations) WantJobs() {
 	for _, o := range all.open {
 		for t := range o.allTasks() {
-			if at := slices.IndexFunc(t.object.Status.Commands, inJob); at >= 0 && all.node(t.node) != nil {
-				if c, n := t.object.Status.Commands[at], all.node(t.node); c.NodeUID == n.Object.UID {
-					all.Jobs.WantWriter(c.Job, n.Object)
-				}
+			if at := slices.IndexFunc(t.object.Status.Commands, inJob); at >= 0 {
+				c := t.object.Status.Commands[at]
+				all.Jobs.Want(c.Job, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: t.node, UID: c.NodeUID}})
 			}
 		}
 	}
-}
-
-// node returns a control-plane node, or nil.
-func (all *Operations) node(name string) *nodeconfiguration.Node {
-	if at := slices.IndexFunc(all.Nodes, func(n *nodeconfiguration.Node) bool { return n.Object.Name == name }); at >= 0 {
-		return all.Nodes[at]
-	}
-	return nil
 }
 
 // mayDoChore counts a write that can as well wait for the next pass.

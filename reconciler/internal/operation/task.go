@@ -11,6 +11,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
@@ -87,8 +88,35 @@ func (t *task) suspend() {
 	}
 }
 
+// dryRun is true for a task that only makes checks.
+func (t *task) dryRun() bool { return t.operation.dryRun() || t.object.Spec.CheckOnly }
+
+func (t *task) announce(message string) {
+	condition.Announce(t.Events, t.object, condition.Finding{Reason: string(v1alpha1.PhaseRunning), Message: message})
+}
+
+// overdue reports whether the current command has had the time that a component has.
+func (t *task) overdue(m moment) bool {
+	return t.Now.Sub(t.state().StartTime.Time) >= m.state.Rollout.Timeout.Duration
+}
+
+// failIfRefused fails the command for an error that admission has given, and returns any other.
+func (t *task) failIfRefused(err error) error {
+	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+		t.fail("%v", err)
+		return nil
+	}
+	return err
+}
+
+// moment is the control plane in this pass, and what the rollout does about it.
+type moment struct {
+	state    *rollout.State
+	decision rollout.Decision
+}
+
 // step does what can be done for the current command without waiting.
-func (t *task) step(ctx context.Context, state *rollout.State, decision rollout.Decision) error {
+func (t *task) step(ctx context.Context, m moment) error {
 	if t.state() == nil {
 		t.status.Commands = append(t.status.Commands, v1alpha1.CommandStatus{Phase: v1alpha1.PhasePending})
 	}
@@ -99,9 +127,7 @@ func (t *task) step(ctx context.Context, state *rollout.State, decision rollout.
 	switch {
 	case inJob(*c):
 		return nil
-	case needsJob(command):
-		return t.startJob(ctx, state, decision)
-	case c.Phase == v1alpha1.PhasePending: // that it has begun is stored first, so that an abort can tell what it may have done
+	case c.Phase == v1alpha1.PhasePending && !needsControlPlane(command): // that it has begun is stored first, so that an abort can tell what it may have done
 		c.Phase, t.Moved = v1alpha1.PhaseRunning, true
 		return nil
 	case command.Wait != nil:
@@ -114,8 +140,14 @@ func (t *task) step(ctx context.Context, state *rollout.State, decision rollout.
 		t.fail("the Node is gone")
 	case err != nil:
 		return fmt.Errorf("read Node %s: %w", t.node, err)
+	case command.UpgradeComponent != nil, command.UpgradeKubelet != nil:
+		return t.upgrade(ctx, node, m)
+	case needsControlPlane(command):
+		return t.runOnControlPlane(ctx, node, m)
 	case command.Preflight != nil:
-		t.preflight(node, state)
+		return t.preflight(ctx, node, m, command.Preflight)
+	case command.Drain != nil && t.operation.object.Spec.Upgrade != nil: // so that an edit of the spec can mend it
+		return t.drain(ctx, node, t.KubeletUpgrade(t.node).Drain)
 	case command.Drain != nil:
 		return t.drain(ctx, node, command.Drain)
 	case command.Uncordon != nil:
@@ -137,23 +169,27 @@ func (t *task) wait(w *v1alpha1.WaitCommand) {
 	}
 }
 
-func (t *task) preflight(node *corev1.Node, state *rollout.State) {
-	switch {
+func (t *task) preflight(ctx context.Context, node *corev1.Node, m moment, command *v1alpha1.PreflightCommand) error {
+	switch controlPlane := t.Node(t.node) != nil; {
 	case !nodeconfiguration.Ready(node):
 		t.fail("the node is not Ready")
-	case t.Operations.node(t.node) == nil:
-		t.succeed("the node is Ready")
-	case t.passes(state.Preflight(t.node), state, ""):
+	case controlPlane && !t.passes(t.unwell(node, m), m, ""):
+	case command.Upgrade != nil:
+		return t.preflightUpgrade(ctx, *command.Upgrade)
+	case controlPlane:
 		t.succeed("the node is Ready, and each of its components could be restarted")
+	default:
+		t.succeed("the node is Ready")
 	}
+	return nil
 }
 
 // passes is for a check, which waits only for what is still settling, and no longer than a component may take.
-func (t *task) passes(why string, state *rollout.State, prefix string) bool {
-	switch t.Watched = append(t.Watched, t.node); {
+func (t *task) passes(why string, m moment, prefix string) bool {
+	switch {
 	case why == "":
 		return true
-	case state.Settling(t.node) && t.Now.Sub(t.state().StartTime.Time) < state.Rollout.Timeout.Duration:
+	case m.state.Settling(t.node) && !t.overdue(m):
 		t.say("%s", why)
 	default:
 		t.fail("%s%s", prefix, why)

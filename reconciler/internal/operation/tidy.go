@@ -26,13 +26,14 @@ func (all *Operations) Tidy(ctx context.Context) error {
 	})
 	for i, object := range finished {
 		status, old := *object.Status.DeepCopy(), i < len(finished)-kept
-		if old && (len(status.Groups) > 0 || !applied(object)) {
+		stays := applied(object) || all.floorOperation() != nil && all.floorOperation().Name == object.Name
+		if old && (len(status.Groups) > 0 || !stays) {
 			if err := all.removeChildren(ctx, object.Name); err != nil {
 				return err
 			}
 			status.Groups = nil
 		}
-		if old && !applied(object) {
+		if old && !stays {
 			errs = append(errs, client.IgnoreNotFound(all.Client.Delete(ctx, object, client.Preconditions{UID: &object.UID})))
 			continue
 		}

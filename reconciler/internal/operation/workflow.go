@@ -14,16 +14,26 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 )
 
-// workflow returns the groups that an Operation's spec stands for.
-func (o *operation) workflow() []v1alpha1.WorkflowGroup {
-	onControlPlane := func(name string, selector v1alpha1.NodeSelector, filter v1alpha1.NodeFilter, commands ...v1alpha1.Command) []v1alpha1.WorkflowGroup {
-		selector = *selector.DeepCopy()
-		selector.MatchExpressions = append(selector.MatchExpressions, v1alpha1.LabelRequirement{Key: nodeconfiguration.RoleLabel, Operator: metav1.LabelSelectorOpExists})
-		return []v1alpha1.WorkflowGroup{{Name: name, RuntimeTaskGroupSpec: v1alpha1.RuntimeTaskGroupSpec{
-			NodeSelector: selector, NodeFilter: filter, Strategy: v1alpha1.StrategySerial, Template: v1alpha1.TaskTemplate{Commands: commands},
-		}}}
-	}
+func onControlPlane(selector v1alpha1.NodeSelector) v1alpha1.NodeSelector {
+	selector = *selector.DeepCopy()
+	selector.MatchExpressions = append(selector.MatchExpressions, v1alpha1.LabelRequirement{Key: nodeconfiguration.RoleLabel, Operator: metav1.LabelSelectorOpExists})
+	return selector
+}
+
+func serial(name string, nodes v1alpha1.NodeSelector, filter v1alpha1.NodeFilter, commands ...v1alpha1.Command) v1alpha1.WorkflowGroup {
+	return v1alpha1.WorkflowGroup{Name: name, RuntimeTaskGroupSpec: v1alpha1.RuntimeTaskGroupSpec{
+		NodeSelector: nodes, NodeFilter: filter, Strategy: v1alpha1.StrategySerial, Template: v1alpha1.TaskTemplate{Commands: commands},
+	}}
+}
+
+// workflow returns the groups that an Operation's spec stands for, or why it is invalid.
+func (o *operation) workflow() ([]v1alpha1.WorkflowGroup, error) {
+	var only v1alpha1.WorkflowGroup
 	switch spec := o.object.Spec; {
+	case spec.Upgrade != nil:
+		return o.upgradeWorkflow(spec.Upgrade)
+	case spec.Custom != nil:
+		return spec.Custom.Workflow, nil
 	case spec.Restart != nil:
 		var commands []v1alpha1.Command
 		for _, component := range v1alpha1.Components() {
@@ -31,15 +41,15 @@ func (o *operation) workflow() []v1alpha1.WorkflowGroup {
 				commands = append(commands, v1alpha1.Command{RestartComponent: &v1alpha1.RestartComponentCommand{Component: component}})
 			}
 		}
-		return onControlPlane("restart", spec.Restart.NodeSelector, v1alpha1.NodeFilterAll, commands...)
+		only = serial("restart", onControlPlane(spec.Restart.NodeSelector), v1alpha1.NodeFilterAll, commands...)
 	case spec.RenewCertificates != nil:
-		return onControlPlane("renew", spec.RenewCertificates.NodeSelector, v1alpha1.NodeFilterAll, v1alpha1.Command{RenewCertificates: &v1alpha1.NoOptions{}})
+		only = serial("renew", onControlPlane(spec.RenewCertificates.NodeSelector), v1alpha1.NodeFilterAll, v1alpha1.Command{RenewCertificates: &v1alpha1.NoOptions{}})
 	case spec.RewriteSecrets != nil:
-		return onControlPlane("rewrite", v1alpha1.NodeSelector{}, v1alpha1.NodeFilterHead, v1alpha1.Command{RewriteSecrets: &v1alpha1.NoOptions{}})
-	case spec.Custom != nil:
-		return spec.Custom.Workflow
+		only = serial("rewrite", onControlPlane(v1alpha1.NodeSelector{}), v1alpha1.NodeFilterHead, v1alpha1.Command{RewriteSecrets: &v1alpha1.NoOptions{}})
+	default:
+		return nil, errors.New("this release does not know what it asks for")
 	}
-	return nil
+	return []v1alpha1.WorkflowGroup{only}, nil
 }
 
 // faultError is what makes an Operation invalid, as opposed to an API server that is away.
@@ -55,7 +65,7 @@ func (o *operation) selectNodes(ctx context.Context, spec v1alpha1.RuntimeTaskGr
 		return nil, err
 	}
 	if o.object.Spec.Custom == nil {
-		names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(o.Config.Spec.Rollout.ExcludeNodes, name) })
+		names = slices.DeleteFunc(names, o.Excludes)
 	}
 	switch {
 	case len(names) == 0:
@@ -69,11 +79,11 @@ func (o *operation) selectNodes(ctx context.Context, spec v1alpha1.RuntimeTaskGr
 		return nil, faultError{fmt.Errorf("it selects more than %d nodes", v1alpha1.MaxGroupNodes)}
 	}
 	for _, command := range spec.Template.Commands {
-		if at := slices.IndexFunc(names, func(name string) bool { return o.node(name) == nil }); at >= 0 && needsJob(command) {
+		if at := slices.IndexFunc(names, func(name string) bool { return o.Node(name) == nil }); at >= 0 && needsControlPlane(command) {
 			return nil, faultError{errors.New(command.String() + " runs only on control-plane nodes, and " + names[at] + " is none")}
 		}
 	}
-	return names, nil
+	return o.lagging(ctx, names, spec.Template)
 }
 
 func (all *Operations) nodeNames(ctx context.Context, which client.ListOption) (names []string, err error) {

@@ -56,6 +56,27 @@ func (s State) Gate(name string, restarts []v1alpha1.Component) string {
 	return s.onTrial()
 }
 
+// WorkerGate is Gate for a node that has no control plane.
+func (s State) WorkerGate(ready, paused bool) string {
+	switch {
+	case !ready:
+		return nodeDown
+	case paused:
+		return nodePaused
+	case s.upgrading() != "":
+		return s.awaitsKubeadm()
+	}
+	return ""
+}
+
+// Uninspected names a node whose manifests are about to be read, or returns "".
+func (s State) Uninspected() string {
+	if at := slices.IndexFunc(s.Nodes, func(n Node) bool { return n.Ready && !n.Known && !s.excluded(&n) }); at >= 0 {
+		return "node " + s.Nodes[at].Name + " has yet to be inspected"
+	}
+	return ""
+}
+
 // Preflight is Gate for every component, and none of them may need a repair.
 func (s State) Preflight(name string) string {
 	node := s.node(name)

@@ -181,6 +181,11 @@ func (s State) candidates() []candidate {
 
 func (s State) excluded(node *Node) bool { return slices.Contains(s.Rollout.ExcludeNodes, node.Name) }
 
+// Withheld is for the change of something that is no static pod.
+func (s State) Withheld(node Node, change Component) (reason, why string) {
+	return s.withheld(candidate{&node, change})
+}
+
 // withheld returns why a change waits for a person or for kubeadm, or "" twice.
 func (s State) withheld(c candidate) (reason, why string) {
 	switch stop := s.stoppedBy(c); {

@@ -1,0 +1,153 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/deploy"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler"
+)
+
+func upgradePlanCommand(k *connection) *cobra.Command {
+	var output format
+	var d destination
+	cmd := &cobra.Command{
+		Use: "plan [VERSION|stable|latest]", Short: "Show the hops, the images, the restarts and what stands in the way",
+		Long: `Show what an upgrade would do: by default to spec.kubernetesVersion if that is above what runs, and otherwise to stable.
+It starts no Job, so it finds no missing image and no removed flag: "upgrade apply --dry-run" does. The exit code is 1 if something stands in the way.`,
+		Example: "  kubectl kubeadm upgrade plan v1.34.3\n  kubectl kubeadm upgrade plan stable-1.34 --release-markers=https://mirror.example.org/release",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: k.connected(func(cmd *cobra.Command, args []string) error {
+			_, p, err := k.planUpgrade(cmd.Context(), &d, strings.Join(args, ""))
+			if err != nil {
+				return err
+			}
+			if err := show(cmd, output, p, func() { printPlan(cmd, p) }); err != nil || len(p.Blockers) == 0 {
+				return err
+			}
+			return cli.ErrDiffers
+		}),
+	}
+	d.addFlags(cmd)
+	output.addFlag(cmd)
+	return cmd
+}
+
+func (k *connection) planUpgrade(ctx context.Context, d *destination, name string) (to v1alpha1.UpgradeOperation, _ *reconciler.UpgradePlan, _ error) {
+	cluster, err := k.cluster(ctx)
+	if err != nil {
+		return to, nil, err
+	}
+	if floor := cluster.Spec.KubernetesVersion; name == "" && !kubeadm.Reached(cluster.Status.Version, floor) {
+		name = string(floor)
+	}
+	if to, err = d.resolve(ctx, cmp.Or(name, "stable"), cluster.Spec.Upgrade.Via); err != nil {
+		return to, nil, err
+	}
+	api, err := kubernetes.NewForConfig(k.config)
+	if err != nil {
+		return to, nil, err
+	}
+	view, err := reconciler.Look(ctx, k, deploy.Namespace)
+	if err != nil {
+		return to, nil, err
+	}
+	p, err := view.PlanUpgrade(ctx, api, to)
+	return to, p, err
+}
+
+func printPlan(cmd *cobra.Command, p *reconciler.UpgradePlan) {
+	cli.Say(cmd, "From %s to %s", p.From, p.To)
+	for _, hop := range p.Hops {
+		cli.Say(cmd, "\nHop to %s", hop.Version)
+		var rows []string
+		for _, step := range hop.Steps {
+			where := "its pods are replaced"
+			if len(step.Nodes) > 5 {
+				where = fmt.Sprintf("restarts on %d nodes", len(step.Nodes))
+			} else if len(step.Nodes) > 0 {
+				where = "restarts on " + strings.Join(step.Nodes, ", ")
+			}
+			rows = append(rows, fmt.Sprintf("  %s\t%s\t%s", step.Part, cmp.Or(step.Image, "installed by you"), where))
+		}
+		if table(cmd, rows); len(rows) == 0 {
+			cli.Say(cmd, "  nothing is behind it")
+		}
+	}
+	if p.APIAway {
+		cli.Say(cmd, "\n%s", yellow.paint(cmd, apiAway))
+	}
+	if len(p.Blockers) == 0 {
+		cli.Say(cmd, "\nNothing is known to stand in the way.")
+		return
+	}
+	cli.Say(cmd, "\nIn the way:")
+	for _, blocker := range p.Blockers {
+		cli.Say(cmd, "- %s", red.paint(cmd, blocker))
+	}
+}
+
+func upgradeApplyCommand(k *connection) *cobra.Command {
+	var d destination
+	var s starting
+	cmd := &cobra.Command{
+		Use: "apply VERSION|stable|latest", Short: "Upgrade the cluster, and follow that",
+		Long: `Create an Operation that upgrades the cluster, and follow it. Where one for that version waits for approvals, it gets them all.
+Every hop is checked before anything is written. The spec is not edited: its kubernetesVersion is only a floor.`,
+		Example: "  kubectl kubeadm upgrade apply v1.34.3 --dry-run\n  kubectl kubeadm upgrade apply v1.34.3",
+		Args:    cobra.ExactArgs(1),
+		RunE: k.connected(func(cmd *cobra.Command, args []string) error {
+			to, p, err := k.planUpgrade(cmd.Context(), &d, args[0])
+			if err != nil {
+				return err
+			}
+			// The other blockers are for the Operation to find, where one can be skipped.
+			if len(p.Hops) == 0 {
+				printPlan(cmd, p)
+				return cli.ErrDiffers
+			}
+			all, err := k.operations(cmd.Context())
+			if err != nil {
+				return err
+			}
+			at := slices.IndexFunc(all, func(o v1alpha1.Operation) bool {
+				return o.Spec.Upgrade != nil && !o.Status.Phase.Finished() && !o.Spec.Abort && o.Spec.Mode != v1alpha1.ModeDryRun
+			})
+			if at < 0 || s.dryRun {
+				return k.startOperation(cmd, s, &v1alpha1.Operation{ObjectMeta: metav1.ObjectMeta{GenerateName: "upgrade-"}, Spec: v1alpha1.OperationSpec{Upgrade: &to}})
+			}
+			return k.takeUp(cmd, s, &all[at], to)
+		}),
+	}
+	d.addFlags(cmd)
+	s.addFlags(cmd)
+	return cmd
+}
+
+// takeUp goes on with an upgrade that has not finished.
+func (k *connection) takeUp(cmd *cobra.Command, s starting, open *v1alpha1.Operation, to v1alpha1.UpgradeOperation) error {
+	if have := open.Spec.Upgrade; have.Version != to.Version || len(to.Via) > 0 && !slices.Equal(have.Via, to.Via) {
+		return fmt.Errorf("the Operation %s, to %s via %s, has not finished: `kubectl kubeadm operation abort %[1]s` ends it", open.Name, have.Version, have.Via)
+	}
+	if !s.controlled {
+		if err := k.Patch(cmd.Context(), open, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"mode":%q}}`, v1alpha1.ModeAuto))); err != nil {
+			return err
+		}
+	}
+	if cli.Say(cmd, "going on with Operation %s", open.Name); !s.follow {
+		return nil
+	}
+	return k.showOperation(cmd, open.Name, s.following)
+}

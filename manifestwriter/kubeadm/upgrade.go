@@ -1,0 +1,137 @@
+package kubeadm
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+const defaultImageRepository = "registry.k8s.io"
+
+// Number returns a version or a tag without its suffix. Text that is none gives 0.0.0, which is below any other.
+func Number[T ~string](text T) *version.Version {
+	if v, err := version.ParseGeneric(string(text)); err == nil {
+		return v
+	}
+	return version.MajorMinor(0, 0).WithPatch(0)
+}
+
+// Reached reports whether have is want, or later.
+func Reached[A, B ~string](have A, want B) bool { return Number(have).AtLeast(Number(want)) }
+
+// Hops returns the releases that an upgrade goes through, with its last, from the lowest one that runs.
+func Hops(from string, upgrade v1alpha1.UpgradeOperation) (hops []v1alpha1.Version, err error) {
+	for _, text := range []string{from, string(upgrade.Version)} {
+		if err := CheckVersion(text); err != nil {
+			return nil, err
+		}
+	}
+	for minor := Number(from).Minor() + 1; minor < Number(upgrade.Version).Minor(); minor++ {
+		release, err := ReleaseOf(fmt.Sprint("1.", minor))
+		if err != nil {
+			return nil, err
+		}
+		named := slices.DeleteFunc(slices.Clone(upgrade.Via), func(v v1alpha1.Version) bool { return Number(v).Major() != 1 || Number(v).Minor() != minor })
+		if len(named) > 1 {
+			return nil, fmt.Errorf("via names two releases of one minor, %s and %s", named[0], named[1])
+		}
+		hops = append(hops, append(named, v1alpha1.Version(fmt.Sprintf("v1.%d.%d", minor, release.HopPatch)))[0])
+	}
+	return append(hops, upgrade.Version), nil
+}
+
+// Image returns the one that kubeadm would give a part in a release. It is empty where kubeadm would install none.
+func (c *Config) Image(part v1alpha1.Part, release v1alpha1.Version) string {
+	r, err := ReleaseOf(string(release))
+	if err != nil {
+		return ""
+	}
+	var tags Tags
+	for _, each := range r.Tags {
+		if each.FromPatch <= Number(release).Patch() {
+			tags = each
+		}
+	}
+	etcd := cmp.Or(c.etcd.ImageRepository, c.imageRepository) + "/etcd:"
+	switch {
+	case c.Facts.External(part.Component()), part == v1alpha1.PartCoreDNS && c.dns.Disabled, part == v1alpha1.PartKubeProxy && c.proxy.Disabled:
+	case part == v1alpha1.PartEtcdPatch && r.EarliestEtcd == "":
+	case part == v1alpha1.PartEtcdPatch:
+		return etcd + r.EarliestEtcd
+	case part.Component() == v1alpha1.ComponentEtcd:
+		return etcd + cmp.Or(c.etcd.ImageTag, tags.Etcd)
+	case part == v1alpha1.PartCoreDNS:
+		repository := cmp.Or(c.dns.ImageRepository, c.imageRepository)
+		if repository == defaultImageRepository {
+			repository += "/coredns"
+		}
+		return repository + "/coredns:" + cmp.Or(c.dns.ImageTag, tags.CoreDNS)
+	case part == v1alpha1.PartKubeProxy, part.Component() != "":
+		return fmt.Sprintf("%s/%s:%s", c.imageRepository, part, release)
+	}
+	return ""
+}
+
+// Upgrade gives a Pod an image, and the probes of a release, unless that is empty. Flags and volumes follow from the
+// image. What somebody has set in a probe stays.
+func Upgrade(component v1alpha1.Component, pod *corev1.Pod, image string, to v1alpha1.Version) error {
+	c, err := staticpod.Container(pod, string(component))
+	if err != nil {
+		return err
+	}
+	if c.Image = image; to == "" {
+		return nil
+	}
+	release, err := ReleaseOf(string(to))
+	if err != nil {
+		return err
+	}
+	if release.SchedulerReadiness && component == v1alpha1.ComponentScheduler {
+		splitHealthz(c)
+	}
+	if release.NamedProbePort {
+		nameProbePort(c)
+	}
+	return nil
+}
+
+func splitHealthz(c *corev1.Container) {
+	live := c.LivenessProbe
+	if live == nil || live.HTTPGet == nil || live.HTTPGet.Path != "/healthz" {
+		return
+	}
+	if c.ReadinessProbe == nil {
+		c.ReadinessProbe = &corev1.Probe{ProbeHandler: *live.ProbeHandler.DeepCopy(), PeriodSeconds: 1, TimeoutSeconds: 15, FailureThreshold: 3}
+		c.ReadinessProbe.HTTPGet.Path = "/readyz"
+	}
+	for _, probe := range staticpod.HTTPProbes(c) {
+		if probe.Path == "/healthz" {
+			probe.Path = "/livez"
+		}
+	}
+}
+
+func nameProbePort(c *corev1.Container) {
+	const name = "probe-port"
+	probes := staticpod.HTTPProbes(c)
+	if len(probes) == 0 || probes[0].Port.Type != intstr.Int {
+		return
+	}
+	port := probes[0].Port
+	if slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.Name == name || p.ContainerPort == port.IntVal }) {
+		return // declared twice, it would make the Pod invalid
+	}
+	c.Ports = append(c.Ports, corev1.ContainerPort{Name: name, ContainerPort: port.IntVal, Protocol: corev1.ProtocolTCP})
+	for _, probe := range probes {
+		if probe.Port == port {
+			probe.Port = intstr.FromString(name)
+		}
+	}
+}

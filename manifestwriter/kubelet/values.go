@@ -1,0 +1,190 @@
+// Package kubelet merges kubelet settings, and edits the files that kubeadm keeps for a kubelet. It does no I/O.
+package kubelet
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/kubelet/config/v1beta1"
+	"k8s.io/utils/ptr"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/yamledit"
+)
+
+const (
+	maxBytes     = 32 << 10
+	maxFields    = 256
+	maxFieldName = 512
+)
+
+// Values are the leaves of a KubeletConfiguration, by a path such as featureGates/Name. A list is one leaf, and null
+// stands for a field that must be absent.
+type Values map[string]json.RawMessage
+
+// Keys of maps may have slashes, which are written as in a JSON pointer.
+var (
+	escape   = strings.NewReplacer("~", "~0", "/", "~1")
+	unescape = strings.NewReplacer("~1", "/", "~0", "~")
+)
+
+const null, emptyMap = "null", "{}"
+
+// refused are the fields that no spec may set, with the reason.
+var refused = map[string]string{
+	"staticPodPath":      "the control plane runs from there",
+	"staticPodURLHeader": "it may hold a secret, which status and kubelet-config would show",
+}
+
+// Merge checks the specs' layers, and lays each over those before it.
+func Merge(layers ...*runtime.RawExtension) (Values, error) {
+	merged := Values{}
+	for _, layer := range layers {
+		if layer == nil {
+			continue
+		}
+		if len(layer.Raw) > maxBytes {
+			return nil, fmt.Errorf("it is larger than %d KiB", maxBytes>>10)
+		}
+		if err := yamledit.Decode(yamledit.Document{JSON: layer.Raw}, &v1beta1.KubeletConfiguration{}, true); err != nil {
+			return nil, err
+		}
+		own := leaves(layer.Raw)
+		maps.DeleteFunc(own, func(field string, value json.RawMessage) bool {
+			return field == "kind" || field == "apiVersion" || string(value) == emptyMap
+		})
+		merged = merged.With(own)
+	}
+	for _, field := range merged.Fields() {
+		if top, _, _ := strings.Cut(field, "/"); refused[top] != "" {
+			return nil, fmt.Errorf("%s cannot be set, since %s", top, refused[top])
+		}
+		if len(field) > maxFieldName || len(merged) > maxFields {
+			return nil, fmt.Errorf("it has more than %d values, or a name of more than %d bytes", maxFields, maxFieldName)
+		}
+	}
+	return merged, nil
+}
+
+func leaves(object []byte) Values {
+	var children Values
+	if json.Unmarshal(object, &children) != nil {
+		return nil
+	}
+	all := Values{}
+	for key, value := range children {
+		below := leaves(value)
+		for path, leaf := range below {
+			all[escape.Replace(key)+"/"+path] = leaf
+		}
+		if len(below) == 0 {
+			var compact bytes.Buffer
+			_ = json.Compact(&compact, value) // it has just been parsed
+			all[escape.Replace(key)] = compact.Bytes()
+		}
+	}
+	return all
+}
+
+// With returns the values with later ones in place of those that they overlap.
+func (v Values) With(later Values) Values {
+	merged := Values{}
+	for field, value := range v {
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(later)), func(other string) bool { return below(field, other) || below(other, field) }) {
+			merged[field] = value
+		}
+	}
+	maps.Copy(merged, later)
+	return merged
+}
+
+func below(field, parent string) bool { return strings.HasPrefix(field, parent+"/") }
+
+// Only returns the values of those fields, with null for one that is absent.
+func (v Values) Only(fields []string) Values {
+	picked := Values{}
+	for _, field := range fields {
+		found := false
+		for other, value := range v {
+			if other == field || below(other, field) {
+				picked[other], found = value, true
+			}
+		}
+		if !found {
+			picked[field] = json.RawMessage(null)
+		}
+	}
+	return picked
+}
+
+// Fields returns the paths, sorted.
+func (v Values) Fields() []string { return slices.Sorted(maps.Keys(v)) }
+
+// Revision is the digest of the values.
+func (v Values) Revision() string { return digest.Of("kubelet", string(v.JSON())) }
+
+// JSON returns the values as a document.
+func (v Values) JSON() []byte {
+	object, groups := Values{}, map[string]Values{}
+	for field, value := range v {
+		top, rest, nested := strings.Cut(field, "/")
+		switch {
+		case !nested:
+			object[unescape.Replace(top)] = value
+		case groups[top] == nil:
+			groups[top] = Values{rest: value}
+		default:
+			groups[top][rest] = value
+		}
+	}
+	for top, group := range groups {
+		object[unescape.Replace(top)] = group.JSON()
+	}
+	data, _ := json.Marshal(object) // every leaf is valid
+	return data
+}
+
+// Raw returns the values for a status, or nil for none.
+func (v Values) Raw() *runtime.RawExtension {
+	if len(v) == 0 {
+		return nil
+	}
+	return &runtime.RawExtension{Raw: v.JSON()}
+}
+
+// Effective returns the block for a status. A config that is not valid is left out.
+func Effective(cluster, node v1alpha1.Kubelet) v1alpha1.Kubelet {
+	merged, _ := Merge(cluster.Config, node.Config) // whoever acts on it says why
+	shown := v1alpha1.Kubelet{Config: merged.Raw(), AllowRestart: cmp.Or(node.AllowRestart, cluster.AllowRestart)}
+	if node.Upgrade != (v1alpha1.KubeletUpgrade{}) || cluster.Upgrade != (v1alpha1.KubeletUpgrade{}) {
+		shown.Upgrade = node.Upgrade.Over(cluster.Upgrade)
+	}
+	return shown
+}
+
+// Changed names the fields in which two blocks differ.
+func Changed(from, to v1alpha1.Kubelet) (fields []string) {
+	var was, now Values
+	if from.Config != nil {
+		was = leaves(from.Config.Raw)
+	}
+	if to.Config != nil {
+		now = leaves(to.Config.Raw)
+	}
+	fields = slices.Compact(slices.Sorted(slices.Values(append(was.Fields(), now.Fields()...))))
+	fields = slices.DeleteFunc(fields, func(field string) bool { return bytes.Equal(was[field], now[field]) })
+	if !ptr.Equal(from.AllowRestart, to.AllowRestart) {
+		fields = append(fields, "allowRestart")
+	}
+	if digest.JSON(from.Upgrade) != digest.JSON(to.Upgrade) {
+		fields = append(fields, "upgrade")
+	}
+	return fields
+}

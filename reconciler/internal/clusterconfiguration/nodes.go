@@ -1,0 +1,56 @@
+package clusterconfiguration
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+)
+
+// Node returns a control-plane node, or nil.
+func (c *Cluster) Node(name string) *nodeconfiguration.Node {
+	if at := slices.IndexFunc(c.Nodes, func(n *nodeconfiguration.Node) bool { return n.Object.Name == name }); at >= 0 {
+		return c.Nodes[at]
+	}
+	return nil
+}
+
+// AllNodes returns the workers too, by name. They are listed once in a pass, and only if somebody asks.
+func (c *Cluster) AllNodes(ctx context.Context) ([]corev1.Node, error) {
+	if c.allNodes == nil {
+		var list corev1.NodeList
+		if err := c.Client.List(ctx, &list); err != nil {
+			return nil, fmt.Errorf("list the Nodes: %w", err)
+		}
+		c.allNodes = list.Items
+	}
+	return c.allNodes, nil
+}
+
+// SpecOf returns that of any node, which is empty if it has no NodeConfiguration.
+func (c *Cluster) SpecOf(name string) v1alpha1.NodeConfigurationSpec {
+	for _, configs := range [][]*v1alpha1.NodeConfiguration{c.NodeConfigs(), c.Others} {
+		if at := slices.IndexFunc(configs, func(config *v1alpha1.NodeConfiguration) bool { return config.Name == name }); at >= 0 {
+			return configs[at].Spec
+		}
+	}
+	return v1alpha1.NodeConfigurationSpec{}
+}
+
+// KubeletUpgrade returns how a node's kubelet is upgraded.
+func (c *Cluster) KubeletUpgrade(name string) v1alpha1.KubeletUpgrade {
+	var cluster v1alpha1.KubeletUpgrade
+	if c.Config != nil {
+		cluster = c.Config.Spec.Kubelet.Upgrade
+	}
+	return c.SpecOf(name).Kubelet.Upgrade.Over(cluster)
+}
+
+// Excludes reports whether a node is in spec.rollout.excludeNodes.
+func (c *Cluster) Excludes(name string) bool {
+	return c.Config != nil && slices.Contains(c.Config.Spec.Rollout.ExcludeNodes, name)
+}

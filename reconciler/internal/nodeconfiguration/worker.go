@@ -1,0 +1,62 @@
+package nodeconfiguration
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+)
+
+// Orphan deals with a NodeConfiguration for which nothing is managed. It is removed only if it says nothing, and its
+// Node is gone.
+func (p *Pass) Orphan(ctx context.Context, object *v1alpha1.NodeConfiguration) error {
+	switch err := p.Client.Get(ctx, client.ObjectKey{Name: object.Name}, &corev1.Node{}); {
+	case apierrors.IsNotFound(err) && equality.Semantic.DeepEqual(object.Spec, v1alpha1.NodeConfigurationSpec{}):
+		return client.IgnoreNotFound(p.Client.Delete(ctx, object, client.Preconditions{ResourceVersion: &object.ResourceVersion}))
+	case apierrors.IsNotFound(err):
+		return p.saveStatus(ctx, object, v1alpha1.NodeConfigurationStatus{Conditions: slices.Clone(object.Status.Conditions)}, condition.Blind(condition.Finding{
+			Reason: v1alpha1.ReasonNoControlPlaneNode, Message: fmt.Sprintf("there is no Node %s; the spec is kept for when one joins under that name", object.Name),
+		}))
+	case err != nil:
+		return fmt.Errorf("read Node %s: %w", object.Name, err)
+	}
+	return p.SaveWorker(ctx, object, v1alpha1.NodeConfigurationStatus{}, condition.Report{Sync: condition.InSync})
+}
+
+// SaveWorker stores the status of a node that has no control plane, if it has changed.
+func (p *Pass) SaveWorker(ctx context.Context, object *v1alpha1.NodeConfiguration, status v1alpha1.NodeConfigurationStatus, report condition.Report) error {
+	if !equality.Semantic.DeepEqual(object.Spec.ControlPlane, v1alpha1.ControlPlane{Kubelet: object.Spec.Kubelet}) {
+		report = report.And(condition.Blind(condition.Finding{
+			Reason: v1alpha1.ReasonNoControlPlaneNode, Message: fmt.Sprintf("node %s lacks the label %s, so only spec.kubelet counts there", object.Name, RoleLabel),
+		}))
+	}
+	status.Conditions = slices.Clone(object.Status.Conditions)
+	return p.saveStatus(ctx, object, status, report)
+}
+
+// WorkerWrite returns the write that runs on a node other than those, or nil. Its Job is kept, whatever has become of
+// the object that asked for it.
+func (p *Pass) WorkerWrite(ctx context.Context, controlPlane []*Node) (step *rollout.Step, _ error) {
+	for _, job := range p.Jobs.Writers() {
+		if slices.ContainsFunc(controlPlane, func(n *Node) bool { return n.Object.UID == job.NodeUID }) {
+			continue
+		}
+		node := &corev1.Node{}
+		if err := p.Client.Get(ctx, client.ObjectKey{Name: job.Node}, node); client.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("read Node %s: %w", job.Node, err)
+		}
+		if node.UID == job.NodeUID {
+			p.Jobs.Want(job.Name, node)
+			step = &rollout.Step{Node: node.Name, Component: job.Writes, Command: job.Command}
+		}
+	}
+	return step, nil
+}

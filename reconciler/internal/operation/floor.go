@@ -1,0 +1,90 @@
+package operation
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/upgrade"
+)
+
+// floorOperation returns the Operation that spec.kubernetesVersion stands for, or nil. Its name follows from the
+// spec, so one that has ended is not made again.
+func (all *Operations) floorOperation() *v1alpha1.Operation {
+	if all.Config == nil || all.Config.Spec.KubernetesVersion == "" {
+		return nil
+	}
+	spec := all.Config.Spec
+	name, mode := "upgrade-"+strings.ReplaceAll(string(spec.KubernetesVersion), ".", "-"), cmp.Or(spec.Upgrade.Mode, v1alpha1.ModeControlled)
+	if len(spec.Upgrade.Via) > 0 {
+		name += "-via-" + digest.JSON(spec.Upgrade.Via)[:6]
+	}
+	if mode == v1alpha1.ModeDryRun || spec.Rollout.Mode == v1alpha1.ModeDryRun {
+		name, mode = name+"-dry-run", v1alpha1.ModeDryRun
+	}
+	return &v1alpha1.Operation{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec:       v1alpha1.OperationSpec{Mode: mode, Upgrade: &v1alpha1.UpgradeOperation{Version: spec.KubernetesVersion, Via: spec.Upgrade.Via}},
+	}
+}
+
+// RaiseToFloor creates the Operation for a spec.kubernetesVersion that is above what runs, and says what stands
+// between the cluster and that version.
+func (all *Operations) RaiseToFloor(ctx context.Context) (condition.Report, error) {
+	report := condition.Report{Sync: condition.InSync}
+	say := func(reason, format string, args ...any) condition.Report {
+		report.Findings = []condition.Finding{{Reason: reason, Message: fmt.Sprintf(format, args...)}}
+		return report
+	}
+	wanted := all.floorOperation()
+	if wanted == nil || all.Idle() != nil {
+		return report, nil
+	}
+	versions, floor := upgrade.VersionsOf(all.Cluster), wanted.Spec.Upgrade.Version
+	reached := kubeadm.Reached(versions.Lowest(), floor)
+	for _, o := range all.open {
+		if o.object.Spec.Upgrade == nil || o.object.Name != wanted.Name && (reached || o.dryRun()) || o.object.Status.Phase == v1alpha1.PhaseSucceeded && reached {
+			continue
+		}
+		reason, phase, message := v1alpha1.ReasonUpgrading, cmp.Or(o.object.Status.Phase, v1alpha1.PhasePending), "`kubectl kubeadm operation status "+o.object.Name+"` shows how far it has got"
+		if phase == v1alpha1.PhaseFailed {
+			reason = v1alpha1.ReasonUpgradeStopped
+		}
+		if phase == v1alpha1.PhaseFailed || phase == v1alpha1.PhaseAwaitingApproval {
+			message = readyMessage(o.object)
+		}
+		return say(reason, "Operation %s, to %s, is %s: %s", o.object.Name, o.object.Spec.Upgrade.Version, phase, message), nil
+	}
+	if reached {
+		return report, nil
+	}
+	behind := fmt.Sprintf("the cluster runs %s, below spec.kubernetesVersion", versions.Lowest())
+	if at := slices.IndexFunc(all.finished, func(o *v1alpha1.Operation) bool { return o.Name == wanted.Name }); at >= 0 {
+		if ended := all.finished[at]; ended.Spec.Mode != v1alpha1.ModeDryRun || ended.Status.Phase != v1alpha1.PhaseSucceeded {
+			return say(v1alpha1.ReasonUpgradeStopped, "%s, and Operation %s has ended as %s (%s): delete it to have another made", behind, ended.Name, ended.Status.Phase, readyMessage(ended)), nil
+		}
+		return say(v1alpha1.ReasonDryRun, "%s. The checks for %s have passed, and the mode is DryRun", behind, floor), nil
+	}
+	if _, err := versions.Route(*wanted.Spec.Upgrade); err != nil {
+		return say(v1alpha1.ReasonInvalidSpec, "spec.kubernetesVersion cannot be reached, and nothing was written: %v", err), nil
+	}
+	if all.Config.Spec.Rollout.Paused {
+		return say(v1alpha1.ReasonPaused, "%s, but spec.rollout.paused is set", behind), nil
+	}
+	all.Moved = true
+	return say(v1alpha1.ReasonUpgrading, "%s: Operation %s is created", behind, wanted.Name), client.IgnoreAlreadyExists(all.Client.Create(ctx, wanted))
+}
+
+func readyMessage(object *v1alpha1.Operation) string {
+	return cmp.Or(meta.FindStatusCondition(object.Status.Conditions, v1alpha1.ConditionReady), &metav1.Condition{}).Message
+}

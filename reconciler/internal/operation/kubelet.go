@@ -1,0 +1,87 @@
+package operation
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/upgrade"
+)
+
+// followsUp is true for the commands that have more to do once their Job has succeeded.
+func followsUp(c v1alpha1.Command) bool {
+	part, _ := upgrading(c)
+	return c.UpgradeKubelet != nil || part == v1alpha1.PartKubeletFiles
+}
+
+func (t *task) afterJob() bool { return t.state().NodeUID != "" }
+
+func (t *task) doKubeletChores(ctx context.Context, node *corev1.Node, m moment, version v1alpha1.Version) error {
+	if !t.afterJob() {
+		return t.startJob(ctx, node, m, func() (plan.Request, error) {
+			return plan.Request{Kubelet: &plan.Kubelet{Socket: node.Annotations[kubelet.SocketAnnotation]}}, nil
+		})
+	}
+	if release, _ := kubeadm.ReleaseOf(string(version)); release.InstanceConfig && node.Annotations[kubelet.SocketAnnotation] != "" { // the version has been checked
+		patch := client.MergeFrom(node.DeepCopy())
+		delete(node.Annotations, kubelet.SocketAnnotation)
+		if err := t.Client.Patch(ctx, node, patch); err != nil {
+			return t.failIfRefused(fmt.Errorf("remove %s from Node %s: %w", kubelet.SocketAnnotation, node.Name, err))
+		}
+	}
+	t.succeed("%s", t.state().Message)
+	return nil
+}
+
+func (t *task) upgradeKubelet(ctx context.Context, node *corev1.Node, m moment, release v1alpha1.Version) error {
+	how, runs := t.KubeletUpgrade(t.node), node.Status.NodeInfo.KubeletVersion
+	switch {
+	case kubeadm.Reached(runs, release):
+		// A new kubelet may well start every static pod anew.
+		if why := t.unwell(node, m); why != "" && !t.dryRun() {
+			t.say("the kubelet is %s, but %s", runs, why)
+		} else {
+			t.succeed("the kubelet is %s", runs)
+		}
+	case t.afterJob() && t.overdue(m):
+		t.fail("its program was swapped, but the node still reports %s", runs)
+	case t.afterJob():
+		t.say("the node has yet to report %s", release)
+	case how.Method == v1alpha1.KubeletUpgradeManual && t.dryRun():
+		t.succeed("would wait for you to install %s", release)
+	case how.Method == v1alpha1.KubeletUpgradeManual:
+		if why := t.gate(node, m); why != "" && !m.state.Settling(t.node) {
+			t.say("leave its kubelet alone for now: %s", why)
+		} else if why == "" || t.state().Message == "" {
+			t.say("install kubelet %s on the node, as with `apt-get install --allow-change-held-packages kubelet='%[2]s-*'` or `dnf install kubelet-%[2]s` "+
+				"from that minor's repository, and run `systemctl daemon-reload && systemctl restart kubelet`", release, strings.TrimPrefix(string(release), "v"))
+		}
+	case how.Image == "" || !t.SpecOf(t.node).Kubelet.MayRestart(t.Config.Spec.Kubelet):
+		t.fail("the method Image needs spec.kubelet.upgrade.image, and spec.kubelet.allowRestart")
+	default:
+		return t.startJob(ctx, node, m, func() (plan.Request, error) {
+			return plan.Request{Image: upgrade.KubeletImage(how, release), Kubelet: &plan.Kubelet{Program: how.Path}}, nil
+		})
+	}
+	return nil
+}
+
+// unwell returns why a node is not back to health, or "".
+func (t *task) unwell(node *corev1.Node, m moment) string {
+	switch {
+	case !nodeconfiguration.Ready(node):
+		return "the node is not Ready"
+	case t.Node(t.node) == nil:
+		return ""
+	}
+	t.Watched = append(t.Watched, t.node)
+	return m.state.Preflight(t.node)
+}

@@ -1,0 +1,102 @@
+package operation
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/upgrade"
+)
+
+const (
+	// checksAtOnce bounds the images that are pulled at one time.
+	checksAtOnce = 10
+	// keptSnapshots is high, so that an upgrade does not push out those that somebody keeps on purpose.
+	keptSnapshots = 10
+)
+
+// upgradeWorkflow has the checks of every hop first, so that nothing is written unless the last can be reached.
+func (o *operation) upgradeWorkflow(to *v1alpha1.UpgradeOperation) ([]v1alpha1.WorkflowGroup, error) {
+	versions := upgrade.VersionsOf(o.Cluster)
+	hops, err := versions.Route(*to)
+	if err != nil {
+		return nil, err
+	}
+	controlPlane := onControlPlane(v1alpha1.NodeSelector{})
+	localEtcd := !o.Kubeadm.Facts.External(v1alpha1.ComponentEtcd)
+	snapshot := v1alpha1.Command{SnapshotEtcd: &v1alpha1.SnapshotEtcdCommand{Keep: keptSnapshots}}
+
+	checks := []v1alpha1.WorkflowGroup{checking("preflight", controlPlane, v1alpha1.Command{Preflight: &v1alpha1.PreflightCommand{Upgrade: to}})}
+	if localEtcd {
+		checks = append(checks, checking("check-disks", controlPlane, snapshot))
+	}
+	var work []v1alpha1.WorkflowGroup
+	for i, patchesEtcd := range versions.PatchesEtcd(hops) {
+		name := func(what string) string { return fmt.Sprintf("%s-1-%d", what, kubeadm.Number(hops[i]).Minor()) }
+		part := func(part v1alpha1.Part) v1alpha1.Command {
+			return v1alpha1.Command{UpgradeComponent: &v1alpha1.UpgradeComponentCommand{Component: part, Version: hops[i]}}
+		}
+		var rehearsed []v1alpha1.Command
+		each := func(what string, commands ...v1alpha1.Command) {
+			work, rehearsed = append(work, serial(name(what), controlPlane, v1alpha1.NodeFilterAll, commands...)), append(rehearsed, commands...)
+		}
+		once := func(what string, commands ...v1alpha1.Command) {
+			work = append(work, serial(name(what), controlPlane, v1alpha1.NodeFilterHead, commands...))
+		}
+		if localEtcd {
+			if once("snapshot", snapshot); patchesEtcd {
+				each("etcd-patch", part(v1alpha1.PartEtcdPatch))
+			}
+			each("etcd", part(v1alpha1.Part(v1alpha1.ComponentEtcd)))
+		}
+		each("api-servers", part(v1alpha1.Part(v1alpha1.ComponentAPIServer)))
+		each("controllers", part(v1alpha1.Part(v1alpha1.ComponentControllerManager)), part(v1alpha1.Part(v1alpha1.ComponentScheduler)))
+		once("cluster", part(v1alpha1.PartKubeadm), part(v1alpha1.PartKubeProxy))
+		kubelet := v1alpha1.Command{UpgradeKubelet: &v1alpha1.UpgradeKubeletCommand{Version: hops[i]}}
+		work = append(work, serial(name("kubelets"), v1alpha1.NodeSelector{}, v1alpha1.NodeFilterAll,
+			v1alpha1.Command{Drain: v1alpha1.KubeletUpgrade{}.Over(v1alpha1.KubeletUpgrade{}).Drain}, part(v1alpha1.PartKubeletFiles), kubelet, v1alpha1.Command{Uncordon: &v1alpha1.NoOptions{}}))
+		once("coredns", part(v1alpha1.PartCoreDNS))
+		checks = append(checks,
+			checking(name("rehearse"), controlPlane, append(rehearsed, part(v1alpha1.PartCoreDNS))...),
+			checking(name("check-nodes"), v1alpha1.NodeSelector{}, part(v1alpha1.PartKubeProxy), part(v1alpha1.PartKubeletFiles), kubelet))
+	}
+	if o.dryRun() {
+		return checks, nil
+	}
+	return append(checks, work...), nil
+}
+
+func checking(name string, nodes v1alpha1.NodeSelector, commands ...v1alpha1.Command) v1alpha1.WorkflowGroup {
+	g := serial(name, nodes, v1alpha1.NodeFilterAll, commands...)
+	g.Strategy, g.MaxUnavailable, g.Template.CheckOnly = v1alpha1.StrategyParallel, checksAtOnce, true
+	return g
+}
+
+// lagging narrows an upgrade's group down to the nodes whose kubelets it would change, so that no other is drained.
+func (o *operation) lagging(ctx context.Context, names []string, template v1alpha1.TaskTemplate) ([]string, error) {
+	at := slices.IndexFunc(template.Commands, func(c v1alpha1.Command) bool { return c.UpgradeKubelet != nil })
+	if at < 0 || o.object.Spec.Upgrade == nil {
+		return names, nil
+	}
+	nodes, err := o.AllNodes(ctx)
+	lags := map[string]bool{}
+	for i, node := range nodes {
+		lags[node.Name] = upgrade.Lags(&nodes[i], template.Commands[at].UpgradeKubelet.Version)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !lags[name] }), err
+}
+
+// wayBack names the snapshot that the Operation has last saved.
+func (o *operation) wayBack() string {
+	text := "a snapshot from before the upgrade"
+	for t := range o.allTasks() {
+		for i, c := range t.status.Commands[:min(len(t.status.Commands), len(t.object.Spec.Commands))] {
+			if t.object.Spec.Commands[i].SnapshotEtcd != nil && c.Phase == v1alpha1.PhaseSucceeded && !t.dryRun() {
+				text = fmt.Sprintf("the snapshot on %s (%s)", t.node, c.Message)
+			}
+		}
+	}
+	return text
+}

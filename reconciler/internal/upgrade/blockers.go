@@ -1,0 +1,72 @@
+package upgrade
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+)
+
+// Blockers returns what speaks against an upgrade along those hops, as far as that shows with no Job. nodes are all of them.
+func Blockers(ctx context.Context, cluster *clusterconfiguration.Cluster, api kubernetes.Interface, nodes []corev1.Node, hops []v1alpha1.Version) (blockers []string, _ error) {
+	add := func(format string, args ...any) {
+		if text := fmt.Sprintf(format, args...); !slices.Contains(blockers, text) {
+			blockers = append(blockers, text)
+		}
+	}
+	for _, n := range cluster.Nodes {
+		switch {
+		case !nodeconfiguration.Ready(n.Object):
+			add("control-plane node %s is not Ready: bring it back, or remove it from the cluster", n.Object.Name)
+			continue
+		case cluster.Excludes(n.Object.Name):
+			add("control-plane node %s is in spec.rollout.excludeNodes, and an upgrade leaves none out", n.Object.Name)
+		}
+		for _, component := range v1alpha1.Components() {
+			if !cluster.Kubeadm.Facts.External(component) && !n.Serves(component) {
+				add("%s on %s is not Ready", component, n.Object.Name)
+			}
+		}
+		if members := n.EtcdMembers(); len(members) > len(cluster.Nodes) {
+			add("etcd has %d members, and only %d control-plane nodes are present: bring the others back, or remove their members", len(members), len(cluster.Nodes))
+		}
+	}
+	// The kubelets follow each hop, so only the first can leave one too far behind.
+	if err := OldKubelets(nodes, hops[0]); err != nil {
+		add("%v", err)
+	}
+	metrics, err := api.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the API server's metrics: %w", err)
+	}
+	return append(blockers, removedAPIs(string(metrics), hops[len(hops)-1])...), nil
+}
+
+var metricLabel = regexp.MustCompile(`(\w+)="([^"]*)"`)
+
+// removedAPIs goes by the one API server that has answered, and by what that has been asked since its start.
+func removedAPIs(metrics string, release v1alpha1.Version) (found []string) {
+	for line := range strings.Lines(metrics) {
+		if !strings.HasPrefix(line, "apiserver_requested_deprecated_apis{") {
+			continue
+		}
+		labels := map[string]string{}
+		for _, match := range metricLabel.FindAllStringSubmatch(line, -1) {
+			labels[match[1]] = match[2]
+		}
+		if removed := labels["removed_release"]; removed != "" && kubeadm.Reached(release, removed) {
+			found = append(found, fmt.Sprintf("a client has asked for %s of %s/%s, which %s removes: move it to a later version",
+				labels["resource"], labels["group"], labels["version"], removed))
+		}
+	}
+	return slices.Compact(found)
+}

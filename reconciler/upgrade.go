@@ -1,0 +1,104 @@
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/upgrade"
+)
+
+// UpgradePlan is what an upgrade would do.
+type UpgradePlan struct {
+	From string           `json:"from"`
+	To   v1alpha1.Version `json:"to"`
+	Hops []UpgradeHop     `json:"hops"`
+	// APIAway is true if the cluster's API would not answer during some of the restarts.
+	APIAway bool `json:"apiAway"`
+	// Blockers are what would stop it, as far as that shows with no Job.
+	Blockers []string `json:"blockers"`
+}
+
+// UpgradeHop is the steps that lead to one release.
+type UpgradeHop = upgrade.Hop
+
+// PlanUpgrade writes nothing, and rehearses nothing.
+func (v *View) PlanUpgrade(ctx context.Context, api kubernetes.Interface, to v1alpha1.UpgradeOperation) (_ *UpgradePlan, err error) {
+	if idle := v.cluster.Idle(); idle != nil {
+		return nil, errors.New(idle.Message)
+	}
+	p := &UpgradePlan{From: upgrade.VersionsOf(v.cluster).Lowest(), To: to.Version, Hops: []UpgradeHop{}, Blockers: []string{}}
+	releases, noRoute := upgrade.VersionsOf(v.cluster).Route(to)
+	if noRoute != nil {
+		p.Blockers = append(p.Blockers, noRoute.Error())
+		return p, nil //nolint:nilerr // it is the plan's answer
+	}
+	if p.Hops, err = v.hops(ctx, releases); err != nil {
+		return nil, err
+	}
+	for _, hop := range p.Hops {
+		p.APIAway = p.APIAway || slices.ContainsFunc(hop.Steps, func(s upgrade.Step) bool { return v.takesAPIAway(v1alpha1.Part(s.Part).Component()) })
+	}
+	nodes, _ := v.cluster.AllNodes(ctx) // hops has listed them
+	blockers, err := upgrade.Blockers(ctx, v.cluster, api, nodes, releases)
+	p.Blockers = append(p.Blockers, blockers...)
+	return p, err
+}
+
+func (v *View) hops(ctx context.Context, releases []v1alpha1.Version) ([]UpgradeHop, error) {
+	nodes, err := v.cluster.AllNodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return upgrade.VersionsOf(v.cluster).Plan(ctx, v.cluster.Client, releases, nodes, v.cluster.KubeletUpgrade)
+}
+
+// upgradeChanges are those that a spec.kubernetesVersion above what runs would lead to.
+func (v *View) upgradeChanges(ctx context.Context) (changes []Change, _ error) {
+	spec, versions := v.cluster.Config.Spec, upgrade.VersionsOf(v.cluster)
+	if kubeadm.Reached(versions.Lowest(), spec.KubernetesVersion) {
+		return nil, nil
+	}
+	releases, err := versions.Route(v1alpha1.UpgradeOperation{Version: spec.KubernetesVersion, Via: spec.Upgrade.Via})
+	if err != nil {
+		return nil, err
+	}
+	hops, err := v.hops(ctx, releases)
+	for _, hop := range hops {
+		for _, step := range hop.Steps {
+			for _, node := range step.Nodes {
+				changes = append(changes, Change{
+					Node: node, Component: v1alpha1.Component(step.Part), Restarts: 1, APIAway: v.takesAPIAway(v1alpha1.Part(step.Part).Component()),
+					Drift: []v1alpha1.Drift{{Field: "kubernetesVersion", Actual: new(versions.Lowest()), Desired: new(string(hop.Version))}},
+				})
+			}
+		}
+	}
+	return changes, err
+}
+
+// UpgradeImages returns those that an upgrade would pull for the control plane and its add-ons, in order.
+func (s *Survey) UpgradeImages(ctx context.Context, c client.Client, to v1alpha1.UpgradeOperation, kubelets []v1alpha1.KubeletUpgrade) (images []string, _ error) {
+	versions := upgrade.Versions{Kubeadm: s.Kubeadm, Pods: s.Mirrors}
+	releases, err := versions.Route(to)
+	if err != nil {
+		return nil, err
+	}
+	hops, err := versions.Plan(ctx, c, releases, nil, nil)
+	for _, hop := range hops {
+		for _, step := range hop.Steps {
+			images = append(images, step.Image)
+		}
+		for _, how := range kubelets {
+			if image := upgrade.KubeletImage(how, hop.Version); image != "" {
+				images = append(images, image)
+			}
+		}
+	}
+	return images, err
+}
