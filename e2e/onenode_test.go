@@ -24,7 +24,7 @@ func TestOneNode(t *testing.T) {
 	c.step(t, "no file is delivered out of bounds", c.keepFilesInBounds)
 	c.step(t, "the writer has no capability and no token", func(t *testing.T) {
 		c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { spec.Scheduler.ExtraArgs = args("--v=2") })
-		c.requireUnprivileged(t, node, c.waitForWriter(t, node))
+		c.requireUnprivileged(t, node, c.waitForWriter(t, node), "no")
 		c.waitReady(t)
 		must(t, c.runsWith(t, node, scheduler, "--v=2"))
 	})

@@ -84,7 +84,7 @@ func (c *cluster) killManager(t *testing.T) {
 }
 
 // requireUnprivileged reads from the kernel what a running process may do.
-func (c *cluster) requireUnprivileged(t *testing.T, node string, p process) {
+func (c *cluster) requireUnprivileged(t *testing.T, node string, p process, hostPID string) {
 	t.Helper()
 	report := c.run(t, node, "sh", "-ec", `
 		cd "/proc/$0"
@@ -100,7 +100,7 @@ func (c *cluster) requireUnprivileged(t *testing.T, node string, p process) {
 	const none = "0000000000000000"
 	want := map[string]string{
 		"Uid": "0 0 0 0", "CapEff": none, "CapPrm": none, "CapBnd": none, "NoNewPrivs": "1", "Seccomp": "2",
-		"root": "ro", "tokens": "0 0", "hostPID": "no",
+		"root": "ro", "tokens": "0 0", "hostPID": hostPID,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("the writer's process (-want +got):\n%s", diff)

@@ -4,6 +4,7 @@
 #   fetch.sh kubernetes 1.34.3     kubeadm, kubectl, kubelet, kube-proxy and the control plane
 #   fetch.sh etcd 3.6              etcd
 #   fetch.sh etcdutl 3.6           etcdutl
+#   fetch.sh coredns 1.13.2        coredns, with the plugins of kubeadm's Corefile and a few more
 #   fetch.sh golangci-lint 2.12.2
 #   fetch.sh shellcheck 0.11.0
 #   fetch.sh cache                 fetches nothing, and prints the cache's own folder
@@ -60,6 +61,21 @@ fetch_etcdutl() {
   from_module go.etcd.io/etcd/etcdutl/v3 "v$1" etcdutl
 }
 
+# The stock program also links the clients of several clouds, and takes many times as long to build.
+fetch_coredns() {
+  local module=github.com/coredns/coredns plugin
+  {
+    echo "package main; import \"$module/coremain\""
+    for plugin in bind cache errors forward health hosts kubernetes loadbalance log loop metrics ready reload; do
+      echo "import _ \"$module/plugin/$plugin\""
+    done
+    echo 'func main() { coremain.Run() }'
+  } >main.go
+  go mod init fetch
+  go get "$module@v$1"
+  go build -mod=mod -o out/bin/coredns .
+}
+
 fetch_golangci-lint() {
   if conda_client >/dev/null; then
     from_conda "golangci-lint=$1"
@@ -79,14 +95,14 @@ cache/)
   echo "$cache"
   exit
   ;;
-etcd/3.5) version=3.5.36 ;;
+etcd/3.5 | etcdutl/3.5) version=3.5.36 ;;
 etcd/3.6 | etcdutl/3.6) version=3.6.17 ;;
 etcd/*) fail "etcd '$version' is not known: choose 3.5 or 3.6" ;;
-kubernetes/* | golangci-lint/* | shellcheck/*)
+kubernetes/* | coredns/* | golangci-lint/* | shellcheck/*)
   version=${version#v}
   [[ $version =~ ^[0-9]+\.[0-9]+\.[0-9]+$ ]] || fail "$name '$version' is not of the form MAJOR.MINOR.PATCH"
   ;;
-*) fail "usage: fetch.sh kubernetes|etcd|etcdutl|golangci-lint|shellcheck VERSION" ;;
+*) fail "usage: fetch.sh kubernetes|etcd|etcdutl|coredns|golangci-lint|shellcheck VERSION" ;;
 esac
 
 target=$cache/programs/$name-$version
@@ -113,7 +129,7 @@ if [[ ! -d $target ]]; then
   set -e
   if ((status != 0)); then
     tail -n 15 "$work/log" >&2
-    if [[ $name != etcd* ]] && ! conda_client >/dev/null; then
+    if [[ $name != etcd* && $name != coredns ]] && ! conda_client >/dev/null; then
       fail "cannot get $name $version without conda-forge: install micromamba, mamba or conda, and put it on PATH"
     fi
     fail "cannot get $name $version; the whole log is $work/log"

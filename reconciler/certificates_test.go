@@ -145,8 +145,10 @@ func TestSecretsAreRewrittenOnlyUnderOneKey(t *testing.T) {
 	w.editNode("cp-2", func(spec *nodeSpec) { spec.Paused = true })
 	config, err := os.ReadFile("../deploy/examples/encryption.yaml")
 	must(t, err)
-	key := &corev1.Secret{StringData: map[string]string{"config.yaml": `{apiVersion: apiserver.config.k8s.io/v1, kind: EncryptionConfiguration, resources: [
-		{resources: [secrets], providers: [{secretbox: {keys: [{name: a, secret: YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWE=}]}}, {identity: {}}]}]}`}}
+	key := &corev1.Secret{StringData: map[string]string{"config.yaml": `
+apiVersion: apiserver.config.k8s.io/v1
+kind: EncryptionConfiguration
+resources: [{resources: [secrets], providers: [{secretbox: {keys: [{name: a, secret: YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWE=}]}}, {identity: {}}]}]`}}
 	key.Namespace, key.Name = namespace, "encryption"
 	must(t, admin.Create(w.ctx, key))
 	w.apply(strings.Replace(string(config), "    extraArgs:\n", "    extraArgs:\n    - {name: event-ttl, value: 3h}\n", 1))

@@ -55,10 +55,10 @@ func (w *world) addNode(name string) *kubelet {
 	must(w.t, err)
 	address := fmt.Sprintf("127.0.1.%d", len(w.nodes)+1)
 	for component, facts := range map[v1alpha1.Component]string{
-		etcd:              "3.6.5-0 --name=" + name + " --advertise-client-urls=https://" + address + ":2379",
-		apiServer:         "v1.34.3 --advertise-address=" + address + " --secure-port=6443",
-		controllerManager: "v1.34.3",
-		scheduler:         "v1.34.3",
+		etcd:              w.etcdTag + " --name=" + name + " --advertise-client-urls=https://" + address + ":2379",
+		apiServer:         w.version + " --advertise-address=" + address + " --secure-port=6443",
+		controllerManager: w.version,
+		scheduler:         w.version,
 	} {
 		words := strings.Fields(facts)
 		bare := &corev1.Pod{
@@ -74,11 +74,20 @@ func (w *world) addNode(name string) *kubelet {
 		must(w.t, err)
 		must(w.t, os.WriteFile(k.path(component), data, 0o600))
 	}
-	must(w.t, admin.Create(w.ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{nodeconfiguration.RoleLabel: ""}}}))
+	k.register(map[string]string{nodeconfiguration.RoleLabel: ""}, kubeletConfig)
+	return k
+}
+
+func (k *kubelet) register(labels map[string]string, config string) {
+	w := k.w
+	must(w.t, os.MkdirAll(filepath.Dir(k.configFile()), 0o700))
+	must(w.t, os.WriteFile(k.configFile(), []byte(config), 0o600))
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: k.name, Labels: labels}}
+	node.Status.NodeInfo.KubeletVersion = w.version
+	must(w.t, admin.Create(w.ctx, node))
 	k.setReady(corev1.ConditionTrue)
 	w.nodes = append(w.nodes, k)
 	k.sync()
-	return k
 }
 
 func (k *kubelet) setReady(status corev1.ConditionStatus) {
@@ -187,6 +196,8 @@ func (k *kubelet) runJob(pod *corev1.Pod) bool {
 		answer = []byte{}
 	} else if request := k.planOf(pod); request != nil && request.Rehearsal != nil {
 		answer = k.rehearse(*request)
+	} else if request != nil && request.DryRun && played(request) {
+		answer = k.encode(plan.Result{Version: plan.Version, ID: request.ID, Outcome: plan.Passed})
 	} else if request != nil && request.DryRun {
 		answer = k.encode(k.host().DryRun(k.w.ctx, *request))
 	} else if request != nil && !k.stalled {
@@ -255,6 +266,11 @@ func (k *kubelet) rehearse(request plan.Request) []byte {
 	return k.encode(result)
 }
 
+// played is true for the commands that need a process, which no node here has.
+func played(request *plan.Request) bool {
+	return request.Command != nil && (request.Command.SnapshotEtcd != nil || request.Command.UpgradeKubelet != nil)
+}
+
 func (k *kubelet) write(request *plan.Request) []byte {
 	component := request.Target.Component
 	k.w.writes = append(k.w.writes, k.name+"/"+string(component))
@@ -268,11 +284,17 @@ func (k *kubelet) write(request *plan.Request) []byte {
 		must(k.w.t, os.WriteFile(file, kubeconfig, 0o600))
 		return k.encode(RewriteSecrets(k.w.ctx, file, *request))
 	}
+	if played(request) {
+		if swap := request.Command.UpgradeKubelet; swap != nil {
+			k.report(string(swap.Version))
+		}
+		return k.encode(plan.Result{Version: plan.Version, ID: request.ID, Outcome: v1alpha1.OutcomeApplied})
+	}
 	request.Wait = plan.Wait{}
-	before := k.manifest(component)
+	before, _ := os.ReadFile(k.path(component)) // a request about the kubelet has none
 	result, err := k.host().Apply(k.w.ctx, *request)
 	must(k.w.t, err)
-	if result.Outcome == v1alpha1.OutcomeApplied && k.manifest(component) != before {
+	if result.Outcome == v1alpha1.OutcomeApplied && before != nil && k.manifest(component) != string(before) {
 		k.stamp(component, request.ID)
 		k.crashing[component] = false
 		if revisions, err := k.host().Revisions(component); k.w.probation { // as a writer that waits would say

@@ -97,7 +97,7 @@ func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
 			errs = append(errs, r.WriteBack(ctx), r.kubelets.WriteBack(ctx))
 		}
 		floor, err := r.operations.RaiseToFloor(ctx)
-		errs = append(errs, err, r.operations.AutoRenew(ctx), r.RecordSpecs(ctx), r.Save(ctx, reports, floor.And(r.kubelets.Sum())), r.NoteJoined(ctx))
+		errs = append(errs, err, r.operations.AutoRenew(ctx), r.RecordSpecs(ctx), r.Save(ctx, reports, own.And(floor).And(r.kubelets.Sum())), r.NoteJoined(ctx))
 	}
 	errs = append(errs, r.kubelets.Save(ctx), r.operations.Tidy(ctx))
 	l.metrics.Observe(r.Now, r.Config, r.NodeConfigs(), r.operations.Unfinished())
@@ -125,7 +125,7 @@ func (r reading) saveNodes(ctx context.Context, adopted bool, decision rollout.D
 			return own, nil, err
 		}
 	}
-	return r.Sum(staticPods), reports, r.kubelets.SaveIntent(ctx)
+	return r.Sum(staticPods), reports, r.kubelets.SaveWrites(ctx)
 }
 
 func (r reading) again(decision rollout.Decision, reports []condition.Report) time.Duration {

@@ -42,6 +42,7 @@ const (
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
 kubernetesVersion: v1.34.3
+imageRepository: localhost
 apiServer:
   extraArgs: [{name: event-ttl, value: 3h}]
 `
@@ -60,6 +61,8 @@ type world struct {
 	ctx   context.Context
 	clock *clocktesting.FakeClock
 	nodes []*kubelet
+	// version and etcdTag are what a new node runs.
+	version, etcdTag string
 	// kill is asked before and after each of the manager's API writes whether it dies there.
 	kill func() bool
 	dead bool
@@ -82,7 +85,9 @@ type world struct {
 }
 
 // newWorld has kubeadm's nodes cp-1, cp-2 and so on, and an operator that has not run yet.
-func newWorld(t *testing.T, nodes int) *world {
+func newWorld(t *testing.T, nodes int) *world { return newWorldAt(t, nodes, "v1.34.3", "3.6.5-0") }
+
+func newWorldAt(t *testing.T, nodes int, version, etcdTag string) *world {
 	w := &world{t: t, ctx: context.WithoutCancel(t.Context()), clock: clocktesting.NewFakeClock(time.Now()), refusals: nodejob.Refusals{}, metrics: metrics.New()}
 	t.Cleanup(func() {
 		if !bytes.Equal(kubeconfig, shared.KubeConfig) { // the whole server goes
@@ -99,7 +104,8 @@ func newWorld(t *testing.T, nodes int) *world {
 			w.removeAll(kind, "")
 		}
 	})
-	must(t, admin.Create(w.ctx, kubeadmConfigMap(kubeadmConfig)))
+	w.version, w.etcdTag = version, etcdTag
+	must(t, admin.Create(w.ctx, kubeadmConfigMap(strings.Replace(kubeadmConfig, "v1.34.3", version, 1))))
 	for i := range nodes {
 		w.addNode(fmt.Sprintf("cp-%d", i+1))
 	}

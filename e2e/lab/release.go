@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 
 	"kubeadm-operator.dev/kubeadm-operator/hack/programs"
 )
@@ -37,13 +38,45 @@ func (c *Cluster) Stage(ctx context.Context, version string) error {
 	if err != nil || engine != labPodman {
 		return err
 	}
+	// The images exist only inside that release's node image.
+	return c.loadOutput(ctx, "run", "--rm", "--privileged", "--network=none", "--log-driver=none", "--entrypoint=bash", image, "-ec", exportImages)
+}
+
+// LoadCoreDNS gives the nodes the image that a release's kubeadm names. In the lab it is CoreDNS 1.13.2, whatever the tag.
+func (c *Cluster) LoadCoreDNS(ctx context.Context, version string) error {
+	dir, err := programs.Kubernetes(version)
+	if err != nil || c.engine != labPodman {
+		return err
+	}
+	images, err := output(exec.CommandContext(ctx, filepath.Join(dir, "kubeadm"), "config", "images", "list", "--kubernetes-version=v"+version))
+	if err != nil {
+		return err
+	}
+	return c.loadProgram(ctx, regexp.MustCompile(`\S+/coredns:\S+`).FindString(images))
+}
+
+// KubeletImage is the name, with no tag, of those that LoadKubelet loads.
+const KubeletImage = "localhost/kubelet"
+
+// LoadKubelet gives the nodes an image with a release's kubelet. It takes the lab, whatever engine runs the cluster.
+func (c *Cluster) LoadKubelet(ctx context.Context, version string) error {
+	return c.loadProgram(ctx, KubeletImage+":v"+version)
+}
+
+func (c *Cluster) loadProgram(ctx context.Context, image string) error {
+	if _, err := buildImage(ctx, Options{Log: io.Discard}, "program", image); err != nil {
+		return err
+	}
+	return c.loadOutput(ctx, "save", image)
+}
+
+// loadOutput loads the archive that a command of the lab's engine prints.
+func (c *Cluster) loadOutput(ctx context.Context, args ...string) error {
 	checkout, err := programs.Checkout()
 	if err != nil {
 		return err
 	}
-	// The images exist only inside that release's node image.
-	archive, err := output(exec.CommandContext(ctx, filepath.Join(checkout, "e2e/lab/engine/podman"),
-		"run", "--rm", "--privileged", "--network=none", "--log-driver=none", "--entrypoint=bash", image, "-ec", exportImages))
+	archive, err := output(exec.CommandContext(ctx, filepath.Join(checkout, "e2e/lab/engine/podman"), args...))
 	if err != nil {
 		return err
 	}

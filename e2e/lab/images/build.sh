@@ -3,6 +3,7 @@
 #
 #   build.sh node 1.34.3
 #   build.sh balancer
+#   build.sh program localhost/kubelet:v1.34.3    CoreDNS or a kubelet, which only some tests load
 set -euo pipefail
 shopt -s inherit_errexit
 # The files in an image must not depend on the caller's mask.
@@ -103,6 +104,16 @@ build_component() {
     etcd=$("$fetch" etcd "${tag%.*}")
     install -D "$etcd/etcd" "$program"
     ;;
+  coredns)
+    install -D "$("$fetch" coredns 1.13.2)/coredns" "$program"
+    instructions=('ENTRYPOINT ["/usr/local/bin/coredns"]')
+    ;;
+  kubelet)
+    install -D "$("$fetch" kubernetes "$tag")/kubelet" "$program"
+    for link in $(ldd "$program" | grep -o '=> /[^ ]*' | cut -c 4-); do
+      install -D {,"$root"}"$link"
+    done
+    ;;
   *) install -D "$kubernetes/$name" "$program" ;;
   esac
   if [[ $name == kube-apiserver ]]; then
@@ -116,7 +127,7 @@ build_node() {
   local image=$1 version=$2 root=$work/node kubernetes listed component components
   echo "Building a Kubernetes $version node image in $state, from Debian, Kubernetes and etcd; this takes minutes, once"
   kubernetes=$("$fetch" kubernetes "$version")
-  # The lab has no CoreDNS.
+  # CoreDNS takes minutes to build, and few tests need it.
   listed=$("$kubernetes/kubeadm" config images list --kubernetes-version "v$version" | grep -v /coredns:)
   mapfile -t components <<<"$listed"
 
@@ -139,6 +150,10 @@ build_node() {
   import_folder "$root" "$image" 'ENTRYPOINT ["/usr/local/bin/start-node"]' 'STOPSIGNAL SIGRTMIN+3'
 }
 
+build_program() {
+  build_component "$1" ""
+}
+
 build_balancer() {
   echo "Building a load balancer image in $state, from Debian's HAProxy"
   unpack_debian "$work/balancer" essential haproxy
@@ -156,7 +171,8 @@ balancer_alias() {
 case ${1:-}/${2:-} in
 node/?*) image=localhost/lab/node:v$2-$(digest build.sh provision-node.sh node ../pause) ;;
 balancer/) image=localhost/lab/balancer:$(digest build.sh balancer) ;;
-*) fail "usage: build.sh node VERSION | build.sh balancer" ;;
+program/*/coredns:* | program/*/kubelet:*) image=$2 ;;
+*) fail "usage: build.sh node VERSION | build.sh balancer | build.sh program IMAGE" ;;
 esac
 
 prepare_host

@@ -38,8 +38,8 @@ func (c *Cluster) Sum(reports []condition.Report) condition.Report {
 	return sum
 }
 
-// Save stores the ClusterConfiguration's status, if it has changed. more is the report on all but the control-plane nodes.
-func (c *Cluster) Save(ctx context.Context, reports []condition.Report, more condition.Report) error {
+// Save stores the ClusterConfiguration's status, if it has changed. reports are the control-plane nodes', and whole covers the rest too.
+func (c *Cluster) Save(ctx context.Context, reports []condition.Report, whole condition.Report) error {
 	before, generation := c.Config.Status, c.Config.Generation
 	status := v1alpha1.ClusterConfigurationStatus{ObservedGeneration: generation, Conditions: slices.Clone(before.Conditions), Version: c.version()}
 	for _, component := range v1alpha1.Components() {
@@ -68,7 +68,7 @@ func (c *Cluster) Save(ctx context.Context, reports []condition.Report, more con
 	if status.Nodes.Excluded > 0 {
 		ready += fmt.Sprintf(", leaving aside %d in spec.rollout.excludeNodes", status.Nodes.Excluded)
 	}
-	c.Sum(reports).And(more).Apply(&status.Conditions, generation, ready)
+	whole.Apply(&status.Conditions, generation, ready)
 	available, why := c.available()
 	condition.Set(&status.Conditions, generation, v1alpha1.ConditionAvailable, available, why)
 	if equality.Semantic.DeepEqual(status, before) {

@@ -33,7 +33,6 @@ type Kubelets struct {
 	// nodes are in the order of a rollout: workers first, since a bad config costs least there, and then by name.
 	nodes    []*node
 	defaults defaults
-	started  *node
 	checks   int
 }
 
@@ -102,7 +101,7 @@ func (all *Kubelets) Decide(ctx context.Context, state *rollout.State, decision 
 	ahead, stop := state.Ahead(decision), all.stop()
 	for _, n := range all.nodes {
 		if n.pending() && n.mayStart(state, stop, &ahead) {
-			all.started, state.Writing = n, new(n.step())
+			state.Writing = new(n.step())
 			if err := n.begin(ctx); err != nil {
 				return err
 			}
@@ -140,12 +139,16 @@ func (all *Kubelets) Sum() condition.Report {
 	return sum
 }
 
-// SaveIntent stores the change that a worker has just been given. Nothing may act on that unless this succeeds.
-func (all *Kubelets) SaveIntent(ctx context.Context) error {
-	if all.started == nil || !all.started.worker {
-		return nil
+// SaveWrites stores the workers on which a write has just begun or ended. No Job may come or go unless this succeeds.
+func (all *Kubelets) SaveWrites(ctx context.Context) error {
+	for _, n := range all.nodes {
+		if n.worker && len(n.news) > 0 {
+			if err := n.save(ctx); err != nil {
+				return err
+			}
+		}
 	}
-	return all.started.save(ctx)
+	return nil
 }
 
 // Save stores the statuses of the workers, and deals with the other NodeConfigurations of no control-plane node.
@@ -156,7 +159,7 @@ func (all *Kubelets) Save(ctx context.Context) (err error) {
 			continue
 		}
 		version := cmp.Or(n.config, &v1alpha1.NodeConfiguration{}).ResourceVersion
-		if all.Moved = all.Moved || writes >= maxWrites; writes < maxWrites || len(n.news) > 0 {
+		if all.Moved = all.Moved || writes >= maxWrites; writes < maxWrites {
 			err = errors.Join(err, n.save(ctx))
 		}
 		if n.config != nil && n.config.ResourceVersion != version {
@@ -182,7 +185,7 @@ func (n *node) save(ctx context.Context) error {
 		}
 		n.config, n.Moved = config, true
 	}
-	status := v1alpha1.NodeConfigurationStatus{NodeUID: n.object.UID, Kubelet: *n.status}
+	status := v1alpha1.NodeConfigurationStatus{NodeUID: n.object.UID, Kubelet: *n.status.DeepCopy()}
 	if n.Config != nil {
 		status.Effective.Kubelet = kubelet.Effective(n.Config.Spec.Kubelet, n.config.Spec.Kubelet)
 	}

@@ -121,7 +121,7 @@ func (n *node) checkAge() time.Duration {
 func (n *node) collectCheck(ctx context.Context) {
 	last := cmp.Or(n.status.LastCheck, &v1alpha1.KubeletCheck{})
 	n.checked = last.Subject == n.subject() && !n.writing()
-	if n.config == nil || n.writing() || n.checked && n.Now.Sub(last.Time.Time) < n.checkAge() {
+	if n.config == nil || n.writing() || n.Jobs.Writer(n.object.UID) != nil || n.checked && n.Now.Sub(last.Time.Time) < n.checkAge() {
 		return
 	}
 	n.checkJob = "check-kubelet-" + digest.Of(n.subject(), last.Time.UTC().Format(time.RFC3339))

@@ -1,0 +1,144 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
+	"kubeadm-operator.dev/kubeadm-operator/hack/programs"
+)
+
+// TestHops takes a single node from 1.32 to 1.34, past all that can go wrong, and etcd back again.
+func TestHops(t *testing.T) {
+	c := upgradable(t, lab.Options{Version: "1.32.3"})
+	c.swapKubelets(t)
+	c.stage(t, older)
+	c.step(t, "what cannot end well is refused before any write", c.refuseUpgrades)
+	c.step(t, "two hops outlast a failure, a killed manager and a reboot", c.hopTwice)
+	c.step(t, "the snapshot is the way back", c.restoreSnapshot)
+}
+
+func (c *cluster) refuseUpgrades(t *testing.T) {
+	node, round := c.ControlPlanes[0], 0
+	refuse := func(version string, phase v1alpha1.Phase, words ...string) {
+		t.Helper()
+		before, name := c.files(t, "manifests", "/var/lib/kubelet/config.yaml"), fmt.Sprint("refused-", round)
+		round++
+		c.operate(t, name, "upgrade: {version: v"+version+"}")
+		c.awaitPhase(t, name, phase, words...)
+		c.kubectl(t, "delete", "operation", name)
+		if diff := cmp.Diff(before, c.files(t, "manifests", "/var/lib/kubelet/config.yaml")+c.run(t, node, "sh", "-c", "ls "+snapshots+" 2>/dev/null; true")); diff != "" {
+			t.Fatalf("something was written:\n%s", diff)
+		}
+	}
+	c.cli(t, "upgrade apply v1.32.2", 1, "would be a downgrade")
+	refuse("1.31.4", v1alpha1.PhaseInvalid, "would be a downgrade")
+	refuse("1.38.0", v1alpha1.PhaseInvalid, "is not supported")
+	c.set(t, "", "kubernetesVersion: v1.31.4")
+	c.waitReady(t)
+
+	// Node objects stand for the two machines that the lab has no room for.
+	other := &corev1.Node{}
+	other.Name, other.Status.NodeInfo.KubeletVersion = "old", "v1.29.4"
+	must(t, c.client.Create(t.Context(), other))
+	refuse(older, v1alpha1.PhaseFailed, "the kubelet on old is v1.29.4")
+	c.kubectl(t, "label", "node/old", "node-role.kubernetes.io/control-plane=")
+	refuse(older, v1alpha1.PhaseFailed, "node old is not Ready")
+	must(t, c.client.Delete(t.Context(), other))
+
+	c.run(t, node, "mount", "-t", "tmpfs", "-o", "size=1m", "small", "/mnt")
+	c.run(t, node, "sh", "-ec", "cp -a /etc/kubernetes/. /mnt; mount --bind /mnt /etc/kubernetes")
+	refuse(older, v1alpha1.PhaseFailed, "less than a tenth of the disk")
+	c.run(t, node, "sh", "-ec", "umount --lazy /etc/kubernetes /mnt")
+
+	refuse(newer, v1alpha1.PhaseFailed, "etcd:3.6.5-0 cannot be pulled")
+	c.stage(t, newer)
+	const gate = "DevicePluginCDIDevices" // 1.34 has removed it
+	revert := c.addFlags(t, scheduler, "--feature-gates="+gate+"=true")
+	c.waitReady(t)
+	refuse(newer, v1alpha1.PhaseFailed, "upgradeComponent kube-scheduler", "unrecognized feature gate: "+gate)
+	revert()
+}
+
+func (c *cluster) hopTwice(t *testing.T) {
+	const name = "upgrade-v1-34-3"
+	node := c.ControlPlanes[0]
+	// Each release takes only the minor before it here, and finds that out after it has parsed its flags.
+	c.addFlags(t, controllerManager, "--show-hidden-metrics-for-version=1.31")
+	c.waitReady(t)
+	c.set(t, "", "kubernetesVersion: v"+newer+", upgrade: {mode: Auto}")
+	c.onNodeWhen(t, node, manifestHas(apiServer, "v"+older), "true")
+	c.killManager(t)
+	c.awaitPhase(t, name, v1alpha1.PhaseFailed, "kube-controller-manager on "+node, "rolled back", "show-hidden-metrics-for-version")
+	requireWords(t, c.run(t, node, "cat", manifestPath(controllerManager), manifestPath(scheduler)), "kube-controller-manager:v1.32.3", "kube-scheduler:v1.32.3")
+
+	c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { spec.ControllerManager.ExtraArgs = nil })
+	c.cli(t, "operation retry "+name, 0)
+	c.awaitPhase(t, name, v1alpha1.PhaseRunning, "kube-proxy")
+	c.kubectl(t, "create", "configmap", "before-the-snapshot")
+	c.onNodeWhen(t, node, manifestHas(apiServer, "v"+newer), "true")
+	c.reboot(t, node)
+	c.awaitPhase(t, name, v1alpha1.PhaseSucceeded)
+	c.waitReady(t)
+	c.requireVersion(t, newer)
+}
+
+// restoreSnapshot runs the commands of the manual, as they stand there.
+func (c *cluster) restoreSnapshot(t *testing.T) {
+	node := c.ControlPlanes[0]
+	c.kubectl(t, "create", "configmap", "after-the-snapshot")
+	c.putFile(t, node, "../bin/kubeadm-operator", "/usr/local/bin/kubeadm-operator")
+	out, err := c.Exec(t.Context(), node, nil, "kubeadm-operator", "node", "restore", "etcd")
+	requireWords(t, fmt.Sprint(out, err), "cannot open the data", "the newest here is etcd-")
+
+	tool, err := programs.Etcdutl("3.5")
+	must(t, err)
+	c.putFile(t, node, filepath.Join(tool, "etcdutl"), "/usr/local/bin/etcdutl")
+	c.putFile(t, node, filepath.Join(mustKubernetes(t, older), "kubelet"), "/opt/kubelet")
+	c.run(t, node, "sh", "-c", `install /opt/kubelet "$(command -v kubelet)"`)
+	address := c.kubectl(t, "get", "node", node, "--output=jsonpath={.status.addresses[0].address}")
+	script := fmt.Sprintf("VERSION=v%s ETCD=3.5 SNAPSHOT=$(ls %s/* | tail -1) NAME=%s PEER=https://%s:2380\nMEMBERS=$NAME=$PEER\n", older, snapshots, node, address)
+	for _, block := range regexp.MustCompile("(?s)```sh\n(# On each control-plane node.*?)```").FindAllStringSubmatch(manual(t, "upgrades.md"), -1) {
+		script += block[1]
+	}
+	t.Log(c.run(t, node, "bash", "-exc", script))
+	eventually(t, "the old API server has the old data", func() error {
+		version, errVersion := c.Kubectl(t.Context(), "get", "--raw=/version")
+		names, err := c.Kubectl(t.Context(), "get", "configmaps", "--output=name")
+		if err := errors.Join(errVersion, err); err != nil {
+			return err
+		}
+		if requireWords(t, version+names, "v"+older, "before-the-snapshot"); strings.Contains(names, "after-the-snapshot") {
+			t.Error("it has what came after")
+		}
+		return nil
+	})
+	requireWords(t, c.run(t, node, append([]string{"curl", "--silent", etcdGateway[0] + "/version"}, etcdGateway[1:]...)...), `"etcdcluster":"3.5`)
+	c.cli(t, "operation abort upgrade-v1-34-3", 0)
+	c.run(t, node, "rm", "/etc/kubernetes/kubeadm-operator/hold")
+	c.set(t, "", "kubernetesVersion: null")
+	c.waitReady(t)
+}
+
+func mustKubernetes(t *testing.T, version string) string {
+	dir, err := programs.Kubernetes(version)
+	must(t, err)
+	return dir
+}
+
+func manual(t *testing.T, page string) string {
+	text, err := os.ReadFile("../docs/" + page)
+	must(t, err)
+	return string(text)
+}

@@ -1,0 +1,132 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
+)
+
+const kubeletProcess = "/usr/(local/)?bin/kubelet"
+
+func TestKubelets(t *testing.T) {
+	c := installed(t, lab.Options{Workers: 1}, "it needs two nodes")
+	c.step(t, "without allowRestart nothing restarts", c.withholdRestart)
+	c.step(t, "a setting shows in configz, and a node's own wins", c.configureKubelets)
+	c.step(t, "a config that stops the kubelet is rolled back", c.breakKubelet)
+	c.step(t, "a node that joins later has the cluster's setting", c.joinWorker)
+}
+
+// set merges YAML into the spec of the cluster, or of a node.
+func (c *cluster) set(t *testing.T, node, spec string) {
+	t.Helper()
+	object := "nodeconfiguration/" + node
+	if node == "" {
+		object = "clusterconfiguration/cluster"
+	}
+	eventually(t, "the edit is stored", func() error {
+		_, err := c.Kubectl(t.Context(), "patch", object, "--type=merge", "--patch=spec: {"+spec+"}")
+		return err
+	})
+}
+
+func (c *cluster) requireConfigz(t *testing.T, node string, words ...string) {
+	t.Helper()
+	var text string
+	eventually(t, "the kubelet on "+node+" answers", func() (err error) {
+		text, err = c.Kubectl(t.Context(), "get", "--raw=/api/v1/nodes/"+node+"/proxy/configz")
+		return err
+	})
+	requireWords(t, text, words...)
+}
+
+func (c *cluster) kubeletPID(t *testing.T, node string) string {
+	p, err := c.process(t, node, kubeletProcess)
+	must(t, err)
+	return p.PID
+}
+
+func (c *cluster) withholdRestart(t *testing.T) {
+	worker := c.Workers[0]
+	state := func() (text string) {
+		for _, node := range []string{c.ControlPlanes[0], worker} {
+			text += c.kubeletPID(t, node) + c.run(t, node, "cat", "/var/lib/kubelet/config.yaml")
+		}
+		return text
+	}
+	before := state()
+	c.set(t, "", "kubelet: {config: {maxPods: 77}}")
+	c.nodeConfig(t, worker)
+	c.cli(t, "rollout status", 1, "is to change (maxPods: (absent) → 77)", "spec.kubelet.allowRestart is not set")
+	consistently(t, 15*time.Second, func() error {
+		if state() != before {
+			return errors.New("a kubelet has changed")
+		}
+		return nil
+	})
+}
+
+func (c *cluster) configureKubelets(t *testing.T) {
+	first, worker, before := c.ControlPlanes[0], c.Workers[0], c.snapshot(t)
+	c.set(t, worker, "kubelet: {config: {maxPods: 88}}")
+	c.set(t, "", "kubelet: {allowRestart: true}")
+	c.requireUnprivileged(t, worker, c.waitForKubeletWriter(t, worker), "yes")
+	c.waitReady(t)
+	c.requireConfigz(t, first, `"maxPods":77`)
+	c.requireConfigz(t, worker, `"maxPods":88`)
+	c.requireUnchanged(t, before)
+	c.cli(t, "status", 0, "KUBELET")
+}
+
+// waitForKubeletWriter passes over the checks, which run the same command.
+func (c *cluster) waitForKubeletWriter(t *testing.T, node string) process {
+	c.onNodeWhen(t, node, `grep -q '"kubelet": {' `+journal, "true")
+	return c.waitForWriter(t, node)
+}
+
+func (c *cluster) breakKubelet(t *testing.T) {
+	first, worker := c.ControlPlanes[0], c.Workers[0]
+	untouched, file := c.kubeletPID(t, first), c.run(t, worker, "cat", "/var/lib/kubelet/config.yaml")
+	c.set(t, "", "kubelet: {config: {cpuManagerPolicy: static}}")
+	c.waitFor(t, refused, "cpuManagerPolicy", "drain the node")
+	// The kubelet exits as it reads this.
+	c.set(t, "", "kubelet: {config: {cpuManagerPolicy: null, imageGCLowThresholdPercent: 101}}, rollout: {timeout: 30s}")
+	c.waitFor(t, rolledBack, "the kubelet on "+worker, "imageGCLowThresholdPercent")
+	requireWords(t, c.run(t, worker, "journalctl", "--unit=kubelet", "--grep=imageGCLowThresholdPercent"), "invalid configuration")
+	if c.kubeletPID(t, first) != untouched || c.run(t, worker, "cat", "/var/lib/kubelet/config.yaml") != file {
+		t.Error("the change has gone on, or has stayed")
+	}
+	c.set(t, "", "kubelet: {config: {imageGCLowThresholdPercent: null}}, rollout: {timeout: 5m}")
+	c.waitReady(t)
+	c.requireConfigz(t, worker, `"maxPods":88`)
+}
+
+// rejoin has a worker leave the cluster, and join it with the kubeadm that it has now.
+func (c *cluster) rejoin(t *testing.T, worker string) {
+	t.Helper()
+	c.run(t, worker, "kubeadm", "reset", "--force")
+	c.kubectl(t, "delete", "node/"+worker, "nodeconfiguration/"+worker, "--ignore-not-found")
+	c.run(t, worker, "rm", "-rf", "/etc/kubernetes/kubeadm-operator")
+	c.run(t, worker, "kubeadm", "join", "--config=/kind/kubeadm.conf", "--skip-phases=preflight")
+	c.kubectl(t, "wait", "node/"+worker, "--for=condition=Ready", "--timeout=5m")
+}
+
+func (c *cluster) joinWorker(t *testing.T) {
+	worker, writers := c.Workers[0], c.watchWriters(t)
+	c.rejoin(t, worker)
+	c.requireConfigz(t, worker, `"maxPods":77`)
+	eventually(t, "the operator has seen it", func() error {
+		if status := c.nodeConfig(t, worker).Status; status.Kubelet.AppliedRevision == "" || !strings.Contains(string(status.Effective.Kubelet.Config.Raw), "77") {
+			return fmt.Errorf("%+v", status)
+		}
+		return nil
+	})
+	c.waitFor(t, v1alpha1.ReasonConverged)
+	writers()
+}

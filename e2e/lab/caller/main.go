@@ -1,0 +1,51 @@
+// Caller plays a client of a Service: caller DNS_SERVER URL DURATION. Twice a second it looks the name up and connects
+// anew, with three tries, and prints a line that says how that went.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"time"
+)
+
+func main() {
+	duration, err := time.ParseDuration(os.Args[3])
+	if err != nil {
+		log.Fatal(err)
+	}
+	dialer := &net.Dialer{Resolver: &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return (&net.Dialer{}).DialContext(ctx, network, net.JoinHostPort(os.Args[1], "53"))
+	}}}
+	client := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true}}
+	for start := time.Now(); time.Since(start) < duration; time.Sleep(500 * time.Millisecond) {
+		err := call(client)
+		for try := 1; try < 3 && err != nil; try++ {
+			err = call(client)
+		}
+		if err != nil {
+			fmt.Println("failed at", time.Now().Format(time.TimeOnly), err)
+		} else {
+			fmt.Println("ok")
+		}
+	}
+}
+
+func call(client *http.Client) error {
+	request, err := http.NewRequestWithContext(context.Background(), http.MethodGet, os.Args[2], nil)
+	if err != nil {
+		return err
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return err
+	}
+	if response.StatusCode != http.StatusOK {
+		err = errors.New(response.Status)
+	}
+	return errors.Join(err, response.Body.Close())
+}

@@ -1,0 +1,261 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+const (
+	older, newer = "1.33.4", lab.DefaultVersion
+	// The lab's pause does not exit on -v, as kubeadm's test Job expects.
+	kubeadmLeniency = "--ignore-preflight-errors=ImagePull,SystemVerification,CreateJob"
+)
+
+// upgradable returns a cluster with a running CoreDNS.
+func upgradable(t *testing.T, options lab.Options) *cluster {
+	c := installed(t, options, "an upgrade takes several node images, and minutes of restarts")
+	must(t, c.LoadCoreDNS(t.Context(), options.Version))
+	c.kubectl(t, "delete", "pods", "--namespace=kube-system", "--selector=k8s-app=kube-dns") // they wait out a back-off
+	c.kubectl(t, "rollout", "status", "deployment/coredns", "--namespace=kube-system", "--timeout=5m")
+	return c
+}
+
+func (c *cluster) stage(t *testing.T, version string) {
+	must(t, errors.Join(c.Stage(t.Context(), version), c.LoadCoreDNS(t.Context(), version), c.LoadKubelet(t.Context(), version)))
+}
+
+func (c *cluster) swapKubelets(t *testing.T) {
+	program := strings.TrimSpace(c.run(t, c.ControlPlanes[0], "sh", "-c", "command -v kubelet"))
+	c.set(t, "", "kubelet: {allowRestart: true, upgrade: {method: Image, image: "+lab.KubeletImage+", path: "+program+"}}")
+}
+
+// requireVersion takes each node's and each process's own word.
+func (c *cluster) requireVersion(t *testing.T, version string) {
+	t.Helper()
+	var nodes corev1.NodeList
+	must(t, c.client.List(t.Context(), &nodes))
+	for _, node := range nodes.Items {
+		if node.Status.NodeInfo.KubeletVersion != "v"+version || node.Spec.Unschedulable {
+			t.Errorf("%s has kubelet %s, and is cordoned: %t", node.Name, node.Status.NodeInfo.KubeletVersion, node.Spec.Unschedulable)
+		}
+		programs := []string{"/usr/local/bin/kube-proxy"}
+		if _, isControlPlane := node.Labels["node-role.kubernetes.io/control-plane"]; isControlPlane {
+			programs = append(programs, string(apiServer), string(controllerManager), string(scheduler))
+		}
+		for _, program := range programs {
+			var p process
+			eventually(t, program+" runs on "+node.Name, func() (err error) {
+				p, err = c.process(t, node.Name, program)
+				return err
+			})
+			requireWords(t, c.run(t, node.Name, "/proc/"+p.PID+"/exe", "--version"), "v"+version)
+		}
+	}
+}
+
+func TestUpgrade(t *testing.T) {
+	var ours kept
+	if !t.Run("three control-plane nodes and a worker", func(t *testing.T) {
+		c := upgradable(t, lab.Options{Version: older, ControlPlanes: 3, Workers: 1})
+		c.stage(t, newer)
+		c.step(t, "it is upgraded with one edit, unseen, and keeps its settings", c.upgradeWholeCluster)
+		ours = c.kept(t)
+		c.step(t, "kubeadm works afterwards", func(t *testing.T) {
+			requireWords(t, c.run(t, c.ControlPlanes[1], "kubeadm", "upgrade", "plan", "v"+newer, kubeadmLeniency), "Cluster version: "+newer)
+			c.rejoin(t, c.Workers[0])
+		})
+	}) || testing.Short() {
+		t.SkipNow()
+	}
+	// kubeadm writes each node's manifests alone, so one node is twin enough.
+	t.Run("a twin that kubeadm upgrades means the same", func(t *testing.T) {
+		c := upgradable(t, lab.Options{Version: older})
+		c.stage(t, newer)
+		c.addSettings(t)
+		c.cli(t, "uninstall", 0)
+		requireWords(t, c.run(t, c.ControlPlanes[0], "kubeadm", "upgrade", "apply", "v"+newer, "--yes", kubeadmLeniency), "SUCCESS")
+		ours.requireLike(t, c.kept(t))
+	})
+}
+
+func (c *cluster) addSettings(t *testing.T) {
+	c.addExamples(t, example(t, "audit-log.yaml"))
+	c.addFlags(t, scheduler, "--v=2")
+	c.waitReady(t)
+	eventually(t, "they are written back", func() error {
+		_, err := c.Exec(t.Context(), c.ControlPlanes[0], nil, "sh", "-c", "kubectl --kubeconfig=/etc/kubernetes/admin.conf get cm -n kube-system kubeadm-config -o yaml | grep -q audit-log-path")
+		return err
+	})
+}
+
+func (c *cluster) upgradeWholeCluster(t *testing.T) {
+	second := c.ControlPlanes[1]
+	c.editNode(t, second, func(spec *v1alpha1.NodeConfigurationSpec) { spec.ControllerManager.ExtraArgs = args("--v=3") })
+	c.addSettings(t)
+	c.swapKubelets(t)
+	c.kubectl(t, "set", "resources", "deployment/coredns", "--namespace=kube-system", "--limits=memory=300Mi")
+	c.kubectl(t, "rollout", "status", "deployment/coredns", "--namespace=kube-system", "--timeout=5m")
+	calls, reads := c.watchService(t), c.watchAPI(t, 3)
+
+	c.cli(t, "upgrade plan v"+newer, 0, "etcd:3.6.5-0", "restarts on "+strings.Join(c.ControlPlanes, ", "))
+	before := c.snapshot(t)
+	c.set(t, "", "kubernetesVersion: v"+newer)
+	name := "upgrade-v" + strings.ReplaceAll(newer, ".", "-")
+	c.waitFor(t, v1alpha1.ReasonUpgrading)
+	c.awaitPhase(t, name, v1alpha1.PhaseAwaitingApproval)
+	c.requireUnchanged(t, before)
+	c.cli(t, "upgrade apply v"+newer+" --timeout=45m", 0, "every command has succeeded")
+	c.waitReady(t)
+	reads()
+	calls()
+
+	c.requireVersion(t, newer)
+	for _, node := range c.ControlPlanes {
+		must(t, c.runsWith(t, node, scheduler, "--v=2"))
+		c.requireAudited(t, node)
+	}
+	must(t, c.runsWith(t, second, controllerManager, "--v=3"))
+	requireWords(t, c.kubectl(t, "get", "deployment/coredns", "--namespace=kube-system", "--output=jsonpath={.spec.template.spec.containers[0]}"), "300Mi", "coredns:v1.12.1")
+}
+
+// kept is what kubeadm keeps, with the first node's address and the endpoint's name left out.
+type kept struct {
+	pods map[v1alpha1.Component]*corev1.Pod
+	// texts are the ConfigMaps' entries, and the kubelet's files.
+	texts map[string]string
+}
+
+func (c *cluster) kept(t *testing.T) kept {
+	node := c.ControlPlanes[0]
+	neutral := strings.NewReplacer(c.kubectl(t, "get", "node", node, "--output=jsonpath={.status.addresses[0].address}"), "192.0.2.1", "e2e-external-load-balancer", node)
+	k := kept{pods: map[v1alpha1.Component]*corev1.Pod{}, texts: map[string]string{}}
+	for _, component := range v1alpha1.Components() {
+		k.pods[component] = &corev1.Pod{}
+		must(t, yaml.UnmarshalStrict([]byte(neutral.Replace(c.run(t, node, "cat", manifestPath(component)))), k.pods[component]))
+	}
+	for _, name := range []string{"kubeadm-config", "kubelet-config", "kube-proxy", "coredns"} {
+		stored := &corev1.ConfigMap{}
+		must(t, yaml.Unmarshal([]byte(c.kubectl(t, "get", "configmap", name, "--namespace=kube-system", "--output=yaml")), stored))
+		for key, text := range stored.Data {
+			k.texts[name+"/"+key] = neutral.Replace(text)
+		}
+	}
+	for _, file := range []string{kubelet.ConfigFile, kubelet.InstanceFile, kubelet.FlagsFile} {
+		k.texts[file] = neutral.Replace(c.run(t, node, "cat", file))
+	}
+	k.texts["annotation"] = c.kubectl(t, "get", "node", node, `--output=jsonpath={.metadata.annotations.kubeadm\.alpha\.kubernetes\.io/cri-socket}`)
+	return k
+}
+
+func (k kept) requireLike(t *testing.T, theirs kept) {
+	for component, pod := range theirs.pods {
+		drift, err := staticpod.Diff(k.pods[component], pod, component)
+		must(t, err)
+		for _, d := range drift {
+			if !strings.HasPrefix(d.Field, "--initial-cluster") {
+				t.Errorf("%s, from ours to kubeadm's: %s", component, d)
+			}
+		}
+	}
+	meanings := func(texts map[string]string) map[string]string {
+		all := map[string]string{}
+		for name, text := range texts {
+			if all[name] = text; !strings.HasPrefix(name, "coredns/") {
+				data, err := yaml.YAMLToJSON([]byte(text))
+				must(t, err)
+				all[name] = string(data)
+			}
+			if f, err := kubelet.Parse([]byte(text)); err == nil { // each release spells out other zeros
+				data, err := yaml.Marshal(f.Config)
+				must(t, err)
+				all[name] = string(data)
+			}
+		}
+		return all
+	}
+	if diff := cmp.Diff(meanings(theirs.texts), meanings(k.texts)); diff != "" {
+		t.Errorf("(-kubeadm +ours):\n%s", diff)
+	}
+}
+
+const workload = `
+apiVersion: v1
+kind: Service
+metadata: {name: web}
+spec: {selector: {app: web}, ports: [{port: 8080}]}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: web}
+spec: {selector: {matchLabels: {app: web}}, maxUnavailable: 1}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: web}
+data: {Corefile: ".:5353 {\nhealth :8080\n}"}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      tolerations: [{key: node-role.kubernetes.io/control-plane}]
+      volumes: [{name: config, configMap: {name: web}}]
+      containers:
+      - name: web
+        image: %s
+        args: [-conf, /config/Corefile]
+        volumeMounts: [{name: config, mountPath: /config}]
+        readinessProbe: {httpGet: {port: 8080, path: /health}, periodSeconds: 2}
+        lifecycle: {preStop: {sleep: {seconds: 5}}}
+`
+
+// watchService deploys a workload, and calls it by its name from the worker, twice a second. The function that it
+// returns ends that, and requires no call to have failed.
+func (c *cluster) watchService(t *testing.T) (require func()) {
+	dns := "--output=jsonpath={.spec.template.spec.containers[0].image}"
+	_, err := c.Exec(t.Context(), c.ControlPlanes[0], strings.NewReader(fmt.Sprintf(workload, c.kubectl(t, "get", "deployment/coredns", "--namespace=kube-system", dns))),
+		"kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "apply", "--filename=-")
+	must(t, err)
+	// kubeadm's CoreDNS has no budget, and a drain may take both of its pods at once.
+	c.kubectl(t, "create", "poddisruptionbudget", "coredns", "--namespace=kube-system", "--selector=k8s-app=kube-dns", "--max-unavailable=1")
+	c.kubectl(t, "rollout", "status", "deployment/web", "--timeout=5m")
+	worker, server := c.Workers[0], c.kubectl(t, "get", "service/kube-dns", "--namespace=kube-system", "--output=jsonpath={.spec.clusterIP}")
+	c.putProgram(t, worker, "./lab/caller", "/opt/caller")
+	const address = "http://web.default.svc.cluster.local.:8080/health"
+	eventually(t, "the Service answers", func() error {
+		out, err := c.Exec(t.Context(), worker, nil, "/opt/caller", server, address, "1s")
+		if err == nil && strings.Contains(out, "failed") {
+			err = errors.New(out)
+		}
+		return err
+	})
+	c.run(t, worker, "systemd-run", "--unit=caller", "--property=StandardOutput=file:/opt/calls", "/opt/caller", server, address, "1h")
+	t.Cleanup(func() { _, _ = c.Exec(context.WithoutCancel(t.Context()), worker, nil, "systemctl", "stop", "caller") })
+	return func() {
+		t.Helper()
+		calls := c.run(t, worker, "cat", "/opt/calls")
+		t.Logf("%d of %d calls failed", strings.Count(calls, "failed"), strings.Count(calls, "\n"))
+		if strings.Contains(calls, "failed") || calls == "" {
+			t.Error(strings.ReplaceAll(calls, "ok\n", ""))
+		}
+	}
+}

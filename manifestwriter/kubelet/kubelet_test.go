@@ -1,0 +1,122 @@
+package kubelet
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/yaml"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+)
+
+const head = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"
+
+func merge(t *testing.T, layers ...string) (Values, error) {
+	var raws []*runtime.RawExtension
+	for _, layer := range layers {
+		data, err := yaml.YAMLToJSON([]byte(layer))
+		if err != nil {
+			t.Fatal(err)
+		}
+		raws = append(raws, &runtime.RawExtension{Raw: data})
+	}
+	return Merge(raws...)
+}
+
+func parse(t *testing.T, text string) *File {
+	f, err := Parse([]byte(head + text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+func TestMerge(t *testing.T) {
+	for _, c := range []struct{ cluster, node, want string }{
+		{"maxPods: 50", "maxPods: 60", `{"maxPods":60}`},
+		{"featureGates: {A: true}", "featureGates: {B: false}", `{"featureGates":{"A":true,"B":false}}`},
+		{"featureGates: {A: true}", "featureGates: {}", `{"featureGates":{"A":true}}`},
+		{"clusterDNS: [a, b]", "clusterDNS: [c]", `{"clusterDNS":["c"]}`},
+		{head + "kubeReserved: {a/b~c: '1'}", "{}", `{"kubeReserved":{"a/b~c":"1"}}`},
+		{"maxPod: 1", "{}", "maxPod"},
+		{"{}", "maxPods: many", "maxPods"},
+		{"syncFrequency: soon", "{}", "syncFrequency"},
+		{"staticPodPath: /tmp", "{}", "the control plane runs from there"},
+		{"{}", "staticPodURLHeader: {a: [b]}", "may hold a secret"},
+		{"providerID: " + strings.Repeat("a", maxBytes), "{}", "larger than 32 KiB"},
+	} {
+		values, err := merge(t, c.cluster, c.node)
+		if got := string(values.JSON()); err == nil && got != c.want || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%.50s under %s: %s, %v; want %s", c.cluster, c.node, got, err, c.want)
+		}
+	}
+}
+
+func TestEditChangesOnlyWhatMeansSomethingElse(t *testing.T) {
+	const file = "# mine\nsyncFrequency: 1m0s\nofALaterRelease: 1\nmemorySwap: {}\nevictionHard:\n  nodefs.available: 5%\nmaxPods: 50 # few\n"
+	for _, c := range []struct {
+		set    string
+		remove []string
+		drift  string
+		want   *strings.Replacer
+	}{
+		{"{syncFrequency: 1m, readOnlyPort: 0}", []string{"podPidsLimit"}, "[]", strings.NewReplacer()},
+		{"maxPods: 60", nil, "[maxPods: 50 → 60]", strings.NewReplacer("50", "60")},
+		// An empty map would turn the default thresholds off.
+		{"{}", []string{"evictionHard/nodefs.available"}, "[evictionHard/nodefs.available: 5% → (absent)]", strings.NewReplacer("evictionHard:\n  nodefs.available: 5%\n", "")},
+		{"memorySwap: {swapBehavior: NoSwap}", nil, "[memorySwap/swapBehavior: (absent) → NoSwap]", nil},
+	} {
+		set, _ := merge(t, c.set)
+		want := Values{}.Only(c.remove).With(set)
+		text, drift, err := parse(t, file).Edit(want)
+		if err != nil || fmt.Sprint(drift) != c.drift || c.want != nil && string(text) != head+c.want.Replace(file) {
+			t.Errorf("%s: %v, %v:\n%s", c.set, drift, err, text)
+		}
+		if left := parse(t, strings.TrimPrefix(string(text), head)).Values.Drift(want); len(left) > 0 {
+			t.Errorf("%s: still %s", c.set, left)
+		}
+	}
+}
+
+func TestAChangeOfPolicyIsRefused(t *testing.T) {
+	for set, refused := range map[string]bool{"cpuManagerPolicy: static": true, "cpuManagerPolicy: none": false, "cgroupDriver: cgroupfs": true, "maxPods: 1": false} {
+		want, _ := merge(t, set)
+		if err := CheckDrift(parse(t, "cgroupDriver: systemd\n").Values.Drift(want)); (err != nil) != refused {
+			t.Errorf("%s: %v", set, err)
+		}
+	}
+}
+
+func TestChores(t *testing.T) {
+	const socket = "containerRuntimeEndpoint: unix:///a.sock\n"
+	flags := func(text string) string { return `KUBELET_KUBEADM_ARGS="` + text + "\"\n" }
+	old := flags("--container-runtime-endpoint=unix:///a.sock --node-ip=192.0.2.1 --pod-infra-container-image pause")
+	for _, c := range []struct {
+		version, config, flags string
+		cgroupV1               bool
+		want                   map[string]string
+	}{
+		{"1.33.0", "", old, true, map[string]string{}},
+		{"1.34.0", "", old, true, map[string]string{
+			ConfigFile: strings.Replace(head, "kind:", socket+"kind:", 1), InstanceFile: `containerRuntimeEndpoint: "unix:///a.sock"` + "\n", FlagsFile: flags("--node-ip=192.0.2.1 --pod-infra-container-image pause"),
+		}},
+		{"1.35.0", socket + "failCgroupV1: false\n", old, true, map[string]string{
+			InstanceFile: `containerRuntimeEndpoint: "unix:///a.sock"` + "\n", FlagsFile: flags("--node-ip=192.0.2.1"),
+		}},
+		{"1.35.0", "", "", false, map[string]string{}},
+		{"1.35.0", "", old, true, nil},
+	} {
+		release, _ := kubeadm.ReleaseOf(c.version)
+		files, _, err := Node{Config: parse(t, c.config), Flags: []byte(c.flags), CgroupV1: c.cgroupV1}.Chores(release)
+		got := map[string]string{}
+		for name, data := range files {
+			got[name] = string(data)
+		}
+		if diff := cmp.Diff(c.want, got); c.want == nil && !strings.Contains(fmt.Sprint(err), "cgroup v1") || c.want != nil && (err != nil || diff != "") {
+			t.Errorf("%s: %v (-want +got):\n%s", c.version, err, diff)
+		}
+	}
+}
