@@ -45,7 +45,7 @@ e2e: image ## Run the short suite on kind clusters; RUN=regexp selects tests
 	$(E2E) -timeout 30m -short ./e2e
 
 e2e-full: image ## Run the whole suite on kind clusters; RUN=regexp selects tests
-	$(E2E) -timeout 150m ./e2e
+	$(E2E) -timeout 300m ./e2e
 
 demo: image ## Create a cluster, install, change a flag; takes CONTROL_PLANES, WORKERS, KUBERNETES_VERSION
 	@go run ./e2e/demo play --control-planes $(CONTROL_PLANES) --workers $(WORKERS) --kubernetes-version $(KUBERNETES_VERSION)

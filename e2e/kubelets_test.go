@@ -21,6 +21,7 @@ func TestKubelets(t *testing.T) {
 	c.step(t, "a setting shows in configz, and a node's own wins", c.configureKubelets)
 	c.step(t, "a config that stops the kubelet is rolled back", c.breakKubelet)
 	c.step(t, "a node that joins later has the cluster's setting", c.joinWorker)
+	c.step(t, "the example lets the API server verify the kubelets", c.signKubelets)
 }
 
 // set merges YAML into the spec of the cluster, or of a node.
@@ -129,4 +130,16 @@ func (c *cluster) joinWorker(t *testing.T) {
 	})
 	c.waitFor(t, v1alpha1.ReasonConverged)
 	writers()
+}
+
+func (c *cluster) signKubelets(t *testing.T) {
+	c.kubectl(t, "patch", "clusterconfiguration/cluster", "--type=merge", "--patch="+example(t, "kubelet-certificates.yaml"))
+	c.waitReady(t)
+	requests := strings.Fields(c.kubectl(t, "get", "csr", "--field-selector=spec.signerName=kubernetes.io/kubelet-serving", "--output=name"))
+	c.kubectl(t, append([]string{"certificate", "approve"}, requests...)...)
+	c.addFlags(t, apiServer, "--kubelet-certificate-authority=/etc/kubernetes/pki/ca.crt")
+	c.waitReady(t)
+	for _, node := range []string{c.ControlPlanes[0], c.Workers[0]} {
+		c.requireConfigz(t, node, `"serverTLSBootstrap":true`)
+	}
 }

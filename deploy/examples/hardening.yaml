@@ -1,5 +1,5 @@
 # Hardening after the CIS benchmark, without two of its flags:
-# --kubelet-certificate-authority breaks logs and exec until the kubelets have signed serving certificates,
+# --kubelet-certificate-authority breaks logs and exec until the kubelets have signed serving certificates (see kubelet-certificates.yaml),
 # and --anonymous-auth=false fails the probes.
 apiVersion: kubeadm-operator.dev/v1alpha1
 kind: ClusterConfiguration

@@ -1,0 +1,20 @@
+# Kubelets with serving certificates that the cluster's CA has signed, so that the API server can verify them.
+# Each kubelet restarts, and its logs and exec are away until you approve its request:
+#
+#   kubectl get csr --field-selector=spec.signerName=kubernetes.io/kubelet-serving
+#   kubectl certificate approve NAME
+#
+# Once all are approved, add to apiServer.extraArgs:
+#
+#   {name: kubelet-certificate-authority, value: /etc/kubernetes/pki/ca.crt}
+#
+# Every later renewal needs an approval too.
+apiVersion: kubeadm-operator.dev/v1alpha1
+kind: ClusterConfiguration
+metadata:
+  name: cluster
+spec:
+  kubelet:
+    allowRestart: true
+    config:
+      serverTLSBootstrap: true
