@@ -102,7 +102,7 @@ func TestRenewalKeepsAllButKeyAndDates(t *testing.T) {
 			ca = "front-proxy-ca"
 		}
 		shape := func(c *x509.Certificate) string {
-			return fmt.Sprint(c.RawSubject, c.DNSNames, c.IPAddresses, c.KeyUsage, c.ExtKeyUsage, c.PublicKeyAlgorithm, c.IsCA)
+			return fmt.Sprint(string(c.RawSubject), c.DNSNames, c.IPAddresses, c.KeyUsage, c.ExtKeyUsage, c.PublicKeyAlgorithm, c.IsCA)
 		}
 		equal(t, name, shape(was), shape(now))
 		equal(t, name+" expires", start.Add(48*time.Hour).Unix(), now.NotAfter.Unix())
