@@ -42,7 +42,7 @@ func (h *Host) prepareKubelet(ctx context.Context, j *journal, request plan.Requ
 	case command == nil:
 		files, err = configureKubelet(config, j, request, &result)
 	case command.UpgradeKubelet != nil:
-		files, err = h.swapKubelet(ctx, request.Kubelet.Program, command.UpgradeKubelet.Version)
+		files, err = h.swapKubelet(ctx, request)
 		result.Message = fmt.Sprintf("%s becomes %s", request.Kubelet.Program, command.UpgradeKubelet.Version)
 	default:
 		files, result.Message, err = h.kubeletChores(config, request)
@@ -109,7 +109,8 @@ func (h *Host) kubeletChores(config *kubelet.File, request plan.Request) (map[st
 }
 
 // swapKubelet runs in the image that has the new program, and tries that with the flags of the one that runs.
-func (h *Host) swapKubelet(ctx context.Context, program string, version v1alpha1.Version) (map[string][]byte, error) {
+func (h *Host) swapKubelet(ctx context.Context, request plan.Request) (map[string][]byte, error) {
+	program, version := request.Kubelet.Program, request.Command.UpgradeKubelet.Version
 	release, errRelease := kubeadm.ReleaseOf(string(version))
 	args, err := h.runningKubelet()
 	if err := cmp.Or(errRelease, err); err != nil {
@@ -128,7 +129,11 @@ func (h *Host) swapKubelet(ctx context.Context, program string, version v1alpha1
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	flags, _ := kubelet.WithoutFlags(args[1:], release.RemovedKubeletFlags)
+	removed := release.RemovedKubeletFlags
+	if text, _ := h.readFile(kubelet.FlagsFile); request.DryRun { // the chores are yet to come, and edit no other file
+		removed = slices.DeleteFunc(slices.Clone(removed), func(name string) bool { return !bytes.Contains(text, []byte("--"+name)) })
+	}
+	flags, _ := kubelet.WithoutFlags(args[1:], removed)
 	output, err := exec.CommandContext(ctx, source, append(flags, "--version")...).CombinedOutput()
 	lines := strings.Split(string(bytes.TrimSpace(output)), "\n")
 	last := plan.Shorten(lines[len(lines)-1], 500)
@@ -158,7 +163,11 @@ func (h *Host) checkKubelet(ctx context.Context, request plan.Request) plan.Resu
 	}
 	request.Wait = plan.Wait{} // a check of the config has no hostPID
 	_, result := h.prepareKubelet(ctx, j, request)
-	if result.Outcome == plan.Passed && request.Command == nil && h.held() {
+	switch {
+	case !h.held():
+	case request.Command != nil:
+		result.Outcome, result.Message = v1alpha1.OutcomeRefused, "a real run would wait here: "+heldMessage
+	case result.Outcome == plan.Passed:
 		result.Outcome = v1alpha1.OutcomeHeld
 	}
 	return result

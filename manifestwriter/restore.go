@@ -95,7 +95,8 @@ func (h *Host) checkEtcdMinor(component v1alpha1.Component, current, next *manif
 	if found, _ := filepath.Glob(h.path(snapshotsDir, snapshotGlob)); len(found) > 0 {
 		wayBack += "; the newest here is " + filepath.Base(found[len(found)-1])
 	}
-	return fmt.Errorf("etcd %s cannot open the data of %s. The way back is %s", kept, runs, wayBack)
+	return fmt.Errorf("etcd %s cannot open the data of %s once every member has that minor. While another still runs the earlier one, "+
+		"copy the revision back with `cp`. After that the way back is %s", kept, runs, wayBack)
 }
 
 // differs reports whether a kept revision says something else than the manifest and the files in place.

@@ -120,6 +120,7 @@ func (h *Host) finish(ctx context.Context, j *journal, old *corev1.Pod) (plan.Re
 	}
 	// One that has never listened has not raised the cluster's version, so the earlier image still opens the data.
 	if t.OneWay != "" && !t.unanswered {
+		h.keepWritten(t) // it tells a restore which minor the data has
 		return h.conclude(j, t, v1alpha1.OutcomeFailed, t.Failure+". The new manifest stays, since the earlier etcd can no longer open the data. "+
 			"The way back is "+t.OneWay), nil
 	}
@@ -203,8 +204,7 @@ func (h *Host) stamp(f *manifestFile, stage progress) {
 	}
 }
 
-// commit keeps the new manifest too: it is the one to go back to after a bad hand edit.
-func (h *Host) commit(j *journal, t *transaction) plan.Result {
+func (h *Host) keepWritten(t *transaction) {
 	applied, err := h.inPlace(t, written)
 	if err == nil {
 		applied.files = h.filesOf(t)
@@ -213,6 +213,11 @@ func (h *Host) commit(j *journal, t *transaction) plan.Result {
 	if err != nil {
 		h.say("keep %s: %v", t.File, err)
 	}
+}
+
+// commit keeps the new manifest too: it is the one to go back to after a bad hand edit.
+func (h *Host) commit(j *journal, t *transaction) plan.Result {
+	h.keepWritten(t)
 	message := t.Summary
 	if t.OneWay != "" {
 		message += ". Every member now has the new minor, and the way back is " + t.OneWay

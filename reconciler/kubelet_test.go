@@ -35,6 +35,8 @@ type kubelet struct {
 	// stalled runs no writer.
 	stalled  bool
 	crashing map[v1alpha1.Component]bool
+	// unpulled is an image that it cannot get.
+	unpulled string
 	// lagging keeps a component's old mirror pod.
 	lagging map[v1alpha1.Component]bool
 	etcd    *plan.EtcdHealth
@@ -185,6 +187,12 @@ func (k *kubelet) mirror(component v1alpha1.Component, pod, mirror *corev1.Pod) 
 }
 
 func (k *kubelet) runJob(pod *corev1.Pod) bool {
+	if image := pod.Spec.Containers[0].Image; image == k.unpulled {
+		known := len(pod.Status.ContainerStatuses) > 0
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "node", Image: image, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}}}
+		must(k.w.t, admin.Status().Update(k.w.ctx, pod))
+		return !known
+	}
 	var answer []byte
 	args := pod.Spec.Containers[0].Args
 	if at := slices.Index(args, "--page"); at >= 0 {

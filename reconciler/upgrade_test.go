@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -125,6 +126,7 @@ func TestAnUpgradeIsRefusedBeforeAnyWrite(t *testing.T) {
 	w.set("rollout: {excludeNodes: [cp-2]}")
 	refused("v1.33.4", failed, "an upgrade leaves none out")
 	w.set("rollout: {excludeNodes: null}")
+	requireEqual(t, "the excluded node has its tasks", true, slices.Contains(w.tasksIn(aborted), fmt.Sprintf("o%d.etcd-1-33.cp-2", round)))
 	w.nodes[1].setReady(corev1.ConditionUnknown)
 	refused("v1.33.4", failed, "cp-2 is not Ready")
 	w.nodes[1].setReady(corev1.ConditionTrue)
@@ -141,6 +143,31 @@ func TestAnUpgradeIsRefusedBeforeAnyWrite(t *testing.T) {
 		return map[string]string{"localhost/kube-scheduler:v1.34.3": "unknown flag"}[request.Target.Upgrade.Image]
 	}
 	refused("v1.34.3", failed, "kube-scheduler on cp-2 failed: unknown flag")
+}
+
+func TestAWorkerInTroubleStopsNothingForGood(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.version = "v1.33.4"
+	worker := w.join("w-1", kubeletConfig)
+	w.set(swapping)
+	must(t, os.MkdirAll(worker.root+plan.HoldFile, 0o700))
+	const onWorker = "name: g, nodeFilter: Tail, template: {commands: [{upgradeComponent: {component: kubelet-files, version: v1.34.3}}, {upgradeKubelet: {version: v1.34.3}}]}"
+	w.operate("o", workflow(onWorker))
+	w.requirePhase("o", running, plan.HoldFile)
+	w.requireWrites("w-1/")
+
+	must(t, os.Remove(worker.root+plan.HoldFile))
+	worker.unpulled = "localhost/kubelet:v1.34.3"
+	w.settleAfter(2 * time.Minute)
+	w.requirePhase("o", failed, "localhost/kubelet:v1.34.3 cannot be pulled")
+	requireEqual(t, "Jobs", nil, w.writerJobs())
+
+	worker.unpulled = ""
+	w.upgradeTo("u", "v1.34.3", ", mode: Controlled")
+	w.set("rollout: {excludeNodes: [w-1]}")
+	w.steer("u", "mode: Auto")
+	w.requirePhase("u", succeeded, "skipped")
+	requireEqual(t, "cordoned", false, w.node("w-1").Spec.Unschedulable)
 }
 
 func TestThePluginPlansFromAMirror(t *testing.T) {

@@ -2,6 +2,7 @@ package yamledit
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -83,7 +84,10 @@ func spoilHugeNumbers(data []byte) []byte {
 }
 
 func (d Document) fieldError(path, cause string) error {
-	if path == "" {
+	switch {
+	case d.Line == 0: // it is from no file
+		return fmt.Errorf("%s: %s", cmp.Or(path, "the document"), cause)
+	case path == "":
 		return fmt.Errorf("line %d: the document %s", d.Line, cause)
 	}
 	return fmt.Errorf("line %d: %s: %s", d.LineOf(path), path, cause)

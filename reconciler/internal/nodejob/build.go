@@ -119,7 +119,11 @@ func reachKubelet(job *batchv1.Job, request *plan.Request) {
 		job.Annotations[commandAnnotation] = "the kubelet's change"
 	}
 	if program != "" {
-		mount(job, "programs", plan.ProgramsDir, request.DryRun, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: path.Dir(program), Type: new(corev1.HostPathDirectory)}})
+		kind := corev1.HostPathDirectoryOrCreate // so that a writer with a wrong path starts, and refuses
+		if request.DryRun {
+			kind = corev1.HostPathDirectory
+		}
+		mount(job, "programs", plan.ProgramsDir, request.DryRun, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: path.Dir(program), Type: &kind}})
 	}
 	if pod.HostPID = program != "" || request.RestartsKubelet() && !request.DryRun; pod.HostPID {
 		// The runtime's default profile lets no signal out of a container.

@@ -54,7 +54,16 @@ func (j *Job) Answer() (message []byte, answered bool) {
 // Running reports whether the Job may yet do something on its node.
 func (j *Job) Running() bool {
 	_, answered := j.Answer()
-	return !answered && (j.object != nil || slices.ContainsFunc(j.pods, alive))
+	return !answered && j.stillborn() == "" && (j.object != nil || slices.ContainsFunc(j.pods, alive))
+}
+
+// stillborn returns why a writer that is to run in another image than ours cannot. It has done nothing, so it is given
+// up, or it would hold the slot for good.
+func (j *Job) stillborn() string {
+	if j.writer && !j.Started() && slices.ContainsFunc(j.pods, func(pod *corev1.Pod) bool { return len(pod.Spec.InitContainers) > 0 }) {
+		return j.Unpulled()
+	}
+	return ""
 }
 
 // exists is also true for a Job that was deleted after it had answered.

@@ -112,7 +112,8 @@ func (all *Jobs) StorePlan(ctx context.Context, request plan.Request) error {
 	if err := all.client.Create(ctx, secret); client.IgnoreAlreadyExists(err) != nil {
 		return fmt.Errorf("store the plan of Job %s: %w", request.ID, err)
 	}
-	all.plans[request.ID] = secret
+	// It outlives this pass, since a status that names it may be stored though that seems to fail.
+	all.plans[request.ID], all.wanted[request.ID] = secret, nil
 	return nil
 }
 
@@ -162,6 +163,9 @@ func (all *Jobs) Result(name string) *plan.Result {
 				return lost(fmt.Sprintf("the result of Job %s is not one to its plan", name))
 			}
 			return result
+		}
+		if why := job.stillborn(); why != "" {
+			return &plan.Result{Outcome: v1alpha1.OutcomeRefused, Message: why}
 		}
 	}
 	if all.HasPlan(name) || job != nil && job.Started() {

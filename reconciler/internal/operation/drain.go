@@ -18,7 +18,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 )
 
-// cordonedAnnotation names the Operation that has cordoned a node. An upgrade uncordons no other.
+// cordonedAnnotation names the Operation that has cordoned a node. An upgrade uncordons only its own.
 const cordonedAnnotation = "kubeadm-operator.dev/cordoned-by"
 
 // ownWords puts the command's fields in place of kubectl's flags.
@@ -58,6 +58,8 @@ func (t *task) drain(ctx context.Context, node *corev1.Node, command *v1alpha1.D
 		left += fmt.Sprintf("; and %d more", len(obstacles)-most)
 	}
 	switch {
+	case left != "" && !t.dryRun() && t.Now.Sub(t.state().StartTime.Time) >= command.Timeout.Duration:
+		t.fail("not drained within %s, and the node stays cordoned: %s", command.Timeout.Duration, left)
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case t.dryRun() && left == "":
@@ -68,8 +70,6 @@ func (t *task) drain(ctx context.Context, node *corev1.Node, command *v1alpha1.D
 		t.succeed("the node is cordoned and drained")
 	case left == "":
 		t.Moved = true
-	case t.Now.Sub(t.state().StartTime.Time) >= command.Timeout.Duration:
-		t.fail("not drained within %s, and the node stays cordoned: %s", command.Timeout.Duration, left)
 	default:
 		t.say("%s", left)
 	}
@@ -103,7 +103,7 @@ func (t *task) evict(ctx context.Context, pod *corev1.Pod) (obstacle string) {
 }
 
 func (t *task) uncordon(ctx context.Context, node *corev1.Node) error {
-	if t.operation.object.Spec.Upgrade != nil && node.Spec.Unschedulable && !metav1.HasAnnotation(node.ObjectMeta, cordonedAnnotation) {
+	if t.operation.object.Spec.Upgrade != nil && node.Spec.Unschedulable && node.Annotations[cordonedAnnotation] != t.operation.object.Name {
 		t.succeed("the node was cordoned before the upgrade, and stays so")
 		return nil
 	}

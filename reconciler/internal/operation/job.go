@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -63,6 +65,8 @@ func (t *task) startJob(ctx context.Context, node *corev1.Node, m moment, prepar
 	case t.Excludes(t.node):
 		t.fail("the node is in spec.rollout.excludeNodes")
 		return nil
+	case t.state().StartTime.After(t.Now):
+		return nil
 	case t.Writing() != nil || m.state.Writing != nil || m.decision.Start != nil || len(m.decision.Rehearse) > 0:
 		t.say("another Job has the slot")
 		t.state().StartTime = nil
@@ -105,7 +109,10 @@ func (t *task) collect(ctx context.Context) error {
 	case result.Good():
 		t.succeed("%s", result.Message)
 	case result.Outcome == v1alpha1.OutcomeStale, result.Outcome == v1alpha1.OutcomeHeld:
-		*c = v1alpha1.CommandStatus{Phase: v1alpha1.PhasePending}
+		// No inspection shows a worker's hold file, so there only time keeps the next Job back.
+		if *c = (v1alpha1.CommandStatus{Phase: v1alpha1.PhasePending}); t.Node(t.node) == nil {
+			c.StartTime = new(metav1.NewTime(t.now().Add(time.Minute)))
+		}
 		t.say("%s", result.Message)
 	case result.Outcome == v1alpha1.OutcomeRolledBack && t.command().RestartComponent == nil:
 		t.fail("it was rolled back: %s", result.Message)

@@ -58,18 +58,38 @@ func (t *task) upgradeKubelet(ctx context.Context, node *corev1.Node, m moment, 
 	case how.Method == v1alpha1.KubeletUpgradeManual && t.dryRun():
 		t.succeed("would wait for you to install %s", release)
 	case how.Method == v1alpha1.KubeletUpgradeManual:
-		if why := t.gate(node, m); why != "" && !m.state.Settling(t.node) {
-			t.say("leave its kubelet alone for now: %s", why)
-		} else if why == "" || t.state().Message == "" {
-			t.say("install kubelet %s on the node, as with `apt-get install --allow-change-held-packages kubelet='%[2]s-*'` or `dnf install kubelet-%[2]s` "+
-				"from that minor's repository, and run `systemctl daemon-reload && systemctl restart kubelet`", release, strings.TrimPrefix(string(release), "v"))
-		}
+		t.askForKubelet(node, m, release)
 	case how.Image == "" || !t.SpecOf(t.node).Kubelet.MayRestart(t.Config.Spec.Kubelet):
 		t.fail("the method Image needs spec.kubelet.upgrade.image, and spec.kubelet.allowRestart")
 	default:
 		return t.startJob(ctx, node, m, func() (plan.Request, error) {
 			return plan.Request{Image: upgrade.KubeletImage(how, release), Kubelet: &plan.Kubelet{Program: how.Path}}, nil
 		})
+	}
+	return nil
+}
+
+func (t *task) askForKubelet(node *corev1.Node, m moment, release v1alpha1.Version) {
+	request := fmt.Sprintf("install kubelet %s on the node, as with `apt-get install --allow-change-held-packages kubelet='%[2]s-*'` or `dnf install kubelet-%[2]s` "+
+		"from that minor's repository, and run `systemctl daemon-reload && systemctl restart kubelet`", release, strings.TrimPrefix(string(release), "v"))
+	switch why := t.gate(node, m); {
+	case why == "":
+		t.say("%s", request)
+	case t.state().Message != request || m.state.Writing != nil || !m.state.Settling(t.node): // a routine inspection does not take it back
+		t.say("leave its kubelet alone for now: %s", why)
+	}
+}
+
+// drainForUpgrade goes by the specs as they are now, so that an edit can mend it.
+func (t *task) drainForUpgrade(ctx context.Context, node *corev1.Node, m moment) error {
+	_, release := upgrading(t.object.Spec.Commands[t.index()+1])
+	if !upgrade.Lags(node, release) {
+		t.succeed("its kubelet has been upgraded meanwhile")
+	} else if why := m.state.WorkerGate(nodeconfiguration.Ready(node), t.SpecOf(t.node).Paused); why != "" {
+		t.say("%s", why)
+		t.state().StartTime = nil
+	} else {
+		return t.drain(ctx, node, t.KubeletUpgrade(t.node).Drain)
 	}
 	return nil
 }

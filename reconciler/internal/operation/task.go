@@ -91,6 +91,12 @@ func (t *task) suspend() {
 // dryRun is true for a task that only makes checks.
 func (t *task) dryRun() bool { return t.operation.dryRun() || t.object.Spec.CheckOnly }
 
+// dispensable is true for an upgrade's task on a worker, which may leave the cluster at any time.
+func (t *task) dispensable() bool {
+	return t.operation.object.Spec.Upgrade != nil && t.Node(t.node) == nil &&
+		slices.ContainsFunc(t.object.Spec.Commands, func(c v1alpha1.Command) bool { return c.UpgradeKubelet != nil })
+}
+
 func (t *task) announce(message string) {
 	condition.Announce(t.Events, t.object, condition.Finding{Reason: string(v1alpha1.PhaseRunning), Message: message})
 }
@@ -136,6 +142,8 @@ func (t *task) step(ctx context.Context, m moment) error {
 	}
 	node := &corev1.Node{}
 	switch err := t.Client.Get(ctx, client.ObjectKey{Name: t.node}, node); {
+	case t.dispensable() && (apierrors.IsNotFound(err) || t.Excludes(t.node)):
+		t.end(v1alpha1.PhaseSkipped, "the node is gone, or in spec.rollout.excludeNodes")
 	case apierrors.IsNotFound(err):
 		t.fail("the Node is gone")
 	case err != nil:
@@ -146,8 +154,8 @@ func (t *task) step(ctx context.Context, m moment) error {
 		return t.runOnControlPlane(ctx, node, m)
 	case command.Preflight != nil:
 		return t.preflight(ctx, node, m, command.Preflight)
-	case command.Drain != nil && t.operation.object.Spec.Upgrade != nil: // so that an edit of the spec can mend it
-		return t.drain(ctx, node, t.KubeletUpgrade(t.node).Drain)
+	case command.Drain != nil && t.operation.object.Spec.Upgrade != nil:
+		return t.drainForUpgrade(ctx, node, m)
 	case command.Drain != nil:
 		return t.drain(ctx, node, command.Drain)
 	case command.Uncordon != nil:

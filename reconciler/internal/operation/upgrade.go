@@ -114,7 +114,7 @@ func (t *task) upgradeAddOn(ctx context.Context, node *corev1.Node, m moment, pa
 	case a == nil || image == "":
 		t.succeed("it has been removed or disabled, and stays so")
 	case a.Begun() && !t.dryRun():
-		return t.awaitAddOn(ctx, a, m)
+		return t.awaitAddOn(ctx, a, image, m)
 	case a.Stays(image) != "":
 		t.succeed("%s", a.Stays(image))
 	case t.dryRun():
@@ -136,10 +136,11 @@ func (t *task) upgradeAddOn(ctx context.Context, node *corev1.Node, m moment, pa
 }
 
 // awaitAddOn gives each pod the time that a component has.
-func (t *task) awaitAddOn(ctx context.Context, a *upgrade.AddOn, m moment) error {
+func (t *task) awaitAddOn(ctx context.Context, a *upgrade.AddOn, image string, m moment) error {
 	switch progress, done := a.Progress(); {
 	case done:
-		if err := a.Confirm(ctx); err != nil {
+		// It may be the image of an Operation that was aborted.
+		if err := a.Confirm(ctx); err != nil || a.Stays(image) == "" {
 			return err
 		}
 		t.succeed("%s", progress)

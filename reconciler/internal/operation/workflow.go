@@ -55,7 +55,8 @@ func (o *operation) workflow() ([]v1alpha1.WorkflowGroup, error) {
 // faultError is what makes an Operation invalid, as opposed to an API server that is away.
 type faultError struct{ error }
 
-// selectNodes returns a group's nodes, sorted. The operator's own workflows leave excluded nodes out.
+// selectNodes returns a group's nodes, sorted. The operator's own workflows leave excluded nodes out, except
+// that an upgrade keeps the whole control plane.
 func (o *operation) selectNodes(ctx context.Context, spec v1alpha1.RuntimeTaskGroupSpec) (names []string, err error) {
 	selector, err := metav1.LabelSelectorAsSelector(spec.NodeSelector.LabelSelector())
 	if err != nil {
@@ -65,7 +66,9 @@ func (o *operation) selectNodes(ctx context.Context, spec v1alpha1.RuntimeTaskGr
 		return nil, err
 	}
 	if o.object.Spec.Custom == nil {
-		names = slices.DeleteFunc(names, o.Excludes)
+		names = slices.DeleteFunc(names, func(name string) bool {
+			return o.Excludes(name) && (o.object.Spec.Upgrade == nil || o.Node(name) == nil)
+		})
 	}
 	switch {
 	case len(names) == 0:

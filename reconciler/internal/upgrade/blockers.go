@@ -40,6 +40,13 @@ func Blockers(ctx context.Context, cluster *clusterconfiguration.Cluster, api ku
 			add("etcd has %d members, and only %d control-plane nodes are present: bring the others back, or remove their members", len(members), len(cluster.Nodes))
 		}
 	}
+	proxy, err := ReadAddOn(ctx, cluster.Client, v1alpha1.PartKubeProxy)
+	if err != nil {
+		return nil, fmt.Errorf("read kube-proxy: %w", err)
+	}
+	if proxy != nil && proxy.available < proxy.wanted {
+		add("only %d of %d pods of kube-proxy are available, so its update would stall: bring their nodes back, or delete those Nodes", proxy.available, proxy.wanted)
+	}
 	// The kubelets follow each hop, so only the first can leave one too far behind.
 	if err := OldKubelets(nodes, hops[0]); err != nil {
 		add("%v", err)
