@@ -99,6 +99,10 @@ func Args(t Target, pod *corev1.Pod, cluster, node v1alpha1.Settings) ([]v1alpha
 	// Each stage adds one layer's patches. The last stage that changed a flag is its origin.
 	var stages [3]*corev1.Container
 	for i, patches := range [][]v1alpha1.Patch{nil, cluster.Patches, t.Settings.Patches} {
+		if i > 0 && len(patches) == 0 {
+			stages[i] = stages[0]
+			continue
+		}
 		stage := t
 		stage.Settings.Patches = patches
 		rendered, err := stage.render(pod)
@@ -113,7 +117,7 @@ func Args(t Target, pod *corev1.Pod, cluster, node v1alpha1.Settings) ([]v1alpha
 	var args []v1alpha1.EffectiveArg
 	for _, flag := range staticpod.Flags(stages[2]) {
 		patchedIn := func(stage int) bool {
-			return !slices.Equal(staticpod.FlagValues(stages[stage-1], flag.Name), staticpod.FlagValues(stages[stage], flag.Name))
+			return stages[stage-1] != stages[stage] && !slices.Equal(staticpod.FlagValues(stages[stage-1], flag.Name), staticpod.FlagValues(stages[stage], flag.Name))
 		}
 		origin := v1alpha1.OriginDefault
 		switch field := staticpod.FlagField(flag.Name); {

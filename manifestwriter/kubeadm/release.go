@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"regexp"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/yaml"
@@ -61,13 +62,25 @@ func ReleaseOf(kubernetesVersion string) (Release, error) {
 	if err != nil {
 		return Release{}, fmt.Errorf("%q is no Kubernetes version", kubernetesVersion)
 	}
-	data, err := releases.ReadFile(fmt.Sprintf("releases/%d.%d.yaml", v.Major(), v.Minor()))
-	if err != nil {
+	release, found := parsedReleases()[fmt.Sprintf("%d.%d.yaml", v.Major(), v.Minor())]
+	if !found {
 		return Release{}, fmt.Errorf("version %s of Kubernetes is not supported, only %s", kubernetesVersion, supported())
 	}
-	var r Release
-	return r, yaml.UnmarshalStrict(data, &r)
+	return release, nil
 }
+
+// parsedReleases leaves out a file that cannot be read, which a test of that minor then finds unsupported.
+var parsedReleases = sync.OnceValue(func() map[string]Release {
+	all := map[string]Release{}
+	files, _ := fs.ReadDir(releases, "releases") // embedded, so it cannot fail
+	for _, file := range files {
+		var r Release
+		if data, err := releases.ReadFile("releases/" + file.Name()); err == nil && yaml.UnmarshalStrict(data, &r) == nil {
+			all[file.Name()] = r
+		}
+	}
+	return all
+})
 
 func supported() string {
 	files, _ := fs.ReadDir(releases, "releases") // embedded, so it cannot fail
