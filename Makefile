@@ -12,7 +12,7 @@ export CGO_ENABLED := 0
 CONTROLLER_GEN := go tool -modfile=hack/tools.mod controller-gen
 E2E := go test -tags e2e -count=1 -v -run '$(value RUN)'
 
-.PHONY: help build image dist push generate verify test test-most test-rest e2e e2e-full demo demo-down
+.PHONY: help build image dist push generate verify test test-others test-most test-rest e2e e2e-full demo demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
@@ -39,17 +39,19 @@ verify: ## Check formatting, lint, generated files and go.mod
 	hack/verify.sh
 
 test: ## Run the tests that need no cluster, no root and no engine
-	@$(MAKE) --no-print-directory --keep-going --jobs=2 test-most test-rest
+	@$(MAKE) --no-print-directory --keep-going --jobs=3 test-others test-most test-rest
 
 # The controllers' tests take turns on one API server, so they run as two halves with a server each.
 HALF := ^TestA[^n]
 TEST := GOGC=400 go test -timeout 30m
 
+test-others:
+	$(TEST) -p 1 $$(go list ./... | grep -v '/reconciler$$')
+
 test-most:
 	$(TEST) -skip '$(HALF)' ./reconciler
 
 test-rest:
-	$(TEST) $$(go list ./... | grep -v '/reconciler$$')
 	$(TEST) -run '$(HALF)' ./reconciler
 
 e2e: image ## Run the short suite on kind clusters; RUN=regexp selects tests

@@ -42,14 +42,18 @@ type Config struct {
 	Settings v1alpha1.ControlPlane
 	// CertificateValidity is how long a new certificate lasts.
 	CertificateValidity time.Duration
-
-	imageRepository string
-	etcd, dns       imageBlock
-	proxy           imageBlock
+	Images              Images
 }
 
-// imageBlock is what kubeadm's configuration says about an image of its own, or about an add-on.
-type imageBlock struct {
+// Images says where they come from.
+type Images struct {
+	// Repository is empty for kubeadm's default.
+	Repository       string
+	Etcd, DNS, Proxy ImageBlock
+}
+
+// ImageBlock is what kubeadm's configuration says about an image of its own, or about an add-on.
+type ImageBlock struct {
 	ImageRepository string `json:"imageRepository"`
 	ImageTag        string `json:"imageTag"`
 	Disabled        bool   `json:"disabled"`
@@ -175,8 +179,8 @@ func decodeConfig[A extraArgs](document yamledit.Document) (*Config, error) {
 		ControlPlaneEndpoint      string          `json:"controlPlaneEndpoint"`
 		ClusterName               string          `json:"clusterName"`
 		ImageRepository           string          `json:"imageRepository"`
-		DNS                       imageBlock      `json:"dns"`
-		Proxy                     imageBlock      `json:"proxy"`
+		DNS                       ImageBlock      `json:"dns"`
+		Proxy                     ImageBlock      `json:"proxy"`
 		CertificatesDir           string          `json:"certificatesDir"`
 		CertificateValidityPeriod metav1.Duration `json:"certificateValidityPeriod"`
 		Networking                struct {
@@ -207,10 +211,10 @@ func decodeConfig[A extraArgs](document yamledit.Document) (*Config, error) {
 		KubernetesVersion:    file.KubernetesVersion,
 		ControlPlaneEndpoint: file.ControlPlaneEndpoint,
 		CertificateValidity:  cmp.Or(max(0, file.CertificateValidityPeriod.Duration), DefaultCertificateValidity),
-		imageRepository:      cmp.Or(file.ImageRepository, defaultImageRepository),
-		etcd:                 imageBlock{ImageRepository: file.Etcd.Local.ImageRepository, ImageTag: file.Etcd.Local.ImageTag},
-		dns:                  file.DNS,
-		proxy:                file.Proxy,
+		Images: Images{
+			Repository: file.ImageRepository, DNS: file.DNS, Proxy: file.Proxy,
+			Etcd: ImageBlock{ImageRepository: file.Etcd.Local.ImageRepository, ImageTag: file.Etcd.Local.ImageTag},
+		},
 		Facts: ClusterFacts{
 			ClusterName:     cmp.Or(file.ClusterName, "kubernetes"),
 			CertificatesDir: cmp.Or(file.CertificatesDir, defaultCertificatesDir),

@@ -59,22 +59,23 @@ func (c *Config) Image(part v1alpha1.Part, release v1alpha1.Version) string {
 			tags = each
 		}
 	}
-	etcd := cmp.Or(c.etcd.ImageRepository, c.imageRepository) + "/etcd:"
+	common := cmp.Or(c.Images.Repository, defaultImageRepository)
+	etcd := cmp.Or(c.Images.Etcd.ImageRepository, common) + "/etcd:"
 	switch {
-	case c.Facts.External(part.Component()), part == v1alpha1.PartCoreDNS && c.dns.Disabled, part == v1alpha1.PartKubeProxy && c.proxy.Disabled:
+	case c.Facts.External(part.Component()), part == v1alpha1.PartCoreDNS && c.Images.DNS.Disabled, part == v1alpha1.PartKubeProxy && c.Images.Proxy.Disabled:
 	case part == v1alpha1.PartEtcdPatch && r.EarliestEtcd == "":
 	case part == v1alpha1.PartEtcdPatch:
 		return etcd + r.EarliestEtcd
 	case part.Component() == v1alpha1.ComponentEtcd:
-		return etcd + cmp.Or(c.etcd.ImageTag, tags.Etcd)
+		return etcd + cmp.Or(c.Images.Etcd.ImageTag, tags.Etcd)
 	case part == v1alpha1.PartCoreDNS:
-		repository := cmp.Or(c.dns.ImageRepository, c.imageRepository)
+		repository := cmp.Or(c.Images.DNS.ImageRepository, common)
 		if repository == defaultImageRepository {
 			repository += "/coredns"
 		}
-		return repository + "/coredns:" + cmp.Or(c.dns.ImageTag, tags.CoreDNS)
+		return repository + "/coredns:" + cmp.Or(c.Images.DNS.ImageTag, tags.CoreDNS)
 	case part == v1alpha1.PartKubeProxy, part.Component() != "":
-		return fmt.Sprintf("%s/%s:%s", c.imageRepository, part, release)
+		return fmt.Sprintf("%s/%s:%s", common, part, release)
 	}
 	return ""
 }

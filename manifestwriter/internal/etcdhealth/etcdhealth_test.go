@@ -62,18 +62,21 @@ func TestAsk(t *testing.T) {
 		"etcd", "--listen-client-urls=https://" + strings.Replace(addresses[0], "127.0.0.1", "0.0.0.0", 1),
 		"--cert-file=/pki/cert.pem", "--key-file=/pki/key.pem", "--trusted-ca-file=/pki/cert.pem",
 	}}
+	sameMinor := cmp.Transformer("minor", func(m plan.EtcdMember) string {
+		return fmt.Sprintf("%s %t %t %.3s", m.Name, m.Local, m.Healthy, m.Version)
+	})
 	await := func(want *plan.EtcdHealth) {
 		t.Helper()
 		var got *plan.EtcdHealth
 		var last error
 		if wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
 			got, last = Ask(t.Context(), root, container)
-			return cmp.Equal(want, got), nil
+			return cmp.Equal(want, got, sameMinor), nil
 		}) != nil {
-			t.Fatalf("%v (-want +got):\n%s", last, cmp.Diff(want, got))
+			t.Fatalf("%v (-want +got):\n%s", last, cmp.Diff(want, got, sameMinor))
 		}
 	}
-	want := &plan.EtcdHealth{Members: []plan.EtcdMember{{Name: "cp-1", Local: true, Healthy: true}, {Name: "cp-2", Healthy: true}}}
+	want := &plan.EtcdHealth{Members: []plan.EtcdMember{{Name: "cp-1", Local: true, Healthy: true, Version: "3.6"}, {Name: "cp-2", Healthy: true, Version: "3.6"}}}
 	await(want)
 
 	config, err := pair.ClientConfig()
