@@ -121,7 +121,7 @@ func TestDefaultsAndTheOnlyName(t *testing.T) {
 func TestTheExamplesAreValid(t *testing.T) {
 	names, err := filepath.Glob("../deploy/examples/*.yaml")
 	must(t, err)
-	requireEqual(t, "examples", 10, len(names))
+	requireEqual(t, "examples", 11, len(names))
 	for _, name := range names {
 		text, err := os.ReadFile(name)
 		must(t, err)

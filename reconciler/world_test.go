@@ -16,6 +16,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -190,7 +191,8 @@ func (w *world) turn() (acted bool) {
 	}
 	before := w.apiWrites
 	w.dead = false
-	if _, err := l.pass(w.ctx); err != nil && !w.dead {
+	// The plugin runs beside the passes, and the manager answers a conflict with another pass too.
+	if _, err := l.pass(w.ctx); err != nil && !w.dead && !apierrors.IsConflict(err) {
 		w.t.Fatal(err)
 	}
 	if jobs := w.writerJobs(); len(jobs) > 1 {

@@ -23,6 +23,9 @@ func TestEachExampleAppliesToKubeadmsManifests(t *testing.T) {
 	names, _ := filepath.Glob(examples + "*.yaml")
 	for _, name := range names {
 		h, config := newHost(t, plainManifests(t)), readFile(t, name)
+		if strings.HasSuffix(name, "api-name.yaml") {
+			h = newCertifiedHost(t, "")
+		}
 		if strings.HasSuffix(name, "kubelet-certificates.yaml") {
 			h.apply(config).want(0, "passed over here", "nothing to change")
 			continue
