@@ -24,15 +24,16 @@ const (
 )
 
 func TestThreeNodes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs three nodes; make e2e-full runs it")
+	}
 	c := newCluster(t, lab.Options{ControlPlanes: 3})
 	c.step(t, "the nodes are edited by hand", c.editByHand)
 	c.step(t, "installing changes nothing", c.install)
 	c.step(t, "flags reach the processes one node at a time, though the manager is killed", c.rollOutFlags)
 	c.step(t, "a node override wins until it is deleted", c.override)
 	c.step(t, "a hand edit is reported, or undone", c.handEdits)
-	if !testing.Short() {
-		c.step(t, "a converged cluster is left alone", c.stayQuiet)
-	}
+	c.step(t, "a converged cluster is left alone", c.stayQuiet)
 	c.step(t, "deleting the objects and uninstalling change nothing", c.uninstall)
 }
 
@@ -82,9 +83,6 @@ func (c *cluster) rollOutFlags(t *testing.T) {
 		etcd: "--quota-backend-bytes=4294967296", apiServer: "--event-ttl=2h", controllerManager: "--terminated-pod-gc-threshold=500", scheduler: "--v=2",
 	}
 	components := v1alpha1.Components()
-	if testing.Short() { // etcd and the API server take more than a minute a node each
-		components = []v1alpha1.Component{controllerManager, scheduler}
-	}
 	writers := c.watchWriters(t)
 	c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) {
 		for _, component := range components {

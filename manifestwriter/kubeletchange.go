@@ -10,9 +10,11 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/etcdhealth"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
 // keptKubeletConfig is the file that the last change replaced.
@@ -44,6 +46,9 @@ func (h *Host) changeKubelet(ctx context.Context, j *journal, request plan.Reque
 		j.Kubelet = nil
 	}
 	if j.Kubelet == nil {
+		if request.Command != nil {
+			h.handOverEtcd(ctx)
+		}
 		files, result := h.prepareKubelet(ctx, j, request)
 		if result.Outcome == plan.Passed {
 			if err := h.beginKubelet(j, &kubeletChange{ID: request.ID, Summary: result.Message}, files); err != nil {
@@ -64,6 +69,23 @@ func (h *Host) changeKubelet(ctx context.Context, j *journal, request plan.Reque
 	}
 	defer h.sweepChanges(j.Kubelet.Files)
 	return h.decide(j, request.ID, outcome, message), nil
+}
+
+// handOverEtcd comes before a kubelet's upgrade. The new one kills the static pods of the old with no grace, and a
+// leader that dies so stalls every API server until the next election.
+func (h *Host) handOverEtcd(ctx context.Context) {
+	manifests, _ := h.scan() // a worker may have no such folder
+	pod := manifests.pods()[v1alpha1.ComponentEtcd]
+	if pod == nil {
+		return
+	}
+	c, err := staticpod.Container(pod, string(v1alpha1.ComponentEtcd))
+	if err == nil {
+		err = etcdhealth.StepDown(ctx, h.root, c)
+	}
+	if err != nil {
+		h.say("etcd may still lead here: %v", err)
+	}
 }
 
 func (h *Host) beginKubelet(j *journal, c *kubeletChange, files map[string][]byte) (err error) {

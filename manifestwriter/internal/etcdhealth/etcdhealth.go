@@ -78,6 +78,32 @@ func Snapshot(ctx context.Context, root string, c *corev1.Container, file string
 	return err
 }
 
+// StepDown has the member hand the lead to another, if it has the lead and there is another.
+func StepDown(ctx context.Context, root string, c *corev1.Container) error {
+	client, err := connect(ctx, root, c)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = client.Close() }()
+	ctx, cancel := context.WithTimeout(ctx, 3*timeout)
+	defer cancel()
+	status, err := client.Status(ctx, client.Endpoints()[0])
+	if err != nil || status.Leader != status.Header.MemberId {
+		return err
+	}
+	members, err := client.MemberList(ctx)
+	if err != nil {
+		return err
+	}
+	for _, member := range members.Members {
+		if member.ID != status.Leader && !member.IsLearner {
+			_, err := client.MoveLeader(ctx, member.ID)
+			return err
+		}
+	}
+	return nil
+}
+
 // Ask returns the cluster as the member sees it.
 func Ask(ctx context.Context, root string, c *corev1.Container) (*plan.EtcdHealth, error) {
 	client, err := connect(ctx, root, c)

@@ -84,6 +84,22 @@ func TestAsk(t *testing.T) {
 	client, err := clientv3.New(clientv3.Config{Endpoints: []string{"https://" + addresses[0]}, TLS: config, Logger: zap.NewNop()})
 	must(t, err)
 	defer func() { _ = client.Close() }()
+	own, err := client.Status(t.Context(), client.Endpoints()[0])
+	must(t, err)
+	other, err := clientv3.New(clientv3.Config{Endpoints: []string{"https://" + addresses[1]}, TLS: config, Logger: zap.NewNop()})
+	must(t, err)
+	defer func() { _ = other.Close() }()
+	if own.Leader != own.Header.MemberId {
+		_, err = other.MoveLeader(t.Context(), own.Header.MemberId)
+		must(t, err)
+	}
+	for range 2 { // the second time it has nothing to hand over
+		must(t, StepDown(t.Context(), root, container))
+		if now, err := client.Status(t.Context(), client.Endpoints()[0]); err != nil || now.Leader == own.Header.MemberId {
+			t.Fatalf("it still leads: %v", err)
+		}
+	}
+
 	added, err := client.MemberAddAsLearner(t.Context(), []string{"http://" + addresses[4]})
 	must(t, err)
 	await(want) // a learner has no vote

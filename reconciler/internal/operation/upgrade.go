@@ -27,7 +27,7 @@ func upgrading(c v1alpha1.Command) (v1alpha1.Part, v1alpha1.Version) {
 
 func (t *task) upgrade(ctx context.Context, node *corev1.Node, m moment) error {
 	part, release := upgrading(t.command())
-	if why := m.state.Uninspected(); why != "" {
+	if why := m.state.Uninspected(); why != "" && !t.afterJob() {
 		t.say("%s", why)
 		return nil
 	}
