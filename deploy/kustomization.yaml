@@ -1,6 +1,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+- crds/kubeadm-operator.dev_addons.yaml
 - crds/kubeadm-operator.dev_clusterconfigurations.yaml
 - crds/kubeadm-operator.dev_nodeconfigurations.yaml
 - crds/kubeadm-operator.dev_operations.yaml

@@ -14,13 +14,16 @@ rules:
   resources: [clusterconfigurations]
   verbs: [get, list, watch, create]
 - apiGroups: [kubeadm-operator.dev]
+  resources: [addons]
+  verbs: [get, list, watch]
+- apiGroups: [kubeadm-operator.dev]
   resources: [nodeconfigurations, operations, runtimetaskgroups, runtimetasks]
   verbs: [list, watch, create, delete]
 - apiGroups: [kubeadm-operator.dev]
   resources: [runtimetaskgroups, runtimetasks]
   verbs: [deletecollection]
 - apiGroups: [kubeadm-operator.dev]
-  resources: [clusterconfigurations/status, nodeconfigurations/status, operations/status, runtimetaskgroups/status, runtimetasks/status]
+  resources: [addons/status, clusterconfigurations/status, nodeconfigurations/status, operations/status, runtimetaskgroups/status, runtimetasks/status]
   verbs: [update]
 # The patch cordons. With the next three rules it makes a drain.
 - apiGroups: [""]
@@ -61,7 +64,7 @@ subjects:
 - {kind: ServiceAccount, name: kubeadm-operator, namespace: kubeadm-operator-system}
 ---
 # Jobs with their pods and plans, the sources of files, what is remembered of each node and of the adoption,
-# past specs, and the lease.
+# past specs, the lease, and the accounts as which Addons are applied.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -92,6 +95,9 @@ rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [get, create, update]
+- apiGroups: [""]
+  resources: [serviceaccounts]
+  verbs: [get, impersonate]
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create, patch]
@@ -106,7 +112,7 @@ subjects:
 - {kind: ServiceAccount, name: kubeadm-operator, namespace: kubeadm-operator-system}
 ---
 # The mirror pods, the controller manager's lease, kubeadm's configuration, into which the settings are written back,
-# and the two add-ons that an upgrade changes.
+# the two add-ons that an upgrade changes, the tokens of a static kube-proxy, and the address of the cluster's DNS.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -126,8 +132,16 @@ rules:
   verbs: [get, list, watch, update]
 - apiGroups: [""]
   resources: [configmaps]
-  resourceNames: [kubelet-config, coredns]
+  resourceNames: [kubelet-config, kube-proxy, coredns]
   verbs: [get, update]
+- apiGroups: [""]
+  resources: [serviceaccounts, services]
+  resourceNames: [kube-proxy, kube-dns]
+  verbs: [get]
+- apiGroups: [""]
+  resources: [serviceaccounts/token]
+  resourceNames: [kube-proxy]
+  verbs: [create]
 - apiGroups: [apps]
   resources: [daemonsets, deployments]
   resourceNames: [kube-proxy, coredns]
@@ -161,3 +175,30 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kubeadm-operator}
 subjects:
 - {kind: ServiceAccount, name: kubeadm-operator, namespace: kubeadm-operator-system}
+---
+# The package that is built in is applied as this account, which reaches its three objects and no other.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: kubeadm-operator-node-local-dns
+  namespace: kubeadm-operator-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubeadm-operator-node-local-dns
+  namespace: kube-system
+rules:
+- apiGroups: ["", apps]
+  resources: [configmaps, services, daemonsets]
+  resourceNames: [node-local-dns, kube-dns-upstream]
+  verbs: [get, create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kubeadm-operator-node-local-dns
+  namespace: kube-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kubeadm-operator-node-local-dns}
+subjects:
+- {kind: ServiceAccount, name: kubeadm-operator-node-local-dns, namespace: kubeadm-operator-system}

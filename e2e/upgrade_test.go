@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -52,7 +53,7 @@ func (c *cluster) requireVersion(t *testing.T, version string) {
 		if node.Status.NodeInfo.KubeletVersion != "v"+version || node.Spec.Unschedulable {
 			t.Errorf("%s has kubelet %s, and is cordoned: %t", node.Name, node.Status.NodeInfo.KubeletVersion, node.Spec.Unschedulable)
 		}
-		programs := []string{"/usr/local/bin/kube-proxy"}
+		programs := []string{proxyProcess}
 		if _, isControlPlane := node.Labels["node-role.kubernetes.io/control-plane"]; isControlPlane {
 			programs = append(programs, string(apiServer), string(controllerManager), string(scheduler))
 		}
@@ -109,7 +110,7 @@ func (c *cluster) upgradeWholeCluster(t *testing.T) {
 	c.swapKubelets(t)
 	c.kubectl(t, "set", "resources", "deployment/coredns", "--namespace=kube-system", "--limits=memory=300Mi")
 	c.kubectl(t, "rollout", "status", "deployment/coredns", "--namespace=kube-system", "--timeout=5m")
-	calls, reads := c.watchService(t), c.watchAPI(t, 3)
+	calls, reads := c.watchService(t, 3), c.watchAPI(t, 3)
 
 	c.cli(t, "upgrade plan v"+newer, 0, "etcd:3.6.5-0", "restarts on "+strings.Join(c.ControlPlanes, ", "))
 	before := c.snapshot(t)
@@ -228,9 +229,9 @@ spec:
         lifecycle: {preStop: {sleep: {seconds: 5}}}
 `
 
-// watchService deploys a workload, and calls it by its name from the worker, twice a second. The function that it
-// returns ends that, and requires no call to have failed.
-func (c *cluster) watchService(t *testing.T) (require func()) {
+// watchService deploys a workload, and calls it by its name from the worker, twice a second and with that many
+// tries. The function that it returns ends that, and requires no call to have failed.
+func (c *cluster) watchService(t *testing.T, tries int) (require func()) {
 	dns := "--output=jsonpath={.spec.template.spec.containers[0].image}"
 	_, err := c.Exec(t.Context(), c.ControlPlanes[0], strings.NewReader(fmt.Sprintf(workload, c.kubectl(t, "get", "deployment/coredns", "--namespace=kube-system", dns))),
 		"kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "apply", "--filename=-")
@@ -242,13 +243,13 @@ func (c *cluster) watchService(t *testing.T) (require func()) {
 	c.putProgram(t, worker, "./lab/caller", "/opt/caller")
 	const address = "http://web.default.svc.cluster.local.:8080/health"
 	eventually(t, "the Service answers", func() error {
-		out, err := c.Exec(t.Context(), worker, nil, "/opt/caller", server, address, "1s")
+		out, err := c.Exec(t.Context(), worker, nil, "/opt/caller", server, address, "1s", "1")
 		if err == nil && strings.Contains(out, "failed") {
 			err = errors.New(out)
 		}
 		return err
 	})
-	c.run(t, worker, "systemd-run", "--unit=caller", "--property=StandardOutput=file:/opt/calls", "/opt/caller", server, address, "1h")
+	c.run(t, worker, "systemd-run", "--unit=caller", "--property=StandardOutput=file:/opt/calls", "/opt/caller", server, address, "1h", strconv.Itoa(tries))
 	t.Cleanup(func() { _, _ = c.Exec(context.WithoutCancel(t.Context()), worker, nil, "systemctl", "stop", "caller") })
 	return func() {
 		t.Helper()

@@ -13,8 +13,9 @@ import (
 const heldMessage = plan.HoldFile + " exists, so nothing is written on this node"
 
 // Apply brings one manifest to a target, and undoes that if the component does not come back healthy; or it carries out
-// a command, or changes the kubelet. An error means that nothing is decided: the same request, made again, goes on from the journal.
-func (h *Host) Apply(ctx context.Context, request plan.Request) (plan.Result, error) {
+// a command, or changes the kubelet or kube-proxy. An error means that nothing is decided: the same request, made again, goes on from the journal.
+func (h *Host) Apply(ctx context.Context, request plan.Request) (result plan.Result, err error) {
+	defer func() { result.Proxy = h.staticProxy(request) }()
 	return h.withJournal(ctx, request.ID, func(j *journal) (plan.Result, error) {
 		// A hold does not stop a request halfway, since that could leave its own bad manifest in place.
 		if resuming := j.Open != nil && strings.HasPrefix(j.Open.ID+"/", request.ID+"/"); resuming || verifies(request.Wait) && !h.held() {
@@ -39,6 +40,9 @@ func (h *Host) Apply(ctx context.Context, request plan.Request) (plan.Result, er
 		}
 		if request.Kubelet != nil {
 			return h.changeKubelet(ctx, j, request)
+		}
+		if request.Proxy != nil {
+			return h.changeProxy(ctx, j, request)
 		}
 		if request.Command != nil && request.Target.Upgrade == nil {
 			return h.run(ctx, j, request)

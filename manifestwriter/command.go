@@ -45,6 +45,8 @@ func (h *Host) DryRun(ctx context.Context, request plan.Request) plan.Result {
 	switch {
 	case request.Kubelet != nil:
 		return h.checkKubelet(ctx, request)
+	case request.Proxy != nil:
+		return h.checkProxy(ctx, request)
 	case request.Image != "":
 		return plan.Result{Version: plan.Version, ID: request.ID, Outcome: plan.Passed, Message: request.Image + " is on the node"}
 	}

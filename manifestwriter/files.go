@@ -116,3 +116,14 @@ func (h *Host) sweep() {
 		}
 	}
 }
+
+func (h *Host) removeManifest(name string) error {
+	if err := h.beforeWrite(h.path(manifestsDir, name), 0); err != nil {
+		return writeError(name, err)
+	}
+	if err := os.Remove(h.path(manifestsDir, name)); err != nil && !os.IsNotExist(err) {
+		return writeError(name, err)
+	}
+	syncDir(h.path(manifestsDir))
+	return nil
+}

@@ -11,6 +11,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -67,7 +68,7 @@ func (n *initNode) wantKubelet(config, program string) {
 }
 
 func configure(field, value string) plan.Request {
-	return plan.Request{Version: plan.Version, ID: field + value, Wait: testWait, Kubelet: &plan.Kubelet{Config: kubelet.Values{field: json.RawMessage(value)}}}
+	return plan.Request{Version: plan.Version, ID: field + value, Wait: testWait, Kubelet: &plan.Kubelet{Config: partial.Values{field: json.RawMessage(value)}}}
 }
 
 func TestAKubeletsChangeEndsWellWhereverItsWriterIsKilled(t *testing.T) {

@@ -140,8 +140,11 @@ func (all manifestFiles) stale(request plan.Request) bool {
 	return f == nil || f.digest() != request.Expect
 }
 
-// scan finds each component's manifest among the files that the kubelet reads: all that do not start with a dot.
-func (h *Host) scan() (manifestFiles, error) {
+// scan finds each component's manifest.
+func (h *Host) scan() (manifestFiles, error) { return h.find(v1alpha1.Components()...) }
+
+// find looks among the files that the kubelet reads: all that do not start with a dot.
+func (h *Host) find(components ...v1alpha1.Component) (manifestFiles, error) {
 	entries, err := os.ReadDir(h.path(manifestsDir))
 	if err != nil {
 		return nil, fmt.Errorf("read the static pod manifests: %w", err)
@@ -159,7 +162,7 @@ func (h *Host) scan() (manifestFiles, error) {
 		files[f.name] = f
 	}
 	found := manifestFiles{}
-	for _, component := range v1alpha1.Components() {
+	for _, component := range components {
 		if f := manifestOf(component, files); f != nil {
 			found[component] = f
 		}

@@ -3,6 +3,8 @@ package manifestwriter
 import (
 	"context"
 	"errors"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
 )
 
 var errNoWayBack = errors.New("there is no usable earlier manifest to go back to")
@@ -20,6 +22,9 @@ func (h *Host) stageUndo(t *transaction, previous *manifestFile) error {
 // rollBack puts the earlier files and manifest back, unless that has happened, and verifies them.
 func (h *Host) rollBack(ctx context.Context, j *journal) error {
 	t := j.Open
+	if t.Component == proxy.Component && t.Before == "" { // the DaemonSet's pod comes back
+		return errors.Join(h.removeManifest(t.File), h.undoFiles(t))
+	}
 	failed, err := h.inPlace(t, written)
 	if errors.Is(err, errOvertaken) {
 		if _, err := h.inPlace(t, undone); err != nil {

@@ -15,9 +15,9 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/agents"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/history"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/kubelets"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 )
@@ -110,7 +110,7 @@ func (v *View) Preview(ctx context.Context, p Proposal) ([]Change, error) {
 			add(n.Object.Name, c)
 		}
 	}
-	all, err := kubelets.Read(ctx, cluster)
+	all, err := agents.Read(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}

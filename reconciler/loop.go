@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/agents"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/kubelets"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/metrics"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
@@ -60,7 +60,7 @@ type loop struct {
 type reading struct {
 	*clusterconfiguration.Cluster
 	operations *operation.Operations
-	kubelets   *kubelets.Kubelets
+	agents     *agents.Agents
 }
 
 // pass reads, decides, stores and only then acts. It can be cut off anywhere: the next one goes on from what is stored.
@@ -72,7 +72,7 @@ func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
 	if r.operations, err = operation.Read(ctx, r.Cluster, l.api); err != nil {
 		return 0, err
 	}
-	if r.kubelets, err = kubelets.Read(ctx, r.Cluster); err != nil {
+	if r.agents, err = agents.Read(ctx, r.Cluster); err != nil {
 		return 0, err
 	}
 	state, decision, err := l.decide(ctx, r)
@@ -81,7 +81,7 @@ func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
 	}
 	// An Operation in trouble must not keep a repair from being stored.
 	errOperations := r.operations.Advance(ctx, state, decision)
-	decision.Watched = slices.Concat(decision.Watched, r.operations.Watched, r.kubelets.Watched)
+	decision.Watched = slices.Concat(decision.Watched, r.operations.Watched, r.agents.Watched)
 	own, reports, err := r.saveNodes(ctx, state != nil, decision)
 	if err != nil {
 		return 0, err
@@ -89,17 +89,17 @@ func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
 
 	// From here on one failure does not hold up the rest, so that status can show it.
 	r.operations.WantJobs()
-	errs := []error{errOperations, r.kubelets.Act(ctx), l.act(ctx, r.Cluster, decision)}
+	errs := []error{errOperations, r.agents.Act(ctx), l.act(ctx, r.Cluster, decision)}
 	if r.Config == nil {
 		l.sayWithoutStatus(ctx, own)
 	} else {
 		if own.Ready() && !decision.Upgrading {
-			errs = append(errs, r.WriteBack(ctx), r.kubelets.WriteBack(ctx))
+			errs = append(errs, r.WriteBack(ctx), r.agents.WriteBack(ctx))
 		}
 		floor, err := r.operations.RaiseToFloor(ctx)
-		errs = append(errs, err, r.operations.AutoRenew(ctx), r.RecordSpecs(ctx), r.Save(ctx, reports, own.And(floor).And(r.kubelets.Sum())), r.NoteJoined(ctx))
+		errs = append(errs, err, r.operations.AutoRenew(ctx), r.RecordSpecs(ctx), r.Save(ctx, reports, own.And(floor).And(r.agents.Sum())), r.NoteJoined(ctx))
 	}
-	errs = append(errs, r.kubelets.Save(ctx), r.operations.Tidy(ctx))
+	errs = append(errs, r.agents.Save(ctx), r.operations.Tidy(ctx))
 	l.metrics.Observe(r.Now, r.Config, r.NodeConfigs(), r.operations.Unfinished())
 	return r.again(decision, reports), errors.Join(errs...)
 }
@@ -120,23 +120,23 @@ func (r reading) saveNodes(ctx context.Context, adopted bool, decision rollout.D
 		default:
 			staticPods = append(staticPods, n.Report(decision.Waits))
 		}
-		reports = append(reports, staticPods[i].And(r.kubelets.ReportOn(n.Object.Name)))
+		reports = append(reports, staticPods[i].And(r.agents.ReportOn(n.Object.Name)))
 		if err := n.Save(ctx, spec, reports[i]); err != nil {
 			return own, nil, err
 		}
 	}
-	return r.Sum(staticPods), reports, r.kubelets.SaveWrites(ctx)
+	return r.Sum(staticPods), reports, r.agents.SaveWrites(ctx)
 }
 
 func (r reading) again(decision rollout.Decision, reports []condition.Report) time.Duration {
 	switch {
-	case r.operations.Moved || r.kubelets.Moved:
+	case r.operations.Moved || r.agents.Moved:
 		return afterStep
-	case r.Jobs.Busy() || r.operations.Running() != "" || len(decision.Watched) > 0 || r.Sum(reports).Has(v1alpha1.ReasonProbation):
+	case r.Jobs.Busy() || r.agents.Busy() || r.operations.Running() != "" || len(decision.Watched) > 0 || r.Sum(reports).Has(v1alpha1.ReasonProbation):
 		return whileBusy
 	case r.operations.Queued(), r.Idle() == nil && slices.ContainsFunc(reports, func(r condition.Report) bool { return !r.Ready() }):
 		return whileWaiting
-	case r.kubelets.Manages():
+	case r.agents.Manages():
 		return withWorkers
 	}
 	return whileIdle
@@ -173,7 +173,7 @@ func (l *loop) decide(ctx context.Context, r reading) (_ *rollout.State, decisio
 	if adopted, err := r.Adopt(ctx); !adopted || err != nil {
 		return nil, decision, err
 	}
-	state := &rollout.State{Rollout: r.Config.Spec.Rollout, Operation: r.operations.Keeping(), Writing: cmp.Or(r.operations.Writing(), r.kubelets.Writing(), onWorker)}
+	state := &rollout.State{Rollout: r.Config.Spec.Rollout, Operation: r.operations.Keeping(), Writing: cmp.Or(r.operations.Writing(), r.agents.Writing(), onWorker)}
 	shared, err := r.Shared(ctx)
 	if err != nil {
 		return nil, decision, err
@@ -195,8 +195,8 @@ func (l *loop) decide(ctx context.Context, r reading) (_ *rollout.State, decisio
 			return nil, decision, err
 		}
 	}
-	r.kubelets.Assess(ctx)
-	return state, decision, r.kubelets.Decide(ctx, state, decision)
+	r.agents.Assess(ctx)
+	return state, decision, r.agents.Decide(ctx, state, decision)
 }
 
 func (l *loop) unbalanced(ctx context.Context, cluster *clusterconfiguration.Cluster, n *nodeconfiguration.Node) bool {

@@ -13,8 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"kubeadm-operator.dev/kubeadm-operator/internal/addon"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/agents"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/kubelets"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 )
@@ -93,7 +94,7 @@ func (r *Removal) Forget(ctx context.Context) (others []string, err error) {
 		}
 	}
 	for _, configMap := range configMaps.Items {
-		if configMap.Name == clusterconfiguration.AdoptionName || configMap.Name == kubelets.ReplacedName {
+		if configMap.Name == clusterconfiguration.AdoptionName || agents.IsRecord(configMap.Name) || metav1.HasLabel(configMap.ObjectMeta, addon.InventoryLabel) {
 			err = errors.Join(err, r.Client.Delete(ctx, &configMap))
 		} else if configMap.Name != "kube-root-ca.crt" {
 			others = append(others, "ConfigMap "+configMap.Name)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -35,6 +36,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/addons"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/metrics"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
@@ -44,8 +46,9 @@ import (
 const (
 	name = "kubeadm-operator"
 	// passTimeout ends a pass that hangs on a connection to an API server that has gone.
-	passTimeout = 20 * time.Second
-	jobPatience = 3 * time.Second
+	passTimeout  = 20 * time.Second
+	addonTimeout = 2 * time.Minute
+	jobPatience  = 3 * time.Second
 )
 
 // Options says where the manager runs.
@@ -59,7 +62,7 @@ type Options struct {
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
 	return scheme, errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), batchv1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme),
-		rbacv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+		rbacv1.AddToScheme(scheme), authenticationv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 }
 
 // Run runs the controllers until ctx ends. It outlives any outage of the API server.
@@ -94,7 +97,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	l.logs = probation.NewLogReader(config, self, managerContainer(self).Name)
-	if err := errors.Join(mgr.Add(leader), register(mgr, leader, l)); err != nil {
+	if err := errors.Join(mgr.Add(leader), register(mgr, leader, l), registerAddons(mgr, leader, &addons.Controller{Client: live, Config: config, Events: l.events, Namespace: options.Namespace})); err != nil {
 		return err
 	}
 	if options.MetricsAddress != "" {
@@ -136,11 +139,7 @@ func register(mgr manager.Manager, leader *lease, l *loop) error {
 	}})
 	return builder.ControllerManagedBy(mgr).
 		Named(name).
-		WithOptions(controller.Options{
-			SkipNameValidation: new(true),
-			CacheSyncTimeout:   24 * time.Hour,
-			RateLimiter:        workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, whileBusy),
-		}).
+		WithOptions(retrying(whileBusy)).
 		Watches(&v1alpha1.ClusterConfiguration{}, wake, edited).
 		Watches(&v1alpha1.NodeConfiguration{}, wake, edited).
 		WatchesMetadata(&v1alpha1.Operation{}, wake, edited).
@@ -151,16 +150,48 @@ func register(mgr manager.Manager, leader *lease, l *loop) error {
 		Watches(&corev1.ConfigMap{}, wake).
 		Watches(&corev1.Secret{}, wake).
 		WatchesRawSource(source.Channel(leader.gained, wake)).
-		Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (result reconcile.Result, err error) {
-			ctx, cancel := context.WithTimeout(ctx, passTimeout)
-			defer cancel()
-			leader.whileHeld(ctx, func(ctx context.Context) { result.RequeueAfter, err = l.pass(ctx) })
-			if apierrors.IsConflict(err) { // somebody edited an object during the pass
-				return reconcile.Result{RequeueAfter: 50 * time.Millisecond}, nil
+		Complete(leading(leader, passTimeout, func(ctx context.Context, _ string) (time.Duration, error) { return l.pass(ctx) }))
+}
+
+func registerAddons(mgr manager.Manager, leader *lease, c *addons.Controller) error {
+	users := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, source client.Object) (requests []reconcile.Request) {
+		var all v1alpha1.AddonList
+		_ = mgr.GetCache().List(ctx, &all) // each is looked at again in any case
+		for _, a := range all.Items {
+			if a.Spec.Source != nil && a.Spec.Source.ConfigMapRef.Name == source.GetName() {
+				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: a.Name}})
 			}
-			if err != nil {
-				return reconcile.Result{}, err
-			}
-			return result, nil
-		}))
+		}
+		return requests
+	})
+	return builder.ControllerManagedBy(mgr).
+		WithOptions(retrying(addons.Interval)).
+		For(&v1alpha1.Addon{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&corev1.ConfigMap{}, users).
+		Complete(leading(leader, addonTimeout, c.Reconcile))
+}
+
+func retrying(atMostEvery time.Duration) controller.Options {
+	return controller.Options{
+		SkipNameValidation: new(true),
+		CacheSyncTimeout:   24 * time.Hour,
+		RateLimiter:        workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, atMostEvery),
+	}
+}
+
+// leading runs a pass only while this manager leads. The pass returns when to run the next.
+func leading(leader *lease, timeout time.Duration, pass func(ctx context.Context, name string) (time.Duration, error)) reconcile.Func {
+	return func(ctx context.Context, request reconcile.Request) (_ reconcile.Result, err error) {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		again := whileBusy
+		leader.whileHeld(ctx, func(ctx context.Context) { again, err = pass(ctx, request.Name) })
+		if apierrors.IsConflict(err) { // somebody edited an object during the pass
+			return reconcile.Result{RequeueAfter: 50 * time.Millisecond}, nil
+		}
+		if err != nil {
+			return reconcile.Result{}, err
+		}
+		return reconcile.Result{RequeueAfter: again}, nil
+	}
 }

@@ -203,6 +203,9 @@ type ClusterConfigurationStatus struct {
 	// certificates sums up those of the nodes.
 	// +optional
 	Certificates CertificatesStatus `json:"certificates,omitzero"`
+	// proxy describes the config of kube-proxy's DaemonSet, once this spec has one.
+	// +optional
+	Proxy AgentStatus `json:"proxy,omitzero"`
 	// kubeadmConfig says what kubeadm would do differently at a join or an upgrade.
 	// +optional
 	KubeadmConfig KubeadmConfigStatus `json:"kubeadmConfig,omitzero"`

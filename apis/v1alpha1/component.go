@@ -31,7 +31,7 @@ func (c Component) SpecField() string {
 	}[c]
 }
 
-// ControlPlane holds one block of settings for each component, and one for the kubelet.
+// ControlPlane holds one block of settings for each component, and one each for the kubelet and kube-proxy.
 type ControlPlane struct {
 	// apiServer configures kube-apiserver.
 	// +optional
@@ -48,6 +48,9 @@ type ControlPlane struct {
 	// kubelet configures the kubelets.
 	// +optional
 	Kubelet Kubelet `json:"kubelet,omitzero"`
+	// proxy configures kube-proxy.
+	// +optional
+	Proxy Proxy `json:"proxy,omitzero"`
 }
 
 // APIServer configures kube-apiserver.

@@ -10,7 +10,7 @@ const (
 	ConditionDegraded = "Degraded"
 	// ConditionInSync is true when every manifest means what the specs say.
 	ConditionInSync = "InSync"
-	// ConditionAvailable is true when a healthy instance of each component runs. Only the cluster has it.
+	// ConditionAvailable is true when a healthy instance of each component runs. The cluster has it, and an Addon for its workloads.
 	ConditionAvailable = "Available"
 )
 
@@ -49,6 +49,7 @@ const (
 	ReasonGuarded        = "Guarded"
 	ReasonCannotReissue  = "CannotReissue"
 	ReasonUpgradeStopped = "UpgradeStopped"
+	ReasonNotOwned       = "NotOwned"
 	ReasonUnmanaged      = "Unmanaged"
 	ReasonUnhealthy      = "Unhealthy"
 	ReasonUnsupported    = "Unsupported"

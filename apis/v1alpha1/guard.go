@@ -1,7 +1,7 @@
 package v1alpha1
 
 // Guard names a check that refuses a change which every probe might pass, or which no rollback could undo.
-// +kubebuilder:validation:Enum=subnets;nodeIdentity;dataLocation;nodeAddress;apiServerPort;credentials;encryption;anonymousAuth;authorization;unmountedFile;readOnlyLog;adoptedRemoval;rehearsal
+// +kubebuilder:validation:Enum=subnets;nodeIdentity;dataLocation;nodeAddress;apiServerPort;credentials;encryption;anonymousAuth;authorization;unmountedFile;readOnlyLog;adoptedRemoval;rehearsal;proxyAgreement
 type Guard string
 
 // The guards. docs/guards.md says what each one refuses.
@@ -19,6 +19,7 @@ const (
 	GuardReadOnlyLog    Guard = "readOnlyLog"
 	GuardAdoptedRemoval Guard = "adoptedRemoval"
 	GuardRehearsal      Guard = "rehearsal"
+	GuardProxyAgreement Guard = "proxyAgreement"
 )
 
 // Guards lists every guard.
@@ -26,7 +27,7 @@ func Guards() []Guard {
 	return []Guard{
 		GuardSubnets, GuardNodeIdentity, GuardDataLocation, GuardNodeAddress, GuardAPIServerPort, GuardCredentials,
 		GuardEncryption, GuardAnonymousAuth, GuardAuthorization, GuardUnmountedFile, GuardReadOnlyLog, GuardAdoptedRemoval,
-		GuardRehearsal,
+		GuardRehearsal, GuardProxyAgreement,
 	}
 }
 

@@ -70,49 +70,12 @@ func (k Kubelet) MayRestart(cluster Kubelet) bool {
 
 // KubeletStatus describes a node's kubelet, once a spec has a config for it.
 type KubeletStatus struct {
-	// desiredRevision is the digest of the effective config.
-	// +optional
-	// +kubebuilder:validation:MaxLength=64
-	DesiredRevision string `json:"desiredRevision,omitempty"`
-	// appliedRevision is the last revision that the kubelet's file was seen to hold.
-	// +optional
-	// +kubebuilder:validation:MaxLength=64
-	AppliedRevision string `json:"appliedRevision,omitempty"`
-	// change names the step that is still to be made, for spec.rollout.approvals and allowUnsafe.
-	// +optional
-	// +kubebuilder:validation:MaxLength=64
-	Change string `json:"change,omitempty"`
+	AgentStatus `json:",inline"`
+
 	// fields are those that the specs have set here. One that leaves them gets kubeadm's value back.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1024
 	// +kubebuilder:validation:items:MaxLength=512
 	Fields []string `json:"fields,omitempty"`
-	// drift is how the file differs from the effective config, as far as the first fields go.
-	// +optional
-	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=64
-	Drift []Drift `json:"drift,omitempty"`
-	// lastCheck is the latest reading of the file.
-	// +optional
-	LastCheck *KubeletCheck `json:"lastCheck,omitempty"`
-	// lastAttempt is the latest write, finished or not.
-	// +optional
-	LastAttempt *Attempt `json:"lastAttempt,omitempty"`
-}
-
-// KubeletCheck is one reading of a kubelet's file.
-type KubeletCheck struct {
-	// subject is the digest of what was asked.
-	// +kubebuilder:validation:MaxLength=64
-	Subject string `json:"subject"`
-	// time is when the answer came in.
-	Time metav1.Time `json:"time"`
-	// refusal says why the change would not be made.
-	// +optional
-	// +kubebuilder:validation:MaxLength=4096
-	Refusal string `json:"refusal,omitempty"`
-	// held is true if the node's hold file kept writers off.
-	// +optional
-	Held bool `json:"held,omitempty"`
 }

@@ -39,6 +39,7 @@ type NodeConfigurationList struct {
 }
 
 // NodeConfigurationSpec is what one node runs differently.
+// +kubebuilder:validation:XValidation:rule="!has(self.proxy) || !has(self.proxy.mode)",message="proxy.mode is for the ClusterConfiguration"
 type NodeConfigurationSpec struct {
 	// paused keeps new changes from starting on this node. The other nodes go on.
 	// +optional
@@ -75,6 +76,9 @@ type NodeConfigurationStatus struct {
 	// kubelet describes the kubelet, once a spec has a config for it.
 	// +optional
 	Kubelet KubeletStatus `json:"kubelet,omitzero"`
+	// proxy describes kube-proxy, while it is or is to be a static pod.
+	// +optional
+	Proxy ProxyStatus `json:"proxy,omitzero"`
 	// certificates are kubeadm's, those in kubeconfigs and the CAs included, as of the last inspection.
 	// +optional
 	// +listType=map
@@ -232,7 +236,8 @@ const (
 type Attempt struct {
 	// number counts the writes to this component on this node.
 	Number int64 `json:"number"`
-	// job is the writer Job's name in the operator's namespace. It is pruned once its result is here.
+	// job is the writer Job's name in the operator's namespace. It is pruned once its result is here. A change of
+	// kube-proxy's DaemonSet has none.
 	// +kubebuilder:validation:MaxLength=63
 	Job string `json:"job"`
 	// revision is what was to be written.

@@ -20,7 +20,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&NodeConfiguration{}, &NodeConfigurationList{},
 		&Operation{}, &OperationList{},
 		&RuntimeTaskGroup{}, &RuntimeTaskGroupList{},
-		&RuntimeTask{}, &RuntimeTaskList{})
+		&RuntimeTask{}, &RuntimeTaskList{},
+		&Addon{}, &AddonList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -130,8 +130,8 @@ func (o *nodeOptions) load(cmd *cobra.Command) (*situation, error) {
 		}
 		s.own = file.Nodes[at].Spec
 	}
-	if s.cluster.Kubelet.Config != nil || s.own.Kubelet.Config != nil || s.cluster.KubernetesVersion != "" {
-		cmd.PrintErrln("warning: kubelet and kubernetesVersion are passed over here, and take the operator")
+	if s.cluster.Kubelet.Config != nil || s.own.Kubelet.Config != nil || s.cluster.Proxy != (v1alpha1.Proxy{}) || s.own.Proxy.Config != nil || s.cluster.KubernetesVersion != "" {
+		cmd.PrintErrln("warning: kubelet, proxy and kubernetesVersion are passed over here, and take the operator")
 	}
 	s.node = effective.NewNode(name, s.found.Pods(), config)
 	s.node.Certificates = s.found.Certificates

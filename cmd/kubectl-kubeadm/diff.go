@@ -73,7 +73,7 @@ func (k *connection) preview(cmd *cobra.Command, how apply, objects [][]byte) ([
 		found, err := view.Preview(ctx, proposal)
 		changes = append(changes, found...)
 		for _, node := range proposal.Nodes {
-			if why := view.CheckNode(node.Name); err == nil && why != nil && node.Spec.Kubelet == (v1alpha1.Kubelet{}) {
+			if why := view.CheckNode(node.Name); err == nil && why != nil && node.Spec.Kubelet == (v1alpha1.Kubelet{}) && node.Spec.Proxy == (v1alpha1.Proxy{}) {
 				cmd.PrintErrln("warning: a NodeConfiguration changes nothing for now:", why)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )
 
@@ -56,6 +57,7 @@ func redacted(settings v1alpha1.ControlPlane) (shown v1alpha1.ControlPlane) {
 		effective.MergeSANs(component, &settings).Into(&shown)
 	}
 	shown.Kubelet = kubelet.Effective(settings.Kubelet, v1alpha1.Kubelet{})
+	shown.Proxy = proxy.Effective(settings.Proxy, v1alpha1.Proxy{})
 	return shown
 }
 
@@ -74,6 +76,9 @@ func changed(from, to v1alpha1.ControlPlane) (all []string) {
 	}
 	if fields := kubelet.Changed(from.Kubelet, to.Kubelet); len(fields) > 0 {
 		all = append(all, "kubelet: "+strings.Join(fields, ", "))
+	}
+	if fields := proxy.Changed(from.Proxy, to.Proxy); len(fields) > 0 {
+		all = append(all, "proxy: "+strings.Join(fields, ", "))
 	}
 	return all
 }

@@ -22,7 +22,7 @@ func imagesCommand(k *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list",
 		Short:   "List every image that the operator runs in this cluster",
-		Long:    "List the operator's image, and those of the control plane, which rehearsals run.\nWith --kubernetes-version, also those of every hop of that upgrade. No other is ever pulled.",
+		Long:    "List the operator's image, and those of the control plane, which rehearsals run.\nWith --kubernetes-version, also those of every hop of that upgrade. No other is pulled, but for kube-proxy's own and an Addon's.",
 		Example: "  kubectl kubeadm images list\n  kubectl kubeadm images list --kubernetes-version=v1.34.3",
 		Args:    cobra.NoArgs,
 		RunE: k.connected(func(cmd *cobra.Command, _ []string) error {

@@ -148,9 +148,14 @@ func (o *state) approve(rollout *v1alpha1.Rollout, only []string, all bool) (sai
 		return "", errors.New("the operator has yet to see the latest edit, so it is not known what would be approved: try again")
 	}
 	var approvals []v1alpha1.Approval
-	for _, node := range o.Nodes {
-		kubelet := v1alpha1.ComponentStatus{Name: kubeletColumn, Change: node.Status.Kubelet.Change, Drift: node.Status.Kubelet.Drift}
-		for _, c := range append(slices.Clone(node.Status.Components), kubelet) {
+	daemonSet := v1alpha1.NodeConfiguration{}
+	daemonSet.Name, daemonSet.Status.Proxy.AgentStatus = v1alpha1.ProxyDaemonSetNode, o.Cluster.Status.Proxy
+	for _, node := range append(slices.Clone(o.Nodes), daemonSet) {
+		changes := slices.Clone(node.Status.Components)
+		for name, agent := range agentsOf(node) {
+			changes = append(changes, v1alpha1.ComponentStatus{Name: name, Change: agent.Change, Drift: agent.Drift})
+		}
+		for _, c := range changes {
 			if c.Change == "" {
 				continue
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )
 
@@ -153,8 +155,10 @@ func (o *state) summary() *summary {
 				s.Notes = append(s.Notes, fmt.Sprintf("warning: %s: %s", c.Name, warning))
 			}
 		}
-		if node.Status.Kubelet.DesiredRevision != "" {
-			row.Components[kubeletColumn] = kubeletState(node.Status.Kubelet)
+		for name, agent := range agentsOf(node) {
+			if agent.DesiredRevision != "" {
+				row.Components[name] = agentState(agent)
+			}
 		}
 		if len(node.Status.Components) > 0 || own.Reason != v1alpha1.ReasonConverged { // a worker is shown only while it needs a look
 			s.Nodes = append(s.Nodes, row)
@@ -177,7 +181,13 @@ const (
 	kubeletColumn v1alpha1.Component = "kubelet"
 )
 
-func kubeletState(k v1alpha1.KubeletStatus) string {
+func agentsOf(node v1alpha1.NodeConfiguration) iter.Seq2[v1alpha1.Component, v1alpha1.AgentStatus] {
+	return func(yield func(v1alpha1.Component, v1alpha1.AgentStatus) bool) {
+		_ = yield(kubeletColumn, node.Status.Kubelet.AgentStatus) && yield(proxy.Component, node.Status.Proxy.AgentStatus)
+	}
+}
+
+func agentState(k v1alpha1.AgentStatus) string {
 	if k.LastCheck != nil && k.LastCheck.Refusal != "" {
 		return "refused"
 	}
@@ -213,8 +223,10 @@ func componentState(c v1alpha1.ComponentStatus, doubtful bool) string {
 
 func (s *summary) print(cmd *cobra.Command) {
 	head, columns := []string{"NODE"}, v1alpha1.Components()
-	if slices.ContainsFunc(s.Nodes, func(n nodeSummary) bool { return n.Components[kubeletColumn] != "" }) {
-		columns = append(columns, kubeletColumn)
+	for _, agent := range []v1alpha1.Component{kubeletColumn, proxy.Component} {
+		if slices.ContainsFunc(s.Nodes, func(n nodeSummary) bool { return n.Components[agent] != "" }) {
+			columns = append(columns, agent)
+		}
 	}
 	for _, component := range columns {
 		head = append(head, plain.paint(cmd, strings.ToUpper(strings.TrimPrefix(string(component), "kube-"))))

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
@@ -46,8 +47,9 @@ func (k *connection) uninstall(cmd *cobra.Command, purge bool, timeout time.Dura
 	if manager == nil {
 		return errors.New("the operator is not installed in this cluster. To purge what an earlier one has left, install it again first")
 	}
+	var static corev1.NodeList
 	files, err := k.delivered(ctx)
-	if err != nil {
+	if err := errors.Join(err, k.List(ctx, &static, client.HasLabels{v1alpha1.ProxyLabel})); err != nil {
 		return err
 	}
 	removal := &reconciler.Removal{Client: k, Manager: &corev1.Pod{Spec: manager.Spec.Template.Spec}}
@@ -73,7 +75,10 @@ func (k *connection) uninstall(cmd *cobra.Command, purge bool, timeout time.Dura
 	if err := k.deleteManifests(ctx, stays); err != nil {
 		return err
 	}
-	cli.Say(cmd, "The operator is removed. What stays:\n- on the nodes, the manifests as they are%s\n- the settings in kubeadm-config", listed(", and ", files))
+	cli.Say(cmd, "The operator is removed. What stays:\n- on the nodes, the manifests as they are%s\n- the settings in kubeadm-config, and what Addons have installed", listed(", and ", files))
+	if len(static.Items) > 0 {
+		cli.Say(cmd, "- a static kube-proxy on %d nodes, whose tokens are no longer renewed: install again and set spec.proxy.mode to DaemonSet before they expire", len(static.Items))
+	}
 	if !purge {
 		cli.Say(cmd, "- on the nodes, %s with the backups\n- the specs, and namespace %s", effective.StateDir, deploy.Namespace)
 		return nil

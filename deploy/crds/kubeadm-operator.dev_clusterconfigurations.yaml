@@ -1152,6 +1152,25 @@ spec:
                 maxLength: 16
                 pattern: ^v[0-9]+\.[0-9]+\.[0-9]+$
                 type: string
+              proxy:
+                description: proxy configures kube-proxy.
+                properties:
+                  config:
+                    description: |-
+                      config is a part of a KubeProxyConfiguration, of at most 32 KiB. Maps merge by key, and lists are replaced. A
+                      node's field wins over the cluster's, and needs StaticPod.
+                    maxProperties: 256
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  mode:
+                    description: mode is DaemonSet, the default, or StaticPod, which
+                      runs it at each node's kubelet version. Only the cluster has
+                      it.
+                    enum:
+                    - DaemonSet
+                    - StaticPod
+                    type: string
+                type: object
               rollout:
                 default: {}
                 description: rollout says when and how changes reach the nodes.
@@ -1184,6 +1203,7 @@ spec:
                           - readOnlyLog
                           - adoptedRemoval
                           - rehearsal
+                          - proxyAgreement
                           type: string
                       required:
                       - change
@@ -2811,6 +2831,25 @@ spec:
                             type: string
                         type: object
                     type: object
+                  proxy:
+                    description: proxy configures kube-proxy.
+                    properties:
+                      config:
+                        description: |-
+                          config is a part of a KubeProxyConfiguration, of at most 32 KiB. Maps merge by key, and lists are replaced. A
+                          node's field wins over the cluster's, and needs StaticPod.
+                        maxProperties: 256
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      mode:
+                        description: mode is DaemonSet, the default, or StaticPod,
+                          which runs it at each node's kubelet version. Only the cluster
+                          has it.
+                        enum:
+                        - DaemonSet
+                        - StaticPod
+                        type: string
+                    type: object
                   scheduler:
                     description: scheduler configures kube-scheduler.
                     properties:
@@ -3246,6 +3285,134 @@ spec:
                 maxItems: 128
                 type: array
                 x-kubernetes-list-type: atomic
+              proxy:
+                description: proxy describes the config of kube-proxy's DaemonSet,
+                  once this spec has one.
+                properties:
+                  appliedRevision:
+                    description: appliedRevision is the last revision that the file
+                      was seen to hold.
+                    maxLength: 64
+                    type: string
+                  change:
+                    description: change names the step that is still to be made, for
+                      spec.rollout.approvals and allowUnsafe.
+                    maxLength: 64
+                    type: string
+                  desiredRevision:
+                    description: desiredRevision is the digest of the effective config.
+                    maxLength: 64
+                    type: string
+                  drift:
+                    description: drift is how the file differs from the effective
+                      config, as far as the first fields go.
+                    items:
+                      description: Drift is one difference between a manifest and
+                        the effective config.
+                      properties:
+                        actual:
+                          description: actual is the manifest's value. It is left
+                            out where the manifest has none.
+                          maxLength: 1024
+                          type: string
+                        desired:
+                          description: desired is the effective value. It is left
+                            out where there should be none.
+                          maxLength: 1024
+                          type: string
+                        field:
+                          description: field is what differs, such as --v, env[GOGC]
+                            or volume[audit].
+                          maxLength: 1024
+                          type: string
+                      required:
+                      - field
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  lastAttempt:
+                    description: lastAttempt is the latest write, finished or not.
+                    properties:
+                      completionTime:
+                        description: completionTime is when its result came in.
+                        format: date-time
+                        type: string
+                      job:
+                        description: |-
+                          job is the writer Job's name in the operator's namespace. It is pruned once its result is here. A change of
+                          kube-proxy's DaemonSet has none.
+                        maxLength: 63
+                        type: string
+                      message:
+                        description: message says what was changed, or why not, in
+                          the component's own words where it left any.
+                        maxLength: 4096
+                        type: string
+                      number:
+                        description: number counts the writes to this component on
+                          this node.
+                        format: int64
+                        type: integer
+                      outcome:
+                        description: outcome is how it ended. It is empty while the
+                          Job runs.
+                        enum:
+                        - Applied
+                        - Unchanged
+                        - Stale
+                        - Held
+                        - Refused
+                        - RolledBack
+                        - Failed
+                        - Unknown
+                        type: string
+                      retry:
+                        description: retry is the value that spec.rollout.retry had.
+                        maxLength: 256
+                        type: string
+                      revision:
+                        description: revision is what was to be written.
+                        maxLength: 64
+                        type: string
+                      startTime:
+                        description: startTime is when the write was decided on.
+                        format: date-time
+                        type: string
+                      superseded:
+                        description: superseded is true once a failed attempt no longer
+                          stops the rollout.
+                        type: boolean
+                    required:
+                    - job
+                    - number
+                    - revision
+                    - startTime
+                    type: object
+                  lastCheck:
+                    description: lastCheck is the latest reading of the file.
+                    properties:
+                      held:
+                        description: held is true if the node's hold file kept writers
+                          off.
+                        type: boolean
+                      refusal:
+                        description: refusal says why the change would not be made.
+                        maxLength: 4096
+                        type: string
+                      subject:
+                        description: subject is the digest of what was asked.
+                        maxLength: 64
+                        type: string
+                      time:
+                        description: time is when the answer came in.
+                        format: date-time
+                        type: string
+                    required:
+                    - subject
+                    - time
+                    type: object
+                type: object
               relatedObjects:
                 description: relatedObjects name the control-plane nodes' NodeConfigurations,
                   and the Job that is writing.

@@ -28,6 +28,11 @@ func Etcdutl(minor string) (dir string, err error) {
 	return fetch("etcdutl", minor)
 }
 
+// CoreDNS returns a folder with the one that the lab's images have.
+func CoreDNS() (dir string, err error) {
+	return fetch("coredns", "1.13.2")
+}
+
 // Cache returns the folder, outside the checkout, for everything that is fetched or built once. It may not exist yet.
 func Cache() (dir string, err error) {
 	return fetch("cache")

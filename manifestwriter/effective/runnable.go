@@ -45,7 +45,7 @@ func faults(pod *corev1.Pod, component v1alpha1.Component) []string {
 			}
 		}
 	}
-	for _, reference := range apiReferences(pod) {
+	for _, reference := range APIReferences(pod) {
 		add("%s, but a static pod can refer to no API object", reference)
 	}
 	mounted := map[string]string{}
@@ -65,7 +65,8 @@ func faults(pod *corev1.Pod, component v1alpha1.Component) []string {
 	return found
 }
 
-func apiReferences(pod *corev1.Pod) []string {
+// APIReferences says, in words, what a Pod would take from the API.
+func APIReferences(pod *corev1.Pod) []string {
 	var found []string
 	note := func(refers bool, what string) {
 		if refers {

@@ -30,8 +30,8 @@ type Change struct {
 
 // Objection is what one guard has against a change.
 type Objection struct {
-	Guard   v1alpha1.Guard
-	Message string
+	Guard   v1alpha1.Guard `json:"guard"`
+	Message string         `json:"message"`
 }
 
 // Objections runs every guard.

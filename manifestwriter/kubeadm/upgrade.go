@@ -13,7 +13,8 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
-const defaultImageRepository = "registry.k8s.io"
+// DefaultImageRepository is kubeadm's.
+const DefaultImageRepository = "registry.k8s.io"
 
 // Number returns a version or a tag without its suffix. Text that is none gives 0.0.0, which is below any other.
 func Number[T ~string](text T) *version.Version {
@@ -59,7 +60,7 @@ func (c *Config) Image(part v1alpha1.Part, release v1alpha1.Version) string {
 			tags = each
 		}
 	}
-	common := cmp.Or(c.Images.Repository, defaultImageRepository)
+	common := cmp.Or(c.Images.Repository, DefaultImageRepository)
 	etcd := cmp.Or(c.Images.Etcd.ImageRepository, common) + "/etcd:"
 	switch {
 	case c.Facts.External(part.Component()), part == v1alpha1.PartCoreDNS && c.Images.DNS.Disabled, part == v1alpha1.PartKubeProxy && c.Images.Proxy.Disabled:
@@ -70,7 +71,7 @@ func (c *Config) Image(part v1alpha1.Part, release v1alpha1.Version) string {
 		return etcd + cmp.Or(c.Images.Etcd.ImageTag, tags.Etcd)
 	case part == v1alpha1.PartCoreDNS:
 		repository := cmp.Or(c.Images.DNS.ImageRepository, common)
-		if repository == defaultImageRepository {
+		if repository == DefaultImageRepository {
 			repository += "/coredns"
 		}
 		return repository + "/coredns:" + cmp.Or(c.Images.DNS.ImageTag, tags.CoreDNS)

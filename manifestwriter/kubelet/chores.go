@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
 )
 
 // kubeadm's other files, and the annotation that the second replaces.
@@ -61,7 +62,7 @@ func (n Node) Chores(release kubeadm.Release) (files map[string][]byte, done []s
 	if n.Instance == nil {
 		files[InstanceFile], done = fmt.Appendf(nil, "containerRuntimeEndpoint: %s\n", quoted), append(done, InstanceFile+" names the runtime's socket")
 	}
-	text, drift, err := n.Config.Edit(Values{"containerRuntimeEndpoint": quoted})
+	text, drift, err := n.Config.Edit(partial.Values{"containerRuntimeEndpoint": quoted})
 	if len(drift) > 0 {
 		files[ConfigFile], done = text, append(done, ConfigFile+" names the runtime's socket")
 	}

@@ -1,11 +1,7 @@
 package kubelet
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"strconv"
 
@@ -13,7 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/yamledit"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
 )
 
 // Where kubeadm keeps the kubelet's configuration, on a node and in the cluster.
@@ -25,76 +21,19 @@ const (
 	ConfigMapKey  = "kubelet"
 )
 
-// File is a whole KubeletConfiguration. It may have fields of a later release.
+// File is a whole KubeletConfiguration.
 type File struct {
-	Values Values
-	Config v1beta1.KubeletConfiguration
-
-	text     []byte
-	document yamledit.Document
+	*partial.File
+	Config *v1beta1.KubeletConfiguration
 }
 
 // Parse reads one.
-func Parse(text []byte) (f *File, err error) {
-	f = &File{text: text}
-	if f.document, err = yamledit.First(text); err != nil {
+func Parse(text []byte) (*File, error) {
+	f, err := Schema.Parse(text)
+	if err != nil {
 		return nil, err
 	}
-	if err := yamledit.Decode(f.document, &f.Config, false); err != nil {
-		return nil, err
-	}
-	if f.Config.Kind != "KubeletConfiguration" {
-		return nil, errors.New("it is no KubeletConfiguration")
-	}
-	f.Values = leaves(f.document.JSON)
-	return f, nil
-}
-
-// Edit returns the text with those values, and how the file differs from them in meaning. The rest of the text stays.
-func (f *File) Edit(want Values) (text []byte, drift []v1alpha1.Drift, err error) {
-	after, drift := f.Values.apply(want)
-	if len(drift) == 0 {
-		return f.text, nil, nil
-	}
-	text, err = yamledit.Rewrite(f.text, f.document, after.JSON())
-	return text, drift, err
-}
-
-// Drift returns how the values differ in meaning from those that are wanted.
-func (v Values) Drift(want Values) []v1alpha1.Drift {
-	_, drift := v.apply(want)
-	return drift
-}
-
-func (v Values) apply(want Values) (after Values, drift []v1alpha1.Drift) {
-	after = v
-	for _, field := range want.Fields() {
-		changed := after.With(Values{field: want[field]})
-		maps.DeleteFunc(changed, func(other string, value json.RawMessage) bool { return other == field && string(value) == null })
-		if !bytes.Equal(meaning(after), meaning(changed)) {
-			after, drift = changed, append(drift, v1alpha1.Drift{Field: field, Actual: shown(v[field]), Desired: shown(changed[field])})
-		}
-	}
-	return after, drift
-}
-
-// meaning is the same for 1m and 1m0s, and for a zero and no value, as kubeadm writes either for the other.
-func meaning(v Values) []byte {
-	var config v1beta1.KubeletConfiguration
-	if json.Unmarshal(v.JSON(), &config) != nil {
-		return v.JSON()
-	}
-	data, _ := json.Marshal(config) // it has just been decoded
-	return data
-}
-
-func shown(value json.RawMessage) *string {
-	text := string(value)
-	if value == nil || text == null {
-		return nil
-	}
-	_ = json.Unmarshal(value, &text) // what is no string stays as it is
-	return &text
+	return &File{f, f.Object.(*v1beta1.KubeletConfiguration)}, nil
 }
 
 // Healthz returns where the kubelet answers health checks, or "" if it does not.

@@ -10,11 +10,12 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
 )
 
 const head = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"
 
-func merge(t *testing.T, layers ...string) (Values, error) {
+func merge(t *testing.T, layers ...string) (partial.Values, error) {
 	var raws []*runtime.RawExtension
 	for _, layer := range layers {
 		data, err := yaml.YAMLToJSON([]byte(layer))
@@ -23,7 +24,7 @@ func merge(t *testing.T, layers ...string) (Values, error) {
 		}
 		raws = append(raws, &runtime.RawExtension{Raw: data})
 	}
-	return Merge(raws...)
+	return Schema.Merge(raws...)
 }
 
 func parse(t *testing.T, text string) *File {
@@ -46,7 +47,7 @@ func TestMerge(t *testing.T) {
 		{"syncFrequency: soon", "{}", "syncFrequency"},
 		{"staticPodPath: /tmp", "{}", "the control plane runs from there"},
 		{"{}", "staticPodURLHeader: {a: [b]}", "may hold a secret"},
-		{"providerID: " + strings.Repeat("a", maxBytes), "{}", "larger than 32 KiB"},
+		{"providerID: " + strings.Repeat("a", 32<<10), "{}", "larger than 32 KiB"},
 	} {
 		values, err := merge(t, c.cluster, c.node)
 		if got := string(values.JSON()); err == nil && got != c.want || err != nil && !strings.Contains(err.Error(), c.want) {
@@ -70,12 +71,12 @@ func TestEditChangesOnlyWhatMeansSomethingElse(t *testing.T) {
 		{"memorySwap: {swapBehavior: NoSwap}", nil, "[memorySwap/swapBehavior: (absent) → NoSwap]", nil},
 	} {
 		set, _ := merge(t, c.set)
-		want := Values{}.Only(c.remove).With(set)
+		want := partial.Values{}.Only(c.remove).With(set)
 		text, drift, err := parse(t, file).Edit(want)
 		if err != nil || fmt.Sprint(drift) != c.drift || c.want != nil && string(text) != head+c.want.Replace(file) {
 			t.Errorf("%s: %v, %v:\n%s", c.set, drift, err, text)
 		}
-		if left := parse(t, strings.TrimPrefix(string(text), head)).Values.Drift(want); len(left) > 0 {
+		if left := Schema.Drift(parse(t, strings.TrimPrefix(string(text), head)).Values, want); len(left) > 0 {
 			t.Errorf("%s: still %s", c.set, left)
 		}
 	}
@@ -84,7 +85,7 @@ func TestEditChangesOnlyWhatMeansSomethingElse(t *testing.T) {
 func TestAChangeOfPolicyIsRefused(t *testing.T) {
 	for set, refused := range map[string]bool{"cpuManagerPolicy: static": true, "cpuManagerPolicy: none": false, "cgroupDriver: cgroupfs": true, "maxPods: 1": false} {
 		want, _ := merge(t, set)
-		if err := CheckDrift(parse(t, "cgroupDriver: systemd\n").Values.Drift(want)); (err != nil) != refused {
+		if err := CheckDrift(Schema.Drift(parse(t, "cgroupDriver: systemd\n").Values, want)); (err != nil) != refused {
 			t.Errorf("%s: %v", set, err)
 		}
 	}

@@ -11,10 +11,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
 )
 
 // Version is the version of the formats that this release writes.
@@ -55,6 +57,8 @@ type Request struct {
 	OneWay string `json:"oneWay,omitempty"`
 	// Kubelet, if set, makes it a request about the kubelet's files: for the Command, or without one for its config.
 	Kubelet *Kubelet `json:"kubelet,omitempty"`
+	// Proxy, if set, makes it a request about kube-proxy.
+	Proxy *Proxy `json:"proxy,omitempty"`
 	// Image, if set, is the one that the Job runs in.
 	Image string `json:"image,omitempty"`
 }
@@ -64,7 +68,7 @@ const ProgramsDir = "/kubeadm-operator-programs"
 
 // Kubelet is the part of a Request that concerns the kubelet.
 type Kubelet struct {
-	Config kubelet.Values `json:"config,omitempty"`
+	Config partial.Values `json:"config,omitempty"`
 	// Own are the fields of Config that the node's spec sets, and Fresh is true if that has never been applied.
 	Own   []string `json:"own,omitempty"`
 	Fresh bool     `json:"fresh,omitempty"`
@@ -72,6 +76,23 @@ type Kubelet struct {
 	Socket string `json:"socket,omitempty"`
 	// Program is the path of the kubelet that is to be swapped.
 	Program string `json:"program,omitempty"`
+}
+
+// Proxy is the part of a Request that concerns kube-proxy.
+type Proxy struct {
+	// Pod is the static pod, or nil for none. Files are those that it reads, by their path on the node.
+	Pod   *corev1.Pod        `json:"pod,omitempty"`
+	Files effective.Contents `json:"files,omitempty"`
+	// Account is the UID of its service account. A token of another is of no use. Token, if set, is a new one.
+	Account types.UID `json:"account,omitempty"`
+	Token   string    `json:"token,omitempty"`
+	// Renew asks for nothing but the Token, and Try for nothing but a trial of the config among the Files.
+	Renew bool `json:"renew,omitempty"`
+	Try   bool `json:"try,omitempty"`
+	// Risks are what guards have against a change of those fields of the config.
+	Risks map[string]guard.Objection `json:"risks,omitempty"`
+	// Fresh is true if nothing is known of what was applied on this node.
+	Fresh bool `json:"fresh,omitempty"`
 }
 
 // RestartsKubelet reports whether carrying the request out does.
@@ -116,8 +137,10 @@ type Result struct {
 	Message string           `json:"message"`
 	// Previous is the kept revision that an applied change replaced, or 0.
 	Previous int `json:"previous,omitempty"`
-	// Drift is what a check of a kubelet's config has found.
+	// Drift is what a check of the kubelet or of kube-proxy has found.
 	Drift []v1alpha1.Drift `json:"drift,omitempty"`
+	// Proxy is what the node has now, after a request about that.
+	Proxy *v1alpha1.StaticProxy `json:"proxy,omitempty"`
 }
 
 // SetDrift keeps as much as leaves room for the message.

@@ -1,10 +1,9 @@
-// Package specfile reads ClusterConfigurations and NodeConfigurations from a file, as strictly as the API server
-// would, for where there is none.
+// Package specfile reads this project's objects from a file, as strictly as the API server would, for where there is
+// none.
 package specfile
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,6 +18,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/yamledit"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
 )
 
 // File is the content of one file. It has at least one object.
@@ -40,12 +40,7 @@ func ParseAny(name string, data []byte) (*File, error) { return parse(name, data
 
 func parse(name string, data []byte, needSpec bool) (*File, error) {
 	f := &File{Sources: effective.NewSources()}
-	documents, err := yamledit.Documents(data)
-	for _, document := range documents {
-		if err == nil {
-			err = f.add(document)
-		}
-	}
+	err := eachObject(data, f.add)
 	if err == nil && (len(f.Objects) == 0 || needSpec && f.Cluster == nil && len(f.Nodes) == 0) {
 		err = errors.New("it holds no ClusterConfiguration and no NodeConfiguration")
 	}
@@ -55,25 +50,9 @@ func parse(name string, data []byte, needSpec bool) (*File, error) {
 	return f, nil
 }
 
-func (f *File) add(document yamledit.Document) error {
-	var head struct {
-		metav1.TypeMeta `json:",inline"`
-		Items           []json.RawMessage `json:"items"`
-	}
-	if err := yamledit.Decode(document, &head, false); err != nil {
-		return err
-	}
-	if strings.HasSuffix(head.Kind, "List") {
-		for i, item := range head.Items {
-			line := document.LineOf(fmt.Sprintf("items[%d]", i))
-			if err := f.add(yamledit.Document{JSON: item, Line: line}); err != nil {
-				return fmt.Errorf("items[%d]: %w", i, err)
-			}
-		}
-		return nil
-	}
+func (f *File) add(head metav1.TypeMeta, document yamledit.Document) error {
 	f.Objects = append(f.Objects, document.JSON)
-	switch head.TypeMeta {
+	switch head {
 	case metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}:
 		return addSource(f.Sources.ConfigMaps, document, &corev1.ConfigMap{})
 	case metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}:
@@ -142,8 +121,11 @@ func check(document yamledit.Document, spec *v1alpha1.ControlPlane, invalid fiel
 	for _, component := range v1alpha1.Components() {
 		invalid = append(invalid, effective.ValidateBlock(component, spec, field.NewPath("spec", component.SpecField()))...)
 	}
-	if _, err := kubelet.Merge(spec.Kubelet.Config); err != nil {
+	if _, err := kubelet.Schema.Merge(spec.Kubelet.Config); err != nil {
 		invalid = append(invalid, field.Invalid(field.NewPath("spec", "kubelet", "config"), field.OmitValueType{}, err.Error()))
+	}
+	if _, err := proxy.Schema.Merge(spec.Proxy.Config); err != nil {
+		invalid = append(invalid, field.Invalid(field.NewPath("spec", "proxy", "config"), field.OmitValueType{}, err.Error()))
 	}
 	missing, err := missingValues(document)
 	if err != nil {

@@ -1,5 +1,5 @@
-// Caller plays a client of a Service: caller DNS_SERVER URL DURATION. Twice a second it looks the name up and connects
-// anew, with three tries, and prints a line that says how that went.
+// Caller plays a client of a Service: caller DNS_SERVER URL DURATION TRIES. Twice a second it looks the name up and
+// connects anew, and prints a line that says how that went.
 package main
 
 import (
@@ -10,12 +10,14 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strconv"
 	"time"
 )
 
 func main() {
 	duration, err := time.ParseDuration(os.Args[3])
-	if err != nil {
+	tries, errTries := strconv.Atoi(os.Args[4])
+	if err := errors.Join(err, errTries); err != nil {
 		log.Fatal(err)
 	}
 	dialer := &net.Dialer{Resolver: &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, network, _ string) (net.Conn, error) {
@@ -24,7 +26,7 @@ func main() {
 	client := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true}}
 	for start := time.Now(); time.Since(start) < duration; time.Sleep(500 * time.Millisecond) {
 		err := call(client)
-		for try := 1; try < 3 && err != nil; try++ {
+		for try := 1; try < tries && err != nil; try++ {
 			err = call(client)
 		}
 		if err != nil {

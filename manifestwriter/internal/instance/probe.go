@@ -135,6 +135,9 @@ func (p *Probe) Check(ctx context.Context) error {
 	return errors.New(answer)
 }
 
+// Listens reports whether anything takes a connection at its address.
+func (p *Probe) Listens(ctx context.Context) bool { return p.connect(ctx) == nil }
+
 func (p *Probe) connect(ctx context.Context) error {
 	connection, err := (&net.Dialer{Timeout: probeTimeout}).DialContext(ctx, "tcp", p.address())
 	if err != nil {

@@ -29,6 +29,8 @@ type Cluster struct {
 	Nodes   []*nodeconfiguration.Node
 	// Others are the NodeConfigurations of no control-plane node.
 	Others []*v1alpha1.NodeConfiguration
+	// Proxy is that part of the status, which Save stores as it is left.
+	Proxy v1alpha1.AgentStatus
 
 	allNodes []corev1.Node
 	// stored is the ConfigMap that Kubeadm was read from.
@@ -53,6 +55,7 @@ func Read(ctx context.Context, pass *nodeconfiguration.Pass) (*Cluster, error) {
 	}
 	if c.Config != nil {
 		c.Config.Spec.Rollout.Default()
+		c.Proxy = *c.Config.Status.Proxy.DeepCopy()
 	}
 	if c.adoption, err = get(ctx, pass.Client, pass.Namespace, AdoptionName, &corev1.ConfigMap{}); err != nil {
 		return nil, err

@@ -31,15 +31,18 @@ func (c *Cluster) AllNodes(ctx context.Context) ([]corev1.Node, error) {
 	return c.allNodes, nil
 }
 
-// SpecOf returns that of any node, which is empty if it has no NodeConfiguration.
-func (c *Cluster) SpecOf(name string) v1alpha1.NodeConfigurationSpec {
+// ConfigOf returns any node's NodeConfiguration, or an empty one.
+func (c *Cluster) ConfigOf(name string) *v1alpha1.NodeConfiguration {
 	for _, configs := range [][]*v1alpha1.NodeConfiguration{c.NodeConfigs(), c.Others} {
 		if at := slices.IndexFunc(configs, func(config *v1alpha1.NodeConfiguration) bool { return config.Name == name }); at >= 0 {
-			return configs[at].Spec
+			return configs[at]
 		}
 	}
-	return v1alpha1.NodeConfigurationSpec{}
+	return &v1alpha1.NodeConfiguration{}
 }
+
+// SpecOf returns the spec of that.
+func (c *Cluster) SpecOf(name string) v1alpha1.NodeConfigurationSpec { return c.ConfigOf(name).Spec }
 
 // KubeletUpgrade returns how a node's kubelet is upgraded.
 func (c *Cluster) KubeletUpgrade(name string) v1alpha1.KubeletUpgrade {

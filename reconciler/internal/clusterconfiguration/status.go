@@ -16,6 +16,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
@@ -47,6 +48,7 @@ func (c *Cluster) Save(ctx context.Context, reports []condition.Report, whole co
 		effective.MergeSANs(component, &c.Config.Spec.ControlPlane).Into(&status.Effective)
 	}
 	status.Effective.Kubelet = kubelet.Effective(c.Config.Spec.Kubelet, v1alpha1.Kubelet{})
+	status.Effective.Proxy, status.Proxy = proxy.Effective(c.Config.Spec.Proxy, v1alpha1.Proxy{}), c.Proxy
 	for i, n := range c.Nodes {
 		status.Nodes.Total++
 		if reports[i].Ready() {

@@ -22,7 +22,7 @@ var (
 	degraded = []string{
 		v1alpha1.ReasonUnsupported,
 		string(v1alpha1.OutcomeFailed), string(v1alpha1.OutcomeRolledBack), string(v1alpha1.OutcomeRefused), string(v1alpha1.OutcomeUnknown),
-		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonMissingSource, v1alpha1.ReasonGuarded, v1alpha1.ReasonConflict, v1alpha1.ReasonNodeNotReady, v1alpha1.ReasonUnhealthy,
+		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonMissingSource, v1alpha1.ReasonGuarded, v1alpha1.ReasonConflict, v1alpha1.ReasonNotOwned, v1alpha1.ReasonNodeNotReady, v1alpha1.ReasonUnhealthy,
 		v1alpha1.ReasonUnmanaged, v1alpha1.ReasonCannotReissue, v1alpha1.ReasonUpgradeStopped, string(v1alpha1.PhaseInvalid), string(v1alpha1.PhaseAborted),
 	}
 	progressing = []string{
@@ -77,17 +77,23 @@ func (r Report) Headline() *Finding {
 
 // Apply sets Ready, Progressing, Degraded and InSync. ready is the message for when all is well.
 func (r Report) Apply(conditions *[]metav1.Condition, generation int64, ready string) {
-	switch why := r.Headline(); {
-	case why != nil:
+	well := Finding{v1alpha1.ReasonConverged, ready}
+	if r.Sync.Status == metav1.ConditionFalse {
+		well = r.Sync.Finding
+	}
+	r.Summarise(conditions, generation, well)
+	Set(conditions, generation, v1alpha1.ConditionInSync, r.Sync.Status, r.Sync.Finding)
+}
+
+// Summarise sets Ready, Progressing and Degraded. well is for Ready if there is no finding.
+func (r Report) Summarise(conditions *[]metav1.Condition, generation int64, well Finding) {
+	if why := r.Headline(); why != nil {
 		Set(conditions, generation, v1alpha1.ConditionReady, metav1.ConditionFalse, *why)
-	case r.Sync.Status == metav1.ConditionFalse:
-		Set(conditions, generation, v1alpha1.ConditionReady, metav1.ConditionTrue, r.Sync.Finding)
-	default:
-		Set(conditions, generation, v1alpha1.ConditionReady, metav1.ConditionTrue, Finding{v1alpha1.ReasonConverged, ready})
+	} else {
+		Set(conditions, generation, v1alpha1.ConditionReady, metav1.ConditionTrue, well)
 	}
 	setIfFound(conditions, generation, v1alpha1.ConditionProgressing, r.first(progressing))
 	setIfFound(conditions, generation, v1alpha1.ConditionDegraded, r.first(degraded))
-	Set(conditions, generation, v1alpha1.ConditionInSync, r.Sync.Status, r.Sync.Finding)
 }
 
 // ApplyPhase sets Ready, Progressing and Degraded for an operation, a group or a task.

@@ -14,6 +14,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
@@ -118,6 +119,7 @@ func (n *Node) Save(ctx context.Context, cluster *v1alpha1.ControlPlane, report 
 	}
 	if cluster != nil {
 		n.status.Effective.Kubelet = kubelet.Effective(cluster.Kubelet, n.Config.Spec.Kubelet)
+		n.status.Effective.Proxy = proxy.Effective(cluster.Proxy, n.Config.Spec.Proxy)
 	}
 	n.describeCertificates()
 	for _, a := range n.components {
@@ -133,8 +135,8 @@ func (n *Node) Save(ctx context.Context, cluster *v1alpha1.ControlPlane, report 
 	return nil
 }
 
-// Kubelet returns the part of the status that Save stores as it is left.
-func (n *Node) Kubelet() *v1alpha1.KubeletStatus { return &n.status.Kubelet }
+// Status returns the one that Save stores. What it says of the kubelet and of kube-proxy is stored as it is left.
+func (n *Node) Status() *v1alpha1.NodeConfigurationStatus { return &n.status }
 
 // Shown returns settings for status.effective. Invalid ones are left out, or the status that says so would be refused.
 func Shown(component v1alpha1.Component, s v1alpha1.Settings) v1alpha1.Settings {

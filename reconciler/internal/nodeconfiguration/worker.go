@@ -33,9 +33,9 @@ func (p *Pass) Orphan(ctx context.Context, object *v1alpha1.NodeConfiguration) e
 
 // SaveWorker stores the status of a node that has no control plane, if it has changed.
 func (p *Pass) SaveWorker(ctx context.Context, object *v1alpha1.NodeConfiguration, status v1alpha1.NodeConfigurationStatus, report condition.Report) error {
-	if !equality.Semantic.DeepEqual(object.Spec.ControlPlane, v1alpha1.ControlPlane{Kubelet: object.Spec.Kubelet}) {
+	if !equality.Semantic.DeepEqual(object.Spec.ControlPlane, v1alpha1.ControlPlane{Kubelet: object.Spec.Kubelet, Proxy: object.Spec.Proxy}) {
 		report = report.And(condition.Blind(condition.Finding{
-			Reason: v1alpha1.ReasonNoControlPlaneNode, Message: fmt.Sprintf("node %s lacks the label %s, so only spec.kubelet counts there", object.Name, RoleLabel),
+			Reason: v1alpha1.ReasonNoControlPlaneNode, Message: fmt.Sprintf("node %s lacks the label %s, so only spec.kubelet and spec.proxy count there", object.Name, RoleLabel),
 		}))
 	}
 	status.Conditions = slices.Clone(object.Status.Conditions)

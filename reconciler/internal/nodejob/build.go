@@ -94,11 +94,14 @@ func (t Template) writer(node *corev1.Node, request *plan.Request, now time.Time
 	switch {
 	case !request.DryRun:
 		mountNode(job)
-	case request.Image == "" || request.Kubelet != nil: // else it is only pulled
+	case request.Image == "" || request.Kubelet != nil || request.Proxy != nil: // else it is only pulled
 		mountHost(job, "kubernetes", kubeadm.Dir, corev1.HostPathDirectory, true)
 	}
 	if request.Kubelet != nil {
 		reachKubelet(job, request)
+	}
+	if request.Proxy != nil {
+		job.Annotations[commandAnnotation] = "kube-proxy's change"
 	}
 	mountPlan(job, "plan")
 	if request.DryRun {

@@ -96,9 +96,13 @@ func (t *task) drainForUpgrade(ctx context.Context, node *corev1.Node, m moment)
 
 // unwell returns why a node is not back to health, or "".
 func (t *task) unwell(node *corev1.Node, m moment) string {
-	switch {
+	static := t.ConfigOf(t.node).Status.Proxy
+	switch has := kubeadm.ImageVersion(static.Image); {
 	case !nodeconfiguration.Ready(node):
 		return "the node is not Ready"
+	// The loop makes that change, as it would after an upgrade by hand.
+	case has != "" && !kubeadm.Reached(has, node.Status.NodeInfo.KubeletVersion) && !t.Excludes(t.node):
+		return fmt.Sprintf("its static kube-proxy has yet to follow: `kubectl get nodeconfiguration %s` says how that stands", t.node)
 	case t.Node(t.node) == nil:
 		return ""
 	}

@@ -33,7 +33,12 @@ type Step struct {
 	Command string
 }
 
-func (s Step) String() string { return cmp.Or(s.Command, string(s.Component)) + " on " + s.Node }
+func (s Step) String() string {
+	if s.Node == "" {
+		return s.Command
+	}
+	return cmp.Or(s.Command, string(s.Component)) + " on " + s.Node
+}
 
 // Component is what the decision needs to know of one static pod.
 type Component struct {

@@ -1,9 +1,8 @@
-// Package kubelet merges kubelet settings, and edits the files that kubeadm keeps for a kubelet. It does no I/O.
-package kubelet
+// Package partial merges parts of a component's configuration, and edits the file that has the whole. It does no I/O.
+package partial
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -11,10 +10,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/kubelet/config/v1beta1"
-	"k8s.io/utils/ptr"
 
-	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/yamledit"
 )
@@ -25,7 +21,7 @@ const (
 	maxFieldName = 512
 )
 
-// Values are the leaves of a KubeletConfiguration, by a path such as featureGates/Name. A list is one leaf, and null
+// Values are the leaves of a configuration, by a path such as featureGates/Name. A list is one leaf, and null
 // stands for a field that must be absent.
 type Values map[string]json.RawMessage
 
@@ -37,14 +33,17 @@ var (
 
 const null, emptyMap = "null", "{}"
 
-// refused are the fields that no spec may set, with the reason.
-var refused = map[string]string{
-	"staticPodPath":      "the control plane runs from there",
-	"staticPodURLHeader": "it may hold a secret, which status and kubelet-config would show",
+// Schema is one kind of configuration.
+type Schema struct {
+	Kind string
+	// New returns an empty one.
+	New func() runtime.Object
+	// Refused are the fields that no spec may set, with the reason.
+	Refused map[string]string
 }
 
 // Merge checks the specs' layers, and lays each over those before it.
-func Merge(layers ...*runtime.RawExtension) (Values, error) {
+func (s Schema) Merge(layers ...*runtime.RawExtension) (Values, error) {
 	merged := Values{}
 	for _, layer := range layers {
 		if layer == nil {
@@ -53,7 +52,7 @@ func Merge(layers ...*runtime.RawExtension) (Values, error) {
 		if len(layer.Raw) > maxBytes {
 			return nil, fmt.Errorf("it is larger than %d KiB", maxBytes>>10)
 		}
-		if err := yamledit.Decode(yamledit.Document{JSON: layer.Raw}, &v1beta1.KubeletConfiguration{}, true); err != nil {
+		if err := yamledit.Decode(yamledit.Document{JSON: layer.Raw}, s.New(), true); err != nil {
 			return nil, err
 		}
 		own := leaves(layer.Raw)
@@ -63,8 +62,10 @@ func Merge(layers ...*runtime.RawExtension) (Values, error) {
 		merged = merged.With(own)
 	}
 	for _, field := range merged.Fields() {
-		if top, _, _ := strings.Cut(field, "/"); refused[top] != "" {
-			return nil, fmt.Errorf("%s cannot be set, since %s", top, refused[top])
+		for name, why := range s.Refused {
+			if field == name || below(field, name) {
+				return nil, fmt.Errorf("%s cannot be set, since %s", name, why)
+			}
 		}
 		if len(field) > maxFieldName || len(merged) > maxFields {
 			return nil, fmt.Errorf("it has more than %d values, or a name of more than %d bytes", maxFields, maxFieldName)
@@ -128,7 +129,7 @@ func (v Values) Only(fields []string) Values {
 func (v Values) Fields() []string { return slices.Sorted(maps.Keys(v)) }
 
 // Revision is the digest of the values.
-func (v Values) Revision() string { return digest.Of("kubelet", string(v.JSON())) }
+func (v Values) Revision() string { return digest.Of("config", string(v.JSON())) }
 
 // JSON returns the values as a document.
 func (v Values) JSON() []byte {
@@ -159,32 +160,15 @@ func (v Values) Raw() *runtime.RawExtension {
 	return &runtime.RawExtension{Raw: v.JSON()}
 }
 
-// Effective returns the block for a status. A config that is not valid is left out.
-func Effective(cluster, node v1alpha1.Kubelet) v1alpha1.Kubelet {
-	merged, _ := Merge(cluster.Config, node.Config) // whoever acts on it says why
-	shown := v1alpha1.Kubelet{Config: merged.Raw(), AllowRestart: cmp.Or(node.AllowRestart, cluster.AllowRestart)}
-	if node.Upgrade != (v1alpha1.KubeletUpgrade{}) || cluster.Upgrade != (v1alpha1.KubeletUpgrade{}) {
-		shown.Upgrade = node.Upgrade.Over(cluster.Upgrade)
-	}
-	return shown
-}
-
-// Changed names the fields in which two blocks differ.
-func Changed(from, to v1alpha1.Kubelet) (fields []string) {
+// Changed names the fields in which two parts differ.
+func Changed(from, to *runtime.RawExtension) []string {
 	var was, now Values
-	if from.Config != nil {
-		was = leaves(from.Config.Raw)
+	if from != nil {
+		was = leaves(from.Raw)
 	}
-	if to.Config != nil {
-		now = leaves(to.Config.Raw)
+	if to != nil {
+		now = leaves(to.Raw)
 	}
-	fields = slices.Compact(slices.Sorted(slices.Values(append(was.Fields(), now.Fields()...))))
-	fields = slices.DeleteFunc(fields, func(field string) bool { return bytes.Equal(was[field], now[field]) })
-	if !ptr.Equal(from.AllowRestart, to.AllowRestart) {
-		fields = append(fields, "allowRestart")
-	}
-	if digest.JSON(from.Upgrade) != digest.JSON(to.Upgrade) {
-		fields = append(fields, "upgrade")
-	}
-	return fields
+	fields := slices.Compact(slices.Sorted(slices.Values(append(was.Fields(), now.Fields()...))))
+	return slices.DeleteFunc(fields, func(field string) bool { return bytes.Equal(was[field], now[field]) })
 }

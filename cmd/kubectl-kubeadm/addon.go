@@ -1,0 +1,126 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/internal/addon"
+)
+
+func addonCommand(k *connection) *cobra.Command {
+	return cli.Group("addon", "Work with add-ons", addonListCommand(k), addonStatusCommand(k), addonRenderCommand(k), addonApplyCommand(k))
+}
+
+// addonCondition is Unknown until the operator has seen this generation.
+func addonCondition(a *v1alpha1.Addon, kind string) metav1.Condition {
+	if c := meta.FindStatusCondition(a.Status.Conditions, kind); c != nil && c.ObservedGeneration == a.Generation {
+		return *c
+	}
+	return metav1.Condition{Status: metav1.ConditionUnknown, Message: "the operator has not seen this spec yet"}
+}
+
+func showAddons(cmd *cobra.Command, addons ...v1alpha1.Addon) {
+	rows := []string{"NAME\tREADY\tAVAILABLE\tVERSION\tMESSAGE"}
+	for _, a := range addons {
+		ready := addonCondition(&a, v1alpha1.ConditionReady)
+		rows = append(rows, row(a.Name, string(ready.Status), string(addonCondition(&a, v1alpha1.ConditionAvailable).Status), a.Status.Version, ready.Message))
+	}
+	table(cmd, rows)
+}
+
+// row keeps a message's tabs and line breaks from starting a cell.
+func row(cells ...string) string {
+	for i, cell := range cells {
+		cells[i] = cmp.Or(strings.Join(strings.FieldsFunc(cell, unicode.IsControl), " "), "-")
+	}
+	return strings.Join(cells, "\t")
+}
+
+func requireReady(addons ...v1alpha1.Addon) error {
+	for _, a := range addons {
+		if addonCondition(&a, v1alpha1.ConditionReady).Status != metav1.ConditionTrue {
+			return cli.ErrDiffers
+		}
+	}
+	return nil
+}
+
+func addonListCommand(k *connection) *cobra.Command {
+	var output format
+	cmd := &cobra.Command{
+		Use: "list", Short: "List the Addons", Long: "List the Addons. The exit code is 1 if one is not Ready.",
+		Example: "  kubectl kubeadm addon list", Args: cobra.NoArgs,
+		RunE: k.connected(func(cmd *cobra.Command, _ []string) error {
+			var all v1alpha1.AddonList
+			if err := k.List(cmd.Context(), &all); err != nil {
+				return err
+			}
+			return cmp.Or(show(cmd, output, all.Items, func() { showAddons(cmd, all.Items...) }), requireReady(all.Items...))
+		}),
+	}
+	output.addFlag(cmd)
+	return cmd
+}
+
+func addonStatusCommand(k *connection) *cobra.Command {
+	var output format
+	cmd := &cobra.Command{
+		Use: "status NAME", Short: "Show an Addon, and the health of each of its objects",
+		Long:    "Show an Addon, and the health of each of its objects, which are read now and with your rights.\nThe exit code is 1 if it is not Ready.",
+		Example: "  kubectl kubeadm addon status node-local-dns", Args: cobra.ExactArgs(1), ValidArgsFunction: k.completeAddons,
+		RunE: k.connected(func(cmd *cobra.Command, args []string) error {
+			a, err := k.addon(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			health, err := addon.Check(cmd.Context(), k, a.Status.RelatedObjects)
+			if err != nil {
+				return err
+			}
+			whole := struct {
+				Addon   *v1alpha1.Addon `json:"addon"`
+				Objects []addon.Health  `json:"objects"`
+			}{a, health}
+			return cmp.Or(show(cmd, output, whole, func() {
+				showAddons(cmd, *a)
+				rows := []string{"", "KIND\tNAMESPACE\tNAME\tSTATUS\tDETAIL"}
+				for _, h := range health {
+					rows = append(rows, row(h.Kind, h.Namespace, h.Name, string(h.Status), h.Message))
+				}
+				table(cmd, rows)
+			}), requireReady(*a))
+		}),
+	}
+	output.addFlag(cmd)
+	return cmd
+}
+
+func (k *connection) addon(ctx context.Context, name string) (*v1alpha1.Addon, error) {
+	a := &v1alpha1.Addon{}
+	err := k.Get(ctx, client.ObjectKey{Name: name}, a)
+	if apierrors.IsNotFound(err) {
+		err = fmt.Errorf("`kubectl kubeadm addon list` shows those that there are: %w", err)
+	}
+	return a, err
+}
+
+func (k *connection) completeAddons(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+	var all v1alpha1.AddonList
+	if k.open() == nil && k.List(cmd.Context(), &all) == nil {
+		for _, a := range all.Items {
+			names = append(names, a.Name)
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

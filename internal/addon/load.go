@@ -1,0 +1,34 @@
+package addon
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+// Load reads an Addon's package from the cluster whose operator has, or would have, that namespace.
+func Load(ctx context.Context, c client.Reader, namespace string, a *v1alpha1.Addon) (Source, error) {
+	if a.Spec.Source == nil {
+		facts, err := ReadDNSFacts(ctx, c)
+		if err != nil {
+			return Source{}, err
+		}
+		return NodeLocalDNS(a, facts)
+	}
+	key, source := client.ObjectKey{Namespace: namespace, Name: a.Spec.Source.ConfigMapRef.Name}, &corev1.ConfigMap{}
+	err := c.Get(ctx, key, source)
+	if apierrors.IsNotFound(err) {
+		err = Missing("ConfigMap", key)
+	}
+	return Source{Files: FilesOf(source)}, err
+}
+
+// Missing is the Problem of an object that a spec names.
+func Missing(kind string, key client.ObjectKey) error {
+	return Problem{v1alpha1.ReasonMissingSource, fmt.Errorf("%s %s does not exist", kind, key)}
+}

@@ -1,0 +1,182 @@
+// Package addons is the controller of Addons. It runs beside the control plane's loop, so that no package can hold up
+// a repair.
+package addons
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/addon"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+)
+
+// The manager has no right to watch an Addon's objects, so it looks.
+const (
+	whileStarting = 3 * time.Second
+	// Interval is the longest that a hand edit stays.
+	Interval = 30 * time.Second
+)
+
+// Controller is for one goroutine.
+type Controller struct {
+	// Client and Config have the manager's own rights.
+	Client    client.Client
+	Config    *rest.Config
+	Events    events.EventRecorder
+	Namespace string
+
+	settled map[string]map[v1alpha1.ObjectReference]string
+}
+
+// pass is one look at one Addon.
+type pass struct {
+	*Controller
+	addon *v1alpha1.Addon
+	// account is nil, and so is inventory, if it cannot be had.
+	account   client.Client
+	inventory *addon.Inventory
+	outcome   addon.Outcome
+}
+
+// Reconcile returns when to look again, which is 0 for an Addon that has gone.
+func (c *Controller) Reconcile(ctx context.Context, name string) (time.Duration, error) {
+	p := &pass{Controller: c, addon: &v1alpha1.Addon{}}
+	if err := c.Client.Get(ctx, client.ObjectKey{Name: name}, p.addon); err != nil {
+		delete(c.settled, name)
+		return 0, client.IgnoreNotFound(err)
+	}
+	obstacle, err := p.apply(ctx)
+	if len(p.outcome.Changes) > 0 {
+		condition.Announce(c.Events, p.addon, condition.Finding{Reason: string(v1alpha1.OutcomeApplied), Message: strings.Join(p.outcome.Changes, ", ")})
+	}
+	if problem, found := errors.AsType[addon.Problem](err); found {
+		obstacle, err = &condition.Finding{Reason: problem.Reason, Message: err.Error()}, nil
+	} else if apierrors.IsConflict(err) {
+		return 0, err
+	} else if err != nil { // such as a webhook that is down
+		obstacle = &condition.Finding{Reason: v1alpha1.ReasonWaitingAtGate, Message: err.Error()}
+	}
+	starting, errSave := p.save(ctx, obstacle)
+	if starting {
+		return whileStarting, errors.Join(err, errSave)
+	}
+	return Interval, errors.Join(err, errSave)
+}
+
+// apply returns what keeps it from writing, if that is no error.
+func (p *pass) apply(ctx context.Context) (_ *condition.Finding, err error) {
+	a := p.addon
+	inventory, err := addon.ReadInventory(ctx, p.Client, p.Namespace, a.Name)
+	if err != nil {
+		return nil, err
+	}
+	p.inventory = inventory
+	if err := p.assume(ctx, cmp.Or(a.Spec.ServiceAccountName, "kubeadm-operator-"+string(a.Spec.Package))); err != nil {
+		return nil, err
+	}
+	if a.Spec.Paused {
+		return &condition.Finding{Reason: v1alpha1.ReasonPaused, Message: "spec.paused is set"}, nil
+	}
+	if err := p.Client.Get(ctx, client.ObjectKey{Name: v1alpha1.ClusterName}, &v1alpha1.ClusterConfiguration{}); apierrors.IsNotFound(err) {
+		return &condition.Finding{Reason: v1alpha1.ReasonNoClusterConfiguration, Message: "the operator writes nothing while there is no ClusterConfiguration"}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	source, err := addon.Load(ctx, p.Client, p.Namespace, a)
+	if err != nil {
+		return nil, err
+	}
+	rendered, err := addon.Render(a, source)
+	if err == nil && a.Spec.ServiceAccountName == "" {
+		err = addon.CheckBuiltInRights(a, source, rendered)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if p.settled == nil {
+		p.settled = map[string]map[v1alpha1.ObjectReference]string{}
+	}
+	if p.settled[a.Name] == nil {
+		p.settled[a.Name] = map[v1alpha1.ObjectReference]string{}
+	}
+	applier := addon.Applier{Client: p.account, Name: a.Name, Inventory: inventory, Settled: p.settled[a.Name]}
+	if p.outcome, err = applier.Run(ctx, rendered); err != nil && rendered.Version != "" {
+		err = fmt.Errorf("version %s: %w", rendered.Version, err)
+	}
+	if p.outcome.Waiting != "" {
+		return &condition.Finding{Reason: v1alpha1.ReasonStarting, Message: p.outcome.Waiting}, err
+	}
+	return nil, err
+}
+
+// assume checks that the account exists, since one that was deleted could still be impersonated.
+func (p *pass) assume(ctx context.Context, account string) error {
+	key := client.ObjectKey{Namespace: p.Namespace, Name: account}
+	err := p.Client.Get(ctx, key, &corev1.ServiceAccount{})
+	if apierrors.IsNotFound(err) {
+		return addon.Missing("ServiceAccount", key)
+	} else if err != nil {
+		return err
+	}
+	config := rest.CopyConfig(p.Config)
+	config.Impersonate = rest.ImpersonationConfig{UserName: "system:serviceaccount:" + p.Namespace + ":" + account}
+	config.WarningHandler, config.WarningHandlerWithContext, config.QPS = rest.NoWarnings{}, rest.NoWarnings{}, -1
+	p.account, err = client.New(config, client.Options{Mapper: p.Client.RESTMapper()})
+	return err
+}
+
+func (p *pass) save(ctx context.Context, obstacle *condition.Finding) (starting bool, err error) {
+	a, health := p.addon, p.outcome.Health
+	before, status := a.Status.DeepCopy(), &a.Status
+	if p.inventory != nil {
+		status.Version, status.RelatedObjects = p.inventory.Healthy, p.inventory.Objects
+	}
+	if health == nil && p.account != nil { // what runs is judged, whatever is wrong with what is to follow
+		if health, err = addon.Check(ctx, p.account, status.RelatedObjects); err != nil {
+			return false, err
+		}
+	}
+	var report condition.Report
+	if obstacle != nil {
+		report.Findings = append(report.Findings, *obstacle)
+	}
+	available, why := metav1.ConditionTrue, condition.Finding{Reason: v1alpha1.ReasonAvailable, Message: "every object is healthy"}
+	switch worst := addon.Worst(health); {
+	case p.account == nil:
+		available, why = metav1.ConditionUnknown, *obstacle
+	case worst != nil:
+		available, why = metav1.ConditionFalse, condition.Finding{Reason: v1alpha1.ReasonUnavailable, Message: worst.String()}
+		report.Findings = append(report.Findings, condition.Finding{Reason: v1alpha1.ReasonStarting, Message: why.Message})
+		if worst.Failed() {
+			report.Findings[len(report.Findings)-1].Reason = v1alpha1.ReasonUnhealthy
+		}
+	case p.outcome.Health == nil && !p.inventory.Complete:
+		available, why = metav1.ConditionFalse, condition.Finding{Reason: v1alpha1.ReasonUnavailable, Message: "it has not been installed yet"}
+	}
+	status.ObservedGeneration = a.Generation
+	report.Summarise(&status.Conditions, a.Generation, condition.Finding{Reason: v1alpha1.ReasonConverged, Message: "every object is applied and healthy"})
+	condition.Set(&status.Conditions, a.Generation, v1alpha1.ConditionAvailable, available, why)
+	starting = !report.Ready() && report.Headline().Reason == v1alpha1.ReasonStarting
+	if equality.Semantic.DeepEqual(before, status) {
+		return starting, nil
+	}
+	was, now := meta.FindStatusCondition(before.Conditions, v1alpha1.ConditionReady), meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
+	if was == nil || was.Reason != now.Reason {
+		condition.Announce(p.Events, a, condition.Finding{Reason: now.Reason, Message: now.Message})
+	}
+	return starting, p.Client.Status().Update(ctx, a)
+}

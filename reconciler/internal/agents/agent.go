@@ -1,0 +1,220 @@
+package agents
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+)
+
+const checksAtOnce = 10
+
+// agent is the kubelet or kube-proxy, on one node. A Job reads its files, and another writes them if they differ.
+type agent struct {
+	*node
+	program program
+	// name is for messages, and block is its part of a spec.
+	name, block string
+	status      *v1alpha1.AgentStatus
+
+	// wanted is true if there is something to compare its files with.
+	assessed, wanted bool
+	invalid          error
+	// checked is true if status.drift is for what is wanted, and checkJob is the check that is due, if any.
+	checked  bool
+	checkJob string
+	// wait is why its change does not start.
+	wait *condition.Finding
+	news []condition.Finding
+}
+
+// program is what differs between the two.
+type program interface {
+	// prepare works out what the files should say, and sets the desired revision.
+	prepare() (wanted bool, err error)
+	// forget clears the status, once nothing is wanted.
+	forget()
+	fill(*plan.Request)
+	// basis changes with anything further that makes a check stale.
+	basis() string
+	// take is given the result of each Job, with the attempt if that was a writer.
+	take(*plan.Result, *v1alpha1.Attempt)
+	applied()
+	// withheld is for what a person has to do, and gate for what holds up the changes behind it.
+	withheld() (reason, why string)
+	gate(*rollout.State) string
+	// upkeep reports whether a write is due that restarts nothing.
+	upkeep(*rollout.State) bool
+	// start completes a writer's request and its attempt.
+	start(_ context.Context, _ *plan.Request, _ *v1alpha1.Attempt, upkeep bool) error
+	// settling says what has yet to come up after its change, or returns "".
+	settling() string
+	findings() []condition.Finding
+	act(context.Context) error
+	preview() (change nodeconfiguration.Pending, found bool)
+}
+
+// plain is a program with no more to it than its files.
+type plain struct{}
+
+func (plain) basis() string                        { return "" }
+func (plain) take(*plan.Result, *v1alpha1.Attempt) {}
+func (plain) upkeep(*rollout.State) bool           { return false }
+func (plain) settling() string                     { return "" }
+func (plain) findings() []condition.Finding        { return nil }
+func (plain) act(context.Context) error            { return nil }
+
+func (a *agent) step() rollout.Step { return rollout.Step{Node: a.object.Name, Command: a.name} }
+
+func (a *agent) finding(reason, format string, args ...any) condition.Finding {
+	return condition.Finding{Reason: reason, Message: a.step().String() + " " + fmt.Sprintf(format, args...)}
+}
+
+func (a *agent) assess(ctx context.Context) {
+	a.assessed, a.status.Change = true, ""
+	if a.wanted, a.invalid = a.program.prepare(); a.invalid != nil {
+		return
+	}
+	if !a.wanted && !a.writing() {
+		a.program.forget()
+		a.checked = true
+		return
+	}
+	a.collectCheck(ctx)
+	applied := a.checked && len(a.status.Drift) == 0 && a.status.LastCheck.Refusal == ""
+	if applied {
+		a.status.AppliedRevision = a.status.DesiredRevision
+		a.program.applied()
+	} else if a.checked && !a.reported() {
+		a.status.Change = a.change()
+	}
+	supersede(a.status, applied, a.Config.Spec.Rollout)
+}
+
+// supersede lets a failure stop the rollout no longer, once something else is asked for.
+func supersede(status *v1alpha1.AgentStatus, applied bool, policy v1alpha1.Rollout) {
+	if last := status.LastAttempt; failed(status) {
+		last.Superseded = applied || last.Revision != status.DesiredRevision || last.Retry != policy.Retry
+	}
+}
+
+func (a *agent) change() string {
+	return effective.Change(a.status.AppliedRevision, a.status.DesiredRevision)
+}
+
+// reported is true for a hand edit that is to stay.
+func (a *agent) reported() bool {
+	return a.Config.Spec.Rollout.DriftPolicy == v1alpha1.DriftReport && a.status.AppliedRevision == a.status.DesiredRevision
+}
+
+func (a *agent) plan() plan.Request {
+	policy := a.Config.Spec.Rollout
+	request := plan.Request{Version: plan.Version, Wait: plan.WaitFor(policy), Change: a.change(), Waived: policy.Waived(a.change())}
+	a.program.fill(&request)
+	return request
+}
+
+// subject changes with all that may have changed the answer. `kubeadm upgrade` rewrites the file, and shows only in
+// the version that follows.
+func (a *agent) subject() string {
+	policy, info := a.Config.Spec.Rollout, a.object.Status.NodeInfo
+	return digest.Of(string(a.object.UID), a.status.DesiredRevision, info.KubeletVersion, info.BootID, policy.Retry, digest.JSON(policy.AllowUnsafe), a.program.basis(),
+		cmp.Or(a.status.LastAttempt, &v1alpha1.Attempt{}).Job, cmp.Or(a.config, &v1alpha1.NodeConfiguration{}).Annotations[v1alpha1.InspectAnnotation])
+}
+
+// checkAge is an hour, or longer where that would make more than two Jobs a minute.
+func (a *agent) checkAge() time.Duration {
+	age := max(time.Hour, time.Duration(len(a.agents))*30*time.Second)
+	if last := a.status.LastCheck; last.Held || last.Refusal != "" {
+		return age / 60
+	}
+	return age
+}
+
+func (a *agent) collectCheck(ctx context.Context) {
+	last := cmp.Or(a.status.LastCheck, &v1alpha1.AgentCheck{})
+	a.checked = last.Subject == a.subject() && !a.writing()
+	if a.config == nil || a.writing() || a.Jobs.Writer(a.object.UID) != nil || a.checked && a.Now.Sub(last.Time.Time) < a.checkAge() {
+		return
+	}
+	a.checkJob = "check-" + a.block + "-" + digest.Of(a.subject(), last.Time.UTC().Format(time.RFC3339))
+	if !a.Jobs.HasPlan(a.checkJob) {
+		return
+	}
+	result := a.Jobs.Verdict(ctx, a.checkJob, a.Config.Spec.Rollout.Timeout.Duration)
+	if result == nil {
+		return
+	}
+	a.checked, a.checkJob, a.status.Drift, a.status.LastCheck = true, "", result.Drift, checkOf(a.subject(), result, a.Now)
+	a.program.take(result, nil)
+}
+
+func checkOf(subject string, result *plan.Result, now time.Time) *v1alpha1.AgentCheck {
+	check := &v1alpha1.AgentCheck{Subject: subject, Time: metav1.NewTime(now), Held: result.Outcome == v1alpha1.OutcomeHeld}
+	if !result.Good() && !check.Held {
+		check.Refusal = plan.Shorten(result.Message, 4096)
+	}
+	return check
+}
+
+// check starts or goes on with the Job that reads the file.
+func (a *agent) check(ctx context.Context) error {
+	if a.checkJob == "" || !nodeconfiguration.Ready(a.object) {
+		return nil
+	}
+	if !a.Jobs.HasPlan(a.checkJob) {
+		if a.checks++; a.checks > checksAtOnce {
+			return nil
+		}
+		request := a.plan()
+		request.ID, request.DryRun = a.checkJob, true
+		if err := a.Jobs.StorePlan(ctx, request); err != nil {
+			return err
+		}
+	}
+	a.Jobs.Want(a.checkJob, a.object)
+	return nil
+}
+
+func (a *agent) report() condition.Report {
+	r := condition.Report{Sync: condition.InSync}
+	finding := a.finding
+	switch {
+	case a.writing():
+		r = condition.Blind(a.writingFinding())
+	case a.Idle() != nil:
+		return condition.Blind(*a.Idle())
+	case a.invalid != nil:
+		r = condition.Blind(finding(v1alpha1.ReasonInvalidSpec, "cannot take spec.%s, and nothing was written: %v", a.block, a.invalid))
+	case a.assessed && !a.checked && a.status.AppliedRevision == a.status.DesiredRevision && len(a.status.Drift) == 0: // it is only read again
+	case !a.checked && !nodeconfiguration.Ready(a.object):
+		r = condition.Blind(finding(v1alpha1.ReasonWaitingAtGate, "cannot be read, since the node is not Ready: bring it back, or add it to spec.rollout.excludeNodes"))
+	case !a.checked:
+		r = condition.Blind(finding(v1alpha1.ReasonInspecting, "is read first%s", a.Jobs.Trouble(a.checkJob)))
+	case a.status.LastCheck != nil && a.status.LastCheck.Refusal != "":
+		r = condition.Blind(finding(string(v1alpha1.OutcomeRefused), "is not changed: %s", a.status.LastCheck.Refusal))
+	case len(a.status.Drift) > 0 && a.reported():
+		r.Sync = condition.Sync{Status: metav1.ConditionFalse, Finding: finding(v1alpha1.ReasonDriftReported,
+			"was edited by hand, and spec.rollout.driftPolicy leaves it so (%s)", effective.Describe(a.status.Drift))}
+	case len(a.status.Drift) > 0:
+		r.Sync = condition.Sync{Status: metav1.ConditionFalse, Finding: finding(v1alpha1.ReasonDrifted, "differs from the specs (%s)", effective.Describe(a.status.Drift))}
+	}
+	if a.failed() {
+		r.Findings = append(r.Findings, a.outcomeFinding())
+	}
+	if a.wait != nil {
+		r.Findings = append(r.Findings, *a.wait)
+	}
+	r.Findings = append(r.Findings, a.program.findings()...)
+	return r
+}

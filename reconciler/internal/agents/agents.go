@@ -1,0 +1,276 @@
+// Package agents is the part of the loop that concerns what runs on every node, workers too: the kubelet and kube-proxy.
+// It reads nothing of the workers until a spec has something for them.
+package agents
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+)
+
+// maxWrites bounds the objects that one pass creates or updates, so that thousands of nodes leave time for a repair.
+const maxWrites = 200
+
+// Agents are those for which something is managed, during one pass.
+type Agents struct {
+	*clusterconfiguration.Cluster
+	// Watched are the control-plane nodes whose inspections a change waits for.
+	Watched []string
+	// Moved is true if there is more to do at once.
+	Moved bool
+
+	// nodes are in the order of a rollout: workers first, since a bad config costs least there, and then by name.
+	nodes         []*node
+	everyNode     []corev1.Node
+	agents        []*agent
+	kubeletConfig shared
+	daemonSet     daemonSet
+	checks        int
+}
+
+// node is one that has an agent to look after.
+type node struct {
+	*Agents
+	object *corev1.Node
+	worker bool
+	// config is nil until the node has one. next is the status that it is to get.
+	config *v1alpha1.NodeConfiguration
+	next   *v1alpha1.NodeConfigurationStatus
+	own    []*agent
+}
+
+func (n *node) spec() v1alpha1.NodeConfigurationSpec {
+	return cmp.Or(n.config, &v1alpha1.NodeConfiguration{}).Spec
+}
+
+// Read reads them, and takes in the results of their writers. It writes nothing.
+func Read(ctx context.Context, cluster *clusterconfiguration.Cluster) (*Agents, error) {
+	all := &Agents{Cluster: cluster}
+	all.kubeletConfig = shared{all: all, schema: kubelet.Schema, name: kubelet.ConfigMapName, key: kubelet.ConfigMapKey, recordName: kubeletRecord}
+	all.daemonSet = daemonSet{Agents: all, config: shared{all: all, schema: proxy.Schema, name: proxy.Name, key: proxy.ConfigKey, recordName: proxyRecord}}
+	configs := slices.Concat(cluster.NodeConfigs(), cluster.Others)
+	if err := errors.Join(all.kubeletConfig.readReplaced(ctx), all.daemonSet.read(ctx, configs)); err != nil {
+		return nil, err
+	}
+	everyKubelet := cluster.Config != nil && cluster.Config.Spec.Kubelet.Config != nil || len(all.kubeletConfig.replaced) > 0
+	if !everyKubelet && !slices.ContainsFunc(configs, hasKubelet) && !all.daemonSet.used {
+		return all, nil
+	}
+	objects, err := cluster.AllNodes(ctx)
+	if err := errors.Join(err, all.kubeletConfig.readStored(ctx)); err != nil {
+		return nil, err
+	}
+	all.everyNode = objects
+	byName := map[string]*v1alpha1.NodeConfiguration{}
+	for _, config := range configs {
+		byName[config.Name] = config
+	}
+	var controlPlane []*node
+	for i, object := range objects {
+		n := &node{Agents: all, object: &objects[i], config: byName[object.Name], next: &v1alpha1.NodeConfigurationStatus{}}
+		own := cluster.Node(object.Name)
+		if n.worker = own == nil; own != nil {
+			n.next = own.Status()
+		} else if n.config != nil && n.config.Status.NodeUID == object.UID {
+			n.next.Kubelet, n.next.Proxy = *n.config.Status.Kubelet.DeepCopy(), *n.config.Status.Proxy.DeepCopy()
+		}
+		if everyKubelet || hasKubelet(n.config) {
+			n.own = append(n.own, newKubelet(n))
+		}
+		if hasProxy(n.config) || labelled(n.object) || all.daemonSet.static() && all.daemonSet.covers(n.object) {
+			n.own = append(n.own, newProxy(n))
+		}
+		switch {
+		case len(n.own) == 0, object.Labels[corev1.LabelOSStable] == string(corev1.Windows):
+		case n.worker:
+			all.nodes = append(all.nodes, n)
+		default:
+			controlPlane = append(controlPlane, n)
+		}
+	}
+	all.nodes = append(all.nodes, controlPlane...)
+	for _, n := range all.nodes {
+		all.agents = append(all.agents, n.own...)
+	}
+	for _, a := range all.agents {
+		a.collectWrite()
+	}
+	return all, nil
+}
+
+// Manages reports whether there is anything to look after.
+func (all *Agents) Manages() bool { return len(all.agents) > 0 || all.daemonSet.used }
+
+// Busy reports whether something is under way that no Job tells of.
+func (all *Agents) Busy() bool {
+	return all.daemonSet.begun() || slices.ContainsFunc(all.agents, func(a *agent) bool { return a.program.settling() != "" })
+}
+
+// Writing returns the change that has been decided on and has no result yet, or nil.
+func (all *Agents) Writing() *rollout.Step {
+	for _, a := range all.agents {
+		if a.writing() {
+			return new(a.step())
+		}
+	}
+	return nil
+}
+
+// Assess compares each one with the specs, as far as its checks have got.
+func (all *Agents) Assess(ctx context.Context) {
+	for _, a := range all.agents {
+		a.assess(ctx)
+	}
+	all.daemonSet.assess(ctx)
+}
+
+// Decide gives the slot to the next change, unless the control plane has one. It sets state.Writing if it does.
+func (all *Agents) Decide(ctx context.Context, state *rollout.State, decision rollout.Decision) error {
+	ahead, stop := state.Ahead(decision), all.stop()
+	all.daemonSet.decide(state, stop, ahead)
+	for _, a := range all.agents {
+		if !all.Excludes(a.object.Name) {
+			ahead = cmp.Or(ahead, a.program.settling())
+		}
+	}
+	for _, a := range all.agents {
+		// Upkeep restarts nothing, so it waits for no more than the slot.
+		upkeep := a.program.upkeep(state) && state.Writing == nil && decision.Start == nil
+		if !upkeep && (!a.pending() || !a.mayStart(state, stop, &ahead)) {
+			continue
+		}
+		if err := a.begin(ctx, upkeep); err != nil {
+			return err
+		}
+		if a.writing() {
+			state.Writing, ahead = new(a.step()), a.step().String()+" goes first"
+		}
+	}
+	return nil
+}
+
+// stop returns the failure that keeps every other one from changing, or "".
+func (all *Agents) stop() string {
+	for _, a := range all.agents {
+		if why := a.stops(); why != "" && !all.Excludes(a.object.Name) {
+			return why
+		}
+	}
+	return ""
+}
+
+// ReportOn says what stands between one node's agents and Ready.
+func (all *Agents) ReportOn(name string) condition.Report {
+	if at := slices.IndexFunc(all.nodes, func(n *node) bool { return n.object.Name == name }); at >= 0 {
+		return all.nodes[at].report()
+	}
+	return condition.Report{Sync: condition.InSync}
+}
+
+func (n *node) report() condition.Report {
+	sum := condition.Report{Sync: condition.InSync}
+	for _, a := range n.own {
+		sum = sum.And(a.report())
+	}
+	return sum
+}
+
+// Sum is the report on all of them.
+func (all *Agents) Sum() condition.Report {
+	return all.sum(func(*agent) bool { return true }).And(all.daemonSet.report())
+}
+
+func (all *Agents) sum(chosen func(*agent) bool) condition.Report {
+	sum := condition.Report{Sync: condition.InSync}
+	for _, a := range all.agents {
+		if chosen(a) && (!all.Excludes(a.object.Name) || a.writing()) {
+			sum = sum.And(a.report())
+		}
+	}
+	return sum
+}
+
+// SaveWrites stores the workers on which a write has just begun or ended. No Job may come or go unless this succeeds.
+func (all *Agents) SaveWrites(ctx context.Context) error {
+	for _, a := range all.agents {
+		if a.worker && len(a.news) > 0 {
+			if err := a.save(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Save stores the statuses of the workers, and deals with the other NodeConfigurations of no control-plane node.
+func (all *Agents) Save(ctx context.Context) (err error) {
+	ours, writes := map[string]bool{}, 0
+	for _, n := range all.nodes {
+		if ours[n.object.Name] = true; !n.worker {
+			continue
+		}
+		version := cmp.Or(n.config, &v1alpha1.NodeConfiguration{}).ResourceVersion
+		if all.Moved = all.Moved || writes >= maxWrites; writes < maxWrites {
+			err = errors.Join(err, n.save(ctx))
+		}
+		if n.config != nil && n.config.ResourceVersion != version {
+			writes++
+		}
+	}
+	for _, config := range all.Others {
+		if !ours[config.Name] {
+			err = errors.Join(err, all.Orphan(ctx, config))
+		}
+	}
+	return err
+}
+
+func (n *node) save(ctx context.Context) error {
+	if n.config == nil && !slices.ContainsFunc(n.own, func(a *agent) bool { return a.wanted }) {
+		return nil
+	}
+	if n.config == nil {
+		config := &v1alpha1.NodeConfiguration{ObjectMeta: metav1.ObjectMeta{Name: n.object.Name}}
+		if err := n.Client.Create(ctx, config); err != nil {
+			return fmt.Errorf("create NodeConfiguration %s: %w", config.Name, err)
+		}
+		n.config, n.Moved = config, true
+	}
+	status := *n.next.DeepCopy()
+	if status.NodeUID = n.object.UID; n.Config != nil {
+		status.Effective.Kubelet = kubelet.Effective(n.Config.Spec.Kubelet, n.config.Spec.Kubelet)
+		status.Effective.Proxy = proxy.Effective(n.Config.Spec.Proxy, n.config.Spec.Proxy)
+	}
+	return n.SaveWorker(ctx, n.config, status, n.report())
+}
+
+// Act asks for the Jobs of what is stored, changes what takes no Job, and tells the news.
+func (all *Agents) Act(ctx context.Context) (err error) {
+	for _, a := range all.agents {
+		if a.writing() {
+			all.Jobs.Want(a.status.LastAttempt.Job, a.object)
+		}
+		for _, news := range a.news {
+			condition.Announce(all.Events, a.config, news)
+		}
+		if a.checkJob != "" && all.Jobs.HasPlan(a.checkJob) {
+			all.checks++
+		}
+	}
+	for _, a := range all.agents {
+		err = errors.Join(err, a.check(ctx), a.program.act(ctx))
+	}
+	return errors.Join(err, all.daemonSet.act(ctx))
+}

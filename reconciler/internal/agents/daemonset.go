@@ -1,0 +1,138 @@
+package agents
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
+)
+
+const (
+	daemonSetName = "kube-proxy's DaemonSet"
+	// rootCA is in every namespace, and has what a pod finds beside its token.
+	rootCA = "kube-root-ca.crt"
+)
+
+var errNoDaemonSet = errors.New("there is no DaemonSet kube-system/kube-proxy to go by: `kubeadm init phase addon kube-proxy` brings it back")
+
+// daemonSet is kubeadm's kube-proxy, with all that goes with it.
+type daemonSet struct {
+	*Agents
+	// used is false while no spec and no node has anything to do with it. Nothing further is read then.
+	used bool
+	// object is nil if it has been removed.
+	object  *appsv1.DaemonSet
+	config  shared
+	account corev1.ServiceAccount
+	ca      corev1.ConfigMap
+	// pods are its own, and mirrors those of the static pods, by node.
+	pods, mirrors map[string]*corev1.Pod
+	renders       map[string]rendered
+	configChange
+}
+
+func (d *daemonSet) static() bool {
+	return d.Config != nil && d.Config.Spec.Proxy.Mode == v1alpha1.ProxyStaticPod
+}
+
+func (d *daemonSet) read(ctx context.Context, configs []*v1alpha1.NodeConfiguration) error {
+	// One may have outlived its NodeConfiguration.
+	var marked corev1.NodeList
+	if err := errors.Join(d.config.readReplaced(ctx), d.Client.List(ctx, &marked, client.HasLabels{v1alpha1.ProxyLabel})); err != nil {
+		return err
+	}
+	onNodes := d.static() || len(marked.Items) > 0 || slices.ContainsFunc(configs, hasProxy)
+	if d.used = onNodes || d.Config != nil && (d.Config.Spec.Proxy.Config != nil || d.Config.Status.Proxy.DesiredRevision != "") || len(d.config.replaced) > 0; !d.used {
+		return nil
+	}
+	key, object := client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: proxy.Name}, &appsv1.DaemonSet{}
+	if err := errors.Join(client.IgnoreNotFound(d.Client.Get(ctx, key, object)), d.config.readStored(ctx)); err != nil {
+		return err
+	}
+	if object.UID != "" {
+		d.object = object
+	}
+	if !onNodes {
+		return nil
+	}
+	var pods corev1.PodList
+	if err := errors.Join(
+		client.IgnoreNotFound(d.Client.Get(ctx, key, &d.account)),
+		client.IgnoreNotFound(d.Client.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: rootCA}, &d.ca)),
+		d.Client.List(ctx, &pods, client.InNamespace(metav1.NamespaceSystem), client.MatchingLabels{"k8s-app": proxy.Name}),
+	); err != nil {
+		return err
+	}
+	d.pods, d.mirrors, d.renders = map[string]*corev1.Pod{}, map[string]*corev1.Pod{}, map[string]rendered{}
+	for i, pod := range pods.Items {
+		if metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) {
+			d.mirrors[pod.Spec.NodeName] = &pods.Items[i]
+		} else if pod.DeletionTimestamp == nil {
+			d.pods[pod.Spec.NodeName] = &pods.Items[i]
+		}
+	}
+	return nil
+}
+
+// covers reports whether it would run on a node that lacked our label.
+func (d *daemonSet) covers(node *corev1.Node) bool {
+	if d.object == nil {
+		return true
+	}
+	bare := &corev1.Node{ObjectMeta: *node.ObjectMeta.DeepCopy()}
+	delete(bare.Labels, v1alpha1.ProxyLabel)
+	matches, _ := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: d.object.Spec.Template.Spec}).Match(bare) // the API server has validated it
+	return matches
+}
+
+// keepOffLabelled adds the node affinity, which `kubeadm upgrade` drops. It is never taken out, since that would restart
+// every pod for nothing.
+func (d *daemonSet) keepOffLabelled(ctx context.Context) error {
+	if d.object == nil {
+		return nil
+	}
+	return d.patch(ctx, func(object *appsv1.DaemonSet) {
+		spec := &object.Spec.Template.Spec
+		if spec.Affinity == nil {
+			spec.Affinity = &corev1.Affinity{}
+		}
+		if spec.Affinity.NodeAffinity == nil {
+			spec.Affinity.NodeAffinity = &corev1.NodeAffinity{}
+		}
+		required := &spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+		if *required == nil {
+			*required = &corev1.NodeSelector{NodeSelectorTerms: make([]corev1.NodeSelectorTerm, 1)}
+		}
+		for i := range (*required).NodeSelectorTerms {
+			term := &(*required).NodeSelectorTerms[i]
+			if !slices.ContainsFunc(term.MatchExpressions, func(r corev1.NodeSelectorRequirement) bool { return r.Key == v1alpha1.ProxyLabel }) {
+				term.MatchExpressions = append(term.MatchExpressions, corev1.NodeSelectorRequirement{
+					Key: v1alpha1.ProxyLabel, Operator: corev1.NodeSelectorOpNotIn, Values: []string{string(v1alpha1.ProxyStaticPod)},
+				})
+			}
+		}
+	})
+}
+
+// patch writes only if the edit changes something. An update would drop the fields of a later release.
+func (d *daemonSet) patch(ctx context.Context, edit func(*appsv1.DaemonSet)) error {
+	next := d.object.DeepCopy()
+	if edit(next); equality.Semantic.DeepEqual(next, d.object) {
+		return nil
+	}
+	if err := d.Client.Patch(ctx, next, client.StrategicMergeFrom(d.object)); err != nil {
+		return fmt.Errorf("change %s: %w", daemonSetName, err)
+	}
+	d.object, d.Moved = next, true
+	return nil
+}

@@ -1,0 +1,289 @@
+package agents
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+)
+
+const (
+	// previousAnnotation, on the DaemonSet, has what to go back to until a change has rolled out.
+	previousAnnotation = "kubeadm-operator.dev/previous-config"
+	// stampAnnotation, on its pods, has them replaced. They do not notice a new config.
+	stampAnnotation = "kubeadm-operator.dev/config"
+	// staysUp is how long a new pod has to run before the next is replaced. kubeadm gives it no probe.
+	staysUp = 10
+)
+
+type previousConfig struct {
+	Version int    `json:"version"`
+	Text    string `json:"text"`
+	Stamp   string `json:"stamp,omitempty"`
+}
+
+// configChange is a change of the DaemonSet's config: it is tried in a Job, written into the ConfigMap, rolled out by
+// the DaemonSet's controller, and put back if that gets stuck. It takes no slot, as it may last for hours.
+type configChange struct {
+	assessed bool
+	desired  partial.Values
+	text     []byte
+	// obstacle is why it does not start, and trial the Job that is due.
+	obstacle *condition.Finding
+	trial    string
+	starts   bool
+}
+
+func (d *daemonSet) begun() bool {
+	return d.object != nil && d.object.Annotations[previousAnnotation] != ""
+}
+
+func (d *daemonSet) block(reason, format string, args ...any) {
+	d.obstacle = &condition.Finding{Reason: reason, Message: daemonSetName + " " + fmt.Sprintf(format, args...)}
+}
+
+// compare works out the drift, and what is known to speak against it. It reports whether there is a change to make.
+func (d *daemonSet) compare() (pending bool) {
+	status, policy := &d.Proxy, d.Config.Spec.Rollout
+	var err error
+	d.desired, err = proxy.Schema.Merge(d.Config.Spec.Proxy.Config)
+	// With static pods it serves only the nodes that join, so this is a write-back.
+	if d.assessed = true; err == nil && !d.begun() && (len(d.desired)+len(d.config.replaced) == 0 || d.static() && !ptr.Deref(d.Config.Spec.UpdateKubeadmConfig, true)) {
+		*status = v1alpha1.AgentStatus{}
+		return false
+	}
+	var drift []v1alpha1.Drift
+	if err == nil && d.object == nil {
+		err = errNoDaemonSet
+	} else if err == nil {
+		d.text, drift, err = d.config.with(d.desired)
+	}
+	if status.Change = ""; err != nil {
+		d.block(v1alpha1.ReasonInvalidSpec, "cannot take spec.proxy, and nothing was written: %v", err)
+		return false
+	}
+	var shown plan.Result
+	shown.SetDrift(drift)
+	status.DesiredRevision, status.Drift = d.desired.Revision(), shown.Drift
+	supersede(status, false, policy)
+	switch {
+	case d.begun():
+		return false
+	case len(drift) == 0:
+		status.AppliedRevision = status.DesiredRevision
+		supersede(status, true, policy)
+		return false
+	case policy.DriftPolicy == v1alpha1.DriftReport && status.AppliedRevision == status.DesiredRevision:
+		return false
+	}
+	status.Change = effective.Change(status.AppliedRevision, status.DesiredRevision)
+	objections := proxy.Objections(proxy.Risks(d.config.values(), d.desired, nil, d.Kubeadm.Facts.PodSubnet), drift)
+	if err := guard.Refuse(objections, status.Change, policy.Waived(status.Change)); err != nil {
+		d.block(v1alpha1.ReasonGuarded, "is not changed: %v", err)
+	}
+	return d.obstacle == nil && !failed(status)
+}
+
+func (d *daemonSet) image() string {
+	return staticpod.Image(&corev1.Pod{Spec: d.object.Spec.Template.Spec}, proxy.Name)
+}
+
+func (d *daemonSet) assess(ctx context.Context) {
+	if !d.compare() {
+		return
+	}
+	status, policy := &d.Proxy, d.Config.Spec.Rollout
+	subject := digest.Of(string(d.text), d.image(), policy.Retry)
+	if job := "check-proxy-" + subject; status.LastCheck == nil || status.LastCheck.Subject != subject {
+		var result *plan.Result
+		if d.Jobs.HasPlan(job) {
+			result = d.Jobs.Verdict(ctx, job, policy.Timeout.Duration)
+		}
+		if result == nil {
+			d.trial = job
+			d.block(v1alpha1.ReasonRehearsing, "is to change (%s), but that is rehearsed first%s", effective.Describe(status.Drift), d.Jobs.Trouble(job))
+			return
+		}
+		status.LastCheck = checkOf(subject, result, d.Now)
+	}
+	if refusal := status.LastCheck.Refusal; refusal != "" {
+		d.block(string(v1alpha1.OutcomeRefused), "is not changed: %s. Change spec.proxy.config, or set spec.rollout.retry to a new value to try again", refusal)
+	}
+}
+
+func (d *daemonSet) decide(state *rollout.State, stop, ahead string) {
+	status := &d.Proxy
+	if status.Change == "" || d.obstacle != nil || failed(status) {
+		return
+	}
+	reason, why := state.Withheld(rollout.Node{Name: v1alpha1.ProxyDaemonSetNode, Ready: true},
+		rollout.Component{Change: status.Change, Revision: status.DesiredRevision, Health: rollout.Healthy})
+	down := slices.IndexFunc(d.everyNode, func(node corev1.Node) bool {
+		return !nodeconfiguration.Ready(&node) && !labelled(&node) && d.covers(&node)
+	})
+	switch restartsNone := d.static() && d.object.Status.DesiredNumberScheduled == 0; {
+	case d.static() && !d.sum(func(a *agent) bool { return a.block == "proxy" }).Ready():
+		reason, why = v1alpha1.ReasonQueued, "the static pods go first"
+	case reason != "" && (reason != v1alpha1.ReasonAwaitingApproval || !restartsNone):
+	case stop != "":
+		reason, why = v1alpha1.ReasonWaitingAtGate, stop
+	case ahead != "":
+		reason, why = v1alpha1.ReasonQueued, ahead
+	case down >= 0:
+		reason, why = v1alpha1.ReasonWaitingAtGate, "its rollout would stall at node "+d.everyNode[down].Name+", which is not Ready: bring that back, or delete it"
+	default:
+		d.starts = true
+		return
+	}
+	d.block(reason, "is to change (%s), but %s", effective.Describe(status.Drift), why)
+}
+
+func (d *daemonSet) act(ctx context.Context) error {
+	switch status := &d.Proxy; {
+	case !d.assessed:
+	case d.begun():
+		return d.follow(ctx)
+	case d.trial != "":
+		return d.try(ctx)
+	case d.starts:
+		previous, err := json.Marshal(previousConfig{plan.Version, d.config.stored.Data[proxy.ConfigKey], d.object.Spec.Template.Annotations[stampAnnotation]})
+		if err == nil {
+			err = d.patch(ctx, func(object *appsv1.DaemonSet) {
+				metav1.SetMetaDataAnnotation(&object.ObjectMeta, previousAnnotation, string(previous))
+				object.Spec.MinReadySeconds = max(object.Spec.MinReadySeconds, staysUp)
+			})
+		}
+		if err == nil {
+			err = d.config.write(ctx, d.desired)
+		}
+		if err == nil {
+			err = d.follow(ctx)
+		}
+		return err
+	case d.obstacle == nil && status.DesiredRevision != "" && len(status.Drift) == 0:
+		return d.config.keepOnly(ctx, d.desired)
+	}
+	return nil
+}
+
+func (d *daemonSet) try(ctx context.Context) error {
+	at := slices.IndexFunc(d.Nodes, func(n *nodeconfiguration.Node) bool {
+		return nodeconfiguration.Ready(n.Object) && !d.Excludes(n.Object.Name)
+	})
+	if at < 0 {
+		return nil
+	}
+	if !d.Jobs.HasPlan(d.trial) {
+		trial := &plan.Proxy{Try: true, Files: effective.Contents{proxy.ConfigFile: {Data: d.text, Public: true}}}
+		if err := d.Jobs.StorePlan(ctx, plan.Request{Version: plan.Version, ID: d.trial, DryRun: true, Image: d.image(), Proxy: trial}); err != nil {
+			return err
+		}
+	}
+	d.Jobs.Want(d.trial, d.Nodes[at].Object)
+	return nil
+}
+
+// follow goes on from whatever is stored, and gives each pod the time that a component has.
+func (d *daemonSet) follow(ctx context.Context) error {
+	status, policy := &d.Proxy, d.Config.Spec.Rollout
+	if last := cmp.Or(status.LastAttempt, &v1alpha1.Attempt{Outcome: v1alpha1.OutcomeUnknown}); last.Outcome != "" {
+		status.LastAttempt = &v1alpha1.Attempt{Number: last.Number + 1, Revision: status.DesiredRevision, Retry: policy.Retry, StartTime: metav1.NewTime(d.Now)}
+	}
+	attempt := status.LastAttempt
+	stamp := func(value, previous string) error {
+		return d.patch(ctx, func(object *appsv1.DaemonSet) {
+			annotate(&object.Spec.Template.ObjectMeta, stampAnnotation, value)
+			annotate(&object.ObjectMeta, previousAnnotation, previous)
+		})
+	}
+	end := func(outcome v1alpha1.Outcome, message string, err error) error {
+		if err == nil {
+			d.Conclude(attempt, &plan.Result{Outcome: outcome, Message: message})
+			condition.Announce(d.Events, d.Config, d.outcomeFinding())
+		}
+		return err
+	}
+	current, record := digest.Of(d.config.stored.Data[proxy.ConfigKey]), d.object.Annotations[previousAnnotation]
+	if err := stamp(current, record); err != nil {
+		return err
+	}
+	s, progress := d.object.Status, "its controller has yet to see the change"
+	seen := s.ObservedGeneration >= d.object.Generation
+	if seen {
+		progress = fmt.Sprintf("%d of %d pods have the new config", s.UpdatedNumberScheduled, s.DesiredNumberScheduled)
+	}
+	switch {
+	case d.object.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType:
+		return end(v1alpha1.OutcomeApplied, "its strategy is OnDelete, so a pod gets the config when you delete it", stamp(current, ""))
+	case seen && min(s.UpdatedNumberScheduled, s.NumberAvailable) >= s.DesiredNumberScheduled:
+		return end(v1alpha1.OutcomeApplied, progress, stamp(current, ""))
+	case progress != attempt.Message:
+		attempt.Message, attempt.StartTime = progress, metav1.NewTime(d.Now)
+	case d.Now.Sub(attempt.StartTime.Time) > policy.Timeout.Duration+staysUp*time.Second:
+		stuck := fmt.Sprintf("it got no further within %s: %s, and not all stay up", policy.Timeout.Duration, progress)
+		previous, err := plan.Decode[previousConfig]([]byte(record))
+		if err != nil || d.config.stored.Data == nil {
+			return end(v1alpha1.OutcomeFailed, stuck+". The earlier config cannot be put back", stamp(current, ""))
+		}
+		if err := d.config.store(ctx, previous.Text); err != nil {
+			return err
+		}
+		return end(v1alpha1.OutcomeRolledBack, stuck, stamp(previous.Stamp, ""))
+	}
+	return nil
+}
+
+func annotate(object *metav1.ObjectMeta, name, value string) {
+	if delete(object.Annotations, name); value != "" {
+		metav1.SetMetaDataAnnotation(object, name, value)
+	}
+}
+
+func (d *daemonSet) outcomeFinding() condition.Finding {
+	return nodeconfiguration.OutcomeFinding(rollout.Step{Command: daemonSetName}, "proxy.config", d.Proxy.LastAttempt)
+}
+
+func (d *daemonSet) report() condition.Report {
+	r, status := condition.Report{Sync: condition.InSync}, &d.Proxy
+	finding := func(reason, text string) condition.Finding {
+		return condition.Finding{Reason: reason, Message: fmt.Sprintf("%s %s (%s)", daemonSetName, text, effective.Describe(status.Drift))}
+	}
+	switch {
+	case !d.assessed:
+		return r
+	case d.begun() || d.starts:
+		return condition.Blind(condition.Finding{Reason: v1alpha1.ReasonWriting, Message: "changing " + daemonSetName + ": " + cmp.Or(status.LastAttempt, &v1alpha1.Attempt{}).Message})
+	case status.Change != "":
+		r.Sync = condition.Sync{Status: metav1.ConditionFalse, Finding: finding(v1alpha1.ReasonDrifted, "differs from the spec")}
+	case d.obstacle != nil:
+		return condition.Blind(*d.obstacle)
+	case len(status.Drift) > 0:
+		r.Sync = condition.Sync{Status: metav1.ConditionFalse, Finding: finding(v1alpha1.ReasonDriftReported, "was edited by hand, and spec.rollout.driftPolicy leaves it so")}
+	}
+	if d.obstacle != nil {
+		r.Findings = append(r.Findings, *d.obstacle)
+	}
+	if failed(status) {
+		r.Findings = append(r.Findings, d.outcomeFinding())
+	}
+	return r
+}

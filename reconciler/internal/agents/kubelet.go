@@ -1,0 +1,94 @@
+package agents
+
+import (
+	"context"
+	"slices"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+)
+
+const noRestart = "that takes a restart, and spec.kubelet.allowRestart is not set"
+
+type kubeletProgram struct {
+	plain
+	*agent
+	// desired is the part of request.Config that the specs set.
+	desired partial.Values
+	request plan.Kubelet
+}
+
+func hasKubelet(config *v1alpha1.NodeConfiguration) bool {
+	return config != nil && (config.Spec.Kubelet.Config != nil || config.Status.Kubelet.DesiredRevision != "")
+}
+
+func newKubelet(n *node) *agent {
+	a := &agent{node: n, name: "the kubelet", block: "kubelet", status: &n.next.Kubelet.AgentStatus}
+	a.program = &kubeletProgram{agent: a}
+	return a
+}
+
+func (k *kubeletProgram) prepare() (wanted bool, err error) {
+	if k.desired, err = kubelet.Schema.Merge(k.Config.Spec.Kubelet.Config, k.spec().Kubelet.Config); err != nil {
+		return false, err
+	}
+	own, _ := kubelet.Schema.Merge(k.spec().Kubelet.Config) // it has just passed
+	fields, fresh := k.next.Kubelet.Fields, k.status.AppliedRevision == ""
+	if fresh { // it may have joined with what was written back
+		fields = slices.Concat(fields, k.kubeletConfig.replaced.Fields())
+	}
+	k.request = plan.Kubelet{Config: k.kubeletConfig.values().Only(fields).With(k.desired), Own: own.Fields(), Fresh: fresh}
+	k.status.DesiredRevision = k.desired.Revision()
+	return len(k.request.Config) > 0, nil
+}
+
+func (k *kubeletProgram) forget() {
+	// The revisions stay for as long as a node without them would be taken to have just joined.
+	if k.next.Kubelet = (v1alpha1.KubeletStatus{}); len(k.kubeletConfig.replaced) > 0 {
+		k.status.DesiredRevision, k.status.AppliedRevision = k.desired.Revision(), k.desired.Revision()
+	}
+}
+
+func (k *kubeletProgram) fill(request *plan.Request) { request.Kubelet = &k.request }
+
+func (k *kubeletProgram) applied() { k.next.Kubelet.Fields = k.desired.Fields() }
+
+func (k *kubeletProgram) withheld() (reason, why string) {
+	if !k.spec().Kubelet.MayRestart(k.Config.Spec.Kubelet) {
+		return v1alpha1.ReasonRestartNotAllowed, noRestart
+	}
+	return "", ""
+}
+
+func (k *kubeletProgram) gate(state *rollout.State) (why string) {
+	if k.worker {
+		return ""
+	}
+	// Should it stay down, the cluster has to be able to do without this node.
+	if why = state.Gate(k.object.Name, []v1alpha1.Component{v1alpha1.ComponentEtcd, v1alpha1.ComponentAPIServer}); why != "" {
+		k.Watched = append(k.Watched, k.object.Name)
+	}
+	return why
+}
+
+func (k *kubeletProgram) start(context.Context, *plan.Request, *v1alpha1.Attempt, bool) error {
+	const most = 1024
+	fields := slices.Compact(slices.Sorted(slices.Values(slices.Concat(k.next.Kubelet.Fields, k.request.Config.Fields()))))
+	k.next.Kubelet.Fields = fields[:min(len(fields), most)]
+	return nil
+}
+
+// WriteBack puts the cluster's config into kubelet-config, which a node gets when it joins, once it runs everywhere.
+func (all *Agents) WriteBack(ctx context.Context) error {
+	cluster, invalid := kubelet.Schema.Merge(all.Config.Spec.Kubelet.Config)
+	if invalid != nil || all.kubeletConfig.file == nil || !all.WritesBack() || !all.sum(func(a *agent) bool { return a.block == "kubelet" }).Ready() {
+		return nil //nolint:nilerr // status says what is invalid
+	}
+	if err := all.kubeletConfig.write(ctx, cluster); err != nil {
+		return err
+	}
+	return all.kubeletConfig.keepOnly(ctx, cluster)
+}

@@ -1,0 +1,95 @@
+package agents
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+)
+
+// Pending calls found for each agent whose specs are not those last applied. No file is read, so what one has now is
+// taken from its status and from kubeadm's ConfigMap.
+func (all *Agents) Pending(found func(node string, change nodeconfiguration.Pending)) {
+	for _, a := range all.agents {
+		if all.Excludes(a.object.Name) {
+			continue
+		}
+		if change, pending := a.program.preview(); pending {
+			found(a.object.Name, change)
+		}
+	}
+	d := &all.daemonSet
+	if d.compare(); !d.static() && (d.obstacle != nil || d.Proxy.Change != "") {
+		change := nodeconfiguration.Pending{Component: proxy.Component, Name: d.Proxy.Change, Drift: d.Proxy.Drift, Restarts: 1}
+		if d.obstacle != nil {
+			change.Refusal, change.Restarts = d.obstacle.Message, 0
+		}
+		found(v1alpha1.ProxyDaemonSetNode, change)
+	}
+}
+
+func (a *agent) stored() v1alpha1.NodeConfigurationStatus {
+	return cmp.Or(a.config, &v1alpha1.NodeConfiguration{}).Status
+}
+
+func (k *kubeletProgram) preview() (change nodeconfiguration.Pending, found bool) {
+	applied := cmp.Or(k.status.AppliedRevision, partial.Values{}.Revision())
+	var has partial.Values
+	if k.stored().Kubelet.DesiredRevision == applied {
+		has, _ = kubelet.Schema.Merge(k.stored().Effective.Kubelet.Config) // status has only a valid one
+	}
+	_, invalid := k.prepare()
+	if invalid == nil && k.status.DesiredRevision == applied {
+		return change, false
+	}
+	change.Component, change.Name, change.Drift = "kubelet", k.change(), kubelet.Schema.Drift(k.kubeletConfig.values().With(has), k.request.Config)
+	switch err := cmp.Or(invalid, kubelet.CheckDrift(change.Drift)); {
+	case err != nil:
+		change.Refusal = fmt.Sprintf("%s is not changed: %v", k.step(), err)
+	case len(change.Drift) == 0:
+		return change, false
+	case !k.spec().Kubelet.MayRestart(k.Config.Spec.Kubelet):
+		change.Refusal = noRestart
+	default:
+		change.Restarts = 1
+	}
+	return change, true
+}
+
+func (p *proxyProgram) preview() (change nodeconfiguration.Pending, found bool) {
+	var has partial.Values
+	if p.stored().Proxy.DesiredRevision == p.status.AppliedRevision {
+		has, _ = proxy.Schema.Merge(p.stored().Effective.Proxy.Config) // status has only a valid one
+	}
+	wanted, err := p.prepare()
+	if err == nil && (!wanted || p.status.DesiredRevision == p.status.AppliedRevision) {
+		return change, false
+	}
+	change.Component, change.Name = proxy.Component, p.change()
+	var objections []guard.Objection
+	switch static := p.found().Image != ""; {
+	case err != nil:
+	case p.request.Pod == nil:
+		change.Drift = proxy.ModeDrift(v1alpha1.ProxyStaticPod, v1alpha1.ProxyDaemonSet)
+	case !static:
+		change.Drift, objections = proxy.ModeDrift(v1alpha1.ProxyDaemonSet, v1alpha1.ProxyStaticPod), slices.Collect(maps.Values(p.request.Risks))
+	default:
+		kubeadm := p.daemonSet.config.values()
+		desired, _ := proxy.Schema.Merge(p.Config.Spec.Proxy.Config, p.spec().Proxy.Config) // it has just passed
+		change.Drift = proxy.Schema.Drift(kubeadm.With(has), kubeadm.Only(has.Fields()).With(desired))
+		objections = proxy.Objections(p.request.Risks, change.Drift)
+	}
+	if err := cmp.Or(err, guard.Refuse(objections, change.Name, p.Config.Spec.Rollout.Waived(change.Name))); err != nil {
+		change.Refusal = fmt.Sprintf("%s is not changed: %v", p.step(), err)
+	} else {
+		change.Restarts = 1
+	}
+	return change, true
+}

@@ -1,0 +1,247 @@
+package agents
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+)
+
+const (
+	// shortestToken is the least that an API server issues.
+	shortestToken = 10 * time.Minute
+	// betweenRenewals keeps a node whose clock or disk is wrong from taking the slot at every pass.
+	betweenRenewals = time.Minute
+	// unreadyFor is longer than a mirror pod lags behind a restart.
+	unreadyFor = 2 * time.Minute
+)
+
+// proxyProgram is kube-proxy on a node where it is, or is to be, a static pod. The DaemonSet stays, and a label keeps
+// it off the node. So a node that joins has a kube-proxy at once, and the way back is to take the label away.
+type proxyProgram struct {
+	*agent
+	rendered
+	// undue is why a token that is due is not renewed now.
+	undue string
+}
+
+type rendered struct {
+	request  plan.Proxy
+	revision string
+	err      error
+}
+
+func hasProxy(config *v1alpha1.NodeConfiguration) bool {
+	return config != nil && (config.Spec.Proxy.Config != nil || config.Status.Proxy.DesiredRevision != "")
+}
+
+func labelled(node *corev1.Node) bool {
+	return node.Labels[v1alpha1.ProxyLabel] == string(v1alpha1.ProxyStaticPod)
+}
+
+func newProxy(n *node) *agent {
+	a := &agent{node: n, name: proxy.Name, block: "proxy", status: &n.next.Proxy.AgentStatus}
+	a.program = &proxyProgram{agent: a}
+	return a
+}
+
+func (p *proxyProgram) found() *v1alpha1.StaticProxy { return &p.next.Proxy.StaticProxy }
+
+func (p *proxyProgram) prepare() (wanted bool, err error) {
+	d, own, version := &p.daemonSet, p.spec().Proxy, p.object.Status.NodeInfo.KubeletVersion
+	switch key := version + digest.JSON(own); {
+	case d.object == nil:
+		return false, errNoDaemonSet
+	case !d.static() && own.Config != nil:
+		return false, errors.New("a node's own config needs spec.proxy.mode StaticPod in the ClusterConfiguration")
+	case !d.static() || !d.covers(p.object):
+		p.rendered = rendered{revision: digest.Of(string(v1alpha1.ProxyDaemonSet))}
+	case d.renders[key].revision == "":
+		d.renders[key] = d.render(own, version)
+		fallthrough
+	default:
+		p.rendered = d.renders[key]
+	}
+	if p.err != nil {
+		return false, p.err
+	}
+	wanted = p.request.Pod != nil || labelled(p.object) || p.found().Image != "" || p.settling() != ""
+	p.request.Account, p.request.Fresh, p.status.DesiredRevision = d.account.UID, p.status.AppliedRevision == "", p.revision
+	return wanted, nil
+}
+
+// render returns the static pod and its files, for a node with that block and that kubelet.
+func (d *daemonSet) render(own v1alpha1.Proxy, kubeletVersion string) (r rendered) {
+	cluster, errCluster := proxy.Schema.Merge(d.Config.Spec.Proxy.Config)
+	values, errOwn := proxy.Schema.Merge(own.Config)
+	text, _, errText := d.config.with(cluster.With(values))
+	if r.err = cmp.Or(errCluster, errOwn, errText); r.err != nil {
+		return r
+	}
+	if d.account.UID == "" || d.ca.Data[corev1.ServiceAccountRootCAKey] == "" {
+		return rendered{err: fmt.Errorf("it needs ServiceAccount %s/%s, and ConfigMap %s", metav1.NamespaceSystem, proxy.Name, rootCA)}
+	}
+	pod, errPod := proxy.StaticPod(&d.object.Spec.Template, kubeletVersion, text)
+	file, errFile := proxy.Schema.Parse(text)
+	if err := cmp.Or(errPod, errFile); err != nil {
+		return rendered{err: fmt.Errorf("no static pod can be made of the DaemonSet: %w", err)}
+	}
+	files := effective.Contents{proxy.CAFile: {Data: []byte(d.ca.Data[corev1.ServiceAccountRootCAKey]), Public: true}}
+	for key, data := range d.config.stored.Data {
+		files[path.Join(proxy.ConfigDir, key)] = effective.Content{Data: []byte(data), Public: true}
+	}
+	delete(files, proxy.ConfigFile) // it counts by its meaning
+	r.revision = digest.Of(digest.JSON(pod), digest.JSON(files), digest.JSON(file.Object))
+	files[proxy.ConfigFile] = effective.Content{Data: text, Public: true}
+	r.request = plan.Proxy{Pod: pod, Files: files, Risks: proxy.Risks(d.config.values(), cluster, values, d.Kubeadm.Facts.PodSubnet)}
+	return r
+}
+
+func (p *proxyProgram) forget() { p.next.Proxy = v1alpha1.ProxyStatus{} }
+
+// fill has a check run in kube-proxy's image, which pulls that too.
+func (p *proxyProgram) fill(request *plan.Request) {
+	request.Proxy, request.Image = new(p.request), staticpod.Image(p.request.Pod, proxy.Name)
+}
+
+// basis has a hand edit of the manifest, and a new service account, looked at without delay.
+func (p *proxyProgram) basis() string {
+	return string(p.daemonSet.account.UID) + cmp.Or(p.daemonSet.mirrors[p.object.Name], &corev1.Pod{}).Annotations[corev1.MirrorPodAnnotationKey]
+}
+
+func (p *proxyProgram) take(result *plan.Result, attempt *v1alpha1.Attempt) {
+	if result.Proxy != nil {
+		*p.found() = *result.Proxy
+	}
+	if attempt != nil && result.Good() {
+		p.status.AppliedRevision = attempt.Revision
+	}
+}
+
+func (p *proxyProgram) applied() {}
+
+func (p *proxyProgram) withheld() (reason, why string) { return "", "" }
+
+func (p *proxyProgram) gate(*rollout.State) string {
+	if p.daemonSet.begun() {
+		return "the change of " + daemonSetName + " goes first"
+	}
+	return ""
+}
+
+func (p *proxyProgram) due() bool {
+	found := p.found()
+	return p.assessed && found.Image != "" && !p.writing() && (found.TokenRenewal == nil || p.Now.After(found.TokenRenewal.Time))
+}
+
+func (p *proxyProgram) upkeep(state *rollout.State) bool {
+	if !p.due() {
+		return false
+	}
+	last, name := cmp.Or(p.status.LastAttempt, &v1alpha1.Attempt{}), p.object.Name
+	switch policy := state.Rollout; {
+	case policy.Paused || policy.Mode == v1alpha1.ModeDryRun || p.Excludes(name):
+		p.undue = "spec.rollout lets nothing be written there"
+	case last.CompletionTime != nil && p.Now.Sub(last.CompletionTime.Time) < betweenRenewals:
+		p.undue = "the last write has only just ended: " + last.Message
+	default:
+		p.undue = state.WorkerGate(nodeconfiguration.Ready(p.object), p.spec().Paused)
+	}
+	return p.undue == "" && p.config != nil
+}
+
+// start asks for a token that lasts as long as kubeadm's certificates do, unless the API server allows less.
+func (p *proxyProgram) start(ctx context.Context, request *plan.Request, attempt *v1alpha1.Attempt, upkeep bool) error {
+	if request.Image = ""; upkeep {
+		request.Proxy = &plan.Proxy{Renew: true, Account: p.daemonSet.account.UID}
+		attempt.Revision, attempt.Message = p.status.AppliedRevision, "its token is due"
+	} else if request.Proxy.Pod == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, nodejob.AdmissionTimeout)
+	defer cancel()
+	token := &authenticationv1.TokenRequest{}
+	token.Spec.ExpirationSeconds = new(int64(max(p.Kubeadm.CertificateValidity, shortestToken).Seconds()))
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: proxy.Name}}
+	if err := p.Client.SubResource("token").Create(ctx, account, token); err != nil {
+		return fmt.Errorf("ask for a token: %w", err)
+	}
+	request.Proxy.Token = token.Status.Token
+	return nil
+}
+
+// settling keeps the next node from going back until the DaemonSet has been seen to serve this one.
+func (p *proxyProgram) settling() string {
+	d := &p.daemonSet
+	if last := p.status.LastAttempt; d.static() || last == nil || !d.covers(p.object) || p.writing() || p.found().Image != "" || podReady(d.pods[p.object.Name]).Status == corev1.ConditionTrue {
+		return ""
+	}
+	return fmt.Sprintf("%s has no Ready pod on %s yet", daemonSetName, p.object.Name)
+}
+
+func podReady(pod *corev1.Pod) corev1.PodCondition {
+	conditions := cmp.Or(pod, &corev1.Pod{}).Status.Conditions
+	if at := slices.IndexFunc(conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady }); at >= 0 {
+		return conditions[at]
+	}
+	return corev1.PodCondition{}
+}
+
+func (p *proxyProgram) findings() (all []condition.Finding) {
+	if why := p.settling(); why != "" {
+		all = append(all, condition.Finding{Reason: v1alpha1.ReasonStarting, Message: why})
+	}
+	found, ready := p.found(), podReady(p.daemonSet.mirrors[p.object.Name])
+	if found.Image != "" && !p.writing() && ready.Status == corev1.ConditionFalse && p.Now.Sub(ready.LastTransitionTime.Time) > unreadyFor {
+		all = append(all, p.finding(v1alpha1.ReasonUnhealthy, "is not Ready: `kubectl -n %s logs %s-%s` says why", metav1.NamespaceSystem, proxy.Name, p.object.Name))
+	}
+	switch why := cmp.Or(p.undue, "another write goes first"); {
+	case !p.due():
+	case found.TokenExpires == nil:
+		all = append(all, p.finding(v1alpha1.ReasonUnhealthy, "has no valid token, and is to get one, but %s", why))
+	case p.Now.Sub(found.TokenRenewal.Time) > found.TokenExpires.Sub(p.Now):
+		all = append(all, p.finding(v1alpha1.ReasonUnhealthy, "has a token that expires at %s, and is to get another, but %s", found.TokenExpires.UTC().Format(time.RFC3339), why))
+	}
+	return all
+}
+
+// act has the label follow what was last seen on the node.
+func (p *proxyProgram) act(ctx context.Context) error {
+	static := p.writing() || p.found().Image != ""
+	if static {
+		if err := p.daemonSet.keepOffLabelled(ctx); err != nil {
+			return err
+		}
+	}
+	if static == labelled(p.object) || p.status.LastCheck == nil {
+		return nil
+	}
+	patch := client.MergeFrom(p.object.DeepCopy())
+	if delete(p.object.Labels, v1alpha1.ProxyLabel); static {
+		metav1.SetMetaDataLabel(&p.object.ObjectMeta, v1alpha1.ProxyLabel, string(v1alpha1.ProxyStaticPod))
+	}
+	p.Moved = true
+	if err := p.Client.Patch(ctx, p.object, patch); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("set %s on Node %s: %w", v1alpha1.ProxyLabel, p.object.Name, err)
+	}
+	return nil
+}
