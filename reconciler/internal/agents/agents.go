@@ -145,7 +145,13 @@ func (all *Agents) Decide(ctx context.Context, state *rollout.State, decision ro
 			ahead = cmp.Or(ahead, a.program.settling())
 		}
 	}
+	var unread string
 	for _, a := range all.agents {
+		if !a.worker {
+			ahead = cmp.Or(ahead, unread)
+		} else if a.unread() {
+			unread = a.step().String() + " is read first"
+		}
 		// Upkeep restarts nothing, so it waits for no more than the slot.
 		upkeep := a.program.upkeep(state) && state.Writing == nil && decision.Start == nil
 		if !upkeep && (!a.pending() || !a.mayStart(state, stop, &ahead)) {

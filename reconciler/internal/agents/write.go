@@ -36,6 +36,11 @@ func (a *agent) pending() bool {
 	return a.invalid == nil && a.checked && a.status.Change != "" && a.status.LastCheck.Refusal == "" && !a.failed()
 }
 
+// unread is true while a check that can run has yet to tell whether there is a change to make.
+func (a *agent) unread() bool {
+	return a.wanted && a.invalid == nil && !a.checked && a.status.AppliedRevision != a.status.DesiredRevision && nodeconfiguration.Ready(a.object) && !a.Excludes(a.object.Name)
+}
+
 // stops returns why this node's last change keeps all others from starting, or "".
 func (a *agent) stops() string {
 	switch last := a.status.LastAttempt; {
