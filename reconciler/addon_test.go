@@ -152,9 +152,9 @@ func TestAnAddonInstallsHealsMovesAndPrunes(t *testing.T) {
 	w.requireEvent("created ConfigMap moves/old, changed Deployment moves/web")
 
 	for broken, words := range map[string]string{
-		"a: b\n c: d":              "InvalidSpec|version 3.0: 3.0_z.yaml: line 2",
+		"a: b\n c: d":           "InvalidSpec|version 3.0: 3.0_z.yaml: line 2",
 		configMapNamed("UPPER"): "Refused|version 3.0: cannot apply ConfigMap moves/UPPER",
-		strings.Replace(configMapNamed("x"), "data", "date", 1):          "Refused|.date: field not declared",
+		strings.Replace(configMapNamed("x"), " data", " date", 1):        "Refused|.date: field not declared",
 		strings.Replace(configMapNamed("x"), ", namespace: NS", "", 1):   "InvalidSpec|it has no namespace",
 		"{apiVersion: example.org/v1, kind: Thing, metadata: {name: x}}": "Refused|cannot apply Thing x",
 	} {

@@ -114,7 +114,7 @@ func TestKubeProxyBecomesStaticAndGoesBack(t *testing.T) {
 	w.requireWrites("w-1/", "cp-1/")
 	w.requireProxies("1 1")
 	requireWords(t, w.daemonSet().Spec.Template.Spec.Affinity.String(), v1alpha1.ProxyLabel)
-	w.plugin("status").want(0, "KUBE-PROXY")
+	w.plugin("status").want(0, "PROXY")
 	requireEqual(t, "a quiet pass", false, w.turn())
 
 	worker := w.nodes[1]
@@ -147,6 +147,8 @@ func TestKubeProxyBecomesStaticAndGoesBack(t *testing.T) {
 	w.runDaemonSetOn("w-2")
 	w.setOn("w-1", "proxy: null")
 	w.requireReady(v1alpha1.ReasonStarting, "has no Ready pod")
+	w.settleAfter(time.Hour)
+	w.requireReady(v1alpha1.ReasonUnhealthy, "set spec.proxy.mode to StaticPod again")
 	w.runDaemonSetOn("cp-1")
 	w.runDaemonSetOn("w-1")
 	w.requireProxies("- - -")
@@ -190,7 +192,10 @@ func TestKubeProxysDaemonSetTakesAConfigOrIsPutBack(t *testing.T) {
 
 	w.set("proxy: {config: {mode: ipvs}}, rollout: {mode: Auto}")
 	w.runDaemonSet(1)
+	random := rand.New(rand.NewPCG(1, 5))
+	w.kill = func() bool { return random.IntN(3) == 0 }
 	w.settleAfter(time.Hour)
+	w.kill = nil
 	w.requireReady(string(v1alpha1.OutcomeRolledBack), "1 of 2 pods")
 	requireEqual(t, "the config", good, stored())
 	requireEqual(t, "the pods", template, w.daemonSet().Spec.Template)
@@ -225,4 +230,26 @@ func TestKubeProxyIsNotTakenOverWithoutItsDaemonSet(t *testing.T) {
 	w.set("proxy: {mode: StaticPod}")
 	w.requireReady(v1alpha1.ReasonInvalidSpec, "kubeadm init phase addon kube-proxy")
 	w.requireWrites()
+}
+
+func TestKubeProxyIsNeitherLostNorLeftBehindUnnoticed(t *testing.T) {
+	w := proxyWorld(t)
+	w.set("proxy: {mode: StaticPod}")
+	w.start(clusterHead+"spec: {proxy: {config: {clientConnection: null}}}", "apply", "--server-side", "--filename=-").want(0)
+	w.settle()
+	w.requireReady(v1alpha1.ReasonInvalidSpec, "its credentials are there")
+	w.set("proxy: {config: null}")
+
+	w.setOn("w-1", "proxy: {config: {mode: iptables}}")
+	w.set("proxy: {config: {mode: nftables}}")
+	w.requireReady(v1alpha1.ReasonGuarded, "kube-proxy on w-1 is left behind")
+	w.setOn("w-1", "proxy: null")
+	w.runDaemonSet(2)
+
+	must(t, patch(w.daemonSet(), "template: {spec: {nodeSelector: {parked: here}}}"))
+	for _, mode := range []string{"StaticPod", "DaemonSet"} {
+		w.set("proxy: {mode: " + mode + "}")
+		w.requireReady(string(v1alpha1.OutcomeRefused), "would be left with no kube-proxy")
+		w.requireProxies("1 1")
+	}
 }

@@ -77,7 +77,8 @@ func (k *connection) uninstall(cmd *cobra.Command, purge bool, timeout time.Dura
 	}
 	cli.Say(cmd, "The operator is removed. What stays:\n- on the nodes, the manifests as they are%s\n- the settings in kubeadm-config, and what Addons have installed", listed(", and ", files))
 	if len(static.Items) > 0 {
-		cli.Say(cmd, "- a static kube-proxy on %d nodes, whose tokens are no longer renewed: install again and set spec.proxy.mode to DaemonSet before they expire", len(static.Items))
+		cli.Say(cmd, "- a static kube-proxy on %d nodes, whose tokens are no longer renewed: before they expire, install again with the same spec.proxy, "+
+			"and then set its mode to DaemonSet. Until then `kubeadm upgrade` needs --skip-phases=addon/kube-proxy", len(static.Items))
 	}
 	if !purge {
 		cli.Say(cmd, "- on the nodes, %s with the backups\n- the specs, and namespace %s", effective.StateDir, deploy.Namespace)

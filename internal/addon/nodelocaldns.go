@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -48,6 +50,16 @@ func ReadDNSFacts(ctx context.Context, c client.Reader) (facts DNSFacts, _ error
 	}
 	if file, err := proxy.Schema.Parse([]byte(proxyConfig.Data[proxy.ConfigKey])); err == nil {
 		facts.ProxyMode = cmp.Or(string(file.Object.(*proxyconfig.KubeProxyConfiguration).Mode), "iptables")
+	}
+	// Static pods may run with a mode that is never written into the ConfigMap.
+	var cluster v1alpha1.ClusterConfiguration
+	if err := c.Get(ctx, client.ObjectKey{Name: v1alpha1.ClusterName}, &cluster); client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
+		return facts, err
+	}
+	if values, _ := proxy.Schema.Merge(cluster.Spec.Proxy.Config); cluster.Spec.Proxy.Mode == v1alpha1.ProxyStaticPod { // one that is not valid runs nowhere
+		var config proxyconfig.KubeProxyConfiguration
+		_ = json.Unmarshal(values.JSON(), &config) // it has just been decoded
+		facts.ProxyMode = cmp.Or(string(config.Mode), facts.ProxyMode)
 	}
 	return facts, nil
 }
@@ -109,8 +121,8 @@ func dnsValues(given map[string]string, facts DNSFacts) (map[string]string, erro
 	}, nil
 }
 
-// CheckBuiltInRights keeps the account that comes with the package from running anything but the package: a patch may
-// size and place the pods, and no more.
+// CheckBuiltInRights keeps the account that comes with the package from giving its pods more of a node: a patch may
+// size and place them, and no more.
 func CheckBuiltInRights(a *v1alpha1.Addon, source Source, patched *Rendered) error {
 	bare := a.DeepCopy()
 	bare.Spec.Patches = nil

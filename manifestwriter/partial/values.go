@@ -63,7 +63,7 @@ func (s Schema) Merge(layers ...*runtime.RawExtension) (Values, error) {
 	}
 	for _, field := range merged.Fields() {
 		for name, why := range s.Refused {
-			if field == name || below(field, name) {
+			if field == name || below(field, name) || below(name, field) {
 				return nil, fmt.Errorf("%s cannot be set, since %s", name, why)
 			}
 		}

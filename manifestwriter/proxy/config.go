@@ -23,6 +23,8 @@ const (
 	Component v1alpha1.Component = Name
 	// ConfigKey is the ConfigMap's key for the configuration.
 	ConfigKey = "config.conf"
+	// ModeField names the drift of a node that is to get or to lose its static pod.
+	ModeField = "proxy.mode"
 )
 
 // Schema is that of a KubeProxyConfiguration.
@@ -93,5 +95,5 @@ func Objections(risks map[string]guard.Objection, drift []v1alpha1.Drift) (found
 
 // ModeDrift is the drift of a node that is to go from one mode to the other.
 func ModeDrift(from, to v1alpha1.ProxyMode) []v1alpha1.Drift {
-	return []v1alpha1.Drift{{Field: "proxy.mode", Actual: new(string(from)), Desired: new(string(to))}}
+	return []v1alpha1.Drift{{Field: ModeField, Actual: new(string(from)), Desired: new(string(to))}}
 }

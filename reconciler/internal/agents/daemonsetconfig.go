@@ -39,6 +39,8 @@ type previousConfig struct {
 	Version int    `json:"version"`
 	Text    string `json:"text"`
 	Stamp   string `json:"stamp,omitempty"`
+	// Failure is set once the change is being put back.
+	Failure string `json:"failure,omitempty"`
 }
 
 // configChange is a change of the DaemonSet's config: it is tried in a Job, written into the ConfigMap, rolled out by
@@ -165,7 +167,7 @@ func (d *daemonSet) act(ctx context.Context) error {
 	case d.trial != "":
 		return d.try(ctx)
 	case d.starts:
-		previous, err := json.Marshal(previousConfig{plan.Version, d.config.stored.Data[proxy.ConfigKey], d.object.Spec.Template.Annotations[stampAnnotation]})
+		previous, err := json.Marshal(previousConfig{Version: plan.Version, Text: d.config.stored.Data[proxy.ConfigKey], Stamp: d.object.Spec.Template.Annotations[stampAnnotation]})
 		if err == nil {
 			err = d.patch(ctx, func(object *appsv1.DaemonSet) {
 				metav1.SetMetaDataAnnotation(&object.ObjectMeta, previousAnnotation, string(previous))
@@ -204,26 +206,23 @@ func (d *daemonSet) try(ctx context.Context) error {
 
 // follow goes on from whatever is stored, and gives each pod the time that a component has.
 func (d *daemonSet) follow(ctx context.Context) error {
-	status, policy := &d.Proxy, d.Config.Spec.Rollout
+	status, policy, record := &d.Proxy, d.Config.Spec.Rollout, d.object.Annotations[previousAnnotation]
+	previous, damaged := plan.Decode[previousConfig]([]byte(record))
+	if damaged == nil && previous.Failure != "" {
+		return d.putBack(ctx, previous, record)
+	}
 	if last := cmp.Or(status.LastAttempt, &v1alpha1.Attempt{Outcome: v1alpha1.OutcomeUnknown}); last.Outcome != "" {
 		status.LastAttempt = &v1alpha1.Attempt{Number: last.Number + 1, Revision: status.DesiredRevision, Retry: policy.Retry, StartTime: metav1.NewTime(d.Now)}
 	}
-	attempt := status.LastAttempt
-	stamp := func(value, previous string) error {
-		return d.patch(ctx, func(object *appsv1.DaemonSet) {
-			annotate(&object.Spec.Template.ObjectMeta, stampAnnotation, value)
-			annotate(&object.ObjectMeta, previousAnnotation, previous)
-		})
-	}
-	end := func(outcome v1alpha1.Outcome, message string, err error) error {
+	attempt, current := status.LastAttempt, digest.Of(d.config.stored.Data[proxy.ConfigKey])
+	end := func(outcome v1alpha1.Outcome, message string) error {
+		err := d.stamp(ctx, current, "")
 		if err == nil {
-			d.Conclude(attempt, &plan.Result{Outcome: outcome, Message: message})
-			condition.Announce(d.Events, d.Config, d.outcomeFinding())
+			d.conclude(outcome, message)
 		}
 		return err
 	}
-	current, record := digest.Of(d.config.stored.Data[proxy.ConfigKey]), d.object.Annotations[previousAnnotation]
-	if err := stamp(current, record); err != nil {
+	if err := d.stamp(ctx, current, record); err != nil {
 		return err
 	}
 	s, progress := d.object.Status, "its controller has yet to see the change"
@@ -233,23 +232,50 @@ func (d *daemonSet) follow(ctx context.Context) error {
 	}
 	switch {
 	case d.object.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType:
-		return end(v1alpha1.OutcomeApplied, "its strategy is OnDelete, so a pod gets the config when you delete it", stamp(current, ""))
+		return end(v1alpha1.OutcomeApplied, "its strategy is OnDelete, so a pod gets the config when you delete it")
 	case seen && min(s.UpdatedNumberScheduled, s.NumberAvailable) >= s.DesiredNumberScheduled:
-		return end(v1alpha1.OutcomeApplied, progress, stamp(current, ""))
+		return end(v1alpha1.OutcomeApplied, progress)
 	case progress != attempt.Message:
 		attempt.Message, attempt.StartTime = progress, metav1.NewTime(d.Now)
 	case d.Now.Sub(attempt.StartTime.Time) > policy.Timeout.Duration+staysUp*time.Second:
 		stuck := fmt.Sprintf("it got no further within %s: %s, and not all stay up", policy.Timeout.Duration, progress)
-		previous, err := plan.Decode[previousConfig]([]byte(record))
-		if err != nil || d.config.stored.Data == nil {
-			return end(v1alpha1.OutcomeFailed, stuck+". The earlier config cannot be put back", stamp(current, ""))
+		if damaged != nil {
+			return end(v1alpha1.OutcomeFailed, stuck+". The earlier config cannot be put back")
 		}
+		previous.Failure = stuck
+		failed, err := json.Marshal(previous)
+		if err != nil {
+			return err
+		}
+		return d.stamp(ctx, current, string(failed))
+	}
+	return nil
+}
+
+// putBack keeps the record until status is seen to hold the failure, or the same config would go out again.
+func (d *daemonSet) putBack(ctx context.Context, previous *previousConfig, record string) error {
+	if stored := d.config.stored.Data; stored != nil && stored[proxy.ConfigKey] != previous.Text {
 		if err := d.config.store(ctx, previous.Text); err != nil {
 			return err
 		}
-		return end(v1alpha1.OutcomeRolledBack, stuck, stamp(previous.Stamp, ""))
 	}
-	return nil
+	if last := d.Proxy.LastAttempt; last != nil && last.Outcome == "" {
+		d.conclude(v1alpha1.OutcomeRolledBack, previous.Failure)
+		return d.stamp(ctx, previous.Stamp, record)
+	}
+	return d.stamp(ctx, previous.Stamp, "")
+}
+
+func (d *daemonSet) conclude(outcome v1alpha1.Outcome, message string) {
+	d.Conclude(d.Proxy.LastAttempt, &plan.Result{Outcome: outcome, Message: message})
+	condition.Announce(d.Events, d.Config, d.outcomeFinding())
+}
+
+func (d *daemonSet) stamp(ctx context.Context, pods, record string) error {
+	return d.patch(ctx, func(object *appsv1.DaemonSet) {
+		annotate(&object.Spec.Template.ObjectMeta, stampAnnotation, pods)
+		annotate(&object.ObjectMeta, previousAnnotation, record)
+	})
 }
 
 func annotate(object *metav1.ObjectMeta, name, value string) {

@@ -78,6 +78,7 @@ func (p *proxyProgram) preview() (change nodeconfiguration.Pending, found bool) 
 	case err != nil:
 	case p.request.Pod == nil:
 		change.Drift = proxy.ModeDrift(v1alpha1.ProxyStaticPod, v1alpha1.ProxyDaemonSet)
+		objections = proxy.Objections(p.request.Risks, change.Drift)
 	case !static:
 		change.Drift, objections = proxy.ModeDrift(v1alpha1.ProxyDaemonSet, v1alpha1.ProxyStaticPod), slices.Collect(maps.Values(p.request.Risks))
 	default:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -73,7 +75,11 @@ func (p *proxyProgram) prepare() (wanted bool, err error) {
 		return false, errNoDaemonSet
 	case !d.static() && own.Config != nil:
 		return false, errors.New("a node's own config needs spec.proxy.mode StaticPod in the ClusterConfiguration")
-	case !d.static() || !d.covers(p.object):
+	case !d.covers(p.object): // as after an attempt to park a DaemonSet that seems idle
+		p.rendered = rendered{revision: digest.Of("none"), request: plan.Proxy{Risks: map[string]guard.Objection{proxy.ModeField: {
+			Guard: v1alpha1.GuardProxyAgreement, Message: "the node would be left with no kube-proxy, since the DaemonSet's selector or affinity no longer covers it",
+		}}}}
+	case !d.static():
 		p.rendered = rendered{revision: digest.Of(string(v1alpha1.ProxyDaemonSet))}
 	case d.renders[key].revision == "":
 		d.renders[key] = d.render(own, version)
@@ -207,9 +213,12 @@ func podReady(pod *corev1.Pod) corev1.PodCondition {
 }
 
 func (p *proxyProgram) findings() (all []condition.Finding) {
-	if why := p.settling(); why != "" {
+	if why := p.settling(); why != "" && p.Config != nil && p.Now.Sub(p.status.LastAttempt.StartTime.Time) > p.Config.Spec.Rollout.Timeout.Duration {
+		all = append(all, condition.Finding{Reason: v1alpha1.ReasonUnhealthy, Message: why + ", so its Service rules go stale: mend that pod, or set spec.proxy.mode to StaticPod again"})
+	} else if why != "" {
 		all = append(all, condition.Finding{Reason: v1alpha1.ReasonStarting, Message: why})
 	}
+	all = append(all, p.disagreements()...)
 	found, ready := p.found(), podReady(p.daemonSet.mirrors[p.object.Name])
 	if found.Image != "" && !p.writing() && ready.Status == corev1.ConditionFalse && p.Now.Sub(ready.LastTransitionTime.Time) > unreadyFor {
 		all = append(all, p.finding(v1alpha1.ReasonUnhealthy, "is not Ready: `kubectl -n %s logs %s-%s` says why", metav1.NamespaceSystem, proxy.Name, p.object.Name))
@@ -220,6 +229,20 @@ func (p *proxyProgram) findings() (all []condition.Finding) {
 		all = append(all, p.finding(v1alpha1.ReasonUnhealthy, "has no valid token, and is to get one, but %s", why))
 	case p.Now.Sub(found.TokenRenewal.Time) > found.TokenExpires.Sub(p.Now):
 		all = append(all, p.finding(v1alpha1.ReasonUnhealthy, "has a token that expires at %s, and is to get another, but %s", found.TokenExpires.UTC().Format(time.RFC3339), why))
+	}
+	return all
+}
+
+// disagreements are those that no change of this node has brought: it has set the cluster's value, and that has moved.
+func (p *proxyProgram) disagreements() (all []condition.Finding) {
+	if p.request.Pod == nil || !p.checked || len(p.status.Drift) > 0 ||
+		slices.ContainsFunc(p.Config.Spec.Rollout.AllowUnsafe, func(w v1alpha1.Waiver) bool { return w.Guard == v1alpha1.GuardProxyAgreement }) {
+		return nil
+	}
+	for _, field := range slices.Sorted(maps.Keys(p.request.Risks)) {
+		if risk := p.request.Risks[field]; risk.Guard == v1alpha1.GuardProxyAgreement {
+			all = append(all, p.finding(v1alpha1.ReasonGuarded, "is left behind: %s", risk.Message))
+		}
 	}
 	return all
 }

@@ -88,6 +88,9 @@ func (t *task) drainForUpgrade(ctx context.Context, node *corev1.Node, m moment)
 	} else if why := m.state.WorkerGate(nodeconfiguration.Ready(node), t.SpecOf(t.node).Paused); why != "" {
 		t.say("%s", why)
 		t.state().StartTime = nil
+	} else if policy := m.state.Rollout; t.ConfigOf(t.node).Status.Proxy.Image != "" && (policy.Paused || policy.Mode == v1alpha1.ModeDryRun) && !t.dryRun() {
+		t.say("its static kube-proxy could not follow, while spec.rollout is paused or a dry run")
+		t.state().StartTime = nil
 	} else {
 		return t.drain(ctx, node, t.KubeletUpgrade(t.node).Drain)
 	}
