@@ -72,7 +72,9 @@ func (k *connection) open() (err error) {
 // away reports whether an error is one that an API server's restart causes.
 func away(err error) bool {
 	_, unreached := errors.AsType[*url.Error](err)
-	return unreached || apierrors.IsServiceUnavailable(err) || apierrors.IsInternalError(err) || apierrors.IsTimeout(err) ||
+	// client-go gives an answer that breaks off no type of its own.
+	cutOff := err != nil && strings.Contains(err.Error(), "when reading response body")
+	return unreached || cutOff || apierrors.IsServiceUnavailable(err) || apierrors.IsInternalError(err) || apierrors.IsTimeout(err) ||
 		apierrors.IsServerTimeout(err) || apierrors.IsTooManyRequests(err)
 }
 

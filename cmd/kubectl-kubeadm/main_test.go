@@ -1,9 +1,15 @@
 package main
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 )
@@ -54,4 +60,21 @@ spec:
 		}
 	}
 	offline(t, head+"v1beta3\nscheduler: {extraArgs: {v: 2}}", "import -f -", cli.ExitError, "standard input", "line 3", "scheduler.extraArgs.v")
+}
+
+func TestAnAnswerThatBreaksOffIsAnOutage(t *testing.T) {
+	for name, then := range map[string]func(*http.Request){
+		"hangs": func(r *http.Request) { <-r.Context().Done() },
+		"ends":  func(*http.Request) { panic(http.ErrAbortHandler) },
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			_ = http.NewResponseController(w).Flush()
+			then(r)
+		}))
+		api := kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL, Timeout: 200 * time.Millisecond})
+		if err := api.CoreV1().RESTClient().Get().Resource("nodes").Do(t.Context()).Error(); !away(err) {
+			t.Errorf("%s: %v", name, err)
+		}
+		server.Close()
+	}
 }
