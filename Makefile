@@ -12,7 +12,7 @@ export CGO_ENABLED := 0
 CONTROLLER_GEN := go tool -modfile=hack/tools.mod controller-gen
 E2E := go test -tags e2e -count=1 -v -run '$(value RUN)'
 
-.PHONY: help build image dist push generate verify test test-others test-most test-rest e2e e2e-full demo demo-down
+.PHONY: help build image dist push generate verify test test-others test-most test-rest e2e e2e-full bench demo demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
@@ -59,6 +59,9 @@ e2e: image ## Run the short suite on kind clusters; RUN=regexp selects tests
 
 e2e-full: image ## Run the whole suite on kind clusters; RUN=regexp selects tests
 	$(E2E) -timeout 300m ./e2e
+
+bench: image ## Measure the operator beside the way by hand, for hours; RUN=regexp selects benchmarks
+	go test -tags e2e -p 1 -v -run '^$$' -bench '$(value RUN)' -benchtime 1x -timeout 300m ./reconciler ./e2e
 
 demo: image ## Create a cluster, install, change a flag; takes CONTROL_PLANES, WORKERS, KUBERNETES_VERSION
 	@go run ./e2e/demo play --control-planes $(CONTROL_PLANES) --workers $(WORKERS) --kubernetes-version $(KUBERNETES_VERSION)

@@ -156,13 +156,21 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kubeadm-operato
 subjects:
 - {kind: ServiceAccount, name: kubeadm-operator, namespace: kubeadm-operator-system}
 ---
-# Events about cluster-scoped objects lie in this namespace.
+# Events about cluster-scoped objects lie in this namespace, and so does the Service of the API.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: kubeadm-operator
   namespace: default
 rules:
+- apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  resourceNames: [kubernetes]
+  verbs: [get]
+- apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  resourceNames: [kubeadm-operator-stand-in]
+  verbs: [get, create, patch, delete]
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create, patch]

@@ -66,8 +66,7 @@ func (c *cluster) applyAddonOnce(t *testing.T) {
 	c.kubectl(t, "create", "namespace", "greeter")
 	c.cli(t, "addon apply -f "+file, 0, "created Deployment greeter/greeter", "greeter 1.0.0 is applied and healthy")
 	before := c.greeter(t) + objects()
-	must(t, c.Install(t.Context()))
-	c.waitReady(t)
+	c.installOperator(t)
 	c.kubectl(t, "apply", "--filename", file)
 	c.awaitAddon(t, "greeter", "Converged True 1.0.0")
 	if diff := cmp.Diff(before, c.greeter(t)+objects()); diff != "" {
@@ -173,6 +172,7 @@ func (c *cluster) serveLocalDNS(t *testing.T) {
 	}
 	file := filepath.Join(t.TempDir(), "objects.yaml")
 	must(t, os.WriteFile(file, []byte(c.cli(t, "addon render "+a.Name, 0)), 0o600))
+	must(t, os.WriteFile(file, []byte(c.kubectl(t, "get", "--ignore-not-found", "--output=yaml", "--filename", file)), 0o600))
 	must(t, c.client.Delete(t.Context(), a))
-	c.kubectl(t, "delete", "--filename", file)
+	requireWords(t, c.kubectl(t, "delete", "--selector="+v1alpha1.AddonLabel+"="+a.Name, "--filename", file), "daemonset", "configmap", "service")
 }

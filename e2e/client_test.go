@@ -4,52 +4,53 @@ package e2e
 
 import (
 	"context"
-	"net/http"
+	"encoding/json"
 	"testing"
-	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/lab/probe"
 )
 
-// watchAPI plays a client that reads an object five times a second, each time on a new connection and with that many
-// tries. The function that it returns ends that, and requires every read to have succeeded.
-func (c *cluster) watchAPI(t *testing.T, tries int) (require func()) {
+// probeAPI starts a client outside the cluster. The function that it returns ends that.
+func (c *cluster) probeAPI(t testing.TB, tries int, reuse bool) (end func() probe.Report) {
 	config, err := c.RESTConfig()
 	must(t, err)
-	tlsConfig, err := rest.TLSConfigFor(config)
-	must(t, err)
-	api, err := kubernetes.NewForConfigAndClient(config, &http.Client{
-		Timeout: 10 * time.Second, Transport: &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: true},
-	})
-	must(t, err)
-
 	ctx, stop := context.WithCancel(t.Context())
-	done := make(chan struct{})
-	var reads int
-	var failures []error
+	done := make(chan probe.Report, 1)
 	go func() {
-		defer close(done)
-		wait.UntilWithContext(ctx, func(ctx context.Context) {
-			var err error
-			for range tries {
-				if err = api.CoreV1().RESTClient().Get().MaxRetries(0).Resource("namespaces").Name("default").Do(ctx).Error(); err == nil {
-					break
-				}
-			}
-			if reads++; err != nil && ctx.Err() == nil {
-				failures = append(failures, err)
-			}
-		}, 200*time.Millisecond)
+		report, err := probe.Run(ctx, config, tries, reuse)
+		if err != nil {
+			t.Error(err)
+		}
+		done <- report
 	}()
+	return func() probe.Report {
+		stop()
+		return <-done
+	}
+}
+
+// probeService is probeAPI on a node, through the Service kubernetes.
+func (c *cluster) probeService(t testing.TB) (end func() probe.Report) {
+	node, address := c.ControlPlanes[0], c.kubectl(t, "get", "service/kubernetes", "--output=jsonpath={.spec.clusterIP}")
+	if _, err := c.Exec(t.Context(), node, nil, "test", "-e", "/opt/prober"); err != nil {
+		c.putProgram(t, node, "./lab/prober", "/opt/prober")
+	}
+	c.run(t, node, "systemd-run", "--unit=prober", "--collect", "--property=StandardOutput=truncate:/opt/report", "/opt/prober", "/etc/kubernetes/admin.conf", "https://"+address)
+	return func() (report probe.Report) {
+		c.run(t, node, "systemctl", "stop", "prober")
+		must(t, json.Unmarshal([]byte(c.run(t, node, "cat", "/opt/report")), &report))
+		return report
+	}
+}
+
+// watchAPI is probeAPI on new connections, of which every read has to succeed.
+func (c *cluster) watchAPI(t testing.TB, tries int) (require func()) {
+	end := c.probeAPI(t, tries, false)
 	return func() {
 		t.Helper()
-		stop()
-		<-done
-		t.Logf("%d of %d reads failed", len(failures), reads)
-		if len(failures) > 0 {
-			t.Errorf("the first was: %v", failures[0])
+		report := end()
+		if t.Log(report); report.Failed > 0 {
+			t.Error("a client has noticed")
 		}
 	}
 }

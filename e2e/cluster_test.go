@@ -44,10 +44,12 @@ const (
 type cluster struct {
 	*lab.Cluster
 	client client.Client
+	// changes counts those of a benchmark.
+	changes int
 }
 
 // newCluster creates a cluster that goes when the test ends. With KEEP_CLUSTER set, that of a failed test stays.
-func newCluster(t *testing.T, options lab.Options) *cluster {
+func newCluster(t testing.TB, options lab.Options) *cluster {
 	t.Helper()
 	log.SetLogger(logr.Discard())
 	options.Name, options.Log = "e2e", t.Output()
@@ -67,7 +69,7 @@ func newCluster(t *testing.T, options lab.Options) *cluster {
 	must(t, v1alpha1.AddToScheme(scheme.Scheme))
 	c, err := client.New(config, client.Options{})
 	must(t, err)
-	return &cluster{up, c}
+	return &cluster{Cluster: up, client: c}
 }
 
 // step runs one part of a story. The later ones build on it, so a failure ends the test.
@@ -87,7 +89,7 @@ func (c *cluster) step(t *testing.T, name string, run func(t *testing.T)) {
 	t.FailNow()
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -95,12 +97,12 @@ func must(t *testing.T, err error) {
 }
 
 // eventually waits until check returns nil.
-func eventually(t *testing.T, what string, check func() error) {
+func eventually(t testing.TB, what string, check func() error) {
 	t.Helper()
 	eventuallyWithin(t, patience, what, check)
 }
 
-func eventuallyWithin(t *testing.T, limit time.Duration, what string, check func() error) {
+func eventuallyWithin(t testing.TB, limit time.Duration, what string, check func() error) {
 	t.Helper()
 	var last error
 	if wait.PollUntilContextTimeout(t.Context(), 500*time.Millisecond, limit, true, func(context.Context) (bool, error) {
@@ -120,14 +122,14 @@ func consistently(t *testing.T, d time.Duration, check func() error) {
 	}
 }
 
-func (c *cluster) kubectl(t *testing.T, args ...string) string {
+func (c *cluster) kubectl(t testing.TB, args ...string) string {
 	t.Helper()
 	out, err := c.Kubectl(t.Context(), args...)
 	must(t, err)
 	return out
 }
 
-func (c *cluster) config(t *testing.T) *v1alpha1.ClusterConfiguration {
+func (c *cluster) config(t testing.TB) *v1alpha1.ClusterConfiguration {
 	t.Helper()
 	config := &v1alpha1.ClusterConfiguration{}
 	eventually(t, "the ClusterConfiguration can be read", func() error {
@@ -136,7 +138,7 @@ func (c *cluster) config(t *testing.T) *v1alpha1.ClusterConfiguration {
 	return config
 }
 
-func (c *cluster) nodeConfig(t *testing.T, node string) *v1alpha1.NodeConfiguration {
+func (c *cluster) nodeConfig(t testing.TB, node string) *v1alpha1.NodeConfiguration {
 	t.Helper()
 	config := &v1alpha1.NodeConfiguration{}
 	eventually(t, "NodeConfiguration "+node+" can be read", func() error {
@@ -145,7 +147,7 @@ func (c *cluster) nodeConfig(t *testing.T, node string) *v1alpha1.NodeConfigurat
 	return config
 }
 
-func (c *cluster) edit(t *testing.T, change func(*v1alpha1.ClusterConfigurationSpec)) {
+func (c *cluster) edit(t testing.TB, change func(*v1alpha1.ClusterConfigurationSpec)) {
 	t.Helper()
 	config := c.config(t)
 	patch := client.MergeFrom(config.DeepCopy())
@@ -154,7 +156,7 @@ func (c *cluster) edit(t *testing.T, change func(*v1alpha1.ClusterConfigurationS
 }
 
 // storable ends the test for an edit that no API server would take, and lets one that is away be waited for.
-func storable(t *testing.T, err error) error {
+func storable(t testing.TB, err error) error {
 	t.Helper()
 	if apierrors.IsInvalid(err) {
 		t.Fatal(err)
@@ -186,7 +188,7 @@ var deadEnds = []string{
 }
 
 // ready returns the cluster's Ready condition, or an error while that is for an earlier generation.
-func (c *cluster) ready(t *testing.T) (*metav1.Condition, error) {
+func (c *cluster) ready(t testing.TB) (*metav1.Condition, error) {
 	config := c.config(t)
 	ready := meta.FindStatusCondition(config.Status.Conditions, v1alpha1.ConditionReady)
 	if ready == nil || ready.ObservedGeneration != config.Generation {
@@ -196,7 +198,7 @@ func (c *cluster) ready(t *testing.T) (*metav1.Condition, error) {
 }
 
 // waitReady waits until every object is Ready for its generation.
-func (c *cluster) waitReady(t *testing.T) {
+func (c *cluster) waitReady(t testing.TB) {
 	t.Helper()
 	eventually(t, "everything is Ready", func() error {
 		var errs []error
@@ -216,7 +218,7 @@ func (c *cluster) waitReady(t *testing.T) {
 }
 
 // waitFor waits until the cluster's Ready has that reason, and requires the message to have the words.
-func (c *cluster) waitFor(t *testing.T, reason string, words ...string) {
+func (c *cluster) waitFor(t testing.TB, reason string, words ...string) {
 	t.Helper()
 	var ready *metav1.Condition
 	eventually(t, "the cluster is "+reason, func() (err error) {
@@ -232,7 +234,7 @@ func (c *cluster) waitFor(t *testing.T, reason string, words ...string) {
 	requireWords(t, ready.Message, words...)
 }
 
-func requireWords(t *testing.T, text string, words ...string) {
+func requireWords(t testing.TB, text string, words ...string) {
 	t.Helper()
 	for _, word := range words {
 		if !strings.Contains(text, word) {
@@ -242,7 +244,7 @@ func requireWords(t *testing.T, text string, words ...string) {
 }
 
 // add lays settings over a component's in the cluster's spec, and returns what takes that back and waits for Ready.
-func (c *cluster) add(t *testing.T, component v1alpha1.Component, more v1alpha1.Settings) (revert func()) {
+func (c *cluster) add(t testing.TB, component v1alpha1.Component, more v1alpha1.Settings) (revert func()) {
 	t.Helper()
 	var before v1alpha1.Settings
 	c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) {
@@ -256,21 +258,26 @@ func (c *cluster) add(t *testing.T, component v1alpha1.Component, more v1alpha1.
 	}
 }
 
-func (c *cluster) addFlags(t *testing.T, component v1alpha1.Component, flags ...string) (revert func()) {
+func (c *cluster) addFlags(t testing.TB, component v1alpha1.Component, flags ...string) (revert func()) {
 	t.Helper()
 	return c.add(t, component, v1alpha1.Settings{ExtraArgs: args(flags...)})
 }
 
 // installed returns a cluster on which the operator is Ready. One that only the whole suite needs says why.
-func installed(t *testing.T, options lab.Options, long string) *cluster {
+func installed(t testing.TB, options lab.Options, long string) *cluster {
 	t.Helper()
 	if long != "" && testing.Short() {
 		t.Skip(long + "; make e2e-full runs it")
 	}
 	c := newCluster(t, options)
+	c.installOperator(t)
+	return c
+}
+
+func (c *cluster) installOperator(t testing.TB) {
+	t.Helper()
 	must(t, c.Install(t.Context()))
 	c.waitReady(t)
-	return c
 }
 
 func args(flags ...string) []v1alpha1.Arg {

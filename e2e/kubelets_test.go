@@ -25,7 +25,7 @@ func TestKubelets(t *testing.T) {
 }
 
 // set merges YAML into the spec of the cluster, or of a node.
-func (c *cluster) set(t *testing.T, node, spec string) {
+func (c *cluster) set(t testing.TB, node, spec string) {
 	t.Helper()
 	object := "nodeconfiguration/" + node
 	if node == "" {

@@ -23,7 +23,7 @@ func manifestPath(component v1alpha1.Component) string {
 	return "/etc/kubernetes/manifests/" + string(component) + ".yaml"
 }
 
-func (c *cluster) run(t *testing.T, node string, command ...string) string {
+func (c *cluster) run(t testing.TB, node string, command ...string) string {
 	t.Helper()
 	out, err := c.Exec(t.Context(), node, nil, command...)
 	must(t, err)
@@ -50,7 +50,7 @@ type process struct {
 }
 
 // process returns the one process whose command line starts with the pattern.
-func (c *cluster) process(t *testing.T, node, pattern string) (process, error) {
+func (c *cluster) process(t testing.TB, node, pattern string) (process, error) {
 	out, err := c.Exec(t.Context(), node, nil, "sh", "-ec",
 		`pid=$(pgrep --oldest --full "^$0( |$)"); echo "$pid"; cut -d' ' -f22 "/proc/$pid/stat"; tr '\0' '\n' <"/proc/$pid/cmdline"`, pattern)
 	lines := strings.Split(strings.TrimSpace(out), "\n")
@@ -62,7 +62,7 @@ func (c *cluster) process(t *testing.T, node, pattern string) (process, error) {
 }
 
 // runsWith returns nil if a component's process has a flag.
-func (c *cluster) runsWith(t *testing.T, node string, component v1alpha1.Component, flag string) error {
+func (c *cluster) runsWith(t testing.TB, node string, component v1alpha1.Component, flag string) error {
 	p, err := c.process(t, node, string(component))
 	if err == nil && !slices.Contains(p.Args, flag) {
 		err = fmt.Errorf("%s on %s runs without %s: %s", component, node, flag, p.Args)
@@ -71,7 +71,7 @@ func (c *cluster) runsWith(t *testing.T, node string, component v1alpha1.Compone
 }
 
 // waitRunning waits until a hand edit has reached both the process and a Ready mirror pod.
-func (c *cluster) waitRunning(t *testing.T, node string, component v1alpha1.Component, flag string) {
+func (c *cluster) waitRunning(t testing.TB, node string, component v1alpha1.Component, flag string) {
 	t.Helper()
 	eventually(t, fmt.Sprintf("%s on %s runs with %s", component, node, flag), func() error {
 		mirror := &corev1.Pod{}

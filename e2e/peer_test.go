@@ -15,13 +15,13 @@ import (
 const peerAddress = "127.0.0.1:8443"
 
 // put writes a file on a node.
-func (c *cluster) put(t *testing.T, node, name string, data []byte) {
+func (c *cluster) put(t testing.TB, node, name string, data []byte) {
 	t.Helper()
 	_, err := c.Exec(t.Context(), node, bytes.NewReader(data), "install", "-D", "/dev/stdin", name)
 	must(t, err)
 }
 
-func onHost(t *testing.T, dir string, command ...string) {
+func onHost(t testing.TB, dir string, command ...string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	cmd.Dir = dir
@@ -30,7 +30,7 @@ func onHost(t *testing.T, dir string, command ...string) {
 	}
 }
 
-func (c *cluster) putFile(t *testing.T, node, from, to string) {
+func (c *cluster) putFile(t testing.TB, node, from, to string) {
 	t.Helper()
 	data, err := os.ReadFile(from)
 	must(t, err)
@@ -38,7 +38,7 @@ func (c *cluster) putFile(t *testing.T, node, from, to string) {
 }
 
 // putProgram builds a package, and puts the program on a node.
-func (c *cluster) putProgram(t *testing.T, node, source, to string) {
+func (c *cluster) putProgram(t testing.TB, node, source, to string) {
 	t.Helper()
 	program := filepath.Join(t.TempDir(), "program")
 	onHost(t, ".", "go", "build", "-o", program, source)

@@ -29,13 +29,17 @@ const (
 // upgradable returns a cluster with a running CoreDNS.
 func upgradable(t *testing.T, options lab.Options) *cluster {
 	c := installed(t, options, "an upgrade takes several node images, and minutes of restarts")
-	must(t, c.LoadCoreDNS(t.Context(), options.Version))
-	c.kubectl(t, "delete", "pods", "--namespace=kube-system", "--selector=k8s-app=kube-dns") // they wait out a back-off
-	c.kubectl(t, "rollout", "status", "deployment/coredns", "--namespace=kube-system", "--timeout=5m")
+	c.runCoreDNS(t, options.Version)
 	return c
 }
 
-func (c *cluster) stage(t *testing.T, version string) {
+func (c *cluster) runCoreDNS(t testing.TB, version string) {
+	must(t, c.LoadCoreDNS(t.Context(), version))
+	c.kubectl(t, "delete", "pods", "--namespace=kube-system", "--selector=k8s-app=kube-dns") // they wait out a back-off
+	c.kubectl(t, "rollout", "status", "deployment/coredns", "--namespace=kube-system", "--timeout=5m")
+}
+
+func (c *cluster) stage(t testing.TB, version string) {
 	must(t, errors.Join(c.Stage(t.Context(), version), c.LoadCoreDNS(t.Context(), version), c.LoadKubelet(t.Context(), version)))
 }
 

@@ -54,6 +54,8 @@ type transaction struct {
 	ServedAPI bool `json:"servedAPI,omitempty"`
 	// Repair is true for a restore of an API server or an etcd that did not serve. What it replaces is no way back.
 	Repair bool `json:"repair,omitempty"`
+	// Surge is true if a stand-in served on the port before the write.
+	Surge bool `json:"surge,omitempty"`
 	// Failure is set once the change has failed and is being rolled back.
 	Failure string `json:"failure,omitempty"`
 	// Files are the component's delivered files. They are written before the manifest, and put back before it.

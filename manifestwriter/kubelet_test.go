@@ -20,6 +20,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
@@ -62,6 +63,8 @@ type playedKubelet struct {
 	forced fate
 	// stuck replaces no pod, as after a start with no API server.
 	stuck bool
+	// shared has the process listen at every address, beside others.
+	shared bool
 	// token, if set, is the Authorization header that the probe must carry.
 	token string
 
@@ -169,7 +172,13 @@ func (k *playedKubelet) runProcess(now time.Time) {
 }
 
 func (k *playedKubelet) listen() {
-	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(k.port)))
+	var listener net.Listener
+	var err error
+	if k.shared {
+		listener, err = instance.ListenShared(k.t.Context(), int32(k.port))
+	} else {
+		listener, err = net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(k.port)))
+	}
 	if errors.Is(err, syscall.EADDRINUSE) { // a stand-in has the port
 		return
 	}
@@ -201,7 +210,7 @@ func (k *playedKubelet) closeServer() {
 }
 
 func (k *playedKubelet) logDir() string {
-	return filepath.Join(k.root, podLogsDir, fmt.Sprintf("kube-system_%s-cp-1_%s", k.component, podHash(k.pod.spec)))
+	return filepath.Join(k.root, podLogsDir, fmt.Sprintf("kube-system_%s-cp-1_%s", k.pod.spec.Name, podHash(k.pod.spec)))
 }
 
 func (k *playedKubelet) writeLog(line string) {

@@ -47,6 +47,8 @@ type node struct {
 	// onPoll and onWrite let a test step in.
 	onPoll  func()
 	onWrite func(file string, size int) error
+	// beside, if set, plays what else runs on the node, at every poll.
+	beside func()
 	// mayBreak allows the manifest to be missing or invalid, which otherwise fails the test at any moment.
 	mayBreak bool
 	// installs are the times at which the writer replaced the manifest.
@@ -154,6 +156,9 @@ func (n *node) editByHand() string {
 
 func (n *node) Sleep(d time.Duration) {
 	n.pass(d)
+	if n.beside != nil {
+		n.beside()
+	}
 	n.onPoll()
 }
 

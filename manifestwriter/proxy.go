@@ -73,6 +73,7 @@ func (h *Host) compareProxy(request plan.Request) (current *manifestFile, drift 
 	case want.Pod == nil && current.data == nil:
 	case want.Pod == nil:
 		drift = proxy.ModeDrift(v1alpha1.ProxyStaticPod, v1alpha1.ProxyDaemonSet)
+		objections = proxy.Objections(want.Risks, drift)
 	case current.problem != nil || current.pod == nil:
 		drift = proxy.ModeDrift(v1alpha1.ProxyDaemonSet, v1alpha1.ProxyStaticPod)
 		for _, field := range slices.Sorted(maps.Keys(want.Risks)) {
@@ -192,12 +193,13 @@ func (h *Host) writeToken(token string) error {
 // awaitDaemonSet keeps the DaemonSet's pod from answering the probe for the static one.
 func (h *Host) awaitDaemonSet(ctx context.Context, request plan.Request) error {
 	probe, err := instance.NewProbe(request.Proxy.Pod, proxy.Component, "")
-	for start := h.clock.Now(); err == nil && probe.Listens(ctx); h.clock.Sleep(200 * time.Millisecond) {
-		if h.clock.Since(start) > min(daemonSetLeaves, request.Wait.Timeout.Duration) {
-			return errors.New("its health port stays in use: the DaemonSet's pod did not leave, or another program has the port")
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	if h.poll(ctx, min(daemonSetLeaves, request.Wait.Timeout.Duration), func() bool { return !probe.Listens(ctx) }); probe.Listens(ctx) {
+		return errors.New("its health port stays in use: the DaemonSet's pod did not leave, or another program has the port")
+	}
+	return nil
 }
 
 // removeProxy leaves the config, on whose change a kube-proxy that is still running would exit.

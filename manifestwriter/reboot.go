@@ -44,7 +44,7 @@ func (h *Host) standIn(component v1alpha1.Component, good *corev1.Pod) *instance
 			}
 		},
 		Remove: func() {
-			h.say("%s: the kubelet has caught up, so the stand-in is removed", component)
+			h.say("%s: the stand-in is removed", component)
 			_ = os.Remove(file) // the end of the transaction tries again
 		},
 	}

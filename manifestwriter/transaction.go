@@ -22,6 +22,9 @@ func (h *Host) replace(ctx context.Context, j *journal, t *transaction, current,
 	if probe := h.apiServerProbe(t); probe != nil && verifies(t.Wait) {
 		t.ServedAPI = probe.Check(ctx) == nil
 	}
+	if h.surge(ctx, t, current, next); ctx.Err() != nil {
+		return plan.Result{}, ctx.Err()
+	}
 	switch err := h.begin(j, t, current, next); {
 	case errors.Is(err, errOvertaken):
 		return h.decide(j, t.ID, v1alpha1.OutcomeStale, err.Error()), nil
@@ -173,8 +176,12 @@ func (h *Host) await(ctx context.Context, t *transaction, old *corev1.Pod, stage
 	if stage == written && t.ServedAPI {
 		replacement.APIServer = h.apiServerProbe(t)
 	}
-	if (stage == undone || t.Repair) && t.Component.CarriesAPI() {
-		replacement.StandIn = h.standIn(t.Component, current.pod)
+	if restores := stage == undone || t.Repair; restores && t.Component.CarriesAPI() || t.Surge {
+		standIn := h.standIn(t.Component, current.pod)
+		if standIn.Shares = t.Surge && standIn.Present(); !restores {
+			standIn.Start = nil // it would have the untried settings
+		}
+		replacement.StandIn = standIn
 	}
 	return replacement.Await(ctx)
 }

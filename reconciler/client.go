@@ -83,7 +83,7 @@ func (v *View) Preview(ctx context.Context, p Proposal) ([]Change, error) {
 	if cluster.Config == nil {
 		return nil, errors.New("the operator has not adopted the cluster yet")
 	}
-	cluster.Config.Spec.Rollout.Default()
+	cluster.Config.Spec.Default()
 	shared, err := cluster.Shared(ctx)
 	if err != nil {
 		return nil, err
@@ -94,7 +94,8 @@ func (v *View) Preview(ctx context.Context, p Proposal) ([]Change, error) {
 	add := func(node string, c nodeconfiguration.Pending) {
 		changes = append(changes, Change{
 			Node: node, Component: c.Component, Name: c.Name, Drift: c.Drift, Refusal: c.Refusal, Stops: c.Stops, Warnings: c.Warnings,
-			Restarts: c.Restarts, APIAway: c.Restarts > 0 && v.takesAPIAway(c.Component),
+			Restarts: c.Restarts, APIAway: c.Restarts > 0 && v.takesAPIAway(c.Component) &&
+				(!c.CanSurge || cluster.Config.Spec.Rollout.APIServerStrategy != v1alpha1.StrategySurge),
 		})
 	}
 	for _, n := range cluster.Nodes {

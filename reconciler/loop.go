@@ -217,7 +217,7 @@ func lastWrite(cluster *clusterconfiguration.Cluster) (last time.Time) {
 
 // act makes the Jobs match what is stored. A write that has begun is seen through even while the operator is idle.
 func (l *loop) act(ctx context.Context, cluster *clusterconfiguration.Cluster, decision rollout.Decision) error {
-	var errs []error
+	errs := []error{cluster.HoldEndpoint(ctx)}
 	for _, n := range cluster.Nodes {
 		if w := n.Writing(); w != nil {
 			cluster.Jobs.Want(w.Job, n.Object)

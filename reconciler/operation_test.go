@@ -34,7 +34,7 @@ func workflow(groups ...string) string {
 }
 
 // newOperation takes the inside of a map in flow style.
-func newOperation(t *testing.T, name, spec string) *v1alpha1.Operation {
+func newOperation(t testing.TB, name, spec string) *v1alpha1.Operation {
 	object := &v1alpha1.Operation{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	must(t, yaml.UnmarshalStrict([]byte("{"+spec+"}"), &object.Spec))
 	return object

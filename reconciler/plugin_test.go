@@ -38,7 +38,7 @@ var buildPlugin = sync.OnceValue(func() (err error) {
 
 // command is a run of kubectl, or of the plugin through it.
 type command struct {
-	t     *testing.T
+	t     testing.TB
 	cmd   *exec.Cmd
 	ended chan struct{}
 	// stdout and stderr are files, so that they can be read while it runs.
@@ -105,7 +105,7 @@ func (c *command) want(code int, words ...string) string {
 	return c.read("stdout")
 }
 
-func requireWords(t *testing.T, text string, words ...string) {
+func requireWords(t testing.TB, text string, words ...string) {
 	t.Helper()
 	for _, word := range words {
 		if !strings.Contains(text, word) {

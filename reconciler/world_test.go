@@ -58,7 +58,7 @@ var errKilled = errors.New("the manager was killed")
 
 // world is a control plane whose loop the test turns by hand, one pass and one look by each kubelet at a time.
 type world struct {
-	t     *testing.T
+	t     testing.TB
 	ctx   context.Context
 	clock *clocktesting.FakeClock
 	nodes []*kubelet
@@ -86,9 +86,9 @@ type world struct {
 }
 
 // newWorld has kubeadm's nodes cp-1, cp-2 and so on, and an operator that has not run yet.
-func newWorld(t *testing.T, nodes int) *world { return newWorldAt(t, nodes, "v1.34.3", "3.6.5-0") }
+func newWorld(t testing.TB, nodes int) *world { return newWorldAt(t, nodes, "v1.34.3", "3.6.5-0") }
 
-func newWorldAt(t *testing.T, nodes int, version, etcdTag string) *world {
+func newWorldAt(t testing.TB, nodes int, version, etcdTag string) *world {
 	w := &world{t: t, ctx: context.WithoutCancel(t.Context()), clock: clocktesting.NewFakeClock(time.Now()), refusals: nodejob.Refusals{}, metrics: metrics.New()}
 	t.Cleanup(func() {
 		if !bytes.Equal(kubeconfig, shared.KubeConfig) { // the whole server goes
@@ -114,7 +114,7 @@ func newWorldAt(t *testing.T, nodes int, version, etcdTag string) *world {
 }
 
 // adoptedWorld is a newWorld that has converged.
-func adoptedWorld(t *testing.T, nodes int) *world {
+func adoptedWorld(t testing.TB, nodes int) *world {
 	w := newWorld(t, nodes)
 	w.settle()
 	w.requireReady(v1alpha1.ReasonConverged)
@@ -325,7 +325,7 @@ func (w *world) requireEvent(words ...string) {
 	}
 }
 
-func requireEqual[T any](t *testing.T, what string, want, got T) {
+func requireEqual[T any](t testing.TB, what string, want, got T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Fatalf("%s (-want +got):\n%s", what, diff)

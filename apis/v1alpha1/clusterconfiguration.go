@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -66,6 +68,18 @@ type ClusterConfigurationSpec struct {
 	Rollout Rollout `json:"rollout,omitzero"`
 }
 
+// PortSharingFlag is the API server's flag that Surge turns on.
+const PortSharingFlag = "permit-port-sharing"
+
+// Default fills in the rollout's defaults, and the flag that Surge implies. The result is for acting on, not for storing.
+func (s *ClusterConfigurationSpec) Default() {
+	s.Rollout.Default()
+	named := slices.ContainsFunc(s.APIServer.ExtraArgs, func(arg Arg) bool { return strings.ReplaceAll(arg.Name, "_", "-") == PortSharingFlag })
+	if s.Rollout.APIServerStrategy == StrategySurge && !named {
+		s.APIServer.ExtraArgs = append(slices.Clip(s.APIServer.ExtraArgs), Arg{Name: PortSharingFlag, Value: "true"})
+	}
+}
+
 // Mode says who lets a change start.
 // +kubebuilder:validation:Enum=Auto;Controlled;DryRun
 type Mode string
@@ -85,6 +99,16 @@ type DriftPolicy string
 const (
 	DriftCorrect DriftPolicy = "Correct"
 	DriftReport  DriftPolicy = "Report"
+)
+
+// APIServerStrategy says how an API server is replaced.
+// +kubebuilder:validation:Enum=Replace;Surge
+type APIServerStrategy string
+
+// The strategies.
+const (
+	StrategyReplace APIServerStrategy = "Replace"
+	StrategySurge   APIServerStrategy = "Surge"
 )
 
 // Rollout says when and how changes reach the nodes.
@@ -141,6 +165,11 @@ type Rollout struct {
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s') && duration(self) <= duration('1h')",message="must be a duration from 0s to 1h"
 	BalancerTimeout *metav1.Duration `json:"balancerTimeout,omitempty"`
+	// apiServerStrategy is Replace, or Surge, where a stand-in serves on the same port meanwhile. Surge turns on
+	// --permit-port-sharing, which takes one restart without a stand-in.
+	// +optional
+	// +kubebuilder:default=Replace
+	APIServerStrategy APIServerStrategy `json:"apiServerStrategy,omitempty"`
 }
 
 // Default fills in what the API server would, for an object that was read from a file.
@@ -150,6 +179,9 @@ func (r *Rollout) Default() {
 	}
 	if r.DriftPolicy == "" {
 		r.DriftPolicy = DriftCorrect
+	}
+	if r.APIServerStrategy == "" {
+		r.APIServerStrategy = StrategyReplace
 	}
 	if r.Timeout == nil {
 		r.Timeout = &metav1.Duration{Duration: 5 * time.Minute}

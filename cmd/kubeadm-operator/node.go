@@ -103,7 +103,7 @@ func (o *nodeOptions) load(cmd *cobra.Command) (*situation, error) {
 			return nil, err
 		}
 	}
-	s.cluster.Rollout.Default()
+	s.cluster.Default()
 	s.sources = file.Sources
 
 	if s.found, err = o.host(cmd).Read(); err != nil {

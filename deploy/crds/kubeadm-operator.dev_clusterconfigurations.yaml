@@ -1212,6 +1212,15 @@ spec:
                     maxItems: 1024
                     type: array
                     x-kubernetes-list-type: atomic
+                  apiServerStrategy:
+                    default: Replace
+                    description: |-
+                      apiServerStrategy is Replace, or Surge, where a stand-in serves on the same port meanwhile. Surge turns on
+                      --permit-port-sharing, which takes one restart without a stand-in.
+                    enum:
+                    - Replace
+                    - Surge
+                    type: string
                   approvals:
                     description: approvals let changes through in Controlled mode.
                       The Ready message quotes the entry to add.

@@ -211,6 +211,7 @@ func ValidateRollout(r v1alpha1.Rollout, at *field.Path) field.ErrorList {
 	c := &checker{}
 	oneOf(c, at.Child("mode"), r.Mode, v1alpha1.ModeAuto, v1alpha1.ModeControlled, v1alpha1.ModeDryRun)
 	oneOf(c, at.Child("driftPolicy"), r.DriftPolicy, v1alpha1.DriftCorrect, v1alpha1.DriftReport)
+	oneOf(c, at.Child("apiServerStrategy"), r.APIServerStrategy, v1alpha1.StrategyReplace, v1alpha1.StrategySurge)
 	for i, waiver := range r.AllowUnsafe {
 		item := at.Child("allowUnsafe").Index(i)
 		c.require(waiver.Guard != "" && waiver.Change != "", item, "needs both guard and change")

@@ -2,6 +2,7 @@ package pki
 
 import (
 	"bytes"
+	"crypto/tls"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -67,4 +68,13 @@ func withCredentials(data, certificate, key []byte) ([]byte, error) {
 	}
 	user.ClientCertificateData, user.ClientKeyData = certificate, key
 	return yaml.Marshal(config)
+}
+
+// Credentials returns those that a kubeconfig holds for its current user.
+func Credentials(kubeconfig []byte) (tls.Certificate, error) {
+	user, err := currentUser(kubeconfig)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(user.ClientCertificateData, user.ClientKeyData)
 }

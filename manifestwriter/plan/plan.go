@@ -127,6 +127,8 @@ const Passed v1alpha1.Outcome = "Passed"
 type Wait struct {
 	Timeout  metav1.Duration `json:"timeout"`
 	MinReady metav1.Duration `json:"minReady"`
+	// Surge asks for a stand-in while an API server is replaced.
+	Surge bool `json:"surge,omitempty"`
 }
 
 // Result says how a Request ended. It holds no secret.
@@ -207,5 +209,8 @@ func Shorten(text string, limit int) string {
 // WaitFor returns the Wait that a rollout asks for.
 func WaitFor(rollout v1alpha1.Rollout) Wait {
 	rollout.Default()
-	return Wait{Timeout: *rollout.Timeout, MinReady: metav1.Duration{Duration: time.Duration(*rollout.MinReadySeconds) * time.Second}}
+	return Wait{
+		Timeout: *rollout.Timeout, MinReady: metav1.Duration{Duration: time.Duration(*rollout.MinReadySeconds) * time.Second},
+		Surge: rollout.APIServerStrategy == v1alpha1.StrategySurge,
+	}
 }

@@ -87,8 +87,13 @@ func (r Replacement) Await(ctx context.Context) error {
 			return ctx.Err()
 		case err != nil:
 			return err
-		case unready == nil && now.Sub(w.readySince) >= r.Wait.MinReady.Duration:
-			return nil
+		case unready == nil && now.Sub(w.readySince) >= w.Wait.MinReady.Duration:
+			if !w.sharing() {
+				return nil
+			}
+			// It has only to answer once more, where nothing else can have.
+			w.standDown()
+			w.Wait.MinReady.Duration, deadline = 0, now.Add(r.Wait.Timeout.Duration)
 		case unready != nil && now.After(deadline) && !w.standingIn(now):
 			return w.failure(fmt.Sprintf("was not ready within %s (%v)", r.Wait.Timeout.Duration, unready), w.restarts)
 		}
@@ -111,6 +116,8 @@ type watch struct {
 
 	// stoodIn and stoodDown are when the stand-in came and went, and nudged when it last led to a stamp.
 	stoodIn, stoodDown, nudged time.Time
+	// alone is since when the port has lacked a second listener.
+	alone time.Time
 }
 
 // look returns why the new instance is not ready yet, or an error that ends the wait.
@@ -150,6 +157,8 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 		unready = fmt.Errorf("nothing listens on its port, and %s tells nothing", w.Logs)
 	case w.Clock.Since(w.stoodDown) < standInShutdown:
 		unready = errors.New("its stand-in may still answer")
+	case w.sharing():
+		unready = w.checkBesideStandIn(ctx)
 	case w.probe != nil:
 		unready = w.probe.Check(ctx)
 	}
@@ -182,12 +191,15 @@ func (w *watch) findInstance() (appeared bool) {
 		}
 	}
 	if instance != w.instance || restarts != w.restarts {
-		w.instance, w.restarts, w.readySince = instance, restarts, time.Time{}
+		w.instance, w.restarts, w.readySince, w.alone = instance, restarts, time.Time{}, time.Time{}
 	}
 	return appeared
 }
 
 func (w *watch) oldGone(ctx context.Context) bool {
+	if w.sharing() { // its other sockets cannot be told from the stand-in's, and no client waits for the stamp
+		return w.probe.Sharers() < 2
+	}
 	return w.oldProbe == nil || w.oldProbe.connect(ctx) != nil && !w.oldProbe.socketsOpen()
 }
 

@@ -86,3 +86,15 @@ func (l Logs) LastCrash(pod *corev1.Pod, container string) []string {
 	newest := instances[len(instances)-1]
 	return l.lines(newest, container, l.restarts(newest, container)-1)
 }
+
+// Restarts returns how often a container was restarted in an instance that is not among those known, or -1 if none has
+// started.
+func (l Logs) Restarts(pod *corev1.Pod, container string, known []string) int {
+	most := -1
+	for _, instance := range l.Instances(pod) {
+		if !slices.Contains(known, instance) {
+			most = max(most, l.restarts(instance, container))
+		}
+	}
+	return most
+}

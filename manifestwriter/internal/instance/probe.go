@@ -16,7 +16,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/procfs"
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -149,23 +148,15 @@ func (p *Probe) connect(ctx context.Context) error {
 // socketsOpen reports whether a process that no longer listens on the port still owns a socket there. An API server
 // stops listening at once, but lives on for as long as it has watches, and a Job cannot see the host's processes.
 func (p *Probe) socketsOpen() bool {
-	proc, err := procfs.NewDefaultFS()
-	if err != nil {
-		return false
-	}
-	// A host may lack either family.
-	v4, _ := proc.NetTCP()  //nolint:staticcheck // netlink, its successor, needs a kernel module that a node may lack
-	v6, _ := proc.NetTCP6() //nolint:staticcheck // likewise
-	const listening = 10    // the kernel's TCP_LISTEN
 	// An address that still has a listener is another program's, such as a load balancer's on a virtual IP.
 	foreign := map[string]bool{}
-	for _, socket := range append(v4, v6...) {
+	for _, socket := range tcpSockets() {
 		if socket.Inode != 0 && slices.Contains(p.clientPorts, int32(socket.LocalPort)) {
 			return true
 		}
 		if socket.LocalPort == uint64(p.port) && socket.Inode != 0 {
 			address := socket.LocalAddr.String()
-			foreign[address] = foreign[address] || socket.St == listening
+			foreign[address] = foreign[address] || socket.St == tcpListen
 		}
 	}
 	return slices.Contains(slices.Collect(maps.Values(foreign)), false)

@@ -2,6 +2,7 @@ package instance
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -13,9 +14,12 @@ import (
 // ports, and the restored one waits or is rejected. Such a kubelet does start a pod with another name. That brings the
 // API back, and then the kubelet catches up.
 type StandIn struct {
+	// Shares is true for one that was started beforehand on the same port. It stays until the awaited pod is ready.
+	Shares  bool
 	Present func() bool
-	Start   func()
-	Remove  func()
+	// Start may be nil.
+	Start  func()
+	Remove func()
 }
 
 const (
@@ -25,6 +29,8 @@ const (
 	nudgeInterval = 15 * time.Second
 	// standInShutdown is how long a stand-in may go on listening once its manifest is gone.
 	standInShutdown = 5 * time.Second
+	// listenLimit is far longer than an API server takes to listen, which is among the first things that it does.
+	listenLimit = 30 * time.Second
 )
 
 // standInDelay is longer than a kubelet in good order takes to begin a pod once the old process has gone.
@@ -42,7 +48,7 @@ func (w *watch) standingIn(now time.Time) bool {
 
 // tendStandIn starts the stand-in once, and removes it when the kubelet begins the real pod. It reports whether to stamp.
 func (w *watch) tendStandIn(ctx context.Context, appeared bool) (stamp bool) {
-	if w.StandIn == nil || !w.logged || !w.stoodDown.IsZero() {
+	if w.StandIn == nil || w.StandIn.Start == nil || !w.logged || !w.stoodDown.IsZero() {
 		return false
 	}
 	now := w.Clock.Now()
@@ -57,12 +63,33 @@ func (w *watch) tendStandIn(ctx context.Context, appeared bool) (stamp bool) {
 		w.stoodIn = now
 	}
 	if appeared {
-		w.StandIn.Remove()
-		w.stoodDown = now
+		if !w.StandIn.Shares {
+			w.standDown()
+		}
 		return false
 	}
 	if stamp = now.Sub(w.nudged) > nudgeInterval && (w.probe == nil || w.probe.connect(ctx) == nil); stamp {
 		w.nudged = now
 	}
 	return stamp
+}
+
+func (w *watch) standDown() {
+	w.StandIn.Remove()
+	w.stoodDown, w.readySince = w.Clock.Now(), time.Time{}
+}
+
+// sharing reports whether the awaited pod is to be the second on its port.
+func (w *watch) sharing() bool { return w.StandIn != nil && w.StandIn.Shares && w.stoodDown.IsZero() }
+
+// checkBesideStandIn gives up on a stand-in that has died, or a good change would never count as ready.
+func (w *watch) checkBesideStandIn(ctx context.Context) error {
+	if w.probe.Sharers() > 1 || w.alone.IsZero() {
+		w.alone = w.Clock.Now()
+	}
+	if w.restarts == 0 && w.Clock.Since(w.alone) > listenLimit {
+		w.standDown()
+		return errors.New("it and its stand-in do not both listen")
+	}
+	return w.probe.CheckSecond(ctx)
 }

@@ -33,6 +33,8 @@ type Cluster struct {
 	Proxy v1alpha1.AgentStatus
 
 	allNodes []corev1.Node
+	// written are Config's settings without those that its rollout implies.
+	written v1alpha1.ControlPlane
 	// stored is the ConfigMap that Kubeadm was read from.
 	stored      *corev1.ConfigMap
 	unsupported error
@@ -54,7 +56,8 @@ func Read(ctx context.Context, pass *nodeconfiguration.Pass) (*Cluster, error) {
 		return nil, err
 	}
 	if c.Config != nil {
-		c.Config.Spec.Rollout.Default()
+		c.written = c.Config.Spec.ControlPlane
+		c.Config.Spec.Default()
 		c.Proxy = *c.Config.Status.Proxy.DeepCopy()
 	}
 	if c.adoption, err = get(ctx, pass.Client, pass.Namespace, AdoptionName, &corev1.ConfigMap{}); err != nil {

@@ -25,7 +25,7 @@ func (c *Cluster) RecordSpecs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = history.Record(ctx, c.Client, c.Namespace, c.Config, c.Config.Spec.ControlPlane, all)
+	err = history.Record(ctx, c.Client, c.Namespace, c.Config, c.written, all)
 	// A worker's history starts with the first setting of its own, or every worker would have one.
 	workers := slices.DeleteFunc(slices.Clone(c.Others), func(config *v1alpha1.NodeConfiguration) bool {
 		return config.Generation == 1 && config.Spec.Kubelet == v1alpha1.Kubelet{} && config.Spec.Proxy == v1alpha1.Proxy{}

@@ -23,6 +23,8 @@ type Pending struct {
 	Restarts  int
 	// Stops is true for a refusal that holds up every other change.
 	Stops bool
+	// CanSurge is true for an API server whose flags let a stand-in serve meanwhile.
+	CanSurge bool
 }
 
 // Pending returns what Assess has found.
@@ -44,6 +46,7 @@ func (n *Node) Pending() (all []Pending, err error) {
 			p.Refusal = n.outcomeFinding(a.Name, attempt).Message
 		case a.restarts():
 			p.Restarts = 1 + min(1, len(a.laggards.CannotRead))
+			p.CanSurge = a.Name == v1alpha1.ComponentAPIServer && kubeadm.CanSharePort(a.manifest.Pod, a.candidate.Pod) == nil
 		}
 		all = append(all, p)
 	}

@@ -1,0 +1,77 @@
+// Package probe plays a client of the API, and counts what it would notice.
+package probe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"syscall"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+)
+
+// Report is what one client has seen.
+type Report struct {
+	Reads, Failed int
+	// Refused are the failed reads whose connection was.
+	Refused int
+	// Away is the time from each first failure to the next success, summed up.
+	Away  time.Duration
+	First string
+}
+
+func (r Report) String() string {
+	return fmt.Sprintf("%d of %d reads failed, %d refused, away for %s %s", r.Failed, r.Reads, r.Refused, r.Away.Round(time.Second/10), r.First)
+}
+
+// Run reads an object five times a second until ctx ends, with that many tries, on a new connection each or on one that
+// is reused.
+func Run(ctx context.Context, config *rest.Config, tries int, reuse bool) (r Report, _ error) {
+	tlsConfig, err := rest.TLSConfigFor(config)
+	if err != nil {
+		return r, err
+	}
+	client := &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: !reuse, ForceAttemptHTTP2: reuse}}
+	defer client.CloseIdleConnections()
+	var since time.Time
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		start := time.Now()
+		err := read(ctx, client, config.Host)
+		for try := 1; try < tries && err != nil; try++ {
+			err = read(ctx, client, config.Host)
+		}
+		if !since.IsZero() {
+			r.Away, since = r.Away+start.Sub(since), time.Time{}
+		}
+		if r.Reads++; err == nil || ctx.Err() != nil {
+			return
+		}
+		if r.Failed, since = r.Failed+1, start; errors.Is(err, syscall.ECONNREFUSED) {
+			r.Refused++
+		}
+		if r.First == "" {
+			r.First = "(first at " + start.Format(time.TimeOnly) + ": " + err.Error() + ")"
+		}
+	}, 200*time.Millisecond)
+	return r, nil
+}
+
+func read(ctx context.Context, client *http.Client, host string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, host+"/api/v1/namespaces/default", nil)
+	if err != nil {
+		return err
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if _, err = io.Copy(io.Discard, response.Body); err == nil && response.StatusCode != http.StatusOK {
+		err = errors.New(response.Status)
+	}
+	return err
+}

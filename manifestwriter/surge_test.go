@@ -1,0 +1,117 @@
+package manifestwriter
+
+import (
+	"crypto/tls"
+	"fmt"
+	"net/http"
+	"os"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+var sharing = v1alpha1.Arg{Name: v1alpha1.PortSharingFlag, Value: "true"}
+
+// surgingNode also runs the stand-in, on the kernel's real shared port. A client asks at every tick.
+type surgingNode struct {
+	*node
+	standIn *playedKubelet
+	failed  []string
+}
+
+func newSurgingNode(t *testing.T) *surgingNode {
+	n := &surgingNode{node: newNode(t, v1alpha1.ComponentAPIServer, func(n *node, pod *corev1.Pod) {
+		n.shared = true
+		staticpod.SetFlag(&pod.Spec.Containers[0], sharing.Name, []string{sharing.Value})
+	})}
+	n.standIn = &playedKubelet{t: t, root: n.root, component: n.component, port: n.port, shared: true}
+	t.Cleanup(n.standIn.closeServer)
+	n.setMemory(4 << 20)
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+	n.beside = func() {
+		n.standIn.step(n.Now(), n.host.manifest(standInFile).pod)
+		response, err := client.Get(fmt.Sprintf("https://127.0.0.2:%d/readyz", n.port))
+		if err != nil {
+			n.failed = append(n.failed, err.Error())
+		} else if must(t, response.Body.Close()); response.StatusCode != http.StatusOK {
+			n.failed = append(n.failed, response.Status)
+		}
+	}
+	return n
+}
+
+func (n *surgingNode) setMemory(kib int) {
+	write(n.t, n.host.path("/proc/meminfo"), fmt.Sprintf("MemAvailable: %d kB\n", kib))
+}
+
+func (n *surgingNode) surging(f fate, args ...v1alpha1.Arg) plan.Request {
+	request := n.request("a", f, args...)
+	request.Wait.Surge, request.Wait.Timeout.Duration = true, 8*time.Second
+	return request
+}
+
+func (n *surgingNode) wantUnseen(change string) {
+	n.t.Helper()
+	n.Sleep(time.Second)
+	equal(n.t, "failed requests", nil, n.failed)
+	n.wantRunning(change)
+	entries, err := os.ReadDir(n.host.path(manifestsDir))
+	must(n.t, err)
+	equal(n.t, "manifests", 1, len(entries))
+}
+
+func TestNoClientSeesASurge(t *testing.T) {
+	for f, outcome := range map[fate]v1alpha1.Outcome{
+		healthy: v1alpha1.OutcomeApplied, crashes: v1alpha1.OutcomeRolledBack, neverReady: v1alpha1.OutcomeRolledBack, rejected: v1alpha1.OutcomeRolledBack,
+	} {
+		t.Run(string(f), func(t *testing.T) {
+			n := newSurgingNode(t)
+			n.apply(n.surging(f, sharing), outcome)
+			n.wantUnseen(map[fate]string{healthy: "a"}[f])
+			equal(t, "stand-ins", []fate{healthy}, n.standIn.started)
+		})
+	}
+}
+
+// Every fourth step is tried, since each poll reads the kernel's whole table of sockets.
+func TestNoClientSeesASurgeWhoseWriterIsKilled(t *testing.T) {
+	for f, outcome := range map[fate]v1alpha1.Outcome{healthy: v1alpha1.OutcomeApplied, crashes: v1alpha1.OutcomeRolledBack} {
+		for step, killed := 1, true; killed; step += 4 {
+			n := newSurgingNode(t)
+			request := n.surging(f, sharing)
+			request.Wait.Timeout = testWait.Timeout // a second stand-in has to wait for the first to end
+			n.killAt(step)
+			killed = n.applyUntilKilled(request)
+			n.apply(request, outcome)
+			n.wantUnseen(map[fate]string{healthy: "a"}[f])
+		}
+	}
+}
+
+func TestASurgeFallsBackAndSaysWhy(t *testing.T) {
+	for why, prepare := range map[string]func(*surgingNode) plan.Request{
+		"needs 2048 MiB of memory, and the node has 100": func(n *surgingNode) plan.Request {
+			n.setMemory(100 << 10)
+			return n.surging(healthy, sharing)
+		},
+		"its stand-in did not become ready": func(n *surgingNode) plan.Request {
+			n.standIn.forced = neverReady
+			return n.surging(healthy, sharing)
+		},
+		"takes --permit-port-sharing": func(n *surgingNode) plan.Request { return n.surging(healthy) },
+		"--bind-address": func(n *surgingNode) plan.Request {
+			return n.surging(healthy, sharing, v1alpha1.Arg{Name: "bind-address", Value: "127.0.0.1"})
+		},
+	} {
+		t.Run(why, func(t *testing.T) {
+			n := newSurgingNode(t)
+			n.apply(prepare(n), v1alpha1.OutcomeApplied, "with no Surge", why)
+			n.wantRunning("a")
+		})
+	}
+}

@@ -1,0 +1,46 @@
+package clusterconfiguration
+
+import (
+	"context"
+	"fmt"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	discovery "k8s.io/client-go/applyconfigurations/discovery/v1"
+	meta "k8s.io/client-go/applyconfigurations/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+const standInSlice = "kubeadm-operator-stand-in"
+
+// HoldEndpoint keeps the only control-plane node in the Service kubernetes while a stand-in serves there. The API
+// server that ends takes the address out of its own EndpointSlice, and kube-proxy would refuse every pod's connection.
+func (c *Cluster) HoldEndpoint(ctx context.Context) error {
+	held, err := get(ctx, c.Client, metav1.NamespaceDefault, standInSlice, &discoveryv1.EndpointSlice{})
+	if err != nil {
+		return err
+	}
+	writing := len(c.Nodes) == 1 && c.Nodes[0].Writing() != nil
+	switch {
+	case held != nil && !writing:
+		return client.IgnoreNotFound(c.Client.Delete(ctx, held))
+	case held != nil || !writing || c.Config == nil || c.Config.Spec.Rollout.APIServerStrategy != v1alpha1.StrategySurge || !c.Nodes[0].Writing().Component.CarriesAPI():
+		return nil
+	}
+	own, err := get(ctx, c.Client, metav1.NamespaceDefault, "kubernetes", &discoveryv1.EndpointSlice{})
+	if own == nil || len(own.Endpoints) != 1 || len(own.Ports) == 0 {
+		return err
+	}
+	slice := discovery.EndpointSlice(standInSlice, metav1.NamespaceDefault).
+		WithLabels(map[string]string{discoveryv1.LabelServiceName: own.Name, discoveryv1.LabelManagedBy: v1alpha1.GroupVersion.Group}).
+		WithOwnerReferences(meta.OwnerReference().WithAPIVersion("v1").WithKind("Node").WithName(c.Nodes[0].Object.Name).WithUID(c.Nodes[0].Object.UID)).
+		WithAddressType(own.AddressType).
+		WithEndpoints(discovery.Endpoint().WithAddresses(own.Endpoints[0].Addresses...).WithConditions(discovery.EndpointConditions().WithReady(true))).
+		WithPorts(&discovery.EndpointPortApplyConfiguration{Name: own.Ports[0].Name, Port: own.Ports[0].Port, Protocol: own.Ports[0].Protocol})
+	if err := c.Client.Apply(ctx, slice, client.FieldOwner(v1alpha1.GroupVersion.Group)); err != nil {
+		return fmt.Errorf("create EndpointSlice %s: %w", standInSlice, err)
+	}
+	return nil
+}

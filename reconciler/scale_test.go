@@ -1,0 +1,152 @@
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+// meter stands between a manager and the API server, and counts its requests but for its lease and its watches.
+type meter struct {
+	*httptest.Server
+	mutex    sync.Mutex
+	requests []string
+}
+
+func newMeter(t testing.TB) *meter {
+	target, err := url.Parse(operatorConfig.Host)
+	must(t, err)
+	m, forward := &meter{}, httputil.NewSingleHostReverseProxy(target)
+	forward.FlushInterval, forward.ErrorHandler = -1, func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
+	forward.Transport, err = rest.TransportFor(operatorConfig)
+	must(t, err)
+	m.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasSuffix(r.URL.Path, "/leases/"+name) && r.URL.Query().Get("watch") == "" {
+			m.mutex.Lock()
+			m.requests = append(m.requests, r.Method+" "+r.URL.Path)
+			m.mutex.Unlock()
+		}
+		forward.ServeHTTP(w, r)
+	}))
+	t.Cleanup(m.Close)
+	return m
+}
+
+func (m *meter) take() (requests []string) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	requests, m.requests = m.requests, nil
+	return requests
+}
+
+// addWorkers gives each ten pods, of which two are in kube-system.
+func (w *world) addWorkers(from, to int) {
+	var group errgroup.Group
+	group.SetLimit(16)
+	for i := from; i < to; i++ {
+		group.Go(func() error {
+			node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("worker-", i)}}
+			node.Status.NodeInfo.KubeletVersion, node.Status.Conditions = w.version, []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+			err := admin.Create(w.ctx, node)
+			for j := 0; j < 10 && err == nil; j++ {
+				pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: fmt.Sprint(node.Name, "-", j)}}
+				if pod.Spec = (corev1.PodSpec{NodeName: node.Name, Containers: []corev1.Container{{Name: "app", Image: "localhost/app"}}}); j < 2 {
+					pod.Namespace = metav1.NamespaceSystem
+				}
+				err = admin.Create(w.ctx, pod)
+			}
+			return err
+		})
+	}
+	must(w.t, group.Wait())
+}
+
+func (w *world) beat(node string) {
+	status := fmt.Sprintf(`{"status": {"conditions": [{"type": "Ready", "lastHeartbeatTime": %q}]}}`, time.Now().Add(time.Duration(rand.IntN(1e6))*time.Second).UTC().Format(time.RFC3339))
+	must(w.t, admin.Status().Patch(w.ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}}, client.RawPatch(types.StrategicMergePatchType, []byte(status))))
+}
+
+// BenchmarkManyNodes runs the manager's own program for its memory, and for what it asks while all has converged. The
+// calls of a change are counted with the loop turned by hand, since the number of passes otherwise depends on timing.
+func BenchmarkManyNodes(b *testing.B) {
+	dir := b.TempDir()
+	if out, err := exec.CommandContext(b.Context(), "go", "build", "-o", dir, "../cmd/kubeadm-operator").CombinedOutput(); err != nil {
+		b.Fatalf("%v: %s", err, out)
+	}
+	server := &envtest.Environment{}
+	b.Cleanup(func() { must(b, errors.Join(server.Stop(), use(shared))) })
+	must(b, start(server))
+	w := adoptedWorld(b, 3)
+	must(b, admin.Create(w.ctx, managerPod()))
+	m, have := newMeter(b), 0
+	config := filepath.Join(dir, "config")
+	must(b, os.WriteFile(config, []byte("{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: '"+m.URL+"'}}]}"), 0o600))
+	for _, size := range []int{500, 5000} {
+		w.addWorkers(have, size)
+		have = size
+		report := func(value int, unit string) { b.ReportMetric(float64(value), fmt.Sprint(unit, "@", size)) }
+
+		direct := operator
+		metered, err := client.NewWithWatch(&rest.Config{Host: m.URL, QPS: -1}, client.Options{Scheme: admin.Scheme(), Mapper: admin.RESTMapper()})
+		must(b, err)
+		w.setFlags(scheduler, fmt.Sprint("--v=", size-1)) // so that both sizes change a flag that is there
+		operator = metered
+		w.setFlags(scheduler, fmt.Sprint("--v=", size))
+		operator = direct
+		w.requireReady(v1alpha1.ReasonConverged)
+		report(len(m.take()), "calls-a-change")
+
+		ctx, stop := context.WithCancel(b.Context())
+		manager := exec.CommandContext(ctx, filepath.Join(dir, "kubeadm-operator"), "manager")
+		manager.Env = []string{"KUBECONFIG=" + config, "POD_NAMESPACE=" + namespace, "POD_NAME=manager"}
+		must(b, manager.Start())
+		must(b, wait.PollUntilContextTimeout(ctx, time.Second, patience, false, func(context.Context) (bool, error) {
+			return slices.Contains(m.take(), "GET /api/v1/nodes"), nil
+		}))
+		must(b, wait.PollUntilContextTimeout(ctx, 5*time.Second, patience, false, func(context.Context) (bool, error) { return len(m.take()) == 0, nil }))
+		for i := range size {
+			w.beat(fmt.Sprint("worker-", i))
+			w.beat(w.nodes[i%len(w.nodes)].name)
+		}
+		report(len(m.take()), "calls-for-heartbeats")
+
+		// This wakes it, and changes nothing.
+		w.kubectl(fmt.Sprint("annotate --overwrite clusterconfiguration cluster size=", size))
+		time.Sleep(5 * time.Second)
+		requests := m.take()
+		report(len(requests), "calls-a-quiet-pass")
+		report(len(slices.DeleteFunc(requests, func(request string) bool { return strings.HasPrefix(request, http.MethodGet) })), "writes-a-quiet-pass")
+		process, err := procfs.NewProc(manager.Process.Pid)
+		must(b, err)
+		status, err := process.NewStatus()
+		must(b, err)
+		report(int(status.VmHWM>>20), "peak-MiB")
+		stop()
+		_ = manager.Wait() // it was killed
+	}
+}
