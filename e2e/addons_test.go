@@ -63,6 +63,7 @@ func (c *cluster) applyAddonOnce(t *testing.T) {
 		return c.kubectl(t, "get", "deployment/greeter", "configmap/greeter", "service/greeter", "--namespace=greeter", "--output=yaml", "--show-managed-fields")
 	}
 	c.cli(t, "uninstall --purge", 0)
+	c.kubectl(t, "wait", "--for=delete", "namespace/"+namespace, "--timeout=5m")
 	c.kubectl(t, "create", "namespace", "greeter")
 	c.cli(t, "addon apply -f "+file, 0, "created Deployment greeter/greeter", "greeter 1.0.0 is applied and healthy")
 	before := c.greeter(t) + objects()

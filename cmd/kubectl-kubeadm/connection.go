@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -91,6 +92,8 @@ func (k *connection) explain(err error) error {
 		return errNoOperator
 	case apierrors.IsUnauthorized(err):
 		return fmt.Errorf("the API server does not accept your credentials, so log in again or renew them: %w", err)
+	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		return fmt.Errorf("a namespace is still being deleted, so try again when it has gone: %w", err)
 	case apierrors.IsForbidden(err):
 		return fmt.Errorf("you lack the rights for this, which are an administrator's; choose another --context or --user: %w", err)
 	case away(err) && k.config != nil:

@@ -30,8 +30,8 @@ const (
 	CAFile     = accountDir + "/ca.crt"
 )
 
-// Image returns the DaemonSet's image at a kubelet's version.
-func Image(daemonSet, kubelet string) string {
+// imageAt returns the DaemonSet's image at a kubelet's version.
+func imageAt(daemonSet, kubelet string) string {
 	if kubeadm.Number(kubeadm.ImageVersion(daemonSet)).EqualTo(kubeadm.Number(kubelet)) {
 		return daemonSet // with any digest, or a vendor's suffix
 	}
@@ -70,7 +70,7 @@ func StaticPod(template *corev1.PodTemplateSpec, kubelet string, configuration [
 	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: path.Base(accountDir), VolumeSource: folder(accountDir)})
 	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: path.Base(accountDir), MountPath: "/var/run/secrets/kubernetes.io/serviceaccount", ReadOnly: true})
 	// The Job that tries the config has pulled it, with secrets that a static pod cannot have.
-	c.Image, c.ImagePullPolicy = Image(c.Image, kubelet), corev1.PullIfNotPresent
+	c.Image, c.ImagePullPolicy = imageAt(c.Image, kubelet), corev1.PullIfNotPresent
 	if c.ReadinessProbe, err = probe(configuration); err != nil {
 		return nil, err
 	}

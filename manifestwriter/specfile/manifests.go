@@ -2,7 +2,6 @@ package specfile
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -100,7 +99,7 @@ func ParseAddons(name string, data []byte) (*AddonFile, error) {
 		return nil
 	})
 	if err == nil && len(f.Addons) == 0 {
-		err = errors.New("it holds no Addon of " + v1alpha1.GroupVersion.String())
+		err = fmt.Errorf("it holds no %s Addon; its other kinds are %q", v1alpha1.GroupVersion, f.Others)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", name, err)
