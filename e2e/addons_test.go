@@ -24,7 +24,7 @@ import (
 func TestAddonsAndProxy(t *testing.T) {
 	c := upgradable(t, lab.Options{Version: older, Workers: 1})
 	c.step(t, "the operator takes over what was applied once", c.applyAddonOnce)
-	c.step(t, "an add-on heals, stays within its rights, moves and prunes", c.moveAddon)
+	c.step(t, "an add-on heals and moves within its rights", c.moveAddon)
 	c.step(t, "the DNS cache's Corefile serves in both modes", c.serveLocalDNS)
 	c.step(t, "kube-proxy moves to static pods and back, unseen", c.moveProxy)
 	c.step(t, "in an upgrade each kube-proxy follows its kubelet", c.upgradeStaticProxy)
@@ -153,10 +153,10 @@ func (c *cluster) serveLocalDNS(t *testing.T) {
 		each := func(ip, iptables string) {
 			for _, one := range addresses {
 				c.run(t, worker, "ip", "address", ip, one, "dev", "lo", "scope", "host")
-				c.run(t, worker, "iptables", "--table=nat", iptables, "OUTPUT", "--destination="+one, "--jump=ACCEPT")
+				c.run(t, worker, "iptables", "-t", "nat", iptables, "OUTPUT", "-d", one, "-p", "udp", "-j", "ACCEPT")
 			}
 		}
-		each("add", "--insert")
+		each("add", "-I")
 		c.run(t, worker, "systemd-run", "--unit=cache", "--collect", "/opt/coredns", "-conf", "/opt/Corefile")
 		for _, server := range addresses {
 			eventually(t, "a Service is found through "+server, func() error {
@@ -169,7 +169,7 @@ func (c *cluster) serveLocalDNS(t *testing.T) {
 		}
 		requireWords(t, c.run(t, worker, "curl", "--silent", "http://"+local+":8080/health", "http://"+local+":9253/metrics"), "OK", `coredns_cache_hits_total{server="dns://`+addresses[len(addresses)-1])
 		c.run(t, worker, "systemctl", "stop", "cache")
-		each("delete", "--delete")
+		each("delete", "-D")
 	}
 	file := filepath.Join(t.TempDir(), "objects.yaml")
 	must(t, os.WriteFile(file, []byte(c.cli(t, "addon render "+a.Name, 0)), 0o600))

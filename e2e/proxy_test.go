@@ -41,7 +41,7 @@ func (c *cluster) awaitProxies(t *testing.T, owner string) {
 
 func (c *cluster) requireProxyConfig(t *testing.T, node, words string) {
 	t.Helper()
-	requireWords(t, c.run(t, node, "curl", "--silent", "--retry=10", "--retry-connrefused", "http://127.0.0.1:10249/configz"), words)
+	requireWords(t, c.run(t, node, "curl", "--silent", "--retry", "10", "--retry-connrefused", "http://127.0.0.1:10249/configz"), words)
 }
 
 func (c *cluster) moveProxy(t *testing.T) {
