@@ -1,6 +1,7 @@
 package manifestwriter
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -109,7 +110,7 @@ func (f *manifestFile) stamped(undone bool) (*manifestFile, error) {
 
 func (f *manifestFile) withNonce(nonce string) (*manifestFile, error) {
 	if f.pod == nil {
-		return nil, f.problem
+		return nil, cmp.Or(f.problem, fs.ErrNotExist)
 	}
 	pod := f.pod.DeepCopy()
 	staticpod.SetAnnotation(pod, staticpod.NonceAnnotation, nonce)

@@ -154,6 +154,10 @@ func TestKubeProxyBecomesStaticAndGoesBack(t *testing.T) {
 	w.requireProxies("- - -")
 	w.requireReady(v1alpha1.ReasonConverged)
 	requireEqual(t, "what is left", v1alpha1.ProxyStatus{}, w.nodeConfig("w-1").Status.Proxy)
+
+	// The nodes now have its files and revisions, and no manifest.
+	w.set("proxy: {mode: StaticPod}")
+	w.requireProxies("1 1 1")
 }
 
 func TestKubeProxysTokenIsRenewedWithNoRestartAndNoApproval(t *testing.T) {
