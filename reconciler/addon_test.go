@@ -108,7 +108,9 @@ func (w *addonWorld) runWeb() *appsv1.Deployment {
 	d.Status = appsv1.DeploymentStatus{ObservedGeneration: d.Generation, Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: 1, AvailableReplicas: 1, Conditions: []appsv1.DeploymentCondition{
 		{Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue}, {Type: appsv1.DeploymentProgressing, Status: corev1.ConditionTrue, Reason: "NewReplicaSetAvailable"},
 	}}
-	must(w.t, admin.Status().Update(w.ctx, d))
+	if err := admin.Status().Update(w.ctx, d); !apierrors.IsConflict(err) { // the plugin may be applying it
+		must(w.t, err)
+	}
 	return d
 }
 

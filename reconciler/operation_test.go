@@ -232,6 +232,7 @@ func TestAManagerKilledAtAnyWriteRepeatsNoCommand(t *testing.T) {
 			w.operate("o", workflow("name: a, template: {commands: [{drain: {}}, "+restart+", "+restart+", {uncordon: {}}]}",
 				"name: b, strategy: Parallel, template: {commands: [{restartComponent: {component: etcd}}]}"))
 			w.requirePhase("o", succeeded)
+			slices.Sort(w.writes[min(4, len(w.writes)):]) // a Parallel group promises no order
 			w.requireWrites("cp-1/kube-scheduler", "cp-1/kube-scheduler", "cp-2/kube-scheduler", "cp-2/kube-scheduler", "cp-1/etcd", "cp-2/etcd")
 			w.requireReady(v1alpha1.ReasonConverged)
 		})

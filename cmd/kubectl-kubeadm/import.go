@@ -103,6 +103,7 @@ func (o *state) forGit() []runtime.Object {
 	dropDefault(&r.Timeout, defaults.Timeout)
 	dropDefault(&r.MinReadySeconds, defaults.MinReadySeconds)
 	dropDefault(&r.BalancerTimeout, defaults.BalancerTimeout)
+	dropDefault(&r.APIServerStrategy, defaults.APIServerStrategy)
 	dropDefault(&spec.UpdateKubeadmConfig, new(true))
 	objects := []runtime.Object{&v1alpha1.ClusterConfiguration{TypeMeta: typeOf("ClusterConfiguration"), ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.ClusterName}, Spec: spec}}
 	for _, node := range o.Nodes {

@@ -51,7 +51,7 @@ func (c *Cluster) Adopt(ctx context.Context) (bool, error) {
 		if err := c.Client.Create(ctx, object); err != nil {
 			return false, fmt.Errorf("create the ClusterConfiguration: %w", err)
 		}
-		c.Config = object
+		c.Config, c.written = object, object.Spec.ControlPlane
 		condition.Announce(c.Events, object, condition.Finding{
 			Reason: v1alpha1.ReasonAdopted, Message: fmt.Sprintf("adopted from kubeadm-config and the manifests of %d control-plane nodes", len(known)),
 		})
