@@ -275,8 +275,8 @@ func TestAChildThatIsTouchedMakesItInvalid(t *testing.T) {
 		w.remove(newOperation(t, "o", ""))
 		w.remove(&v1alpha1.RuntimeTask{ObjectMeta: metav1.ObjectMeta{Name: "owned"}})
 	}
-	stray := task()
-	stray.ObjectMeta = metav1.ObjectMeta{Name: "stray"}
+	stray := &v1alpha1.RuntimeTask{ObjectMeta: metav1.ObjectMeta{Name: "stray"}}
+	stray.Spec.NodeName, stray.Spec.Commands = "cp-1", []v1alpha1.Command{{RestartComponent: &v1alpha1.RestartComponentCommand{Component: etcd}}}
 	must(t, admin.Create(w.ctx, stray))
 	w.settle()
 	requireEqual(t, "the stray is invalid", true, slices.Contains(w.tasksIn(invalid), "stray"))

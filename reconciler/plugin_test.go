@@ -14,6 +14,7 @@ import (
 	"sync"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -97,8 +98,8 @@ func (c *command) until(words string, step func()) *command {
 func (c *command) want(code int, words ...string) string {
 	c.t.Helper()
 	c.until("", func() {})
-	printed := c.read("stdout") + c.read("stderr")
-	if got := c.cmd.ProcessState.ExitCode(); got != code || strings.Contains(printed, "\x1b[") {
+	printed := c.read("stdout") + c.read("stderr") // an archive is no text, and may have any bytes
+	if got := c.cmd.ProcessState.ExitCode(); got != code || utf8.ValidString(printed) && strings.Contains(printed, "\x1b[") {
 		c.t.Fatalf("%s: exit code %d, want %d and no colour:\n%s", c.cmd.Args[1:], got, code, printed)
 	}
 	requireWords(c.t, printed, words...)
