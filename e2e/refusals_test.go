@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -164,7 +165,10 @@ func (c *cluster) keepSecrets(t *testing.T) {
 	revert()
 
 	all := shown()
-	requireWords(t, all, "--rehearse", "--plan", "stdout F kube-scheduler: Refused", "stdout F kube-scheduler: Applied")
+	requireWords(t, all, "--rehearse", "--plan", "stdout F kube-scheduler: Refused")
+	if !regexp.MustCompile(`stdout F write-kube-scheduler-\w+: Applied`).MatchString(all) {
+		t.Error("no writer's log was gathered")
+	}
 	if at := strings.Index(all, marker); at >= 0 {
 		t.Errorf("the marker shows: %s", all[max(0, at-300):min(len(all), at+100)])
 	}
