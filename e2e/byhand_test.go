@@ -3,12 +3,17 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
 // What follows is the documented way with no human delay, for the benchmarks to measure against.
@@ -46,10 +51,21 @@ func (c *cluster) upgradeByHand(t testing.TB) {
 	}
 }
 
-// calm waits until what an API server's restart has knocked over is back, so that no run pays for the one before.
+// calm waits until the mirror pods have caught up, which Ready does not wait for, and until what an API server's restart
+// has knocked over is back.
 func (c *cluster) calm(t testing.TB) {
-	eventually(t, "the control plane is Ready", func() error {
-		_, err := c.Kubectl(t.Context(), "wait", "pods", "--namespace=kube-system", "--selector=tier=control-plane", "--for=condition=Ready", "--timeout=10s")
-		return err
-	})
+	t.Helper()
+	for _, node := range c.ControlPlanes {
+		for _, component := range v1alpha1.Components() {
+			eventually(t, fmt.Sprintf("the mirror pod of %s on %s is Ready", component, node), func() error {
+				mirror, err := c.readyMirror(t, node, component)
+				file := &corev1.Pod{}
+				must(t, yaml.Unmarshal([]byte(c.run(t, node, "cat", manifestPath(component))), file))
+				if err == nil && mirror.Annotations[staticpod.NonceAnnotation] != file.Annotations[staticpod.NonceAnnotation] {
+					err = errors.New("it is that of an earlier manifest")
+				}
+				return err
+			})
+		}
+	}
 }

@@ -74,15 +74,24 @@ func (c *cluster) runsWith(t testing.TB, node string, component v1alpha1.Compone
 func (c *cluster) waitRunning(t testing.TB, node string, component v1alpha1.Component, flag string) {
 	t.Helper()
 	eventually(t, fmt.Sprintf("%s on %s runs with %s", component, node, flag), func() error {
-		mirror := &corev1.Pod{}
-		if err := c.client.Get(t.Context(), client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: string(component) + "-" + node}, mirror); err != nil {
-			return err
+		mirror, err := c.readyMirror(t, node, component)
+		if err == nil && !slices.Contains(mirror.Spec.Containers[0].Command, flag) {
+			err = fmt.Errorf("mirror pod %s is behind", mirror.Name)
 		}
-		if statuses := mirror.Status.ContainerStatuses; !slices.Contains(mirror.Spec.Containers[0].Command, flag) || len(statuses) == 0 || !statuses[0].Ready {
-			return fmt.Errorf("mirror pod %s is behind", mirror.Name)
+		if err != nil {
+			return err
 		}
 		return c.runsWith(t, node, component, flag)
 	})
+}
+
+func (c *cluster) readyMirror(t testing.TB, node string, component v1alpha1.Component) (*corev1.Pod, error) {
+	mirror := &corev1.Pod{}
+	err := c.client.Get(t.Context(), client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: string(component) + "-" + node}, mirror)
+	if statuses := mirror.Status.ContainerStatuses; err == nil && (len(statuses) == 0 || !statuses[0].Ready) {
+		err = fmt.Errorf("mirror pod %s is not Ready", mirror.Name)
+	}
+	return mirror, err
 }
 
 type componentState struct {

@@ -74,16 +74,21 @@ func (c *cluster) requireVersion(t *testing.T, version string) {
 
 func TestUpgrade(t *testing.T) {
 	var ours kept
-	if !t.Run("three control-plane nodes and a worker", func(t *testing.T) {
+	t.Run("three control-plane nodes and a worker", func(t *testing.T) {
 		c := upgradable(t, lab.Options{Version: older, ControlPlanes: 3, Workers: 1})
 		c.stage(t, newer)
-		c.step(t, "it is upgraded with one edit, unseen, and keeps its settings", c.upgradeWholeCluster)
+		c.step(t, "it is given settings", c.customize)
+		calls, reads := c.watchService(t, 3), c.watchAPI(t, 3)
+		c.step(t, "it is upgraded with one edit, and keeps them", c.upgradeWholeCluster)
+		reads()
+		calls()
 		ours = c.kept(t)
 		c.step(t, "kubeadm works afterwards", func(t *testing.T) {
 			requireWords(t, c.run(t, c.ControlPlanes[1], "kubeadm", "upgrade", "plan", "v"+newer, kubeadmLeniency), "Cluster version: "+newer)
 			c.rejoin(t, c.Workers[0])
 		})
-	}) || testing.Short() {
+	})
+	if ours.pods == nil {
 		t.SkipNow()
 	}
 	// kubeadm writes each node's manifests alone, so one node is twin enough.
@@ -92,6 +97,7 @@ func TestUpgrade(t *testing.T) {
 		c.stage(t, newer)
 		c.addSettings(t)
 		c.cli(t, "uninstall", 0)
+		c.calm(t)
 		requireWords(t, c.run(t, c.ControlPlanes[0], "kubeadm", "upgrade", "apply", "v"+newer, "--yes", kubeadmLeniency), "SUCCESS")
 		ours.requireLike(t, c.kept(t))
 	})
@@ -107,15 +113,15 @@ func (c *cluster) addSettings(t *testing.T) {
 	})
 }
 
-func (c *cluster) upgradeWholeCluster(t *testing.T) {
-	second := c.ControlPlanes[1]
-	c.editNode(t, second, func(spec *v1alpha1.NodeConfigurationSpec) { spec.ControllerManager.ExtraArgs = args("--v=3") })
+func (c *cluster) customize(t *testing.T) {
+	c.editNode(t, c.ControlPlanes[1], func(spec *v1alpha1.NodeConfigurationSpec) { spec.ControllerManager.ExtraArgs = args("--v=3") })
 	c.addSettings(t)
 	c.swapKubelets(t)
 	c.kubectl(t, "set", "resources", "deployment/coredns", "--namespace=kube-system", "--limits=memory=300Mi")
 	c.kubectl(t, "rollout", "status", "deployment/coredns", "--namespace=kube-system", "--timeout=5m")
-	calls, reads := c.watchService(t, 3), c.watchAPI(t, 3)
+}
 
+func (c *cluster) upgradeWholeCluster(t *testing.T) {
 	c.cli(t, "upgrade plan v"+newer, 0, "etcd:3.6.5-0", "restarts on "+strings.Join(c.ControlPlanes, ", "))
 	before := c.snapshot(t)
 	c.set(t, "", "kubernetesVersion: v"+newer)
@@ -125,15 +131,13 @@ func (c *cluster) upgradeWholeCluster(t *testing.T) {
 	c.requireUnchanged(t, before)
 	c.cli(t, "upgrade apply v"+newer+" --timeout=45m", 0, "every command has succeeded")
 	c.waitReady(t)
-	reads()
-	calls()
 
 	c.requireVersion(t, newer)
 	for _, node := range c.ControlPlanes {
 		must(t, c.runsWith(t, node, scheduler, "--v=2"))
 		c.requireAudited(t, node)
 	}
-	must(t, c.runsWith(t, second, controllerManager, "--v=3"))
+	must(t, c.runsWith(t, c.ControlPlanes[1], controllerManager, "--v=3"))
 	requireWords(t, c.kubectl(t, "get", "deployment/coredns", "--namespace=kube-system", "--output=jsonpath={.spec.template.spec.containers[0]}"), "300Mi", "coredns:v1.12.1")
 }
 
@@ -257,6 +261,7 @@ func (c *cluster) watchService(t *testing.T, tries int) (require func()) {
 	t.Cleanup(func() { _, _ = c.Exec(context.WithoutCancel(t.Context()), worker, nil, "systemctl", "stop", "caller") })
 	return func() {
 		t.Helper()
+		c.run(t, worker, "systemctl", "stop", "caller")
 		calls := c.run(t, worker, "cat", "/opt/calls")
 		t.Logf("%d of %d calls failed", strings.Count(calls, "failed"), strings.Count(calls, "\n"))
 		if strings.Contains(calls, "failed") || calls == "" {

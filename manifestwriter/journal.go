@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -63,7 +64,10 @@ type transaction struct {
 	// OneWay is that of the request, for as long as no rollback has begun.
 	OneWay string `json:"oneWay,omitempty"`
 
-	guard *corev1.Pod
+	guard  *corev1.Pod
+	bridge *instance.Bridge
+	// instance is the hash of the one that was verified.
+	instance string
 	// unanswered is true while this writer, which began the change, has not seen the new instance listen.
 	unanswered bool
 }
@@ -128,7 +132,7 @@ func (j *journal) record(id string, outcome v1alpha1.Outcome, message string) pl
 	result := plan.Result{Version: plan.Version, ID: id, Outcome: outcome, Message: plan.Shorten(message, 3000)}
 	if j.Open != nil && j.Open.ID == id {
 		if outcome == v1alpha1.OutcomeApplied {
-			result.Previous = j.Open.Previous
+			result.Previous, result.Instance = j.Open.Previous, j.Open.instance
 		}
 		j.Open = nil
 	}

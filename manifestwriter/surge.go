@@ -66,7 +66,7 @@ func (h *Host) startSharing(ctx context.Context, t *transaction, current, next *
 	}
 	h.say("%s: starting a stand-in on its port", t.Component)
 	h.poll(ctx, min(t.Wait.Timeout.Duration, 2*time.Minute), func() bool {
-		restarts := h.logs().Restarts(pod, c.Name, known)
+		_, restarts, _ := h.logs().Newest(pod, c.Name, known)
 		switch {
 		case restarts < 0: // one that is ending may still answer
 			err = errors.New("the kubelet did not start it")

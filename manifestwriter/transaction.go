@@ -22,6 +22,8 @@ func (h *Host) replace(ctx context.Context, j *journal, t *transaction, current,
 	if probe := h.apiServerProbe(t); probe != nil && verifies(t.Wait) {
 		t.ServedAPI = probe.Check(ctx) == nil
 	}
+	t.bridge = h.bridge(ctx, t, current.pod)
+	defer t.bridge.Close()
 	if h.surge(ctx, t, current, next); ctx.Err() != nil {
 		return plan.Result{}, ctx.Err()
 	}
@@ -161,7 +163,7 @@ func (h *Host) await(ctx context.Context, t *transaction, old *corev1.Pod, stage
 	}
 	replacement := instance.Replacement{
 		Component: t.Component, Old: old, New: current.pod, NodeIP: t.NodeIP, Secrets: h.filesOf(t).Secrets(),
-		Logs: h.logs(), Known: t.Known, Wait: t.Wait, Patient: stage == undone, Clock: h.clock,
+		Logs: h.logs(), Known: t.Known, Wait: t.Wait, Patient: stage == undone, Bridge: t.bridge, Clock: h.clock,
 		Tick: func(stamp bool) error {
 			current, err := h.inPlace(t, stage)
 			if err == nil && stamp {
@@ -183,21 +185,8 @@ func (h *Host) await(ctx context.Context, t *transaction, old *corev1.Pod, stage
 		}
 		replacement.StandIn = standIn
 	}
-	return replacement.Await(ctx)
-}
-
-// apiServerProbe is nil unless t changes an etcd that has an API server beside it.
-func (h *Host) apiServerProbe(t *transaction) *instance.Probe {
-	if t.Component != v1alpha1.ComponentEtcd {
-		return nil
-	}
-	files, _ := h.scan() // with none there is nothing to probe
-	f := files[v1alpha1.ComponentAPIServer]
-	if f == nil || f.pod == nil {
-		return nil
-	}
-	probe, _ := instance.NewProbe(f.pod, v1alpha1.ComponentAPIServer, t.NodeIP)
-	return probe
+	t.instance, err = replacement.Await(ctx)
+	return err
 }
 
 // stamp only hurries the kubelet, so its failure is none of the transaction's.

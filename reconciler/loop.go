@@ -134,7 +134,8 @@ func (r reading) again(decision rollout.Decision, reports []condition.Report) ti
 		return afterStep
 	case r.Jobs.Busy() || r.agents.Busy() || r.operations.Running() != "" || len(decision.Watched) > 0 || r.Sum(reports).Has(v1alpha1.ReasonProbation):
 		return whileBusy
-	case r.operations.Queued(), r.Idle() == nil && slices.ContainsFunc(reports, func(r condition.Report) bool { return !r.Ready() }):
+	case r.operations.Queued(), slices.ContainsFunc(r.Nodes, (*nodeconfiguration.Node).AheadOfMirrors),
+		r.Idle() == nil && slices.ContainsFunc(reports, func(r condition.Report) bool { return !r.Ready() }):
 		return whileWaiting
 	case r.agents.Manages():
 		return withWorkers
@@ -208,7 +209,7 @@ func (l *loop) unbalanced(ctx context.Context, cluster *clusterconfiguration.Clu
 
 func lastWrite(cluster *clusterconfiguration.Cluster) (last time.Time) {
 	for _, n := range cluster.Nodes {
-		if ended, _ := n.LastWrite(func(v1alpha1.Component) bool { return true }); ended.After(last) {
+		if ended, _ := n.LastWrite(rollout.Disturbs); ended.After(last) {
 			last = ended
 		}
 	}

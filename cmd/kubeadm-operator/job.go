@@ -79,7 +79,21 @@ func (o *nodeOptions) carryOut(cmd *cobra.Command, planFile string) ([]byte, err
 		return nil, err
 	}
 	cli.Say(cmd, "%s: %s: %s", request.ID, result.Outcome, result.Message)
+	if request.Afterwards != nil && result.Instance != "" {
+		if result.Seen, err = inspectAfterwards(cmd.Context(), o.host(cmd), *request); err != nil {
+			cli.Say(cmd, "the node was not inspected afterwards: %v", err)
+		}
+	}
 	return result.Encode()
+}
+
+func inspectAfterwards(ctx context.Context, host *manifestwriter.Host, request plan.Request) (*plan.Seen, error) {
+	found, err := host.Inspect(ctx)
+	if err = errors.Join(err, ctx.Err()); err != nil { // a probe that was cut off says nothing
+		return nil, err
+	}
+	found.Files = host.InspectFiles(request.Afterwards.Files)
+	return request.Afterwards.Answer(*found, request.Target.Component)
 }
 
 func resultOf(ctx context.Context, host *manifestwriter.Host, root string, request plan.Request) (plan.Result, error) {

@@ -118,6 +118,8 @@ type EtcdMember struct {
 	Healthy bool `json:"healthy,omitempty"`
 	// Version is what it reports, whatever its image's tag says.
 	Version string `json:"version,omitempty"`
+	// URL is where it answered. It does not leave the node.
+	URL string `json:"-"`
 }
 
 // Pods returns the manifests that could be read.

@@ -61,6 +61,8 @@ type Request struct {
 	Proxy *Proxy `json:"proxy,omitempty"`
 	// Image, if set, is the one that the Job runs in.
 	Image string `json:"image,omitempty"`
+	// Afterwards, if set, asks for the Result's Seen.
+	Afterwards *Afterwards `json:"afterwards,omitempty"`
 }
 
 // ProgramsDir is where a Job has the node's folder of Kubelet.Program.
@@ -139,6 +141,10 @@ type Result struct {
 	Message string           `json:"message"`
 	// Previous is the kept revision that an applied change replaced, or 0.
 	Previous int `json:"previous,omitempty"`
+	// Instance is the kubelet's hash of the static pod that an applied change has verified, where its log folder tells.
+	Instance string `json:"instance,omitempty"`
+	// Seen comes only with an Instance, and only if there is room.
+	Seen *Seen `json:"seen,omitempty"`
 	// Drift is what a check of the kubelet or of kube-proxy has found.
 	Drift []v1alpha1.Drift `json:"drift,omitempty"`
 	// Proxy is what the node has now, after a request about that.
@@ -171,10 +177,13 @@ func (r Result) Good() bool {
 func (r Result) Encode() ([]byte, error) {
 	for {
 		data, err := json.Marshal(r)
-		if err != nil || len(data) <= MessageLimit || len(r.Message) < 8 {
+		if err != nil || len(data) <= MessageLimit || len(r.Message) < 8 && r.Seen == nil {
 			return data, err
 		}
-		r.Message = Shorten(r.Message, len(r.Message)*3/4)
+		if r.Seen == nil {
+			r.Message = Shorten(r.Message, len(r.Message)*3/4)
+		}
+		r.Seen = nil
 	}
 }
 

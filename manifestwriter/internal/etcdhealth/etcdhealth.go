@@ -104,6 +104,20 @@ func StepDown(ctx context.Context, root string, c *corev1.Container) error {
 	return nil
 }
 
+// Other returns the host and port of another member that serves.
+func Other(ctx context.Context, root string, c *corev1.Container) (string, error) {
+	health, err := Ask(ctx, root, c)
+	if err != nil {
+		return "", err
+	}
+	for _, member := range health.Members {
+		if _, address, _ := strings.Cut(member.URL, "://"); member.Healthy && !member.Local {
+			return address, nil
+		}
+	}
+	return "", errors.New("etcd has no other healthy member")
+}
+
 // Ask returns the cluster as the member sees it.
 func Ask(ctx context.Context, root string, c *corev1.Container) (*plan.EtcdHealth, error) {
 	client, err := connect(ctx, root, c)
@@ -138,13 +152,13 @@ func Ask(ctx context.Context, root string, c *corev1.Container) (*plan.EtcdHealt
 			continue
 		}
 		asked.Go(func() {
-			var version string
+			var version, answered string
 			healthy := slices.ContainsFunc(member.ClientURLs, func(url string) bool {
 				status, err := client.Status(asking, url)
 				if err != nil || status.Header.MemberId != member.ID {
 					return false
 				}
-				version = status.Version
+				version, answered = status.Version, url
 				return status.Leader != 0
 			})
 			name := member.Name
@@ -153,7 +167,7 @@ func Ask(ctx context.Context, root string, c *corev1.Container) (*plan.EtcdHealt
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			health.Members = append(health.Members, plan.EtcdMember{Name: name, Local: member.ID == members.Header.MemberId, Healthy: healthy, Version: version})
+			health.Members = append(health.Members, plan.EtcdMember{Name: name, Local: member.ID == members.Header.MemberId, Healthy: healthy, Version: version, URL: answered})
 		})
 	}
 	asked.Wait()

@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -51,6 +51,8 @@ type Replacement struct {
 	Logs     Logs
 	// APIServer, if set, must be ready too. An etcd can pass its own probe and yet lock its only client out.
 	APIServer *Probe
+	// Bridge, if set, keeps that API server going. It is closed once the new etcd is ready.
+	Bridge *Bridge
 	// Known are the Instances from before the write.
 	Known []string
 	Wait  plan.Wait
@@ -67,16 +69,16 @@ type Replacement struct {
 	Tick func(stamp bool) error
 }
 
-// Await returns nil once the old instance is gone and the new one has been ready for MinReady. It returns a Failure
-// if the new one crashes or takes too long.
-func (r Replacement) Await(ctx context.Context) error {
+// Await returns once the old instance is gone and the new one has been ready for MinReady, with its hash if the logs
+// tell that. It returns a Failure if the new one crashes or takes too long.
+func (r Replacement) Await(ctx context.Context) (hash string, _ error) {
 	c, err := staticpod.Container(r.New, string(r.Component))
 	if err != nil {
-		return Failure(err.Error())
+		return "", Failure(err.Error())
 	}
 	w := &watch{Replacement: r, container: c.Name, logged: r.Logs.Usable()}
 	if w.probe, err = NewProbe(r.New, r.Component, r.NodeIP); err != nil {
-		return Failure(err.Error())
+		return "", Failure(err.Error())
 	}
 	w.oldProbe, _ = NewProbe(cmp.Or(r.Old, r.New), r.Component, r.NodeIP) // with none, the old one counts as gone
 	deadline := r.Clock.Now().Add(r.Wait.Timeout.Duration)
@@ -84,18 +86,18 @@ func (r Replacement) Await(ctx context.Context) error {
 		unready, err := w.look(ctx)
 		switch now := r.Clock.Now(); {
 		case ctx.Err() != nil:
-			return ctx.Err()
+			return "", ctx.Err()
 		case err != nil:
-			return err
+			return "", err
 		case unready == nil && now.Sub(w.readySince) >= w.Wait.MinReady.Duration:
 			if !w.sharing() {
-				return nil
+				return w.instance[strings.LastIndex(w.instance, "_")+1:], nil
 			}
 			// It has only to answer once more, where nothing else can have.
 			w.standDown()
 			w.Wait.MinReady.Duration, deadline = 0, now.Add(r.Wait.Timeout.Duration)
 		case unready != nil && now.After(deadline) && !w.standingIn(now):
-			return w.failure(fmt.Sprintf("was not ready within %s (%v)", r.Wait.Timeout.Duration, unready), w.restarts)
+			return "", w.failure(fmt.Sprintf("was not ready within %s (%v)", r.Wait.Timeout.Duration, unready), w.restarts)
 		}
 		r.Clock.Sleep(pollInterval)
 	}
@@ -118,6 +120,8 @@ type watch struct {
 	stoodIn, stoodDown, nudged time.Time
 	// alone is since when the port has lacked a second listener.
 	alone time.Time
+	// unbridged is when the Bridge was closed.
+	unbridged time.Time
 }
 
 // look returns why the new instance is not ready yet, or an error that ends the wait.
@@ -126,6 +130,7 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 		w.answered = w.probe != nil && w.probe.connect(ctx) == nil
 	}
 	appeared := w.findInstance() || w.answered
+	bridging := w.Bridge.tend(ctx, w.Clock.Now(), appeared || w.stamps > 0 || w.Patient)
 	if appeared && w.Answers != nil && (w.probe == nil || w.probe.connect(ctx) == nil) {
 		w.Answers()
 	}
@@ -137,7 +142,7 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 	}
 	waiting, times := !appeared && !w.gone.IsZero(), stampTimes(w.Component)
 	// Without logs nothing shows that a pod is starting, so a second stamp could end it.
-	stamp := waiting && w.stamps < len(times) && (w.logged || w.stamps == 0) && w.Clock.Since(w.gone) >= times[w.stamps]
+	stamp := waiting && !bridging && w.stamps < len(times) && (w.logged || w.stamps == 0) && w.Clock.Since(w.gone) >= times[w.stamps]
 	if stamp {
 		w.stamps++
 	}
@@ -167,9 +172,7 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 		return nil, w.failure("exited", -1)
 	}
 	if unready == nil && w.APIServer != nil {
-		if err := w.APIServer.Check(ctx); err != nil {
-			unready = fmt.Errorf("it runs, but the API server beside it did not come back: %w", err)
-		}
+		unready = w.checkAPIServer(ctx)
 	}
 	if unready != nil {
 		w.readySince = time.Time{}
@@ -179,17 +182,22 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 	return unready, nil
 }
 
+func (w *watch) checkAPIServer(ctx context.Context) error {
+	if w.Bridge.Close() {
+		w.unbridged = w.Clock.Now()
+	}
+	if w.Clock.Since(w.unbridged) < bridgeEcho {
+		return errors.New("the API server beside it has yet to come back to it")
+	}
+	if err := w.APIServer.Check(ctx); err != nil {
+		return fmt.Errorf("it runs, but the API server beside it did not come back: %w", err)
+	}
+	return nil
+}
+
 // findInstance reports whether the kubelet has begun a new instance, which it does only once the old one has ended.
 func (w *watch) findInstance() (appeared bool) {
-	instance, restarts := "", -1
-	for _, name := range w.Logs.Instances(w.New) {
-		if !slices.Contains(w.Known, name) {
-			appeared = true
-			if n := w.Logs.restarts(name, w.container); n >= 0 {
-				instance, restarts = name, n
-			}
-		}
-	}
+	instance, restarts, appeared := w.Logs.Newest(w.New, w.container, w.Known)
 	if instance != w.instance || restarts != w.restarts {
 		w.instance, w.restarts, w.readySince, w.alone = instance, restarts, time.Time{}, time.Time{}
 	}
@@ -200,7 +208,7 @@ func (w *watch) oldGone(ctx context.Context) bool {
 	if w.sharing() { // its other sockets cannot be told from the stand-in's, and no client waits for the stamp
 		return w.probe.Sharers() < 2
 	}
-	return w.oldProbe == nil || w.oldProbe.connect(ctx) != nil && !w.oldProbe.socketsOpen()
+	return w.oldProbe == nil || w.oldProbe.connect(ctx) != nil && !w.oldProbe.socketsOpen(w.Bridge)
 }
 
 // failure quotes the output of one run. It is read now, since the kubelet deletes it soon after a rollback.

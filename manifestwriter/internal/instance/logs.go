@@ -87,14 +87,18 @@ func (l Logs) LastCrash(pod *corev1.Pod, container string) []string {
 	return l.lines(newest, container, l.restarts(newest, container)-1)
 }
 
-// Restarts returns how often a container was restarted in an instance that is not among those known, or -1 if none has
-// started.
-func (l Logs) Restarts(pod *corev1.Pod, container string, known []string) int {
-	most := -1
-	for _, instance := range l.Instances(pod) {
-		if !slices.Contains(known, instance) {
-			most = max(most, l.restarts(instance, container))
+// Newest looks at the instances that are not among those known. It returns the last that has started the container and
+// how often that was restarted, or -1 for none, and whether the kubelet has begun any.
+func (l Logs) Newest(pod *corev1.Pod, container string, known []string) (instance string, restarts int, begun bool) {
+	restarts = -1
+	for _, name := range l.Instances(pod) {
+		if slices.Contains(known, name) {
+			continue
+		}
+		begun = true
+		if n := l.restarts(name, container); n >= 0 {
+			instance, restarts = name, n
 		}
 	}
-	return most
+	return instance, restarts, begun
 }

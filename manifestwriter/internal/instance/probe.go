@@ -147,10 +147,13 @@ func (p *Probe) connect(ctx context.Context) error {
 
 // socketsOpen reports whether a process that no longer listens on the port still owns a socket there. An API server
 // stops listening at once, but lives on for as long as it has watches, and a Job cannot see the host's processes.
-func (p *Probe) socketsOpen() bool {
+func (p *Probe) socketsOpen(except *Bridge) bool {
 	// An address that still has a listener is another program's, such as a load balancer's on a virtual IP.
 	foreign := map[string]bool{}
 	for _, socket := range tcpSockets() {
+		if except.owns(socket.LocalPort, socket.RemPort) {
+			continue
+		}
 		if socket.Inode != 0 && slices.Contains(p.clientPorts, int32(socket.LocalPort)) {
 			return true
 		}

@@ -45,11 +45,11 @@ func TestProcessLivesWhileItHasConnections(t *testing.T) {
 	probe := &Probe{host: "127.0.0.1", port: int32(port)}
 
 	must(listener.Close())
-	if !probe.socketsOpen() {
+	if !probe.socketsOpen(nil) {
 		t.Error("it counts as gone with a connection open")
 	}
 	must(watch.Close())
-	if probe.socketsOpen() {
+	if probe.socketsOpen(nil) {
 		t.Error("it does not count as gone")
 	}
 
@@ -59,11 +59,11 @@ func TestProcessLivesWhileItHasConnections(t *testing.T) {
 	}}}}}, v1alpha1.ComponentEtcd, "")
 	must(err)
 	must(clients.Close())
-	if !probe.socketsOpen() {
+	if !probe.socketsOpen(nil) {
 		t.Error("etcd counts as gone with a client connected")
 	}
 	must(watch.Close())
-	if probe.socketsOpen() {
+	if probe.socketsOpen(nil) {
 		t.Error("etcd does not count as gone")
 	}
 }

@@ -58,9 +58,6 @@ type assessment struct {
 }
 
 func (a *assessment) question() string {
-	if len(a.files) == 0 {
-		return digest.Of(digest.JSON(a.target), a.manifest.Digest)
-	}
 	return digest.Of(digest.JSON(a.target), a.manifest.Digest, digest.JSON(a.files))
 }
 
@@ -104,6 +101,7 @@ func (n *Node) Assess(ctx context.Context, shared Shared) {
 		a := &assessment{step: n.step(component), manifest: manifest, target: manifests.Target(component, &cluster.ControlPlane, &n.Config.Spec.ControlPlane)}
 		a.Name, a.OtherVersion = component, otherVersion(component, manifest, config)
 		a.Health, a.unwell = n.health(component, manifest)
+		a.Probed = n.probed(component)
 		if n.status.Component(component) == nil {
 			n.status.Components = append(n.status.Components, v1alpha1.ComponentStatus{Name: component})
 		}

@@ -49,7 +49,10 @@ func (n *Node) NoteCommand(job string, command v1alpha1.Command) {
 		return
 	}
 	n.record.Command = &commandRecord{Job: job, Component: subjectOf(command), Started: n.Now}
-	surely, _ := Restarts(command)
+	surely, possibly := Restarts(command)
+	for _, component := range possibly {
+		n.record.of(component).Started = nil
+	}
 	for _, component := range surely {
 		n.record.of(component).MirrorBefore = mirrorHash(n.Mirrors[component])
 	}
@@ -57,15 +60,19 @@ func (n *Node) NoteCommand(job string, command v1alpha1.Command) {
 }
 
 func (n *Node) collectCommand() {
-	if c := n.record.Command; c != nil && c.Ended.IsZero() && n.Jobs.Result(c.Job) != nil {
+	c := n.record.Command
+	if c == nil || !c.Ended.IsZero() {
+		return
+	}
+	if result := n.Jobs.Result(c.Job); result != nil {
 		c.Ended = n.Now
 		n.record.invalidate()
+		n.collectAfterwards(c.Component, result)
 	}
 }
 
-// Request returns the plan for a command on the node as it was last inspected, all but its ID.
-func (n *Node) Request(command v1alpha1.Command, policy v1alpha1.Rollout) (plan.Request, error) {
-	request := plan.Request{Version: plan.Version, Command: &command, Wait: plan.WaitFor(policy)}
+// Request returns what the plan for a command takes from the node as it was last inspected.
+func (n *Node) Request(command v1alpha1.Command) (request plan.Request, _ error) {
 	if request.Target.Component = subjectOf(command); request.Target.Component.CarriesAPI() {
 		request.Guard = n.Jobs.Guard()
 	}

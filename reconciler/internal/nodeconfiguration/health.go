@@ -24,6 +24,9 @@ func (n *Node) health(component v1alpha1.Component, manifest plan.Manifest) (rol
 	if !Ready(n.Object) || !n.Known() {
 		return rollout.Unknown, "has yet to be inspected"
 	}
+	if n.probed(component) {
+		return rollout.Healthy, ""
+	}
 	mirror := n.Mirrors[component]
 	if mirror == nil || n.lags(component, mirror, manifest.Pod) {
 		if manifest.Down || manifest.Pod == nil && mirror == nil {
@@ -34,7 +37,7 @@ func (n *Node) health(component v1alpha1.Component, manifest plan.Manifest) (rol
 		}
 		return rollout.Unknown, "has no up-to-date mirror pod yet"
 	}
-	ready, since := podReady(mirror)
+	ready, since := PodReady(mirror)
 	if ready {
 		return rollout.Healthy, ""
 	}
@@ -86,7 +89,8 @@ func (n *Node) lags(component v1alpha1.Component, mirror, file *corev1.Pod) bool
 	return shown != written
 }
 
-func podReady(pod *corev1.Pod) (ready bool, since time.Time) {
+// PodReady reports whether a pod is Ready, and since when that has been as it is.
+func PodReady(pod *corev1.Pod) (ready bool, since time.Time) {
 	since = pod.CreationTimestamp.Time
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodReady {
@@ -99,11 +103,11 @@ func podReady(pod *corev1.Pod) (ready bool, since time.Time) {
 	return ready, since
 }
 
-// Serves reports whether the node's instance of a component is Ready, by its mirror pod alone.
+// Serves reports whether the node's instance of a component is Ready, whatever its manifest says.
 func (n *Node) Serves(component v1alpha1.Component) bool {
-	if n.Mirrors[component] == nil || !Ready(n.Object) {
-		return false
+	ready := n.probed(component)
+	if mirror := n.Mirrors[component]; mirror != nil && !ready {
+		ready, _ = PodReady(mirror)
 	}
-	ready, _ := podReady(n.Mirrors[component])
-	return ready
+	return ready && Ready(n.Object)
 }

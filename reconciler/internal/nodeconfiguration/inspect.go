@@ -15,8 +15,8 @@ import (
 const (
 	idleAge     = time.Hour
 	troubledAge = time.Minute
-	// RecentAge is for a node that is about to be written to.
-	RecentAge = 30 * time.Second
+	// recentAge is for a node that is about to be written to.
+	recentAge = 30 * time.Second
 	// A Job that took longer than this may have run at any time since it was asked for.
 	slowJob = 2 * time.Minute
 )
@@ -26,7 +26,7 @@ const (
 func (n *Node) basis() string {
 	var hashes []string
 	for _, component := range v1alpha1.Components() {
-		hashes = append(hashes, mirrorHash(n.Mirrors[component]))
+		hashes = append(hashes, n.hash(component))
 	}
 	return digest.Of(hashes...)
 }
@@ -43,9 +43,9 @@ func (n *Node) age() time.Duration {
 	return n.Now.Sub(n.record.Collected)
 }
 
-// recent also asks for an inspection from after the last write anywhere, which may have changed etcd's health.
+// recent also asks for an inspection from after the last write anywhere that may have changed etcd's health.
 func (n *Node) recent(lastWrite time.Time) bool {
-	return n.age() < RecentAge && !n.record.Requested.Before(lastWrite.Truncate(time.Second))
+	return n.age() < recentAge && !n.record.Requested.Before(lastWrite.Truncate(time.Second))
 }
 
 func (n *Node) inspectionJob(page int) string {
@@ -81,13 +81,19 @@ func (n *Node) collectInspection() {
 	if err == nil {
 		found, err = plan.Assemble(pages)
 	}
-	r := &n.record
-	r.Requested, r.Collected = n.Jobs.Get(n.inspectionJob(0)).Requested, n.Now
-	r.Inspections++
+	r, requested := &n.record, n.Jobs.Get(n.inspectionJob(0)).Requested
 	if err != nil {
-		r.Basis, r.Unreadable = "", err.Error()
+		r.invalidate()
+		r.Requested, r.Collected, r.Unreadable = requested, n.Now, err.Error()
 		return
 	}
+	n.accept(found, requested)
+}
+
+func (n *Node) accept(found *plan.Inspection, requested time.Time) {
+	r := &n.record
+	r.Requested, r.Collected = requested, n.Now
+	r.Inspections++
 	n.noteKubeadm(found)
 	n.noteLoaded(found)
 	if r.Basis != n.basis() {
@@ -101,9 +107,9 @@ func (n *Node) Inspect(watched bool, lastWrite time.Time) {
 	if n.Writing() != nil || !Ready(n.Object) {
 		return
 	}
-	due := !n.Known() || n.age() > idleAge || n.troubled() && n.age() > troubledAge || watched && !n.recent(lastWrite)
+	due := !n.Known() || n.age() > idleAge || n.troubled() && n.age() > troubledAge || (watched || n.AheadOfMirrors()) && !n.recent(lastWrite)
 	if n.record.Unreadable != "" {
-		due = n.age() > RecentAge
+		due = n.age() > recentAge
 	}
 	if !due && n.Jobs.Get(n.inspectionJob(0)) == nil {
 		return
@@ -123,8 +129,8 @@ func (n *Node) troubled() bool {
 	return false
 }
 
-// InspectionNote says what the node's inspection is waiting for.
-func (n *Node) InspectionNote() string {
+// inspectionNote says what the node's inspection is waiting for.
+func (n *Node) inspectionNote() string {
 	if n.record.Unreadable != "" {
 		return fmt.Sprintf("the inspection of %s is repeated, since %s", n.Object.Name, n.record.Unreadable)
 	}

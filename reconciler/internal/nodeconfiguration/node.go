@@ -87,6 +87,7 @@ func (p *Pass) Read(ctx context.Context) ([]*Node, []v1alpha1.NodeConfiguration,
 		}
 		n.collectWrite()
 		n.collectCommand()
+		n.dropStarted()
 		n.collectInspection()
 		nodes = append(nodes, n)
 	}

@@ -21,7 +21,7 @@ const (
 )
 
 // record is what the controller remembers of a node beyond its status. It lies in a Secret, since settings may hold
-// secrets. Losing it costs an inspection.
+// secrets. Losing it costs an inspection, any open probation, and what tells a hand edit from a change of the spec.
 type record struct {
 	Version int `json:"version"`
 	// Inspection is the latest, and Basis what the mirror pods were when it was asked for. A write clears Basis.
@@ -65,8 +65,9 @@ type componentRecord struct {
 	Validated string `json:"validated,omitempty"`
 	Invalid   string `json:"invalid,omitempty"`
 	// MirrorBefore is the mirror pod's hash from before the last write.
-	MirrorBefore string `json:"mirrorBefore,omitempty"`
-	Tried        *tried `json:"tried,omitempty"`
+	MirrorBefore string   `json:"mirrorBefore,omitempty"`
+	Started      *started `json:"started,omitempty"`
+	Tried        *tried   `json:"tried,omitempty"`
 	// Rehearsals counts those that have ended, so that each has a Job of its own. Rehearsed is the last.
 	Rehearsals int        `json:"rehearsals,omitempty"`
 	Rehearsed  *rehearsed `json:"rehearsed,omitempty"`

@@ -45,7 +45,7 @@ func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report
 	case n.Writing() != nil:
 		r = condition.Blind(n.writingFinding())
 	case !n.Known() || n.Config == nil:
-		r = condition.Blind(condition.Finding{Reason: v1alpha1.ReasonInspecting, Message: n.InspectionNote()})
+		r = condition.Blind(condition.Finding{Reason: v1alpha1.ReasonInspecting, Message: n.inspectionNote()})
 	}
 	current := r.Ready()
 	for _, a := range n.components {
@@ -88,7 +88,7 @@ func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report
 func (a *assessment) sync(unwell condition.Finding) condition.Sync {
 	switch {
 	case !a.compared:
-		return condition.Sync{Status: metav1.ConditionUnknown, Finding: *a.blocked}
+		return condition.Sync{Status: metav1.ConditionUnknown, Finding: *cmp.Or(a.blocked, &condition.Finding{Reason: v1alpha1.ReasonQueued, Message: a.step.String() + " is to go " + a.Summary})}
 	case len(a.laggards.CannotRead) > 0 && len(a.drift) == 0 && a.keyFinding() != nil:
 		return condition.Sync{Status: metav1.ConditionFalse, Finding: condition.Finding{Reason: v1alpha1.ReasonDrifted, Message: a.keyFinding().Message}}
 	case len(a.drift) > 0 && a.blocked == nil && a.Change == "":

@@ -63,7 +63,7 @@ func (n *Node) UpgradeDrift(component v1alpha1.Component, to effective.Upgrade) 
 func (n *Node) UpgradeRequest(ctx context.Context, command v1alpha1.Command, to effective.Upgrade, policy v1alpha1.Rollout, rehearse bool) (plan.Request, error) {
 	a := n.assessment(command.UpgradeComponent.Component.Component())
 	request := a.request(policy)
-	request.Command, request.Target.Upgrade, request.Target.SANs, request.Change = &command, &to, nil, effective.Change(a.Revision, to.Image)
+	request.Target.Upgrade, request.Target.SANs, request.Change = &to, nil, effective.Change(a.Revision, to.Image)
 	request.Waived = policy.Waived(request.Change)
 	step, err := n.UpgradeDrift(a.Name, to)
 	if err != nil {

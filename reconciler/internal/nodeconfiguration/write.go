@@ -73,7 +73,7 @@ func (n *Node) Begin(ctx context.Context, component v1alpha1.Component, policy v
 		attempt.Number = status.LastAttempt.Number + 1
 	}
 	request := a.request(policy)
-	if component.CarriesAPI() {
+	if request.Afterwards = n.Afterwards(component); component.CarriesAPI() {
 		request.Guard = n.Jobs.Guard()
 	}
 	if a.Undo {
@@ -93,7 +93,7 @@ func (n *Node) Begin(ctx context.Context, component v1alpha1.Component, policy v
 	n.beginProbation(ctx, a, request.ID)
 	remembered.Writing, remembered.Question = &a.target.Settings, a.question()
 	if a.restarts() {
-		remembered.MirrorBefore = mirrorHash(n.Mirrors[component])
+		remembered.MirrorBefore, remembered.Started = mirrorHash(n.Mirrors[component]), nil
 	}
 	remembered.Tried = &tried{Job: request.ID, Revision: attempt.Revision, Cluster: a.clusterRevision, Retry: policy.Retry}
 	n.record.invalidate()
@@ -133,6 +133,7 @@ func (n *Node) collectWrite() {
 		if remembered.Writing = nil; remembered.Tried != nil {
 			remembered.Tried.Failed = Failed(result.Outcome)
 		}
+		n.collectAfterwards(status.Name, result)
 		n.news = append(n.news, n.outcomeFinding(status.Name, attempt))
 	}
 }

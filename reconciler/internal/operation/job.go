@@ -34,7 +34,7 @@ func (t *task) runOnControlPlane(ctx context.Context, node *corev1.Node, m momen
 		return nil
 	}
 	return t.startJob(ctx, node, m, func() (plan.Request, error) {
-		request, err := n.Request(t.command(), m.state.Rollout)
+		request, err := n.Request(t.command())
 		if request.Validity.Duration = t.Kubeadm.CertificateValidity; err == nil && t.command().RewriteSecrets != nil {
 			err = nodeconfiguration.WriteAlike(t.Nodes)
 		}
@@ -84,6 +84,9 @@ func (t *task) startJob(ctx context.Context, node *corev1.Node, m moment, prepar
 		return nil
 	}
 	request.Version, request.Command, request.Wait, request.DryRun = plan.Version, &command, plan.WaitFor(m.state.Rollout), t.dryRun()
+	if restarts, _ := nodeconfiguration.Restarts(command); len(restarts) == 1 && !t.dryRun() {
+		request.Afterwards = t.Node(t.node).Afterwards(restarts[0])
+	}
 	verb, _, _ := strings.Cut(command.String(), " ")
 	// The version tells this start from an earlier one, whose result the node's journal still has.
 	request.ID = strings.ToLower(verb) + "-" + digest.Of(string(t.object.UID), t.object.ResourceVersion, strconv.Itoa(t.index()), digest.JSON(request))

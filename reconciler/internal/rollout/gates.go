@@ -41,11 +41,15 @@ func (s State) gate(c candidate) string {
 			return fmt.Sprintf("node %s is not Ready: bring it back, or add it to spec.rollout.excludeNodes", node.Name)
 		}
 		if !node.Known {
-			return fmt.Sprintf("node %s has yet to be inspected", node.Name)
+			return uninspected(node)
 		}
 		for _, other := range node.Components {
-			if (other.Name == name || name == etcd && other.Name == apiServer) && !c.mayRelyOn(other) {
+			switch {
+			case other.Name != name && (name != etcd || other.Name != apiServer):
+			case !c.mayRelyOn(other):
 				return unwell(node, other)
+			case other.Probed && !node.Recent:
+				return uninspected(node)
 			}
 		}
 		if node.Unbalanced && name.CarriesAPI() {
@@ -60,6 +64,8 @@ func (s State) gate(c candidate) string {
 func (c candidate) mayRelyOn(other Component) bool {
 	return other.Health == Healthy || other.Health == Unhealthy && c.component.Health == Unhealthy
 }
+
+func uninspected(node *Node) string { return "node " + node.Name + " has yet to be inspected" }
 
 func unwell(node *Node, c Component) string {
 	if c.Health == Unknown {

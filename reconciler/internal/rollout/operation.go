@@ -72,7 +72,7 @@ func (s State) WorkerGate(ready, paused bool) string {
 // Uninspected names a node whose manifests are about to be read, or returns "".
 func (s State) Uninspected() string {
 	if at := slices.IndexFunc(s.Nodes, func(n Node) bool { return n.Ready && !n.Known && !s.excluded(&n) }); at >= 0 {
-		return "node " + s.Nodes[at].Name + " has yet to be inspected"
+		return uninspected(&s.Nodes[at])
 	}
 	return ""
 }
@@ -93,6 +93,6 @@ func (s State) Preflight(name string) string {
 func (s State) Settling(name string) bool {
 	return s.Writing != nil || slices.ContainsFunc(s.Nodes, func(n Node) bool {
 		return n.Ready && !s.excluded(&n) && (!n.Known || n.Name == name && !n.Recent || n.Unbalanced ||
-			slices.ContainsFunc(n.Components, func(c Component) bool { return c.Health == Unknown || c.OnTrial }))
+			slices.ContainsFunc(n.Components, func(c Component) bool { return c.Health == Unknown || c.OnTrial || c.Probed && !n.Recent }))
 	})
 }

@@ -29,7 +29,7 @@ const (
 type Step struct {
 	Node      string
 	Component v1alpha1.Component
-	// Command is set for a step of an Operation.
+	// Command names a step that is no change of a control-plane component's settings.
 	Command string
 }
 
@@ -40,6 +40,11 @@ func (s Step) String() string {
 	return cmp.Or(s.Command, string(s.Component)) + " on " + s.Node
 }
 
+// Disturbs reports whether a write to a component, or to none, may change what an inspection of another node finds.
+func Disturbs(component v1alpha1.Component) bool {
+	return component != v1alpha1.ComponentScheduler && component != v1alpha1.ComponentControllerManager
+}
+
 // Component is what the decision needs to know of one static pod.
 type Component struct {
 	Name     v1alpha1.Component
@@ -47,6 +52,8 @@ type Component struct {
 	Revision string
 	// Change is empty if there is nothing to write. Summary says what it is.
 	Change, Summary string
+	// Probed is true if it is Healthy by the node's inspection alone, which then has to be Recent.
+	Probed bool
 	// OtherVersion is true if its image is not of the version that kubeadm has recorded for the cluster.
 	OtherVersion bool
 	// Unvalidated is true while the API server has not judged the candidate Pod.
@@ -70,7 +77,7 @@ type Node struct {
 	Paused, Held bool
 	// Known is false while its manifests may have changed since they were read.
 	Known bool
-	// Recent is true if it was inspected moments ago, and after the last write on any node.
+	// Recent is true if it was inspected moments ago, and after the last write on any node that Disturbs.
 	Recent bool
 	// Unbalanced is true while the load balancer has yet to take its API server back.
 	Unbalanced bool
@@ -131,11 +138,14 @@ func Decide(s State) Decision {
 			d.Waits[step] = condition.Finding{Reason: reason, Message: fmt.Sprintf("%s is to change (%s), but %s", step, c.component.Summary, why)}
 		}
 		if slices.Contains(d.Rehearse, step) {
+			if len(d.Watched) == 0 { // the first to be written to need not wait for both in turn
+				d.Watched = []string{step.Node}
+			}
 			wait(v1alpha1.ReasonRehearsing, "that is rehearsed first")
 			continue
 		}
 		reason, why := s.withheld(c)
-		if (reason == "" || reason == v1alpha1.ReasonHeld) && s.Writing == nil && !slices.Contains(d.Watched, step.Node) {
+		if (reason == "" || reason == v1alpha1.ReasonHeld) && (s.Writing == nil || !Disturbs(s.Writing.Component)) && !slices.Contains(d.Watched, step.Node) {
 			d.Watched = append(d.Watched, step.Node)
 		}
 		if reason != "" {
