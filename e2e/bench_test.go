@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
-	"kubeadm-operator.dev/kubeadm-operator/e2e/lab/probe"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/probe"
 )
 
 // Each benchmark is one pass on a cluster of its own. docs/performance.md has the method.

@@ -26,7 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
 )
 
 const pkiDir = "/etc/kubernetes/pki/"

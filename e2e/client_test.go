@@ -7,7 +7,7 @@ import (
 	"encoding/json"
 	"testing"
 
-	"kubeadm-operator.dev/kubeadm-operator/e2e/lab/probe"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/probe"
 )
 
 // probeAPI starts a client outside the cluster. The function that it returns ends that.

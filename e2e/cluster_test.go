@@ -22,7 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 )
 

@@ -15,8 +15,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
-	"kubeadm-operator.dev/kubeadm-operator/hack/programs"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
+	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
 )
 
 // TestHops takes a single node from 1.32 to 1.34, past all that can go wrong, and etcd back again.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
 )
 
 func TestKubeadmUpgrade(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
 )
 
 const kubeletProcess = "/usr/(local/)?bin/kubelet"

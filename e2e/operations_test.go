@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
-	"kubeadm-operator.dev/kubeadm-operator/hack/programs"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
+	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
 )
 
 const registry = "127.0.0.1:5000"

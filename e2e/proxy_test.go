@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
+	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 )
 
 const proxyProcess = "/usr/local/bin/kube-proxy"

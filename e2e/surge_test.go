@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
-	"kubeadm-operator.dev/kubeadm-operator/e2e/lab/probe"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/probe"
 )
 
 func TestSurge(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 

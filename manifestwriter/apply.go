@@ -32,6 +32,9 @@ func (h *Host) Apply(ctx context.Context, request plan.Request) (result plan.Res
 		if j.Kubelet != nil && j.Kubelet.ID == request.ID {
 			return h.changeKubelet(ctx, j, request)
 		}
+		if j.Reissue != nil && j.Reissue.ID == request.ID && request.Command != nil { // its files are in place already
+			return h.run(ctx, j, request)
+		}
 		if h.held() {
 			return end(v1alpha1.OutcomeHeld, heldMessage)
 		}
@@ -73,7 +76,7 @@ func (h *Host) Apply(ctx context.Context, request plan.Request) (result plan.Res
 // withJournal runs a request under the lock. A lock or a journal that cannot be had refuses it, with nothing touched.
 func (h *Host) withJournal(ctx context.Context, id string, run func(*journal) (plan.Result, error)) (plan.Result, error) {
 	refuse := func(err error) (plan.Result, error) {
-		return plan.Result{Version: plan.Version, ID: id, Outcome: v1alpha1.OutcomeRefused, Message: err.Error()}, ctx.Err()
+		return plan.NewResult(id, v1alpha1.OutcomeRefused, err.Error()), ctx.Err()
 	}
 	unlock, err := h.lock(ctx)
 	if err != nil {
@@ -95,11 +98,25 @@ func (h *Host) withJournal(ctx context.Context, id string, run func(*journal) (p
 }
 
 // Finish ends the change that an interrupted writer left unfinished, if there is one and the node is not held.
-func (h *Host) Finish(ctx context.Context) error {
+// wait is for certificates, which have none in the journal.
+func (h *Host) Finish(ctx context.Context, wait plan.Wait) error {
 	if unfinished, err := h.Unfinished(); err != nil || unfinished == "" || h.held() {
 		return err
 	}
-	return h.Guard(ctx)
+	if err := h.Guard(ctx); err != nil {
+		return err
+	}
+	_, err := h.withJournal(ctx, "", func(j *journal) (plan.Result, error) {
+		if j.Reissue == nil {
+			return plan.Result{}, nil
+		}
+		outcome, message, err := h.takeUp(ctx, j, plan.Request{ID: j.Reissue.ID, Wait: wait})
+		if err != nil {
+			return plan.Result{}, err
+		}
+		return h.decide(j, j.Reissue.ID, outcome, message), nil
+	})
+	return err
 }
 
 // Guard waits for the node's writer to end, and finishes its change if it has not. A hold does not stop that, as it

@@ -131,10 +131,8 @@ func (h *Host) reissue(ctx context.Context, j *journal, request plan.Request, is
 func (h *Host) beginReissue(ctx context.Context, j *journal, request plan.Request, manifests manifestFiles, s successors) (err error) {
 	r := &reissue{ID: request.ID, Summary: plan.Shorten(s.summary, 1500)}
 	defer func() {
-		for _, f := range r.Files {
-			if err != nil {
-				_ = os.Remove(stagedName(stagedNew, h.path(f.Path))) // what stays is private, and read by nobody
-			}
+		if err != nil {
+			h.sweepChanges(r.Files)
 		}
 	}()
 	for _, issued := range s.issued {

@@ -24,7 +24,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/hack/programs"
+	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -256,8 +256,8 @@ func TestNamesAreAddedAndWhatIsServedIsChecked(t *testing.T) {
 	}
 }
 
-// The journal is one that a writer left when it was killed between a certificate and its key.
-func TestReissueOfVersion1IsFinished(t *testing.T) {
+// halfReissued has the journal that a writer left when it was killed between a certificate and its key.
+func halfReissued(t *testing.T) *node {
 	n := newNode(t, etcd)
 	write(t, n.host.path(pkiDir, "a.crt"), "new")
 	write(t, n.host.path(pkiDir, "a.key"), "old")
@@ -267,6 +267,20 @@ func TestReissueOfVersion1IsFinished(t *testing.T) {
 	change := fmt.Sprintf(`"before": %q, "after": %q`, effective.FileDigest([]byte("old")), effective.FileDigest([]byte("new")))
 	write(t, n.host.journalPath(), `{"version": 1, "reissue": {"id": "renew", "summary": "2 certificates", "users": ["etcd"], "healthy": ["etcd"], "files": [
 		{"path": "/etc/kubernetes/pki/a.crt", `+change+`}, {"path": "/etc/kubernetes/pki/a.key", `+change+`}, {"path": "/etc/kubernetes/pki/b.key", `+change+`}]}}`)
+	return n
+}
+
+func TestFinishEndsAReissue(t *testing.T) {
+	n := halfReissued(t)
+	must(t, n.host.Finish(t.Context(), renewal().Wait))
+	unfinished, err := n.host.Unfinished()
+	must(t, err)
+	equal(t, "what is unfinished", "", unfinished)
+}
+
+func TestReissueOfVersion1IsFinishedDespiteAHold(t *testing.T) {
+	n := halfReissued(t)
+	n.hold()
 	n.apply(renewal(), v1alpha1.OutcomeApplied, "renewed 2 certificates; etcd has reloaded them")
 	equal(t, "keys", "new somebody else's", read(t, n.host.path(pkiDir, "a.key"))+" "+read(t, n.host.path(pkiDir, "b.key")))
 }

@@ -42,15 +42,15 @@ func (h *Host) run(ctx context.Context, j *journal, request plan.Request) (plan.
 
 // DryRun makes the checks of a request's command, and says what it would do. It writes nothing.
 func (h *Host) DryRun(ctx context.Context, request plan.Request) plan.Result {
-	switch {
+	switch request.DryRun = true; {
 	case request.Kubelet != nil:
 		return h.checkKubelet(ctx, request)
 	case request.Proxy != nil:
 		return h.checkProxy(ctx, request)
 	case request.Image != "":
-		return plan.Result{Version: plan.Version, ID: request.ID, Outcome: plan.Passed, Message: request.Image + " is on the node"}
+		return plan.NewResult(request.ID, plan.Passed, request.Image+" is on the node")
 	}
-	command, result := request.Command, plan.Result{Version: plan.Version, ID: request.ID, Outcome: plan.Passed}
+	command, result := request.Command, plan.NewResult(request.ID, plan.Passed, "")
 	manifests, err := h.scan()
 	switch {
 	case err != nil:

@@ -138,8 +138,8 @@ func (h *Host) stageFiles(t *transaction, before, after effective.Contents) erro
 	return nil
 }
 
-func (h *Host) installFiles(t *transaction) error {
-	for _, f := range t.changedFiles() {
+func (h *Host) installFiles(files []fileChange) error {
+	for _, f := range files {
 		if err := h.rename(stagedName(stagedNew, h.path(f.Path)), h.path(f.Path)); err != nil {
 			return err
 		}

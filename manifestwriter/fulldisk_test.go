@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
 // fillDiskAt fails that write and all later ones. Renames go on working. It returns whether the disk is full yet.
@@ -41,7 +42,7 @@ func TestDiskFillsAtEveryStep(t *testing.T) {
 				n.onWrite = func(string, int) error { return nil }
 				if len(n.installs) == 0 {
 					wantResult(t, result, v1alpha1.OutcomeRefused, "write ", "no space left on device")
-					must(t, n.host.Finish(t.Context()))
+					must(t, n.host.Finish(t.Context(), plan.Wait{}))
 					n.wantUntouched()
 					continue
 				}

@@ -29,7 +29,7 @@ func TestOnlyItsOwnWriterResumesAChangeUnderAHold(t *testing.T) {
 	request := n.interrupt("a", crashes)
 	n.hold()
 	n.apply(n.request("b", healthy), v1alpha1.OutcomeHeld)
-	must(t, n.host.Finish(t.Context()))
+	must(t, n.host.Finish(t.Context(), plan.Wait{}))
 	equal(t, "the change in place", "a", n.change())
 
 	n.apply(request, v1alpha1.OutcomeRolledBack)

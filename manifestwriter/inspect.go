@@ -3,12 +3,11 @@ package manifestwriter
 import (
 	"context"
 	"encoding/pem"
-	"os"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/etcdhealth"
@@ -58,7 +57,7 @@ func (h *Host) Inspect(ctx context.Context) (*plan.Inspection, error) {
 			manifest.Pod = staticpod.Redact(pod)
 			manifest.Down = down(ctx, pod, component, nodeIP)
 			if component == v1alpha1.ComponentAPIServer {
-				found.ServingCertificate = h.certificateDigest(staticpod.FlagValue(c, "tls-cert-file"))
+				found.ServingCertificate = h.certificateDigest(staticpod.OnHost(pod, c, staticpod.FlagValue(c, "tls-cert-file")))
 			}
 			if component == v1alpha1.ComponentEtcd && !manifest.Down {
 				if found.Etcd, err = etcdhealth.Ask(ctx, h.root, c); err != nil {
@@ -79,7 +78,7 @@ func down(ctx context.Context, pod *corev1.Pod, component v1alpha1.Component, no
 
 // certificateDigest is empty for a file that cannot be read, such as one outside /etc/kubernetes.
 func (h *Host) certificateDigest(file string) string {
-	data, _ := os.ReadFile(h.path(file))
+	data, _ := h.readFile(file)
 	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type == "CERTIFICATE" {
 			return digest.Of(string(block.Bytes))

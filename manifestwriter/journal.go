@@ -129,7 +129,7 @@ func (j *journal) result(id string) (plan.Result, bool) {
 
 // record notes how a request ended, in memory.
 func (j *journal) record(id string, outcome v1alpha1.Outcome, message string) plan.Result {
-	result := plan.Result{Version: plan.Version, ID: id, Outcome: outcome, Message: plan.Shorten(message, 3000)}
+	result := plan.NewResult(id, outcome, plan.Shorten(message, 3000))
 	if j.Open != nil && j.Open.ID == id {
 		if outcome == v1alpha1.OutcomeApplied {
 			result.Previous, result.Instance = j.Open.Previous, j.Open.instance
@@ -164,6 +164,8 @@ func (h *Host) Unfinished() (string, error) {
 		return fmt.Sprintf("%s (%s)", j.Open.Component, j.Open.Summary), nil
 	case err == nil && j.Reissue != nil:
 		return fmt.Sprintf("certificates (%s)", j.Reissue.Summary), nil
+	case err == nil && j.Kubelet != nil:
+		return fmt.Sprintf("the kubelet (%s)", j.Kubelet.Summary), nil
 	}
 	return "", err
 }

@@ -9,10 +9,10 @@ import (
 	"slices"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/etcdhealth"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
@@ -106,10 +106,8 @@ func (h *Host) beginKubelet(j *journal, c *kubeletChange, files map[string][]byt
 		return err
 	}
 	// config.yaml comes first, so that a kubelet which starts in between lacks no setting that was a flag.
-	for _, f := range c.Files {
-		if err := h.rename(stagedName(stagedNew, h.path(f.Path)), h.path(f.Path)); err != nil {
-			return err
-		}
+	if err := h.installFiles(c.Files); err != nil {
+		return err
 	}
 	*j = begun
 	return nil

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )

@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -35,7 +35,7 @@ func (h *Host) kubeletConfig() (*kubelet.File, error) {
 
 // prepareKubelet returns the files that a request would write, if its outcome is Passed. It writes nothing.
 func (h *Host) prepareKubelet(ctx context.Context, j *journal, request plan.Request) (files map[string][]byte, result plan.Result) {
-	result = plan.Result{Version: plan.Version, ID: request.ID, Outcome: plan.Passed}
+	result = plan.NewResult(request.ID, plan.Passed, "")
 	config, err := h.kubeletConfig()
 	switch command := request.Command; {
 	case err != nil:
@@ -159,7 +159,7 @@ func (h *Host) swapKubelet(ctx context.Context, request plan.Request) (map[strin
 func (h *Host) checkKubelet(ctx context.Context, request plan.Request) plan.Result {
 	j, err := h.readJournal()
 	if err != nil {
-		return plan.Result{Version: plan.Version, ID: request.ID, Outcome: v1alpha1.OutcomeRefused, Message: err.Error()}
+		return plan.NewResult(request.ID, v1alpha1.OutcomeRefused, err.Error())
 	}
 	request.Wait = plan.Wait{} // a check of the config has no hostPID
 	_, result := h.prepareKubelet(ctx, j, request)

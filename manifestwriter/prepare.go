@@ -24,7 +24,7 @@ type change struct {
 // prepare returns what a request would write, or else the result with which it ends. It writes nothing.
 func (h *Host) prepare(request plan.Request) (*change, *plan.Result) {
 	end := func(outcome v1alpha1.Outcome, message string) (*change, *plan.Result) {
-		return nil, &plan.Result{Version: plan.Version, ID: request.ID, Outcome: outcome, Message: message}
+		return nil, new(plan.NewResult(request.ID, outcome, message))
 	}
 	manifests, err := h.scan()
 	if err != nil {

@@ -18,11 +18,11 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
@@ -111,7 +111,7 @@ func proxyFileDrift(have, want effective.Contents) (drift []v1alpha1.Drift) {
 
 // checkProxy runs in kube-proxy's image, where there is a config to try.
 func (h *Host) checkProxy(ctx context.Context, request plan.Request) plan.Result {
-	result := plan.Result{Version: plan.Version, ID: request.ID, Outcome: plan.Passed}
+	result := plan.NewResult(request.ID, plan.Passed, "")
 	var drift []v1alpha1.Drift
 	var err error
 	if !request.Proxy.Try {

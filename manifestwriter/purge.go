@@ -5,7 +5,7 @@ import (
 	"os"
 )
 
-// Purge removes the state folder, with the kept revisions and any hold, after ending a change that is unfinished.
+// Purge removes the state folder, with the kept revisions and any hold, after ending an unfinished change of a manifest.
 func (h *Host) Purge(ctx context.Context) error {
 	if err := h.Guard(ctx); err != nil {
 		return err

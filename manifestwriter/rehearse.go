@@ -36,7 +36,7 @@ func (h *Host) SetUpRehearsal(request plan.Request, dir string) (*rehearsal.Scri
 		return nil, err
 	}
 	script.Before, _ = staticpod.Container(c.current.pod, string(component)) // prepare has rendered both
-	script.Candidate, _ = staticpod.Container(c.next.pod, string(component))
+	script.After, _ = staticpod.Container(c.next.pod, string(component))
 	script.Secrets = append(staticpod.Secrets(c.next.pod), c.next.files.Secrets()...)
 	if len(c.next.pod.Spec.InitContainers)+len(c.next.pod.Spec.Containers) > 1 &&
 		slices.ContainsFunc(set.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }) {

@@ -129,7 +129,7 @@ func TestCancelledWriterLeavesTheChangeToFinish(t *testing.T) {
 	if unfinished, err := n.host.Unfinished(); err != nil || !strings.HasPrefix(unfinished, "etcd (--change") {
 		t.Errorf("Unfinished gave %q and %v", unfinished, err)
 	}
-	must(t, n.host.Finish(t.Context()))
+	must(t, n.host.Finish(t.Context(), plan.Wait{}))
 	n.wantRunning("")
 }
 
@@ -142,7 +142,7 @@ func TestFinishDropsAChangeThatWasNeverWritten(t *testing.T) {
 		return nil
 	}
 	equal(t, "killed", true, n.applyUntilKilled(n.request("a", healthy)))
-	must(t, n.host.Finish(t.Context()))
+	must(t, n.host.Finish(t.Context(), plan.Wait{}))
 	n.wantUntouched()
 }
 

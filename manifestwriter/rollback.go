@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
+	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 )
 
 var errNoWayBack = errors.New("there is no usable earlier manifest to go back to")

@@ -92,7 +92,7 @@ func (h *Host) begin(j *journal, t *transaction, current, next *manifestFile) (e
 	if err := h.writeJournal(&begun); err != nil {
 		return err
 	}
-	if err := h.installFiles(t); err != nil {
+	if err := h.installFiles(t.changedFiles()); err != nil {
 		return err
 	}
 	if err := h.writeManifest(current, next.data); err != nil {

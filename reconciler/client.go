@@ -9,7 +9,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -31,9 +30,12 @@ type View struct {
 
 // Look reads the control plane of an operator in that namespace.
 func Look(ctx context.Context, c client.Client, namespace string) (*View, error) {
-	l := &loop{client: client.NewDryRunClient(c), clock: clock.RealClock{}, refusals: nodejob.Refusals{}, self: &corev1.Pod{Spec: corev1.PodSpec{Containers: make([]corev1.Container, 1)}}}
-	l.self.Namespace = namespace
-	cluster, err := l.read(ctx)
+	pass := &nodeconfiguration.Pass{Client: client.NewDryRunClient(c), Namespace: namespace, Now: time.Now()}
+	var err error
+	if pass.Jobs, err = nodejob.Read(ctx, pass.Client, nodejob.Template{Namespace: namespace}, nodejob.Refusals{}, pass.Now); err != nil {
+		return nil, err
+	}
+	cluster, err := clusterconfiguration.Read(ctx, pass)
 	if err != nil {
 		return nil, err
 	}
@@ -195,7 +197,7 @@ type PastSpec struct {
 func History(ctx context.Context, c client.Client, namespace string, object client.Object) ([]PastSpec, error) {
 	all, err := history.List(ctx, c, namespace)
 	var past []PastSpec
-	for _, r := range history.Of(object, all) {
+	for _, r := range all[object.GetUID()] {
 		settings, errSettings := history.Settings(r)
 		past, err = append(past, PastSpec{r.Revision, r.CreationTimestamp.Time, settings}), errors.Join(err, errSettings)
 	}

@@ -81,7 +81,7 @@ func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
 	}
 	// An Operation in trouble must not keep a repair from being stored.
 	errOperations := r.operations.Advance(ctx, state, decision)
-	decision.Watched = slices.Concat(decision.Watched, r.operations.Watched, r.agents.Watched)
+	decision.Watched = append(decision.Watched, r.Watched...)
 	own, reports, err := r.saveNodes(ctx, state != nil, decision)
 	if err != nil {
 		return 0, err
@@ -130,7 +130,7 @@ func (r reading) saveNodes(ctx context.Context, adopted bool, decision rollout.D
 
 func (r reading) again(decision rollout.Decision, reports []condition.Report) time.Duration {
 	switch {
-	case r.operations.Moved || r.agents.Moved:
+	case r.Moved:
 		return afterStep
 	case r.Jobs.Busy() || r.agents.Busy() || r.operations.Running() != "" || len(decision.Watched) > 0 || r.Sum(reports).Has(v1alpha1.ReasonProbation):
 		return whileBusy

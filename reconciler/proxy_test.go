@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/hack/programs"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
+	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
+	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 )
 
 const (

@@ -49,12 +49,15 @@ func (r *Removal) read(ctx context.Context) (*nodejob.Jobs, []corev1.Node, error
 // Writers names the writes that are under way.
 func (r *Removal) Writers(ctx context.Context) (running []string, err error) {
 	jobs, nodes, err := r.read(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for _, node := range nodes {
-		if job := jobs.Writer(node.UID); err == nil && job != nil {
+		if job := jobs.Writer(node.UID); job != nil {
 			running = append(running, fmt.Sprintf("%s on %s%s", cmp.Or(job.Command, "the change of "+string(job.Writes)), node.Name, jobs.Trouble(job.Name)))
 		}
 	}
-	return running, err
+	return running, nil
 }
 
 // Purge has a Job remove the state folder of each node, and deletes all other Jobs. It also names the nodes that no Job

@@ -142,7 +142,7 @@ func register(mgr manager.Manager, leader *lease, l *loop) error {
 		Named(name).
 		WithOptions(retrying(whileBusy)).
 		Watches(&v1alpha1.ClusterConfiguration{}, wake, edited).
-		Watches(&v1alpha1.NodeConfiguration{}, wake, edited).
+		WatchesMetadata(&v1alpha1.NodeConfiguration{}, wake, edited).
 		WatchesMetadata(&v1alpha1.Operation{}, wake, edited).
 		WatchesMetadata(&v1alpha1.RuntimeTaskGroup{}, wake, edited).
 		WatchesMetadata(&v1alpha1.RuntimeTask{}, wake, edited).

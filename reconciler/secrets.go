@@ -22,7 +22,7 @@ import (
 // RewriteSecrets is what the Job of that command does, with a node's own kubeconfig. So the manager needs no right to
 // other namespaces' Secrets, and the Job asks for no more than their names.
 func RewriteSecrets(ctx context.Context, kubeconfig string, request plan.Request) plan.Result {
-	result := plan.Result{Version: plan.Version, ID: request.ID}
+	result := plan.NewResult(request.ID, "", "")
 	switch count, err := rewriteSecrets(ctx, kubeconfig, request.DryRun); {
 	case err != nil:
 		result.Outcome, result.Message = v1alpha1.OutcomeFailed, fmt.Sprintf("not every Secret is under the new key, so keep the old one: %v", err)

@@ -200,7 +200,7 @@ type Approval struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Node string `json:"node"`
-	// change is the value of status.components[].change in that node's NodeConfiguration.
+	// change is the value of status.components[].change, status.kubelet.change or status.proxy.change in that node's NodeConfiguration.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
 	Change string `json:"change"`
@@ -241,7 +241,7 @@ type ClusterConfigurationStatus struct {
 	// kubeadmConfig says what kubeadm would do differently at a join or an upgrade.
 	// +optional
 	KubeadmConfig KubeadmConfigStatus `json:"kubeadmConfig,omitzero"`
-	// relatedObjects name the control-plane nodes' NodeConfigurations, and the Job that is writing.
+	// relatedObjects name the control-plane nodes' NodeConfigurations, and the Job that is writing on one of those nodes.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128

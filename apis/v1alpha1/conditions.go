@@ -14,7 +14,7 @@ const (
 	ConditionAvailable = "Available"
 )
 
-// Condition reasons. A failed write gives its Outcome as the reason. docs/status.md explains each one.
+// Reasons of conditions and Events. A failed write gives its Outcome as the reason. docs/status.md explains those of Ready.
 const (
 	ReasonConverged     = "Converged"
 	ReasonDriftReported = "DriftReported"

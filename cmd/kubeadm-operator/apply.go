@@ -48,7 +48,7 @@ func (o *nodeOptions) apply(cmd *cobra.Command, noWait bool) error {
 	if !noWait && !dryRun {
 		wait = plan.WaitFor(s.cluster.Rollout)
 		// An interrupted change leaves no drift, and yet may have to be rolled back.
-		if err := host.Finish(cmd.Context()); err != nil {
+		if err := host.Finish(cmd.Context(), wait); err != nil {
 			return unfinished(err)
 		}
 		if err := s.reread(host); err != nil {

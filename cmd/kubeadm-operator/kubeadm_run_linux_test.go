@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"kubeadm-operator.dev/kubeadm-operator/hack/programs"
+	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
 )
 
 // realKubeadm runs one release of kubeadm for one shape of cluster. It needs no root and no network.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
-	"kubeadm-operator.dev/kubeadm-operator/hack/programs"
+	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
 )
 
 func newCertifiedHost(t *testing.T, fields string) testHost {

@@ -84,10 +84,6 @@ func (k *connection) explain(err error) error {
 	switch {
 	case errors.Is(err, context.Canceled):
 		return errors.New("interrupted")
-	case meta.IsNoMatchError(err) && strings.Contains(err.Error(), `"Operation"`):
-		return errors.New("the operator is not installed in this cluster, or is from before Operations: run `kubectl kubeadm install`")
-	case meta.IsNoMatchError(err) && strings.Contains(err.Error(), `"Addon"`):
-		return errors.New("the operator is not installed in this cluster, or is from before Addons: run `kubectl kubeadm install`")
 	case meta.IsNoMatchError(err):
 		return errNoOperator
 	case apierrors.IsUnauthorized(err):

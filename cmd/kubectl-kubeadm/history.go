@@ -10,9 +10,9 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )
 

@@ -24,6 +24,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )
@@ -177,11 +178,7 @@ func (o *installOptions) over(existing *appsv1.Deployment, secretsGiven bool) fu
 
 func (o *installOptions) keepFrom(existing *appsv1.Deployment, secretsGiven bool) {
 	pod := existing.Spec.Template.Spec
-	repository, _, _ := strings.Cut(pod.Containers[0].Image, "@")
-	if colon := strings.LastIndex(repository, ":"); colon > strings.LastIndex(repository, "/") {
-		repository = repository[:colon]
-	}
-	o.image = cmp.Or(o.image, repository+":"+version)
+	o.image = cmp.Or(o.image, kubeadm.ImageName(pod.Containers[0].Image)+":"+version)
 	for _, secret := range pod.ImagePullSecrets {
 		if !secretsGiven {
 			o.pullSecrets = append(o.pullSecrets, secret.Name)

@@ -24,7 +24,7 @@ func run(ctx context.Context, s cli.Streams, args []string) int {
 	klog.SetLogger(logr.Discard())
 
 	k := &connection{flags: genericclioptions.NewConfigFlags(false)}
-	k.flags.Namespace = nil // every kind is cluster-scoped
+	k.flags.Namespace, k.flags.CacheDir = nil, nil // every kind is cluster-scoped, and nothing is cached
 	root := &cobra.Command{
 		Use:   "kubectl-kubeadm",
 		Short: "Change the control plane of a kubeadm cluster, through kubeadm-operator",

@@ -16,7 +16,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
+	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )
 
@@ -60,7 +60,7 @@ func statusCommand(k *connection) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			// An operator from before Operations has none, and whoever may not read them is still shown the rest.
+			// Whoever may not read Operations is still shown the rest.
 			operations, _ := k.operations(cmd.Context())
 			for _, o := range operations {
 				if phase, message := phaseOf(&o); !o.Status.Phase.Finished() {

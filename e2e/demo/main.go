@@ -11,7 +11,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"kubeadm-operator.dev/kubeadm-operator/e2e/lab"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
 )
 
 func main() {

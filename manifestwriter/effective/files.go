@@ -12,7 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
@@ -20,8 +20,8 @@ import (
 const (
 	// StateDir is the operator's own folder on a node.
 	StateDir = kubeadm.Dir + "/kubeadm-operator"
-	// MaxFileBytes is the limit of one delivered file.
-	MaxFileBytes = 256 << 10
+	// maxFileBytes is the limit of one delivered file.
+	maxFileBytes = 256 << 10
 	// maxFilesBytes is that of one component's together, which a plan has to carry in a Secret.
 	maxFilesBytes = 512 << 10
 )
@@ -123,8 +123,8 @@ func (t Target) Resolve(sources Sources) (Target, error) {
 		switch total += len(content.Data); {
 		case err != nil:
 			return t, err
-		case len(content.Data) > MaxFileBytes:
-			return t, fmt.Errorf("%s is larger than %d KiB", f.Path, MaxFileBytes>>10)
+		case len(content.Data) > maxFileBytes:
+			return t, fmt.Errorf("%s is larger than %d KiB", f.Path, maxFileBytes>>10)
 		case total > maxFilesBytes:
 			return t, fmt.Errorf("the files are more than %d KiB together", maxFilesBytes>>10)
 		}

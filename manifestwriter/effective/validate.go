@@ -32,7 +32,7 @@ var (
 	selector      = textRule{512, regexp.MustCompile(`.`), "must not be empty"}
 	patchText     = textRule{65536, regexp.MustCompile(`(?s).`), "must not be empty"}
 	filePath      = textRule{256, regexp.MustCompile(`^/etc/kubernetes(/[A-Za-z0-9_][A-Za-z0-9._-]*)+$`), "must lie under /etc/kubernetes, with letters, digits and ._- in its names, and no name that starts with a dot"}
-	fileText      = textRule{MaxFileBytes, regexp.MustCompile(``), ""}
+	fileText      = textRule{maxFileBytes, regexp.MustCompile(``), ""}
 	objectName    = textRule{253, regexp.MustCompile(`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`), "must be an object's name"}
 	dataKey       = textRule{253, regexp.MustCompile(`^[-._a-zA-Z0-9]+$`), "must be a key of the object"}
 	sanText       = textRule{253, regexp.MustCompile(`^(\*\.)?([A-Za-z0-9.:-]|\$\(NODE_(IP|NAME)\))+$`), "must be a DNS name or an IP address"}

@@ -3,6 +3,7 @@
 package guard
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,33 +64,23 @@ func (c Change) view(pod *corev1.Pod) (view, error) {
 	return view{component: c.Component, pod: pod, container: container, readFile: c.ReadFile}, err
 }
 
-// Refusal is the error for a change that guards object to.
-type Refusal struct {
-	Objections []Objection
-	// Change is its name for spec.rollout.allowUnsafe. It is empty where there is no spec.
-	Change string
-}
-
-// Refuse returns a *Refusal for the objections that are not waived, or nil.
+// Refuse returns an error for the objections that are not waived, or nil. change is the name for
+// spec.rollout.allowUnsafe, and empty where there is no spec.
 func Refuse(objections []Objection, change string, waived []v1alpha1.Guard) error {
 	objections = slices.DeleteFunc(slices.Clone(objections), func(o Objection) bool { return slices.Contains(waived, o.Guard) })
 	if len(objections) == 0 {
 		return nil
 	}
-	return &Refusal{objections, change}
-}
-
-func (r *Refusal) Error() string {
 	var messages, names, entries []string
-	for _, o := range r.Objections {
+	for _, o := range objections {
 		messages = append(messages, o.Message)
 		if !slices.Contains(names, string(o.Guard)) {
-			names, entries = append(names, string(o.Guard)), append(entries, fmt.Sprintf("{guard: %s, change: %q}", o.Guard, r.Change))
+			names, entries = append(names, string(o.Guard)), append(entries, fmt.Sprintf("{guard: %s, change: %q}", o.Guard, change))
 		}
 	}
 	remedy := "add " + strings.Join(entries, " and ") + " to spec.rollout.allowUnsafe"
-	if r.Change == "" {
+	if change == "" {
 		remedy = "add --allow-unsafe=" + strings.Join(names, ",")
 	}
-	return strings.Join(messages, "; ") + ". If that is meant, " + remedy
+	return errors.New(strings.Join(messages, "; ") + ". If that is meant, " + remedy)
 }

@@ -1,7 +1,6 @@
 package guard_test
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"strings"
@@ -194,8 +193,8 @@ func TestRefuseQuotesWhatIsStillToWaive(t *testing.T) {
 		"3f9c1a20": `b; c. If that is meant, add {guard: credentials, change: "3f9c1a20"} to spec.rollout.allowUnsafe`,
 		"":         "b; c. If that is meant, add --allow-unsafe=credentials",
 	} {
-		var refusal *guard.Refusal
-		if !errors.As(guard.Refuse(objections, change, []v1alpha1.Guard{v1alpha1.GuardSubnets}), &refusal) {
+		refusal := guard.Refuse(objections, change, []v1alpha1.Guard{v1alpha1.GuardSubnets})
+		if refusal == nil {
 			t.Fatal("not refused")
 		}
 		if diff := cmp.Diff(want, refusal.Error()); diff != "" {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 

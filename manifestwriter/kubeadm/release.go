@@ -89,6 +89,15 @@ func supported() string {
 
 var versionTag = regexp.MustCompile(`:(v?\d+\.\d+\.\d+)([-_+.][^/:]*)?$`)
 
+// ImageName returns an image without its tag and its digest.
+func ImageName(image string) string {
+	name, _, _ := strings.Cut(image, "@")
+	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
+		return name[:colon]
+	}
+	return name
+}
+
 // ImageVersion returns the version in an image's tag, without any suffix, or "" if the tag is no version.
 func ImageVersion(image string) string {
 	image, _, _ = strings.Cut(image, "@")

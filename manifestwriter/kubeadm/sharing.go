@@ -2,7 +2,6 @@ package kubeadm
 
 import (
 	"errors"
-	"net"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,7 +21,7 @@ func CanSharePort(current, next *corev1.Pod) error {
 		if shares, _ := strconv.ParseBool(staticpod.FlagValue(c, v1alpha1.PortSharingFlag)); !shares {
 			return errors.New("that takes --" + v1alpha1.PortSharingFlag + " before the change and after it")
 		}
-		if address := staticpod.FlagValue(c, "bind-address"); address != "" && !net.ParseIP(address).IsUnspecified() {
+		if !everyAddress(staticpod.FlagValue(c, "bind-address")) {
 			return errors.New("with --bind-address it does not listen on loopback")
 		}
 		ports[staticpod.FlagValue(c, "secure-port")] = true

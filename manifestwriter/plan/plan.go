@@ -28,7 +28,7 @@ const HoldFile = effective.StateDir + "/hold"
 // MessageLimit is the most that the kubelet keeps of a termination message.
 const MessageLimit = 4096
 
-// Request asks for one component's manifest to be brought to a target. It may hold secrets.
+// Request asks a Job for one change, command or check on its node. It may hold secrets.
 type Request struct {
 	Version int `json:"version"`
 	// ID names the request in the node's journal. One that was decided is answered from there, and never run again.
@@ -48,7 +48,7 @@ type Request struct {
 	Undo *Undo `json:"undo,omitempty"`
 	// Rehearsal, if set, asks for a trial of the change, and for no write.
 	Rehearsal *Rehearsal `json:"rehearsal,omitempty"`
-	// Command, if set, is carried out in place of the target. With DryRun it only makes its checks.
+	// Command, if set, is carried out in place of the target, unless that has an Upgrade. With DryRun it only makes its checks.
 	Command *v1alpha1.Command `json:"command,omitempty"`
 	DryRun  bool              `json:"dryRun,omitempty"`
 	// Validity is how long a new certificate lasts, if not as long as kubeadm's do by default.
@@ -122,7 +122,7 @@ type Rehearsal struct {
 	EtcdImage string      `json:"etcdImage,omitempty"`
 }
 
-// Passed is the outcome of a rehearsal or a dry run that found nothing wrong. The others are Refused and Stale.
+// Passed is the outcome of a rehearsal or a dry run that found nothing wrong. The others are Refused, Stale, Held and Unchanged.
 const Passed v1alpha1.Outcome = "Passed"
 
 // Wait says how a restarted component is judged. With a zero Timeout it is not.
@@ -149,6 +149,11 @@ type Result struct {
 	Drift []v1alpha1.Drift `json:"drift,omitempty"`
 	// Proxy is what the node has now, after a request about that.
 	Proxy *v1alpha1.StaticProxy `json:"proxy,omitempty"`
+}
+
+// NewResult returns one in this release's format.
+func NewResult(id string, outcome v1alpha1.Outcome, message string) Result {
+	return Result{Version: Version, ID: id, Outcome: outcome, Message: message}
 }
 
 // SetDrift keeps as much as leaves room for the message.

@@ -87,11 +87,11 @@ func (s *Script) isolated(dir string, port int, token string) (*corev1.Container
 		"cert-dir": filepath.Join(dir, "certificates"),
 	}
 	// With no backend it would not read its audit policy.
-	if staticpod.FlagValue(s.Candidate, "audit-log-path")+staticpod.FlagValue(s.Candidate, "audit-webhook-config-file") != "" {
+	if staticpod.FlagValue(s.After, "audit-log-path")+staticpod.FlagValue(s.After, "audit-webhook-config-file") != "" {
 		replaced["audit-log-path"] = filepath.Join(dir, "audit.log")
 	}
 	var tokens []byte
-	if own := staticpod.FlagValue(s.Candidate, "token-auth-file"); own != "" {
+	if own := staticpod.FlagValue(s.After, "token-auth-file"); own != "" {
 		var err error
 		if tokens, err = os.ReadFile(own); err != nil && !strings.Contains(own, "$(") {
 			return s.with(replaced), nil // it will say what is wrong with the file

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/util/keyutil"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/hack/programs"
+	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
@@ -72,7 +72,7 @@ func (s stage) apiServer(more ...string) *Script {
 		}, more...),
 		ReadinessProbe: &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Scheme: corev1.URISchemeHTTPS, Path: "/readyz"}}},
 	}
-	return &Script{Component: v1alpha1.ComponentAPIServer, Before: &corev1.Container{}, Candidate: c, Rehearsal: plan.Rehearsal{
+	return &Script{Component: v1alpha1.ComponentAPIServer, Before: &corev1.Container{}, After: c, Rehearsal: plan.Rehearsal{
 		User: "operator", Namespaces: []corev1.Namespace{{ObjectMeta: metav1.ObjectMeta{Name: "ours"}}},
 		Pods: []corev1.Pod{{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "ours", Name: "write"},
@@ -139,16 +139,16 @@ func TestAPIServersThatAreRefused(t *testing.T) {
 func TestProbesThatCarryAToken(t *testing.T) {
 	s := newStage(t, "1.34.3", "3.6")
 	script := s.apiServer("--anonymous-auth=false", "--token-auth-file="+s.file("tokens", "planted-marker,prober,1"))
-	script.Candidate.ReadinessProbe.HTTPGet.HTTPHeaders = []corev1.HTTPHeader{{Name: "Authorization", Value: "Bearer planted-marker"}}
+	script.After.ReadinessProbe.HTTPGet.HTTPHeaders = []corev1.HTTPHeader{{Name: "Authorization", Value: "Bearer planted-marker"}}
 	s.want(script, plan.Passed, "passed its probes")
-	staticpod.SetFlag(script.Candidate, "token-auth-file", nil)
+	staticpod.SetFlag(script.After, "token-auth-file", nil)
 	s.want(script, plan.Passed, "cannot know the token")
 }
 
 func TestFlagChecks(t *testing.T) {
 	s := newStage(t, "1.34.3", "3.6")
 	script := func(command ...string) *Script {
-		return &Script{Component: v1alpha1.Component(command[0]), Before: &corev1.Container{}, Secrets: []string{"planted-marker"}, Candidate: &corev1.Container{
+		return &Script{Component: v1alpha1.Component(command[0]), Before: &corev1.Container{}, Secrets: []string{"planted-marker"}, After: &corev1.Container{
 			Command: command, Env: []corev1.EnvVar{{Name: "SECRET", Value: "planted-marker"}, {Name: "TWO", Value: "2"}, {Name: "LEVEL", Value: "$(TWO)"}},
 		}}
 	}

@@ -34,10 +34,10 @@ type Script struct {
 	// Result is set if there is nothing to run.
 	Result    *plan.Result       `json:"result,omitempty"`
 	Component v1alpha1.Component `json:"component,omitempty"`
-	// Before is the component's container as it runs, and Candidate as it would.
-	Before    *corev1.Container `json:"before,omitempty"`
-	Candidate *corev1.Container `json:"candidate,omitempty"`
-	Secrets   []string          `json:"secrets,omitempty"`
+	// Before is the component's container as it runs, and After as it would.
+	Before  *corev1.Container `json:"before,omitempty"`
+	After   *corev1.Container `json:"after,omitempty"`
+	Secrets []string          `json:"secrets,omitempty"`
 	plan.Rehearsal
 }
 
@@ -60,7 +60,7 @@ func (s *Script) Run(ctx context.Context, dir string) (plan.Result, error) {
 	if ctx.Err() != nil {
 		return plan.Result{}, ctx.Err()
 	}
-	result := plan.Result{Version: plan.Version, ID: s.ID, Outcome: plan.Passed, Message: checked}
+	result := plan.NewResult(s.ID, plan.Passed, checked)
 	if f, failed := errors.AsType[*failure](err); failed {
 		result.Outcome, result.Message, err = v1alpha1.OutcomeRefused, instance.Explain(string(s.Component)+" "+f.what, f.output, s.Secrets), nil
 	}
@@ -69,11 +69,11 @@ func (s *Script) Run(ctx context.Context, dir string) (plan.Result, error) {
 
 // run returns how much was checked.
 func (s *Script) run(ctx context.Context, dir string) (checked string, err error) {
-	if len(s.Candidate.Command) == 0 {
+	if len(s.After.Command) == 0 {
 		if _, err := exec.LookPath(string(s.Component)); err != nil {
 			return "nothing was run, since only the image knows the program's name", s.findNewFiles()
 		}
-		s.Candidate.Command = []string{string(s.Component)}
+		s.After.Command = []string{string(s.Component)}
 	}
 	// This also covers the flags that the deeper checks have to replace.
 	if err := s.runToEnd(ctx, s.with(flags{"version": "true"})); err != nil {
@@ -107,7 +107,7 @@ func (s *Script) run(ctx context.Context, dir string) (checked string, err error
 type flags map[string]string
 
 func (s *Script) with(replacements flags) *corev1.Container {
-	c := s.Candidate.DeepCopy()
+	c := s.After.DeepCopy()
 	for name, value := range replacements {
 		if value == "" {
 			staticpod.SetFlag(c, name, nil)
@@ -131,7 +131,7 @@ func (s *Script) runToEnd(ctx context.Context, c *corev1.Container) error {
 
 // unreadable names a file that the real component may read and a Job, which has no capability, may not.
 func (s *Script) unreadable() string {
-	for _, flag := range staticpod.Flags(s.Candidate) {
+	for _, flag := range staticpod.Flags(s.After) {
 		for _, name := range kubeadm.FilesRead(flag) {
 			if file, err := os.Open(name); err == nil {
 				_ = file.Close()
@@ -145,7 +145,7 @@ func (s *Script) unreadable() string {
 
 // findNewFiles looks for the files of new flags, most of which no other check has had to open.
 func (s *Script) findNewFiles() error {
-	for _, flag := range staticpod.Flags(s.Candidate) {
+	for _, flag := range staticpod.Flags(s.After) {
 		if slices.Contains(staticpod.Flags(s.Before), flag) {
 			continue
 		}

@@ -15,10 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/yamledit"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
 )
 
 // File is the content of one file. It has at least one object.

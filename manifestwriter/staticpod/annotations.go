@@ -3,7 +3,7 @@ package staticpod
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 )
 
 // The annotations that a write may leave in a manifest. Neither counts as drift.

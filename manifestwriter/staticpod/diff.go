@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 )
 
 // FlagField is the name of a flag in a Drift.

@@ -13,7 +13,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
-	"kubeadm-operator.dev/kubeadm-operator/e2e/lab/probe"
+	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/probe"
 )
 
 func main() {

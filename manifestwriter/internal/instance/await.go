@@ -127,11 +127,11 @@ type watch struct {
 // look returns why the new instance is not ready yet, or an error that ends the wait.
 func (w *watch) look(ctx context.Context) (unready, err error) {
 	if !w.logged && !w.answered && !w.gone.IsZero() {
-		w.answered = w.probe != nil && w.probe.connect(ctx) == nil
+		w.answered = w.probe != nil && w.probe.Listens(ctx)
 	}
 	appeared := w.findInstance() || w.answered
 	bridging := w.Bridge.tend(ctx, w.Clock.Now(), appeared || w.stamps > 0 || w.Patient)
-	if appeared && w.Answers != nil && (w.probe == nil || w.probe.connect(ctx) == nil) {
+	if appeared && w.Answers != nil && (w.probe == nil || w.probe.Listens(ctx)) {
 		w.Answers()
 	}
 	if !appeared && w.gone.IsZero() && w.oldGone(ctx) {
@@ -208,7 +208,7 @@ func (w *watch) oldGone(ctx context.Context) bool {
 	if w.sharing() { // its other sockets cannot be told from the stand-in's, and no client waits for the stamp
 		return w.probe.Sharers() < 2
 	}
-	return w.oldProbe == nil || w.oldProbe.connect(ctx) != nil && !w.oldProbe.socketsOpen(w.Bridge)
+	return w.oldProbe == nil || !w.oldProbe.Listens(ctx) && !w.oldProbe.socketsOpen(w.Bridge)
 }
 
 // failure quotes the output of one run. It is read now, since the kubelet deletes it soon after a rollback.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 

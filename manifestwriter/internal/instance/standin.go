@@ -68,7 +68,7 @@ func (w *watch) tendStandIn(ctx context.Context, appeared bool) (stamp bool) {
 		}
 		return false
 	}
-	if stamp = now.Sub(w.nudged) > nudgeInterval && (w.probe == nil || w.probe.connect(ctx) == nil); stamp {
+	if stamp = now.Sub(w.nudged) > nudgeInterval && (w.probe == nil || w.probe.Listens(ctx)); stamp {
 		w.nudged = now
 	}
 	return stamp

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
@@ -63,16 +63,6 @@ type program interface {
 	act(context.Context) error
 	preview() (change nodeconfiguration.Pending, found bool)
 }
-
-// plain is a program with no more to it than its files.
-type plain struct{}
-
-func (plain) basis() string                        { return "" }
-func (plain) take(*plan.Result, *v1alpha1.Attempt) {}
-func (plain) upkeep(*rollout.State) bool           { return false }
-func (plain) settling() string                     { return "" }
-func (plain) findings() []condition.Finding        { return nil }
-func (plain) act(context.Context) error            { return nil }
 
 func (a *agent) step() rollout.Step { return rollout.Step{Node: a.object.Name, Command: a.name} }
 
@@ -132,13 +122,17 @@ func (a *agent) subject() string {
 		cmp.Or(a.status.LastAttempt, &v1alpha1.Attempt{}).Job, cmp.Or(a.config, &v1alpha1.NodeConfiguration{}).Annotations[v1alpha1.InspectAnnotation])
 }
 
-// checkAge is an hour, or longer where that would make more than two Jobs a minute.
+// checkAge is an hour, or a minute after a hold or a refusal. It is longer where that would make more than two Jobs a
+// minute, were every node so.
 func (a *agent) checkAge() time.Duration {
-	age := max(time.Hour, time.Duration(len(a.agents))*30*time.Second)
-	if last := a.status.LastCheck; last.Held || last.Refusal != "" {
-		return age / 60
+	spread := time.Duration(len(a.agents)) * 30 * time.Second
+	switch last := a.status.LastCheck; {
+	case last.Held: // a person does that, a node at a time
+		return max(time.Minute, spread/60)
+	case last.Refusal != "":
+		return max(time.Minute, spread)
 	}
-	return age
+	return max(time.Hour, spread)
 }
 
 func (a *agent) collectCheck(ctx context.Context) {
@@ -203,11 +197,8 @@ func (a *agent) report() condition.Report {
 		r = condition.Blind(finding(v1alpha1.ReasonInspecting, "is read first%s", a.Jobs.Trouble(a.checkJob)))
 	case a.status.LastCheck != nil && a.status.LastCheck.Refusal != "":
 		r = condition.Blind(finding(string(v1alpha1.OutcomeRefused), "is not changed: %s", a.status.LastCheck.Refusal))
-	case len(a.status.Drift) > 0 && a.reported():
-		r.Sync = condition.Sync{Status: metav1.ConditionFalse, Finding: finding(v1alpha1.ReasonDriftReported,
-			"was edited by hand, and spec.rollout.driftPolicy leaves it so (%s)", effective.Describe(a.status.Drift))}
 	case len(a.status.Drift) > 0:
-		r.Sync = condition.Sync{Status: metav1.ConditionFalse, Finding: finding(v1alpha1.ReasonDrifted, "differs from the specs (%s)", effective.Describe(a.status.Drift))}
+		r.Sync = condition.Drifted(a.step().String(), a.status.Drift, a.reported())
 	}
 	if a.failed() {
 		r.Findings = append(r.Findings, a.outcomeFinding())

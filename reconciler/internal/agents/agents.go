@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
@@ -26,14 +26,9 @@ const maxWrites = 200
 // Agents are those for which something is managed, during one pass.
 type Agents struct {
 	*clusterconfiguration.Cluster
-	// Watched are the control-plane nodes whose inspections a change waits for.
-	Watched []string
-	// Moved is true if there is more to do at once.
-	Moved bool
 
 	// nodes are in the order of a rollout: workers first, since a bad config costs least there, and then by name.
 	nodes         []*node
-	everyNode     []corev1.Node
 	agents        []*agent
 	kubeletConfig shared
 	daemonSet     daemonSet
@@ -65,14 +60,13 @@ func Read(ctx context.Context, cluster *clusterconfiguration.Cluster) (*Agents, 
 		return nil, err
 	}
 	everyKubelet := cluster.Config != nil && cluster.Config.Spec.Kubelet.Config != nil || len(all.kubeletConfig.replaced) > 0
-	if !everyKubelet && !slices.ContainsFunc(configs, hasKubelet) && !all.daemonSet.used {
+	if !everyKubelet && !slices.ContainsFunc(configs, hasKubelet) && !all.daemonSet.onNodes {
 		return all, nil
 	}
 	objects, err := cluster.AllNodes(ctx)
 	if err := errors.Join(err, all.kubeletConfig.readStored(ctx)); err != nil {
 		return nil, err
 	}
-	all.everyNode = objects
 	byName := map[string]*v1alpha1.NodeConfiguration{}
 	for _, config := range configs {
 		byName[config.Name] = config
@@ -139,7 +133,9 @@ func (all *Agents) Assess(ctx context.Context) {
 // Decide gives the slot to the next change, unless the control plane has one. It sets state.Writing if it does.
 func (all *Agents) Decide(ctx context.Context, state *rollout.State, decision rollout.Decision) error {
 	ahead, stop := state.Ahead(decision), all.stop()
-	all.daemonSet.decide(state, stop, ahead)
+	if err := all.daemonSet.decide(ctx, state, stop, ahead); err != nil {
+		return err
+	}
 	for _, a := range all.agents {
 		if !all.Excludes(a.object.Name) {
 			ahead = cmp.Or(ahead, a.program.settling())
@@ -167,14 +163,14 @@ func (all *Agents) Decide(ctx context.Context, state *rollout.State, decision ro
 	return nil
 }
 
-// stop returns the failure that keeps every other one from changing, or "".
-func (all *Agents) stop() string {
+// stop returns the failure that keeps every other one from changing, or nil.
+func (all *Agents) stop() *condition.Finding {
 	for _, a := range all.agents {
-		if why := a.stops(); why != "" && !all.Excludes(a.object.Name) {
+		if why := a.stops(); why != nil && !all.Excludes(a.object.Name) {
 			return why
 		}
 	}
-	return ""
+	return nil
 }
 
 // ReportOn says what stands between one node's agents and Ready.
@@ -202,7 +198,8 @@ func (all *Agents) sum(chosen func(*agent) bool) condition.Report {
 	sum := condition.Report{Sync: condition.InSync}
 	for _, a := range all.agents {
 		if chosen(a) && (!all.Excludes(a.object.Name) || a.writing()) {
-			sum = sum.And(a.report())
+			r := a.report() // And would copy the findings each time
+			sum.Findings, sum.Sync = append(sum.Findings, r.Findings...), sum.Sync.And(r.Sync)
 		}
 	}
 	return sum
@@ -223,22 +220,32 @@ func (all *Agents) SaveWrites(ctx context.Context) error {
 // Save stores the statuses of the workers, and deals with the other NodeConfigurations of no control-plane node.
 func (all *Agents) Save(ctx context.Context) (err error) {
 	ours, writes := map[string]bool{}, 0
-	for _, n := range all.nodes {
-		if ours[n.object.Name] = true; !n.worker {
-			continue
+	bounded := func(config **v1alpha1.NodeConfiguration, save func() error) {
+		if all.Moved = all.Moved || writes >= maxWrites; writes >= maxWrites {
+			return
 		}
-		version := cmp.Or(n.config, &v1alpha1.NodeConfiguration{}).ResourceVersion
-		if all.Moved = all.Moved || writes >= maxWrites; writes < maxWrites {
-			err = errors.Join(err, n.save(ctx))
-		}
-		if n.config != nil && n.config.ResourceVersion != version {
+		version := func() string { return cmp.Or(*config, &v1alpha1.NodeConfiguration{}).ResourceVersion }
+		before, errSave := version(), save()
+		if err = errors.Join(err, errSave); errSave != nil || version() != before {
 			writes++
 		}
 	}
-	for _, config := range all.Others {
-		if !ours[config.Name] {
-			err = errors.Join(err, all.Orphan(ctx, config))
+	for _, n := range all.nodes {
+		if ours[n.object.Name] = true; n.worker {
+			bounded(&n.config, func() error { return n.save(ctx) })
 		}
+	}
+	orphans := slices.DeleteFunc(slices.Clone(all.Others), func(config *v1alpha1.NodeConfiguration) bool { return ours[config.Name] })
+	if len(orphans) == 0 {
+		return err
+	}
+	names, errNames := all.NodeNames(ctx)
+	if errNames != nil {
+		return errors.Join(err, errNames)
+	}
+	for _, config := range orphans {
+		_, hasNode := slices.BinarySearch(names, config.Name)
+		bounded(&config, func() error { return all.Orphan(ctx, config, hasNode) })
 	}
 	return err
 }

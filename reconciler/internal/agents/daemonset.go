@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -14,7 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
+	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 )
 
 const (
@@ -30,6 +32,10 @@ type daemonSet struct {
 	*Agents
 	// used is false while no spec and no node has anything to do with it. Nothing further is read then.
 	used bool
+	// onNodes is true while static pods are asked for, or any is left.
+	onNodes bool
+	// keptOff is true once this pass has seen to its affinity.
+	keptOff bool
 	// object is nil if it has been removed.
 	object  *appsv1.DaemonSet
 	config  shared
@@ -46,13 +52,17 @@ func (d *daemonSet) static() bool {
 }
 
 func (d *daemonSet) read(ctx context.Context, configs []*v1alpha1.NodeConfiguration) error {
-	// One may have outlived its NodeConfiguration.
-	var marked corev1.NodeList
-	if err := errors.Join(d.config.readReplaced(ctx), d.Client.List(ctx, &marked, client.HasLabels{v1alpha1.ProxyLabel})); err != nil {
+	if err := d.config.readReplaced(ctx); err != nil {
 		return err
 	}
-	onNodes := d.static() || len(marked.Items) > 0 || slices.ContainsFunc(configs, hasProxy)
-	if d.used = onNodes || d.Config != nil && (d.Config.Spec.Proxy.Config != nil || d.Config.Status.Proxy.DesiredRevision != "") || len(d.config.replaced) > 0; !d.used {
+	if d.onNodes = d.static() || slices.ContainsFunc(configs, hasProxy); !d.onNodes { // one may have outlived its NodeConfiguration
+		marked, err := d.NodeNames(ctx, client.HasLabels{v1alpha1.ProxyLabel})
+		if err != nil {
+			return err
+		}
+		d.onNodes = len(marked) > 0
+	}
+	if d.used = d.onNodes || d.Config != nil && (d.Config.Spec.Proxy.Config != nil || d.Config.Status.Proxy.DesiredRevision != "") || len(d.config.replaced) > 0; !d.used {
 		return nil
 	}
 	key, object := client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: proxy.Name}, &appsv1.DaemonSet{}
@@ -62,26 +72,26 @@ func (d *daemonSet) read(ctx context.Context, configs []*v1alpha1.NodeConfigurat
 	if object.UID != "" {
 		d.object = object
 	}
-	if !onNodes {
+	if !d.onNodes {
 		return nil
 	}
-	var pods corev1.PodList
-	if err := errors.Join(
+	d.pods, d.mirrors, d.renders = map[string]*corev1.Pod{}, map[string]*corev1.Pod{}, map[string]rendered{}
+	return errors.Join(
 		client.IgnoreNotFound(d.Client.Get(ctx, key, &d.account)),
 		client.IgnoreNotFound(d.Client.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: rootCA}, &d.ca)),
-		d.Client.List(ctx, &pods, client.InNamespace(metav1.NamespaceSystem), client.MatchingLabels{"k8s-app": proxy.Name}),
-	); err != nil {
-		return err
-	}
-	d.pods, d.mirrors, d.renders = map[string]*corev1.Pod{}, map[string]*corev1.Pod{}, map[string]rendered{}
-	for i, pod := range pods.Items {
+		clusterconfiguration.InPages(ctx, d.Client, d.keepPods, client.InNamespace(metav1.NamespaceSystem), client.MatchingLabels{"k8s-app": proxy.Name}))
+}
+
+// keepPods keeps no more than their annotations and conditions.
+func (d *daemonSet) keepPods(page *corev1.PodList) {
+	for _, pod := range page.Items {
+		kept := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: pod.Annotations}, Status: corev1.PodStatus{Conditions: pod.Status.Conditions}}
 		if metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) {
-			d.mirrors[pod.Spec.NodeName] = &pods.Items[i]
+			d.mirrors[pod.Spec.NodeName] = kept
 		} else if pod.DeletionTimestamp == nil {
-			d.pods[pod.Spec.NodeName] = &pods.Items[i]
+			d.pods[pod.Spec.NodeName] = kept
 		}
 	}
-	return nil
 }
 
 // covers reports whether it would run on a node that lacked our label.
@@ -89,7 +99,7 @@ func (d *daemonSet) covers(node *corev1.Node) bool {
 	if d.object == nil {
 		return true
 	}
-	bare := &corev1.Node{ObjectMeta: *node.ObjectMeta.DeepCopy()}
+	bare := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: maps.Clone(node.Labels)}}
 	delete(bare.Labels, v1alpha1.ProxyLabel)
 	matches, _ := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: d.object.Spec.Template.Spec}).Match(bare) // the API server has validated it
 	return matches
@@ -98,10 +108,10 @@ func (d *daemonSet) covers(node *corev1.Node) bool {
 // keepOffLabelled adds the node affinity, which `kubeadm upgrade` drops. It is never taken out, since that would restart
 // every pod for nothing.
 func (d *daemonSet) keepOffLabelled(ctx context.Context) error {
-	if d.object == nil {
+	if d.object == nil || d.keptOff {
 		return nil
 	}
-	return d.patch(ctx, func(object *appsv1.DaemonSet) {
+	err := d.patch(ctx, func(object *appsv1.DaemonSet) {
 		spec := &object.Spec.Template.Spec
 		if spec.Affinity == nil {
 			spec.Affinity = &corev1.Affinity{}
@@ -122,6 +132,8 @@ func (d *daemonSet) keepOffLabelled(ctx context.Context) error {
 			}
 		}
 	})
+	d.keptOff = err == nil
+	return err
 }
 
 // patch writes only if the edit changes something. An update would drop the fields of a later release.

@@ -14,21 +14,20 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/upgrade"
 )
 
 const (
-	// previousAnnotation, on the DaemonSet, has what to go back to until a change has rolled out.
-	previousAnnotation = "kubeadm-operator.dev/previous-config"
 	// stampAnnotation, on its pods, has them replaced. They do not notice a new config.
 	stampAnnotation = "kubeadm-operator.dev/config"
 	// staysUp is how long a new pod has to run before the next is replaced. kubeadm gives it no probe.
@@ -56,7 +55,7 @@ type configChange struct {
 }
 
 func (d *daemonSet) begun() bool {
-	return d.object != nil && d.object.Annotations[previousAnnotation] != ""
+	return d.object != nil && d.object.Annotations[upgrade.PreviousConfig] != ""
 }
 
 func (d *daemonSet) block(reason, format string, args ...any) {
@@ -132,31 +131,38 @@ func (d *daemonSet) assess(ctx context.Context) {
 	}
 }
 
-func (d *daemonSet) decide(state *rollout.State, stop, ahead string) {
+func (d *daemonSet) decide(ctx context.Context, state *rollout.State, stop *condition.Finding, ahead string) error {
 	status := &d.Proxy
 	if status.Change == "" || d.obstacle != nil || failed(status) {
-		return
+		return nil
+	}
+	nodes, err := d.AllNodes(ctx)
+	if err != nil {
+		return err
 	}
 	reason, why := state.Withheld(rollout.Node{Name: v1alpha1.ProxyDaemonSetNode, Ready: true},
 		rollout.Component{Change: status.Change, Revision: status.DesiredRevision, Health: rollout.Healthy})
-	down := slices.IndexFunc(d.everyNode, func(node corev1.Node) bool {
+	down := slices.IndexFunc(nodes, func(node corev1.Node) bool {
 		return !nodeconfiguration.Ready(&node) && !labelled(&node) && d.covers(&node)
 	})
 	switch restartsNone := d.static() && d.object.Status.DesiredNumberScheduled == 0; {
 	case d.static() && !d.sum(func(a *agent) bool { return a.block == "proxy" }).Ready():
 		reason, why = v1alpha1.ReasonQueued, "the static pods go first"
 	case reason != "" && (reason != v1alpha1.ReasonAwaitingApproval || !restartsNone):
-	case stop != "":
-		reason, why = v1alpha1.ReasonWaitingAtGate, stop
+	case stop != nil:
+		reason, why = stop.Reason, stop.Message
+	case upgrade.RollingOut(d.object): // both would be judged by the same pods
+		reason, why = v1alpha1.ReasonQueued, "its new image goes first"
 	case ahead != "":
 		reason, why = v1alpha1.ReasonQueued, ahead
 	case down >= 0:
-		reason, why = v1alpha1.ReasonWaitingAtGate, "its rollout would stall at node "+d.everyNode[down].Name+", which is not Ready: bring that back, or delete it"
+		reason, why = v1alpha1.ReasonWaitingAtGate, "its rollout would stall at node "+nodes[down].Name+", which is not Ready: bring that back, or delete it"
 	default:
 		d.starts = true
-		return
+		return nil
 	}
 	d.block(reason, "is to change (%s), but %s", effective.Describe(status.Drift), why)
+	return nil
 }
 
 func (d *daemonSet) act(ctx context.Context) error {
@@ -170,7 +176,7 @@ func (d *daemonSet) act(ctx context.Context) error {
 		previous, err := json.Marshal(previousConfig{Version: plan.Version, Text: d.config.stored.Data[proxy.ConfigKey], Stamp: d.object.Spec.Template.Annotations[stampAnnotation]})
 		if err == nil {
 			err = d.patch(ctx, func(object *appsv1.DaemonSet) {
-				metav1.SetMetaDataAnnotation(&object.ObjectMeta, previousAnnotation, string(previous))
+				metav1.SetMetaDataAnnotation(&object.ObjectMeta, upgrade.PreviousConfig, string(previous))
 				object.Spec.MinReadySeconds = max(object.Spec.MinReadySeconds, staysUp)
 			})
 		}
@@ -206,7 +212,7 @@ func (d *daemonSet) try(ctx context.Context) error {
 
 // follow goes on from whatever is stored, and gives each pod the time that a component has.
 func (d *daemonSet) follow(ctx context.Context) error {
-	status, policy, record := &d.Proxy, d.Config.Spec.Rollout, d.object.Annotations[previousAnnotation]
+	status, policy, record := &d.Proxy, d.Config.Spec.Rollout, d.object.Annotations[upgrade.PreviousConfig]
 	previous, damaged := plan.Decode[previousConfig]([]byte(record))
 	if damaged == nil && previous.Failure != "" {
 		return d.putBack(ctx, previous, record)
@@ -274,7 +280,7 @@ func (d *daemonSet) conclude(outcome v1alpha1.Outcome, message string) {
 func (d *daemonSet) stamp(ctx context.Context, pods, record string) error {
 	return d.patch(ctx, func(object *appsv1.DaemonSet) {
 		annotate(&object.Spec.Template.ObjectMeta, stampAnnotation, pods)
-		annotate(&object.ObjectMeta, previousAnnotation, record)
+		annotate(&object.ObjectMeta, upgrade.PreviousConfig, record)
 	})
 }
 
@@ -290,20 +296,17 @@ func (d *daemonSet) outcomeFinding() condition.Finding {
 
 func (d *daemonSet) report() condition.Report {
 	r, status := condition.Report{Sync: condition.InSync}, &d.Proxy
-	finding := func(reason, text string) condition.Finding {
-		return condition.Finding{Reason: reason, Message: fmt.Sprintf("%s %s (%s)", daemonSetName, text, effective.Describe(status.Drift))}
-	}
 	switch {
 	case !d.assessed:
 		return r
 	case d.begun() || d.starts:
 		return condition.Blind(condition.Finding{Reason: v1alpha1.ReasonWriting, Message: "changing " + daemonSetName + ": " + cmp.Or(status.LastAttempt, &v1alpha1.Attempt{}).Message})
 	case status.Change != "":
-		r.Sync = condition.Sync{Status: metav1.ConditionFalse, Finding: finding(v1alpha1.ReasonDrifted, "differs from the spec")}
+		r.Sync = condition.Drifted(daemonSetName, status.Drift, false)
 	case d.obstacle != nil:
 		return condition.Blind(*d.obstacle)
 	case len(status.Drift) > 0:
-		r.Sync = condition.Sync{Status: metav1.ConditionFalse, Finding: finding(v1alpha1.ReasonDriftReported, "was edited by hand, and spec.rollout.driftPolicy leaves it so")}
+		r.Sync = condition.Drifted(daemonSetName, status.Drift, true)
 	}
 	if d.obstacle != nil {
 		r.Findings = append(r.Findings, *d.obstacle)

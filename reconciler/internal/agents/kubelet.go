@@ -5,16 +5,16 @@ import (
 	"slices"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
 
 const noRestart = "that takes a restart, and spec.kubelet.allowRestart is not set"
 
 type kubeletProgram struct {
-	plain
 	*agent
 	// desired is the part of request.Config that the specs set.
 	desired partial.Values
@@ -80,6 +80,14 @@ func (k *kubeletProgram) start(context.Context, *plan.Request, *v1alpha1.Attempt
 	k.next.Kubelet.Fields = fields[:min(len(fields), most)]
 	return nil
 }
+
+// A kubelet has no more to it than its files.
+func (*kubeletProgram) basis() string                        { return "" }
+func (*kubeletProgram) take(*plan.Result, *v1alpha1.Attempt) {}
+func (*kubeletProgram) upkeep(*rollout.State) bool           { return false }
+func (*kubeletProgram) settling() string                     { return "" }
+func (*kubeletProgram) findings() []condition.Finding        { return nil }
+func (*kubeletProgram) act(context.Context) error            { return nil }
 
 // WriteBack puts the cluster's config into kubelet-config, which a node gets when it joins, once it runs everywhere.
 func (all *Agents) WriteBack(ctx context.Context) error {

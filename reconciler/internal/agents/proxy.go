@@ -16,11 +16,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
@@ -198,18 +198,11 @@ func (p *proxyProgram) start(ctx context.Context, request *plan.Request, attempt
 // settling keeps the next node from going back until the DaemonSet has been seen to serve this one.
 func (p *proxyProgram) settling() string {
 	d := &p.daemonSet
-	if last := p.status.LastAttempt; d.static() || last == nil || !d.covers(p.object) || p.writing() || p.found().Image != "" || podReady(d.pods[p.object.Name]).Status == corev1.ConditionTrue {
+	ready, _ := nodeconfiguration.PodReady(cmp.Or(d.pods[p.object.Name], &corev1.Pod{}))
+	if ready || d.static() || p.status.LastAttempt == nil || !d.covers(p.object) || p.writing() || p.found().Image != "" {
 		return ""
 	}
 	return fmt.Sprintf("%s has no Ready pod on %s yet", daemonSetName, p.object.Name)
-}
-
-func podReady(pod *corev1.Pod) corev1.PodCondition {
-	conditions := cmp.Or(pod, &corev1.Pod{}).Status.Conditions
-	if at := slices.IndexFunc(conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady }); at >= 0 {
-		return conditions[at]
-	}
-	return corev1.PodCondition{}
 }
 
 func (p *proxyProgram) findings() (all []condition.Finding) {
@@ -219,8 +212,9 @@ func (p *proxyProgram) findings() (all []condition.Finding) {
 		all = append(all, condition.Finding{Reason: v1alpha1.ReasonStarting, Message: why})
 	}
 	all = append(all, p.disagreements()...)
-	found, ready := p.found(), podReady(p.daemonSet.mirrors[p.object.Name])
-	if found.Image != "" && !p.writing() && ready.Status == corev1.ConditionFalse && p.Now.Sub(ready.LastTransitionTime.Time) > unreadyFor {
+	found := p.found()
+	ready, since := nodeconfiguration.PodReady(cmp.Or(p.daemonSet.mirrors[p.object.Name], &corev1.Pod{}))
+	if found.Image != "" && !p.writing() && !ready && !since.IsZero() && p.Now.Sub(since) > unreadyFor {
 		all = append(all, p.finding(v1alpha1.ReasonUnhealthy, "is not Ready: `kubectl -n %s logs %s-%s` says why", metav1.NamespaceSystem, proxy.Name, p.object.Name))
 	}
 	switch why := cmp.Or(p.undue, "another write goes first"); {

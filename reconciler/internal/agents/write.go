@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
@@ -41,19 +41,21 @@ func (a *agent) unread() bool {
 	return a.wanted && a.invalid == nil && !a.checked && a.status.AppliedRevision != a.status.DesiredRevision && nodeconfiguration.Ready(a.object) && !a.Excludes(a.object.Name)
 }
 
-// stops returns why this node's last change keeps all others from starting, or "".
-func (a *agent) stops() string {
+// stops returns why this node's last change keeps all others from starting, or nil.
+func (a *agent) stops() *condition.Finding {
 	switch last := a.status.LastAttempt; {
 	case a.failed():
-		return "the rollout has stopped at " + a.step().String() + ", until the spec or spec.rollout.retry changes"
+		return &condition.Finding{Reason: v1alpha1.ReasonStopped, Message: rollout.StoppedAt(a.step())}
 	case last != nil && last.CompletionTime != nil && a.Now.Sub(last.CompletionTime.Time) < suspectFor && !nodeconfiguration.Ready(a.object):
-		return "node " + a.object.Name + " is not Ready after its own change: bring it back, or add it to spec.rollout.excludeNodes"
+		return &condition.Finding{
+			Reason: v1alpha1.ReasonWaitingAtGate, Message: "node " + a.object.Name + " is not Ready after its own change: bring it back, or add it to spec.rollout.excludeNodes",
+		}
 	}
-	return ""
+	return nil
 }
 
 // mayStart notes why not. ahead names what goes first, and is set if this change holds up those behind it.
-func (a *agent) mayStart(state *rollout.State, stop string, ahead *string) bool {
+func (a *agent) mayStart(state *rollout.State, stop *condition.Finding, ahead *string) bool {
 	name, summary := a.object.Name, effective.Describe(a.status.Drift)
 	reason, why := state.Withheld(
 		rollout.Node{Name: name, Ready: nodeconfiguration.Ready(a.object), Paused: a.spec().Paused, Held: a.status.LastCheck.Held},
@@ -62,8 +64,10 @@ func (a *agent) mayStart(state *rollout.State, stop string, ahead *string) bool 
 	case ownReason != "":
 		reason, why = ownReason, ownWhy
 	case reason != "":
-	case stop != "":
-		reason, why = v1alpha1.ReasonWaitingAtGate, stop
+	case stop != nil:
+		reason, why = stop.Reason, stop.Message
+	case *ahead != "" && a.worker: // or each step would rewrite the status of thousands
+		reason, why = v1alpha1.ReasonQueued, "another change goes first"
 	case *ahead != "":
 		reason, why = v1alpha1.ReasonQueued, *ahead
 	default:

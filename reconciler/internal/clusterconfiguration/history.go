@@ -25,13 +25,13 @@ func (c *Cluster) RecordSpecs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = history.Record(ctx, c.Client, c.Namespace, c.Config, c.written, all)
+	err = history.Record(ctx, c.Client, c.Namespace, c.Config, c.written, all[c.Config.UID])
 	// A worker's history starts with the first setting of its own, or every worker would have one.
 	workers := slices.DeleteFunc(slices.Clone(c.Others), func(config *v1alpha1.NodeConfiguration) bool {
 		return config.Generation == 1 && config.Spec.Kubelet == v1alpha1.Kubelet{} && config.Spec.Proxy == v1alpha1.Proxy{}
 	})
 	for _, config := range append(c.NodeConfigs(), workers...) {
-		err = errors.Join(err, history.Record(ctx, c.Client, c.Namespace, config, config.Spec.ControlPlane, all))
+		err = errors.Join(err, history.Record(ctx, c.Client, c.Namespace, config, config.Spec.ControlPlane, all[config.UID]))
 	}
 	return err
 }

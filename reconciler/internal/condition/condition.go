@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -40,6 +41,14 @@ type Sync struct {
 
 // InSync is the Sync of manifests that all do.
 var InSync = Sync{metav1.ConditionTrue, Finding{v1alpha1.ReasonConverged, "every manifest means what the specs say"}}
+
+// Drifted is the Sync of something that differs from the specs. reported is for a hand edit that is to stay.
+func Drifted(subject string, drift []v1alpha1.Drift, reported bool) Sync {
+	if reported {
+		return Sync{metav1.ConditionFalse, Finding{v1alpha1.ReasonDriftReported, subject + " was edited by hand, and spec.rollout.driftPolicy leaves it so (" + effective.Describe(drift) + ")"}}
+	}
+	return Sync{metav1.ConditionFalse, Finding{v1alpha1.ReasonDrifted, subject + " differs from the specs (" + effective.Describe(drift) + ")"}}
+}
 
 // And combines two answers: any drift makes the whole False, and otherwise any doubt makes it Unknown.
 func (s Sync) And(other Sync) Sync {

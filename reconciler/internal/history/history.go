@@ -12,11 +12,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -31,19 +32,19 @@ type stored struct {
 	Settings v1alpha1.ControlPlane `json:"settings"`
 }
 
-// List returns the revisions of every object, oldest first.
-func List(ctx context.Context, c client.Client, namespace string) ([]appsv1.ControllerRevision, error) {
+// List returns the revisions of each object, oldest first.
+func List(ctx context.Context, c client.Client, namespace string) (map[types.UID][]appsv1.ControllerRevision, error) {
 	var list appsv1.ControllerRevisionList
 	if err := c.List(ctx, &list, client.InNamespace(namespace), client.HasLabels{ownerLabel}); err != nil {
 		return nil, fmt.Errorf("list the past specs: %w", err)
 	}
 	slices.SortFunc(list.Items, func(a, b appsv1.ControllerRevision) int { return cmp.Compare(a.Revision, b.Revision) })
-	return list.Items, nil
-}
-
-// Of returns those of one object.
-func Of(owner client.Object, all []appsv1.ControllerRevision) []appsv1.ControllerRevision {
-	return slices.DeleteFunc(slices.Clone(all), func(r appsv1.ControllerRevision) bool { return r.Labels[ownerLabel] != string(owner.GetUID()) })
+	all := map[types.UID][]appsv1.ControllerRevision{}
+	for _, r := range list.Items {
+		owner := types.UID(r.Labels[ownerLabel])
+		all[owner] = append(all[owner], r)
+	}
+	return all, nil
 }
 
 // Settings returns what a revision holds.
@@ -56,8 +57,7 @@ func Settings(r appsv1.ControllerRevision) (v1alpha1.ControlPlane, error) {
 }
 
 // Record makes an object's settings its newest revision, unless they are, and prunes the oldest.
-func Record(ctx context.Context, c client.Client, namespace string, owner client.Object, settings v1alpha1.ControlPlane, all []appsv1.ControllerRevision) error {
-	own := Of(owner, all)
+func Record(ctx context.Context, c client.Client, namespace string, owner client.Object, settings v1alpha1.ControlPlane, own []appsv1.ControllerRevision) error {
 	name := func(number int64) string {
 		return fmt.Sprintf("spec-%s-%d", digest.Of(string(owner.GetUID()), digest.JSON(settings)), number)
 	}

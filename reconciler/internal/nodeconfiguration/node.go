@@ -39,6 +39,11 @@ type Pass struct {
 	// Logs reads a pod's log through one API server.
 	Logs probation.LogReader
 
+	// Watched are the nodes whose inspections an Operation or an agent waits for.
+	Watched []string
+	// Moved is true if there is more to do at once.
+	Moved bool
+
 	// unanswered is set once a dry run has had no answer, so that the pass does not wait for more.
 	unanswered bool
 }

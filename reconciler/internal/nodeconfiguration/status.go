@@ -11,10 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
@@ -91,12 +91,8 @@ func (a *assessment) sync(unwell condition.Finding) condition.Sync {
 		return condition.Sync{Status: metav1.ConditionUnknown, Finding: *cmp.Or(a.blocked, &condition.Finding{Reason: v1alpha1.ReasonQueued, Message: a.step.String() + " is to go " + a.Summary})}
 	case len(a.laggards.CannotRead) > 0 && len(a.drift) == 0 && a.keyFinding() != nil:
 		return condition.Sync{Status: metav1.ConditionFalse, Finding: condition.Finding{Reason: v1alpha1.ReasonDrifted, Message: a.keyFinding().Message}}
-	case len(a.drift) > 0 && a.blocked == nil && a.Change == "":
-		return condition.Sync{Status: metav1.ConditionFalse, Finding: condition.Finding{Reason: v1alpha1.ReasonDriftReported, Message: fmt.Sprintf(
-			"%s was edited by hand, and spec.rollout.driftPolicy leaves it so (%s)", a.step, effective.Describe(a.drift))}}
 	case len(a.drift) > 0:
-		return condition.Sync{Status: metav1.ConditionFalse, Finding: condition.Finding{Reason: v1alpha1.ReasonDrifted, Message: fmt.Sprintf(
-			"%s differs from the specs (%s)", a.step, effective.Describe(a.drift))}}
+		return condition.Drifted(a.step.String(), a.drift, a.blocked == nil && a.Change == "")
 	case a.Health == rollout.Unknown:
 		return condition.Sync{Status: metav1.ConditionUnknown, Finding: unwell}
 	}

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -17,16 +16,14 @@ import (
 
 // Orphan deals with a NodeConfiguration for which nothing is managed. It is removed only if it says nothing, and its
 // Node is gone.
-func (p *Pass) Orphan(ctx context.Context, object *v1alpha1.NodeConfiguration) error {
-	switch err := p.Client.Get(ctx, client.ObjectKey{Name: object.Name}, &corev1.Node{}); {
-	case apierrors.IsNotFound(err) && equality.Semantic.DeepEqual(object.Spec, v1alpha1.NodeConfigurationSpec{}):
+func (p *Pass) Orphan(ctx context.Context, object *v1alpha1.NodeConfiguration, hasNode bool) error {
+	switch {
+	case !hasNode && equality.Semantic.DeepEqual(object.Spec, v1alpha1.NodeConfigurationSpec{}):
 		return client.IgnoreNotFound(p.Client.Delete(ctx, object, client.Preconditions{ResourceVersion: &object.ResourceVersion}))
-	case apierrors.IsNotFound(err):
+	case !hasNode:
 		return p.saveStatus(ctx, object, v1alpha1.NodeConfigurationStatus{Conditions: slices.Clone(object.Status.Conditions)}, condition.Blind(condition.Finding{
 			Reason: v1alpha1.ReasonNoControlPlaneNode, Message: fmt.Sprintf("there is no Node %s; the spec is kept for when one joins under that name", object.Name),
 		}))
-	case err != nil:
-		return fmt.Errorf("read Node %s: %w", object.Name, err)
 	}
 	return p.SaveWorker(ctx, object, v1alpha1.NodeConfigurationStatus{}, condition.Report{Sync: condition.InSync})
 }

@@ -19,7 +19,7 @@ type Job struct {
 	Name    string
 	Node    string
 	NodeUID types.UID
-	// Writes is the component that a writer may restart, if any. Command is set for the Job of an Operation.
+	// Writes is the component that a writer may restart, if any. Command names what is no change of such a one's settings.
 	Writes    v1alpha1.Component
 	Command   string
 	Requested time.Time
@@ -96,7 +96,7 @@ func (j *Job) trouble() (trouble string) {
 	return strings.TrimSpace(trouble)
 }
 
-// Unpulled returns the kubelet's words if it could not get one of the Job's images, or "".
+// Unpulled returns the kubelet's words if it could not get the image of the Job's main container, or "".
 func (j *Job) Unpulled() string {
 	for _, pod := range j.pods {
 		for _, status := range pod.Status.ContainerStatuses {

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -95,7 +95,7 @@ func (all *Jobs) Writer(node types.UID) *Job {
 	return nil
 }
 
-// HasPlan reports whether the writer of that name can be started.
+// HasPlan reports whether the Job of that name can be started.
 func (all *Jobs) HasPlan(name string) bool { return all.plans[name] != nil }
 
 // StorePlan puts a request where its Job will find it. Its ID follows from its content, and names the Job.

@@ -140,7 +140,7 @@ func (o *operation) stillCordoned(ctx context.Context) ([]string, error) {
 			drained[t.node] = drained[t.node] || command.Drain != nil && !t.dryRun()
 		}
 	}
-	names, err := o.nodeNames(ctx, client.MatchingFields{"spec.unschedulable": "true"})
+	names, err := o.NodeNames(ctx, client.MatchingFields{"spec.unschedulable": "true"})
 	names = slices.DeleteFunc(names, func(name string) bool { return !drained[name] })
 	return names[:min(len(names), v1alpha1.MaxGroupNodes)], err
 }

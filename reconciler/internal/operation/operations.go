@@ -31,10 +31,6 @@ const (
 // Operations are all of them during one pass.
 type Operations struct {
 	*clusterconfiguration.Cluster
-	// Watched are the nodes whose inspections a command waits for.
-	Watched []string
-	// Moved is true if there is more to do at once.
-	Moved bool
 
 	api kubernetes.Interface
 	// open are those that had not finished when the pass began. Both lists are oldest first.

@@ -37,11 +37,11 @@ func (o *operation) save(ctx context.Context) (err error) {
 	}
 	_, unapproved := o.turn()
 	var phases []v1alpha1.Phase
-	started, postponed := false, false
+	started, postponed, stopped := false, false, o.stop() != ""
 	for _, g := range o.laid {
 		var tasks []v1alpha1.Phase
 		for _, t := range g.tasks {
-			if o.stop() != "" {
+			if stopped {
 				t.suspend()
 			}
 			t.describe(phase, slices.Contains(unapproved, t))

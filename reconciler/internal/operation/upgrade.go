@@ -124,6 +124,8 @@ func (t *task) upgradeAddOn(ctx context.Context, node *corev1.Node, m moment, pa
 		return t.startJob(ctx, node, m, func() (plan.Request, error) { return plan.Request{Image: image}, nil })
 	case m.state.Writing != nil:
 		t.say("%s goes first", m.state.Writing)
+	case a.Reconfiguring():
+		t.say("the change of its config goes first")
 	default:
 		note, err := a.Begin(ctx, image)
 		if err == nil && note != "" {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -62,7 +61,7 @@ func (o *operation) selectNodes(ctx context.Context, spec v1alpha1.RuntimeTaskGr
 	if err != nil {
 		return nil, faultError{fmt.Errorf("its nodeSelector is not valid: %w", err)}
 	}
-	if names, err = o.nodeNames(ctx, client.MatchingLabelsSelector{Selector: selector}); err != nil {
+	if names, err = o.NodeNames(ctx, client.MatchingLabelsSelector{Selector: selector}); err != nil {
 		return nil, err
 	}
 	if o.object.Spec.Custom == nil {
@@ -87,17 +86,4 @@ func (o *operation) selectNodes(ctx context.Context, spec v1alpha1.RuntimeTaskGr
 		}
 	}
 	return o.lagging(ctx, names, spec.Template)
-}
-
-func (all *Operations) nodeNames(ctx context.Context, which client.ListOption) (names []string, err error) {
-	nodes := &metav1.PartialObjectMetadataList{}
-	nodes.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NodeList"))
-	if err := all.Client.List(ctx, nodes, which); err != nil {
-		return nil, fmt.Errorf("list the Nodes: %w", err)
-	}
-	for _, node := range nodes.Items {
-		names = append(names, node.Name)
-	}
-	slices.Sort(names)
-	return names, nil
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 )
 
 // Balancer tells when a load balancer has taken a restarted API server back.

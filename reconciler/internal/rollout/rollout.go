@@ -217,7 +217,7 @@ func (s State) withheld(c candidate) (reason, why string) {
 	case s.upgrading() != "":
 		return v1alpha1.ReasonWaitingAtGate, s.awaitsKubeadm()
 	case stop != nil:
-		return v1alpha1.ReasonStopped, "the rollout has stopped at " + stop.String() + ", until the spec or spec.rollout.retry changes"
+		return v1alpha1.ReasonStopped, StoppedAt(*stop)
 	case !c.node.Ready:
 		return v1alpha1.ReasonWaitingAtGate, nodeDown + ", or add it to spec.rollout.excludeNodes"
 	case c.node.Held:
@@ -229,6 +229,11 @@ func (s State) withheld(c candidate) (reason, why string) {
 		return v1alpha1.ReasonQueued, "Operation " + s.Operation + " is running: pause it to go first"
 	}
 	return "", ""
+}
+
+// StoppedAt says that a step's failure holds up the others.
+func StoppedAt(step Step) string {
+	return "the rollout has stopped at " + step.String() + ", until the spec or spec.rollout.retry changes"
 }
 
 // stoppedBy returns the failure that stops c. A broken component may still be repaired, but not with what failed.

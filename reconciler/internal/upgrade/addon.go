@@ -15,8 +15,18 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 )
 
-// previousAnnotation has the image to go back to, until the new one has rolled out.
-const previousAnnotation = "kubeadm-operator.dev/previous-image"
+// Annotations that have what to go back to, until a change has rolled out.
+const (
+	previousImage = "kubeadm-operator.dev/previous-image"
+	// PreviousConfig is on kube-proxy's DaemonSet.
+	PreviousConfig = "kubeadm-operator.dev/previous-config"
+)
+
+// RollingOut reports whether an upgrade is replacing the pods of kube-proxy's DaemonSet.
+func RollingOut(d *appsv1.DaemonSet) bool {
+	s := d.Status
+	return d.Annotations[previousImage] != "" && (s.ObservedGeneration < d.Generation || min(s.UpdatedNumberScheduled, s.NumberAvailable) < s.DesiredNumberScheduled)
+}
 
 // AddOn is kubeadm's kube-proxy or its CoreDNS. Only the image changes, so whatever else was edited stays.
 type AddOn struct {
@@ -68,7 +78,10 @@ func (a *AddOn) Stays(image string) string {
 }
 
 // Begun reports whether it has a new image that has yet to be confirmed or rolled back.
-func (a *AddOn) Begun() bool { return a.object.GetAnnotations()[previousAnnotation] != "" }
+func (a *AddOn) Begun() bool { return a.object.GetAnnotations()[previousImage] != "" }
+
+// Reconfiguring reports whether a change of its config is rolling out.
+func (a *AddOn) Reconfiguring() bool { return a.object.GetAnnotations()[PreviousConfig] != "" }
 
 // Begin sets the image. The note says what became of the Corefile.
 func (a *AddOn) Begin(ctx context.Context, image string) (note string, err error) {
@@ -93,7 +106,7 @@ func (a *AddOn) Confirm(ctx context.Context) error { return a.store(ctx, a.Image
 
 // RollBack undoes what Begin has done.
 func (a *AddOn) RollBack(ctx context.Context) error {
-	previous := a.object.GetAnnotations()[previousAnnotation]
+	previous := a.object.GetAnnotations()[previousImage]
 	if a.part == v1alpha1.PartCoreDNS {
 		if err := restoreCorefile(ctx, a.client, previous, a.Image()); err != nil {
 			return err
@@ -108,8 +121,8 @@ func (a *AddOn) store(ctx context.Context, image, previous string) error {
 	if annotations == nil {
 		annotations = map[string]string{}
 	}
-	if annotations[previousAnnotation] = previous; previous == "" {
-		delete(annotations, previousAnnotation)
+	if annotations[previousImage] = previous; previous == "" {
+		delete(annotations, previousImage)
 	}
 	a.container.Image = image
 	a.object.SetAnnotations(annotations)

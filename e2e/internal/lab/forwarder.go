@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"kubeadm-operator.dev/kubeadm-operator/hack/programs"
+	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
 )
 
 // namespace is made by engine/podman.

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/kind/pkg/cluster"
 	"sigs.k8s.io/kind/pkg/log"
 
-	"kubeadm-operator.dev/kubeadm-operator/hack/programs"
+	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
 )
 
 // An engine is what runs a cluster's nodes.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"kubeadm-operator.dev/kubeadm-operator/hack/programs"
+	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
 )
 
 // withCondaClient puts a micromamba on PATH that runs script, with $prefix set to the folder that it should fill.

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"kubeadm-operator.dev/kubeadm-operator/hack/programs"
+	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
 )
 
 const exportImages = `
@@ -34,8 +34,11 @@ func (c *Cluster) Stage(ctx context.Context, version string) error {
 			return err
 		}
 	}
-	engine, image, err := chooseEngine(ctx, Options{Version: version, Log: io.Discard})
-	if err != nil || engine != labPodman {
+	if c.engine != labPodman {
+		return nil
+	}
+	image, err := buildImage(ctx, Options{Log: io.Discard}, "node", version)
+	if err != nil {
 		return err
 	}
 	// The images exist only inside that release's node image.

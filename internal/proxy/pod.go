@@ -35,11 +35,7 @@ func imageAt(daemonSet, kubelet string) string {
 	if kubeadm.Number(kubeadm.ImageVersion(daemonSet)).EqualTo(kubeadm.Number(kubelet)) {
 		return daemonSet // with any digest, or a vendor's suffix
 	}
-	name, _, _ := strings.Cut(daemonSet, "@")
-	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
-		name = name[:colon]
-	}
-	return name + ":" + strings.ReplaceAll(kubelet, "+", "_")
+	return kubeadm.ImageName(daemonSet) + ":" + strings.ReplaceAll(kubelet, "+", "_")
 }
 
 // StaticPod returns the DaemonSet's pod for a node, with the node's folders in place of the ConfigMap and the token.
