@@ -39,7 +39,9 @@ type kubelet struct {
 	unpulled string
 	// lagging keeps a component's old mirror pod.
 	lagging map[v1alpha1.Component]bool
-	etcd    *plan.EtcdHealth
+	// starting keeps a mirror pod from being Ready, as the delay of a startup probe does. down fails the inspection's probe.
+	starting, down map[v1alpha1.Component]bool
+	etcd           *plan.EtcdHealth
 	// admit changes each mirror pod, as a webhook would.
 	admit func(*corev1.Pod)
 	// answer, if it returns something, stands in for a writer's run.
@@ -159,8 +161,12 @@ func (k *kubelet) sync() (acted bool) {
 	return acted
 }
 
+func hashOf(pod *corev1.Pod) string {
+	return staticpod.Digest(pod) + pod.Annotations[staticpod.NonceAnnotation]
+}
+
 func (k *kubelet) mirror(component v1alpha1.Component, pod, mirror *corev1.Pod) (acted bool) {
-	hash := staticpod.Digest(pod) + pod.Annotations[staticpod.NonceAnnotation]
+	hash := hashOf(pod)
 	if mirror == nil || mirror.Annotations[corev1.MirrorPodAnnotationKey] != hash && !k.lagging[component] {
 		if mirror != nil {
 			k.w.remove(mirror)
@@ -176,6 +182,9 @@ func (k *kubelet) mirror(component v1alpha1.Component, pod, mirror *corev1.Pod) 
 	ready, state := corev1.ConditionTrue, corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}
 	if k.crashing[component] {
 		ready, state = corev1.ConditionFalse, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
+	}
+	if k.starting[component] && mirror.Annotations[staticpod.NonceAnnotation] != "" {
+		ready = corev1.ConditionFalse
 	}
 	if len(mirror.Status.Conditions) > 0 && mirror.Status.Conditions[0].Status == ready {
 		return false
@@ -223,23 +232,27 @@ func (k *kubelet) runJob(pod *corev1.Pod) bool {
 	return true
 }
 
-func (k *kubelet) inspect(page int, args []string) []byte {
-	k.w.inspections++
+func (k *kubelet) inspection(paths []string) *plan.Inspection {
 	found, err := k.host().Read()
 	must(k.w.t, err)
 	for component, pod := range found.Pods() {
 		manifest := found.Manifests[component]
-		manifest.Pod, manifest.Down = staticpod.Redact(pod), k.crashing[component]
+		manifest.Pod, manifest.Down = staticpod.Redact(pod), k.crashing[component] || k.down[component]
 		found.Manifests[component] = manifest
 	}
+	found.Etcd, found.Files = k.etcd, k.host().InspectFiles(paths)
+	return found
+}
+
+func (k *kubelet) inspect(page int, args []string) []byte {
+	k.w.inspections++
 	var paths []string
 	for _, arg := range args {
 		if path, found := strings.CutPrefix(arg, "--file="); found {
 			paths = append(paths, path)
 		}
 	}
-	found.Etcd, found.Files = k.etcd, k.host().InspectFiles(paths)
-	pages, err := found.Pages()
+	pages, err := k.inspection(paths).Pages()
 	must(k.w.t, err)
 	answer, err := json.Marshal(pages[page])
 	must(k.w.t, err)
@@ -305,6 +318,13 @@ func (k *kubelet) write(request *plan.Request) []byte {
 	if result.Outcome == v1alpha1.OutcomeApplied && before != nil && k.manifest(component) != string(before) {
 		k.stamp(component, request.ID)
 		k.crashing[component] = false
+		if request.Afterwards != nil {
+			found, err := k.host().Read()
+			must(k.w.t, err)
+			result.Instance = hashOf(found.Manifests[component].Pod)
+			result.Seen, err = request.Afterwards.Answer(*k.inspection(request.Afterwards.Files), component)
+			must(k.w.t, err)
+		}
 		if revisions, err := k.host().Revisions(component); k.w.probation { // as a writer that waits would say
 			must(k.w.t, err)
 			result.Previous = revisions[len(revisions)-2].Number

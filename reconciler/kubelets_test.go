@@ -147,3 +147,15 @@ func TestAManagerKilledAtAnyWriteRestartsEachKubeletOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestAWorkerThatWaitsIsNotToldOfEachStep(t *testing.T) {
+	w := kubeletWorld(t)
+	second, _ := w.join("w-2", kubeletConfig), w.join("w-3", kubeletConfig)
+	w.nodes[1].stalled, second.stalled = true, true
+	w.set("kubelet: {allowRestart: true, config: {maxPods: 50}}")
+	version := w.nodeConfig("w-3").ResourceVersion
+	w.nodes[1].stalled = false
+	w.settle()
+	w.requireWrites("w-1/")
+	requireEqual(t, "its resource version", version, w.nodeConfig("w-3").ResourceVersion)
+}

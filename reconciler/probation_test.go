@@ -101,3 +101,14 @@ func TestAnAPIServerThatLosesPodLogsIsRolledBackBeforeTheNext(t *testing.T) {
 	w.requireWrites("cp-1/kube-apiserver", "cp-2/kube-apiserver")
 	w.requireReady(v1alpha1.ReasonConverged)
 }
+
+func TestAnInvalidSpecDoesNotHoldUpTheEndOfAProbation(t *testing.T) {
+	w := adoptedWorld(t, 2)
+	w.probation = true
+	w.setFlags(controllerManager, "--node-cidr-mask-size=8")
+	w.set("controllerManager: {files: [{path: /etc/kubernetes/a/b, configMapKeyRef: {name: missing, key: b}}]}")
+	w.nodes[1].lead(2*time.Second, true)
+	for _, k := range w.nodes {
+		requireEqual(t, "the flag on "+k.name, false, k.has(controllerManager, "--node-cidr-mask-size=8"))
+	}
+}

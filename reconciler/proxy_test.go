@@ -204,7 +204,12 @@ func TestKubeProxysDaemonSetTakesAConfigOrIsPutBack(t *testing.T) {
 	requireEqual(t, "the config", good, stored())
 	requireEqual(t, "the pods", template, w.daemonSet().Spec.Template)
 
+	upgraded := w.daemonSet()
+	metav1.SetMetaDataAnnotation(&upgraded.ObjectMeta, "kubeadm-operator.dev/previous-image", "localhost/kube-proxy:v1.33.4")
+	must(t, admin.Update(w.ctx, upgraded))
 	w.set("proxy: {config: null}")
+	w.requireReady(v1alpha1.ReasonQueued, "its new image goes first")
+	w.runDaemonSet(2)
 	w.runDaemonSet(2)
 	w.requireReady(v1alpha1.ReasonConverged)
 	requireEqual(t, "the config", original, stored())

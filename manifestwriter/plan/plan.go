@@ -141,7 +141,8 @@ type Result struct {
 	Message string           `json:"message"`
 	// Previous is the kept revision that an applied change replaced, or 0.
 	Previous int `json:"previous,omitempty"`
-	// Instance is the kubelet's hash of the static pod that an applied change has verified, where its log folder tells.
+	// Instance is the kubelet's hash of the static pod that an applied change has verified. It is empty unless that
+	// passes every probe on which the kubelet's Ready rests.
 	Instance string `json:"instance,omitempty"`
 	// Seen comes only with an Instance, and only if there is room.
 	Seen *Seen `json:"seen,omitempty"`

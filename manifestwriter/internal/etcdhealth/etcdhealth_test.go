@@ -78,6 +78,9 @@ func TestAsk(t *testing.T) {
 	}
 	want := &plan.EtcdHealth{Members: []plan.EtcdMember{{Name: "cp-1", Local: true, Healthy: true, Version: "3.6"}, {Name: "cp-2", Healthy: true, Version: "3.6"}}}
 	await(want)
+	if address, err := Other(t.Context(), root, container); err != nil || address != addresses[1] {
+		t.Errorf("the other member is %s, and not %q: %v", addresses[1], address, err)
+	}
 
 	config, err := pair.ClientConfig()
 	must(t, err)

@@ -70,7 +70,7 @@ type Replacement struct {
 }
 
 // Await returns once the old instance is gone and the new one has been ready for MinReady, with its hash if the logs
-// tell that. It returns a Failure if the new one crashes or takes too long.
+// tell that and the kubelet is bound to find it Ready too. It returns a Failure if the new one crashes or takes too long.
 func (r Replacement) Await(ctx context.Context) (hash string, _ error) {
 	c, err := staticpod.Container(r.New, string(r.Component))
 	if err != nil {
@@ -91,7 +91,10 @@ func (r Replacement) Await(ctx context.Context) (hash string, _ error) {
 			return "", err
 		case unready == nil && now.Sub(w.readySince) >= w.Wait.MinReady.Duration:
 			if !w.sharing() {
-				return w.instance[strings.LastIndex(w.instance, "_")+1:], nil
+				if willBeReady(ctx, r.New, r.Component, r.NodeIP) {
+					hash = w.instance[strings.LastIndex(w.instance, "_")+1:]
+				}
+				return hash, nil
 			}
 			// It has only to answer once more, where nothing else can have.
 			w.standDown()

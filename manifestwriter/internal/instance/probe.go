@@ -71,12 +71,16 @@ func NewProbe(pod *corev1.Pod, component v1alpha1.Component, nodeIP string) (*Pr
 		}
 	}
 	if scheme != "" {
-		p.url = strings.ToLower(string(scheme)) + "://" + p.address() + "/" + strings.TrimPrefix(path, "/")
+		p.url = p.urlOf(scheme, path)
 	}
 	if !local(p.host) {
 		return nil, fmt.Errorf("%s would be probed at %s, which is no address of this host", component, p.host)
 	}
 	return p, nil
+}
+
+func (p *Probe) urlOf(scheme corev1.URIScheme, path string) string {
+	return strings.ToLower(string(cmp.Or(scheme, corev1.URISchemeHTTP))) + "://" + p.address() + "/" + strings.TrimPrefix(path, "/")
 }
 
 func (p *Probe) address() string {
@@ -132,6 +136,31 @@ func (p *Probe) Check(ctx context.Context) error {
 		}
 	}
 	return errors.New(answer)
+}
+
+// willBeReady reports whether all that the kubelet's Ready rests on can be asked from here, and passes now.
+func willBeReady(ctx context.Context, pod *corev1.Pod, component v1alpha1.Component, nodeIP string) bool {
+	if len(pod.Spec.Containers) != 1 || len(pod.Spec.InitContainers)+len(pod.Spec.ReadinessGates) > 0 {
+		return false
+	}
+	own := pod.Spec.Containers[0]
+	for _, probe := range []*corev1.Probe{own.StartupProbe, own.ReadinessProbe} {
+		if probe == nil {
+			continue
+		}
+		alone := pod.DeepCopy()
+		c := &alone.Spec.Containers[0]
+		c.StartupProbe, c.LivenessProbe, c.ReadinessProbe = nil, nil, probe
+		p, err := NewProbe(alone, component, nodeIP)
+		if probe.HTTPGet == nil || err != nil {
+			return false
+		}
+		p.url = p.urlOf(probe.HTTPGet.Scheme, probe.HTTPGet.Path) // etcd's too, as it is written
+		if p.Check(ctx) != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // Listens reports whether anything takes a connection at its address.

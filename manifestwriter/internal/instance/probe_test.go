@@ -3,6 +3,8 @@ package instance
 import (
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -23,19 +25,13 @@ func TestUndeclaredProbePortIsRefused(t *testing.T) {
 }
 
 func TestProcessLivesWhileItHasConnections(t *testing.T) {
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	serve := func(address string) (net.Listener, net.Conn) {
 		listener, err := net.Listen("tcp", address)
-		must(err)
+		must(t, err)
 		client, err := net.Dial("tcp", listener.Addr().String())
-		must(err)
+		must(t, err)
 		served, err := listener.Accept()
-		must(err)
+		must(t, err)
 		t.Cleanup(func() { _, _, _ = listener.Close(), client.Close(), served.Close() })
 		return listener, served
 	}
@@ -44,11 +40,11 @@ func TestProcessLivesWhileItHasConnections(t *testing.T) {
 	serve(fmt.Sprint("127.0.0.2:", port)) // a load balancer on another address
 	probe := &Probe{host: "127.0.0.1", port: int32(port)}
 
-	must(listener.Close())
+	must(t, listener.Close())
 	if !probe.socketsOpen(nil) {
 		t.Error("it counts as gone with a connection open")
 	}
-	must(watch.Close())
+	must(t, watch.Close())
 	if probe.socketsOpen(nil) {
 		t.Error("it does not count as gone")
 	}
@@ -57,13 +53,42 @@ func TestProcessLivesWhileItHasConnections(t *testing.T) {
 	probe, err := NewProbe(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "etcd", Command: []string{
 		"etcd", fmt.Sprint("--listen-metrics-urls=http://127.0.0.1:", port), "--listen-client-urls=https://" + clients.Addr().String(),
 	}}}}}, v1alpha1.ComponentEtcd, "")
-	must(err)
-	must(clients.Close())
+	must(t, err)
+	must(t, clients.Close())
 	if !probe.socketsOpen(nil) {
 		t.Error("etcd counts as gone with a client connected")
 	}
-	must(watch.Close())
+	must(t, watch.Close())
 	if probe.socketsOpen(nil) {
 		t.Error("etcd does not count as gone")
+	}
+}
+
+func TestWillBeReady(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/good" {
+			w.WriteHeader(http.StatusNotFound)
+		}
+	}))
+	defer server.Close()
+	get := func(path string) *corev1.Probe {
+		return &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: path, Port: intstr.FromInt(server.Listener.Addr().(*net.TCPAddr).Port)}}}
+	}
+	for name, c := range map[string]struct {
+		startup  *corev1.Probe
+		sidecars int
+		want     bool
+	}{
+		"both probes pass":        {get("/good"), 0, true},
+		"no startup probe":        {nil, 0, true},
+		"the startup probe fails": {get("/bad"), 0, false},
+		"it runs a command":       {&corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{}}}, 0, false},
+		"there is a sidecar":      {get("/good"), 1, false},
+	} {
+		own := corev1.Container{Name: "etcd", Command: []string{"etcd"}, StartupProbe: c.startup, ReadinessProbe: get("/good")}
+		pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: append([]corev1.Container{own}, make([]corev1.Container, c.sidecars)...)}}
+		if got := willBeReady(t.Context(), pod, v1alpha1.ComponentEtcd, ""); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
@@ -14,7 +16,7 @@ import (
 // started is an instance that a writer has verified, for as long as its mirror pod is behind.
 //
 // The kubelet first probes a pod 10 s after its start, and may take a minute to replace an API server's mirror. Until
-// then the same probe is made on the node, by the writer and then by inspections.
+// then the writer's word holds, for as long as inspections find it ready.
 type started struct {
 	// Hash is the one that its mirror pod will have.
 	Hash string    `json:"hash"`
@@ -44,11 +46,17 @@ func (n *Node) collectAfterwards(component v1alpha1.Component, result *plan.Resu
 		return
 	}
 	found, err := result.Seen.Inspection(n.record.Inspection)
-	if err != nil {
+	if err != nil || !mirrored(found.Manifests[component].Pod, component) {
 		return
 	}
 	n.record.of(component).Started = &started{Hash: result.Instance, At: n.Now}
 	n.accept(found, n.Now)
+}
+
+// mirrored is false for a manifest whose mirror pod would not be found.
+func mirrored(file *corev1.Pod, component v1alpha1.Component) bool {
+	return file != nil && file.Namespace == metav1.NamespaceSystem && file.Labels["component"] == string(component) &&
+		labels.SelectorFromSet(labels.Set(MirrorLabels)).Matches(labels.Set(file.Labels))
 }
 
 // hash is that of the component's mirror pod, or the one that it is about to have.
@@ -67,7 +75,10 @@ func (n *Node) dropStarted() {
 		}
 		mirror := n.Mirrors[component]
 		behind := mirror == nil || n.lags(component, mirror, n.record.Inspection.Manifests[component].Pod)
-		if !behind && mirrorHash(mirror) == r.Started.Hash {
+		switch {
+		case behind: // with the API up all along, it should have been replaced
+			behind = component.CarriesAPI()
+		case mirrorHash(mirror) == r.Started.Hash:
 			ready, _ := PodReady(mirror)
 			behind = !ready && !slices.ContainsFunc(mirror.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
 				return s.RestartCount > 0 || s.State.Terminated != nil
