@@ -88,22 +88,17 @@ func ratio(b *testing.B, name string, ours, theirs time.Duration) {
 	b.ReportMetric(ours.Seconds()/theirs.Seconds(), name)
 }
 
-func BenchmarkScheduler(b *testing.B) {
+func BenchmarkFlags(b *testing.B) {
 	c := newCluster(b, lab.Options{ControlPlanes: 3})
-	byHand := c.thrice(b, "by hand", c.handChanges(b, scheduler))
-	c.installOperator(b)
-	ratio(b, "scheduler", c.thrice(b, "the operator", c.ourChanges(b, scheduler)).took, byHand.took)
-}
-
-func BenchmarkAPIServer(b *testing.B) {
-	c := newCluster(b, lab.Options{ControlPlanes: 3})
-	plain := c.thrice(b, "by hand", c.handChanges(b, apiServer))
+	schedulers := c.thrice(b, "schedulers by hand", c.handChanges(b, scheduler))
+	plain := c.thrice(b, "API servers by hand", c.handChanges(b, apiServer))
 	c.byHand(b, apiServer, retryAfter)()
-	quick := c.thrice(b, "by hand, with retry-after", c.handChanges(b, apiServer, retryAfter))
+	quick := c.thrice(b, "the same with retry-after", c.handChanges(b, apiServer, retryAfter))
 	c.installOperator(b)
-	ratio(b, "retry-after", c.thrice(b, "the operator, with retry-after", c.ourChanges(b, apiServer)).took, quick.took)
+	ratio(b, "scheduler", c.thrice(b, "schedulers", c.ourChanges(b, scheduler)).took, schedulers.took)
+	ratio(b, "retry-after", c.thrice(b, "API servers with retry-after", c.ourChanges(b, apiServer)).took, quick.took)
 	c.ourChanges(b, apiServer)("--shutdown-send-retry-after=false")()
-	ratio(b, "plain", c.thrice(b, "the operator", c.ourChanges(b, apiServer)).took, plain.took)
+	ratio(b, "plain", c.thrice(b, "API servers", c.ourChanges(b, apiServer)).took, plain.took)
 }
 
 func BenchmarkBadChanges(b *testing.B) {
@@ -146,6 +141,7 @@ func BenchmarkUpgrade(b *testing.B) {
 func BenchmarkHundredChanges(b *testing.B) {
 	c := installed(b, lab.Options{}, "")
 	node := c.ControlPlanes[0]
+	c.set(b, "", "rollout: {minReadySeconds: 0}") // nothing is timed here
 	number := func(text string) float64 {
 		value, err := strconv.ParseFloat(strings.Fields(text)[0], 64)
 		must(b, err)

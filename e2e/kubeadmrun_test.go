@@ -20,6 +20,7 @@ func TestKubeadmUpgrade(t *testing.T) {
 		c.add(t, scheduler, v1alpha1.Settings{ExtraArgs: args("--v=2"), Patches: []v1alpha1.Patch{{Patch: "spec: {terminationGracePeriodSeconds: 20}"}}})
 		c.editNode(t, node, func(spec *v1alpha1.NodeConfigurationSpec) { spec.ControllerManager.ExtraArgs = args("--v=3") })
 		c.waitReady(t)
+		c.calm(t)
 
 		writers := c.watchWriters(t)
 		// The lab has no CoreDNS image to pull, and its pause does not exit on -v as kubeadm's test Job expects.

@@ -190,6 +190,13 @@ func (c *cluster) stayQuiet(t *testing.T) {
 	ours := func() string {
 		return c.kubectl(t, "get", ourKinds, versions) + c.kubectl(t, "get", "--namespace", namespace, "jobs,secrets,configmaps", versions)
 	}
+	eventually(t, "the operator has seen the last mirror pod catch up", func() error {
+		const records = `--output=go-template={{range .items}}{{index .data "record.json" | base64decode}}{{end}}`
+		if strings.Contains(c.kubectl(t, "get", "secrets", "--namespace", namespace, "--selector=kubeadm-operator.dev/node-record", records), `"started":{`) {
+			return errors.New("a record still has a started instance")
+		}
+		return nil
+	})
 	eventually(t, "the last Job is pruned", func() error {
 		if now := ours(); strings.Contains(now, "Job/") || strings.Contains(now, "Secret/write-") {
 			return errors.New(now)

@@ -114,7 +114,9 @@ func (h *Host) Finish(ctx context.Context, wait plan.Wait) error {
 		if err != nil {
 			return plan.Result{}, err
 		}
-		return h.decide(j, j.Reissue.ID, outcome, message), nil
+		h.say("certificates: %s: %s", outcome, message)
+		j.Reissue = nil // with no result, since its request may have asked for a manifest too
+		return plan.Result{}, h.writeJournal(j)
 	})
 	return err
 }

@@ -225,7 +225,7 @@ func (k *kubelet) runJob(pod *corev1.Pod) bool {
 	}
 	pod.Status.Phase = corev1.PodSucceeded
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "node", State: corev1.ContainerState{
-		Terminated: &corev1.ContainerStateTerminated{Message: string(answer[:min(len(answer), plan.MessageLimit)])},
+		Terminated: &corev1.ContainerStateTerminated{Message: string(answer[:min(len(answer), plan.MessageLimit)]), FinishedAt: metav1.NewTime(k.w.clock.Now())},
 	}}}
 	k.w.shown = append(k.w.shown, pod.String())
 	must(k.w.t, client.IgnoreNotFound(admin.Status().Update(k.w.ctx, pod)))

@@ -197,7 +197,7 @@ func TestExportHasTheFilesAndAReportHasNoSecret(t *testing.T) {
 	w.plugin("rollout status").until("Unseen", func() {}).until("", func() { w.turn() }).want(0)
 	requireEqual(t, "the file", "planted-marker 2", w.nodes[0].file(policyFile))
 
-	must(t, admin.Create(w.ctx, &corev1.Event{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "e"}, InvolvedObject: corev1.ObjectReference{Namespace: namespace}, Message: "an event"}))
+	must(t, admin.Create(w.ctx, &corev1.Event{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "e-"}, InvolvedObject: corev1.ObjectReference{Namespace: namespace}, Message: "an event"}))
 	report := unpack(t, w.plugin("report --to -").want(0))
 	for name, text := range report {
 		if strings.Contains(text, "planted-marker") || strings.HasSuffix(name, ".error") {

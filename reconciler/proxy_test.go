@@ -262,3 +262,20 @@ func TestKubeProxyIsNeitherLostNorLeftBehindUnnoticed(t *testing.T) {
 		w.requireProxies("1 1")
 	}
 }
+
+// The records are those that a manager left when it was killed in the middle of putting a config back.
+func TestKubeProxysRecordsOfVersion1AreRead(t *testing.T) {
+	w := proxyWorld(t)
+	const text = "apiVersion: kubeproxy.config.k8s.io/v1alpha1\nkind: KubeProxyConfiguration\nclusterCIDR: 10.244.0.0/16\noomScoreAdj: 7\n"
+	d := w.daemonSet()
+	d.Annotations["kubeadm-operator.dev/previous-config"] = fmt.Sprintf(`{"version": 1, "text": %q, "stamp": "earlier", "failure": "it stalled"}`, text)
+	must(t, admin.Update(w.ctx, d))
+	must(t, admin.Create(w.ctx, &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "kube-proxy-replaced"},
+		Data:       map[string]string{"replaced.json": `{"version": 1, "values": {"oomScoreAdj": 3}}`},
+	}))
+	w.set("rollout: {paused: true}")
+	requireEqual(t, "the config", text, w.configMap(proxy.Name, proxy.ConfigKey))
+	requireEqual(t, "the stamp", "earlier", w.daemonSet().Spec.Template.Annotations["kubeadm-operator.dev/config"])
+	w.requireReady(v1alpha1.ReasonPaused, "oomScoreAdj: 7 → 3")
+}

@@ -64,6 +64,16 @@ func (m *meter) take() (requests []string) {
 	return requests
 }
 
+// untilQuiet returns the requests of at least one pass, and of all that follows without a pause.
+func (m *meter) untilQuiet(t testing.TB) (requests []string) {
+	must(t, wait.PollUntilContextTimeout(t.Context(), 5*time.Second, patience, false, func(context.Context) (bool, error) {
+		more := m.take()
+		requests = append(requests, more...)
+		return len(more) == 0 && slices.Contains(requests, "GET /api/v1/nodes"), nil
+	}))
+	return requests
+}
+
 // addWorkers gives each ten pods, of which two are in kube-system.
 func (w *world) addWorkers(from, to int) {
 	var group errgroup.Group
@@ -125,10 +135,7 @@ func BenchmarkManyNodes(b *testing.B) {
 		manager := exec.CommandContext(ctx, filepath.Join(dir, "kubeadm-operator"), "manager")
 		manager.Env = []string{"KUBECONFIG=" + config, "POD_NAMESPACE=" + namespace, "POD_NAME=manager"}
 		must(b, manager.Start())
-		must(b, wait.PollUntilContextTimeout(ctx, time.Second, patience, false, func(context.Context) (bool, error) {
-			return slices.Contains(m.take(), "GET /api/v1/nodes"), nil
-		}))
-		must(b, wait.PollUntilContextTimeout(ctx, 5*time.Second, patience, false, func(context.Context) (bool, error) { return len(m.take()) == 0, nil }))
+		m.untilQuiet(b)
 		for i := range size {
 			w.beat(fmt.Sprint("worker-", i))
 			w.beat(w.nodes[i%len(w.nodes)].name)
@@ -137,8 +144,7 @@ func BenchmarkManyNodes(b *testing.B) {
 
 		// This wakes it, and changes nothing.
 		w.kubectl(fmt.Sprint("annotate --overwrite clusterconfiguration cluster size=", size))
-		time.Sleep(5 * time.Second)
-		requests := m.take()
+		requests := m.untilQuiet(b)
 		report(len(requests), "calls-a-quiet-pass")
 		report(len(slices.DeleteFunc(requests, func(request string) bool { return strings.HasPrefix(request, http.MethodGet) })), "writes-a-quiet-pass")
 		process, err := procfs.NewProc(manager.Process.Pid)

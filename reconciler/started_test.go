@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
 )
 
 func only(component v1alpha1.Component) map[v1alpha1.Component]bool {
@@ -31,6 +32,7 @@ func TestTheNextNodeWaitsForNoJobAndNoStartupProbe(t *testing.T) {
 func TestTheMirrorOfAnAPIServerCatchesUpUnnoticed(t *testing.T) {
 	w := adoptedWorld(t, 1)
 	k := w.nodes[0]
+	w.logs = func(string) probation.Verdict { return probation.Verdict{Passed: true} }
 	k.lagging[apiServer] = true
 	w.setFlags(apiServer, "--v=2")
 	w.requireReady(v1alpha1.ReasonConverged)
@@ -50,12 +52,18 @@ func TestTheMirrorOfAnAPIServerCatchesUpUnnoticed(t *testing.T) {
 
 func TestAnAPIServerThatDiesBehindItsMirrorStopsTheNext(t *testing.T) {
 	w := adoptedWorld(t, 3)
+	answers := false
+	w.logs = func(string) probation.Verdict { return probation.Verdict{Passed: answers} }
 	w.nodes[0].lagging[apiServer], w.nodes[1].stalled = true, true
 	w.setFlags(apiServer, "--v=2")
 	w.requireWrites("cp-1/kube-apiserver")
-	w.clock.Step(10 * time.Second)
+	w.requireReady(v1alpha1.ReasonWaitingAtGate, "kube-apiserver on cp-1 is not known to be healthy")
+
+	// One that answers the manager lets the next go, and is inspected again before the third.
+	answers = true
+	w.settleAfter(10 * time.Second)
 	w.nodes[0].down, w.nodes[1].stalled = only(apiServer), false
-	w.settle()
+	w.settleAfter(10 * time.Second)
 	w.requireWrites("cp-2/kube-apiserver")
 	w.requireReady(v1alpha1.ReasonUnhealthy, "kube-apiserver on cp-1")
 }

@@ -152,7 +152,7 @@ func (d *daemonSet) decide(ctx context.Context, state *rollout.State, stop *cond
 	case stop != nil:
 		reason, why = stop.Reason, stop.Message
 	case upgrade.RollingOut(d.object): // both would be judged by the same pods
-		reason, why = v1alpha1.ReasonQueued, "its new image goes first"
+		reason, why = v1alpha1.ReasonQueued, "its new image goes first. If no upgrade is running, remove its annotation "+upgrade.PreviousImage
 	case ahead != "":
 		reason, why = v1alpha1.ReasonQueued, ahead
 	case down >= 0:

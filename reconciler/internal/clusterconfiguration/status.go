@@ -128,7 +128,7 @@ func (c *Cluster) available() (metav1.ConditionStatus, condition.Finding) {
 func (c *Cluster) version() string {
 	var lowest *version.Version
 	for _, n := range c.Nodes {
-		image := staticpod.Image(n.Mirrors[v1alpha1.ComponentAPIServer], string(v1alpha1.ComponentAPIServer))
+		image := staticpod.Image(n.Running(v1alpha1.ComponentAPIServer), string(v1alpha1.ComponentAPIServer))
 		if v, err := version.ParseGeneric(kubeadm.ImageVersion(image)); err == nil && (lowest == nil || v.LessThan(lowest)) {
 			lowest = v
 		}

@@ -90,6 +90,7 @@ func (n *Node) Assess(ctx context.Context, shared Shared) {
 	}
 	cluster, config := &shared.Config.Spec, shared.Kubeadm
 	manifests := n.Manifests(config)
+	n.callStarted(ctx)
 	for _, component := range v1alpha1.Components() {
 		manifest := n.record.Inspection.Manifests[component]
 		if manifest.File == "" {

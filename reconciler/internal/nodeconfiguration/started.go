@@ -1,6 +1,8 @@
 package nodeconfiguration
 
 import (
+	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,6 +13,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
 )
 
 // started is an instance that a writer has verified, for as long as its mirror pod is behind.
@@ -21,7 +24,19 @@ type started struct {
 	// Hash is the one that its mirror pod will have.
 	Hash string    `json:"hash"`
 	At   time.Time `json:"at"`
+	// Missing is since when it has had no mirror pod at all.
+	Missing time.Time `json:"missing,omitzero"`
+
+	// silent is true, for one pass, for an API server that does not answer the manager.
+	silent bool
 }
+
+const (
+	// lateAnswer is how old a writer's inspection may be when it comes in.
+	lateAnswer = 15 * time.Second
+	// betweenMirrors is far longer than the kubelet takes to create a mirror pod once it has deleted the last.
+	betweenMirrors = 5 * time.Second
+)
 
 // Afterwards asks the writer of a component to end with an inspection, which saves a Job between two writes.
 func (n *Node) Afterwards(component v1alpha1.Component) *plan.Afterwards {
@@ -42,7 +57,8 @@ func (n *Node) premise(written v1alpha1.Component) string {
 // collectAfterwards takes in the inspection that came with a writer's result. Without one, a Job makes it.
 func (n *Node) collectAfterwards(component v1alpha1.Component, result *plan.Result) {
 	job := n.Jobs.Get(result.ID)
-	if result.Seen == nil || n.record.Inspection == nil || job == nil || n.Now.Sub(job.Requested) > slowJob || result.Seen.Premise != n.premise(component) {
+	if result.Seen == nil || n.record.Inspection == nil || job == nil || result.Seen.Premise != n.premise(component) ||
+		n.Now.Sub(job.Requested) > slowJob || n.Now.Sub(job.Ended()) > lateAnswer { // the second goes by the node's clock
 		return
 	}
 	found, err := result.Seen.Inspection(n.record.Inspection)
@@ -75,9 +91,14 @@ func (n *Node) dropStarted() {
 		}
 		mirror := n.Mirrors[component]
 		behind := mirror == nil || n.lags(component, mirror, n.record.Inspection.Manifests[component].Pod)
+		if mirror != nil {
+			r.Started.Missing = time.Time{}
+		} else if r.Started.Missing.IsZero() {
+			r.Started.Missing = n.Now
+		}
 		switch {
-		case behind: // with the API up all along, it should have been replaced
-			behind = component.CarriesAPI()
+		case behind: // with the API up all along it should have been replaced, and one that stays away is being refused
+			behind = component.CarriesAPI() && (mirror != nil || n.Now.Sub(r.Started.Missing) < betweenMirrors)
 		case mirrorHash(mirror) == r.Started.Hash:
 			ready, _ := PodReady(mirror)
 			behind = !ready && !slices.ContainsFunc(mirror.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
@@ -90,11 +111,28 @@ func (n *Node) dropStarted() {
 	}
 }
 
+// callStarted asks a new API server at every pass, since its old mirror pod would not tell of a crash.
+func (n *Node) callStarted(ctx context.Context) {
+	if s := n.record.of(v1alpha1.ComponentAPIServer).Started; s != nil && n.Logs != nil {
+		s.silent = n.readLogs(ctx) == probation.Verdict{}
+	}
+}
+
 // probed reports whether a component counts as healthy by the inspection's probe.
 func (n *Node) probed(component v1alpha1.Component) bool {
 	r := n.record.Components[component]
-	return r != nil && r.Started != nil && !n.record.Inspection.Manifests[component].Down
+	return r != nil && r.Started != nil && !r.Started.silent && n.age() < 2*recentAge && !n.record.Inspection.Manifests[component].Down
+}
+
+// Running returns the component's mirror pod, or its manifest while that is ahead.
+func (n *Node) Running(component v1alpha1.Component) *corev1.Pod {
+	if n.probed(component) {
+		return n.record.Inspection.Manifests[component].Pod
+	}
+	return n.Mirrors[component]
 }
 
 // AheadOfMirrors reports whether the node has an instance that its mirror pod has yet to confirm.
-func (n *Node) AheadOfMirrors() bool { return slices.ContainsFunc(v1alpha1.Components(), n.probed) }
+func (n *Node) AheadOfMirrors() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(n.record.Components)), func(r *componentRecord) bool { return r.Started != nil })
+}

@@ -41,14 +41,26 @@ func newJob(object metav1.ObjectMeta) *Job {
 // Answer returns the termination message of a run that ended well. It is read from the pod, since the Job
 // controller may be what is being restarted.
 func (j *Job) Answer() (message []byte, answered bool) {
+	if run := j.goodRun(); run != nil {
+		return []byte(run.Message), true
+	}
+	return nil, false
+}
+
+// Ended returns when that run did, by its node's clock.
+func (j *Job) Ended() time.Time {
+	return cmp.Or(j.goodRun(), &corev1.ContainerStateTerminated{}).FinishedAt.Time
+}
+
+func (j *Job) goodRun() *corev1.ContainerStateTerminated {
 	for _, pod := range j.pods {
 		for _, status := range pod.Status.ContainerStatuses {
 			if ended := status.State.Terminated; ended != nil && ended.ExitCode == 0 {
-				return []byte(ended.Message), true
+				return ended
 			}
 		}
 	}
-	return nil, false
+	return nil
 }
 
 // Running reports whether the Job may yet do something on its node.

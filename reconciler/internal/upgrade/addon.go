@@ -17,7 +17,7 @@ import (
 
 // Annotations that have what to go back to, until a change has rolled out.
 const (
-	previousImage = "kubeadm-operator.dev/previous-image"
+	PreviousImage = "kubeadm-operator.dev/previous-image"
 	// PreviousConfig is on kube-proxy's DaemonSet.
 	PreviousConfig = "kubeadm-operator.dev/previous-config"
 )
@@ -25,7 +25,7 @@ const (
 // RollingOut reports whether an upgrade is replacing the pods of kube-proxy's DaemonSet.
 func RollingOut(d *appsv1.DaemonSet) bool {
 	s := d.Status
-	return d.Annotations[previousImage] != "" && (s.ObservedGeneration < d.Generation || min(s.UpdatedNumberScheduled, s.NumberAvailable) < s.DesiredNumberScheduled)
+	return d.Annotations[PreviousImage] != "" && (s.ObservedGeneration < d.Generation || min(s.UpdatedNumberScheduled, s.NumberAvailable) < s.DesiredNumberScheduled)
 }
 
 // AddOn is kubeadm's kube-proxy or its CoreDNS. Only the image changes, so whatever else was edited stays.
@@ -78,7 +78,7 @@ func (a *AddOn) Stays(image string) string {
 }
 
 // Begun reports whether it has a new image that has yet to be confirmed or rolled back.
-func (a *AddOn) Begun() bool { return a.object.GetAnnotations()[previousImage] != "" }
+func (a *AddOn) Begun() bool { return a.object.GetAnnotations()[PreviousImage] != "" }
 
 // Reconfiguring reports whether a change of its config is rolling out.
 func (a *AddOn) Reconfiguring() bool { return a.object.GetAnnotations()[PreviousConfig] != "" }
@@ -106,7 +106,7 @@ func (a *AddOn) Confirm(ctx context.Context) error { return a.store(ctx, a.Image
 
 // RollBack undoes what Begin has done.
 func (a *AddOn) RollBack(ctx context.Context) error {
-	previous := a.object.GetAnnotations()[previousImage]
+	previous := a.object.GetAnnotations()[PreviousImage]
 	if a.part == v1alpha1.PartCoreDNS {
 		if err := restoreCorefile(ctx, a.client, previous, a.Image()); err != nil {
 			return err
@@ -121,8 +121,8 @@ func (a *AddOn) store(ctx context.Context, image, previous string) error {
 	if annotations == nil {
 		annotations = map[string]string{}
 	}
-	if annotations[previousImage] = previous; previous == "" {
-		delete(annotations, previousImage)
+	if annotations[PreviousImage] = previous; previous == "" {
+		delete(annotations, PreviousImage)
 	}
 	a.container.Image = image
 	a.object.SetAnnotations(annotations)
