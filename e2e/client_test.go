@@ -31,7 +31,11 @@ func (c *cluster) probeAPI(t testing.TB, tries int, reuse bool) (end func() prob
 
 // probeService is probeAPI on a node, through the Service kubernetes.
 func (c *cluster) probeService(t testing.TB) (end func() probe.Report) {
-	node, address := c.ControlPlanes[0], c.kubectl(t, "get", "service/kubernetes", "--output=jsonpath={.spec.clusterIP}")
+	return c.probeFromNode(t, c.kubectl(t, "get", "service/kubernetes", "--output=jsonpath={.spec.clusterIP}"))
+}
+
+func (c *cluster) probeFromNode(t testing.TB, address string) (end func() probe.Report) {
+	node := c.ControlPlanes[0]
 	if _, err := c.Exec(t.Context(), node, nil, "test", "-e", "/opt/prober"); err != nil {
 		c.putProgram(t, node, "./lab/prober", "/opt/prober")
 	}

@@ -19,10 +19,37 @@ import (
 
 func TestFaultsOnThreeNodes(t *testing.T) {
 	c := installed(t, lab.Options{ControlPlanes: 3}, "it restarts each API server twice, and replaces a node")
+	c.step(t, "an API server outlasts an etcd that fails, and is not locked out by one", c.rollBackEtcd)
 	c.step(t, "a change that fails is rolled back on the first node, unseen", c.rollBackFirstNode)
 	c.step(t, "encryption goes out in two passes behind a slow balancer", c.encryptBehindSlowBalancer)
 	c.step(t, "a rollout waits for a node that is down", c.waitForDownNode)
 	c.step(t, "a Node is deleted during its write, and another joins", c.replaceNode)
+}
+
+func (c *cluster) rollBackEtcd(t *testing.T) {
+	first, writers := c.ControlPlanes[0], c.watchWriters(t)
+	before, err := c.process(t, first, string(apiServer))
+	must(t, err)
+	// This client cannot turn to another API server.
+	end := c.probeFromNode(t, c.kubectl(t, "get", "node", first, "--output=jsonpath={.status.addresses[0].address}")+":6443")
+	revert := c.addFlags(t, etcd, shortTimeout)
+	c.waitFor(t, rolledBack, "etcd on "+first, "election-timeout")
+	revert()
+	report := end()
+	if t.Log(report); report.Failed > 2 { // one may be under way when the bridge opens, and one when it closes
+		t.Error("the API server was without etcd")
+	}
+	if after, err := c.process(t, first, string(apiServer)); err != nil || after.PID != before.PID {
+		t.Errorf("the API server has restarted: %v", err)
+	}
+
+	c.set(t, "", "rollout: {timeout: 90s}")
+	revert = c.addFlags(t, etcd, "--client-cert-allowed-hostname=nobody")
+	c.waitFor(t, rolledBack, "the API server beside it did not come back")
+	revert()
+	c.set(t, "", "rollout: {timeout: null}")
+	writers(first+"/etcd", first+"/etcd")
+	c.calm(t)
 }
 
 func (c *cluster) rollBackFirstNode(t *testing.T) {
