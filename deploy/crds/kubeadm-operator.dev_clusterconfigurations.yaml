@@ -1228,8 +1228,9 @@ spec:
                       description: Approval lets one change through on one node.
                       properties:
                         change:
-                          description: change is the value of status.components[].change
-                            in that node's NodeConfiguration.
+                          description: change is the value of status.components[].change,
+                            status.kubelet.change or status.proxy.change in that node's
+                            NodeConfiguration.
                           maxLength: 64
                           minLength: 1
                           type: string
@@ -3424,7 +3425,7 @@ spec:
                 type: object
               relatedObjects:
                 description: relatedObjects name the control-plane nodes' NodeConfigurations,
-                  and the Job that is writing.
+                  and the Job that is writing on one of those nodes.
                 items:
                   description: ObjectReference names another object.
                   properties:
