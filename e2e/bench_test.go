@@ -88,17 +88,29 @@ func ratio(b *testing.B, name string, ours, theirs time.Duration) {
 	b.ReportMetric(ours.Seconds()/theirs.Seconds(), name)
 }
 
-func BenchmarkFlags(b *testing.B) {
+// timeline shows where the operator's time went.
+func (c *cluster) timeline(b *testing.B) {
+	b.Log(c.kubectl(b, "logs", "--namespace", namespace, "deployment/kubeadm-operator"))
+}
+
+func BenchmarkSchedulerFlag(b *testing.B) {
 	c := newCluster(b, lab.Options{ControlPlanes: 3})
-	schedulers := c.thrice(b, "schedulers by hand", c.handChanges(b, scheduler))
+	byHand := c.thrice(b, "schedulers by hand", c.handChanges(b, scheduler))
+	c.installOperator(b)
+	ratio(b, "scheduler", c.thrice(b, "schedulers", c.ourChanges(b, scheduler)).took, byHand.took)
+	c.timeline(b)
+}
+
+func BenchmarkAPIServerFlag(b *testing.B) {
+	c := newCluster(b, lab.Options{ControlPlanes: 3})
 	plain := c.thrice(b, "API servers by hand", c.handChanges(b, apiServer))
 	c.byHand(b, apiServer, retryAfter)()
 	quick := c.thrice(b, "the same with retry-after", c.handChanges(b, apiServer, retryAfter))
 	c.installOperator(b)
-	ratio(b, "scheduler", c.thrice(b, "schedulers", c.ourChanges(b, scheduler)).took, schedulers.took)
 	ratio(b, "retry-after", c.thrice(b, "API servers with retry-after", c.ourChanges(b, apiServer)).took, quick.took)
 	c.ourChanges(b, apiServer)("--shutdown-send-retry-after=false")()
 	ratio(b, "plain", c.thrice(b, "API servers", c.ourChanges(b, apiServer)).took, plain.took)
+	c.timeline(b)
 }
 
 func BenchmarkBadChanges(b *testing.B) {
@@ -131,7 +143,9 @@ func BenchmarkUpgrade(b *testing.B) {
 				})
 			}
 		}
-		took[i] = c.measure(b, name, change).took
+		if took[i] = c.measure(b, name, change).took; i == 1 {
+			c.timeline(b)
+		}
 		must(b, lab.Down("e2e"))
 	}
 	ratio(b, "upgrade", took[1], took[0])
