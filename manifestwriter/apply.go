@@ -106,33 +106,37 @@ func (h *Host) Finish(ctx context.Context, wait plan.Wait) error {
 	if err := h.Guard(ctx); err != nil {
 		return err
 	}
-	_, err := h.withJournal(ctx, "", func(j *journal) (plan.Result, error) {
+	return h.resume(ctx, func(j *journal) error {
 		if j.Reissue == nil {
-			return plan.Result{}, nil
+			return nil
 		}
 		outcome, message, err := h.takeUp(ctx, j, plan.Request{ID: j.Reissue.ID, Wait: wait})
 		if err != nil {
-			return plan.Result{}, err
+			return err
 		}
 		h.say("certificates: %s: %s", outcome, message)
 		j.Reissue = nil // with no result, since its request may have asked for a manifest too
-		return plan.Result{}, h.writeJournal(j)
+		return h.writeJournal(j)
 	})
-	return err
 }
 
 // Guard waits for the node's writer to end, and finishes its change if it has not. A hold does not stop that, as it
 // would not have stopped the writer.
 func (h *Host) Guard(ctx context.Context) error {
-	result, err := h.withJournal(ctx, "", func(j *journal) (plan.Result, error) {
+	return h.resume(ctx, func(j *journal) error {
 		if j.Open == nil {
-			return plan.Result{}, nil
+			return nil
 		}
 		if err := h.settle(ctx, j); err != nil {
-			return plan.Result{}, err
+			return err
 		}
-		return plan.Result{}, h.writeJournal(j) // a change that never came to the write is dropped without a result
+		return h.writeJournal(j) // a change that never came to the write is dropped without a result
 	})
+}
+
+// resume is withJournal for work that no request has asked for, so that a refusal is an error.
+func (h *Host) resume(ctx context.Context, run func(*journal) error) error {
+	result, err := h.withJournal(ctx, "", func(j *journal) (plan.Result, error) { return plan.Result{}, run(j) })
 	if err == nil && result.Outcome == v1alpha1.OutcomeRefused {
 		return errors.New(result.Message)
 	}

@@ -68,6 +68,8 @@ func (h *Host) DryRun(ctx context.Context, request plan.Request) plan.Result {
 	}
 	if err != nil {
 		result.Outcome, result.Message = v1alpha1.OutcomeRefused, err.Error()
+	} else if h.held() {
+		result.Message += ". For now " + heldMessage
 	}
 	return result
 }

@@ -135,7 +135,7 @@ func TestAnAddonInstallsHealsMovesAndPrunes(t *testing.T) {
 		"1.0_data.yaml": "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: NS}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1}}}}",
 	}
 	w.apply(w.file("", files))
-	w.plugin("addon list").want(1, "has not seen this spec yet")
+	w.plugin("addon list").want(1, "has yet to see the latest edit")
 	w.require("Starting False", "PersistentVolumeClaim moves/data")
 	w.kubectl(`patch pvc data --namespace=moves --subresource=status --patch={"status":{"phase":"Bound"}}`)
 	w.require("Starting False", "Deployment moves/web")

@@ -2,18 +2,22 @@ package reconciler
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 )
@@ -65,6 +69,24 @@ func TestFollowingRidesOutAnOutage(t *testing.T) {
 	w.edit(func(spec *clusterSpec) { spec.Rollout.Paused = false })
 	over.Store(true)
 	follower.want(0, "Ready")
+}
+
+func TestAnUninstallHearsOfAnOutage(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	for _, list := range []client.ObjectList{&corev1.NodeList{}, &batchv1.JobList{}} {
+		away := errors.New("away")
+		removal := Removal{Manager: managerPod(), Client: interceptor.NewClient(admin, interceptor.Funcs{
+			List: func(ctx context.Context, c client.WithWatch, asked client.ObjectList, options ...client.ListOption) error {
+				if reflect.TypeOf(asked) == reflect.TypeOf(list) {
+					return away
+				}
+				return c.List(ctx, asked, options...)
+			},
+		})}
+		if running, err := removal.Writers(w.ctx); !errors.Is(err, away) {
+			t.Errorf("with no %T: %v, %v", list, running, err)
+		}
+	}
 }
 
 func TestFromInstallToPurge(t *testing.T) {

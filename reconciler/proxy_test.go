@@ -71,6 +71,12 @@ func (w *world) daemonSet() *appsv1.DaemonSet {
 	return d
 }
 
+func (w *world) editDaemonSet(change func(*appsv1.DaemonSet)) {
+	d := w.daemonSet()
+	change(d)
+	must(w.t, admin.Update(w.ctx, d))
+}
+
 // runDaemonSet plays its controller, which finds that many pods of two to stay up.
 func (w *world) runDaemonSet(available int32) {
 	d := w.daemonSet()
@@ -204,9 +210,9 @@ func TestKubeProxysDaemonSetTakesAConfigOrIsPutBack(t *testing.T) {
 	requireEqual(t, "the config", good, stored())
 	requireEqual(t, "the pods", template, w.daemonSet().Spec.Template)
 
-	upgraded := w.daemonSet()
-	metav1.SetMetaDataAnnotation(&upgraded.ObjectMeta, "kubeadm-operator.dev/previous-image", "localhost/kube-proxy:v1.33.4")
-	must(t, admin.Update(w.ctx, upgraded))
+	w.editDaemonSet(func(d *appsv1.DaemonSet) {
+		metav1.SetMetaDataAnnotation(&d.ObjectMeta, "kubeadm-operator.dev/previous-image", "localhost/kube-proxy:v1.33.4")
+	})
 	w.set("proxy: {config: null}")
 	w.requireReady(v1alpha1.ReasonQueued, "its new image goes first")
 	w.runDaemonSet(2)
@@ -215,6 +221,21 @@ func TestKubeProxysDaemonSetTakesAConfigOrIsPutBack(t *testing.T) {
 	requireEqual(t, "the config", original, stored())
 	requireEqual(t, "a quiet pass", false, w.turn())
 	w.requireWrites()
+}
+
+func TestKubeProxysImageWaitsForItsConfig(t *testing.T) {
+	w := proxyWorld(t)
+	image := func() string { return w.daemonSet().Spec.Template.Spec.Containers[0].Image }
+	w.editDaemonSet(func(d *appsv1.DaemonSet) { d.Spec.Template.Spec.Containers[0].Image = "localhost/kube-proxy:v1.33.4" })
+	w.set("proxy: {config: {oomScoreAdj: 2}}")
+	w.requireReady(v1alpha1.ReasonWriting)
+	w.operate("o", workflow("name: g, nodeFilter: Head, template: {commands: [{upgradeComponent: {component: kube-proxy, version: v1.34.3}}]}"))
+	w.requirePhase("o", running, "the change of its config goes first")
+	requireEqual(t, "the image meanwhile", "localhost/kube-proxy:v1.33.4", image())
+	w.runDaemonSet(2)
+	w.runDaemonSet(2)
+	w.requirePhase("o", succeeded)
+	requireEqual(t, "the image", "localhost/kube-proxy:v1.34.3", image())
 }
 
 func TestKubeProxyMovesOnceWhereverTheManagerIsKilled(t *testing.T) {

@@ -156,3 +156,18 @@ func BenchmarkManyNodes(b *testing.B) {
 		_ = manager.Wait() // it was killed
 	}
 }
+
+func TestNodesBeyondTheFirstPageAreSeen(t *testing.T) {
+	w := olderWorld(t, 1, "v1.33.4")
+	var group errgroup.Group
+	group.SetLimit(16)
+	for i := range 520 {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("worker-%03d", i)}}
+		if node.Status.NodeInfo.KubeletVersion = w.version; i == 519 {
+			node.Status.NodeInfo.KubeletVersion = "v1.29.4"
+		}
+		group.Go(func() error { return admin.Create(w.ctx, node) })
+	}
+	must(t, group.Wait())
+	w.plugin("upgrade plan v1.34.3").want(1, "the kubelet on worker-519")
+}

@@ -130,6 +130,9 @@ func TestAnUpgradeIsRefusedBeforeAnyWrite(t *testing.T) {
 	w.nodes[1].setReady(corev1.ConditionUnknown)
 	refused("v1.33.4", failed, "cp-2 is not Ready")
 	w.nodes[1].setReady(corev1.ConditionTrue)
+	w.nodes[1].crashing[scheduler] = true
+	refused("v1.33.4", failed, "kube-scheduler on cp-2 is unhealthy")
+	w.nodes[1].crashing[scheduler] = false
 
 	w.operate("skew", workflow("name: g, nodeFilter: Head, template: {commands: [{upgradeComponent: {component: kube-scheduler, version: v1.33.4}}]}"))
 	w.requirePhase("skew", failed, "nothing may be newer than an API server")

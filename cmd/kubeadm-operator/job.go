@@ -87,12 +87,20 @@ func (o *nodeOptions) carryOut(cmd *cobra.Command, planFile string) ([]byte, err
 	return result.Encode()
 }
 
-func inspectAfterwards(ctx context.Context, host *manifestwriter.Host, request plan.Request) (*plan.Seen, error) {
+func inspectWithFiles(ctx context.Context, host *manifestwriter.Host, files []string) (*plan.Inspection, error) {
 	found, err := host.Inspect(ctx)
 	if err = errors.Join(err, ctx.Err()); err != nil { // a probe that was cut off says nothing
 		return nil, err
 	}
-	found.Files = host.InspectFiles(request.Afterwards.Files)
+	found.Files = host.InspectFiles(files)
+	return found, nil
+}
+
+func inspectAfterwards(ctx context.Context, host *manifestwriter.Host, request plan.Request) (*plan.Seen, error) {
+	found, err := inspectWithFiles(ctx, host, request.Afterwards.Files)
+	if err != nil {
+		return nil, err
+	}
 	return request.Afterwards.Answer(*found, request.Target.Component)
 }
 
@@ -116,11 +124,10 @@ func standGuard(ctx context.Context, host *manifestwriter.Host) error {
 }
 
 func inspectionPage(ctx context.Context, host *manifestwriter.Host, files []string, page int) ([]byte, error) {
-	found, err := host.Inspect(ctx)
+	found, err := inspectWithFiles(ctx, host, files)
 	if err != nil {
 		return nil, err
 	}
-	found.Files = host.InspectFiles(files)
 	pages, err := found.Pages()
 	if err != nil {
 		return nil, err

@@ -38,6 +38,13 @@ func TestRenewRenewsWhatHasExpired(t *testing.T) {
 	}
 }
 
+func TestADryRunOfRenewTellsOfAHold(t *testing.T) {
+	h := newCertifiedHost(t, "")
+	h.write("etc/kubernetes/kubeadm-operator/hold", "")
+	h.node("", "renew", "--dry-run").want(0, "would renew", "kubeadm-operator/hold exists")
+	h.node("", "renew", "--no-wait").want(cli.ExitDiffers, "Held")
+}
+
 func TestNamesAreAdoptedDiffedAndApplied(t *testing.T) {
 	h := newCertifiedHost(t, "controlPlaneEndpoint: lb.example.org:6443\napiServer: {certSANs: [old.example.org]}\netcd: {local: {peerCertSANs: [192.0.2.99]}}")
 	config := h.write("config.yaml", "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\ncontrolPlaneEndpoint: lb.example.org:6443\n")

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -22,19 +21,11 @@ func addonCommand(k *connection) *cobra.Command {
 	return cli.Group("addon", "Work with add-ons", addonListCommand(k), addonStatusCommand(k), addonRenderCommand(k), addonApplyCommand(k))
 }
 
-// addonCondition is Unknown until the operator has seen this generation.
-func addonCondition(a *v1alpha1.Addon, kind string) metav1.Condition {
-	if c := meta.FindStatusCondition(a.Status.Conditions, kind); c != nil && c.ObservedGeneration == a.Generation {
-		return *c
-	}
-	return metav1.Condition{Status: metav1.ConditionUnknown, Message: "the operator has not seen this spec yet"}
-}
-
 func showAddons(cmd *cobra.Command, addons ...v1alpha1.Addon) {
 	rows := []string{"NAME\tREADY\tAVAILABLE\tVERSION\tMESSAGE"}
 	for _, a := range addons {
-		ready := addonCondition(&a, v1alpha1.ConditionReady)
-		rows = append(rows, row(a.Name, string(ready.Status), string(addonCondition(&a, v1alpha1.ConditionAvailable).Status), a.Status.Version, ready.Message))
+		ready := current(a.Status.Conditions, a.Generation, v1alpha1.ConditionReady)
+		rows = append(rows, row(a.Name, string(ready.Status), string(current(a.Status.Conditions, a.Generation, v1alpha1.ConditionAvailable).Status), a.Status.Version, ready.Message))
 	}
 	table(cmd, rows)
 }
@@ -49,7 +40,7 @@ func row(cells ...string) string {
 
 func requireReady(addons ...v1alpha1.Addon) error {
 	for _, a := range addons {
-		if addonCondition(&a, v1alpha1.ConditionReady).Status != metav1.ConditionTrue {
+		if current(a.Status.Conditions, a.Generation, v1alpha1.ConditionReady).Status != metav1.ConditionTrue {
 			return cli.ErrDiffers
 		}
 	}

@@ -119,12 +119,12 @@ func (k *connection) pending(ctx context.Context) (bool, error) {
 	return len(changes) > 0, err
 }
 
-// ready returns an object's Ready condition, which is not one for an earlier generation.
-func ready(conditions []metav1.Condition, generation int64) metav1.Condition {
-	if c := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady); c != nil && c.ObservedGeneration == generation {
+// current returns a condition, which is Unknown until the operator has seen that generation.
+func current(conditions []metav1.Condition, generation int64, kind string) metav1.Condition {
+	if c := meta.FindStatusCondition(conditions, kind); c != nil && c.ObservedGeneration == generation {
 		return *c
 	}
-	return metav1.Condition{Reason: reasonUnseen, Message: unseen}
+	return metav1.Condition{Status: metav1.ConditionUnknown, Reason: reasonUnseen, Message: unseen}
 }
 
 // byItself are the reasons that may go with no one's help.
@@ -136,10 +136,10 @@ var byItself = []string{
 }
 
 func (o *state) summary() *summary {
-	overall := ready(o.Cluster.Status.Conditions, o.Cluster.Generation)
+	overall := current(o.Cluster.Status.Conditions, o.Cluster.Generation, v1alpha1.ConditionReady)
 	s := &summary{Version: o.Cluster.Status.Version}
 	for _, node := range o.Nodes {
-		own := ready(node.Status.Conditions, node.Generation)
+		own := current(node.Status.Conditions, node.Generation, v1alpha1.ConditionReady)
 		row := nodeSummary{Name: node.Name, Reason: own.Reason, Components: map[v1alpha1.Component]string{}}
 		excluded := slices.Contains(o.Cluster.Spec.Rollout.ExcludeNodes, node.Name) || own.Reason == v1alpha1.ReasonNoControlPlaneNode
 		// The cluster's status is written after the nodes', and does not tell which generation of theirs it has seen.

@@ -63,7 +63,7 @@ func (t *tree) tasks(node string) (tasks []v1alpha1.RuntimeTask) {
 
 // phaseOf is Unseen for an Operation whose status is from before its latest edit.
 func phaseOf(object *v1alpha1.Operation) (v1alpha1.Phase, string) {
-	c := ready(object.Status.Conditions, object.Generation)
+	c := current(object.Status.Conditions, object.Generation, v1alpha1.ConditionReady)
 	return v1alpha1.Phase(c.Reason), c.Message
 }
 

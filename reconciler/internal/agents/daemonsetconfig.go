@@ -231,15 +231,14 @@ func (d *daemonSet) follow(ctx context.Context) error {
 	if err := d.stamp(ctx, current, record); err != nil {
 		return err
 	}
-	s, progress := d.object.Status, "its controller has yet to see the change"
-	seen := s.ObservedGeneration >= d.object.Generation
-	if seen {
+	progress := "its controller has yet to see the change"
+	if s := d.object.Status; s.ObservedGeneration >= d.object.Generation {
 		progress = fmt.Sprintf("%d of %d pods have the new config", s.UpdatedNumberScheduled, s.DesiredNumberScheduled)
 	}
 	switch {
 	case d.object.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType:
 		return end(v1alpha1.OutcomeApplied, "its strategy is OnDelete, so a pod gets the config when you delete it")
-	case seen && min(s.UpdatedNumberScheduled, s.NumberAvailable) >= s.DesiredNumberScheduled:
+	case upgrade.RolledOut(d.object):
 		return end(v1alpha1.OutcomeApplied, progress)
 	case progress != attempt.Message:
 		attempt.Message, attempt.StartTime = progress, metav1.NewTime(d.Now)

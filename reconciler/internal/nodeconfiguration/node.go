@@ -62,6 +62,8 @@ type Node struct {
 	components []*assessment
 	// news become Events once the status that they go with is stored.
 	news []condition.Finding
+	// logs is nil until its API server has been asked for a log in this pass.
+	logs *probation.Verdict
 }
 
 // Read returns the control-plane nodes, sorted by name, with the results of their Jobs taken in. It also returns

@@ -92,7 +92,15 @@ func (n *Node) collectProbation(status *v1alpha1.ComponentStatus, result *plan.R
 	}
 }
 
+// readLogs asks once in a pass, since a server that hangs costs seconds each time.
 func (n *Node) readLogs(ctx context.Context) probation.Verdict {
+	if n.logs == nil {
+		n.logs = new(n.askForLog(ctx))
+	}
+	return *n.logs
+}
+
+func (n *Node) askForLog(ctx context.Context) probation.Verdict {
 	const apiServer = v1alpha1.ComponentAPIServer
 	manifests := effective.NewNode("", n.record.Inspection.Pods(), nil)
 	if manifests.Pods[apiServer] == nil || manifests.Facts.NodeIP == "" {

@@ -87,8 +87,10 @@ func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report
 
 func (a *assessment) sync(unwell condition.Finding) condition.Sync {
 	switch {
+	case !a.compared && a.Undo:
+		return condition.Sync{Status: metav1.ConditionUnknown, Finding: condition.Finding{Reason: v1alpha1.ReasonQueued, Message: a.step.String() + " is to go " + a.Summary}}
 	case !a.compared:
-		return condition.Sync{Status: metav1.ConditionUnknown, Finding: *cmp.Or(a.blocked, &condition.Finding{Reason: v1alpha1.ReasonQueued, Message: a.step.String() + " is to go " + a.Summary})}
+		return condition.Sync{Status: metav1.ConditionUnknown, Finding: *a.blocked}
 	case len(a.laggards.CannotRead) > 0 && len(a.drift) == 0 && a.keyFinding() != nil:
 		return condition.Sync{Status: metav1.ConditionFalse, Finding: condition.Finding{Reason: v1alpha1.ReasonDrifted, Message: a.keyFinding().Message}}
 	case len(a.drift) > 0:

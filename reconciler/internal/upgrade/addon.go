@@ -23,9 +23,12 @@ const (
 )
 
 // RollingOut reports whether an upgrade is replacing the pods of kube-proxy's DaemonSet.
-func RollingOut(d *appsv1.DaemonSet) bool {
+func RollingOut(d *appsv1.DaemonSet) bool { return d.Annotations[PreviousImage] != "" && !RolledOut(d) }
+
+// RolledOut reports whether every pod of a DaemonSet has its current spec, and serves.
+func RolledOut(d *appsv1.DaemonSet) bool {
 	s := d.Status
-	return d.Annotations[PreviousImage] != "" && (s.ObservedGeneration < d.Generation || min(s.UpdatedNumberScheduled, s.NumberAvailable) < s.DesiredNumberScheduled)
+	return s.ObservedGeneration >= d.Generation && min(s.UpdatedNumberScheduled, s.NumberAvailable) >= s.DesiredNumberScheduled
 }
 
 // AddOn is kubeadm's kube-proxy or its CoreDNS. Only the image changes, so whatever else was edited stays.
