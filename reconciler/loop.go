@@ -12,7 +12,6 @@ import (
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/agents"
@@ -91,7 +90,7 @@ func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
 	r.operations.WantJobs()
 	errs := []error{errOperations, r.agents.Act(ctx), l.act(ctx, r.Cluster, decision)}
 	if r.Config == nil {
-		l.sayWithoutStatus(ctx, own)
+		l.sayWithoutStatus(own)
 	} else {
 		if own.Ready() && !decision.Upgrading {
 			errs = append(errs, r.WriteBack(ctx), r.agents.WriteBack(ctx))
@@ -237,10 +236,9 @@ func (l *loop) act(ctx context.Context, cluster *clusterconfiguration.Cluster, d
 }
 
 // sayWithoutStatus uses the log and an Event on the manager's Pod while there is no ClusterConfiguration to say it in.
-func (l *loop) sayWithoutStatus(ctx context.Context, report condition.Report) {
+func (l *loop) sayWithoutStatus(report condition.Report) {
 	if why := report.Headline(); why != nil && *why != l.lastSaid {
 		l.lastSaid = *why
-		log.FromContext(ctx).Info(why.Message, "reason", why.Reason)
 		condition.Announce(l.events, l.self, *why)
 	}
 }

@@ -4,19 +4,22 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
 // Announce makes an Event of a finding: a warning, if it is a caution or makes an object Degraded.
-func Announce(recorder events.EventRecorder, object runtime.Object, f Finding) {
+// It is logged too, since Events expire and may be lost while the API is away.
+func Announce(recorder events.EventRecorder, object client.Object, f Finding) {
 	const noteLimit = 1024
 	kind := corev1.EventTypeNormal
 	if slices.Contains(degraded, f.Reason) || f.Reason == v1alpha1.ReasonCaution {
 		kind = corev1.EventTypeWarning
 	}
+	log.Log.Info(f.Message, "object", object.GetName(), "reason", f.Reason)
 	recorder.Eventf(object, nil, kind, f.Reason, "Reconcile", "%s", plan.Shorten(f.Message, noteLimit))
 }

@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
@@ -127,7 +126,6 @@ func (n *Node) Save(ctx context.Context, cluster *v1alpha1.ControlPlane, report 
 		return err
 	}
 	for _, news := range n.news {
-		log.FromContext(ctx).Info(news.Message, "reason", news.Reason)
 		condition.Announce(n.Events, n.Config, news)
 	}
 	return nil
