@@ -59,6 +59,40 @@ func TestBadChangeIsRolledBack(t *testing.T) {
 	}
 }
 
+func TestASlowCrashIsRolledBackBeforeItsRestart(t *testing.T) {
+	const fatal = "F0102 03:04:05.000000       1 instance.go:232] Error creating leases"
+	for name, test := range map[string]struct {
+		after time.Duration
+		line  string
+		want  v1alpha1.Outcome
+	}{
+		"a fatal line after 20 s":        {20 * time.Second, fatal, v1alpha1.OutcomeRolledBack},
+		"an error after 20 s":            {20 * time.Second, "E" + fatal[1:], v1alpha1.OutcomeApplied},
+		"the end of a pod that is young": {5 * time.Second, fatal, v1alpha1.OutcomeApplied},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := newNode(t, scheduler)
+			var said time.Time
+			n.once(func() bool { return n.begun(1)() && n.Since(n.pod.begun) >= test.after }, func() {
+				said = n.Now()
+				n.writeLog(test.line)
+				n.once(func() bool { return n.Since(said) >= 20*time.Second && n.pod.fate == neverReady }, func() {
+					n.closeServer()
+					n.pod.fate = healthy
+				})
+			})
+			request := n.request("a", neverReady)
+			request.Wait.Timeout.Duration = time.Hour
+			if result := n.apply(request, test.want); test.want == v1alpha1.OutcomeRolledBack {
+				n.wantRunning("")
+				equal(t, "the time of the rollback", said, n.installs[2])
+				equal(t, "whether it quotes the line", true, strings.Contains(result.Message, "exited: Error creating leases"))
+			}
+		})
+	}
+}
+
 func TestLastWordsHoldNoSecret(t *testing.T) {
 	n := newNode(t, scheduler)
 	var progress strings.Builder

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -23,6 +24,8 @@ const (
 	// startLimit is how long the kubelet has to start a pod once the old one is gone. One that it has rejected, or
 	// whose volume is missing, leaves no trace but this.
 	startLimit = 2 * time.Minute
+	// slowStart is longer than a pod lives that a stamp has overtaken, which may end with a fatal line through no fault of its own.
+	slowStart = 15 * time.Second
 )
 
 // stampTimes says when to write a fresh nonce, counted from when the old process went, for as long as nothing starts.
@@ -117,12 +120,15 @@ type watch struct {
 	answered   bool
 	instance   string
 	restarts   int
+	runSince   time.Time
 	readySince time.Time
 
 	// stoodIn and stoodDown are when the stand-in came and went, and nudged when it last led to a stamp.
 	stoodIn, stoodDown, nudged time.Time
 	// alone is since when the port has lacked a second listener.
 	alone time.Time
+	// slow is the last instance that was seen to outlive slowStart.
+	slow string
 	// unbridged is when the Bridge was closed.
 	unbridged time.Time
 }
@@ -170,6 +176,9 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 	case w.probe != nil:
 		unready = w.probe.Check(ctx)
 	}
+	if unready != nil && !w.Patient && w.gaveUp() {
+		return nil, w.failure("exited", w.restarts)
+	}
 	// With logs, the restart that follows tells the same, and the last words are complete by then.
 	if !w.logged && !w.Patient && !w.readySince.IsZero() && errors.Is(unready, syscall.ECONNREFUSED) {
 		return nil, w.failure("exited", -1)
@@ -183,6 +192,19 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 		w.readySince = w.Clock.Now()
 	}
 	return unready, nil
+}
+
+// gaveUp tells of a slow crash a second before the restart would. An API server ignores SIGTERM while it starts, so a
+// rollback that came after the restart would have to wait for it to fail once more.
+func (w *watch) gaveUp() bool {
+	if w.restarts != 0 || w.Clock.Since(w.runSince) < slowStart {
+		return false
+	}
+	if slices.ContainsFunc(w.Logs.lines(w.instance, w.container, w.restarts), klogFatal.MatchString) {
+		return w.slow == w.instance
+	}
+	w.slow = w.instance
+	return false
 }
 
 func (w *watch) checkAPIServer(ctx context.Context) error {
@@ -202,7 +224,7 @@ func (w *watch) checkAPIServer(ctx context.Context) error {
 func (w *watch) findInstance() (appeared bool) {
 	instance, restarts, appeared := w.Logs.Newest(w.New, w.container, w.Known)
 	if instance != w.instance || restarts != w.restarts {
-		w.instance, w.restarts, w.readySince, w.alone = instance, restarts, time.Time{}, time.Time{}
+		w.instance, w.restarts, w.runSince, w.readySince, w.alone = instance, restarts, w.Clock.Now(), time.Time{}, time.Time{}
 	}
 	return appeared
 }

@@ -22,6 +22,8 @@ var (
 	errorLine  = regexp.MustCompile(`^[EW]\d{4} |"level":"(error|warn)"`)
 	klogHeader = regexp.MustCompile(`^[IWEF]\d{4} [\d:.]+ +\d+ [^\]]+\] `)
 	jsonNoise  = regexp.MustCompile(`"(level|ts|caller)":("[^"]*"|[\d.]+),|,"stacktrace":"(\\.|[^"\\])*"`)
+	// After this one alone a process is sure to exit.
+	klogFatal = regexp.MustCompile(`^F\d{4} `)
 	// A fatal line that says only this much has its cause in a warning before it.
 	vagueCause = regexp.MustCompile(`deadline exceeded|timed out|i/o timeout`)
 	// These follow from giving up, and so come between the cause and the fatal line.
