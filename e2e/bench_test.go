@@ -174,12 +174,13 @@ func BenchmarkHundredChanges(b *testing.B) {
 		})
 		manager, err := c.process(b, node, managerProcess)
 		must(b, err)
+		objects := strings.Fields(c.kubectl(b, "get", "pods,secrets,configmaps,controllerrevisions", "--namespace", namespace, "--output=name"))
 		now := map[string]float64{
 			"manager-KiB": number(c.run(b, node, "ps", "-o", "rss=", manager.PID)),
 			"folder-KiB":  number(c.run(b, node, "du", "-sk", "/etc/kubernetes/kubeadm-operator")),
-			"objects":     float64(strings.Count(c.kubectl(b, "get", "pods,secrets,configmaps,controllerrevisions", "--namespace", namespace, "--output=name"), "/")),
+			"objects":     float64(len(objects)),
 		}
-		if b.Log(i, now); early == nil {
+		if b.Log(i, now, objects); early == nil {
 			early = now
 		}
 		for name, value := range now {
