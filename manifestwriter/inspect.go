@@ -8,6 +8,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/etcdhealth"
@@ -22,7 +23,7 @@ func (h *Host) Read() (*plan.Inspection, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := &plan.Inspection{Version: plan.Version, Hold: h.held(), Kubeadm: h.kubeadmRun(), Manifests: map[v1alpha1.Component]plan.Manifest{}}
+	found := &plan.Inspection{Version: format.Inspection.Version(), Hold: h.held(), Kubeadm: h.kubeadmRun(), Manifests: map[v1alpha1.Component]plan.Manifest{}}
 	found.Certificates = h.store(files).Survey()
 	for component, f := range files {
 		manifest := plan.Manifest{File: f.name, Pod: f.pod, Digest: f.digest()}

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
@@ -100,12 +101,12 @@ func (h *Host) journalPath() string { return h.path(stateDir, "journal.json") }
 func (h *Host) readJournal() (*journal, error) {
 	data, err := os.ReadFile(h.journalPath())
 	if errors.Is(err, fs.ErrNotExist) {
-		return &journal{Version: plan.Version}, nil
+		return &journal{Version: format.Journal.Version()}, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	j, err := plan.Decode[journal](data)
+	j, err := format.Decode[journal](format.Journal, data)
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w; if no change is under way on this node, move it aside", h.journalPath(), err)
 	}

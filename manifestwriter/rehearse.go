@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -23,7 +24,7 @@ import (
 // the request mounts, and returns its script. It writes nothing on the node.
 func (h *Host) SetUpRehearsal(request plan.Request, dir string) (*rehearsal.Script, error) {
 	component := request.Target.Component
-	script := &rehearsal.Script{Version: plan.Version, ID: request.ID, Component: component, Rehearsal: ptr.Deref(request.Rehearsal, plan.Rehearsal{})}
+	script := &rehearsal.Script{Version: format.RehearsalScript.Version(), ID: request.ID, Component: component, Rehearsal: ptr.Deref(request.Rehearsal, plan.Rehearsal{})}
 	c, result := h.prepare(request)
 	if script.Result = result; result != nil {
 		if result.Outcome == v1alpha1.OutcomeUnchanged {

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
@@ -62,7 +62,7 @@ func (h *Host) Revisions(component v1alpha1.Component) ([]Revision, error) {
 		// A damaged index must not stand between an administrator and the other copies, or stop a repair.
 		revision := Revision{File: string(component) + ".yaml", Reason: revisionIndex + " is unreadable"}
 		if data, err := os.ReadFile(filepath.Join(dir, revisionIndex)); err == nil {
-			if decoded, err := plan.Decode[Revision](data); err == nil {
+			if decoded, err := format.Decode[Revision](format.Revision, data); err == nil {
 				revision = *decoded
 			}
 		}
@@ -118,7 +118,7 @@ func (h *Host) keep(component v1alpha1.Component, f *manifestFile, reason string
 	if err != nil {
 		return Revision{}, err
 	}
-	kept := Revision{Version: plan.Version, File: f.name, Time: h.clock.Now().UTC().Truncate(time.Second), Reason: reason, Number: 1}
+	kept := Revision{Version: format.Revision.Version(), File: f.name, Time: h.clock.Now().UTC().Truncate(time.Second), Reason: reason, Number: 1}
 	kept.Files = slices.Sorted(maps.Keys(f.files))
 	if len(revisions) > 0 {
 		newest := revisions[len(revisions)-1]

@@ -11,6 +11,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
@@ -81,7 +82,7 @@ func (o *nodeOptions) apply(cmd *cobra.Command, noWait bool) error {
 func (s *situation) write(cmd *cobra.Command, host *manifestwriter.Host, c change, wait plan.Wait) error {
 	component := c.target.Component
 	result, err := host.Apply(cmd.Context(), plan.Request{
-		Version: plan.Version, ID: rand.Text(), Target: c.target, Expect: s.found.Manifests[component].Digest, ExpectFiles: c.expectFiles,
+		Version: format.Request.Version(), ID: rand.Text(), Target: c.target, Expect: s.found.Manifests[component].Digest, ExpectFiles: c.expectFiles,
 		Wait: wait, Change: c.name, Waived: c.waived, Validity: metav1.Duration{Duration: s.validity},
 	})
 	if err != nil {

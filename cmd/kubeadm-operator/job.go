@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
@@ -64,12 +65,12 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 	return cmd
 }
 
-func readVersioned[T any](cmd *cobra.Command, file string) (*T, error) {
-	return cli.ParseInput(cmd, file, func(_ string, data []byte) (*T, error) { return plan.Decode[T](data) })
+func readVersioned[T any](cmd *cobra.Command, stored format.Format, file string) (*T, error) {
+	return cli.ParseInput(cmd, file, func(_ string, data []byte) (*T, error) { return format.Decode[T](stored, data) })
 }
 
 func (o *nodeOptions) carryOut(cmd *cobra.Command, planFile string) ([]byte, error) {
-	request, err := readVersioned[plan.Request](cmd, planFile)
+	request, err := readVersioned[plan.Request](cmd, format.Request, planFile)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
@@ -17,7 +18,7 @@ import (
 
 // stageRehearsal runs in the operator's image, and leaves in dir all that rehearse needs in the component's.
 func stageRehearsal(cmd *cobra.Command, host *manifestwriter.Host, planFile, dir string) error {
-	request, err := readVersioned[plan.Request](cmd, planFile)
+	request, err := readVersioned[plan.Request](cmd, format.Request, planFile)
 	if err != nil {
 		return err
 	}
@@ -47,7 +48,7 @@ func copySelf(to string) error {
 }
 
 func rehearse(cmd *cobra.Command, dir string) ([]byte, error) {
-	script, err := readVersioned[rehearsal.Script](cmd, filepath.Join(dir, rehearsal.ScriptFile))
+	script, err := readVersioned[rehearsal.Script](cmd, format.RehearsalScript, filepath.Join(dir, rehearsal.ScriptFile))
 	if err != nil {
 		return nil, err
 	}

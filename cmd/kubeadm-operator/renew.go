@@ -8,12 +8,13 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
 func renewCommand(o *nodeOptions) *cobra.Command {
-	request := plan.Request{Version: plan.Version, ID: rand.Text(), Command: &v1alpha1.Command{RenewCertificates: &v1alpha1.NoOptions{}}}
+	request := plan.Request{Version: format.Request.Version(), ID: rand.Text(), Command: &v1alpha1.Command{RenewCertificates: &v1alpha1.NoOptions{}}}
 	var noWait bool
 	cmd := &cobra.Command{
 		Use:   "renew",

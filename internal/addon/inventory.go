@@ -14,7 +14,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 )
 
 const (
@@ -82,7 +82,7 @@ func ReadInventory(ctx context.Context, c client.Client, namespace, addon string
 	if err := c.Get(ctx, client.ObjectKeyFromObject(&i.stored), &stored); err != nil {
 		return i, client.IgnoreNotFound(err)
 	}
-	record, err := plan.Decode[Record]([]byte(stored.Data[inventoryKey]))
+	record, err := format.Decode[Record](format.AddonInventory, []byte(stored.Data[inventoryKey]))
 	if err != nil {
 		return i, Problem{v1alpha1.ReasonConflict, fmt.Errorf("ConfigMap %s/%s is no inventory, since %w. Delete it to go on; what it listed is then never pruned", namespace, stored.Name, err)}
 	}
@@ -91,7 +91,7 @@ func ReadInventory(ctx context.Context, c client.Client, namespace, addon string
 }
 
 func (i *Inventory) store(ctx context.Context, next Record) error {
-	next.Version = plan.Version
+	next.Version = format.AddonInventory.Version()
 	if digest.JSON(next) == digest.JSON(i.Record) {
 		return nil
 	}

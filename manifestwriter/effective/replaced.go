@@ -2,6 +2,7 @@ package effective
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,11 +10,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
-
-const replacedVersion = 1
 
 // replaced is the content of staticpod.ReplacedAnnotation: what a render overwrote and no later one could derive.
 type replaced struct {
@@ -27,7 +27,7 @@ type replaced struct {
 
 // replacedFacts notes the kept facts that want overrides. One that the manifest already has as wanted loses nothing.
 func replacedFacts(defaults *kubeadm.Defaults, have, want v1alpha1.Settings) replaced {
-	r := replaced{Version: replacedVersion, Flags: map[string][]string{}, Volumes: map[string]*v1alpha1.HostPathMount{}}
+	r := replaced{Version: format.ReplacedFields.Version(), Flags: map[string][]string{}, Volumes: map[string]*v1alpha1.HostPathMount{}}
 	derived, found := split(defaults.Settings), split(have)
 	wanted := split(v1alpha1.Settings{ExtraArgs: want.ExtraArgs, ExtraVolumes: want.ExtraVolumes})
 	differs := func(field string) bool {
@@ -88,16 +88,14 @@ func restore(pod *corev1.Pod, component v1alpha1.Component) (*corev1.Pod, error)
 	}
 	staticpod.SetAnnotation(pod, staticpod.ReplacedAnnotation, "")
 	damaged := fmt.Errorf("annotation %s is damaged: delete it from the manifest", staticpod.ReplacedAnnotation)
-	var r replaced
-	if json.Unmarshal([]byte(text), &r) != nil {
+	r, err := format.Decode[replaced](format.ReplacedFields, []byte(text))
+	if errors.Is(err, format.ErrDamaged) {
 		return nil, damaged
 	}
-	if r.Version != replacedVersion {
-		return nil, fmt.Errorf("annotation %s has format version %d, and this release reads %d: use a newer one",
-			staticpod.ReplacedAnnotation, r.Version, replacedVersion)
+	if err != nil {
+		return nil, fmt.Errorf("read annotation %s: %w: use a newer one", staticpod.ReplacedAnnotation, err)
 	}
 	if len(r.Patch) > 0 {
-		var err error
 		if pod, err = applyPatch(pod, v1alpha1.PatchStrategic, r.Patch); err != nil {
 			return nil, damaged
 		}

@@ -14,6 +14,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/pki"
@@ -171,7 +172,7 @@ func (i *Inspection) Pages() ([]Page, error) {
 	}
 	pages := make([]Page, len(chunks))
 	for n, chunk := range chunks {
-		pages[n] = Page{Version: Version, Whole: digest.Of(packed.String()), Count: len(chunks), Data: chunk}
+		pages[n] = Page{Version: format.Page.Version(), Whole: digest.Of(packed.String()), Count: len(chunks), Data: chunk}
 	}
 	return pages, nil
 }

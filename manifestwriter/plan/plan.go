@@ -4,8 +4,6 @@ package plan
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -14,12 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
 )
 
-// Version is the version of the formats that this release writes.
+// Version is the first version of every format. Each format counts its later versions by itself, and Decode reads them all.
 const Version = 1
 
 // HoldFile, while it exists on a node, keeps every writer off it.
@@ -154,7 +153,7 @@ type Result struct {
 
 // NewResult returns one in this release's format.
 func NewResult(id string, outcome v1alpha1.Outcome, message string) Result {
-	return Result{Version: Version, ID: id, Outcome: outcome, Message: message}
+	return Result{Version: format.Result.Version(), ID: id, Outcome: outcome, Message: message}
 }
 
 // SetDrift keeps as much as leaves room for the message.
@@ -193,23 +192,21 @@ func (r Result) Encode() ([]byte, error) {
 	}
 }
 
-// Decode reads any of this project's versioned formats: JSON with a "version" of 1.
+// Decode reads a Request, a Result, an Inspection or a Page, as this release or an earlier one wrote it. For any other
+// type it reads JSON with a "version" of 1.
 func Decode[T any](data []byte) (*T, error) {
-	var head struct {
-		Version int `json:"version"`
+	var stored format.Format
+	switch any(new(T)).(type) {
+	case *Request:
+		stored = format.Request
+	case *Result:
+		stored = format.Result
+	case *Inspection:
+		stored = format.Inspection
+	case *Page:
+		stored = format.Page
 	}
-	unreadable := errors.New("it is cut off or damaged") // the decoder's own error could quote a secret
-	if json.Unmarshal(data, &head) != nil {
-		return nil, unreadable
-	}
-	if head.Version != Version {
-		return nil, fmt.Errorf("it has format version %d, and this release reads version %d", head.Version, Version)
-	}
-	value := new(T)
-	if json.Unmarshal(data, value) != nil {
-		return nil, unreadable
-	}
-	return value, nil
+	return format.Decode[T](stored, data)
 }
 
 // Shorten cuts text to at most limit bytes, on a character boundary, and marks the cut.

@@ -10,6 +10,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
@@ -109,7 +110,7 @@ func (a *agent) reported() bool {
 
 func (a *agent) plan() plan.Request {
 	policy := a.Config.Spec.Rollout
-	request := plan.Request{Version: plan.Version, Wait: plan.WaitFor(policy), Change: a.change(), Waived: policy.Waived(a.change())}
+	request := plan.Request{Version: format.Request.Version(), Wait: plan.WaitFor(policy), Change: a.change(), Waived: policy.Waived(a.change())}
 	a.program.fill(&request)
 	return request
 }

@@ -15,6 +15,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
@@ -173,7 +174,7 @@ func (d *daemonSet) act(ctx context.Context) error {
 	case d.trial != "":
 		return d.try(ctx)
 	case d.starts:
-		previous, err := json.Marshal(previousConfig{Version: plan.Version, Text: d.config.stored.Data[proxy.ConfigKey], Stamp: d.object.Spec.Template.Annotations[stampAnnotation]})
+		previous, err := json.Marshal(previousConfig{Version: format.PreviousProxyConfig.Version(), Text: d.config.stored.Data[proxy.ConfigKey], Stamp: d.object.Spec.Template.Annotations[stampAnnotation]})
 		if err == nil {
 			err = d.patch(ctx, func(object *appsv1.DaemonSet) {
 				metav1.SetMetaDataAnnotation(&object.ObjectMeta, upgrade.PreviousConfig, string(previous))
@@ -202,7 +203,7 @@ func (d *daemonSet) try(ctx context.Context) error {
 	}
 	if !d.Jobs.HasPlan(d.trial) {
 		trial := &plan.Proxy{Try: true, Files: effective.Contents{proxy.ConfigFile: {Data: d.text, Public: true}}}
-		if err := d.Jobs.StorePlan(ctx, plan.Request{Version: plan.Version, ID: d.trial, DryRun: true, Image: d.image(), Proxy: trial}); err != nil {
+		if err := d.Jobs.StorePlan(ctx, plan.Request{Version: format.Request.Version(), ID: d.trial, DryRun: true, Image: d.image(), Proxy: trial}); err != nil {
 			return err
 		}
 	}
@@ -213,7 +214,7 @@ func (d *daemonSet) try(ctx context.Context) error {
 // follow goes on from whatever is stored, and gives each pod the time that a component has.
 func (d *daemonSet) follow(ctx context.Context) error {
 	status, policy, record := &d.Proxy, d.Config.Spec.Rollout, d.object.Annotations[upgrade.PreviousConfig]
-	previous, damaged := plan.Decode[previousConfig]([]byte(record))
+	previous, damaged := format.Decode[previousConfig](format.PreviousProxyConfig, []byte(record))
 	if damaged == nil && previous.Failure != "" {
 		return d.putBack(ctx, previous, record)
 	}

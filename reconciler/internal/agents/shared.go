@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 )
 
@@ -58,7 +58,7 @@ func (s *shared) readReplaced(ctx context.Context) error {
 		return client.IgnoreNotFound(err)
 	}
 	// A damaged one must not stop a repair. What kubeadm's ConfigMap says then counts as kubeadm's own.
-	if record, err := plan.Decode[replacedRecord]([]byte(s.record.Data[replacedKey])); err == nil {
+	if record, err := format.Decode[replacedRecord](format.ReplacedConfig, []byte(s.record.Data[replacedKey])); err == nil {
 		s.replaced = record.Values
 	}
 	return nil
@@ -117,7 +117,7 @@ func (s *shared) storeReplaced(ctx context.Context, values partial.Values) error
 	if values.Revision() == s.replaced.Revision() {
 		return nil
 	}
-	data, err := json.Marshal(replacedRecord{plan.Version, values})
+	data, err := json.Marshal(replacedRecord{format.ReplacedConfig.Version(), values})
 	s.record.Namespace, s.record.Name, s.record.Data, s.replaced = s.all.Namespace, s.recordName, map[string]string{replacedKey: string(data)}, maps.Clone(values)
 	switch {
 	case err != nil:

@@ -18,7 +18,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 )
 
 const (
@@ -49,7 +49,7 @@ func List(ctx context.Context, c client.Client, namespace string) (map[types.UID
 
 // Settings returns what a revision holds.
 func Settings(r appsv1.ControllerRevision) (v1alpha1.ControlPlane, error) {
-	data, err := plan.Decode[stored](r.Data.Raw)
+	data, err := format.Decode[stored](format.HistoryEntry, r.Data.Raw)
 	if err != nil {
 		return v1alpha1.ControlPlane{}, fmt.Errorf("read ControllerRevision %s: %w", r.Name, err)
 	}
@@ -67,7 +67,7 @@ func Record(ctx context.Context, c client.Client, namespace string, owner client
 			return nil
 		}
 	}
-	data, err := json.Marshal(stored{plan.Version, settings})
+	data, err := json.Marshal(stored{format.HistoryEntry.Version(), settings})
 	revision := &appsv1.ControllerRevision{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name(newest + 1), Labels: map[string]string{ownerLabel: string(owner.GetUID())}},
 		Revision:   newest + 1, Data: runtime.RawExtension{Raw: data},

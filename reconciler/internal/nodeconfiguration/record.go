@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -107,9 +108,9 @@ func (r *record) of(component v1alpha1.Component) *componentRecord {
 func (n *Node) recordName() string { return "node-" + string(n.Object.UID) }
 
 func (n *Node) loadRecord(secret *corev1.Secret) error {
-	n.secret, n.record = secret, record{Version: plan.Version}
+	n.secret, n.record = secret, record{Version: format.NodeRecord.Version()}
 	if secret != nil {
-		stored, err := plan.Decode[record](secret.Data[recordKey])
+		stored, err := format.Decode[record](format.NodeRecord, secret.Data[recordKey])
 		if err != nil {
 			return fmt.Errorf("read Secret %s/%s: %w; delete it to have node %s inspected afresh", n.Namespace, secret.Name, err, n.Object.Name)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
@@ -60,7 +61,7 @@ func (n *Node) step(component v1alpha1.Component) rollout.Step {
 
 func (a *assessment) request(policy v1alpha1.Rollout) plan.Request {
 	return plan.Request{
-		Version: plan.Version, Target: a.target, Expect: a.manifest.Digest, ExpectFiles: a.files,
+		Version: format.Request.Version(), Target: a.target, Expect: a.manifest.Digest, ExpectFiles: a.files,
 		Wait: plan.WaitFor(policy), Change: a.Change, Waived: policy.Waived(a.Change), Validity: metav1.Duration{Duration: a.validity},
 	}
 }

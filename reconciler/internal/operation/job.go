@@ -13,6 +13,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
@@ -83,7 +84,7 @@ func (t *task) startJob(ctx context.Context, node *corev1.Node, m moment, prepar
 		t.fail("%v", err)
 		return nil
 	}
-	request.Version, request.Command, request.Wait, request.DryRun = plan.Version, &command, plan.WaitFor(m.state.Rollout), t.dryRun()
+	request.Version, request.Command, request.Wait, request.DryRun = format.Request.Version(), &command, plan.WaitFor(m.state.Rollout), t.dryRun()
 	if restarts, _ := nodeconfiguration.Restarts(command); len(restarts) == 1 && !t.dryRun() {
 		request.Afterwards = t.Node(t.node).Afterwards(restarts[0])
 	}
