@@ -16,6 +16,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/internal/addon"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/agents"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/loop"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 )
@@ -39,7 +40,7 @@ func (r *Removal) read(ctx context.Context) (*nodejob.Jobs, []corev1.Node, error
 	if r.refusals == nil {
 		r.refusals = nodejob.Refusals{}
 	}
-	jobs, err := nodejob.Read(ctx, r.Client, jobTemplate(r.Manager), r.refusals, time.Now())
+	jobs, err := nodejob.Read(ctx, r.Client, loop.JobTemplate(r.Manager), r.refusals, time.Now())
 	if err == nil {
 		jobs.StandIn(ctx, jobPatience)
 	}

@@ -38,10 +38,12 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/addons"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/loop"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/metrics"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
 
 const (
@@ -93,16 +95,19 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	l := &loop{client: live, events: mgr.GetEventRecorder(name), clock: clock.RealClock{}, self: self, jobPatience: jobPatience, refusals: nodejob.Refusals{}, metrics: metrics.New()}
-	if l.api, err = kubernetes.NewForConfig(config); err != nil {
+	l := &loop.Loop{
+		Client: live, Events: mgr.GetEventRecorder(name), Clock: clock.RealClock{}, Self: self, JobPatience: jobPatience,
+		Refusals: nodejob.Refusals{}, Metrics: metrics.New(), Balancer: rollout.Balancer{Served: rollout.ServedCertificate},
+	}
+	if l.API, err = kubernetes.NewForConfig(config); err != nil {
 		return err
 	}
-	l.logs = probation.NewLogReader(config, self, managerContainer(self).Name)
-	if err := errors.Join(mgr.Add(leader), register(mgr, leader, l), registerAddons(mgr, leader, &addons.Controller{Client: live, Config: config, Events: l.events, Namespace: options.Namespace})); err != nil {
+	l.Logs = probation.NewLogReader(config, self, loop.ManagerContainer(self).Name)
+	if err := errors.Join(mgr.Add(leader), register(mgr, leader, l), registerAddons(mgr, leader, &addons.Controller{Client: live, Config: config, Events: l.Events, Namespace: options.Namespace})); err != nil {
 		return err
 	}
 	if options.MetricsAddress != "" {
-		go l.metrics.Serve(ctx, options.MetricsAddress)
+		go l.Metrics.Serve(ctx, options.MetricsAddress)
 	}
 	return mgr.Start(ctx)
 }
@@ -129,7 +134,7 @@ func watched(namespace string) (cache.Options, error) {
 	}, errors.Join(errNodes, errJobs, errSources)
 }
 
-func register(mgr manager.Manager, leader *lease, l *loop) error {
+func register(mgr manager.Manager, leader *lease, l *loop.Loop) error {
 	wake := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: v1alpha1.ClusterName}}}
 	})
@@ -140,7 +145,7 @@ func register(mgr manager.Manager, leader *lease, l *loop) error {
 	}})
 	return builder.ControllerManagedBy(mgr).
 		Named(name).
-		WithOptions(retrying(whileBusy)).
+		WithOptions(retrying(loop.WhileBusy)).
 		Watches(&v1alpha1.ClusterConfiguration{}, wake, edited).
 		WatchesMetadata(&v1alpha1.NodeConfiguration{}, wake, edited).
 		WatchesMetadata(&v1alpha1.Operation{}, wake, edited).
@@ -151,7 +156,7 @@ func register(mgr manager.Manager, leader *lease, l *loop) error {
 		Watches(&corev1.ConfigMap{}, wake).
 		Watches(&corev1.Secret{}, wake).
 		WatchesRawSource(source.Channel(leader.gained, wake)).
-		Complete(leading(leader, passTimeout, func(ctx context.Context, _ string) (time.Duration, error) { return l.pass(ctx) }))
+		Complete(leading(leader, passTimeout, func(ctx context.Context, _ string) (time.Duration, error) { return l.Pass(ctx) }))
 }
 
 func registerAddons(mgr manager.Manager, leader *lease, c *addons.Controller) error {
@@ -185,7 +190,7 @@ func leading(leader *lease, timeout time.Duration, pass func(ctx context.Context
 	return func(ctx context.Context, request reconcile.Request) (_ reconcile.Result, err error) {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		again := whileBusy
+		again := loop.WhileBusy
 		leader.whileHeld(ctx, func(ctx context.Context) { again, err = pass(ctx, request.Name) })
 		if apierrors.IsConflict(err) { // somebody edited an object during the pass
 			return reconcile.Result{RequeueAfter: 50 * time.Millisecond}, nil

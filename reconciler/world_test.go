@@ -25,9 +25,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/loop"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/metrics"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
 
 const (
@@ -160,7 +162,7 @@ func (w *world) apiWrite(write func() error) error {
 // turn runs one pass of a manager that remembers nothing but refusals, and then the kubelets. It reports whether anything happened.
 func (w *world) turn() (acted bool) {
 	w.t.Helper()
-	l := &loop{api: drains, events: w, metrics: w.metrics, clock: w.clock, refusals: w.refusals, self: managerPod(), client: interceptor.NewClient(operator, interceptor.Funcs{
+	l := &loop.Loop{API: drains, Events: w, Metrics: w.metrics, Clock: w.clock, Refusals: w.refusals, Self: managerPod(), Client: interceptor.NewClient(operator, interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.CreateOption) error {
 			if w.refuse != nil && w.refuse(o) != nil {
 				return w.refuse(o)
@@ -183,16 +185,17 @@ func (w *world) turn() (acted bool) {
 			return w.apiWrite(func() error { return c.SubResource(name).Update(ctx, o, options...) })
 		},
 	})}
-	l.logs = func(_ context.Context, address string) (verdict probation.Verdict) {
+	l.Logs = func(_ context.Context, address string) (verdict probation.Verdict) {
 		if w.logs != nil {
 			verdict = w.logs(address)
 		}
 		return verdict
 	}
+	l.Balancer.Served = rollout.ServedCertificate
 	before := w.apiWrites
 	w.dead = false
 	// The plugin runs beside the passes, and the manager answers a conflict with another pass too.
-	if _, err := l.pass(w.ctx); err != nil && !w.dead && !apierrors.IsConflict(err) {
+	if _, err := l.Pass(w.ctx); err != nil && !w.dead && !apierrors.IsConflict(err) {
 		w.t.Fatal(err)
 	}
 	if jobs := w.writerJobs(); len(jobs) > 1 {

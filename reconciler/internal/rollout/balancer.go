@@ -12,6 +12,8 @@ import (
 
 // Balancer tells when a load balancer has taken a restarted API server back.
 type Balancer struct {
+	// Served returns the certificate that a new connection to an address is shown.
+	Served func(ctx context.Context, address string) ([]byte, error)
 	// seen is the restart, named by its Job, after which each certificate was last met.
 	seen map[string]string
 }
@@ -31,16 +33,8 @@ func (b *Balancer) Reaches(ctx context.Context, endpoint, certificate, restart s
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	// Nothing is sent, and the certificate is compared with the one on the node.
-	dialer := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true}}
 	for range tries {
-		connection, err := dialer.DialContext(ctx, "tcp", endpoint)
-		if err != nil {
-			continue
-		}
-		served := connection.(*tls.Conn).ConnectionState().PeerCertificates[0].Raw
-		_ = connection.Close()
-		if digest.Of(string(served)) == certificate {
+		if served, err := b.Served(ctx, endpoint); err == nil && digest.Of(string(served)) == certificate {
 			if b.seen == nil {
 				b.seen = map[string]string{}
 			}
@@ -49,4 +43,16 @@ func (b *Balancer) Reaches(ctx context.Context, endpoint, certificate, restart s
 		}
 	}
 	return false
+}
+
+// ServedCertificate connects and sends nothing. It need not verify the certificate, which is only compared with the
+// one on the node.
+func ServedCertificate(ctx context.Context, address string) ([]byte, error) {
+	dialer := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true}}
+	connection, err := dialer.DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = connection.Close() }()
+	return connection.(*tls.Conn).ConnectionState().PeerCertificates[0].Raw, nil
 }

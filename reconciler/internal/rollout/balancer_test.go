@@ -16,7 +16,7 @@ func TestBalancerKnowsAServerByItsCertificate(t *testing.T) {
 	server.StartTLS()
 	endpoint, served := server.Listener.Addr().String(), digest.Of(string(server.Certificate().Raw))
 
-	var b Balancer
+	b := Balancer{Served: ServedCertificate}
 	if b.Reaches(t.Context(), endpoint, digest.Of("another node's"), "first") {
 		t.Error("it took one server for another")
 	}

@@ -1,4 +1,5 @@
-package reconciler
+// Package loop runs one pass of the controller over the whole control plane.
+package loop
 
 import (
 	"cmp"
@@ -29,29 +30,30 @@ import (
 // not rely on them.
 const (
 	afterStep    = 100 * time.Millisecond
-	whileBusy    = 2 * time.Second
+	WhileBusy    = 2 * time.Second
 	whileWaiting = 10 * time.Second
 	// withWorkers is for when they matter, since no watch tells of them.
 	withWorkers = time.Minute
 	whileIdle   = 5 * time.Minute
 )
 
-// loop is the one reconciler. The control plane is small and has a single slot, so each pass takes in all of it.
-type loop struct {
-	client client.Client
-	// api is the same connection, for kubectl's code and for what is no object.
-	api    kubernetes.Interface
-	events events.EventRecorder
-	clock  clock.PassiveClock
-	// self is the manager's Pod.
-	self *corev1.Pod
-	// jobPatience is how long the Job controller has to create a pod.
-	jobPatience time.Duration
-	logs        probation.LogReader
-	metrics     *metrics.Metrics
+// Loop is the one reconciler. The control plane is small and has a single slot, so each pass takes in all of it.
+type Loop struct {
+	// Client reads from the API server, not from a cache, because a stale read could start a second Job.
+	Client client.Client
+	// API is the same connection, for kubectl's code and for requests that are not about an object.
+	API    kubernetes.Interface
+	Events events.EventRecorder
+	Clock  clock.PassiveClock
+	// Self is the manager's Pod.
+	Self *corev1.Pod
+	// JobPatience is how long the Job controller has to create a pod.
+	JobPatience time.Duration
+	Logs        probation.LogReader
+	Metrics     *metrics.Metrics
+	Refusals    nodejob.Refusals
+	Balancer    rollout.Balancer
 
-	refusals nodejob.Refusals
-	balancer rollout.Balancer
 	lastSaid condition.Finding
 }
 
@@ -62,13 +64,13 @@ type reading struct {
 	agents     *agents.Agents
 }
 
-// pass reads, decides, stores and only then acts. It can be cut off anywhere: the next one goes on from what is stored.
-func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
+// Pass reads, decides, stores and only then acts. It can be cut off anywhere: the next one goes on from what is stored.
+func (l *Loop) Pass(ctx context.Context) (again time.Duration, err error) {
 	var r reading
 	if r.Cluster, err = l.read(ctx); err != nil {
 		return 0, err
 	}
-	if r.operations, err = operation.Read(ctx, r.Cluster, l.api); err != nil {
+	if r.operations, err = operation.Read(ctx, r.Cluster, l.API); err != nil {
 		return 0, err
 	}
 	if r.agents, err = agents.Read(ctx, r.Cluster); err != nil {
@@ -99,7 +101,7 @@ func (l *loop) pass(ctx context.Context) (again time.Duration, err error) {
 		errs = append(errs, err, r.operations.AutoRenew(ctx), r.RecordSpecs(ctx), r.Save(ctx, reports, own.And(floor).And(r.agents.Sum())), r.NoteJoined(ctx))
 	}
 	errs = append(errs, r.agents.Save(ctx), r.operations.Tidy(ctx))
-	l.metrics.Observe(r.Now, r.Config, r.NodeConfigs(), r.operations.Unfinished())
+	l.Metrics.Observe(r.Now, r.Config, r.NodeConfigs(), r.operations.Unfinished())
 	return r.again(decision, reports), errors.Join(errs...)
 }
 
@@ -132,7 +134,7 @@ func (r reading) again(decision rollout.Decision, reports []condition.Report) ti
 	case r.Moved:
 		return afterStep
 	case r.Jobs.Busy() || r.agents.Busy() || r.operations.Running() != "" || len(decision.Watched) > 0 || r.Sum(reports).Has(v1alpha1.ReasonProbation):
-		return whileBusy
+		return WhileBusy
 	case r.operations.Queued(), slices.ContainsFunc(r.Nodes, (*nodeconfiguration.Node).AheadOfMirrors),
 		r.Idle() == nil && slices.ContainsFunc(reports, func(r condition.Report) bool { return !r.Ready() }):
 		return whileWaiting
@@ -142,30 +144,32 @@ func (r reading) again(decision rollout.Decision, reports []condition.Report) ti
 	return whileIdle
 }
 
-func managerContainer(self *corev1.Pod) corev1.Container {
+// ManagerContainer returns the container of a manager's Pod that runs the operator.
+func ManagerContainer(self *corev1.Pod) corev1.Container {
 	return self.Spec.Containers[max(0, slices.IndexFunc(self.Spec.Containers, func(c corev1.Container) bool { return c.Name == "manager" }))]
 }
 
-func jobTemplate(manager *corev1.Pod) nodejob.Template {
-	own := managerContainer(manager)
+// JobTemplate returns what every Job takes from the manager's Pod.
+func JobTemplate(manager *corev1.Pod) nodejob.Template {
+	own := ManagerContainer(manager)
 	return nodejob.Template{Namespace: manager.Namespace, Image: own.Image, PullPolicy: own.ImagePullPolicy, PullSecrets: manager.Spec.ImagePullSecrets}
 }
 
-func (l *loop) read(ctx context.Context) (*clusterconfiguration.Cluster, error) {
-	now := l.clock.Now()
-	jobs, err := nodejob.Read(ctx, l.client, jobTemplate(l.self), l.refusals, now)
+func (l *Loop) read(ctx context.Context) (*clusterconfiguration.Cluster, error) {
+	now := l.Clock.Now()
+	jobs, err := nodejob.Read(ctx, l.Client, JobTemplate(l.Self), l.Refusals, now)
 	if err != nil {
 		return nil, err
 	}
-	jobs.StandIn(ctx, l.jobPatience)
-	pass := &nodeconfiguration.Pass{Client: l.client, Events: l.events, Jobs: jobs, Namespace: l.self.Namespace, Now: now, Logs: l.logs}
-	pass.User = "system:serviceaccount:" + l.self.Namespace + ":" + l.self.Spec.ServiceAccountName
+	jobs.StandIn(ctx, l.JobPatience)
+	pass := &nodeconfiguration.Pass{Client: l.Client, Events: l.Events, Jobs: jobs, Namespace: l.Self.Namespace, Now: now, Logs: l.Logs}
+	pass.User = "system:serviceaccount:" + l.Self.Namespace + ":" + l.Self.Spec.ServiceAccountName
 	return clusterconfiguration.Read(ctx, pass)
 }
 
 // decide compares every node with the specs, and gives the slot to the step that may have it. The state is nil while
 // the operator is idle or adopting.
-func (l *loop) decide(ctx context.Context, r reading) (_ *rollout.State, decision rollout.Decision, _ error) {
+func (l *Loop) decide(ctx context.Context, r reading) (_ *rollout.State, decision rollout.Decision, _ error) {
 	onWorker, err := r.WorkerWrite(ctx, r.Nodes)
 	if err != nil || r.Idle() != nil {
 		return nil, decision, err
@@ -199,11 +203,11 @@ func (l *loop) decide(ctx context.Context, r reading) (_ *rollout.State, decisio
 	return state, decision, r.agents.Decide(ctx, state, decision)
 }
 
-func (l *loop) unbalanced(ctx context.Context, cluster *clusterconfiguration.Cluster, n *nodeconfiguration.Node) bool {
+func (l *Loop) unbalanced(ctx context.Context, cluster *clusterconfiguration.Cluster, n *nodeconfiguration.Node) bool {
 	ended, job := n.LastWrite(v1alpha1.Component.CarriesAPI)
 	endpoint := cluster.Kubeadm.ControlPlaneEndpoint
 	return endpoint != "" && len(cluster.Nodes) > 1 && cluster.Now.Sub(ended) < cluster.Config.Spec.Rollout.BalancerTimeout.Duration &&
-		!l.balancer.Reaches(ctx, endpoint, n.ServingCertificate(), job)
+		!l.Balancer.Reaches(ctx, endpoint, n.ServingCertificate(), job)
 }
 
 func lastWrite(cluster *clusterconfiguration.Cluster) (last time.Time) {
@@ -216,7 +220,7 @@ func lastWrite(cluster *clusterconfiguration.Cluster) (last time.Time) {
 }
 
 // act makes the Jobs match what is stored. A write that has begun is seen through even while the operator is idle.
-func (l *loop) act(ctx context.Context, cluster *clusterconfiguration.Cluster, decision rollout.Decision) error {
+func (l *Loop) act(ctx context.Context, cluster *clusterconfiguration.Cluster, decision rollout.Decision) error {
 	errs := []error{cluster.HoldEndpoint(ctx)}
 	for _, n := range cluster.Nodes {
 		if w := n.Writing(); w != nil {
@@ -236,9 +240,9 @@ func (l *loop) act(ctx context.Context, cluster *clusterconfiguration.Cluster, d
 }
 
 // sayWithoutStatus uses the log and an Event on the manager's Pod while there is no ClusterConfiguration to say it in.
-func (l *loop) sayWithoutStatus(report condition.Report) {
+func (l *Loop) sayWithoutStatus(report condition.Report) {
 	if why := report.Headline(); why != nil && *why != l.lastSaid {
 		l.lastSaid = *why
-		condition.Announce(l.events, l.self, *why)
+		condition.Announce(l.Events, l.Self, *why)
 	}
 }
