@@ -4,7 +4,7 @@ import (
 	"maps"
 	"testing"
 
-	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 )
 
 func TestApplyWritesOnceAndGoesBack(t *testing.T) {

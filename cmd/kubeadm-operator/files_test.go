@@ -10,7 +10,7 @@ import (
 
 	certutil "k8s.io/client-go/util/cert"
 
-	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 )
 
 const examples = "../../deploy/examples/"

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"testing"
 
-	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 )
 
 func TestAGuardRefusesTheWholeConfigUntilThatChangeIsWaived(t *testing.T) {

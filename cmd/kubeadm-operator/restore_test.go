@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 )
 
 func TestRestorePutsAKeptRevisionBack(t *testing.T) {

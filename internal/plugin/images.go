@@ -1,4 +1,4 @@
-package main
+package plugin
 
 import (
 	"context"
@@ -10,12 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )
 
-func imagesCommand(k *connection) *cobra.Command {
+func imagesCommand(k *connection, version string) *cobra.Command {
 	var output format
 	var d destination
 	var release string
@@ -34,7 +34,7 @@ func imagesCommand(k *connection) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			images := []string{defaultImage()}
+			images := []string{defaultImage(version)}
 			if manager != nil {
 				images[0] = manager.Spec.Template.Spec.Containers[0].Image
 			}

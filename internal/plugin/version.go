@@ -1,11 +1,11 @@
-package main
+package plugin
 
 import (
 	"cmp"
 
 	"github.com/spf13/cobra"
 
-	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 )
 
 type versions struct {
@@ -14,7 +14,7 @@ type versions struct {
 	Operator string `json:"operator,omitempty"`
 }
 
-func versionCommand(k *connection) *cobra.Command {
+func versionCommand(k *connection, version string) *cobra.Command {
 	var output format
 	var clientOnly bool
 	cmd := &cobra.Command{

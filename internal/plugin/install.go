@@ -1,4 +1,4 @@
-package main
+package plugin
 
 import (
 	"cmp"
@@ -22,14 +22,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
+	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )
 
 type installOptions struct {
+	version     string
 	image       string
 	pullSecrets []string
 	dryRun      bool
@@ -37,8 +38,8 @@ type installOptions struct {
 	output      format
 }
 
-func installCommand(k *connection) *cobra.Command {
-	o := &installOptions{}
+func installCommand(k *connection, version string) *cobra.Command {
+	o := &installOptions{version: version}
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Install or upgrade the operator, and wait until it has adopted the cluster",
@@ -60,7 +61,7 @@ Run again, it upgrades the operator to this plugin's version, and keeps its repo
 			return o.install(cmd, k)
 		},
 	}
-	cmd.Flags().StringVar(&o.image, "image", "", "the operator's image (default "+defaultImage()+", which has to be on the nodes)")
+	cmd.Flags().StringVar(&o.image, "image", "", "the operator's image (default "+defaultImage(version)+", which has to be on the nodes)")
 	cmd.Flags().StringSliceVar(&o.pullSecrets, "image-pull-secret", nil, "Secret in "+deploy.Namespace+" with which to pull it")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "print the manifests, with no cluster")
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 5*time.Minute, "how long to wait for each of the manager and the adoption")
@@ -163,7 +164,7 @@ func (o *installOptions) over(existing *appsv1.Deployment, secretsGiven bool) fu
 	if existing != nil {
 		o.keepFrom(existing, secretsGiven)
 	}
-	o.image = cmp.Or(o.image, defaultImage())
+	o.image = cmp.Or(o.image, defaultImage(o.version))
 	return func(pod *corev1.PodSpec) {
 		manager := &pod.Containers[0]
 		manager.Image = o.image
@@ -178,7 +179,7 @@ func (o *installOptions) over(existing *appsv1.Deployment, secretsGiven bool) fu
 
 func (o *installOptions) keepFrom(existing *appsv1.Deployment, secretsGiven bool) {
 	pod := existing.Spec.Template.Spec
-	o.image = cmp.Or(o.image, kubeadm.ImageName(pod.Containers[0].Image)+":"+version)
+	o.image = cmp.Or(o.image, kubeadm.ImageName(pod.Containers[0].Image)+":"+o.version)
 	for _, secret := range pod.ImagePullSecrets {
 		if !secretsGiven {
 			o.pullSecrets = append(o.pullSecrets, secret.Name)

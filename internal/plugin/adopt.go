@@ -1,4 +1,4 @@
-package main
+package plugin
 
 import (
 	"strings"
@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )

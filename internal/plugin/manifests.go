@@ -1,4 +1,4 @@
-package main
+package plugin
 
 import (
 	"bytes"
@@ -14,7 +14,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
 )
 
-func defaultImage() string { return "localhost/kubeadm-operator:" + version }
+func defaultImage(version string) string { return "localhost/kubeadm-operator:" + version }
 
 // manifests returns what installs the operator. They stay unstructured, since an apply owns every field that it sends.
 func manifests(adjust func(*corev1.PodSpec)) (objects []*unstructured.Unstructured, err error) {

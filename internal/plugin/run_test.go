@@ -1,4 +1,4 @@
-package main
+package plugin
 
 import (
 	"net/http"
@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"kubeadm-operator.dev/kubeadm-operator/cmd/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 )
 
 // What needs a cluster is tested beside the reconciler, which has one.
@@ -19,7 +19,7 @@ import (
 func offline(t *testing.T, stdin, line string, code int, words ...string) string {
 	t.Helper()
 	var stdout, stderr strings.Builder
-	got := run(t.Context(), cli.Streams{In: strings.NewReader(stdin), Out: &stdout, Err: &stderr}, append(strings.Fields(line), "--kubeconfig="+os.DevNull))
+	got := Run(t.Context(), "v9.9.9", cli.Streams{In: strings.NewReader(stdin), Out: &stdout, Err: &stderr}, append(strings.Fields(line), "--kubeconfig="+os.DevNull))
 	for _, word := range words {
 		if printed := stdout.String() + stderr.String(); got != code || !strings.Contains(printed, word) {
 			t.Errorf("%s: exit code %d, want %d and %q in:\n%.2000s", line, got, code, word, printed)
@@ -32,7 +32,7 @@ func TestWithNoCluster(t *testing.T) {
 	offline(t, "", "install --dry-run --image=registry.example/o:1 --image-pull-secret=a,b", 0, "image: registry.example/o:1", "- name: b\n", "kind: CustomResourceDefinition")
 	offline(t, "", "install --dry-run --image=a:b:c", cli.ExitError, "no image's name")
 	offline(t, "", "install --dry-run --image=", cli.ExitError, "no image's name")
-	offline(t, "", "version --client -o json", 0, `"plugin": "unknown"`)
+	offline(t, "", "version --client -o json", 0, `"plugin": "v9.9.9"`)
 	offline(t, "", "rollout undoo", cli.ExitError, `unknown command "undoo"`)
 	offline(t, "", "status -o wide", cli.ExitError, "json or yaml")
 	offline(t, "", "diff", cli.ExitError, "filename")

@@ -1,4 +1,4 @@
-package main
+package plugin
 
 import (
 	"cmp"
@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -63,10 +64,11 @@ func (k *connection) open() (err error) {
 		return errNoKubeconfig
 	}
 	k.config.Timeout, k.config.QPS, k.config.WarningHandler = cmp.Or(k.config.Timeout, 20*time.Second), -1, rest.NoWarnings{}
-	if err := v1alpha1.AddToScheme(scheme.Scheme); err != nil {
+	kinds := runtime.NewScheme()
+	if err := errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds)); err != nil {
 		return err
 	}
-	k.Client, err = client.New(k.config, client.Options{FieldOwner: fieldOwner})
+	k.Client, err = client.New(k.config, client.Options{Scheme: kinds, FieldOwner: fieldOwner})
 	return err
 }
 
