@@ -73,13 +73,16 @@ func (p *Pass) Read(ctx context.Context) ([]*Node, []v1alpha1.NodeConfiguration,
 	var configs v1alpha1.NodeConfigurationList
 	var mirrors corev1.PodList
 	var records corev1.SecretList
-	for list, options := range map[client.ObjectList][]client.ListOption{
-		&objects: {client.HasLabels{RoleLabel}},
-		&configs: nil,
-		&mirrors: {client.InNamespace(metav1.NamespaceSystem), MirrorLabels},
-		&records: {client.InNamespace(p.Namespace), client.HasLabels{RecordLabel}},
+	for _, read := range []struct {
+		list    client.ObjectList
+		options []client.ListOption
+	}{
+		{&objects, []client.ListOption{client.HasLabels{RoleLabel}}},
+		{&configs, nil},
+		{&mirrors, []client.ListOption{client.InNamespace(metav1.NamespaceSystem), MirrorLabels}},
+		{&records, []client.ListOption{client.InNamespace(p.Namespace), client.HasLabels{RecordLabel}}},
 	} {
-		if err := p.Client.List(ctx, list, options...); err != nil {
+		if err := p.Client.List(ctx, read.list, read.options...); err != nil {
 			return nil, nil, fmt.Errorf("read the control plane: %w", err)
 		}
 	}

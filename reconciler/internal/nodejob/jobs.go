@@ -200,7 +200,8 @@ func (all *Jobs) Busy() bool { return len(all.wanted) > 0 }
 // StandIn creates the pod of each Job that has had none for that long. The Job controller is part of the controller
 // manager, which may be the very thing to repair.
 func (all *Jobs) StandIn(ctx context.Context, patience time.Duration) {
-	for _, job := range all.jobs {
+	for _, name := range slices.Sorted(maps.Keys(all.jobs)) {
+		job := all.jobs[name]
 		if job.object == nil || job.object.DeletionTimestamp != nil || slices.ContainsFunc(job.pods, alive) || all.now.Sub(job.Requested) < patience {
 			continue
 		}
@@ -246,8 +247,8 @@ func (all *Jobs) Sync(ctx context.Context) error {
 		return fmt.Errorf("prune the Jobs: %w", err)
 	}
 	maps.DeleteFunc(all.refusals, func(name, _ string) bool { return all.wanted[name] == nil })
-	for name, object := range all.wanted {
-		if object != nil && !all.jobs[name].exists() {
+	for _, name := range slices.Sorted(maps.Keys(all.wanted)) {
+		if object := all.wanted[name]; object != nil && !all.jobs[name].exists() {
 			all.create(ctx, object)
 		}
 	}
@@ -256,7 +257,8 @@ func (all *Jobs) Sync(ctx context.Context) error {
 
 func (all *Jobs) prune(ctx context.Context) error {
 	var errs []error
-	for name, job := range all.jobs {
+	for _, name := range slices.Sorted(maps.Keys(all.jobs)) {
+		job := all.jobs[name]
 		if _, wanted := all.wanted[name]; wanted {
 			continue
 		}
@@ -267,9 +269,9 @@ func (all *Jobs) prune(ctx context.Context) error {
 			errs = append(errs, all.remove(ctx, pod))
 		}
 	}
-	for name, secret := range all.plans {
+	for _, name := range slices.Sorted(maps.Keys(all.plans)) {
 		if _, wanted := all.wanted[name]; !wanted {
-			errs = append(errs, all.remove(ctx, secret))
+			errs = append(errs, all.remove(ctx, all.plans[name]))
 		}
 	}
 	return errors.Join(errs...)
