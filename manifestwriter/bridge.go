@@ -2,13 +2,13 @@ package manifestwriter
 
 import (
 	"context"
+	"errors"
 	"net/netip"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/etcdhealth"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
@@ -30,7 +30,7 @@ func (h *Host) apiServerProbe(t *transaction) *instance.Probe {
 	if pod == nil {
 		return nil
 	}
-	probe, _ := instance.NewProbe(pod, v1alpha1.ComponentAPIServer, t.NodeIP)
+	probe, _ := instance.NewProbe(h.machine.Network, pod, v1alpha1.ComponentAPIServer, t.NodeIP)
 	return probe
 }
 
@@ -51,11 +51,25 @@ func (h *Host) bridge(ctx context.Context, t *transaction, etcd *corev1.Pod) *in
 	if err != nil || !from.Addr().IsLoopback() {
 		return nil
 	}
-	to, err := etcdhealth.Other(ctx, h.root, member)
+	to, err := h.otherMember(ctx, member)
 	if err != nil {
 		h.say("%s: the API server will be without it: %v", t.Component, err)
 		return nil
 	}
 	h.say("%s: the API server is led to the member at %s meanwhile", t.Component, to)
-	return &instance.Bridge{From: from, To: to}
+	return &instance.Bridge{Network: h.machine.Network, From: from, To: to}
+}
+
+// otherMember returns the host and port of another member of etcd that serves.
+func (h *Host) otherMember(ctx context.Context, own *corev1.Container) (string, error) {
+	health, err := h.machine.Etcd.Health(ctx, own)
+	if err != nil {
+		return "", err
+	}
+	for _, member := range health.Members {
+		if _, address, _ := strings.Cut(member.URL, "://"); member.Healthy && !member.Local {
+			return address, nil
+		}
+	}
+	return "", errors.New("etcd has no other healthy member")
 }

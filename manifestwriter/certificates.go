@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -39,7 +38,7 @@ func (h *Host) store(manifests manifestFiles) pki.Store {
 	return pki.Store{
 		Dir: kubeadm.CertificatesDir(manifests.pods()), Read: h.readFile, ExternalEtcd: manifests[v1alpha1.ComponentEtcd] == nil,
 		Linked: func(name string) bool {
-			info, err := os.Lstat(h.path(name))
+			info, err := h.machine.Disk.Lstat(h.path(name))
 			return err == nil && info.Mode()&fs.ModeSymlink != 0
 		},
 	}
@@ -68,12 +67,12 @@ func (h *Host) renewed(manifests manifestFiles, request plan.Request) (s success
 	for _, c := range found {
 		switch {
 		case c.Renewable():
-			if err := s.add(store, found, c, nil, h.clock.Now(), request); err != nil {
+			if err := s.add(store, found, c, nil, h.machine.Clock.Now(), request); err != nil {
 				return s, err
 			}
 		case c.Authority():
 		case c.Expires.IsZero() && c.User() != "": // a renewal that left it out would only seem to have worked
-			return s, found.CanIssue(c, h.clock.Now())
+			return s, found.CanIssue(c, h.machine.Clock.Now())
 		default:
 			others = append(others, fmt.Sprintf("%s (%s)", c.Name, c.Problem))
 		}
@@ -95,7 +94,7 @@ func (h *Host) named(manifests manifestFiles, request plan.Request) (s successor
 	missing, err := request.Target.MissingSANs(found)
 	for _, list := range slices.Sorted(maps.Keys(missing)) {
 		if err == nil {
-			err = s.add(store, found, found.For(list), missing[list], h.clock.Now(), request)
+			err = s.add(store, found, found.For(list), missing[list], h.machine.Clock.Now(), request)
 		}
 	}
 	s.summary = effective.Describe(missing.Drift())
@@ -150,7 +149,7 @@ func (h *Host) beginReissue(ctx context.Context, j *journal, request plan.Reques
 			}
 		}
 		if user := issued.User(); user != "" && !slices.Contains(r.Users, user) {
-			if r.Users = append(r.Users, user); verifies(request.Wait) && manifests.healthy(ctx, user) {
+			if r.Users = append(r.Users, user); verifies(request.Wait) && h.healthy(ctx, manifests, user) {
 				r.Healthy = append(r.Healthy, user)
 			}
 		}
@@ -169,7 +168,7 @@ func (h *Host) beginReissue(ctx context.Context, j *journal, request plan.Reques
 
 // stageLike gives a staged file the owner and the mode of the one that it is to replace.
 func (h *Host) stageLike(name string, data []byte) error {
-	info, err := os.Stat(h.path(name))
+	info, err := h.machine.Disk.Stat(h.path(name))
 	if err != nil {
 		return err
 	}
@@ -178,7 +177,7 @@ func (h *Host) stageLike(name string, data []byte) error {
 		return err
 	}
 	owner := info.Sys().(*syscall.Stat_t)
-	if err := errors.Join(os.Chmod(staged, info.Mode().Perm()), os.Chown(staged, int(owner.Uid), int(owner.Gid))); err != nil {
+	if err := errors.Join(h.machine.Disk.Chmod(staged, info.Mode().Perm()), h.machine.Disk.Chown(staged, int(owner.Uid), int(owner.Gid))); err != nil {
 		return writeError(name, err)
 	}
 	return nil
@@ -190,7 +189,7 @@ func (h *Host) installReissue(r *reissue) error {
 		return nil
 	}
 	for _, f := range r.Files {
-		if name := h.path(f.Path); holds(stagedName(stagedNew, name), f.After) && holds(name, f.Before) {
+		if name := h.path(f.Path); h.holds(stagedName(stagedNew, name), f.After) && h.holds(name, f.Before) {
 			if err := h.rename(stagedName(stagedNew, name), name); err != nil {
 				return err
 			}

@@ -60,7 +60,7 @@ func TestSnapshotsArePrivateBoundedAndNeverFillTheDisk(t *testing.T) {
 		staticpod.SetFlag(&pod.Spec.Containers[0], "listen-client-urls", []string{client})
 	})
 	free := int64(1 << 30)
-	n.host.diskSpace = func(string) (int64, int64, error) { return free, 1 << 30, nil }
+	n.disk.space = func(string) (int64, int64, error) { return free, 1 << 30, nil }
 	request := plan.Request{Version: plan.Version, Command: &v1alpha1.Command{SnapshotEtcd: &v1alpha1.SnapshotEtcdCommand{Keep: 2}}, DryRun: true}
 	must(t, wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 		return n.host.DryRun(ctx, request).Good(), nil

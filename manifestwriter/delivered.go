@@ -46,7 +46,7 @@ func (t *transaction) changedFiles() []fileChange {
 
 // readFile reads a regular file of the node. A pipe in its place does not block it.
 func (h *Host) readFile(name string) ([]byte, error) {
-	file, err := os.OpenFile(h.path(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := h.machine.Disk.OpenFile(h.path(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func (h *Host) readDelivered(name string) ([]byte, error) {
 		return nil, err
 	}
 	for at := name; at != kubeadm.Dir; at = path.Dir(at) {
-		if info, err := os.Lstat(h.path(at)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		if info, err := h.machine.Disk.Lstat(h.path(at)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
 			return nil, fmt.Errorf("%s is a symbolic link, and no file is delivered through one: remove it, or choose another path", at)
 		}
 	}
@@ -74,7 +74,7 @@ func (h *Host) readDelivered(name string) ([]byte, error) {
 // readFiles returns those of the delivered files that exist.
 func (h *Host) readFiles(names iter.Seq[string]) (effective.Contents, error) {
 	found := effective.Contents{}
-	for name := range names {
+	for _, name := range slices.Sorted(names) {
 		if data, err := h.readDelivered(name); err == nil {
 			found[name] = effective.Content{Data: data}
 		} else if !errors.Is(err, fs.ErrNotExist) {
@@ -121,15 +121,15 @@ func (h *Host) filesInstalled(t *transaction) bool {
 func (h *Host) stageFiles(t *transaction, before, after effective.Contents) error {
 	for _, f := range t.changedFiles() {
 		name := h.path(f.Path)
-		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		if err := h.machine.Disk.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 			return writeError(name, err)
 		}
 		if _, err := h.stage(stagedNew, name, after[f.Path].Data); err != nil {
 			return err
 		}
 		// A link keeps the owner and the mode of a file that somebody else has put there.
-		_ = os.Remove(stagedName(stagedUndo, name))
-		if f.Before != "" && os.Link(name, stagedName(stagedUndo, name)) != nil {
+		_ = h.machine.Disk.Remove(stagedName(stagedUndo, name))
+		if f.Before != "" && h.machine.Disk.Link(name, stagedName(stagedUndo, name)) != nil {
 			if _, err := h.stage(stagedUndo, name, before[f.Path].Data); err != nil {
 				return err
 			}
@@ -163,9 +163,9 @@ func (h *Host) undoFiles(t *transaction) error {
 func (h *Host) undoFile(t *transaction, f fileChange) error {
 	name := h.path(f.Path)
 	if f.Before == "" {
-		return os.Remove(name)
+		return h.machine.Disk.Remove(name)
 	}
-	if staged, err := os.ReadFile(stagedName(stagedUndo, name)); err == nil && effective.FileDigest(staged) == f.Before {
+	if staged, err := h.machine.Disk.ReadFile(stagedName(stagedUndo, name)); err == nil && effective.FileDigest(staged) == f.Before {
 		return h.rename(stagedName(stagedUndo, name), name)
 	}
 	previous, _ := h.revision(t.Component, t.Previous) // its manifest may be a damaged one
@@ -180,7 +180,7 @@ func (h *Host) sweepFiles(t *transaction) { h.sweepChanges(t.changedFiles()) }
 func (h *Host) sweepChanges(files []fileChange) {
 	for _, f := range files {
 		for _, prefix := range []string{stagedNew, stagedUndo} {
-			_ = os.Remove(stagedName(prefix, h.path(f.Path))) // what stays is private, and read by nobody
+			_ = h.machine.Disk.Remove(stagedName(prefix, h.path(f.Path))) // what stays is private, and read by nobody
 		}
 	}
 }

@@ -54,8 +54,8 @@ func (h *Host) install(staged string, over *manifestFile) error {
 }
 
 // holds reports whether a file has that effective.FileDigest.
-func holds(name, digest string) bool {
-	data, err := os.ReadFile(name)
+func (h *Host) holds(name, digest string) bool {
+	data, err := h.machine.Disk.ReadFile(name)
 	return err == nil && effective.FileDigest(data) == digest
 }
 
@@ -65,17 +65,14 @@ func stagedName(prefix, name string) string {
 
 func (h *Host) stage(prefix, name string, data []byte) (staged string, err error) {
 	staged = stagedName(prefix, name)
-	if err := h.beforeWrite(name, len(data)); err != nil {
-		return "", writeError(name, err)
-	}
-	_ = os.Remove(staged) // left by a writer that was killed
-	file, err := os.OpenFile(staged, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	_ = h.machine.Disk.Remove(staged) // left by a writer that was killed
+	file, err := h.machine.Disk.OpenFile(staged, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if err != nil {
 		return "", writeError(name, err)
 	}
 	_, err = file.Write(data)
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		_ = os.Remove(staged)
+		_ = h.machine.Disk.Remove(staged)
 		return "", writeError(name, err)
 	}
 	return staged, nil
@@ -83,18 +80,15 @@ func (h *Host) stage(prefix, name string, data []byte) (staged string, err error
 
 // rename fails only if nothing was renamed. Whoever is told that a write failed relies on that.
 func (h *Host) rename(from, to string) error {
-	if err := h.beforeWrite(to, 0); err != nil {
+	if err := h.machine.Disk.Rename(from, to); err != nil {
 		return writeError(to, err)
 	}
-	if err := os.Rename(from, to); err != nil {
-		return writeError(to, err)
-	}
-	syncDir(filepath.Dir(to))
+	h.syncDir(filepath.Dir(to))
 	return nil
 }
 
-func syncDir(name string) {
-	if dir, err := os.Open(name); err == nil {
+func (h *Host) syncDir(name string) {
+	if dir, err := h.machine.Disk.OpenFile(name, os.O_RDONLY, 0); err == nil {
 		_ = dir.Sync()
 		_ = dir.Close()
 	}
@@ -109,21 +103,18 @@ func writeError(name string, err error) error {
 
 // sweep removes what a transaction has put beside the manifests. What stays does no harm, and the next writer tries again.
 func (h *Host) sweep() {
-	entries, _ := os.ReadDir(h.path(manifestsDir))
+	entries, _ := h.machine.Disk.ReadDir(h.path(manifestsDir))
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), stagedPrefix) || entry.Name() == guardFile || entry.Name() == standInFile {
-			_ = os.Remove(h.path(manifestsDir, entry.Name()))
+			_ = h.machine.Disk.Remove(h.path(manifestsDir, entry.Name()))
 		}
 	}
 }
 
 func (h *Host) removeManifest(name string) error {
-	if err := h.beforeWrite(h.path(manifestsDir, name), 0); err != nil {
+	if err := h.machine.Disk.Remove(h.path(manifestsDir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return writeError(name, err)
 	}
-	if err := os.Remove(h.path(manifestsDir, name)); err != nil && !os.IsNotExist(err) {
-		return writeError(name, err)
-	}
-	syncDir(h.path(manifestsDir))
+	h.syncDir(h.path(manifestsDir))
 	return nil
 }

@@ -11,7 +11,6 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/etcdhealth"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -26,7 +25,7 @@ func (h *Host) Read() (*plan.Inspection, error) {
 	found := &plan.Inspection{Version: format.Inspection.Version(), Hold: h.held(), Kubeadm: h.kubeadmRun(), Manifests: map[v1alpha1.Component]plan.Manifest{}}
 	found.Certificates = h.store(files).Survey()
 	for component, f := range files {
-		manifest := plan.Manifest{File: f.name, Pod: f.pod, Digest: f.digest()}
+		manifest := plan.Manifest{File: f.name, Pod: f.pod.DeepCopy(), Digest: f.digest()}
 		if f.problem != nil {
 			manifest.Problem = f.problem.Error()
 		}
@@ -49,19 +48,23 @@ func (h *Host) Inspect(ctx context.Context) (*plan.Inspection, error) {
 		return nil, err
 	}
 	nodeIP := effective.NewNode("", found.Pods(), nil).Facts.NodeIP
-	for component, pod := range found.Pods() {
+	for _, component := range v1alpha1.Components() {
 		manifest := found.Manifests[component]
+		pod := manifest.Pod
+		if pod == nil {
+			continue
+		}
 		if c, err := staticpod.Container(pod, string(component)); err != nil {
 			// A shell script may hold anything, and nothing in it is needed.
 			manifest.Pod = nil
 		} else {
 			manifest.Pod = staticpod.Redact(pod)
-			manifest.Down = down(ctx, pod, component, nodeIP)
+			manifest.Down = h.down(ctx, pod, component, nodeIP)
 			if component == v1alpha1.ComponentAPIServer {
 				found.ServingCertificate = h.certificateDigest(staticpod.OnHost(pod, c, staticpod.FlagValue(c, "tls-cert-file")))
 			}
 			if component == v1alpha1.ComponentEtcd && !manifest.Down {
-				if found.Etcd, err = etcdhealth.Ask(ctx, h.root, c); err != nil {
+				if found.Etcd, err = h.machine.Etcd.Health(ctx, c); err != nil {
 					h.say("etcd's members were not checked: %v", err)
 				}
 			}
@@ -72,8 +75,8 @@ func (h *Host) Inspect(ctx context.Context) (*plan.Inspection, error) {
 }
 
 // down is false for a component that has no probe.
-func down(ctx context.Context, pod *corev1.Pod, component v1alpha1.Component, nodeIP string) bool {
-	probe, err := instance.NewProbe(pod, component, nodeIP)
+func (h *Host) down(ctx context.Context, pod *corev1.Pod, component v1alpha1.Component, nodeIP string) bool {
+	probe, err := instance.NewProbe(h.machine.Network, pod, component, nodeIP)
 	return err != nil || probe != nil && probe.Check(ctx) != nil
 }
 

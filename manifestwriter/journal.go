@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -99,7 +98,7 @@ func (t *transaction) progress(f *manifestFile) progress {
 func (h *Host) journalPath() string { return h.path(stateDir, "journal.json") }
 
 func (h *Host) readJournal() (*journal, error) {
-	data, err := os.ReadFile(h.journalPath())
+	data, err := h.machine.Disk.ReadFile(h.journalPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return &journal{Version: format.Journal.Version()}, nil
 	}

@@ -20,7 +20,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
+	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
@@ -175,7 +175,7 @@ func (k *playedKubelet) listen() {
 	var listener net.Listener
 	var err error
 	if k.shared {
-		listener, err = instance.ListenShared(k.t.Context(), int32(k.port))
+		listener, err = machine.ListenShared(k.t.Context(), int32(k.port))
 	} else {
 		listener, err = net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(k.port)))
 	}

@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
-	"os"
 	"slices"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/etcdhealth"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -28,10 +27,6 @@ type kubeletChange struct {
 	Files   []fileChange `json:"files"`
 	// Failure is set once the change is being rolled back.
 	Failure string `json:"failure,omitempty"`
-}
-
-func (h *Host) kubeletProcess() instance.Kubelet {
-	return instance.Kubelet{Proc: h.path("/proc"), Kill: h.kill, Clock: h.clock}
 }
 
 // changeKubelet writes, restarts and verifies. The Job's container needs no kubelet to go on, so neither does a rollback.
@@ -81,7 +76,7 @@ func (h *Host) handOverEtcd(ctx context.Context) {
 	}
 	c, err := staticpod.Container(pod, string(v1alpha1.ComponentEtcd))
 	if err == nil {
-		err = etcdhealth.StepDown(ctx, h.root, c)
+		err = h.machine.Etcd.StepDown(ctx, c)
 	}
 	if err != nil {
 		h.say("etcd may still lead here: %v", err)
@@ -115,8 +110,8 @@ func (h *Host) beginKubelet(j *journal, c *kubeletChange, files map[string][]byt
 
 // stageKubeletFile takes all the space that writing a file and putting it back will need.
 func (h *Host) stageKubeletFile(c *kubeletChange, name string, data []byte) error {
-	old, err := os.ReadFile(h.path(name))
-	if c.Files = append(c.Files, fileChange{Path: name, After: effective.FileDigest(data)}); os.IsNotExist(err) {
+	old, err := h.machine.Disk.ReadFile(h.path(name))
+	if c.Files = append(c.Files, fileChange{Path: name, After: effective.FileDigest(data)}); errors.Is(err, fs.ErrNotExist) {
 		_, err := h.stage(stagedNew, h.path(name), data)
 		return err
 	} else if err != nil {
@@ -124,8 +119,8 @@ func (h *Host) stageKubeletFile(c *kubeletChange, name string, data []byte) erro
 	}
 	c.Files[len(c.Files)-1].Before = effective.FileDigest(old)
 	undo := stagedName(stagedUndo, h.path(name))
-	_ = os.Remove(undo) // left by a writer that was killed
-	if err := os.Link(h.path(name), undo); err != nil {
+	_ = h.machine.Disk.Remove(undo) // left by a writer that was killed
+	if err := h.machine.Disk.Link(h.path(name), undo); err != nil {
 		return writeError(name, err)
 	}
 	if name == kubelet.ConfigFile {
@@ -146,7 +141,7 @@ func (h *Host) finishKubelet(ctx context.Context, j *journal, request plan.Reque
 		if err != nil {
 			return instance.Failure("cannot be checked: " + err.Error())
 		}
-		return h.kubeletProcess().Restart(ctx, config.Healthz(), request.Wait, patient)
+		return instance.RestartKubelet(ctx, h.machine, config.Healthz(), request.Wait, patient)
 	}
 	var failure instance.Failure
 	if c.Failure == "" {
@@ -168,16 +163,16 @@ func (h *Host) finishKubelet(ctx context.Context, j *journal, request plan.Reque
 }
 
 func (h *Host) wrote(c *kubeletChange) bool {
-	return !slices.ContainsFunc(c.Files, func(f fileChange) bool { return !holds(h.path(f.Path), f.After) })
+	return !slices.ContainsFunc(c.Files, func(f fileChange) bool { return !h.holds(h.path(f.Path), f.After) })
 }
 
 // undoKubelet leaves a file that somebody has edited since.
 func (h *Host) undoKubelet(c *kubeletChange) (err error) {
 	for _, f := range c.Files {
 		switch name := h.path(f.Path); {
-		case !holds(name, f.After):
+		case !h.holds(name, f.After):
 		case f.Before == "":
-			err = errors.Join(err, os.Remove(name))
+			err = errors.Join(err, h.machine.Disk.Remove(name))
 		default:
 			err = errors.Join(err, h.rename(stagedName(stagedUndo, name), name))
 		}

@@ -11,6 +11,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
@@ -30,11 +31,20 @@ func newInitNode(t *testing.T) *initNode {
 	n := &initNode{node: newNode(t, scheduler), pid: 100}
 	write(t, n.host.path(kubelet.ConfigFile), kubeletText)
 	write(t, n.program(), "the old one")
-	n.host.clock, n.host.kill = n, func(int) error { return n.exit() }
+	n.host.machine.Clock = n
+	n.host.machine.Processes = playedProcesses{Processes: n.host.machine.Processes, node: n}
 	n.process(7, 50) // one in a pod
 	n.Sleep(time.Second)
 	return n
 }
+
+// playedProcesses reads the node's played /proc, and sends no real signal.
+type playedProcesses struct {
+	machine.Processes
+	node *initNode
+}
+
+func (p playedProcesses) Kill(int) error { return p.node.exit() }
 
 func (n *initNode) program() string { return n.host.path(plan.ProgramsDir, "kubelet") }
 

@@ -6,12 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
+	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
@@ -47,8 +46,8 @@ func (h *Host) prepareKubelet(ctx context.Context, j *journal, request plan.Requ
 	default:
 		files, result.Message, err = h.kubeletChores(config, request)
 	}
-	for name := range files {
-		if info, errStat := os.Lstat(h.path(name)); errStat == nil && !info.Mode().IsRegular() {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if info, errStat := h.machine.Disk.Lstat(h.path(name)); errStat == nil && !info.Mode().IsRegular() {
 			err = cmp.Or(err, fmt.Errorf("%s is a symbolic link, which a write would replace: put the file itself there", path.Base(name)))
 		}
 	}
@@ -65,7 +64,7 @@ func (h *Host) prepareKubelet(ctx context.Context, j *journal, request plan.Requ
 }
 
 func (h *Host) runningKubelet() (args []string, err error) {
-	if _, args = h.kubeletProcess().Find(); args == nil {
+	if _, args = h.machine.Processes.Kubelet(); args == nil {
 		return nil, errors.New("no kubelet is found that init has started, so nothing would start it again")
 	}
 	if _, values := kubelet.WithoutFlags(args, []string{"config"}); path.Clean(values["config"]) != kubelet.ConfigFile {
@@ -97,12 +96,15 @@ func (h *Host) kubeletChores(config *kubelet.File, request plan.Request) (map[st
 		return nil, "", err
 	}
 	node := kubelet.Node{Config: config, Socket: request.Kubelet.Socket}
-	for name, text := range map[string]*[]byte{kubelet.FlagsFile: &node.Flags, kubelet.InstanceFile: &node.Instance} {
-		if *text, err = h.readFile(name); err != nil && !os.IsNotExist(err) {
-			return nil, "", err
-		}
+	node.Flags, err = h.readFile(kubelet.FlagsFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, "", err
 	}
-	_, err = os.Stat(h.path("/sys/fs/cgroup/cgroup.controllers"))
+	node.Instance, err = h.readFile(kubelet.InstanceFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, "", err
+	}
+	_, err = h.machine.Disk.Stat(h.path("/sys/fs/cgroup/cgroup.controllers"))
 	node.CgroupV1 = err != nil
 	files, done, err := node.Chores(release)
 	return files, strings.Join(done, "; "), err
@@ -119,22 +121,20 @@ func (h *Host) swapKubelet(ctx context.Context, request plan.Request) (map[strin
 	if path.IsAbs(args[0]) && args[0] != program {
 		return nil, fmt.Errorf("the kubelet runs as %s, not %s: set spec.kubelet.upgrade.path", args[0], program)
 	}
-	source, err := exec.LookPath("kubelet")
+	source, err := h.machine.Processes.LookPath("kubelet")
 	if err != nil {
 		source = "/kubelet"
 	}
-	data, err := os.ReadFile(source)
+	data, err := h.machine.Disk.ReadFile(source)
 	if err != nil {
 		return nil, errors.New("the image has no kubelet, on its PATH or as /kubelet")
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
 	removed := release.RemovedKubeletFlags
 	if text, _ := h.readFile(kubelet.FlagsFile); request.DryRun { // the chores are yet to come, and edit no other file
 		removed = slices.DeleteFunc(slices.Clone(removed), func(name string) bool { return !bytes.Contains(text, []byte("--"+name)) })
 	}
 	flags, _ := kubelet.WithoutFlags(args[1:], removed)
-	output, err := exec.CommandContext(ctx, source, append(flags, "--version")...).CombinedOutput()
+	output, err := h.machine.Processes.Run(ctx, source, append(flags, "--version")...)
 	lines := strings.Split(string(bytes.TrimSpace(output)), "\n")
 	last := plan.Shorten(lines[len(lines)-1], 500)
 	if err != nil {
@@ -144,13 +144,13 @@ func (h *Host) swapKubelet(ctx context.Context, request plan.Request) (map[strin
 		return nil, fmt.Errorf("the image's kubelet is %s, not %s", last, version)
 	}
 	target := path.Join(plan.ProgramsDir, path.Base(program))
-	if _, err := os.Stat(h.path(target)); err != nil {
+	if _, err := h.machine.Disk.Stat(h.path(target)); err != nil {
 		return nil, fmt.Errorf("there is no %s: set spec.kubelet.upgrade.path", program)
 	}
-	if holds(h.path(target), effective.FileDigest(data)) {
+	if h.holds(h.path(target), effective.FileDigest(data)) {
 		return nil, nil
 	}
-	if free, _, err := h.diskSpace(h.path(plan.ProgramsDir)); err == nil && free < int64(len(data)) {
+	if free, _, err := h.machine.Disk.Space(h.path(plan.ProgramsDir)); err == nil && free < int64(len(data)) {
 		return nil, fmt.Errorf("the kubelet takes %d MiB, and the disk under %s has %d MiB free", len(data)>>20, path.Dir(program), free>>20)
 	}
 	return map[string][]byte{target: data}, nil

@@ -24,7 +24,7 @@ func TestSecondWriterWaitsForTheFirst(t *testing.T) {
 	request := n.request("b", healthy)
 	waiting, firstDone, answer := make(chan struct{}, 1), make(chan struct{}), make(chan plan.Result, 1)
 	second := NewHost(n.root, io.Discard)
-	second.clock = waitingClock{n, func() {
+	second.machine.Clock = waitingClock{n, func() {
 		waiting <- struct{}{}
 		<-firstDone
 	}}

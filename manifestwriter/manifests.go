@@ -1,9 +1,11 @@
 package manifestwriter
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -26,8 +28,9 @@ type manifestFile struct {
 	name string
 	data []byte
 	// parsed and pod are nil if the file is no Pod.
-	parsed *staticpod.Manifest
-	pod    *corev1.Pod
+	parsed    *staticpod.Manifest
+	pod       *corev1.Pod
+	podDigest string
 	// problem says why the file must not be edited. With blocked set, it must not be replaced either.
 	problem error
 	blocked bool
@@ -41,37 +44,38 @@ func parseManifest(name string, data []byte) *manifestFile {
 	f := &manifestFile{name: name, data: data}
 	if f.parsed, f.problem = staticpod.Parse(name, data); f.problem == nil {
 		f.pod = f.parsed.Pod()
+		f.podDigest = staticpod.Digest(f.pod)
 	}
 	return f
 }
 
-func readManifest(name, path string) *manifestFile {
+func (h *Host) readManifest(name, path string) *manifestFile {
 	const limit = 1<<20 + 1 // just enough for the parser to refuse it
-	file, err := os.Open(path)
+	file, err := h.machine.Disk.OpenFile(path, os.O_RDONLY, 0)
 	if err != nil {
-		return &manifestFile{name: name, problem: err, blocked: !os.IsNotExist(err), unreadable: !os.IsNotExist(err)}
+		return &manifestFile{name: name, problem: err, blocked: !errors.Is(err, fs.ErrNotExist), unreadable: !errors.Is(err, fs.ErrNotExist)}
 	}
 	defer func() { _ = file.Close() }()
 	data, err := io.ReadAll(io.LimitReader(file, limit))
 	if err != nil {
 		return &manifestFile{name: name, problem: err, blocked: true, unreadable: true}
 	}
-	f := parseManifest(name, data)
-	f.blocked = len(data) == limit // a backup would not be whole
-	return f
+	known, _ := h.parsed.Load(path)
+	last, _ := known.(*manifestFile)
+	if last == nil || !bytes.Equal(last.data, data) {
+		last = parseManifest(name, data)
+		last.blocked = len(data) == limit // a backup would not be whole
+		h.parsed.Store(path, last)
+	}
+	return new(*last) // Callers set fields of their copy, but never change its Pod.
 }
 
 func (h *Host) manifest(name string) *manifestFile {
-	return readManifest(name, h.path(manifestsDir, name))
+	return h.readManifest(name, h.path(manifestsDir, name))
 }
 
 // digest is empty for a file that is no Pod.
-func (f *manifestFile) digest() string {
-	if f.pod == nil {
-		return ""
-	}
-	return staticpod.Digest(f.pod)
-}
+func (f *manifestFile) digest() string { return f.podDigest }
 
 func (f *manifestFile) nonce() string {
 	if f.pod == nil {
@@ -130,9 +134,9 @@ func (all manifestFiles) pods() map[v1alpha1.Component]*corev1.Pod {
 
 func (all manifestFiles) nodeIP() string { return effective.NewNode("", all.pods(), nil).Facts.NodeIP }
 
-func (all manifestFiles) healthy(ctx context.Context, component v1alpha1.Component) bool {
+func (h *Host) healthy(ctx context.Context, all manifestFiles, component v1alpha1.Component) bool {
 	pod := all.pods()[component]
-	return pod != nil && !down(ctx, pod, component, all.nodeIP())
+	return pod != nil && !h.down(ctx, pod, component, all.nodeIP())
 }
 
 // stale reports whether a request was made for another manifest.
@@ -146,13 +150,13 @@ func (h *Host) scan() (manifestFiles, error) { return h.find(v1alpha1.Components
 
 // find looks among the files that the kubelet reads: all that do not start with a dot.
 func (h *Host) find(components ...v1alpha1.Component) (manifestFiles, error) {
-	entries, err := os.ReadDir(h.path(manifestsDir))
+	entries, err := h.machine.Disk.ReadDir(h.path(manifestsDir))
 	if err != nil {
 		return nil, fmt.Errorf("read the static pod manifests: %w", err)
 	}
 	files := map[string]*manifestFile{}
 	for _, entry := range entries {
-		info, err := os.Stat(h.path(manifestsDir, entry.Name()))
+		info, err := h.machine.Disk.Stat(h.path(manifestsDir, entry.Name()))
 		if strings.HasPrefix(entry.Name(), ".") || err == nil && !info.Mode().IsRegular() {
 			continue
 		}

@@ -41,6 +41,7 @@ type node struct {
 	*clocktesting.FakeClock
 	playedKubelet
 	host *Host
+	disk *watchedDisk
 	file string
 	// original is the manifest that the test began with.
 	original *manifestFile
@@ -67,8 +68,10 @@ func newNode(t *testing.T, component v1alpha1.Component, options ...func(*node, 
 	t.Cleanup(n.closeServer)
 	n.host = NewHost(n.root, io.Discard)
 	n.file = n.host.path(manifestsDir, string(component)+".yaml")
-	n.host.clock = n
-	n.host.beforeWrite = func(file string, size int) error {
+	n.host.machine.Clock = n
+	n.disk = &watchedDisk{Disk: n.host.machine.Disk}
+	n.host.machine.Disk = n.disk
+	n.disk.beforeWrite = func(file string, size int) error {
 		n.manifest()
 		err := n.onWrite(file, size)
 		if err == nil && file == n.file && size == 0 {
@@ -240,7 +243,7 @@ func (n *node) kept() (kept []string) {
 	must(n.t, err)
 	for _, r := range revisions {
 		change := "damaged"
-		if pod := r.read().pod; pod != nil {
+		if pod := n.host.readRevision(r).pod; pod != nil {
 			change = staticpod.FlagValue(&pod.Spec.Containers[0], "change")
 		}
 		kept = append(kept, fmt.Sprint(r.Number, ":", change))

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -120,7 +119,7 @@ func (h *Host) checkProxy(ctx context.Context, request plan.Request) plan.Result
 		result.SetDrift(drift)
 	}
 	if err == nil && (request.Proxy.Try || request.Proxy.Pod != nil && len(drift) > 0) {
-		err = tryProxyConfig(ctx, h.path(rehearsal.Dir), request.Proxy.Files[proxy.ConfigFile].Data)
+		err = h.tryProxyConfig(ctx, h.path(rehearsal.Dir), request.Proxy.Files[proxy.ConfigFile].Data)
 	}
 	if err != nil {
 		result.Outcome, result.Message = v1alpha1.OutcomeRefused, err.Error()
@@ -131,14 +130,12 @@ func (h *Host) checkProxy(ctx context.Context, request plan.Request) plan.Result
 }
 
 // tryProxyConfig has kube-proxy validate a config, after which it writes it out and ends.
-func tryProxyConfig(ctx context.Context, scratch string, config []byte) error {
+func (h *Host) tryProxyConfig(ctx context.Context, scratch string, config []byte) error {
 	file := filepath.Join(scratch, proxy.ConfigKey)
-	if err := errors.Join(os.MkdirAll(scratch, 0o700), os.WriteFile(file, config, 0o600)); err != nil {
+	if err := h.writeCopy(file, config); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	output, err := exec.CommandContext(ctx, proxy.Name, "--config="+file, "--write-config-to="+os.DevNull).CombinedOutput()
+	output, err := h.machine.Processes.Run(ctx, proxy.Name, "--config="+file, "--write-config-to="+os.DevNull)
 	if err != nil {
 		return errors.New(instance.Explain(fmt.Sprintf("it does not take the config (%v)", err), strings.Split(string(output), "\n"), nil))
 	}
@@ -166,7 +163,7 @@ func (h *Host) changeProxy(ctx context.Context, j *journal, request plan.Request
 		return h.decide(j, request.ID, v1alpha1.OutcomeUnchanged, "kube-proxy's files need no change"), nil
 	}
 	data, err := yaml.Marshal(want.Pod)
-	if err := errors.Join(err, os.MkdirAll(h.path(manifestsDir), 0o700), h.writeToken(want.Token)); err != nil {
+	if err := errors.Join(err, h.machine.Disk.MkdirAll(h.path(manifestsDir), 0o700), h.writeToken(want.Token)); err != nil {
 		return end("", err)
 	}
 	if current.pod == nil && verifies(request.Wait) {
@@ -184,7 +181,7 @@ func (h *Host) writeToken(token string) error {
 	if _, err := h.readDelivered(proxy.TokenFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := os.MkdirAll(h.path(path.Dir(proxy.TokenFile)), 0o700); err != nil {
+	if err := h.machine.Disk.MkdirAll(h.path(path.Dir(proxy.TokenFile)), 0o700); err != nil {
 		return err
 	}
 	return h.writeFile(h.path(proxy.TokenFile), []byte(token))
@@ -192,7 +189,7 @@ func (h *Host) writeToken(token string) error {
 
 // awaitDaemonSet keeps the DaemonSet's pod from answering the probe for the static one.
 func (h *Host) awaitDaemonSet(ctx context.Context, request plan.Request) error {
-	probe, err := instance.NewProbe(request.Proxy.Pod, proxy.Component, "")
+	probe, err := instance.NewProbe(h.machine.Network, request.Proxy.Pod, proxy.Component, "")
 	if err != nil {
 		return err
 	}
@@ -216,5 +213,5 @@ func (h *Host) removeProxy(current *manifestFile) error {
 	if _, err := h.readDelivered(proxy.TokenFile); err != nil {
 		return nil //nolint:nilerr // there is none, or it lies behind a link
 	}
-	return os.Remove(h.path(proxy.TokenFile))
+	return h.machine.Disk.Remove(h.path(proxy.TokenFile))
 }

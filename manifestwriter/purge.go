@@ -2,7 +2,6 @@ package manifestwriter
 
 import (
 	"context"
-	"os"
 )
 
 // Purge removes the state folder, with the kept revisions and any hold, after ending an unfinished change of a manifest.
@@ -10,5 +9,5 @@ func (h *Host) Purge(ctx context.Context) error {
 	if err := h.Guard(ctx); err != nil {
 		return err
 	}
-	return os.RemoveAll(h.path(stateDir))
+	return h.machine.Disk.RemoveAll(h.path(stateDir))
 }

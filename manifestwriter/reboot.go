@@ -2,7 +2,6 @@ package manifestwriter
 
 import (
 	"crypto/rand"
-	"os"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,7 +33,7 @@ func (h *Host) standIn(component v1alpha1.Component, good *corev1.Pod) *instance
 	file := h.path(manifestsDir, standInFile)
 	return &instance.StandIn{
 		Present: func() bool {
-			_, err := os.Lstat(file)
+			_, err := h.machine.Disk.Lstat(file)
 			return err == nil
 		},
 		Start: func() {
@@ -45,7 +44,7 @@ func (h *Host) standIn(component v1alpha1.Component, good *corev1.Pod) *instance
 		},
 		Remove: func() {
 			h.say("%s: the stand-in is removed", component)
-			_ = os.Remove(file) // the end of the transaction tries again
+			_ = h.machine.Disk.Remove(file) // the end of the transaction tries again
 		},
 	}
 }

@@ -32,7 +32,7 @@ func (h *Host) SetUpRehearsal(request plan.Request, dir string) (*rehearsal.Scri
 		}
 		return script, nil
 	}
-	set, err := rehearsal.SetFor(component, c.next.pod, slices.Collect(maps.Keys(c.next.files)))
+	set, err := rehearsal.SetFor(component, c.next.pod, slices.Sorted(maps.Keys(c.next.files)))
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (h *Host) SetUpRehearsal(request plan.Request, dir string) (*rehearsal.Scri
 		script.FlagsOnly = cmp.Or(script.FlagsOnly, "it shares a volume with a container that a rehearsal does not run")
 	}
 	copies := filepath.Join(dir, rehearsal.CopiesDir)
-	if err := os.RemoveAll(copies); err != nil {
+	if err := h.machine.Disk.RemoveAll(copies); err != nil {
 		return nil, err
 	}
 	for _, source := range set.Copies {
@@ -56,8 +56,8 @@ func (h *Host) SetUpRehearsal(request plan.Request, dir string) (*rehearsal.Scri
 			script.FlagsOnly = cmp.Or(script.FlagsOnly, missed+", beside a delivered file, cannot be copied")
 		}
 	}
-	for name, content := range c.next.files {
-		if err := writeCopy(filepath.Join(copies, name), content.Data); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(c.next.files)) {
+		if err := h.writeCopy(filepath.Join(copies, name), c.next.files[name].Data); err != nil {
 			return nil, err
 		}
 	}
@@ -67,20 +67,20 @@ func (h *Host) SetUpRehearsal(request plan.Request, dir string) (*rehearsal.Scri
 // copyTree copies a path of the node to the same path under root. It names an entry that it had to leave out, if any.
 func (h *Host) copyTree(source, root string) (missed string, err error) {
 	left := 8 * maxFoundBytes // the copies are in memory
-	err = filepath.WalkDir(h.path(source), func(found string, entry fs.DirEntry, err error) error {
+	err = h.walk(h.path(source), func(found string, entry fs.FileInfo, err error) error {
 		name := source + strings.TrimPrefix(found, h.path(source))
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			missed = name
-		case name == stateDir || name == kubeadmTmpDir:
+		case entry.IsDir() && (name == stateDir || name == kubeadmTmpDir):
 			return fs.SkipDir
 		case entry.IsDir():
-			return os.MkdirAll(filepath.Join(root, name), 0o700)
-		case entry.Type()&fs.ModeSymlink != 0:
-			target, err := os.Readlink(found)
+			return h.machine.Disk.MkdirAll(filepath.Join(root, name), 0o700)
+		case entry.Mode()&fs.ModeSymlink != 0:
+			target, err := h.machine.Disk.Readlink(found)
 			if err == nil {
-				err = os.Symlink(target, filepath.Join(root, name))
+				err = h.machine.Disk.Symlink(target, filepath.Join(root, name))
 			}
 			if !errors.Is(err, fs.ErrExist) { // two mounts may overlap
 				return err
@@ -88,7 +88,7 @@ func (h *Host) copyTree(source, root string) (missed string, err error) {
 		default:
 			if data, err := h.readFile(name); err == nil && len(data) <= left {
 				left -= len(data)
-				return writeCopy(filepath.Join(root, name), data)
+				return h.writeCopy(filepath.Join(root, name), data)
 			}
 			missed = name
 		}
@@ -97,9 +97,37 @@ func (h *Host) copyTree(source, root string) (missed string, err error) {
 	return missed, err
 }
 
-func writeCopy(name string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+func (h *Host) writeCopy(name string, data []byte) error {
+	if err := h.machine.Disk.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(name, data, 0o600)
+	file, err := h.machine.Disk.OpenFile(name, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
+}
+
+// walk is filepath.Walk on the machine's disk.
+func (h *Host) walk(name string, visit filepath.WalkFunc) error {
+	info, err := h.machine.Disk.Lstat(name)
+	if err != nil || !info.IsDir() {
+		return visit(name, info, err)
+	}
+	if err := visit(name, info, nil); errors.Is(err, fs.SkipDir) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	entries, err := h.machine.Disk.ReadDir(name)
+	if err != nil {
+		return visit(name, info, err)
+	}
+	for _, entry := range entries {
+		if err := h.walk(filepath.Join(name, entry.Name()), visit); err != nil {
+			return err
+		}
+	}
+	return nil
 }

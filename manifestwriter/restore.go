@@ -77,7 +77,7 @@ func (h *Host) Restore(ctx context.Context, request RestoreRequest) (plan.Result
 			ID: id, Component: request.Component, NodeIP: effective.NewNode("", pods, nil).Facts.NodeIP,
 			Summary: fmt.Sprintf("restored revision %d", number), Wait: request.Wait,
 		}
-		t.Repair = verifies(t.Wait) && t.Component.CarriesAPI() && current.pod != nil && down(ctx, current.pod, t.Component, t.NodeIP)
+		t.Repair = verifies(t.Wait) && t.Component.CarriesAPI() && current.pod != nil && h.down(ctx, current.pod, t.Component, t.NodeIP)
 		return h.replace(ctx, j, t, current, next)
 	})
 }
@@ -92,7 +92,7 @@ func (h *Host) checkEtcdMinor(component v1alpha1.Component, current, next *manif
 		return nil
 	}
 	wayBack := "a snapshot from before the upgrade, which is in " + snapshotsDir + " on the first control-plane node"
-	if found, _ := filepath.Glob(h.path(snapshotsDir, snapshotGlob)); len(found) > 0 {
+	if found := h.snapshots(snapshotGlob); len(found) > 0 {
 		wayBack += "; the newest here is " + filepath.Base(found[len(found)-1])
 	}
 	return fmt.Errorf("etcd %s cannot open the data of %s once every member has that minor. While another still runs the earlier one, "+
@@ -109,7 +109,7 @@ func (h *Host) differs(current, kept *manifestFile) bool {
 func (h *Host) lastReadable(component v1alpha1.Component) *manifestFile {
 	revisions, _ := h.Revisions(component) // the caller has just read one
 	for _, revision := range slices.Backward(revisions) {
-		if f := revision.read(); f.pod != nil {
+		if f := h.readRevision(revision); f.pod != nil {
 			return f
 		}
 	}
@@ -124,7 +124,7 @@ func (h *Host) revisionToRestore(request RestoreRequest, current *manifestFile) 
 			return 0, nil, err
 		}
 		for _, revision := range slices.Backward(revisions) {
-			if f := revision.read(); f.pod != nil && h.differs(current, f) {
+			if f := h.readRevision(revision); f.pod != nil && h.differs(current, f) {
 				number = revision.Number
 				break
 			}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -48,7 +47,7 @@ func (h *Host) revisionsDir(component v1alpha1.Component) string {
 
 // Revisions returns a component's kept manifests, oldest first.
 func (h *Host) Revisions(component v1alpha1.Component) ([]Revision, error) {
-	entries, err := os.ReadDir(h.revisionsDir(component))
+	entries, err := h.machine.Disk.ReadDir(h.revisionsDir(component))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -61,7 +60,7 @@ func (h *Host) Revisions(component v1alpha1.Component) ([]Revision, error) {
 		dir := filepath.Join(h.revisionsDir(component), entry.Name())
 		// A damaged index must not stand between an administrator and the other copies, or stop a repair.
 		revision := Revision{File: string(component) + ".yaml", Reason: revisionIndex + " is unreadable"}
-		if data, err := os.ReadFile(filepath.Join(dir, revisionIndex)); err == nil {
+		if data, err := h.machine.Disk.ReadFile(filepath.Join(dir, revisionIndex)); err == nil {
 			if decoded, err := format.Decode[Revision](format.Revision, data); err == nil {
 				revision = *decoded
 			}
@@ -73,11 +72,11 @@ func (h *Host) Revisions(component v1alpha1.Component) ([]Revision, error) {
 	return revisions, nil
 }
 
-func (r Revision) read() *manifestFile {
-	f := readManifest(filepath.Base(r.Path), r.Path)
+func (h *Host) readRevision(r Revision) *manifestFile {
+	f := h.readManifest(filepath.Base(r.Path), r.Path)
 	f.files = effective.Contents{}
 	for _, name := range r.Files {
-		data, err := os.ReadFile(keptFile(filepath.Dir(r.Path), name))
+		data, err := h.machine.Disk.ReadFile(keptFile(filepath.Dir(r.Path), name))
 		if err != nil {
 			f.problem = errors.Join(f.problem, err)
 			continue
@@ -93,7 +92,7 @@ func keptFile(revisionDir, name string) string {
 }
 
 func (h *Host) keepFile(dir, name string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(keptFile(dir, name)), 0o700); err != nil {
+	if err := h.machine.Disk.MkdirAll(filepath.Dir(keptFile(dir, name)), 0o700); err != nil {
 		return err
 	}
 	return h.writeFile(keptFile(dir, name), data)
@@ -108,7 +107,7 @@ func (h *Host) revision(component v1alpha1.Component, number int) (*manifestFile
 	if at < 0 {
 		return nil, fmt.Errorf("no revision %d of %s is kept: `kubeadm-operator node inspect` lists them", number, component)
 	}
-	f := revisions[at].read()
+	f := h.readRevision(revisions[at])
 	return f, f.problem
 }
 
@@ -118,11 +117,11 @@ func (h *Host) keep(component v1alpha1.Component, f *manifestFile, reason string
 	if err != nil {
 		return Revision{}, err
 	}
-	kept := Revision{Version: format.Revision.Version(), File: f.name, Time: h.clock.Now().UTC().Truncate(time.Second), Reason: reason, Number: 1}
+	kept := Revision{Version: format.Revision.Version(), File: f.name, Time: h.machine.Clock.Now().UTC().Truncate(time.Second), Reason: reason, Number: 1}
 	kept.Files = slices.Sorted(maps.Keys(f.files))
 	if len(revisions) > 0 {
 		newest := revisions[len(revisions)-1]
-		if have := newest.read(); sameText(have, f) && maps.EqualFunc(have.files.Data(), f.files.Data(), bytes.Equal) {
+		if have := h.readRevision(newest); sameText(have, f) && maps.EqualFunc(have.files.Data(), f.files.Data(), bytes.Equal) {
 			return newest, nil
 		}
 		kept.Number = newest.Number + 1
@@ -132,7 +131,7 @@ func (h *Host) keep(component v1alpha1.Component, f *manifestFile, reason string
 		return Revision{}, err
 	}
 	staging, dir := filepath.Join(h.revisionsDir(component), ".new"), filepath.Join(h.revisionsDir(component), strconv.Itoa(kept.Number))
-	if err := errors.Join(os.RemoveAll(staging), os.MkdirAll(staging, 0o700)); err != nil {
+	if err := errors.Join(h.machine.Disk.RemoveAll(staging), h.machine.Disk.MkdirAll(staging, 0o700)); err != nil {
 		return Revision{}, err
 	}
 	if err := h.writeFile(filepath.Join(staging, f.name), f.data); err != nil {
@@ -157,7 +156,7 @@ func (h *Host) keep(component v1alpha1.Component, f *manifestFile, reason string
 func (h *Host) prune(component v1alpha1.Component) {
 	revisions, _ := h.Revisions(component) // whatever fails here, the next transaction tries again
 	for _, old := range revisions[:max(0, len(revisions)-keptRevisions)] {
-		_ = os.RemoveAll(filepath.Dir(old.Path))
+		_ = h.machine.Disk.RemoveAll(filepath.Dir(old.Path))
 	}
 }
 

@@ -15,8 +15,13 @@ func (h *Host) stageUndo(t *transaction, previous *manifestFile) error {
 	if stamped, err := previous.stamped(true); err == nil { // one that cannot be edited only starts later
 		previous = stamped
 	}
-	_, err := h.stage(stagedUndo, h.path(manifestsDir, t.File), previous.data)
-	return err
+	// An interrupted change may have staged its own way back under this name, which must outlast a failed write.
+	name := h.path(manifestsDir, t.File)
+	staged, err := h.stage(stagedNew, name, previous.data)
+	if err != nil {
+		return err
+	}
+	return h.rename(staged, stagedName(stagedUndo, name))
 }
 
 // rollBack puts the earlier files and manifest back, unless that has happened, and verifies them.

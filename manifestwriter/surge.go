@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
-	"github.com/prometheus/procfs"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -26,7 +24,7 @@ func (h *Host) surge(ctx context.Context, t *transaction, current, next *manifes
 	}
 	err := h.startSharing(ctx, t, current.pod, next.pod)
 	if t.Surge = err == nil; !t.Surge {
-		_ = os.Remove(h.path(manifestsDir, standInFile)) // the end of the transaction tries again
+		_ = h.machine.Disk.Remove(h.path(manifestsDir, standInFile)) // the end of the transaction tries again
 		t.Summary += fmt.Sprintf(" (replaced with no Surge, since %v)", err)
 	}
 }
@@ -35,12 +33,12 @@ func (h *Host) startSharing(ctx context.Context, t *transaction, current, next *
 	if current == nil || !h.logs().Usable() {
 		return errors.New("its manifest is damaged, or " + podLogsDir + " is empty")
 	}
-	probe, err := instance.NewProbe(current, t.Component, t.NodeIP)
+	probe, err := instance.NewProbe(h.machine.Network, current, t.Component, t.NodeIP)
 	if err := errors.Join(err, kubeadm.CanSharePort(current, next)); err != nil {
 		return err
 	}
 	// A writer that was killed may have left one.
-	_ = os.Remove(h.path(manifestsDir, standInFile))
+	_ = h.machine.Disk.Remove(h.path(manifestsDir, standInFile))
 	if h.poll(ctx, 20*time.Second, func() bool { return probe.Sharers() < 2 }); probe.Sharers() != 1 || probe.Check(ctx) != nil {
 		return errors.New("it does not serve, or not alone on its port")
 	}
@@ -84,29 +82,25 @@ func (h *Host) startSharing(ctx context.Context, t *transaction, current, next *
 }
 
 func (h *Host) poll(ctx context.Context, limit time.Duration, done func() bool) {
-	for start := h.clock.Now(); !done() && ctx.Err() == nil && h.clock.Since(start) < limit; {
-		h.clock.Sleep(200 * time.Millisecond)
+	for start := h.machine.Clock.Now(); !done() && ctx.Err() == nil && h.machine.Clock.Since(start) < limit; {
+		h.machine.Clock.Sleep(200 * time.Millisecond)
 	}
 }
 
 // roomForSecond asks for half as much again as the first one has, since filling its caches takes more than holding them.
 func (h *Host) roomForSecond(ctx context.Context, first *instance.Probe) error {
 	needed := uint64(2 << 30) // where it cannot be asked
-	kubeconfig, _ := os.ReadFile(h.path(kubeadm.Dir, "admin.conf"))
+	kubeconfig, _ := h.machine.Disk.ReadFile(h.path(kubeadm.Dir, "admin.conf"))
 	if user, err := pki.Credentials(kubeconfig); err == nil {
 		if used, err := first.ResidentBytes(ctx, user); err == nil {
 			needed = used * 3 / 2
 		}
 	}
-	proc, err := procfs.NewFS(h.path("/proc"))
+	free, err := h.machine.Processes.AvailableMemory()
 	if err != nil {
-		return err
+		return fmt.Errorf("the node's free memory is not known: %w", err)
 	}
-	memory, err := proc.Meminfo()
-	if err != nil || memory.MemAvailableBytes == nil {
-		return errors.Join(errors.New("the node's free memory is not known"), err)
-	}
-	if free := *memory.MemAvailableBytes; free < needed {
+	if free < needed {
 		return fmt.Errorf("a second one needs %d MiB of memory, and the node has %d available", needed>>20, free>>20)
 	}
 	return nil

@@ -32,7 +32,7 @@ func (h *Host) takeUp(ctx context.Context, j *journal, request plan.Request) (v1
 			return "", "", err
 		}
 		// A restart is not waited for where it cannot become ready, or the kubelet has already failed to make one.
-		if !component.CarriesAPI() && verifies(request.Wait) && (outcome != v1alpha1.OutcomeApplied || !manifests.healthy(ctx, v1alpha1.ComponentAPIServer)) {
+		if !component.CarriesAPI() && verifies(request.Wait) && (outcome != v1alpha1.OutcomeApplied || !h.healthy(ctx, manifests, v1alpha1.ComponentAPIServer)) {
 			request.Wait = plan.Wait{}
 		}
 		note, err := h.takeUpIn(ctx, j, request, manifests, component)
@@ -104,17 +104,17 @@ func (h *Host) awaitServed(ctx context.Context, manifests manifestFiles, compone
 	if err != nil {
 		return err
 	}
-	for start := h.clock.Now(); ; h.clock.Sleep(time.Second) {
+	for start := h.machine.Clock.Now(); ; h.machine.Clock.Sleep(time.Second) {
 		err = nil
-		for _, served := range instance.ServedBy(component, c, manifests.nodeIP()) {
+		for _, served := range instance.ServedBy(h.machine.Network, component, c, manifests.nodeIP()) {
 			if want := h.certificateDigest(staticpod.OnHost(pod, c, served.File)); want != "" {
-				err = errors.Join(err, served.Check(ctx, want))
+				err = errors.Join(err, served.Check(ctx, h.machine.Network, want))
 			}
 		}
-		if err == nil && (wasHealthy || h.clock.Since(start) < recovery) && !manifests.healthy(ctx, component) {
+		if err == nil && (wasHealthy || h.machine.Clock.Since(start) < recovery) && !h.healthy(ctx, manifests, component) {
 			err = errors.New("it fails its probe")
 		}
-		if err == nil || ctx.Err() != nil || h.clock.Since(start) > reloadPatience || !wasHealthy && errors.Is(err, syscall.ECONNREFUSED) {
+		if err == nil || ctx.Err() != nil || h.machine.Clock.Since(start) > reloadPatience || !wasHealthy && errors.Is(err, syscall.ECONNREFUSED) {
 			return err
 		}
 	}

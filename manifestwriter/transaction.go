@@ -12,7 +12,9 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
-func (h *Host) logs() instance.Logs { return instance.Logs(h.path(podLogsDir)) }
+func (h *Host) logs() instance.Logs {
+	return instance.Logs{Disk: h.machine.Disk, Dir: h.path(podLogsDir)}
+}
 
 func verifies(wait plan.Wait) bool { return wait.Timeout.Duration > 0 }
 
@@ -45,7 +47,7 @@ func (h *Host) begin(j *journal, t *transaction, current, next *manifestFile) (e
 	t.File, t.Before, t.After, t.Nonce = current.name, current.digest(), next.digest(), current.nonce()
 	t.Files = fileChanges(current.files, next.files)
 	if verifies(t.Wait) {
-		probe, err := instance.NewProbe(next.pod, t.Component, t.NodeIP)
+		probe, err := instance.NewProbe(h.machine.Network, next.pod, t.Component, t.NodeIP)
 		if err != nil {
 			return err
 		}
@@ -163,7 +165,7 @@ func (h *Host) await(ctx context.Context, t *transaction, old *corev1.Pod, stage
 	}
 	replacement := instance.Replacement{
 		Component: t.Component, Old: old, New: current.pod, NodeIP: t.NodeIP, Secrets: h.filesOf(t).Secrets(),
-		Logs: h.logs(), Known: t.Known, Wait: t.Wait, Patient: stage == undone, Bridge: t.bridge, Clock: h.clock,
+		Logs: h.logs(), Known: t.Known, Wait: t.Wait, Patient: stage == undone, Bridge: t.bridge, Clock: h.machine.Clock, Network: h.machine.Network,
 		Tick: func(stamp bool) error {
 			current, err := h.inPlace(t, stage)
 			if err == nil && stamp {

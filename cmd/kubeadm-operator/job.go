@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/internal/format"
+	"kubeadm-operator.dev/kubeadm-operator/internal/job"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
@@ -46,7 +46,7 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 			case planFile != "":
 				answer, err = o.carryOut(cmd, planFile)
 			default:
-				answer, err = inspectionPage(cmd.Context(), o.host(cmd), files, page)
+				answer, err = job.InspectionPage(cmd.Context(), o.host(cmd), files, page)
 			}
 			if err != nil {
 				answer = []byte(err.Error())
@@ -74,45 +74,11 @@ func (o *nodeOptions) carryOut(cmd *cobra.Command, planFile string) ([]byte, err
 	if err != nil {
 		return nil, err
 	}
+	rewriteSecrets := func(ctx context.Context, request plan.Request) plan.Result {
+		return reconciler.RewriteSecrets(ctx, filepath.Join(o.root, kubeadm.Dir, "admin.conf"), request)
+	}
 	// Deleting the Job, or the whole operator, must not leave a change half done. The pod's grace period allows for it.
-	result, err := resultOf(context.WithoutCancel(cmd.Context()), o.host(cmd), o.root, *request)
-	if err != nil {
-		return nil, err
-	}
-	cli.Say(cmd, "%s: %s: %s", request.ID, result.Outcome, result.Message)
-	if request.Afterwards != nil && result.Instance != "" {
-		if result.Seen, err = inspectAfterwards(cmd.Context(), o.host(cmd), *request); err != nil {
-			cli.Say(cmd, "the node was not inspected afterwards: %v", err)
-		}
-	}
-	return result.Encode()
-}
-
-func inspectWithFiles(ctx context.Context, host *manifestwriter.Host, files []string) (*plan.Inspection, error) {
-	found, err := host.Inspect(ctx)
-	if err = errors.Join(err, ctx.Err()); err != nil { // a probe that was cut off says nothing
-		return nil, err
-	}
-	found.Files = host.InspectFiles(files)
-	return found, nil
-}
-
-func inspectAfterwards(ctx context.Context, host *manifestwriter.Host, request plan.Request) (*plan.Seen, error) {
-	found, err := inspectWithFiles(ctx, host, request.Afterwards.Files)
-	if err != nil {
-		return nil, err
-	}
-	return request.Afterwards.Answer(*found, request.Target.Component)
-}
-
-func resultOf(ctx context.Context, host *manifestwriter.Host, root string, request plan.Request) (plan.Result, error) {
-	switch command := request.Command; {
-	case command != nil && command.RewriteSecrets != nil:
-		return reconciler.RewriteSecrets(ctx, filepath.Join(root, kubeadm.Dir, "admin.conf"), request), nil
-	case request.DryRun:
-		return host.DryRun(ctx, request), nil
-	}
-	return host.Apply(ctx, request)
+	return job.CarryOut(context.WithoutCancel(cmd.Context()), o.host(cmd), *request, rewriteSecrets, cmd.OutOrStdout())
 }
 
 // standGuard runs in a static pod, which would be started again if it ended before its manifest has gone.
@@ -122,17 +88,4 @@ func standGuard(ctx context.Context, host *manifestwriter.Host) error {
 	}
 	<-ctx.Done()
 	return nil
-}
-
-func inspectionPage(ctx context.Context, host *manifestwriter.Host, files []string, page int) ([]byte, error) {
-	found, err := inspectWithFiles(ctx, host, files)
-	if err != nil {
-		return nil, err
-	}
-	pages, err := found.Pages()
-	if err != nil {
-		return nil, err
-	}
-	// There may be fewer pages than when the first was read. The controller sees that by their digest.
-	return json.Marshal(pages[min(max(page, 0), len(pages)-1)])
 }

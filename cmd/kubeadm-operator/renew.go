@@ -38,7 +38,10 @@ It needs no API. The exit codes are those of "node apply".`,
 			if !noWait {
 				request.Wait = plan.WaitFor(v1alpha1.Rollout{})
 			}
-			result, err := resultOf(cmd.Context(), host, o.root, request)
+			if request.DryRun {
+				return report(cmd, "certificates", host.DryRun(cmd.Context(), request))
+			}
+			result, err := host.Apply(cmd.Context(), request)
 			if err != nil {
 				return fmt.Errorf("%w; the renewal may be unfinished, so run it again", err)
 			}

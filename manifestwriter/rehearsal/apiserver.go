@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
@@ -107,7 +108,7 @@ func probeOf(c *corev1.Container, get *corev1.HTTPGetAction, port int) func(cont
 	c, get = c.DeepCopy(), get.DeepCopy()
 	get.Host, get.Port = loopback, intstr.FromInt(port)
 	c.ReadinessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: get}}
-	probe, err := instance.NewProbe(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{*c}}}, v1alpha1.ComponentAPIServer, "")
+	probe, err := instance.NewProbe(machine.RealNetwork(), &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{*c}}}, v1alpha1.ComponentAPIServer, "")
 	if err != nil {
 		return func(context.Context) error { return err }
 	}

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/clock"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
@@ -65,7 +65,8 @@ type Replacement struct {
 	StandIn *StandIn
 	// Secrets are hidden in a Failure, besides those of New itself.
 	Secrets []string
-	Clock   clock.Clock
+	Clock   machine.Clock
+	Network machine.Network
 	// Answers, if set, is called whenever the new instance takes a connection.
 	Answers func()
 	// Tick is called at every look, and may end the wait with an error. With stamp set it writes a fresh nonce.
@@ -80,10 +81,10 @@ func (r Replacement) Await(ctx context.Context) (hash string, _ error) {
 		return "", Failure(err.Error())
 	}
 	w := &watch{Replacement: r, container: c.Name, logged: r.Logs.Usable()}
-	if w.probe, err = NewProbe(r.New, r.Component, r.NodeIP); err != nil {
+	if w.probe, err = NewProbe(r.Network, r.New, r.Component, r.NodeIP); err != nil {
 		return "", Failure(err.Error())
 	}
-	w.oldProbe, _ = NewProbe(cmp.Or(r.Old, r.New), r.Component, r.NodeIP) // with none, the old one counts as gone
+	w.oldProbe, _ = NewProbe(r.Network, cmp.Or(r.Old, r.New), r.Component, r.NodeIP) // with none, the old one counts as gone
 	deadline := r.Clock.Now().Add(r.Wait.Timeout.Duration)
 	for {
 		unready, err := w.look(ctx)
@@ -94,7 +95,7 @@ func (r Replacement) Await(ctx context.Context) (hash string, _ error) {
 			return "", err
 		case unready == nil && now.Sub(w.readySince) >= w.Wait.MinReady.Duration:
 			if !w.sharing() {
-				if willBeReady(ctx, r.New, r.Component, r.NodeIP) {
+				if willBeReady(ctx, r.Network, r.New, r.Component, r.NodeIP) {
 					hash = w.instance[strings.LastIndex(w.instance, "_")+1:]
 				}
 				return hash, nil
@@ -168,7 +169,7 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 	case w.logged && w.restarts < 0:
 		unready = errors.New("the kubelet did not start it")
 	case !appeared:
-		unready = fmt.Errorf("nothing listens on its port, and %s tells nothing", w.Logs)
+		unready = fmt.Errorf("nothing listens on its port, and %s tells nothing", w.Logs.Dir)
 	case w.Clock.Since(w.stoodDown) < standInShutdown:
 		unready = errors.New("its stand-in may still answer")
 	case w.sharing():

@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"sync"
 	"time"
+
+	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 )
 
 const (
@@ -25,6 +27,7 @@ const (
 // A Bridge listens only for a moment, since the new member needs the port. The connections that it has taken last until
 // Close. A nil Bridge does nothing.
 type Bridge struct {
+	Network machine.Network
 	// From is the loopback address of the node's member, and To the host and port of the other.
 	From netip.AddrPort
 	To   string
@@ -43,7 +46,7 @@ func (b *Bridge) tend(ctx context.Context, now time.Time, tooLate bool) (listeni
 		return false
 	}
 	if b.opened.IsZero() && !tooLate {
-		if listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", b.From.String()); err == nil {
+		if listener, err := b.Network.Listen(ctx, b.From.String()); err == nil {
 			ctx, b.end = context.WithCancel(ctx)
 			b.listener, b.opened = listener, now
 			go b.accept(ctx, listener)
@@ -75,7 +78,7 @@ func (b *Bridge) accept(ctx context.Context, listener net.Listener) {
 
 func (b *Bridge) carry(ctx context.Context, near net.Conn) {
 	defer func() { _ = near.Close() }()
-	far, err := (&net.Dialer{Timeout: probeTimeout}).DialContext(ctx, "tcp", b.To)
+	far, err := b.Network.Dial(ctx, b.To)
 	if err != nil {
 		return
 	}

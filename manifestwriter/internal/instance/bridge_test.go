@@ -7,6 +7,8 @@ import (
 	"net/http/httptest"
 	"testing"
 	"time"
+
+	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 )
 
 func must(t *testing.T, err error) {
@@ -22,7 +24,7 @@ func TestABridgeCarriesConnectionsAndLeavesThePortFree(t *testing.T) {
 	old, err := net.Listen("tcp", "127.0.0.2:0")
 	must(t, err)
 	from := old.Addr().(*net.TCPAddr).AddrPort()
-	b, start := &Bridge{From: from, To: other.Listener.Addr().String()}, time.Now()
+	b, start := &Bridge{Network: machine.RealNetwork(), From: from, To: other.Listener.Addr().String()}, time.Now()
 	if b.tend(t.Context(), start, false) {
 		t.Fatal("it listens beside the old member")
 	}
@@ -44,7 +46,7 @@ func TestABridgeCarriesConnectionsAndLeavesThePortFree(t *testing.T) {
 		}
 	}
 	requireAnswer("other")
-	if probe := (&Probe{clientPorts: []int32{int32(from.Port())}}); probe.socketsOpen(b) || !probe.socketsOpen(nil) {
+	if probe := (&Probe{network: machine.RealNetwork(), clientPorts: []int32{int32(from.Port())}}); probe.socketsOpen(b) || !probe.socketsOpen(nil) {
 		t.Error("its sockets are taken for those of the old member")
 	}
 
@@ -72,7 +74,7 @@ func TestABridgeMakesWayAtOnceForTheNewMember(t *testing.T) {
 	free, err := net.Listen("tcp", "127.0.0.2:0")
 	must(t, err)
 	must(t, free.Close())
-	b, now := &Bridge{From: free.Addr().(*net.TCPAddr).AddrPort()}, time.Now()
+	b, now := &Bridge{Network: machine.RealNetwork(), From: free.Addr().(*net.TCPAddr).AddrPort()}, time.Now()
 	defer b.Close()
 	if !b.tend(t.Context(), now, false) || b.tend(t.Context(), now, true) || b.tend(t.Context(), now, false) {
 		t.Error("it does not listen exactly until the kubelet begins the new pod")

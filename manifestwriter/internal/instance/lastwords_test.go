@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 
+	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
@@ -79,7 +80,7 @@ func TestSplitLinesAreJoined(t *testing.T) {
 	if err := errors.Join(os.MkdirAll(logs+"/pod/etcd", 0o700), os.WriteFile(logs+"/pod/etcd/0.log", []byte(text), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff([]string{"an audit event", "Error: unknown flag"}, Logs(logs).lines("pod", "etcd", 0)); diff != "" {
+	if diff := cmp.Diff([]string{"an audit event", "Error: unknown flag"}, (Logs{Disk: machine.Real("/").Disk, Dir: logs}).lines("pod", "etcd", 0)); diff != "" {
 		t.Error(diff)
 	}
 }

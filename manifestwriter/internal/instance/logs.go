@@ -12,28 +12,40 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 )
 
 // Logs is the kubelet's log folder. It has <namespace>_<pod>-<node>_<hash>/<container>/<restarts>.log for every
 // instance of a static pod, and so tells when one starts and when it crashes, with no access to the runtime.
-type Logs string
+type Logs struct {
+	Disk machine.Disk
+	Dir  string
+}
 
 // Usable is false where the kubelet keeps its logs elsewhere.
 func (l Logs) Usable() bool {
-	entries, _ := os.ReadDir(string(l))
+	entries, _ := l.Disk.ReadDir(l.Dir)
 	return len(entries) > 0
 }
 
+// nodeAndHash matches the end of a static pod's log directory. A pod from the API, such as etcd-backup-x7k2p, has dashes
+// in its UID, while a static pod's hash has none.
+var nodeAndHash = regexp.MustCompile("^[^_]+_[0-9a-f]+$")
+
 // Instances returns the folders of a static pod, oldest first.
 func (l Logs) Instances(pod *corev1.Pod) []string {
-	entries, _ := os.ReadDir(string(l))
-	// A pod from the API, such as etcd-backup-x7k2p, has dashes in its UID. A static pod's hash has none.
-	folder := regexp.MustCompile("^" + regexp.QuoteMeta(cmp.Or(pod.Namespace, corev1.NamespaceDefault)+"_"+pod.Name) + "-[^_]+_[0-9a-f]+$")
+	entries, _ := l.Disk.ReadDir(l.Dir)
+	prefix := cmp.Or(pod.Namespace, corev1.NamespaceDefault) + "_" + pod.Name + "-"
 	var names []string
 	made := map[string]time.Time{}
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && folder.MatchString(entry.Name()) {
-			names, made[entry.Name()] = append(names, entry.Name()), info.ModTime()
+		if rest, found := strings.CutPrefix(entry.Name(), prefix); !found || !nodeAndHash.MatchString(rest) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil {
+			names = append(names, entry.Name())
+			made[entry.Name()] = info.ModTime()
 		}
 	}
 	slices.SortStableFunc(names, func(a, b string) int { return made[a].Compare(made[b]) })
@@ -42,7 +54,7 @@ func (l Logs) Instances(pod *corev1.Pod) []string {
 
 // restarts returns how often an instance's container was restarted, or -1 if it has not started.
 func (l Logs) restarts(instance, container string) int {
-	entries, _ := os.ReadDir(filepath.Join(string(l), instance, container))
+	entries, _ := l.Disk.ReadDir(filepath.Join(l.Dir, instance, container))
 	most := -1
 	for _, entry := range entries {
 		if n, err := strconv.Atoi(strings.TrimSuffix(entry.Name(), ".log")); err == nil {
@@ -55,7 +67,7 @@ func (l Logs) restarts(instance, container string) int {
 // lines returns the end of one run's output.
 func (l Logs) lines(instance, container string, run int) []string {
 	const tail = 256 << 10
-	file, err := os.Open(filepath.Join(string(l), instance, container, strconv.Itoa(run)+".log"))
+	file, err := l.Disk.OpenFile(filepath.Join(l.Dir, instance, container, strconv.Itoa(run)+".log"), os.O_RDONLY, 0)
 	if err != nil {
 		return nil
 	}

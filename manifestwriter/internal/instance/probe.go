@@ -3,7 +3,6 @@ package instance
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
@@ -27,8 +27,9 @@ const probeTimeout = 3 * time.Second
 
 // Probe asks a component whether it is ready, as the kubelet would but without its delays.
 type Probe struct {
-	host string
-	port int32
+	network machine.Network
+	host    string
+	port    int32
 	// clientPorts are further ports of the process. etcd closes the probed one seconds before it lets go of these.
 	clientPorts []int32
 	url         string
@@ -37,12 +38,12 @@ type Probe struct {
 
 // NewProbe returns a Pod's readiness probe, else its liveness probe, else a connection to the port that its flags
 // give. It returns nil if there is none of those, and an error for an address that is not this host's.
-func NewProbe(pod *corev1.Pod, component v1alpha1.Component, nodeIP string) (*Probe, error) {
+func NewProbe(network machine.Network, pod *corev1.Pod, component v1alpha1.Component, nodeIP string) (*Probe, error) {
 	c, err := staticpod.Container(pod, string(component))
 	if err != nil {
 		return nil, err
 	}
-	p := &Probe{}
+	p := &Probe{network: network}
 	var scheme corev1.URIScheme
 	var path string
 	if probes := staticpod.HTTPProbes(c); len(probes) > 0 {
@@ -73,7 +74,7 @@ func NewProbe(pod *corev1.Pod, component v1alpha1.Component, nodeIP string) (*Pr
 	if scheme != "" {
 		p.url = p.urlOf(scheme, path)
 	}
-	if !local(p.host) {
+	if !local(network, p.host) {
 		return nil, fmt.Errorf("%s would be probed at %s, which is no address of this host", component, p.host)
 	}
 	return p, nil
@@ -88,29 +89,22 @@ func (p *Probe) address() string {
 }
 
 // local reports whether host is this machine. A name cannot be judged without DNS, so it passes.
-func local(host string) bool {
+func local(network machine.Network, host string) bool {
 	ip := net.ParseIP(host)
 	if ip == nil || ip.IsLoopback() || ip.IsUnspecified() {
 		return true
 	}
-	addresses, err := net.InterfaceAddrs()
+	addresses, err := network.Addresses()
 	return err != nil || slices.ContainsFunc(addresses, func(a net.Addr) bool {
-		network, ok := a.(*net.IPNet)
-		return ok && network.IP.Equal(ip)
+		subnet, ok := a.(*net.IPNet)
+		return ok && subnet.IP.Equal(ip)
 	})
-}
-
-// Like the kubelet's, this client uses no proxy, trusts any certificate and follows no redirect to another host.
-var probeClient = &http.Client{
-	Timeout:       probeTimeout,
-	Transport:     &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
 // Check returns nil if the component is ready, or what it answered.
 func (p *Probe) Check(ctx context.Context) error {
 	if p.url == "" {
-		return p.connect(ctx)
+		return p.network.Connect(ctx, p.address())
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.url, nil)
 	if err != nil {
@@ -120,7 +114,7 @@ func (p *Probe) Check(ctx context.Context) error {
 		request.Header.Add(header.Name, header.Value)
 	}
 	request.Host = request.Header.Get("Host")
-	response, err := probeClient.Do(request)
+	response, err := p.network.Do(request, nil, probeTimeout)
 	if err != nil {
 		return err
 	}
@@ -139,7 +133,7 @@ func (p *Probe) Check(ctx context.Context) error {
 }
 
 // willBeReady reports whether all that the kubelet's Ready rests on can be asked from here, and passes now.
-func willBeReady(ctx context.Context, pod *corev1.Pod, component v1alpha1.Component, nodeIP string) bool {
+func willBeReady(ctx context.Context, network machine.Network, pod *corev1.Pod, component v1alpha1.Component, nodeIP string) bool {
 	if len(pod.Spec.Containers) != 1 || len(pod.Spec.InitContainers)+len(pod.Spec.ReadinessGates) > 0 {
 		return false
 	}
@@ -151,7 +145,7 @@ func willBeReady(ctx context.Context, pod *corev1.Pod, component v1alpha1.Compon
 		alone := pod.DeepCopy()
 		c := &alone.Spec.Containers[0]
 		c.StartupProbe, c.LivenessProbe, c.ReadinessProbe = nil, nil, probe
-		p, err := NewProbe(alone, component, nodeIP)
+		p, err := NewProbe(network, alone, component, nodeIP)
 		if probe.HTTPGet == nil || err != nil {
 			return false
 		}
@@ -164,22 +158,14 @@ func willBeReady(ctx context.Context, pod *corev1.Pod, component v1alpha1.Compon
 }
 
 // Listens reports whether anything takes a connection at its address.
-func (p *Probe) Listens(ctx context.Context) bool { return p.connect(ctx) == nil }
-
-func (p *Probe) connect(ctx context.Context) error {
-	connection, err := (&net.Dialer{Timeout: probeTimeout}).DialContext(ctx, "tcp", p.address())
-	if err != nil {
-		return err
-	}
-	return connection.Close()
-}
+func (p *Probe) Listens(ctx context.Context) bool { return p.network.Connect(ctx, p.address()) == nil }
 
 // socketsOpen reports whether a process that no longer listens on the port still owns a socket there. An API server
 // stops listening at once, but lives on for as long as it has watches, and a Job cannot see the host's processes.
 func (p *Probe) socketsOpen(except *Bridge) bool {
 	// An address that still has a listener is another program's, such as a load balancer's on a virtual IP.
 	foreign := map[string]bool{}
-	for _, socket := range tcpSockets() {
+	for _, socket := range p.network.Sockets() {
 		if except.owns(socket.LocalPort, socket.RemPort) {
 			continue
 		}

@@ -12,10 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 )
 
 func TestUndeclaredProbePortIsRefused(t *testing.T) {
-	_, err := NewProbe(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{
+	_, err := NewProbe(machine.RealNetwork(), &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{
 		Name: "etcd", Command: []string{"etcd"},
 		ReadinessProbe: &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Port: intstr.FromString("probe-port")}}},
 	}}}}, v1alpha1.ComponentEtcd, "")
@@ -38,7 +39,7 @@ func TestProcessLivesWhileItHasConnections(t *testing.T) {
 	listener, watch := serve("127.0.0.1:0")
 	port := listener.Addr().(*net.TCPAddr).Port
 	serve(fmt.Sprint("127.0.0.2:", port)) // a load balancer on another address
-	probe := &Probe{host: "127.0.0.1", port: int32(port)}
+	probe := &Probe{network: machine.RealNetwork(), host: "127.0.0.1", port: int32(port)}
 
 	must(t, listener.Close())
 	if !probe.socketsOpen(nil) {
@@ -50,7 +51,7 @@ func TestProcessLivesWhileItHasConnections(t *testing.T) {
 	}
 
 	clients, watch := serve("127.0.0.1:0")
-	probe, err := NewProbe(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "etcd", Command: []string{
+	probe, err := NewProbe(machine.RealNetwork(), &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "etcd", Command: []string{
 		"etcd", fmt.Sprint("--listen-metrics-urls=http://127.0.0.1:", port), "--listen-client-urls=https://" + clients.Addr().String(),
 	}}}}}, v1alpha1.ComponentEtcd, "")
 	must(t, err)
@@ -87,7 +88,7 @@ func TestWillBeReady(t *testing.T) {
 	} {
 		own := corev1.Container{Name: "etcd", Command: []string{"etcd"}, StartupProbe: c.startup, ReadinessProbe: get("/good")}
 		pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: append([]corev1.Container{own}, make([]corev1.Container, c.sidecars)...)}}
-		if got := willBeReady(t.Context(), pod, v1alpha1.ComponentEtcd, ""); got != c.want {
+		if got := willBeReady(t.Context(), machine.RealNetwork(), pod, v1alpha1.ComponentEtcd, ""); got != c.want {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}

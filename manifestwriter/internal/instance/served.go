@@ -3,7 +3,6 @@ package instance
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"fmt"
 	"net"
 	"net/url"
@@ -13,6 +12,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
@@ -24,12 +24,12 @@ type Served struct {
 }
 
 // ServedBy returns what etcd or the API server presents, as far as that is at an address of this host.
-func ServedBy(component v1alpha1.Component, c *corev1.Container, nodeIP string) (all []Served) {
+func ServedBy(network machine.Network, component v1alpha1.Component, c *corev1.Container, nodeIP string) (all []Served) {
 	add := func(fileFlag, host, port string) {
 		if ip := net.ParseIP(host); ip == nil || ip.IsUnspecified() {
 			host = cmp.Or(nodeIP, "127.0.0.1")
 		}
-		if file := staticpod.FlagValue(c, fileFlag); file != "" && local(host) {
+		if file := staticpod.FlagValue(c, fileFlag); file != "" && local(network, host) {
 			all = append(all, Served{file, net.JoinHostPort(host, port)})
 		}
 	}
@@ -46,26 +46,14 @@ func ServedBy(component v1alpha1.Component, c *corev1.Container, nodeIP string) 
 	return all
 }
 
-// Check returns nil if the certificate with that digest is presented. It is seen before etcd can ask for ours.
-func (s Served) Check(ctx context.Context, want string) error {
-	var got string
-	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: probeTimeout}, Config: &tls.Config{
-		ServerName:         "default.invalid", // for which no SNI certificate is meant
-		InsecureSkipVerify: true,
-		VerifyConnection: func(state tls.ConnectionState) error {
-			got = digest.Of(string(state.PeerCertificates[0].Raw))
-			return nil
-		},
-	}}
-	connection, err := dialer.DialContext(ctx, "tcp", s.Address)
-	if err == nil {
-		_ = connection.Close()
-	}
-	switch got {
-	case want:
-		return nil
-	case "":
+// Check returns nil if the certificate with that digest is presented.
+func (s Served) Check(ctx context.Context, network machine.Network, want string) error {
+	certificate, err := network.ServedCertificate(ctx, s.Address)
+	if err != nil {
 		return err
 	}
-	return fmt.Errorf("%s presents another certificate than %s", s.Address, s.File)
+	if digest.Of(string(certificate)) != want {
+		return fmt.Errorf("%s presents another certificate than %s", s.Address, s.File)
+	}
+	return nil
 }

@@ -1,4 +1,4 @@
-package etcdhealth
+package machine
 
 import (
 	"context"
@@ -40,7 +40,7 @@ func freeAddresses(t *testing.T, count int) (addresses []string) {
 	return addresses
 }
 
-func TestAsk(t *testing.T) {
+func TestEtcdHealth(t *testing.T) {
 	dir, err := programs.Etcd("3.6")
 	must(t, err)
 	root, addresses := t.TempDir(), freeAddresses(t, 6)
@@ -70,7 +70,7 @@ func TestAsk(t *testing.T) {
 		var got *plan.EtcdHealth
 		var last error
 		if wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
-			got, last = Ask(t.Context(), root, container)
+			got, last = Real(root).Etcd.Health(t.Context(), container)
 			return cmp.Equal(want, got, sameMinor), nil
 		}) != nil {
 			t.Fatalf("%v (-want +got):\n%s", last, cmp.Diff(want, got, sameMinor))
@@ -78,8 +78,10 @@ func TestAsk(t *testing.T) {
 	}
 	want := &plan.EtcdHealth{Members: []plan.EtcdMember{{Name: "cp-1", Local: true, Healthy: true, Version: "3.6"}, {Name: "cp-2", Healthy: true, Version: "3.6"}}}
 	await(want)
-	if address, err := Other(t.Context(), root, container); err != nil || address != addresses[1] {
-		t.Errorf("the other member is %s, and not %q: %v", addresses[1], address, err)
+	health, err := Real(root).Etcd.Health(t.Context(), container)
+	must(t, err)
+	if got := health.Members[1].URL; got != "https://"+addresses[1] {
+		t.Errorf("the other member is at %s, and not at %q", addresses[1], got)
 	}
 
 	config, err := pair.ClientConfig()
@@ -97,7 +99,7 @@ func TestAsk(t *testing.T) {
 		must(t, err)
 	}
 	for range 2 { // the second time it has nothing to hand over
-		must(t, StepDown(t.Context(), root, container))
+		must(t, Real(root).Etcd.StepDown(t.Context(), container))
 		if now, err := client.Status(t.Context(), client.Endpoints()[0]); err != nil || now.Leader == own.Header.MemberId {
 			t.Fatalf("it still leads: %v", err)
 		}
@@ -123,11 +125,11 @@ func TestAsk(t *testing.T) {
 	await(want)
 }
 
-func TestAskSaysWhatItLacks(t *testing.T) {
+func TestEtcdHealthSaysWhatItLacks(t *testing.T) {
 	for flag, words := range map[string]string{
 		"--name=cp-1": "no --listen-client-urls", "--listen-client-urls=https://127.0.0.1:1": "read etcd's certificates",
 	} {
-		if _, err := Ask(t.Context(), t.TempDir(), &corev1.Container{Command: []string{"etcd", flag}}); err == nil || !strings.Contains(err.Error(), words) {
+		if _, err := Real(t.TempDir()).Etcd.Health(t.Context(), &corev1.Container{Command: []string{"etcd", flag}}); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("%s: got %v, want %q", flag, err, words)
 		}
 	}

@@ -1,6 +1,4 @@
-// Package etcdhealth asks a node's etcd member about its cluster, and for snapshots. Mirror pods cannot tell its
-// health: a member whose Node was deleted still counts towards the quorum.
-package etcdhealth
+package machine
 
 import (
 	"context"
@@ -23,10 +21,17 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
-const timeout = 3 * time.Second
+const etcdTimeout = 3 * time.Second
 
-// reach says how to connect to the member that c runs. root is where the host's / is.
-func reach(ctx context.Context, root string, c *corev1.Container) (config clientv3.Config, err error) {
+// realEtcd asks the member itself. Mirror pods cannot tell a cluster's health, because a member whose Node was deleted
+// still counts towards the quorum.
+type realEtcd struct {
+	// root is where the node's / is.
+	root string
+}
+
+// reach says how to connect to the member that c runs.
+func (e realEtcd) reach(ctx context.Context, c *corev1.Container) (config clientv3.Config, err error) {
 	endpoint, _, _ := strings.Cut(staticpod.FlagValue(c, "listen-client-urls"), ",")
 	if endpoint == "" {
 		return config, errors.New("etcd has no --listen-client-urls")
@@ -35,15 +40,15 @@ func reach(ctx context.Context, root string, c *corev1.Container) (config client
 	endpoint = strings.NewReplacer("//0.0.0.0:", "//127.0.0.1:", "//[::]:", "//[::1]:").Replace(endpoint)
 	config = clientv3.Config{Endpoints: []string{endpoint}, Context: ctx, Logger: zap.NewNop()}
 	if strings.HasPrefix(endpoint, "https:") {
-		if config.TLS, err = credentials(root, c).ClientConfig(); err != nil {
+		if config.TLS, err = e.credentials(c).ClientConfig(); err != nil {
 			return config, fmt.Errorf("read etcd's certificates: %w", err)
 		}
 	}
 	return config, nil
 }
 
-func connect(ctx context.Context, root string, c *corev1.Container) (*clientv3.Client, error) {
-	config, err := reach(ctx, root, c)
+func (e realEtcd) connect(ctx context.Context, c *corev1.Container) (*clientv3.Client, error) {
+	config, err := e.reach(ctx, c)
 	if err != nil {
 		return nil, err
 	}
@@ -51,13 +56,13 @@ func connect(ctx context.Context, root string, c *corev1.Container) (*clientv3.C
 }
 
 // Size returns the bytes of the member's database. It fails for one that has no leader, and so may be far behind.
-func Size(ctx context.Context, root string, c *corev1.Container) (int64, error) {
-	client, err := connect(ctx, root, c)
+func (e realEtcd) Size(ctx context.Context, c *corev1.Container) (int64, error) {
+	client, err := e.connect(ctx, c)
 	if err != nil {
 		return 0, err
 	}
 	defer func() { _ = client.Close() }()
-	ctx, cancel := context.WithTimeout(ctx, 3*timeout)
+	ctx, cancel := context.WithTimeout(ctx, 3*etcdTimeout)
 	defer cancel()
 	status, err := client.Status(ctx, client.Endpoints()[0])
 	if err != nil {
@@ -70,8 +75,8 @@ func Size(ctx context.Context, root string, c *corev1.Container) (int64, error) 
 }
 
 // Snapshot saves the member's data, with its checksum, in a new file of mode 0600.
-func Snapshot(ctx context.Context, root string, c *corev1.Container, file string) error {
-	config, err := reach(ctx, root, c)
+func (e realEtcd) Snapshot(ctx context.Context, c *corev1.Container, file string) error {
+	config, err := e.reach(ctx, c)
 	if err == nil {
 		_, err = snapshot.SaveWithVersion(ctx, config.Logger, config, file)
 	}
@@ -79,13 +84,13 @@ func Snapshot(ctx context.Context, root string, c *corev1.Container, file string
 }
 
 // StepDown has the member hand the lead to another, if it has the lead and there is another.
-func StepDown(ctx context.Context, root string, c *corev1.Container) error {
-	client, err := connect(ctx, root, c)
+func (e realEtcd) StepDown(ctx context.Context, c *corev1.Container) error {
+	client, err := e.connect(ctx, c)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = client.Close() }()
-	ctx, cancel := context.WithTimeout(ctx, 3*timeout)
+	ctx, cancel := context.WithTimeout(ctx, 3*etcdTimeout)
 	defer cancel()
 	status, err := client.Status(ctx, client.Endpoints()[0])
 	if err != nil || status.Leader != status.Header.MemberId {
@@ -104,29 +109,15 @@ func StepDown(ctx context.Context, root string, c *corev1.Container) error {
 	return nil
 }
 
-// Other returns the host and port of another member that serves.
-func Other(ctx context.Context, root string, c *corev1.Container) (string, error) {
-	health, err := Ask(ctx, root, c)
-	if err != nil {
-		return "", err
-	}
-	for _, member := range health.Members {
-		if _, address, _ := strings.Cut(member.URL, "://"); member.Healthy && !member.Local {
-			return address, nil
-		}
-	}
-	return "", errors.New("etcd has no other healthy member")
-}
-
-// Ask returns the cluster as the member sees it.
-func Ask(ctx context.Context, root string, c *corev1.Container) (*plan.EtcdHealth, error) {
-	client, err := connect(ctx, root, c)
+// Health returns the cluster as the member sees it.
+func (e realEtcd) Health(ctx context.Context, c *corev1.Container) (*plan.EtcdHealth, error) {
+	client, err := e.connect(ctx, c)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = client.Close() }()
 
-	listing, cancel := context.WithTimeout(ctx, timeout)
+	listing, cancel := context.WithTimeout(ctx, etcdTimeout)
 	defer cancel()
 	members, err := client.MemberList(listing, clientv3.WithSerializable())
 	if err != nil {
@@ -143,7 +134,7 @@ func Ask(ctx context.Context, root string, c *corev1.Container) (*plan.EtcdHealt
 	slices.Sort(health.Alarms)
 	health.Alarms = slices.Compact(health.Alarms)
 
-	asking, cancel := context.WithTimeout(ctx, timeout)
+	asking, cancel := context.WithTimeout(ctx, etcdTimeout)
 	defer cancel()
 	var asked sync.WaitGroup
 	var mu sync.Mutex
@@ -176,8 +167,8 @@ func Ask(ctx context.Context, root string, c *corev1.Container) (*plan.EtcdHealt
 }
 
 // credentials are kubeadm's pair for health checks, or else the member's own, which kubeadm also makes fit for clients.
-func credentials(root string, c *corev1.Container) transport.TLSInfo {
-	file := func(flag string) string { return filepath.Join(root, staticpod.FlagValue(c, flag)) }
+func (e realEtcd) credentials(c *corev1.Container) transport.TLSInfo {
+	file := func(flag string) string { return filepath.Join(e.root, staticpod.FlagValue(c, flag)) }
 	info := transport.TLSInfo{TrustedCAFile: file("trusted-ca-file"), CertFile: file("cert-file"), KeyFile: file("key-file")}
 	pair := filepath.Join(filepath.Dir(info.CertFile), "healthcheck-client")
 	if _, err := os.Stat(pair + ".key"); err == nil {

@@ -1,0 +1,62 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+// runLimit ends a program that hangs. The writer only runs programs that check their settings and exit.
+const runLimit = time.Minute
+
+type realProcesses struct {
+	// procDir is where procfs is mounted.
+	procDir string
+}
+
+// Kubelet passes over a kubelet that runs in a pod, because that one has another parent.
+func (r realProcesses) Kubelet() (pid int, args []string) {
+	proc, err := procfs.NewFS(r.procDir)
+	if err != nil {
+		return 0, nil
+	}
+	all, _ := proc.AllProcs() // If no process can be listed, no kubelet is found.
+	for _, p := range all {
+		if stat, err := p.Stat(); err == nil && stat.Comm == "kubelet" && stat.PPID == 1 {
+			if args, err := p.CmdLine(); err == nil && len(args) > 0 {
+				return p.PID, args
+			}
+		}
+	}
+	return 0, nil
+}
+
+// Kill uses SIGKILL, so that a unit with Restart=on-failure is started again too.
+func (realProcesses) Kill(pid int) error { return syscall.Kill(pid, syscall.SIGKILL) }
+
+func (realProcesses) LookPath(program string) (string, error) { return exec.LookPath(program) }
+
+func (realProcesses) Run(ctx context.Context, program string, args ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, runLimit)
+	defer cancel()
+	return exec.CommandContext(ctx, program, args...).CombinedOutput()
+}
+
+func (r realProcesses) AvailableMemory() (uint64, error) {
+	proc, err := procfs.NewFS(r.procDir)
+	if err != nil {
+		return 0, err
+	}
+	memory, err := proc.Meminfo()
+	if err != nil {
+		return 0, err
+	}
+	if memory.MemAvailableBytes == nil {
+		return 0, errors.New("/proc/meminfo has no MemAvailable")
+	}
+	return *memory.MemAvailableBytes, nil
+}

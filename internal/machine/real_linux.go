@@ -1,0 +1,19 @@
+package machine
+
+import (
+	"path/filepath"
+
+	"k8s.io/utils/clock"
+)
+
+// Real returns the node on which this process runs. root is where the process sees the node's /.
+func Real(root string) Machine {
+	return Machine{
+		Root:      root,
+		Disk:      realDisk{},
+		Clock:     clock.RealClock{},
+		Network:   RealNetwork(),
+		Processes: realProcesses{procDir: filepath.Join(root, "proc")},
+		Etcd:      realEtcd{root: root},
+	}
+}

@@ -1,0 +1,53 @@
+package manifestwriter
+
+import (
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
+)
+
+// watchedDisk is the real disk, on which a test can fail or die at each write and rename.
+type watchedDisk struct {
+	machine.Disk
+	// beforeWrite gets the file for which the content is meant, also if it is staged beside it. A rename has size 0.
+	beforeWrite func(file string, size int) error
+	space       func(name string) (free, total int64, err error)
+}
+
+func (d *watchedDisk) OpenFile(name string, flag int, mode fs.FileMode) (machine.File, error) {
+	file, err := d.Disk.OpenFile(name, flag, mode)
+	if err != nil {
+		return nil, err
+	}
+	base := strings.TrimPrefix(strings.TrimPrefix(filepath.Base(name), stagedNew), stagedUndo)
+	return watchedFile{File: file, disk: d, meantFor: filepath.Join(filepath.Dir(name), base)}, nil
+}
+
+func (d *watchedDisk) Rename(from, to string) error {
+	if err := d.beforeWrite(to, 0); err != nil {
+		return err
+	}
+	return d.Disk.Rename(from, to)
+}
+
+func (d *watchedDisk) Space(name string) (free, total int64, err error) {
+	if d.space != nil {
+		return d.space(name)
+	}
+	return d.Disk.Space(name)
+}
+
+type watchedFile struct {
+	machine.File
+	disk     *watchedDisk
+	meantFor string
+}
+
+func (f watchedFile) Write(data []byte) (int, error) {
+	if err := f.disk.beforeWrite(f.meantFor, len(data)); err != nil {
+		return 0, err
+	}
+	return f.File.Write(data)
+}
