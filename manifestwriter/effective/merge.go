@@ -5,6 +5,7 @@ package effective
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -48,7 +49,7 @@ func Shadowed(cluster, node v1alpha1.Settings) []string {
 // Lacking names the fields of want about which have says nothing, or something else.
 func Lacking(have, want v1alpha1.Settings) []string {
 	had, wanted := split(have), split(want)
-	return slices.DeleteFunc(Fields(want), func(field string) bool { return had.meaning(field) == wanted.meaning(field) })
+	return slices.DeleteFunc(Fields(want), func(field string) bool { return had.agrees(wanted, field) })
 }
 
 // Revision is the digest of one component's merged settings. The order of different names does not count. For the
@@ -164,6 +165,11 @@ func (all entries) only(field string) entries {
 // meaning is equal for two layers that say the same about a field.
 func (all entries) meaning(field string) string {
 	return digest.JSON(Redact(all.only(field).join()))
+}
+
+// agrees reports whether two layers say the same about a field.
+func (all entries) agrees(other entries, field string) bool {
+	return reflect.DeepEqual(all.only(field), other.only(field)) || all.meaning(field) == other.meaning(field)
 }
 
 type amounts = map[corev1.ResourceName]v1alpha1.Quantity

@@ -137,13 +137,16 @@ func withSettings(pod *corev1.Pod, component v1alpha1.Component, want v1alpha1.S
 	for _, flag := range staticpod.Flags(c) {
 		names, present[flag.Name] = append(names, flag.Name), append(present[flag.Name], flag.Value)
 	}
+	wanted := map[string][]string{}
 	for _, arg := range want.ExtraArgs {
 		names = append(names, arg.Name)
+		canonical := staticpod.FlagName(arg.Name)
+		wanted[canonical] = append(wanted[canonical], arg.Value)
 	}
 	for _, name := range names {
 		// SetFlag reads the whole command line each time, and most flags are right already.
-		if values := argValues(want, name); !slices.Equal(values, present[staticpod.FlagName(name)]) {
-			staticpod.SetFlag(c, name, values)
+		if canonical := staticpod.FlagName(name); !slices.Equal(wanted[canonical], present[canonical]) {
+			staticpod.SetFlag(c, name, wanted[canonical])
 		}
 	}
 

@@ -28,12 +28,8 @@ type replaced struct {
 // replacedFacts notes the kept facts that want overrides. One that the manifest already has as wanted loses nothing.
 func replacedFacts(defaults *kubeadm.Defaults, have, want v1alpha1.Settings) replaced {
 	r := replaced{Version: format.ReplacedFields.Version(), Flags: map[string][]string{}, Volumes: map[string]*v1alpha1.HostPathMount{}}
-	derived, found := split(defaults.Settings), split(have)
-	wanted := split(v1alpha1.Settings{ExtraArgs: want.ExtraArgs, ExtraVolumes: want.ExtraVolumes})
-	differs := func(field string) bool {
-		meaning := wanted.meaning(field)
-		return meaning != derived.meaning(field) && meaning != found.meaning(field)
-	}
+	derived, found, wanted := keptFacts(defaults, defaults.Settings), keptFacts(defaults, have), keptFacts(defaults, want)
+	differs := func(field string) bool { return !wanted.agrees(derived, field) && !wanted.agrees(found, field) }
 	for _, name := range defaults.KeptFlags {
 		if differs(staticpod.FlagField(name)) {
 			r.Flags[name] = argValues(defaults.Settings, name)
@@ -45,6 +41,22 @@ func replacedFacts(defaults *kubeadm.Defaults, have, want v1alpha1.Settings) rep
 		}
 	}
 	return r
+}
+
+// keptFacts returns what settings say about the flags and volumes that kubeadm derives from the node.
+func keptFacts(defaults *kubeadm.Defaults, s v1alpha1.Settings) entries {
+	var kept v1alpha1.Settings
+	for _, arg := range s.ExtraArgs {
+		if slices.Contains(defaults.KeptFlags, staticpod.FlagName(arg.Name)) {
+			kept.ExtraArgs = append(kept.ExtraArgs, arg)
+		}
+	}
+	for _, v := range s.ExtraVolumes {
+		if slices.Contains(defaults.KeptVolumes, v.Name) {
+			kept.ExtraVolumes = append(kept.ExtraVolumes, v)
+		}
+	}
+	return split(kept)
 }
 
 // undoPatch returns the patch that leads from patched back to managed. It leaves out what the next render sets

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -36,6 +37,9 @@ func LimitField(name corev1.ResourceName) string { return "resources.limits." + 
 // Diff returns how two Pods of one component differ in meaning, sorted by field. The order of different flags,
 // variables and volumes does not count, nor does spelling. Whatever may be secret appears as a digest.
 func Diff(actual, desired *corev1.Pod, component v1alpha1.Component) ([]v1alpha1.Drift, error) {
+	if _, err := Container(actual, string(component)); err != nil || reflect.DeepEqual(actual, desired) {
+		return nil, err
+	}
 	have, err := flatten(actual, component)
 	if err != nil {
 		return nil, err
@@ -59,8 +63,9 @@ func Diff(actual, desired *corev1.Pod, component v1alpha1.Component) ([]v1alpha1
 // FlagValues returns every value of one flag, in order.
 func FlagValues(c *corev1.Container, name string) []string {
 	var values []string
-	for _, flag := range Flags(c) {
-		if flag.Name == FlagName(name) {
+	name = FlagName(name)
+	for flag := range terms(c) {
+		if flag.Name == name && name != "" {
 			values = append(values, flag.Value)
 		}
 	}
@@ -132,11 +137,11 @@ func (f fields) takeFlags(c *corev1.Container) {
 		}
 	}
 	for name, values := range flags {
-		meaning := fmt.Sprintf("%q", values)
 		if len(values) == 1 {
-			f.set(FlagField(name), meaning, values[0])
+			f.set(FlagField(name), "="+values[0], values[0])
 		} else {
-			f.set(FlagField(name), meaning, meaning)
+			list := fmt.Sprintf("%q", values)
+			f.set(FlagField(name), list, list)
 		}
 	}
 }

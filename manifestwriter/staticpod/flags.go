@@ -3,6 +3,7 @@ package staticpod
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -32,10 +33,14 @@ func Container(pod *corev1.Pod, component string) (*corev1.Container, error) {
 	if i < 0 {
 		return nil, fmt.Errorf("no container is named %s or runs it", component)
 	}
-	if err := readCommandLine(&containers[i]).refuseWrapper(component); err != nil {
+	c := &containers[i]
+	if len(c.Command) > 0 && c.Command[0] == component {
+		return c, nil
+	}
+	if err := readCommandLine(c).refuseWrapper(component); err != nil {
 		return nil, err
 	}
-	return &containers[i], nil
+	return c, nil
 }
 
 // Flag is one use of a command-line flag.
@@ -48,7 +53,12 @@ type Flag struct {
 
 // FlagName returns the canonical form of a flag's name. Kubernetes components
 // read _ as -.
-func FlagName(name string) string { return strings.ReplaceAll(name, "_", "-") }
+func FlagName(name string) string {
+	if strings.IndexByte(name, '_') < 0 {
+		return name
+	}
+	return strings.ReplaceAll(name, "_", "-")
+}
 
 // Flags returns the flags in c's command and then its args, in order and with
 // repeats. It reads --a=b, --a b and --a, with one dash or two, up to a "--".
@@ -57,9 +67,9 @@ func FlagName(name string) string { return strings.ReplaceAll(name, "_", "-") }
 // is always taken for its value.
 func Flags(c *corev1.Container) []Flag {
 	var flags []Flag
-	for _, t := range readCommandLine(c) {
-		if t.isFlag() {
-			flags = append(flags, t.Flag)
+	for flag := range terms(c) {
+		if flag.Name != "" {
+			flags = append(flags, flag)
 		}
 	}
 	return flags
@@ -174,25 +184,53 @@ func isWord(text string) bool {
 	return rest != "" && rest[0] >= '0' && rest[0] <= '9'
 }
 
-func readCommandLine(c *corev1.Container) commandLine {
-	var line commandLine
-	ended := false
-	for i, text := range slices.Concat(c.Command, c.Args) {
-		it := item{text, i >= len(c.Command)}
-		if last := len(line) - 1; last >= 0 && line[last].isBare() && isWord(text) {
-			line[last].Value, line[last].items = text, append(line[last].items, it)
-			continue
+// span is the one or two items of a term, by their place in command and args together.
+type span struct{ start, end int }
+
+// terms is the one parser of a command line. A Flag with no name stands for an item that is no flag. It allocates
+// nothing, because each pass of the loop looks up hundreds of flags.
+func terms(c *corev1.Container) iter.Seq2[Flag, span] {
+	return func(yield func(Flag, span) bool) {
+		count := len(c.Command) + len(c.Args)
+		ended := false
+		for at := (span{}); at.end < count; {
+			at = span{at.end, at.end + 1}
+			text := itemAt(c, at.start).text
+			ended = ended || text == "--"
+			var flag Flag
+			if !ended && !isWord(text) {
+				name, value, joined := strings.Cut(strings.TrimPrefix(text[1:], "-"), "=")
+				switch {
+				case name == "" || name[0] == '-':
+				case joined:
+					flag = Flag{FlagName(name), value}
+				case at.end < count && isWord(itemAt(c, at.end).text):
+					flag = Flag{FlagName(name), itemAt(c, at.end).text}
+					at.end++
+				default:
+					flag = Flag{FlagName(name), "true"}
+				}
+			}
+			if !yield(flag, at) {
+				return
+			}
 		}
-		t := term{items: []item{it}}
-		ended = ended || text == "--"
-		if !ended && !isWord(text) {
-			name, value, joined := strings.Cut(strings.TrimPrefix(text[1:], "-"), "=")
-			if !joined {
-				value = "true"
-			}
-			if !strings.HasPrefix(name, "-") {
-				t.Flag = Flag{FlagName(name), value}
-			}
+	}
+}
+
+func itemAt(c *corev1.Container, i int) item {
+	if i < len(c.Command) {
+		return item{c.Command[i], false}
+	}
+	return item{c.Args[i-len(c.Command)], true}
+}
+
+func readCommandLine(c *corev1.Container) commandLine {
+	line := make(commandLine, 0, len(c.Command)+len(c.Args))
+	for flag, at := range terms(c) {
+		t := term{Flag: flag}
+		for i := at.start; i < at.end; i++ {
+			t.items = append(t.items, itemAt(c, i))
 		}
 		line = append(line, t)
 	}
