@@ -3,6 +3,8 @@ CONTROL_PLANES ?= 1
 WORKERS ?= 0
 KUBERNETES_VERSION ?= 1.34.3
 RUN ?= .
+SEEDS ?= 300
+FIRST_SEED ?= 1
 ARCHITECTURES ?= amd64 arm64
 SYSTEMS ?= linux darwin windows
 
@@ -12,7 +14,7 @@ export CGO_ENABLED := 0
 CONTROLLER_GEN := go tool -modfile=hack/tools.mod controller-gen
 E2E := go test -tags e2e -count=1 -v -run '$(value RUN)'
 
-.PHONY: help build image dist push generate verify test test-others test-most test-rest e2e e2e-full bench demo demo-down
+.PHONY: sim help build image dist push generate verify test test-others test-most test-rest e2e e2e-full bench demo demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
@@ -53,6 +55,10 @@ test-most:
 
 test-rest:
 	$(TEST) -run '$(HALF)' ./reconciler
+
+sim: ## Play SEEDS runs of the simulator from FIRST_SEED; a single seed prints its trace
+	@go test -c -o bin/sim.test ./reconciler/internal/sim
+	@bin/sim.test -seeds $(SEEDS) -first-seed $(FIRST_SEED)
 
 e2e: image ## Run the short suite on kind clusters; RUN=regexp selects tests
 	$(E2E) -timeout 30m -short ./e2e

@@ -1,0 +1,109 @@
+package sim
+
+import (
+	"cmp"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/base64"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/util/keyutil"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/pki"
+)
+
+const mostControlPlanes = 5
+
+// certificateFiles has, for each control-plane node, kubeadm's certificates, keys and kubeconfigs by their paths.
+var certificateFiles []map[string][]byte
+
+// issuedBy names the files under each CA. Those that end in .conf are kubeconfigs.
+var issuedBy = map[string][]string{
+	"ca":             {"apiserver", "apiserver-kubelet-client", "admin.conf", "controller-manager.conf", "scheduler.conf"},
+	"etcd/ca":        {"apiserver-etcd-client", "etcd/server", "etcd/peer", "etcd/healthcheck-client"},
+	"front-proxy-ca": {"front-proxy-client"},
+}
+
+type keyPair struct {
+	certificate *x509.Certificate
+	key         *ecdsa.PrivateKey
+}
+
+func makeCertificates() (nodes []map[string][]byte) {
+	for range mostControlPlanes {
+		nodes = append(nodes, map[string][]byte{})
+	}
+	for _, authority := range slices.Sorted(maps.Keys(issuedBy)) {
+		ca := issue(&x509.Certificate{Subject: pkix.Name{CommonName: authority}, IsCA: true, KeyUsage: x509.KeyUsageCertSign}, 10, nil)
+		for _, files := range nodes {
+			ca.addTo(files, authority)
+			for _, name := range issuedBy[authority] {
+				issue(&x509.Certificate{Subject: pkix.Name{CommonName: name}}, 1, ca).addTo(files, name)
+			}
+		}
+	}
+	return nodes
+}
+
+// issue signs the certificate with its own key if ca is nil.
+func issue(template *x509.Certificate, years int, ca *keyPair) *keyPair {
+	template.NotBefore = time.Now().AddDate(0, 0, -1)
+	template.NotAfter = time.Now().AddDate(years, 0, 0)
+	template.BasicConstraintsValid = true
+	pair := &keyPair{template, must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))}
+	ca = cmp.Or(ca, pair)
+	pair.certificate = must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, template, ca.certificate, pair.key.Public(), ca.key))))
+	return pair
+}
+
+func (p *keyPair) addTo(files map[string][]byte, name string) {
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.certificate.Raw})
+	key := must(keyutil.MarshalPrivateKeyToPEM(p.key))
+	if !strings.HasSuffix(name, ".conf") {
+		files[pkiDir+"/"+name+".crt"] = certificate
+		files[pkiDir+"/"+name+".key"] = key
+		return
+	}
+	files[kubeadm.Dir+"/"+name] = fmt.Appendf(nil, `current-context: c
+contexts: [{name: c, context: {user: u}}]
+users: [{name: u, user: {client-certificate-data: %s, client-key-data: %s}}]
+`, base64.StdEncoding.EncodeToString(certificate), base64.StdEncoding.EncodeToString(key))
+}
+
+// servedCertificate is what a server presents. etcd and the API server read their files again when they change.
+func (n *node) servedCertificate(name string) ([]byte, error) {
+	block, _ := pem.Decode(n.disk.Get(pkiDir + "/" + name + ".crt"))
+	if block == nil {
+		return nil, errors.New("remote error: tls: internal error")
+	}
+	return block.Bytes, nil
+}
+
+// mismatchedPair names a certificate on the node that does not go with its key, or returns "".
+func (n *node) mismatchedPair() string {
+	for _, authority := range slices.Sorted(maps.Keys(issuedBy)) {
+		for _, name := range issuedBy[authority] {
+			var err error
+			if strings.HasSuffix(name, ".conf") {
+				_, err = pki.Credentials(n.disk.Get(kubeadm.Dir + "/" + name))
+			} else {
+				_, err = tls.X509KeyPair(n.disk.Get(pkiDir+"/"+name+".crt"), n.disk.Get(pkiDir+"/"+name+".key"))
+			}
+			if err != nil {
+				return name
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,206 @@
+package sim
+
+import (
+	"bytes"
+	"context"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/job"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memdisk"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/timeline"
+)
+
+// container runs the operator's real code for a Job or for the reboot guard.
+type container struct {
+	n *node
+	// request is nil for an inspection and for the reboot guard.
+	request *plan.Request
+	name    string
+	image   string
+	hostPID bool
+	isGuard bool
+
+	process *timeline.Process
+	view    *memdisk.View
+	cancel  context.CancelFunc
+	// exited tells the kubelet.
+	exited func(code int32, message string)
+	// working is true until it has ended, or in the reboot guard until nothing is left to do.
+	working bool
+	// quietLooks counts its sleeps in a row during which nothing has changed on the node.
+	quietLooks int
+	watch      writerWatch
+}
+
+func (n *node) startContainer(pod *corev1.Pod, request *plan.Request, exited func(int32, string)) *container {
+	spec := pod.Spec.Containers[0]
+	c := &container{n: n, request: request, name: pod.Name, image: spec.Image, hostPID: pod.Spec.HostPID, exited: exited, working: true}
+	c.isGuard = slices.Contains(spec.Args, "--guard")
+	c.view = &memdisk.View{Mounts: n.mounts(pod), Before: c.beforeAccess}
+	var ctx context.Context
+	ctx, c.cancel = context.WithCancel(context.Background())
+	c.watchFromStart()
+	c.process = n.w.line.Go(func() {
+		answer, err := c.run(ctx, spec.Args)
+		c.working = false
+		switch {
+		case err != nil && !c.isGuard, err != nil && ctx.Err() == nil:
+			c.end(1, err.Error())
+		case err == nil && c.isGuard:
+			c.finished(nil)
+		case err == nil:
+			c.finished(answer)
+			c.end(0, string(answer))
+		}
+	})
+	return c
+}
+
+// mounts gives the container the host paths that its pod names, and nothing else of the node.
+func (n *node) mounts(pod *corev1.Pod) []memdisk.Mount {
+	own := memdisk.New(n.now)
+	own.Put("/kubelet", []byte(kubeadm.ImageVersion(pod.Spec.Containers[0].Image)))
+	mounts := []memdisk.Mount{{At: "/", Disk: own}}
+	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		if container.Name == "node" && !slices.Contains(container.Args, "job") {
+			continue // It runs a component for a rehearsal.
+		}
+		for _, mount := range container.VolumeMounts {
+			at := slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })
+			if host := pod.Spec.Volumes[at].HostPath; host != nil {
+				mounts = append(mounts, memdisk.Mount{At: mount.MountPath, Disk: n.disk, Source: host.Path, ReadOnly: mount.ReadOnly})
+			}
+		}
+	}
+	return mounts
+}
+
+// run does what `kubeadm-operator node job` does with those arguments.
+func (c *container) run(ctx context.Context, args []string) ([]byte, error) {
+	host := manifestwriter.NewHostOn(c.machine(), c)
+	switch {
+	case c.isGuard:
+		return nil, host.Guard(ctx)
+	case c.request == nil:
+		var files []string
+		for _, arg := range args {
+			if file, found := strings.CutPrefix(arg, "--file="); found {
+				files = append(files, file)
+			}
+		}
+		return job.InspectionPage(ctx, host, files, must(strconv.Atoi(args[slices.Index(args, "--page")+1])))
+	case c.request.Rehearsal != nil:
+		return c.rehearse(host)
+	}
+	return job.CarryOut(ctx, host, *c.request, c.rewriteSecrets, c)
+}
+
+// rehearse sets the rehearsal up with the real code, and judges the component by its fate.
+func (c *container) rehearse(host *manifestwriter.Host) ([]byte, error) {
+	script, err := host.SetUpRehearsal(*c.request, rehearsal.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if script.Result != nil {
+		if script.Result.Outcome == v1alpha1.OutcomeRefused {
+			c.n.w.count("outcome", "rehearsal failed")
+		}
+		return script.Result.Encode()
+	}
+	c.process.Sleep(c.n.w.between(time.Second, 4*time.Second))
+	candidate := &manifest{pod: &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{*script.After}}}}
+	read := func(name string) []byte {
+		if data := c.view.Mounts[0].Disk.Get(path.Join(rehearsal.Dir, rehearsal.CopiesDir, name)); data != nil {
+			return data
+		}
+		return c.n.disk.Get(name)
+	}
+	if fateOf(candidate, read) == refused {
+		c.n.w.count("outcome", "rehearsal failed")
+		return plan.NewResult(c.request.ID, v1alpha1.OutcomeRefused, "a setting is not valid").Encode()
+	}
+	return plan.NewResult(c.request.ID, plan.Passed, "it has started").Encode()
+}
+
+// Write takes the container's log.
+func (c *container) Write(line []byte) (int, error) {
+	c.process.Check()
+	who := "job"
+	if c.isGuard {
+		who = "guard"
+	}
+	c.n.w.note(c.n.name, "%s: %s", who, bytes.TrimSpace(line))
+	c.n.w.checkShown("the log of "+c.name, string(line))
+	return len(line), nil
+}
+
+func (c *container) beforeAccess(access memdisk.Access, name string) {
+	c.process.Check()
+	if access == memdisk.Read || !c.writes() {
+		return
+	}
+	if access == memdisk.Sync {
+		c.process.Sleep(c.n.w.between(time.Millisecond, 20*time.Millisecond))
+	}
+	c.n.w.reach(diskWrite, c.n)
+	c.process.Check()
+	if access == memdisk.Replace {
+		c.beforeReplacing(name)
+	}
+}
+
+// writes is false for inspections, rehearsals and dry runs.
+func (c *container) writes() bool {
+	return c.isGuard || c.request != nil && !c.request.DryRun && c.request.Rehearsal == nil
+}
+
+// terminate is SIGTERM. Like kill, it may be called on nil.
+func (c *container) terminate() {
+	if c != nil {
+		c.cancel()
+	}
+}
+
+// kill ends the container without telling the kubelet.
+func (c *container) kill() {
+	if c != nil {
+		c.working = false
+		c.process.Kill()
+		c.cancel()
+		c.view.Unlock()
+	}
+}
+
+func (c *container) end(code int32, message string) {
+	c.kill()
+	if code != 0 {
+		c.n.w.note(c.n.name, "%s ends with code %d: %s", c.name, code, message)
+	}
+	c.exited(code, message)
+}
+
+// writers returns the node's containers that may still change it.
+func (n *node) writers() (found []*container) {
+	for _, j := range n.jobs {
+		if c := j.container; c != nil && c.working && c.writes() {
+			found = append(found, c)
+		}
+	}
+	for _, s := range n.slots {
+		if s.pod != nil && s.pod.process != nil && s.pod.process.container != nil && s.pod.process.container.working {
+			found = append(found, s.pod.process.container)
+		}
+	}
+	return found
+}

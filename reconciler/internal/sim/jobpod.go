@@ -1,0 +1,114 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
+)
+
+// jobPod is what a kubelet knows of the pod of one of the operator's Jobs. A reboot loses it.
+type jobPod struct {
+	pod *corev1.Pod
+	// request is nil until the plan's Secret has been mounted, and for a Job that has none.
+	request *plan.Request
+	// container is nil while none runs. The next starts at startAt.
+	container *container
+	startAt   time.Time
+	crashes   int
+	deleted   bool
+	// status is still to be posted if unposted is true.
+	status   corev1.PodStatus
+	unposted bool
+}
+
+func (j *jobPod) ended() bool {
+	return j.status.Phase == corev1.PodSucceeded || j.status.Phase == corev1.PodFailed
+}
+
+func (n *node) runJobPods() {
+	if n.inTouch() {
+		n.admitJobPods()
+		n.jobs = slices.DeleteFunc(n.jobs, n.postJobPod)
+	}
+	for _, j := range n.jobs {
+		if j.container == nil && !j.ended() && !j.deleted && n.kubelet.sawAPI && reached(j.startAt) && n.mountPlan(j) {
+			n.startJobPod(j)
+		}
+	}
+}
+
+func (n *node) admitJobPods() {
+	for pod := range memapi.All[*corev1.Pod](&n.w.api) {
+		if pod.Namespace == namespace && pod.Spec.NodeName == n.name && pod.Status.Phase != corev1.PodSucceeded &&
+			!slices.ContainsFunc(n.jobs, func(j *jobPod) bool { return j.pod.UID == pod.UID }) {
+			n.jobs = append(n.jobs, &jobPod{pod: pod, startAt: time.Now().Add(n.w.between(tick, 2*time.Second))})
+		}
+	}
+}
+
+// postJobPod reports whether the kubelet is done with the pod.
+func (n *node) postJobPod(j *jobPod) (done bool) {
+	stored := memapi.Get[*corev1.Pod](&n.w.api, namespace, j.pod.Name)
+	gone := stored == nil || stored.UID != j.pod.UID
+	if (gone || stored.DeletionTimestamp != nil) && !j.deleted {
+		j.deleted = true
+		j.container.terminate()
+	}
+	switch {
+	case gone:
+		return j.container == nil
+	case j.deleted && j.container == nil:
+		n.w.api.Remove(stored)
+		return true
+	case j.unposted:
+		j.unposted = false
+		memapi.Edit(&n.w.api, stored, func(pod *corev1.Pod) { pod.Status = *j.status.DeepCopy() })
+	}
+	return j.ended()
+}
+
+// mountPlan needs the API once. From then on the container can restart without it.
+func (n *node) mountPlan(j *jobPod) bool {
+	for _, volume := range j.pod.Spec.Volumes {
+		if volume.Secret != nil && j.request == nil {
+			secret := memapi.Get[*corev1.Secret](&n.w.api, namespace, volume.Secret.SecretName)
+			if secret == nil || !n.inTouch() {
+				return false
+			}
+			j.request = requestIn(secret)
+		}
+	}
+	return true
+}
+
+func requestIn(secret *corev1.Secret) *plan.Request {
+	return must(plan.Decode[plan.Request](secret.Data["plan.json"]))
+}
+
+func (n *node) startJobPod(j *jobPod) {
+	status := corev1.ContainerStatus{Name: "node", RestartCount: int32(j.crashes)}
+	if len(j.status.ContainerStatuses) > 0 {
+		status.LastTerminationState = j.status.ContainerStatuses[0].State
+	}
+	started := n.timestamp()
+	status.State.Running = &corev1.ContainerStateRunning{StartedAt: started}
+	j.status = corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: []corev1.ContainerStatus{status}}
+	j.unposted = true
+	j.container = n.startContainer(j.pod, j.request, func(code int32, message string) {
+		j.container = nil
+		j.unposted = true
+		j.status.ContainerStatuses[0].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
+			ExitCode: code, Message: message[:min(len(message), plan.MessageLimit)], StartedAt: started, FinishedAt: n.timestamp(),
+		}}
+		if code == 0 {
+			j.status.Phase = corev1.PodSucceeded
+			return
+		}
+		j.crashes++
+		j.startAt = time.Now().Add(backOff(j.crashes))
+	})
+}

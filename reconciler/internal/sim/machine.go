@@ -1,0 +1,183 @@
+package sim
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+// The container is its own clock, network and process table. Each call first checks that it has not been killed.
+func (c *container) machine() machine.Machine {
+	return machine.Machine{Root: "/", Disk: c.view, Clock: c, Network: c, Processes: c, Etcd: etcdMember{c}}
+}
+
+func (c *container) Now() time.Time { return c.n.now() }
+
+// Since is not affected by a jump of the clock on a real node, if the time is one that the process took itself. Here it
+// is, which is the harder case.
+func (c *container) Since(moment time.Time) time.Duration { return c.n.now().Sub(moment) }
+
+// Sleep oversleeps by up to 2 s while nothing changes on the node, which saves most of a waiting writer's looks.
+func (c *container) Sleep(duration time.Duration) {
+	before := c.n.changes + c.n.disk.Changes
+	for range min(1+c.quietLooks/4, 4) {
+		c.process.Sleep(max(duration, tick))
+		if c.n.changes+c.n.disk.Changes != before {
+			c.quietLooks = 0
+			return
+		}
+	}
+	c.quietLooks++
+}
+
+const kubeletPort = 10248
+
+func portOf(address string) int {
+	return int(must(netip.ParseAddrPort(address)).Port())
+}
+
+// answering returns the process that listens on an address of the node.
+func (c *container) answering(address string) (*process, error) {
+	c.process.Check()
+	port := portOf(address)
+	if port == kubeletPort && c.n.kubelet.pid != 0 {
+		return &process{ready: c.n.kubeletHealthy()}, nil
+	}
+	for _, component := range v1alpha1.Components() {
+		if s := c.n.listener(component); s != nil && (port == probePorts[component] || component == etcd && (port == 2379 || port == 2380)) {
+			return s.pod.process, nil
+		}
+	}
+	return nil, fmt.Errorf("dial tcp %s: %w", address, syscall.ECONNREFUSED)
+}
+
+func (c *container) Do(request *http.Request, _ *tls.Certificate, _ time.Duration) (*http.Response, error) {
+	p, err := c.answering(request.URL.Host)
+	if err != nil {
+		return nil, err
+	}
+	if !p.ready {
+		return &http.Response{StatusCode: http.StatusInternalServerError, Status: "500 Internal Server Error", Body: http.NoBody}, nil
+	}
+	return &http.Response{StatusCode: http.StatusOK, Status: "200 OK", Body: http.NoBody}, nil
+}
+
+func (c *container) Connect(_ context.Context, address string) error {
+	_, err := c.answering(address)
+	return err
+}
+
+func (c *container) ServedCertificate(_ context.Context, address string) ([]byte, error) {
+	if _, err := c.answering(address); err != nil {
+		return nil, err
+	}
+	return c.n.servedCertificate(map[int]string{6443: "apiserver", 2379: "etcd/server", 2380: "etcd/peer"}[portOf(address)])
+}
+
+// errNoSockets makes the writer do without its bridge to another etcd member, and without Surge.
+var errNoSockets = errors.New("the simulator carries no connections")
+
+func (c *container) Listen(context.Context, string) (net.Listener, error) { return nil, errNoSockets }
+func (c *container) Dial(context.Context, string) (net.Conn, error)       { return nil, errNoSockets }
+func (c *container) Steer(context.Context, int32) error                   { return errNoSockets }
+
+// Sockets lists a connection for each process that is still ending.
+func (c *container) Sockets() (sockets procfs.NetTCP) {
+	for _, s := range c.n.slots {
+		if p := s.pod; p != nil && p.component != "" && p.process != nil && p.process.stopping {
+			sockets = appendNew(sockets)
+			socket := sockets[len(sockets)-1]
+			socket.LocalAddr = net.ParseIP(c.n.address)
+			socket.LocalPort = uint64(probePorts[p.component])
+			socket.Inode = 1
+		}
+	}
+	return sockets
+}
+
+// appendNew is needed because procfs does not export the type of a socket.
+func appendNew[T any](list []*T) []*T { return append(list, new(T)) }
+
+func (c *container) Addresses() ([]net.Addr, error) {
+	return []net.Addr{&net.IPNet{IP: net.ParseIP(c.n.address)}}, nil
+}
+
+func (c *container) Kubelet() (pid int, args []string) {
+	if !c.hostPID || c.n.kubelet.pid == 0 {
+		return 0, nil
+	}
+	return c.n.kubelet.pid, []string{kubeletProgram, "--config=" + kubelet.ConfigFile}
+}
+
+func (c *container) Kill(pid int) error {
+	c.process.Check()
+	if own, _ := c.Kubelet(); own != pid {
+		return syscall.ESRCH
+	}
+	c.n.stopKubelet(kubeletRestart)
+	return nil
+}
+
+func (c *container) LookPath(program string) (string, error) { return "/" + program, nil }
+
+// Run answers as `kubelet --version` does, since a writer here runs nothing else.
+func (c *container) Run(_ context.Context, program string, _ ...string) ([]byte, error) {
+	version, err := c.view.ReadFile(program)
+	return append([]byte("Kubernetes "), version...), err
+}
+
+func (c *container) AvailableMemory() (uint64, error) { return 8 << 30, nil }
+
+// etcdMember is the one on a container's node.
+type etcdMember struct{ c *container }
+
+func (m etcdMember) reachable() error {
+	m.c.process.Check()
+	if !m.c.n.etcdServes {
+		return context.DeadlineExceeded
+	}
+	return nil
+}
+
+func (m etcdMember) Health(context.Context, *corev1.Container) (*plan.EtcdHealth, error) {
+	if err := m.reachable(); err != nil {
+		return nil, err
+	}
+	health := &plan.EtcdHealth{}
+	for _, n := range m.c.n.w.controlPlane() {
+		member := plan.EtcdMember{Name: n.name, Local: n == m.c.n, Healthy: n.etcdServes && m.c.n.reaches(n)}
+		if member.Healthy {
+			member.URL = "https://" + n.address + ":2379"
+		}
+		health.Members = append(health.Members, member)
+	}
+	return health, nil
+}
+
+func (m etcdMember) Size(context.Context, *corev1.Container) (int64, error) {
+	return 8 << 20, m.reachable()
+}
+
+func (m etcdMember) Snapshot(_ context.Context, _ *corev1.Container, file string) error {
+	if err := m.reachable(); err != nil {
+		return err
+	}
+	m.c.n.disk.Put(file, []byte("a snapshot"))
+	return nil
+}
+
+func (m etcdMember) StepDown(context.Context, *corev1.Container) error { return m.reachable() }

@@ -1,0 +1,161 @@
+// Package memdisk is a disk in memory that can fill up, and that loses in a power cut what was not synced.
+package memdisk
+
+import (
+	"bytes"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Disk is one file system. Its own methods are for the simulator. The writer uses it through a View.
+type Disk struct {
+	// Full refuses all that needs space. Renames, links and removals still work.
+	Full bool
+	// Changes counts up whenever a name or a file's content changes.
+	Changes int
+
+	now   func() time.Time
+	root  *inode
+	dirty []*inode
+}
+
+// inode is a file or a directory. The content of data is never changed in place, so it can be shared.
+type inode struct {
+	mode     fs.FileMode
+	uid, gid int
+	modified time.Time
+	locked   bool
+
+	data, syncedData       []byte
+	entries, syncedEntries map[string]*inode
+}
+
+// New returns an empty disk, which takes modification times from now.
+func New(now func() time.Time) *Disk {
+	d := &Disk{now: now}
+	d.root = d.newInode(fs.ModeDir | 0o755)
+	return d
+}
+
+func (d *Disk) newInode(mode fs.FileMode) *inode {
+	n := &inode{mode: mode, modified: d.now()}
+	if mode.IsDir() {
+		n.entries = map[string]*inode{}
+		n.syncedEntries = map[string]*inode{}
+	}
+	return n
+}
+
+func (d *Disk) find(name string) *inode {
+	n := d.root
+	for part := range strings.SplitSeq(name, "/") {
+		if n != nil && part != "" {
+			n = n.entries[part]
+		}
+	}
+	return n
+}
+
+func (d *Disk) touch(n *inode) {
+	d.Changes++
+	n.modified = d.now()
+	if !slices.Contains(d.dirty, n) {
+		d.dirty = append(d.dirty, n)
+	}
+}
+
+// setEntry removes the name if n is nil.
+func (d *Disk) setEntry(directory *inode, name string, n *inode) {
+	delete(directory.entries, name)
+	if n != nil {
+		directory.entries[name] = n
+	}
+	d.touch(directory)
+}
+
+func (n *inode) sync() {
+	n.syncedData = n.data
+	n.syncedEntries = maps.Clone(n.entries)
+}
+
+// Flush syncs everything, as the kernel does twice a minute.
+func (d *Disk) Flush() {
+	for _, n := range d.dirty {
+		n.sync()
+	}
+	d.dirty = nil
+}
+
+// CutPower decides by chance, for each name and each file that was not synced, how much of it had reached the disk. That
+// is harsher than ext4, and all that POSIX promises. It reports whether anything was lost.
+func (d *Disk) CutPower(random *rand.Rand) (lost bool) {
+	for _, n := range d.dirty {
+		if !bytes.Equal(n.data, n.syncedData) && random.IntN(3) > 0 {
+			n.data = [][]byte{n.syncedData, n.data[:len(n.data)/2]}[random.IntN(2)]
+			lost = true
+		}
+		names := slices.AppendSeq(slices.Collect(maps.Keys(n.entries)), maps.Keys(n.syncedEntries))
+		slices.Sort(names)
+		for _, name := range slices.Compact(names) {
+			if n.entries[name] != n.syncedEntries[name] && random.IntN(3) > 0 {
+				d.setEntry(n, name, n.syncedEntries[name])
+				lost = true
+			}
+		}
+	}
+	d.Changes++
+	d.Flush()
+	return lost
+}
+
+// Get returns a file's content, or nil if there is no such file.
+func (d *Disk) Get(name string) []byte {
+	if n := d.find(name); n != nil {
+		return n.data
+	}
+	return nil
+}
+
+// Names returns the sorted entries of a directory.
+func (d *Disk) Names(name string) []string {
+	if n := d.find(name); n != nil {
+		return slices.Sorted(maps.Keys(n.entries))
+	}
+	return nil
+}
+
+// PutDirectory makes a directory with its parents, and syncs them. It works on a full disk too, as Put does.
+func (d *Disk) PutDirectory(name string) {
+	if d.find(name) == nil {
+		d.put(name, d.newInode(fs.ModeDir|0o700))
+	}
+}
+
+// Put replaces a file in one step, and syncs it.
+func (d *Disk) Put(name string, data []byte) {
+	n := d.newInode(0o600)
+	n.data = data
+	n.sync()
+	d.put(name, n)
+}
+
+func (d *Disk) put(name string, n *inode) {
+	d.PutDirectory(path.Dir(name))
+	parent := d.find(path.Dir(name))
+	d.setEntry(parent, path.Base(name), n)
+	parent.syncedEntries[path.Base(name)] = n
+}
+
+// Delete removes a file or a directory for good.
+func (d *Disk) Delete(name string) {
+	if d.find(name) != nil {
+		parent := d.find(path.Dir(name))
+		d.setEntry(parent, path.Base(name), nil)
+		delete(parent.syncedEntries, path.Base(name))
+	}
+}

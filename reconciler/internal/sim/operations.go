@@ -1,0 +1,115 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
+)
+
+func createOperation(w *world) string {
+	operation := &v1alpha1.Operation{}
+	var kind string
+	switch lot := w.random.IntN(20); {
+	case lot < 6:
+		kind = "restart"
+		operation.Spec.Restart = &v1alpha1.RestartOperation{Components: []v1alpha1.Component{w.anyComponent()}}
+	case lot < 11:
+		kind = "renew"
+		operation.Spec.RenewCertificates = &v1alpha1.RenewCertificatesOperation{}
+	case lot < 13:
+		kind = "rewrite"
+		operation.Spec.RewriteSecrets = &v1alpha1.NoOptions{}
+	case lot < 17 || len(w.nodes) > 3:
+		kind = "maintain"
+		operation.Spec.Custom = maintenance()
+	default:
+		kind = "upgrade"
+		operation.Spec.Upgrade = &v1alpha1.UpgradeOperation{Version: nextVersion}
+		memapi.Edit(&w.api, w.config(), func(config *v1alpha1.ClusterConfiguration) {
+			config.Spec.Kubelet.AllowRestart = new(true)
+			config.Spec.Kubelet.Upgrade = v1alpha1.KubeletUpgrade{Method: v1alpha1.KubeletUpgradeImage, Image: "localhost/kubelet"}
+		})
+	}
+	operation.Name = kind + "-" + w.nextValue()
+	operation.Spec.Mode = pick(w, v1alpha1.ModeAuto, v1alpha1.ModeAuto, v1alpha1.ModeAuto, v1alpha1.ModeAuto, v1alpha1.ModeControlled, v1alpha1.ModeDryRun)
+	w.api.Put(operation)
+	if operation.Spec.Mode == v1alpha1.ModeControlled {
+		w.later("looks at the Operations", func() { w.note("user", "%s", steerOperation(w)) })
+	}
+	return fmt.Sprintf("creates Operation %s in the mode %s", operation.Name, operation.Spec.Mode)
+}
+
+// maintenance has the commands that the built-in Operations leave out.
+func maintenance() *v1alpha1.CustomOperation {
+	group := func(name string, filter v1alpha1.NodeFilter, commands ...v1alpha1.Command) v1alpha1.WorkflowGroup {
+		return v1alpha1.WorkflowGroup{Name: name, RuntimeTaskGroupSpec: v1alpha1.RuntimeTaskGroupSpec{
+			NodeFilter: filter, Strategy: v1alpha1.StrategySerial, Template: v1alpha1.TaskTemplate{Commands: commands},
+		}}
+	}
+	return &v1alpha1.CustomOperation{Workflow: []v1alpha1.WorkflowGroup{
+		group("backup", v1alpha1.NodeFilterHead,
+			v1alpha1.Command{Preflight: &v1alpha1.PreflightCommand{}},
+			v1alpha1.Command{SnapshotEtcd: &v1alpha1.SnapshotEtcdCommand{Keep: 3}}),
+		group("nodes", v1alpha1.NodeFilterAll,
+			v1alpha1.Command{Drain: &v1alpha1.DrainCommand{Timeout: &metav1.Duration{Duration: time.Minute}}},
+			v1alpha1.Command{Wait: &v1alpha1.WaitCommand{Duration: metav1.Duration{Duration: 5 * time.Second}}},
+			v1alpha1.Command{Uncordon: &v1alpha1.NoOptions{}}),
+	}}
+}
+
+func (w *world) openOperations() []*v1alpha1.Operation {
+	return slices.DeleteFunc(slices.Collect(memapi.All[*v1alpha1.Operation](&w.api)), func(o *v1alpha1.Operation) bool { return o.Status.Phase.Finished() })
+}
+
+// steerOperation answers what an Operation is waiting for, or else pauses or aborts it.
+func steerOperation(w *world) (done string) {
+	if len(w.openOperations()) == 0 {
+		return ""
+	}
+	memapi.Edit(&w.api, pick(w, w.openOperations()...), func(o *v1alpha1.Operation) {
+		for task := range memapi.All[*v1alpha1.RuntimeTask](&w.api) {
+			switch {
+			case task.Labels[v1alpha1.OperationLabel] != o.Name:
+			case task.Status.Phase == v1alpha1.PhaseAwaitingApproval:
+				o.Spec.Approvals = append(o.Spec.Approvals, v1alpha1.TaskApproval{Task: task.Name})
+				done = "approves " + task.Name
+			case task.Status.Phase == v1alpha1.PhaseFailed:
+				action := pick(w, v1alpha1.RecoveryRetry, v1alpha1.RecoverySkip)
+				o.Spec.Recovery = append(o.Spec.Recovery, v1alpha1.Recovery{Task: task.Name, Attempt: task.Status.Attempt, Action: action})
+				done = fmt.Sprintf("answers the failure of %s with %s", task.Name, action)
+			}
+		}
+		if done == "" && w.oneIn(2) {
+			o.Spec.Abort = true
+			done = "aborts " + o.Name
+		} else if done == "" {
+			o.Spec.Paused = true
+			done = "pauses " + o.Name
+		}
+	})
+	return done
+}
+
+// checkTask counts the commands that succeed, and checks that a task begins only with its approval.
+func (w *world) checkTask(before, after *v1alpha1.RuntimeTask) {
+	operation := memapi.Get[*v1alpha1.Operation](&w.api, "", after.Labels[v1alpha1.OperationLabel])
+	if operation == nil || after.Spec.CheckOnly || operation.Spec.Mode == v1alpha1.ModeDryRun {
+		return
+	}
+	if len(after.Status.Commands) > 0 && operation.Spec.Mode == v1alpha1.ModeControlled &&
+		!slices.Contains(operation.Spec.Approvals, v1alpha1.TaskApproval{Task: after.Name}) {
+		w.violate(noChangeUnasked, "task %s has begun with no approval", after.Name)
+	}
+	for i, command := range after.Status.Commands {
+		if command.Phase == v1alpha1.PhaseSucceeded && (i >= len(before.Status.Commands) || before.Status.Commands[i].Phase != command.Phase) {
+			name, _, _ := strings.Cut(after.Spec.Commands[i].String(), " ")
+			w.count("command", name)
+		}
+	}
+}

@@ -1,0 +1,128 @@
+package sim
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
+)
+
+// loginCause is a reason why somebody has to log in to a node. docs/failures.md has each under "What needs you".
+type loginCause struct {
+	name    string
+	applies func(*node) bool
+}
+
+var loginCauses = []loginCause{
+	{"a hand edit broke etcd or the API server", func(n *node) bool { return n.record.brokenByHand && n.doomed(etcd, apiServer) }},
+	{"etcd or the API server failed after its write had ended", func(n *node) bool {
+		return !n.worker && (fateOf(n.manifest(etcd), n.disk.Get) == failsLate || fateOf(n.manifest(apiServer), n.disk.Get) == failsLate)
+	}},
+	{"a kubelet's bad change was cut off, and no kubelet was left to restart its writer", func(n *node) bool {
+		return n.kubelet.doomed && n.record.openWrite != ""
+	}},
+	{"after a reboot the kubelet did not end a failed pod that held its port", func(n *node) bool {
+		return !n.kubelet.sawAPI && slices.ContainsFunc(n.slots, func(s *slot) bool {
+			return s.pod != nil && !sameManifest(s.pod.manifest, s.wanted) && fateOf(s.pod.manifest, n.disk.Get) == neverReady
+		})
+	}},
+}
+
+// needsLogin returns the first known cause, or nil.
+func (w *world) needsLogin() *loginCause {
+	for i, cause := range loginCauses {
+		if slices.ContainsFunc(w.nodes, cause.applies) {
+			return &loginCauses[i]
+		}
+	}
+	return nil
+}
+
+// repair takes away every cause for waiting. The user logs in only if editing the objects has not been enough.
+func (w *world) repair() {
+	mended := func() bool { return w.converged() || w.needsLogin() != nil && !w.reachable() }
+	for range 3 {
+		if w.violation != "" || w.converged() {
+			return
+		}
+		if w.apiIsUp() && w.config() != nil {
+			w.repairSpecs()
+		}
+		w.awaitRest(mended)
+		if cause := w.needsLogin(); cause != nil && !w.converged() {
+			w.logIn(cause)
+			w.runFor(time.Minute)
+		}
+	}
+}
+
+// reachable reports whether a Job could reach every node, now or after a component's next restart.
+func (w *world) reachable() bool {
+	return !slices.ContainsFunc(w.nodes, func(n *node) bool { return time.Since(n.heartbeat) > 6*time.Minute })
+}
+
+func (w *world) repairSpecs() {
+	w.note("user", "repairs the specs")
+	w.user.acted = time.Now()
+	for _, component := range v1alpha1.Components() {
+		w.editSettings(component, func(s *v1alpha1.Settings) { setFlag(s, fateFlag, "") })
+		pair := wantedFlag(pairFlag, w.config().Spec.For(component))
+		if secret := memapi.Get[*corev1.Secret](&w.api, namespace, "settings-"+pair); secret != nil && setting(secret.Data["file"], fateFlag) != "" {
+			w.setSettingsFile(component, works)
+		}
+	}
+	if len(w.user.keys) > 0 {
+		w.setKeys(append(slices.Clone(w.user.keys), plainText))
+	}
+	if config := w.config().Spec.Kubelet.Config; config != nil && bytes.HasSuffix(config.Raw, []byte(":13}")) {
+		w.setMaxPods(100)
+	}
+	memapi.Edit(&w.api, w.config(), func(config *v1alpha1.ClusterConfiguration) {
+		config.Spec.Kubelet.AllowRestart = new(true)
+		config.Spec.Rollout = v1alpha1.Rollout{Retry: w.nextValue()}
+	})
+	w.forgiveAll()
+	for _, n := range w.nodes {
+		n.disk.Delete(plan.HoldFile)
+		w.editNode(n, func(spec *v1alpha1.NodeConfigurationSpec) { *spec = v1alpha1.NodeConfigurationSpec{} })
+	}
+	for _, o := range w.openOperations() {
+		memapi.Edit(&w.api, o, func(o *v1alpha1.Operation) { o.Spec.Abort = true })
+	}
+}
+
+// logIn does what docs/failures.md says under "Going back", on every node that needs it.
+func (w *world) logIn(cause *loginCause) {
+	w.note("user", "logs in, because %s", cause.name)
+	if !w.user.loggedIn {
+		w.count("login", cause.name)
+	}
+	w.user.loggedIn = true
+	w.user.acted = time.Now()
+	for _, n := range w.nodes {
+		if n.kubelet.doomed {
+			n.disk.Put(kubelet.ConfigFile, []byte(kubeletConfig))
+		}
+		for _, component := range []v1alpha1.Component{etcd, apiServer} {
+			if n.worker || fateOf(n.manifest(component), n.disk.Get) == works {
+				continue
+			}
+			n.disk.Put(plan.HoldFile, []byte("\n"))
+			n.setFlagByHand(component, fateFlag, "")
+			if file := n.manifest(component).flag(settingsFlag); file != "" {
+				n.disk.Put(file, fmt.Appendf(nil, "%s=%s\n", pairFlag, n.manifest(component).flag(pairFlag)))
+			}
+		}
+		n.record.brokenByHand = false
+		if !n.kubelet.sawAPI {
+			n.stopKubelet(time.Second)
+		}
+	}
+}

@@ -1,0 +1,221 @@
+package sim
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/yaml"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
+)
+
+// The flags that the user sets. The value of pairFlag is also in the file of settingsFlag, so the two can be seen to match.
+const (
+	levelFlag    = "v"
+	fateFlag     = "fate"
+	pairFlag     = "pair"
+	settingsFlag = "settings-file"
+
+	// secretMarker is in every secret that the user sets, and must never be shown.
+	secretMarker = "hunter2-top-secret"
+)
+
+// setting returns one value from a delivered file, which has a name=value on each line.
+func setting(file []byte, name string) string {
+	_, rest, _ := strings.Cut(string(file), name+"=")
+	value, _, _ := strings.Cut(rest, "\n")
+	return value
+}
+
+// setFlag removes the flag if value is empty.
+func setFlag(settings *v1alpha1.Settings, name, value string) {
+	settings.ExtraArgs = slices.DeleteFunc(settings.ExtraArgs, func(arg v1alpha1.Arg) bool { return arg.Name == name })
+	settings.RemoveArgs = slices.DeleteFunc(settings.RemoveArgs, func(removed string) bool { return removed == name })
+	if value != "" {
+		settings.ExtraArgs = append(settings.ExtraArgs, v1alpha1.Arg{Name: name, Value: value})
+	}
+}
+
+func setFile(settings *v1alpha1.Settings, flag, name, secret string) {
+	setFlag(settings, flag, name)
+	settings.Files = slices.DeleteFunc(settings.Files, func(f v1alpha1.File) bool { return f.Path == name })
+	settings.Files = append(settings.Files, v1alpha1.File{Path: name, SecretKeyRef: &v1alpha1.KeyRef{Name: secret, Key: "file"}})
+}
+
+func (w *world) putSecret(name, text string) {
+	w.api.Put(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Data: map[string][]byte{"file": []byte(text)}})
+}
+
+func (w *world) editSettings(component v1alpha1.Component, edit func(*v1alpha1.Settings)) {
+	w.user.history = append(w.user.history, w.config().Spec.ControlPlane)
+	memapi.Edit(&w.api, w.config(), func(config *v1alpha1.ClusterConfiguration) { edit(config.Spec.For(component)) })
+	w.forgive(component)
+}
+
+func (w *world) anyComponent() v1alpha1.Component { return pick(w, v1alpha1.Components()...) }
+
+func (w *world) badFate(component v1alpha1.Component) fate {
+	special := map[v1alpha1.Component]fate{apiServer: losesLogs, controllerManager: failsAsLeader}[component]
+	if special != works && w.oneIn(3) {
+		return special
+	}
+	return pick(w, refused, exits, exits, exits, exits, neverReady, neverReady, failsLate)
+}
+
+func setGoodFlag(w *world) string {
+	component, value := w.anyComponent(), w.nextValue()
+	w.editSettings(component, func(s *v1alpha1.Settings) {
+		setFlag(s, levelFlag, value)
+		setFlag(s, fateFlag, "")
+	})
+	return fmt.Sprintf("sets --%s=%s for %s", levelFlag, value, component)
+}
+
+func setBadFlag(w *world) string {
+	component := w.anyComponent()
+	f := w.badFate(component)
+	w.editSettings(component, func(s *v1alpha1.Settings) {
+		setFlag(s, fateFlag, string(f))
+		s.ExtraEnvs = []v1alpha1.EnvVar{{Name: "TOKEN", Value: secretMarker}}
+	})
+	w.count("component", string(f))
+	return fmt.Sprintf("sets --%s=%s for %s", fateFlag, f, component)
+}
+
+func setNodeFlag(w *world) string {
+	n, component := pick(w, w.controlPlane()...), w.anyComponent()
+	name, value := levelFlag, w.nextValue()
+	if w.oneIn(3) {
+		name = fateFlag
+		value = string(w.badFate(component))
+	}
+	if !w.editNode(n, func(spec *v1alpha1.NodeConfigurationSpec) { setFlag(spec.For(component), name, value) }) {
+		return ""
+	}
+	w.forgive(component)
+	return fmt.Sprintf("sets --%s=%s for %s on %s", name, value, component, n.name)
+}
+
+// deliverFile is often followed by a second version of the file, so that there is an earlier one to go back to.
+func deliverFile(w *world, bad bool) string {
+	component, f := w.anyComponent(), works
+	if bad {
+		f = w.badFate(component)
+	}
+	if w.oneIn(2) {
+		w.later(fmt.Sprintf("delivers another file (%s) to %s", cmp.Or(f, "good"), component), func() { w.setSettingsFile(component, f) })
+		w.setSettingsFile(component, works)
+		return fmt.Sprint("delivers a good file to ", component)
+	}
+	w.setSettingsFile(component, f)
+	return fmt.Sprintf("delivers a file (%s) to %s", cmp.Or(f, "good"), component)
+}
+
+func (w *world) setSettingsFile(component v1alpha1.Component, f fate) {
+	pair := w.nextValue()
+	w.putSecret("settings-"+pair, fmt.Sprintf("%s=%s\n%s=%s\ntoken=%s\n", pairFlag, pair, fateFlag, f, secretMarker))
+	w.editSettings(component, func(s *v1alpha1.Settings) {
+		setFlag(s, pairFlag, pair)
+		setFile(s, settingsFlag, fmt.Sprintf("%s/%s-settings/settings.conf", kubeadm.Dir, component), "settings-"+pair)
+	})
+}
+
+func setKubelet(w *world) string {
+	maxPods := pick(w, 13, 200+w.user.serial, 300+w.user.serial)
+	w.setMaxPods(maxPods)
+	return fmt.Sprint("sets the kubelets' maxPods to ", maxPods)
+}
+
+func (w *world) setMaxPods(maxPods int) {
+	w.user.history = append(w.user.history, w.config().Spec.ControlPlane)
+	memapi.Edit(&w.api, w.config(), func(config *v1alpha1.ClusterConfiguration) {
+		config.Spec.Kubelet.AllowRestart = new(true)
+		config.Spec.Kubelet.Config = &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"maxPods":%d}`, maxPods)}
+	})
+	w.forgive(kubeletComponent)
+}
+
+func undo(w *world) string {
+	if len(w.user.history) == 0 {
+		return ""
+	}
+	last := len(w.user.history) - 1
+	memapi.Edit(&w.api, w.config(), func(config *v1alpha1.ClusterConfiguration) {
+		config.Spec.ControlPlane = *w.user.history[last].DeepCopy()
+	})
+	w.user.history = w.user.history[:last]
+	w.forgiveAll()
+	return "undoes the last change"
+}
+
+func editByHand(w *world) string {
+	n, component := pick(w, w.controlPlane()...), w.anyComponent()
+	if !n.powered {
+		return ""
+	}
+	name, value := levelFlag, "99"
+	if w.oneIn(5) {
+		name = fateFlag
+		value = string(exits)
+		n.record.brokenByHand = n.record.brokenByHand || component.CarriesAPI()
+	}
+	n.setFlagByHand(component, name, value)
+	return fmt.Sprintf("sets --%s=%s in the manifest of %s on %s", name, value, component, n.name)
+}
+
+func (n *node) setFlagByHand(component v1alpha1.Component, name, value string) {
+	pod := n.manifest(component).pod.DeepCopy()
+	c := &pod.Spec.Containers[0]
+	c.Command = slices.DeleteFunc(c.Command, func(word string) bool { return strings.HasPrefix(word, "--"+name+"=") })
+	if value != "" {
+		c.Command = append(c.Command, "--"+name+"="+value)
+	}
+	n.disk.Put(manifestPath(component), must(yaml.Marshal(pod)))
+	n.record.editedByHand = time.Now()
+	n.record.editedDuringWrite = n.record.editedDuringWrite || n.record.openWrite != ""
+	n.w.forgive(component)
+}
+
+// difference names a setting in which a node differs from the specs, or returns "". It uses none of the product's code.
+func (n *node) difference() string {
+	cluster, own := n.w.config().Spec, cmp.Or(n.config(), &v1alpha1.NodeConfiguration{}).Spec
+	if config := cluster.Kubelet.Config; config != nil {
+		maxPods := strings.TrimSuffix(strings.TrimPrefix(string(config.Raw), `{"maxPods":`), "}")
+		if !bytes.Contains(n.disk.Get(kubelet.ConfigFile), []byte("maxPods: "+maxPods+"\n")) {
+			return "the kubelet on " + n.name + " lacks maxPods " + maxPods
+		}
+	}
+	if _, hasRole := n.object().Labels[roleLabel]; !hasRole {
+		return ""
+	}
+	for _, component := range v1alpha1.Components() {
+		for _, name := range []string{levelFlag, fateFlag, pairFlag} {
+			if have, want := n.manifest(component).flag(name), wantedFlag(name, cluster.For(component), own.For(component)); have != want {
+				return fmt.Sprintf("%s on %s has --%s=%q, and the specs say %q", component, n.name, name, have, want)
+			}
+		}
+	}
+	return ""
+}
+
+func wantedFlag(name string, layers ...*v1alpha1.Settings) (value string) {
+	for _, layer := range layers {
+		if slices.Contains(layer.RemoveArgs, name) {
+			value = ""
+		}
+		if at := slices.IndexFunc(layer.ExtraArgs, func(arg v1alpha1.Arg) bool { return arg.Name == name }); at >= 0 {
+			value = layer.ExtraArgs[at].Value
+		}
+	}
+	return value
+}

@@ -1,0 +1,71 @@
+// Package sim is a deterministic simulator of a cluster. It runs the real loop, the real writer and the real reboot
+// guard among modelled kubelets, components, disks and users, and checks the operator's promises after every event.
+// Only tests import it. docs/failures.md says what it does not model.
+package sim
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+	"testing/cryptotest"
+	"testing/synctest"
+
+	"github.com/go-logr/logr/funcr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+)
+
+// Outcome is what one seed has led to.
+type Outcome struct {
+	Seed uint64
+	// Violation is empty if every promise held.
+	Violation string
+	// Digest is that of the whole trace.
+	Digest string
+	// Tally counts what happened, by names such as "fault: reboot".
+	Tally map[string]int
+	Trace []string `json:"-"`
+}
+
+// Run plays one seed. It replaces the process's source of random bytes, so tests that call it cannot be parallel.
+func Run(t *testing.T, seed uint64) Outcome {
+	prepareOnce(t)
+	outcome := Outcome{Seed: seed}
+	t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+		cryptotest.SetGlobalRandom(t, seed)
+		synctest.Test(t, func(*testing.T) {
+			w := newWorld(seed)
+			w.play()
+			outcome.Violation = w.violation
+			outcome.Tally = w.tally
+			outcome.Trace = w.trace
+		})
+	})
+	outcome.Digest = digest.Of(outcome.Trace...)
+	return outcome
+}
+
+// playing is the world that gets what the loop writes to the process's logger.
+var playing *world
+
+var prepared sync.Once
+
+// prepareOnce makes what all seeds share, so that it does not depend on which seed comes first.
+func prepareOnce(t *testing.T) {
+	prepared.Do(func() {
+		log.SetLogger(funcr.New(func(_, line string) { playing.logged(line) }, funcr.Options{LogInfoLevel: new("")}))
+		t.Run("certificates", func(t *testing.T) {
+			cryptotest.SetGlobalRandom(t, 0)
+			synctest.Test(t, func(*testing.T) { certificateFiles = makeCertificates() })
+		})
+	})
+}
+
+// must is for errors that only a mistake in the simulator can cause.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

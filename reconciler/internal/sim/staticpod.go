@@ -1,0 +1,225 @@
+package sim
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+)
+
+// manifest is a static pod's file, as a kubelet reads it.
+type manifest struct {
+	data []byte
+	pod  *corev1.Pod
+	hash string
+	// component is what it runs, also in a stand-in. It is empty for the reboot guard.
+	component v1alpha1.Component
+}
+
+// parseManifest returns nil for a file that is not a whole Pod.
+func parseManifest(data []byte) *manifest {
+	m := &manifest{data: data, pod: &corev1.Pod{}}
+	if yaml.Unmarshal(data, m.pod) != nil || len(m.pod.Spec.Containers) == 0 || !bytes.HasSuffix(data, []byte("\nstatus: {}\n")) {
+		return nil
+	}
+	m.hash = digest.Of(string(data))
+	if command := m.pod.Spec.Containers[0].Command; len(command) > 0 {
+		m.component = v1alpha1.Component(command[0])
+	}
+	return m
+}
+
+func (m *manifest) flag(name string) (value string) {
+	for _, word := range m.pod.Spec.Containers[0].Command {
+		if rest, found := strings.CutPrefix(word, "--"+name+"="); found {
+			value = rest
+		}
+	}
+	return value
+}
+
+// slot is what a kubelet does about one file in the manifests directory.
+type slot struct {
+	n    *node
+	file string
+	// parsed is the last content that was parsed. wanted is what the kubelet has read, or nil for no pod.
+	parsed, wanted *manifest
+	// pod is the one that has the name now. The wanted pod has to wait for it to end.
+	pod *staticPod
+	// beforeReboot is the pod that a power cut has ended. The same manifest goes on with its count of restarts.
+	beforeReboot *staticPod
+	beginAt      time.Time
+	// deletingMirror is true once the kubelet has asked for the old mirror pod to be deleted.
+	deletingMirror bool
+	// mirrorAt is when the kubelet next tries to bring the mirror pod up to date.
+	mirrorAt time.Time
+}
+
+type staticPod struct {
+	*manifest
+	// process is nil between two runs, and the next run begins at startAt.
+	process *process
+	startAt time.Time
+	// runs counts those that have begun, and crashes those in a row that have failed.
+	runs, crashes int
+	lastRun       *corev1.ContainerStateTerminated
+	// goneAt is set once the pod is being stopped.
+	goneAt time.Time
+}
+
+func (n *node) slot(file string) *slot {
+	if at := slices.IndexFunc(n.slots, func(s *slot) bool { return s.file == file }); at >= 0 {
+		return n.slots[at]
+	}
+	n.slots = append(n.slots, &slot{n: n, file: file})
+	return n.slots[len(n.slots)-1]
+}
+
+// onDisk returns the manifest as it is now, or nil.
+func (s *slot) onDisk() *manifest {
+	data := s.n.disk.Get(s.file)
+	if data == nil {
+		return nil
+	}
+	if s.parsed == nil || !bytes.Equal(data, s.parsed.data) {
+		s.parsed = parseManifest(data)
+	}
+	return s.parsed
+}
+
+func (n *node) manifest(component v1alpha1.Component) *manifest {
+	return n.slot(manifestPath(component)).onDisk()
+}
+
+func (n *node) runStaticPods() {
+	if n.scanned != n.disk.Changes {
+		n.scanned = n.disk.Changes
+		for _, name := range n.disk.Names(manifestsDir) {
+			if !strings.HasPrefix(name, ".") {
+				n.slot(manifestsDir + "/" + name)
+			}
+		}
+		for _, s := range n.slots {
+			s.read()
+		}
+	}
+	for _, s := range n.slots {
+		s.replacePod()
+		if p := s.pod; p != nil && p.process == nil && p.goneAt.IsZero() && reached(p.startAt) {
+			s.startProcess()
+		}
+		if n.inTouch() {
+			s.postMirror()
+		}
+	}
+}
+
+func (s *slot) read() {
+	if m := s.onDisk(); !sameManifest(m, s.wanted) {
+		s.wanted = m
+		s.beginAt = time.Now()
+		s.deletingMirror = false
+	}
+}
+
+func sameManifest(a, b *manifest) bool { return a == b || a != nil && b != nil && a.hash == b.hash }
+
+// replacePod has the delays that docs/rollouts.md and docs/failures.md name.
+func (s *slot) replacePod() {
+	if p := s.pod; p != nil && p.goneAt.IsZero() && !sameManifest(p.manifest, s.wanted) && s.n.kubelet.sawAPI {
+		s.stopPod()
+	}
+	if p := s.pod; p != nil && !p.goneAt.IsZero() && reached(p.goneAt) {
+		s.removePod()
+	}
+	switch {
+	case s.wanted == nil || !reached(s.beginAt):
+	case s.pod != nil && (!s.pod.goneAt.IsZero() || !sameManifest(s.pod.manifest, s.wanted)):
+		s.beginAt = time.Now().Add(s.n.w.between(10*time.Second, 15*time.Second))
+	case s.pod != nil:
+	case s.file == manifestPath(etcd) && !s.deletingMirror && s.n.kubelet.sawAPI && s.n.listener(apiServer) != nil && !s.n.apiServes:
+		// An API server without its etcd lets the request hang.
+		s.deletingMirror = true
+		s.beginAt = time.Now().Add(34 * time.Second)
+	default:
+		s.beginPod()
+	}
+}
+
+func (s *slot) beginPod() {
+	s.pod = &staticPod{manifest: s.wanted, startAt: time.Now().Add(s.n.w.between(tick, 2*time.Second))}
+	if old := s.beforeReboot; old != nil && old.hash == s.pod.hash {
+		s.pod.runs = old.runs
+	} else if old != nil {
+		s.n.disk.Delete(s.logDir(old))
+	}
+	s.beforeReboot = nil
+	s.n.disk.PutDirectory(s.logDir(s.pod))
+	s.n.changes++
+}
+
+func (s *slot) stopPod() {
+	shutdown := s.n.w.between(tick, 2*time.Second)
+	if p := s.pod.process; p != nil {
+		if s.pod.component == apiServer && p.served && s.file == manifestPath(apiServer) {
+			shutdown = 30 * time.Second // Open watches hold it for its whole grace period.
+		}
+		p.listening = false
+		p.stopping = true
+		p.container.terminate()
+	}
+	s.pod.goneAt = time.Now().Add(shutdown)
+	s.n.changes++
+}
+
+func (s *slot) removePod() {
+	if p := s.pod.process; p != nil {
+		p.container.kill()
+	}
+	s.n.disk.Delete(s.logDir(s.pod))
+	s.pod = nil
+	s.n.changes++
+}
+
+// forgetRemovedPod is what a kubelet's restart does to a pod that it could not end before.
+func (s *slot) forgetRemovedPod() {
+	if s.pod != nil && !sameManifest(s.pod.manifest, s.onDisk()) {
+		s.removePod()
+		s.beginAt = time.Now()
+	}
+}
+
+func (s *slot) losePod() {
+	if s.pod != nil && s.pod.process != nil {
+		s.pod.process.container.kill()
+	}
+	s.beforeReboot = cmp.Or(s.pod, s.beforeReboot)
+	s.pod = nil
+	s.wanted = nil
+}
+
+func (s *slot) logDir(p *staticPod) string {
+	return fmt.Sprintf("%s/%s_%s-%s_%s", podLogsDir, p.pod.Namespace, p.pod.Name, s.n.name, p.hash)
+}
+
+func (s *slot) writeLog(line string) {
+	file := fmt.Sprintf("%s/%s/%d.log", s.logDir(s.pod), s.pod.pod.Spec.Containers[0].Name, s.pod.runs-1)
+	s.n.disk.Put(file, fmt.Appendf(bytes.Clone(s.n.disk.Get(file)), "2000-01-01T00:00:00.000000000Z stderr F %s\n", line))
+	s.n.changes++
+}
+
+// backOff is how long a kubelet waits before it restarts a container that has failed that often in a row.
+func backOff(crashes int) time.Duration {
+	if crashes <= 1 {
+		return time.Second
+	}
+	return min(5*time.Minute, 10*time.Second<<min(crashes-2, 5))
+}

@@ -1,0 +1,108 @@
+// Package timeline runs events and processes one at a time, in an order that depends on nothing but their times.
+//
+// It must run inside a testing/synctest bubble. There time passes only when the timeline says so, and the timeouts of
+// the code under test follow it.
+package timeline
+
+import (
+	"fmt"
+	"iter"
+	"runtime/debug"
+	"slices"
+	"sort"
+	"testing/synctest"
+	"time"
+)
+
+// Timeline is the events that are still to come.
+type Timeline struct {
+	// AfterEach is called after every event.
+	AfterEach func()
+
+	// events are sorted, the next one last.
+	events    []event
+	processes []*Process
+}
+
+type event struct {
+	at  time.Time
+	run func()
+}
+
+// After schedules an event. Events with the same time run in the order in which they were scheduled.
+func (t *Timeline) After(delay time.Duration, run func()) {
+	at := time.Now().Add(delay)
+	i := sort.Search(len(t.events), func(i int) bool { return !t.events[i].at.After(at) })
+	t.events = slices.Insert(t.events, i, event{at, run})
+}
+
+// Step runs the next event.
+func (t *Timeline) Step() {
+	next := t.events[len(t.events)-1]
+	t.events = t.events[:len(t.events)-1]
+	if delay := time.Until(next.at); delay > 0 {
+		time.Sleep(delay)
+		synctest.Wait() // A timeout that ends at this very moment takes effect first.
+	}
+	next.run()
+	t.AfterEach()
+}
+
+// Close unwinds the processes that have not ended.
+func (t *Timeline) Close() {
+	for _, p := range t.processes {
+		p.Kill()
+		p.stop()
+	}
+}
+
+// Process is ordinary code that lets time pass by calling Sleep.
+type Process struct {
+	timeline *Timeline
+	yield    func(struct{}) bool
+	resume   func()
+	stop     func()
+	dead     bool
+}
+
+// killed is the panic that unwinds a process.
+type killed struct{}
+
+// Go starts a process as the next event of this moment.
+func (t *Timeline) Go(run func()) *Process {
+	p := &Process{timeline: t}
+	next, stop := iter.Pull(func(yield func(struct{}) bool) {
+		defer func() {
+			if cause := recover(); cause != nil && cause != (killed{}) {
+				panic(fmt.Sprintf("%v\n%s", cause, debug.Stack()))
+			}
+		}()
+		p.yield = yield
+		p.Check()
+		run()
+	})
+	p.resume = func() { next() }
+	p.stop = stop
+	t.processes = append(t.processes, p)
+	t.After(0, p.resume)
+	return p
+}
+
+// Sleep is called by the process itself.
+func (p *Process) Sleep(delay time.Duration) {
+	p.Check()
+	p.timeline.After(delay, p.resume)
+	p.yield(struct{}{})
+	p.Check()
+}
+
+// Kill ends the process at its next call of Check or Sleep.
+func (p *Process) Kill() { p.dead = true }
+
+// Check does not return in a process that was killed. Everything through which a process acts on the world calls it
+// first, so that not even the process's deferred calls have any effect.
+func (p *Process) Check() {
+	if p.dead {
+		panic(killed{})
+	}
+}

@@ -1,0 +1,248 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
+)
+
+// user is an administrator who edits specs, runs Operations, deletes things and sometimes logs in to a node.
+type user struct {
+	// pending counts the actions that are still to come. They are all planned within span.
+	pending int
+	span    time.Duration
+	// acted is the time of the last action, or zero.
+	acted time.Time
+	// serial makes each value a new one.
+	serial int
+	// history has the cluster's earlier settings, for an undo.
+	history []v1alpha1.ControlPlane
+	// keys are all the encryption keys that the user has made, the newest first.
+	keys []string
+	// loggedIn is true once the user has had to repair a node itself.
+	loggedIn bool
+}
+
+var actionKinds = []choice{
+	{"good flag", 22, setGoodFlag},
+	{"bad flag", 18, setBadFlag},
+	{"node's own flag", 5, setNodeFlag},
+	{"good file", 6, func(w *world) string { return deliverFile(w, false) }},
+	{"bad file", 6, func(w *world) string { return deliverFile(w, true) }},
+	{"kubelet setting", 7, setKubelet},
+	{"new encryption key", 4, addKey},
+	{"old encryption key dropped", 2, dropKeys},
+	{"undo", 6, undo},
+	{"retry", 4, retry},
+	{"pause", 4, pauseCluster},
+	{"pause of a node", 3, pauseNode},
+	{"exclusion", 3, exclude},
+	{"approvals", 3, askForApprovals},
+	{"drift policy", 1, reportDrift},
+	{"hold", 3, hold},
+	{"hand edit", 6, editByHand},
+	{"Operation", 10, createOperation},
+	{"Operation steered", 3, steerOperation},
+	{"Job deleted", 2, deleteOne[*batchv1.Job]},
+	{"pod deleted", 2, deleteOne[*corev1.Pod]},
+	{"plan or record deleted", 3, deleteOne[*corev1.Secret]},
+	{"NodeConfiguration deleted", 2, deleteOne[*v1alpha1.NodeConfiguration]},
+	{"Operation deleted", 2, deleteOne[*v1alpha1.Operation]},
+	{"node removed", 1, removeNode},
+	{"role label removed", 2, removeRoleLabel},
+}
+
+// planActions spaces them so that most come while an earlier one is rolling out.
+func (w *world) planActions() {
+	w.user.span = w.between(15*time.Second, 30*time.Second)
+	for range pick(w, 1, 2, 2, 3, 3, 4, 5) {
+		action := w.choose(actionKinds)
+		w.userAfter(w.user.span, func() { w.carryOut("user", action) })
+		w.user.span += w.between(0, pick(w, 10*time.Second, 40*time.Second, 2*time.Minute))
+	}
+}
+
+// userAfter waits for the API if need be, but gives up after a few minutes.
+func (w *world) userAfter(delay time.Duration, act func()) {
+	w.user.pending++
+	giveUp := time.Now().Add(delay + 4*time.Minute)
+	var try func()
+	try = func() {
+		possible := w.apiIsUp() && w.config() != nil
+		if !possible && !reached(giveUp) {
+			w.line.After(5*time.Second, try)
+			return
+		}
+		w.user.pending--
+		if possible {
+			w.user.acted = time.Now()
+			act()
+		}
+	}
+	w.line.After(delay, try)
+}
+
+// later is the second half of an action. Sometimes the user forgets it.
+func (w *world) later(what string, act func()) {
+	if !w.oneIn(4) {
+		w.userAfter(w.between(20*time.Second, 3*time.Minute), func() {
+			w.note("user", "%s", what)
+			act()
+		})
+	}
+}
+
+func (w *world) apiIsUp() bool {
+	return slices.ContainsFunc(w.nodes, func(n *node) bool { return n.apiServes })
+}
+
+func (w *world) nextValue() string {
+	w.user.serial++
+	return strconv.Itoa(w.user.serial)
+}
+
+func (w *world) editRollout(edit func(*v1alpha1.Rollout)) {
+	memapi.Edit(&w.api, w.config(), func(config *v1alpha1.ClusterConfiguration) { edit(&config.Spec.Rollout) })
+}
+
+// editNode reports whether the node has a NodeConfiguration.
+func (w *world) editNode(n *node, edit func(*v1alpha1.NodeConfigurationSpec)) bool {
+	if n.config() == nil {
+		return false
+	}
+	memapi.Edit(&w.api, n.config(), func(config *v1alpha1.NodeConfiguration) { edit(&config.Spec) })
+	return true
+}
+
+func retry(w *world) string {
+	w.editRollout(func(r *v1alpha1.Rollout) { r.Retry = w.nextValue() })
+	w.forgiveAll()
+	return "sets retry"
+}
+
+// alsoChange gives the action before it something to hold back.
+func (w *world) alsoChange() {
+	w.userAfter(w.between(0, 5*time.Second), func() { w.note("user", "%s", setGoodFlag(w)) })
+}
+
+func pauseCluster(w *world) string {
+	w.editRollout(func(r *v1alpha1.Rollout) { r.Paused = true })
+	w.alsoChange()
+	w.later("resumes the rollout", func() { w.editRollout(func(r *v1alpha1.Rollout) { r.Paused = false }) })
+	return "pauses the rollout"
+}
+
+func pauseNode(w *world) string {
+	n := pick(w, w.nodes...)
+	if !w.editNode(n, func(spec *v1alpha1.NodeConfigurationSpec) { spec.Paused = true }) {
+		return ""
+	}
+	w.alsoChange()
+	w.later("resumes "+n.name, func() { w.editNode(n, func(spec *v1alpha1.NodeConfigurationSpec) { spec.Paused = false }) })
+	return "pauses " + n.name
+}
+
+func exclude(w *world) string {
+	set := func(names ...string) {
+		w.editRollout(func(r *v1alpha1.Rollout) { r.ExcludeNodes = names })
+		w.forgiveAll()
+	}
+	n := pick(w, w.nodes...)
+	set(n.name)
+	w.alsoChange()
+	w.later("excludes no node", func() { set() })
+	return "excludes " + n.name
+}
+
+func askForApprovals(w *world) string {
+	w.editRollout(func(r *v1alpha1.Rollout) { r.Mode = v1alpha1.ModeControlled })
+	w.alsoChange()
+	for range 3 {
+		n := pick(w, w.controlPlane()...)
+		w.later("approves what waits on "+n.name, func() { w.approve(n) })
+	}
+	return "sets the mode Controlled"
+}
+
+func (w *world) approve(n *node) {
+	for _, status := range cmp.Or(n.config(), &v1alpha1.NodeConfiguration{}).Status.Components {
+		if status.Change != "" {
+			w.editRollout(func(r *v1alpha1.Rollout) {
+				r.Approvals = append(r.Approvals, v1alpha1.Approval{Node: n.name, Change: status.Change})
+			})
+		}
+	}
+}
+
+func reportDrift(w *world) string {
+	w.editRollout(func(r *v1alpha1.Rollout) { r.DriftPolicy = v1alpha1.DriftReport })
+	return "sets the drift policy Report, and " + editByHand(w)
+}
+
+func hold(w *world) string {
+	n := pick(w, w.nodes...)
+	if !n.powered {
+		return ""
+	}
+	n.disk.Put(plan.HoldFile, []byte("\n"))
+	w.alsoChange()
+	w.later("releases "+n.name, func() { n.disk.Delete(plan.HoldFile) })
+	return "puts a hold on " + n.name
+}
+
+// deleteOne chooses among the operator's own objects of a kind.
+func deleteOne[T client.Object](w *world) string {
+	objects := slices.DeleteFunc(slices.Collect(memapi.All[T](&w.api)), func(object T) bool {
+		return object.GetNamespace() != "" && (object.GetNamespace() != namespace || len(object.GetLabels()) == 0)
+	})
+	if len(objects) == 0 {
+		return ""
+	}
+	object := pick(w, objects...)
+	w.noteDeleted(object)
+	w.api.Delete(object)
+	return "deletes " + describe(object)
+}
+
+func describe(object client.Object) string {
+	return reflect.TypeOf(object).Elem().Name() + " " + object.GetName()
+}
+
+// removeNode is `kubeadm reset` and `kubectl delete node`. The first two nodes stay, since the managers run there.
+func removeNode(w *world) string {
+	n := w.nodes[len(w.nodes)-1]
+	if !n.worker && len(w.nodes) < 3 {
+		return ""
+	}
+	n.cutPower()
+	w.api.Remove(n.object())
+	w.nodes = w.nodes[:len(w.nodes)-1]
+	w.forgiveAll()
+	return "removes " + n.name + " from the cluster"
+}
+
+func removeRoleLabel(w *world) string {
+	n := w.victim()
+	if n.worker {
+		return ""
+	}
+	memapi.Edit(&w.api, n.object(), func(object *corev1.Node) { object.Labels = nil })
+	lasts := w.faultAfter(w.between(5*time.Second, time.Minute), func() {
+		if n.object() != nil {
+			memapi.Edit(&w.api, n.object(), func(object *corev1.Node) { object.Labels = map[string]string{roleLabel: ""} })
+		}
+		w.user.acted = time.Now()
+	})
+	return fmt.Sprintf("removes the role label of %s for %s", n.name, lasts)
+}

@@ -1,0 +1,185 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/timeline"
+)
+
+const (
+	etcd              = v1alpha1.ComponentEtcd
+	apiServer         = v1alpha1.ComponentAPIServer
+	controllerManager = v1alpha1.ComponentControllerManager
+	scheduler         = v1alpha1.ComponentScheduler
+
+	namespace = "kubeadm-operator-system"
+	// tick is how often kubelets, components and controllers act.
+	tick = 500 * time.Millisecond
+)
+
+// world is one cluster with everything in and around it.
+type world struct {
+	random *rand.Rand
+	line   timeline.Timeline
+	began  time.Time
+	api    memapi.Store
+	// nodes are those that have not been removed, the control-plane nodes first.
+	nodes []*node
+
+	controllers controllers
+	managers    managers
+	faults      faults
+	user        user
+	judge       judge
+
+	trace     []string
+	tally     map[string]int
+	violation string
+}
+
+func newWorld(seed uint64) *world {
+	w := &world{random: rand.New(rand.NewPCG(seed, 0)), began: time.Now(), tally: map[string]int{}}
+	playing = w
+	w.line.AfterEach = w.checkAfterEvent
+	w.api.Default = applyDefaults
+	w.api.Changed = w.objectChanged
+	w.judge = newJudge()
+	w.faults.waiting = map[trigger]*waitingFault{}
+	w.buildCluster(pick(w, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 5), pick(w, 0, 0, 1, 1, 2))
+	return w
+}
+
+// play ends at the first violation.
+func (w *world) play() {
+	defer w.line.Close()
+	defer func() {
+		if cause := recover(); cause != nil && w.violation == "" {
+			w.violate("no panic", "%v\n%s", cause, debug.Stack())
+		}
+	}()
+	w.tick()
+	w.runFor(30 * time.Second)
+	w.installOperator()
+	w.planActions()
+	w.planFaults()
+	w.runUntil(func() bool { return w.user.pending == 0 && w.faults.pending == 0 })
+	w.end()
+}
+
+func (w *world) runUntil(done func() bool) {
+	for w.violation == "" && !done() {
+		w.line.Step()
+	}
+}
+
+func (w *world) runFor(duration time.Duration) {
+	end := time.Now().Add(duration)
+	w.runUntil(func() bool { return !time.Now().Before(end) })
+}
+
+func (w *world) tick() {
+	w.line.After(tick, w.tick)
+	for _, n := range w.nodes {
+		n.tick()
+	}
+	w.refreshHealth()
+	w.runControllers()
+	w.runManagers()
+}
+
+func (w *world) objectChanged(before, after client.Object) {
+	w.wakeManagers(before, after)
+	if after != nil {
+		w.checkStored(before, after)
+	}
+}
+
+// applyDefaults has those of the CRDs' defaults that the loop and the user rely on.
+func applyDefaults(object client.Object) {
+	switch object := object.(type) {
+	case *v1alpha1.ClusterConfiguration:
+		object.Spec.Rollout.Default()
+	case *v1alpha1.Operation:
+		object.Spec.Mode = cmp.Or(object.Spec.Mode, v1alpha1.ModeAuto)
+	}
+}
+
+// config is nil while there is no ClusterConfiguration.
+func (w *world) config() *v1alpha1.ClusterConfiguration {
+	return memapi.Get[*v1alpha1.ClusterConfiguration](&w.api, "", v1alpha1.ClusterName)
+}
+
+// controlPlane returns the nodes that run a control plane, whatever their labels say.
+func (w *world) controlPlane() []*node {
+	if at := slices.IndexFunc(w.nodes, func(n *node) bool { return n.worker }); at >= 0 {
+		return w.nodes[:at]
+	}
+	return w.nodes
+}
+
+// node returns nil for one that has been removed.
+func (w *world) node(name string) *node {
+	if at := slices.IndexFunc(w.nodes, func(n *node) bool { return n.name == name }); at >= 0 {
+		return w.nodes[at]
+	}
+	return nil
+}
+
+// note adds a line to the trace.
+func (w *world) note(who, text string, args ...any) {
+	w.trace = append(w.trace, fmt.Sprintf("%8.2f %-9s ", time.Since(w.began).Seconds(), who)+fmt.Sprintf(text, args...))
+}
+
+func (w *world) count(kind, name string) { w.tally[kind+": "+name]++ }
+
+// violate keeps the first violation.
+func (w *world) violate(promise, text string, args ...any) {
+	if w.violation == "" {
+		w.violation = promise + ": " + fmt.Sprintf(text, args...)
+		w.note("VIOLATION", "%s", w.violation)
+	}
+}
+
+func (w *world) oneIn(n int) bool { return w.random.IntN(n) == 0 }
+
+func (w *world) between(shortest, longest time.Duration) time.Duration {
+	return (shortest + time.Duration(w.random.Int64N(int64(longest-shortest)))).Truncate(time.Millisecond)
+}
+
+func pick[T any](w *world, choices ...T) T { return choices[w.random.IntN(len(choices))] }
+
+// choice is an entry of the table of faults or of the user's actions.
+type choice struct {
+	name string
+	// weight is how often it is chosen, compared with the others.
+	weight int
+	// do returns what it has done, or "" if it could not be done now.
+	do func(*world) string
+}
+
+func (w *world) choose(choices []choice) choice {
+	var lots []choice
+	for _, c := range choices {
+		lots = append(lots, slices.Repeat([]choice{c}, c.weight)...)
+	}
+	return pick(w, lots...)
+}
+
+func (w *world) carryOut(kind string, c choice) {
+	if done := c.do(w); done != "" {
+		w.note(kind, "%s", done)
+		w.count(kind, c.name)
+	}
+	w.refreshHealth()
+}
+
+func reached(moment time.Time) bool { return !time.Now().Before(moment) }
