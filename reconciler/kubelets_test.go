@@ -123,15 +123,15 @@ func TestAKubeletThatFailsStopsTheOthers(t *testing.T) {
 	w.requireWrites("w-1/")
 	w.requireMaxPods("100 100 100")
 
-	// Its writer holds the slot, also without the object.
+	// Its writer keeps the other kubelets waiting, also without the object. The control plane does not wait for it.
 	w.nodes[1].answer, w.nodes[1].stalled = nil, true
 	w.set("rollout: {retry: again}")
 	w.remove(w.nodeConfig("w-1"))
 	w.setFlags(scheduler, "--v=2")
-	w.requireWrites()
+	w.requireWrites("cp-1/kube-scheduler")
 	w.nodes[1].stalled = false
 	w.settle()
-	w.requireWrites("w-1/", "cp-1/kube-scheduler", "cp-1/")
+	w.requireWrites("w-1/", "cp-1/")
 }
 
 func TestAManagerKilledAtAnyWriteRestartsEachKubeletOnce(t *testing.T) {

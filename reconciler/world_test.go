@@ -70,7 +70,9 @@ type world struct {
 	kill func() bool
 	dead bool
 	// refuse, if set, is admission's answer to what the manager creates.
-	refuse   func(client.Object) error
+	refuse func(client.Object) error
+	// faults, if set, stands between the manager and the API server. A pass may then fail.
+	faults   *interceptor.Funcs
 	refusals nodejob.Refusals
 	metrics  *metrics.Metrics
 	// probation has changes go on probation, and logs is what reading a pod's log through an API server then gives.
@@ -185,6 +187,9 @@ func (w *world) turn() (acted bool) {
 			return w.apiWrite(func() error { return c.SubResource(name).Update(ctx, o, options...) })
 		},
 	})}
+	if w.faults != nil {
+		l.Client = interceptor.NewClient(l.Client.(client.WithWatch), *w.faults)
+	}
 	l.Logs = func(_ context.Context, address string) (verdict probation.Verdict) {
 		if w.logs != nil {
 			verdict = w.logs(address)
@@ -195,12 +200,10 @@ func (w *world) turn() (acted bool) {
 	before := w.apiWrites
 	w.dead = false
 	// The plugin runs beside the passes, and the manager answers a conflict with another pass too.
-	if _, err := l.Pass(w.ctx); err != nil && !w.dead && !apierrors.IsConflict(err) {
+	if _, err := l.Pass(w.ctx); err != nil && !w.dead && w.faults == nil && !apierrors.IsConflict(err) {
 		w.t.Fatal(err)
 	}
-	if jobs := w.writerJobs(); len(jobs) > 1 {
-		w.t.Fatalf("%d writer Jobs exist at once", len(jobs))
-	}
+	w.requireOneWriterPerSlot()
 	acted = w.apiWrites > before || w.dead
 	for _, k := range w.nodes {
 		acted = k.sync() || acted

@@ -31,6 +31,7 @@ const (
 	ReasonCaution              = "Caution"
 	ReasonWriting              = "Writing"
 	ReasonStarting             = "Starting"
+	ReasonRetrying             = "Retrying"
 	ReasonQueued               = "Queued"
 	ReasonWaitingAtGate        = "WaitingAtGate"
 	ReasonAwaitingApproval     = "AwaitingApproval"
@@ -45,6 +46,7 @@ const (
 
 	ReasonInvalidSpec    = "InvalidSpec"
 	ReasonMissingSource  = "MissingSource"
+	ReasonBlocked        = "Blocked"
 	ReasonConflict       = "Conflict"
 	ReasonGuarded        = "Guarded"
 	ReasonCannotReissue  = "CannotReissue"

@@ -240,6 +240,9 @@ type Attempt struct {
 	// kube-proxy's DaemonSet has none.
 	// +kubebuilder:validation:MaxLength=63
 	Job string `json:"job"`
+	// purpose says why the write was made. An attempt that an earlier release began has none.
+	// +optional
+	Purpose Purpose `json:"purpose,omitempty"`
 	// revision is what was to be written.
 	// +kubebuilder:validation:MaxLength=64
 	Revision string `json:"revision"`
@@ -263,3 +266,16 @@ type Attempt struct {
 	// +optional
 	Superseded bool `json:"superseded,omitempty"`
 }
+
+// Purpose says why a write was made.
+// +kubebuilder:validation:Enum=Change;Rollback;Renewal
+type Purpose string
+
+const (
+	// PurposeChange brings a node in line with the specs.
+	PurposeChange Purpose = "Change"
+	// PurposeRollback takes back a change that failed its probation.
+	PurposeRollback Purpose = "Rollback"
+	// PurposeRenewal replaces the token of a static kube-proxy, and restarts nothing.
+	PurposeRenewal Purpose = "Renewal"
+)

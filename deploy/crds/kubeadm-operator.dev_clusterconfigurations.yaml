@@ -3377,6 +3377,14 @@ spec:
                         - Failed
                         - Unknown
                         type: string
+                      purpose:
+                        description: purpose says why the write was made. An attempt
+                          that an earlier release began has none.
+                        enum:
+                        - Change
+                        - Rollback
+                        - Renewal
+                        type: string
                       retry:
                         description: retry is the value that spec.rollout.retry had.
                         maxLength: 256

@@ -1624,6 +1624,14 @@ spec:
                           - Failed
                           - Unknown
                           type: string
+                        purpose:
+                          description: purpose says why the write was made. An attempt
+                            that an earlier release began has none.
+                          enum:
+                          - Change
+                          - Rollback
+                          - Renewal
+                          type: string
                         retry:
                           description: retry is the value that spec.rollout.retry
                             had.
@@ -3289,6 +3297,14 @@ spec:
                         - Failed
                         - Unknown
                         type: string
+                      purpose:
+                        description: purpose says why the write was made. An attempt
+                          that an earlier release began has none.
+                        enum:
+                        - Change
+                        - Rollback
+                        - Renewal
+                        type: string
                       retry:
                         description: retry is the value that spec.rollout.retry had.
                         maxLength: 256
@@ -3431,6 +3447,14 @@ spec:
                         - RolledBack
                         - Failed
                         - Unknown
+                        type: string
+                      purpose:
+                        description: purpose says why the write was made. An attempt
+                          that an earlier release began has none.
+                        enum:
+                        - Change
+                        - Rollback
+                        - Renewal
                         type: string
                       retry:
                         description: retry is the value that spec.rollout.retry had.

@@ -44,6 +44,8 @@ type node struct {
 	config *v1alpha1.NodeConfiguration
 	next   *v1alpha1.NodeConfigurationStatus
 	own    []*agent
+	// unsaved is true if the start or the end of a write could not be stored.
+	unsaved bool
 }
 
 func (n *node) spec() v1alpha1.NodeConfigurationSpec {
@@ -78,7 +80,10 @@ func Read(ctx context.Context, cluster *clusterconfiguration.Cluster) (*Agents, 
 		if n.worker = own == nil; own != nil {
 			n.next = own.Status()
 		} else if n.config != nil && n.config.Status.NodeUID == object.UID {
-			n.next.Kubelet, n.next.Proxy = *n.config.Status.Kubelet.DeepCopy(), *n.config.Status.Proxy.DeepCopy()
+			stored := n.config.Status.DeepCopy()
+			n.next.Kubelet = stored.Kubelet
+			n.next.Proxy = stored.Proxy
+			n.next.Components = stored.Components // of a node that has lost its role label
 		}
 		if everyKubelet || hasKubelet(n.config) {
 			n.own = append(n.own, newKubelet(n))
@@ -112,14 +117,14 @@ func (all *Agents) Busy() bool {
 	return all.daemonSet.begun() || slices.ContainsFunc(all.agents, func(a *agent) bool { return a.program.settling() != "" })
 }
 
-// Writing returns the change that has been decided on and has no result yet, or nil.
-func (all *Agents) Writing() *rollout.Step {
+// Writing returns the changes that have been decided on and have no result yet.
+func (all *Agents) Writing() (steps []rollout.Step) {
 	for _, a := range all.agents {
 		if a.writing() {
-			return new(a.step())
+			steps = append(steps, a.step())
 		}
 	}
-	return nil
+	return steps
 }
 
 // Assess compares each one with the specs, as far as its checks have got.
@@ -133,6 +138,9 @@ func (all *Agents) Assess(ctx context.Context) {
 // Decide gives the slot to the next change, unless the control plane has one. It sets state.Writing if it does.
 func (all *Agents) Decide(ctx context.Context, state *rollout.State, decision rollout.Decision) error {
 	ahead, stop := state.Ahead(decision), all.stop()
+	if state.WorkerWriting != nil {
+		ahead = cmp.Or(ahead, state.WorkerWriting.String()+" goes first")
+	}
 	if err := all.daemonSet.decide(ctx, state, stop, ahead); err != nil {
 		return err
 	}
@@ -149,7 +157,7 @@ func (all *Agents) Decide(ctx context.Context, state *rollout.State, decision ro
 			unread = a.step().String() + " is read first"
 		}
 		// Upkeep restarts nothing, so it waits for no more than the slot.
-		upkeep := a.program.upkeep(state) && state.Writing == nil && decision.Start == nil
+		upkeep := a.program.upkeep(state) && state.Writing == nil && (state.WorkerWriting == nil || !a.worker) && decision.Start == nil
 		if !upkeep && (!a.pending() || !a.mayStart(state, stop, &ahead)) {
 			continue
 		}
@@ -157,7 +165,8 @@ func (all *Agents) Decide(ctx context.Context, state *rollout.State, decision ro
 			return err
 		}
 		if a.writing() {
-			state.Writing, ahead = new(a.step()), a.step().String()+" goes first"
+			state.Writing = new(a.step())
+			ahead = a.step().String() + " goes first"
 		}
 	}
 	return nil
@@ -205,16 +214,22 @@ func (all *Agents) sum(chosen func(*agent) bool) condition.Report {
 	return sum
 }
 
-// SaveWrites stores the workers on which a write has just begun or ended. No Job may come or go unless this succeeds.
+// SaveWrites stores the workers on which a write has just begun or ended. Where that fails, no Job comes or goes.
 func (all *Agents) SaveWrites(ctx context.Context) error {
+	var errs []error
 	for _, a := range all.agents {
-		if a.worker && len(a.news) > 0 {
-			if err := a.save(ctx); err != nil {
-				return err
-			}
+		if !a.worker {
+			a.unsaved = all.Node(a.object.Name).Unsaved
+		} else if len(a.news) > 0 {
+			err := a.save(ctx)
+			a.unsaved = err != nil
+			errs = append(errs, err)
+		}
+		if a.unsaved {
+			all.Jobs.Freeze(a.object.UID)
 		}
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 // Save stores the statuses of the workers, and deals with the other NodeConfigurations of no control-plane node.
@@ -272,6 +287,9 @@ func (n *node) save(ctx context.Context) error {
 // Act asks for the Jobs of what is stored, changes what takes no Job, and tells the news.
 func (all *Agents) Act(ctx context.Context) (err error) {
 	for _, a := range all.agents {
+		if a.unsaved {
+			continue
+		}
 		if a.writing() {
 			all.Jobs.Want(a.status.LastAttempt.Job, a.object)
 		}
@@ -283,7 +301,9 @@ func (all *Agents) Act(ctx context.Context) (err error) {
 		}
 	}
 	for _, a := range all.agents {
-		err = errors.Join(err, a.check(ctx), a.program.act(ctx))
+		if !a.unsaved {
+			err = errors.Join(err, a.check(ctx), a.program.act(ctx))
+		}
 	}
 	return errors.Join(err, all.daemonSet.act(ctx))
 }

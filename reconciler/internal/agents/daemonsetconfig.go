@@ -109,12 +109,17 @@ func (d *daemonSet) image() string {
 	return staticpod.Image(&corev1.Pod{Spec: d.object.Spec.Template.Spec}, proxy.Name)
 }
 
+// subject changes with everything that a rehearsal of the config depends on.
+func (d *daemonSet) subject() string {
+	return digest.Of(string(d.text), d.image(), d.Config.Spec.Rollout.Retry)
+}
+
 func (d *daemonSet) assess(ctx context.Context) {
 	if !d.compare() {
 		return
 	}
 	status, policy := &d.Proxy, d.Config.Spec.Rollout
-	subject := digest.Of(string(d.text), d.image(), policy.Retry)
+	subject := d.subject()
 	if job := "check-proxy-" + subject; status.LastCheck == nil || status.LastCheck.Subject != subject {
 		var result *plan.Result
 		if d.Jobs.HasPlan(job) {
@@ -182,9 +187,6 @@ func (d *daemonSet) act(ctx context.Context) error {
 			})
 		}
 		if err == nil {
-			err = d.config.write(ctx, d.desired)
-		}
-		if err == nil {
 			err = d.follow(ctx)
 		}
 		return err
@@ -218,8 +220,17 @@ func (d *daemonSet) follow(ctx context.Context) error {
 	if damaged == nil && previous.Failure != "" {
 		return d.putBack(ctx, previous, record)
 	}
+	// The DaemonSet is marked before the ConfigMap is written, so that write may still be to come.
+	if damaged == nil && d.config.stored.Data[proxy.ConfigKey] == previous.Text {
+		if check := status.LastCheck; d.obstacle != nil || check == nil || check.Subject != d.subject() || check.Refusal != "" {
+			return d.withdraw(ctx, previous)
+		}
+		if err := d.config.write(ctx, d.desired); err != nil {
+			return err
+		}
+	}
 	if last := cmp.Or(status.LastAttempt, &v1alpha1.Attempt{Outcome: v1alpha1.OutcomeUnknown}); last.Outcome != "" {
-		status.LastAttempt = &v1alpha1.Attempt{Number: last.Number + 1, Revision: status.DesiredRevision, Retry: policy.Retry, StartTime: metav1.NewTime(d.Now)}
+		status.LastAttempt = &v1alpha1.Attempt{Number: last.Number + 1, Purpose: v1alpha1.PurposeChange, Revision: status.DesiredRevision, Retry: policy.Retry, StartTime: metav1.NewTime(d.Now)}
 	}
 	attempt, current := status.LastAttempt, digest.Of(d.config.stored.Data[proxy.ConfigKey])
 	end := func(outcome v1alpha1.Outcome, message string) error {
@@ -256,6 +267,14 @@ func (d *daemonSet) follow(ctx context.Context) error {
 		return d.stamp(ctx, current, string(failed))
 	}
 	return nil
+}
+
+// withdraw gives up a change that is not in the ConfigMap and is no longer the one that was rehearsed.
+func (d *daemonSet) withdraw(ctx context.Context, previous *previousConfig) error {
+	if last := d.Proxy.LastAttempt; last != nil && last.Outcome == "" {
+		d.conclude(v1alpha1.OutcomeStale, "the ConfigMap has the earlier config")
+	}
+	return d.stamp(ctx, previous.Stamp, "")
 }
 
 // putBack keeps the record until status is seen to hold the failure, or the same config would go out again.

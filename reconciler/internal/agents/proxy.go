@@ -179,6 +179,7 @@ func (p *proxyProgram) upkeep(state *rollout.State) bool {
 func (p *proxyProgram) start(ctx context.Context, request *plan.Request, attempt *v1alpha1.Attempt, upkeep bool) error {
 	if request.Image = ""; upkeep {
 		request.Proxy = &plan.Proxy{Renew: true, Account: p.daemonSet.account.UID}
+		attempt.Purpose = v1alpha1.PurposeRenewal
 		attempt.Revision, attempt.Message = p.status.AppliedRevision, "its token is due"
 	} else if request.Proxy.Pod == nil {
 		return nil

@@ -82,7 +82,7 @@ func (a *agent) mayStart(state *rollout.State, stop *condition.Finding, ahead *s
 
 func (a *agent) begin(ctx context.Context, upkeep bool) error {
 	attempt := &v1alpha1.Attempt{
-		Number: cmp.Or(a.status.LastAttempt, &v1alpha1.Attempt{}).Number + 1, Revision: a.status.DesiredRevision, Retry: a.Config.Spec.Rollout.Retry,
+		Number: cmp.Or(a.status.LastAttempt, &v1alpha1.Attempt{}).Number + 1, Purpose: v1alpha1.PurposeChange, Revision: a.status.DesiredRevision, Retry: a.Config.Spec.Rollout.Retry,
 		StartTime: metav1.NewTime(a.Now), Message: plan.Shorten(effective.Describe(a.status.Drift), 1000),
 	}
 	// The count starts again with a new status, while the node's journal still knows the old names.

@@ -20,6 +20,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	clusterstatus "kubeadm-operator.dev/kubeadm-operator/reconciler/internal/status"
 )
 
 // maxListed is the limit of the status schema's lists.
@@ -76,9 +77,8 @@ func (c *Cluster) Save(ctx context.Context, reports []condition.Report, whole co
 	if equality.Semantic.DeepEqual(status, before) {
 		return nil
 	}
-	c.Config.Status = status
-	if err := c.Client.Status().Update(ctx, c.Config); err != nil {
-		return fmt.Errorf("update the status of the ClusterConfiguration: %w", err)
+	if err := clusterstatus.Store(ctx, c.Client, c.Config, status); err != nil {
+		return err
 	}
 	for _, warning := range status.Certificates.Warnings {
 		if !slices.Contains(before.Certificates.Warnings, warning) {

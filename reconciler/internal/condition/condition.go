@@ -23,11 +23,12 @@ var (
 	degraded = []string{
 		v1alpha1.ReasonUnsupported,
 		string(v1alpha1.OutcomeFailed), string(v1alpha1.OutcomeRolledBack), string(v1alpha1.OutcomeRefused), string(v1alpha1.OutcomeUnknown),
-		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonMissingSource, v1alpha1.ReasonGuarded, v1alpha1.ReasonConflict, v1alpha1.ReasonNotOwned, v1alpha1.ReasonNodeNotReady, v1alpha1.ReasonUnhealthy,
+		v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonMissingSource, v1alpha1.ReasonGuarded, v1alpha1.ReasonConflict, v1alpha1.ReasonNotOwned,
+		v1alpha1.ReasonBlocked, v1alpha1.ReasonNodeNotReady, v1alpha1.ReasonUnhealthy,
 		v1alpha1.ReasonUnmanaged, v1alpha1.ReasonCannotReissue, v1alpha1.ReasonUpgradeStopped, string(v1alpha1.PhaseInvalid), string(v1alpha1.PhaseAborted),
 	}
 	progressing = []string{
-		v1alpha1.ReasonUpgrading, v1alpha1.ReasonWriting, v1alpha1.ReasonRehearsing, v1alpha1.ReasonProbation, v1alpha1.ReasonWaitingAtGate,
+		v1alpha1.ReasonRetrying, v1alpha1.ReasonUpgrading, v1alpha1.ReasonWriting, v1alpha1.ReasonRehearsing, v1alpha1.ReasonProbation, v1alpha1.ReasonWaitingAtGate,
 		v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonHeld, v1alpha1.ReasonPaused, v1alpha1.ReasonDryRun, v1alpha1.ReasonInspecting, v1alpha1.ReasonStarting, v1alpha1.ReasonQueued,
 		v1alpha1.ReasonRestartNotAllowed,
 	}

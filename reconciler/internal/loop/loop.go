@@ -2,7 +2,6 @@
 package loop
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -24,6 +23,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/operation"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/status"
 )
 
 // When to look again with no event. Watches are slow to come back after an API server restarts, so a rollout does
@@ -55,6 +55,9 @@ type Loop struct {
 	Balancer    rollout.Balancer
 
 	lastSaid condition.Finding
+	// lastNodes and lastOperations stay in the metrics while passes end early.
+	lastNodes      []*v1alpha1.NodeConfiguration
+	lastOperations []*v1alpha1.Operation
 }
 
 // reading is all that one pass has read.
@@ -67,6 +70,8 @@ type reading struct {
 // Pass reads, decides, stores and only then acts. It can be cut off anywhere: the next one goes on from what is stored.
 func (l *Loop) Pass(ctx context.Context) (again time.Duration, err error) {
 	var r reading
+	var saveStatus func(failure error) error
+	defer func() { err = errors.Join(err, l.finish(ctx, r, saveStatus, err)) }()
 	if r.Cluster, err = l.read(ctx); err != nil {
 		return 0, err
 	}
@@ -80,29 +85,53 @@ func (l *Loop) Pass(ctx context.Context) (again time.Duration, err error) {
 	if err != nil {
 		return 0, err
 	}
-	// An Operation in trouble must not keep a repair from being stored.
+	// From here on one failure does not hold up the rest.
 	errOperations := r.operations.Advance(ctx, state, decision)
 	decision.Watched = append(decision.Watched, r.Watched...)
-	own, reports, err := r.saveNodes(ctx, state != nil, decision)
-	if err != nil {
-		return 0, err
-	}
-
-	// From here on one failure does not hold up the rest, so that status can show it.
+	own, reports, errNodes := r.saveNodes(ctx, state != nil, decision)
 	r.operations.WantJobs()
-	errs := []error{errOperations, r.agents.Act(ctx), l.act(ctx, r.Cluster, decision)}
+	errs := []error{errNodes, errOperations, r.agents.Act(ctx), l.act(ctx, r.Cluster, decision), r.DeleteLeftovers(ctx)}
 	if r.Config == nil {
-		l.sayWithoutStatus(own)
+		saveStatus = func(error) error {
+			l.sayWithoutStatus(own)
+			return nil
+		}
 	} else {
-		if own.Ready() && !decision.Upgrading {
+		if own.Ready() && !decision.Upgrading && errNodes == nil {
 			errs = append(errs, r.WriteBack(ctx), r.agents.WriteBack(ctx))
 		}
 		floor, err := r.operations.RaiseToFloor(ctx)
-		errs = append(errs, err, r.operations.AutoRenew(ctx), r.RecordSpecs(ctx), r.Save(ctx, reports, own.And(floor).And(r.agents.Sum())), r.NoteJoined(ctx))
+		errs = append(errs, err, r.operations.AutoRenew(ctx), r.RecordSpecs(ctx))
+		if errNodes == nil {
+			errs = append(errs, r.NoteJoined(ctx))
+		}
+		whole := own.And(floor).And(r.agents.Sum())
+		if blocked := r.Jobs.Blocked(); blocked != nil {
+			whole.Findings = append(whole.Findings, *blocked)
+		}
+		saveStatus = func(failure error) error {
+			whole.Findings = append(whole.Findings, status.Failures(failure)...)
+			return r.Save(ctx, reports, whole)
+		}
 	}
 	errs = append(errs, r.agents.Save(ctx), r.operations.Tidy(ctx))
-	l.Metrics.Observe(r.Now, r.Config, r.NodeConfigs(), r.operations.Unfinished())
 	return r.again(decision, reports), errors.Join(errs...)
+}
+
+// finish writes the cluster's status and the metrics, however the pass has ended. saveStatus is nil if it ended early.
+func (l *Loop) finish(ctx context.Context, r reading, saveStatus func(error) error, failure error) error {
+	if saveStatus == nil {
+		config, err := status.Interrupted(ctx, l.Client, failure)
+		if config != nil {
+			l.Metrics.Observe(l.Clock.Now(), config, l.lastNodes, l.lastOperations)
+		}
+		return err
+	}
+	err := saveStatus(failure)
+	l.lastNodes = r.NodeConfigs()
+	l.lastOperations = r.operations.Unfinished()
+	l.Metrics.Observe(r.Now, r.Config, l.lastNodes, l.lastOperations)
+	return err
 }
 
 // saveNodes returns the sum for the static pods alone, and each control-plane node's whole report.
@@ -112,6 +141,7 @@ func (r reading) saveNodes(ctx context.Context, adopted bool, decision rollout.D
 		spec = &r.Config.Spec.ControlPlane
 	}
 	var staticPods []condition.Report
+	var errs []error
 	for i, n := range r.Nodes {
 		switch {
 		case r.Idle() != nil:
@@ -123,10 +153,12 @@ func (r reading) saveNodes(ctx context.Context, adopted bool, decision rollout.D
 		}
 		reports = append(reports, staticPods[i].And(r.agents.ReportOn(n.Object.Name)))
 		if err := n.Save(ctx, spec, reports[i]); err != nil {
-			return own, nil, err
+			n.Unsaved = true
+			r.Jobs.Freeze(n.Object.UID)
+			errs = append(errs, err)
 		}
 	}
-	return r.Sum(staticPods), reports, r.agents.SaveWrites(ctx)
+	return r.Sum(staticPods), reports, errors.Join(append(errs, r.agents.SaveWrites(ctx))...)
 }
 
 func (r reading) again(decision rollout.Decision, reports []condition.Report) time.Duration {
@@ -177,7 +209,14 @@ func (l *Loop) decide(ctx context.Context, r reading) (_ *rollout.State, decisio
 	if adopted, err := r.Adopt(ctx); !adopted || err != nil {
 		return nil, decision, err
 	}
-	state := &rollout.State{Rollout: r.Config.Spec.Rollout, Operation: r.operations.Keeping(), Writing: cmp.Or(r.operations.Writing(), r.agents.Writing(), onWorker)}
+	state := &rollout.State{Rollout: r.Config.Spec.Rollout, Operation: r.operations.Keeping()}
+	for _, step := range slices.Concat(onWorker, r.agents.Writing(), r.operations.Writing()) {
+		if r.Node(step.Node) != nil {
+			state.Writing = &step
+		} else if !r.Excludes(step.Node) {
+			state.WorkerWriting = &step
+		}
+	}
 	shared, err := r.Shared(ctx)
 	if err != nil {
 		return nil, decision, err
@@ -223,6 +262,9 @@ func lastWrite(cluster *clusterconfiguration.Cluster) (last time.Time) {
 func (l *Loop) act(ctx context.Context, cluster *clusterconfiguration.Cluster, decision rollout.Decision) error {
 	errs := []error{cluster.HoldEndpoint(ctx)}
 	for _, n := range cluster.Nodes {
+		if n.Unsaved {
+			continue
+		}
 		if w := n.Writing(); w != nil {
 			cluster.Jobs.Want(w.Job, n.Object)
 		}

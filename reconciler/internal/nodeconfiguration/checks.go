@@ -19,6 +19,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
 
 // guard blocks a change that a guard objects to, before any Job.
@@ -48,13 +49,14 @@ func (n *Node) validate(ctx context.Context, a *assessment) {
 	if remembered.Validated != a.question() {
 		faults := n.newFaults(ctx, a.manifest.Pod, a.candidate.Pod)
 		if n.unanswered {
-			a.Unvalidated = true
+			// A repair goes ahead, because the webhook that is down may depend on the component.
+			a.Unvalidated = a.Health != rollout.Broken && a.Health != rollout.Unhealthy
 			return
 		}
 		remembered.Validated, remembered.Invalid = a.question(), plan.Shorten(strings.Join(faults, "; "), 1000)
 	}
 	if remembered.Invalid != "" {
-		a.block(true, v1alpha1.ReasonInvalidSpec, "would be no valid Pod, and nothing was written: %s", remembered.Invalid)
+		a.block(true, v1alpha1.ReasonInvalidSpec, "would not be a valid Pod, and nothing was written: %s", remembered.Invalid)
 	}
 }
 
@@ -81,11 +83,11 @@ func (n *Node) faultsOf(ctx context.Context, pod *corev1.Pod) []string {
 	pod.ObjectMeta = metav1.ObjectMeta{Namespace: n.Namespace, GenerateName: "candidate-", Labels: pod.Labels, Annotations: pod.Annotations}
 	err := n.Client.Create(ctx, pod, client.DryRunAll)
 	var refusal *apierrors.StatusError
-	if !errors.As(err, &refusal) {
+	if !nodejob.Denied(err) || !errors.As(err, &refusal) {
 		n.unanswered = err != nil
 		return nil
 	}
-	// What admission says, or a webhook that is down, is nothing that a kubelet would mind.
+	// A kubelet would not mind what admission has against the Pod.
 	var faults []string
 	if details := refusal.Status().Details; apierrors.IsInvalid(err) && details != nil {
 		for _, cause := range details.Causes {

@@ -74,7 +74,7 @@ func (n *Node) answeredPages() (pages []plan.Page, complete bool, err error) {
 
 func (n *Node) collectInspection() {
 	pages, complete, err := n.answeredPages()
-	if !complete || n.Writing() != nil {
+	if !complete || n.Writing() != nil || n.recordError != nil {
 		return
 	}
 	var found *plan.Inspection
@@ -104,7 +104,7 @@ func (n *Node) accept(found *plan.Inspection, requested time.Time) {
 
 // Inspect starts or goes on with an inspection, if one is due. watched is for a node that the rollout waits on.
 func (n *Node) Inspect(watched bool, lastWrite time.Time) {
-	if n.Writing() != nil || !Ready(n.Object) {
+	if n.Writing() != nil || !Ready(n.Object) || n.recordError != nil {
 		return
 	}
 	due := !n.Known() || n.age() > idleAge || n.troubled() && n.age() > troubledAge || (watched || n.AheadOfMirrors()) && !n.recent(lastWrite)
@@ -141,5 +141,5 @@ func (n *Node) inspectionNote() string {
 // not wait for it.
 func (n *Node) InspectionStuck() bool {
 	job := n.Jobs.Get(n.inspectionJob(0))
-	return n.record.Unreadable != "" || job != nil && n.Now.Sub(job.Requested) > slowJob
+	return n.recordError != nil || n.record.Unreadable != "" || job != nil && n.Now.Sub(job.Requested) > slowJob
 }

@@ -44,6 +44,8 @@ type Pass struct {
 	// Moved is true if there is more to do at once.
 	Moved bool
 
+	// leftovers are the records of Nodes that are gone.
+	leftovers []corev1.Secret
 	// unanswered is set once a dry run has had no answer, so that the pass does not wait for more.
 	unanswered bool
 }
@@ -56,10 +58,15 @@ type Node struct {
 	Config  *v1alpha1.NodeConfiguration
 	Mirrors map[v1alpha1.Component]*corev1.Pod
 
-	record     record
-	secret     *corev1.Secret
-	status     v1alpha1.NodeConfigurationStatus
-	components []*assessment
+	// Unsaved is true if this pass could not store its record or its status.
+	Unsaved bool
+
+	record record
+	// recordError says why the stored record must be left as it is.
+	recordError error
+	secret      *corev1.Secret
+	status      v1alpha1.NodeConfigurationStatus
+	components  []*assessment
 	// news become Events once the status that they go with is stored.
 	news []condition.Finding
 	// logs is nil until its API server has been asked for a log in this pass.
@@ -86,28 +93,65 @@ func (p *Pass) Read(ctx context.Context) ([]*Node, []v1alpha1.NodeConfiguration,
 			return nil, nil, fmt.Errorf("read the control plane: %w", err)
 		}
 	}
+	unlabelled, err := p.unlabelled(ctx, objects.Items, records.Items, mirrors.Items)
+	if err != nil {
+		return nil, nil, err
+	}
+	objects.Items = append(objects.Items, unlabelled...)
 	var nodes []*Node
 	for i := range objects.Items {
 		n := &Node{Pass: p, Object: &objects.Items[i], Mirrors: mirrorsOn(objects.Items[i].Name, mirrors.Items)}
 		if n.Config = take(&configs.Items, n.Object.Name); n.Config != nil && n.Config.Status.NodeUID == n.Object.UID {
 			n.status = *n.Config.Status.DeepCopy()
 		}
-		if err := n.loadRecord(take(&records.Items, n.recordName())); err != nil {
-			return nil, nil, err
-		}
+		n.loadRecord(take(&records.Items, recordName(n.Object.UID)))
 		n.collectWrite()
 		n.collectCommand()
 		n.dropStarted()
 		n.collectInspection()
 		nodes = append(nodes, n)
 	}
-	for i := range records.Items { // those left are of Nodes that are gone
-		if err := p.Client.Delete(ctx, &records.Items[i]); client.IgnoreNotFound(err) != nil {
-			return nil, nil, fmt.Errorf("delete Secret %s: %w", records.Items[i].Name, err)
-		}
-	}
 	slices.SortFunc(nodes, func(a, b *Node) int { return strings.Compare(a.Object.Name, b.Object.Name) })
 	return nodes, configs.Items, nil
+}
+
+// unlabelled returns the Nodes that have lost the role label and still count as control-plane nodes, because they have
+// a record and either mirror pods or a writer.
+func (p *Pass) unlabelled(ctx context.Context, labelled []corev1.Node, records []corev1.Secret, mirrors []corev1.Pod) ([]corev1.Node, error) {
+	p.leftovers = slices.Clone(records)
+	for _, node := range labelled {
+		take(&p.leftovers, recordName(node.UID))
+	}
+	if len(p.leftovers) == 0 {
+		return nil, nil
+	}
+	all := &metav1.PartialObjectMetadataList{}
+	all.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NodeList"))
+	if err := p.Client.List(ctx, all); err != nil {
+		return nil, fmt.Errorf("list the Nodes: %w", err)
+	}
+	var nodes []corev1.Node
+	for _, found := range all.Items {
+		if take(&p.leftovers, recordName(found.UID)) == nil || len(mirrorsOn(found.Name, mirrors)) == 0 && p.Jobs.Writer(found.UID) == nil {
+			continue
+		}
+		var node corev1.Node
+		if err := p.Client.Get(ctx, client.ObjectKey{Name: found.Name}, &node); err != nil {
+			return nil, fmt.Errorf("read Node %s: %w", found.Name, err)
+		}
+		nodes = append(nodes, node)
+	}
+	return nodes, nil
+}
+
+// DeleteLeftovers deletes the records of Nodes that are gone.
+func (p *Pass) DeleteLeftovers(ctx context.Context) error {
+	for i, record := range p.leftovers {
+		if err := p.Client.Delete(ctx, &p.leftovers[i]); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("delete Secret %s: %w", record.Name, err)
+		}
+	}
+	return nil
 }
 
 // take removes the object of that name from items and returns it, or returns nil.

@@ -1,6 +1,7 @@
 package nodeconfiguration
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"slices"
@@ -75,7 +76,9 @@ func (n *Node) beginProbation(ctx context.Context, a *assessment, job string) {
 // change's outcome.
 func (n *Node) collectProbation(status *v1alpha1.ComponentStatus, result *plan.Result) {
 	remembered := n.record.of(status.Name)
-	p, undo := remembered.Probation, remembered.Probation != nil && remembered.Probation.UndoJob == status.LastAttempt.Job
+	p := cmp.Or(remembered.Probation, &onProbation{Failure: "it failed its probation"}) // the record may be lost
+	// An attempt that an earlier release began has no purpose.
+	undo := status.LastAttempt.Purpose == v1alpha1.PurposeRollback || p.UndoJob == status.LastAttempt.Job
 	switch {
 	case undo && result.Outcome == v1alpha1.OutcomeApplied:
 		result.Outcome, status.AppliedRevision, remembered.Applied = v1alpha1.OutcomeRolledBack, p.BeforeRevision, p.Before
@@ -180,9 +183,16 @@ func (n *Node) judgeLogs(ctx context.Context) {
 	}
 }
 
+// storedAsOpen reports whether the stored status still lacks a Job's result. That may have to be collected again.
+func (n *Node) storedAsOpen(job string) bool {
+	return n.Config != nil && slices.ContainsFunc(n.Config.Status.Components, func(c v1alpha1.ComponentStatus) bool {
+		return c.LastAttempt != nil && c.LastAttempt.Job == job && c.LastAttempt.Outcome == ""
+	})
+}
+
 func (n *Node) dropOvertakenProbations() {
 	for component, remembered := range n.record.Components {
-		if p := remembered.Probation; p != nil && n.Known() {
+		if p := remembered.Probation; p != nil && n.Known() && !n.storedAsOpen(p.UndoJob) {
 			if found := n.record.Inspection.Manifests[component].Digest; p.Manifest == "" {
 				p.Manifest = found
 			} else if p.Manifest != found || p.Undone && n.status.Component(component) != nil && n.status.Component(component).AppliedRevision != p.Revision {

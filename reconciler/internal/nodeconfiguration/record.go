@@ -4,15 +4,18 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 )
 
 const (
@@ -105,16 +108,22 @@ func (r *record) of(component v1alpha1.Component) *componentRecord {
 	return r.Components[component]
 }
 
-func (n *Node) recordName() string { return "node-" + string(n.Object.UID) }
+func recordName(node types.UID) string { return "node-" + string(node) }
 
-func (n *Node) loadRecord(secret *corev1.Secret) error {
+func (n *Node) loadRecord(secret *corev1.Secret) {
 	n.secret, n.record = secret, record{Version: format.NodeRecord.Version()}
 	if secret != nil {
 		stored, err := format.Decode[record](format.NodeRecord, secret.Data[recordKey])
-		if err != nil {
-			return fmt.Errorf("read Secret %s/%s: %w; delete it to have node %s inspected afresh", n.Namespace, secret.Name, err, n.Object.Name)
+		switch {
+		case err == nil:
+			n.record = *stored
+		case errors.Is(err, format.ErrDamaged):
+			n.news = append(n.news, condition.Finding{Reason: v1alpha1.ReasonCaution, Message: fmt.Sprintf(
+				"the record of node %s in Secret %s was damaged, so the node is inspected again and any probation there has ended", n.Object.Name, secret.Name)})
+		default:
+			n.recordError = fmt.Errorf("node %s is left alone, because its record in Secret %s/%s cannot be read: %w. "+
+				"Install the release that wrote it, or delete the Secret", n.Object.Name, n.Namespace, secret.Name, err)
 		}
-		n.record = *stored
 	}
 	if n.record.Components == nil {
 		n.record.Components = map[v1alpha1.Component]*componentRecord{}
@@ -131,17 +140,19 @@ func (n *Node) loadRecord(secret *corev1.Secret) error {
 			n.record.Components[component] = &componentRecord{MirrorBefore: old.MirrorBefore, Tried: old.Tried, Loaded: old.Loaded}
 		}
 	}
-	return nil
 }
 
 func (n *Node) saveRecord(ctx context.Context) error {
+	if n.recordError != nil {
+		return nil
+	}
 	n.record.Configured = n.Config != nil
 	data, err := json.Marshal(n.record)
 	switch {
 	case err != nil:
 	case n.secret == nil && n.record.Inspections > 0:
 		err = n.Client.Create(ctx, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Namespace: n.Namespace, Name: n.recordName(), Labels: map[string]string{RecordLabel: ""}},
+			ObjectMeta: metav1.ObjectMeta{Namespace: n.Namespace, Name: recordName(n.Object.UID), Labels: map[string]string{RecordLabel: ""}},
 			Data:       map[string][]byte{recordKey: data},
 		})
 	case n.secret != nil && !bytes.Equal(data, n.secret.Data[recordKey]):

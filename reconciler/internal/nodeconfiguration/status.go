@@ -41,6 +41,8 @@ func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report
 			r.Findings[0].Message = fmt.Sprintf("node %s is not Ready, and Job %s for its %s has no result yet. "+
 				"Nothing else starts until the node is back or its Node is deleted", n.Object.Name, w.Job, cmp.Or(w.Command, string(w.Component)))
 		}
+	case n.recordError != nil:
+		r = condition.Blind(condition.Finding{Reason: v1alpha1.ReasonUnmanaged, Message: n.recordError.Error()})
 	case n.Writing() != nil:
 		r = condition.Blind(n.writingFinding())
 	case !n.Known() || n.Config == nil:
@@ -61,7 +63,11 @@ func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report
 		}
 		if wait, waiting := waits[step]; waiting {
 			if trouble := n.Jobs.Trouble(a.rehearsalJob); wait.Reason == v1alpha1.ReasonRehearsing && trouble != "" {
-				wait.Message += trouble + ". " + a.skipHint()
+				wait.Message += trouble
+				// What keeps the rehearsal's Job from being created would stop the writer's too.
+				if n.Jobs.Refusal(a.rehearsalJob) == nil {
+					wait.Message += ". " + a.skipHint()
+				}
 			}
 			r.Findings = append(r.Findings, wait)
 		}
@@ -148,8 +154,10 @@ func (p *Pass) saveStatus(ctx context.Context, object *v1alpha1.NodeConfiguratio
 	if equality.Semantic.DeepEqual(status, object.Status) {
 		return nil
 	}
+	stored := object.Status
 	object.Status = status
 	if err := p.Client.Status().Update(ctx, object); err != nil {
+		object.Status = stored
 		return fmt.Errorf("update the status of NodeConfiguration %s: %w", object.Name, err)
 	}
 	return nil

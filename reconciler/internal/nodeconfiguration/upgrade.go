@@ -59,6 +59,9 @@ func (n *Node) UpgradeDrift(component v1alpha1.Component, to effective.Upgrade) 
 	return target.Step(a.manifest.Pod, a.files)
 }
 
+// TemporaryError is an error of the API that may be gone at the next attempt.
+type TemporaryError struct{ error }
+
 // UpgradeRequest returns the plan for an upgrade of a settled component, or for its rehearsal, all but the ID.
 func (n *Node) UpgradeRequest(ctx context.Context, command v1alpha1.Command, to effective.Upgrade, policy v1alpha1.Rollout, rehearse bool) (plan.Request, error) {
 	a := n.assessment(command.UpgradeComponent.Component.Component())
@@ -70,9 +73,9 @@ func (n *Node) UpgradeRequest(ctx context.Context, command v1alpha1.Command, to 
 		return request, err
 	}
 	if faults := n.newFaults(ctx, a.manifest.Pod, step.Pod); n.unanswered {
-		return request, errors.New("the API server has not answered a dry run of its Pod: an admission webhook may hang")
+		return request, TemporaryError{errors.New("the API server has not judged a dry run of its Pod: it may be overloaded, or an admission webhook may be down")}
 	} else if len(faults) > 0 {
-		return request, errors.New("it would be no valid Pod: " + strings.Join(faults, "; "))
+		return request, errors.New("it would not be a valid Pod: " + strings.Join(faults, "; "))
 	}
 	if rehearse {
 		request.Rehearsal, err = n.rehearsalOf(ctx, a.Name, step.Pod)

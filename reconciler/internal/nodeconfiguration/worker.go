@@ -25,12 +25,20 @@ func (p *Pass) Orphan(ctx context.Context, object *v1alpha1.NodeConfiguration, h
 			Reason: v1alpha1.ReasonNoControlPlaneNode, Message: fmt.Sprintf("there is no Node %s; the spec is kept for when one joins under that name", object.Name),
 		}))
 	}
-	return p.SaveWorker(ctx, object, v1alpha1.NodeConfigurationStatus{}, condition.Report{Sync: condition.InSync})
+	var status v1alpha1.NodeConfigurationStatus
+	if len(object.Status.Components) > 0 { // the node's history counts again if its role label comes back
+		status.NodeUID = object.Status.NodeUID
+		status.Components = object.Status.Components
+	}
+	return p.SaveWorker(ctx, object, status, condition.Report{Sync: condition.InSync})
 }
 
 // SaveWorker stores the status of a node that has no control plane, if it has changed.
 func (p *Pass) SaveWorker(ctx context.Context, object *v1alpha1.NodeConfiguration, status v1alpha1.NodeConfigurationStatus, report condition.Report) error {
-	if !equality.Semantic.DeepEqual(object.Spec.ControlPlane, v1alpha1.ControlPlane{Kubelet: object.Spec.Kubelet, Proxy: object.Spec.Proxy}) {
+	if len(status.Components) > 0 {
+		report = report.And(condition.Blind(condition.Finding{Reason: v1alpha1.ReasonNoControlPlaneNode, Message: fmt.Sprintf(
+			"node %s has lost the label %s and shows no control-plane pod. Put the label back, or delete this NodeConfiguration if the node is now a worker", object.Name, RoleLabel)}))
+	} else if !equality.Semantic.DeepEqual(object.Spec.ControlPlane, v1alpha1.ControlPlane{Kubelet: object.Spec.Kubelet, Proxy: object.Spec.Proxy}) {
 		report = report.And(condition.Blind(condition.Finding{
 			Reason: v1alpha1.ReasonNoControlPlaneNode, Message: fmt.Sprintf("node %s lacks the label %s, so only spec.kubelet and spec.proxy count there", object.Name, RoleLabel),
 		}))
@@ -39,9 +47,9 @@ func (p *Pass) SaveWorker(ctx context.Context, object *v1alpha1.NodeConfiguratio
 	return p.saveStatus(ctx, object, status, report)
 }
 
-// WorkerWrite returns the write that runs on a node other than those, or nil. Its Job is kept, whatever has become of
+// WorkerWrite returns the writes that run on nodes other than those. Each Job is kept, whatever has become of
 // the object that asked for it.
-func (p *Pass) WorkerWrite(ctx context.Context, controlPlane []*Node) (step *rollout.Step, _ error) {
+func (p *Pass) WorkerWrite(ctx context.Context, controlPlane []*Node) (steps []rollout.Step, _ error) {
 	for _, job := range p.Jobs.Writers() {
 		if slices.ContainsFunc(controlPlane, func(n *Node) bool { return n.Object.UID == job.NodeUID }) {
 			continue
@@ -52,8 +60,8 @@ func (p *Pass) WorkerWrite(ctx context.Context, controlPlane []*Node) (step *rol
 		}
 		if node.UID == job.NodeUID {
 			p.Jobs.Want(job.Name, node)
-			step = &rollout.Step{Node: node.Name, Component: job.Writes, Command: job.Command}
+			steps = append(steps, rollout.Step{Node: node.Name, Component: job.Writes, Command: job.Command})
 		}
 	}
-	return step, nil
+	return steps, nil
 }

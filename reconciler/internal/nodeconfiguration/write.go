@@ -69,7 +69,7 @@ func (a *assessment) request(policy v1alpha1.Rollout) plan.Request {
 // Begin takes the slot for a component. Nothing runs until Save has stored the intent.
 func (n *Node) Begin(ctx context.Context, component v1alpha1.Component, policy v1alpha1.Rollout) error {
 	a, status, remembered := n.assessment(component), n.status.Component(component), n.record.of(component)
-	attempt := &v1alpha1.Attempt{Number: 1, Revision: a.Revision, Retry: policy.Retry, StartTime: metav1.NewTime(n.Now)}
+	attempt := &v1alpha1.Attempt{Number: 1, Purpose: v1alpha1.PurposeChange, Revision: a.Revision, Retry: policy.Retry, StartTime: metav1.NewTime(n.Now)}
 	if status.LastAttempt != nil {
 		attempt.Number = status.LastAttempt.Number + 1
 	}
@@ -78,6 +78,7 @@ func (n *Node) Begin(ctx context.Context, component v1alpha1.Component, policy v
 		request.Guard = n.Jobs.Guard()
 	}
 	if a.Undo {
+		attempt.Purpose = v1alpha1.PurposeRollback
 		attempt.Revision, request.Undo = remembered.Probation.Revision, &plan.Undo{Revision: remembered.Probation.Previous, Reason: remembered.Probation.Failure}
 	}
 	// The count starts again with a new NodeConfiguration, while the node's journal still knows the old names.
@@ -119,9 +120,14 @@ func (n *Node) collectWrite() {
 		if result == nil {
 			continue
 		}
+		remembered := n.record.of(status.Name)
+		// The record is stored before the status, so it may already describe a later write that never started.
+		if remembered.Tried != nil && remembered.Tried.Job != attempt.Job {
+			remembered.Writing = nil
+			remembered.Question = ""
+		}
 		n.collectProbation(status, result)
 		n.Conclude(attempt, result)
-		remembered := n.record.of(status.Name)
 		if result.Outcome == v1alpha1.OutcomeUnchanged {
 			remembered.Verified = remembered.Question
 		}
@@ -131,7 +137,8 @@ func (n *Node) collectWrite() {
 				remembered.Applied = remembered.Writing
 			}
 		}
-		if remembered.Writing = nil; remembered.Tried != nil {
+		remembered.Writing = nil
+		if remembered.Tried != nil && remembered.Tried.Job == attempt.Job {
 			remembered.Tried.Failed = Failed(result.Outcome)
 		}
 		n.collectAfterwards(status.Name, result)

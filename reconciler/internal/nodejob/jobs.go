@@ -12,6 +12,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,13 +20,14 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 )
 
 // AdmissionTimeout bounds a request that a webhook may hold up. Several must fit into one pass of the loop.
 const AdmissionTimeout = 3 * time.Second
 
 // Refusals say, from one pass to the next, why a Job of that name or its pod could not be created.
-type Refusals map[string]string
+type Refusals map[string]error
 
 // Jobs are the operator's Jobs and plans at one moment.
 type Jobs struct {
@@ -131,6 +133,20 @@ func (all *Jobs) Want(name string, node *corev1.Node) {
 	}
 }
 
+// Freeze leaves the Jobs of a node as they are, because what the pass has learnt or decided about them is not stored.
+func (all *Jobs) Freeze(node types.UID) {
+	for name, job := range all.jobs {
+		if job.NodeUID == node {
+			all.wanted[name] = nil
+		}
+	}
+	for name := range all.plans {
+		if all.jobs[name] == nil && all.wanted[name] == nil {
+			all.wanted[name] = nil
+		}
+	}
+}
+
 // WantInspection asks for the Job that reports one page of a node's inspection.
 func (all *Jobs) WantInspection(name string, node *corev1.Node, files []string, page int) {
 	all.wanted[name] = all.template.inspection(name, node, files, page, all.now)
@@ -200,6 +216,7 @@ func (all *Jobs) Busy() bool { return len(all.wanted) > 0 }
 // StandIn creates the pod of each Job that has had none for that long. The Job controller is part of the controller
 // manager, which may be the very thing to repair.
 func (all *Jobs) StandIn(ctx context.Context, patience time.Duration) {
+	var missing []client.Object
 	for _, name := range slices.Sorted(maps.Keys(all.jobs)) {
 		job := all.jobs[name]
 		if job.object == nil || job.object.DeletionTimestamp != nil || slices.ContainsFunc(job.pods, alive) || all.now.Sub(job.Requested) < patience {
@@ -210,27 +227,69 @@ func (all *Jobs) StandIn(ctx context.Context, patience time.Duration) {
 		pod := &corev1.Pod{ObjectMeta: job.object.Spec.Template.ObjectMeta, Spec: job.object.Spec.Template.Spec}
 		pod.Namespace, pod.Name, pod.OwnerReferences = job.object.Namespace, job.Name, []metav1.OwnerReference{*owner}
 		if at := slices.IndexFunc(job.pods, func(p *corev1.Pod) bool { return p.Name == pod.Name }); at < 0 {
-			all.create(ctx, pod)
+			missing = append(missing, pod)
 		} else if all.now.Sub(job.pods[at].CreationTimestamp.Time) > time.Minute { // so as not to flood a kubelet that rejects it
 			_ = all.remove(ctx, job.pods[at]) // the next pass tries again
 		}
 	}
+	all.create(ctx, missing)
 }
 
-// create notes a failure instead of returning it. Admission may refuse every pod, or hang, and the loop has to go on
-// so that status can say so.
-func (all *Jobs) create(ctx context.Context, object client.Object) {
+// create notes each failure instead of returning it. Admission may refuse every pod, or hang, and the loop has to go on
+// so that status can say so. All objects share one time limit, and writers go first.
+func (all *Jobs) create(ctx context.Context, objects []client.Object) {
 	ctx, cancel := context.WithTimeout(ctx, AdmissionTimeout)
 	defer cancel()
-	delete(all.refusals, object.GetName())
-	if err := all.client.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
-		all.refusals[object.GetName()] = err.Error()
+	for _, writers := range []bool{true, false} {
+		for _, object := range objects {
+			if (object.GetLabels()[KindLabel] == kindWriter) != writers {
+				continue
+			}
+			delete(all.refusals, object.GetName())
+			err := client.IgnoreAlreadyExists(all.client.Create(ctx, object))
+			if err != nil && ctx.Err() != nil {
+				err = errAdmissionHangs
+			}
+			if err != nil {
+				all.refusals[object.GetName()] = err
+			}
+		}
 	}
+}
+
+var errAdmissionHangs = fmt.Errorf("the API server did not create it or its pod within %s: check whether an admission webhook hangs", AdmissionTimeout)
+
+// Refusal returns why a Job or its pod could not be created, or nil.
+func (all *Jobs) Refusal(name string) error {
+	if job := all.jobs[name]; job != nil && len(job.pods) > 0 {
+		return nil
+	}
+	return all.refusals[name]
+}
+
+// Denied reports whether an error is admission's verdict, so that asking again would not help.
+func Denied(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+}
+
+// Blocked returns a finding if admission denies a Job or its pod, and otherwise nil.
+func (all *Jobs) Blocked() *condition.Finding {
+	for _, name := range slices.Sorted(maps.Keys(all.refusals)) {
+		if err := all.Refusal(name); Denied(err) {
+			return &condition.Finding{Reason: v1alpha1.ReasonBlocked, Message: fmt.Sprintf(
+				"Job %s cannot run, because the API server denies it or its pod. Exempt namespace %s from the policy or quota that this error names: %v",
+				name, all.template.Namespace, err)}
+		}
+	}
+	return nil
 }
 
 // Trouble says what keeps a Job from running, in a form that can end a sentence, or returns "".
 func (all *Jobs) Trouble(name string) string {
-	trouble := all.refusals[name]
+	var trouble string
+	if err := all.Refusal(name); err != nil {
+		trouble = err.Error()
+	}
 	if job := all.jobs[name]; job != nil && len(job.pods) > 0 {
 		trouble = job.trouble()
 	}
@@ -246,12 +305,14 @@ func (all *Jobs) Sync(ctx context.Context) error {
 	if err := all.prune(ctx); err != nil {
 		return fmt.Errorf("prune the Jobs: %w", err)
 	}
-	maps.DeleteFunc(all.refusals, func(name, _ string) bool { return all.wanted[name] == nil })
+	maps.DeleteFunc(all.refusals, func(name string, _ error) bool { return all.wanted[name] == nil })
+	var missing []client.Object
 	for _, name := range slices.Sorted(maps.Keys(all.wanted)) {
 		if object := all.wanted[name]; object != nil && !all.jobs[name].exists() {
-			all.create(ctx, object)
+			missing = append(missing, object)
 		}
 	}
+	all.create(ctx, missing)
 	return nil
 }
 

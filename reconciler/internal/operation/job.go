@@ -2,6 +2,7 @@ package operation
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -68,18 +69,24 @@ func (t *task) startJob(ctx context.Context, node *corev1.Node, m moment, prepar
 		return nil
 	case t.state().StartTime.After(t.Now):
 		return nil
-	case t.Writing() != nil || m.state.Writing != nil || m.decision.Start != nil || len(m.decision.Rehearse) > 0:
+	case t.working() != nil && !t.working().dryRun() || m.state.Writing != nil || m.state.WorkerWriting != nil && t.Node(t.node) == nil || m.decision.Start != nil || len(m.decision.Rehearse) > 0:
 		t.say("another Job has the slot")
 		t.state().StartTime = nil
 		return nil
 	}
-	if why := t.gate(node, m); t.dryRun() && !t.passes(why, m, "a real run would wait here: ") {
+	if why := t.gate(node, m); why != "" && t.retrying() && m.state.Settling(t.node) {
+		return nil // a routine inspection must not restart the time for retries
+	} else if t.dryRun() && !t.passes(why, m, "a real run would wait here: ") {
 		return nil
 	} else if why != "" {
 		t.say("%s", why)
 		return nil
 	}
 	request, err := prepare()
+	if _, temporary := errors.AsType[nodeconfiguration.TemporaryError](err); temporary {
+		t.retry(err, m)
+		return nil
+	}
 	if err != nil {
 		t.fail("%v", err)
 		return nil
@@ -96,6 +103,22 @@ func (t *task) startJob(ctx context.Context, node *corev1.Node, m moment, prepar
 	}
 	*t.state() = v1alpha1.CommandStatus{Phase: v1alpha1.PhaseRunning, StartTime: t.now(), Job: request.ID, NodeUID: node.UID}
 	return t.collect(ctx)
+}
+
+const retryNote = "trying again, because "
+
+func (t *task) retrying() bool { return strings.HasPrefix(t.state().Message, retryNote) }
+
+// retry fails the command once temporary errors have lasted for the rollout's timeout.
+func (t *task) retry(err error, m moment) {
+	if !t.retrying() {
+		t.state().StartTime = t.now()
+	}
+	if t.overdue(m) {
+		t.fail("it could not start within %s, because %v", m.state.Rollout.Timeout.Duration, err)
+		return
+	}
+	t.say("%s%v", retryNote, err)
 }
 
 // collect takes in the result of the current command's Job, or says how that is doing.
@@ -141,6 +164,11 @@ func (t *task) awaitJob(ctx context.Context, c *v1alpha1.CommandStatus) error {
 	node := &corev1.Node{}
 	if err := t.Client.Get(ctx, client.ObjectKey{Name: t.node}, node); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("read Node %s: %w", t.node, err)
+	}
+	t.stranded = t.Node(t.node) == nil && !nodeconfiguration.Ready(node)
+	if t.dispensable() && (node.UID != c.NodeUID || t.stranded && t.Excludes(t.node)) {
+		t.end(v1alpha1.PhaseSkipped, "the node is gone, or in spec.rollout.excludeNodes, and Job %s had no result", c.Job)
+		return nil
 	}
 	if node.UID != c.NodeUID {
 		t.fail("the Node went away before Job %s had a result", c.Job)

@@ -73,9 +73,15 @@ func (o *operation) stop() v1alpha1.Phase {
 	return ""
 }
 
-// holds is false for one that waits for a person, which thereby yields the slot.
+// holds is false for one that waits for a person or for a dead worker, so that other work can go ahead.
 func (o *operation) holds() bool {
-	return o.status.Phase == v1alpha1.PhaseRunning && (o.working() != nil || o.stop() == "" && len(o.due()) > 0)
+	if o.status.Phase != v1alpha1.PhaseRunning {
+		return false
+	}
+	if t := o.working(); t != nil {
+		return !t.stranded
+	}
+	return o.stop() == "" && len(o.due()) > 0
 }
 
 // current returns the first group that has work left, or nil.

@@ -121,14 +121,14 @@ func (all *Operations) Keeping() string {
 	return all.Running()
 }
 
-// Writing returns the command whose writer has been decided on and has no result yet, or nil.
-func (all *Operations) Writing() *rollout.Step {
+// Writing returns the commands whose writers have been decided on and have no result yet.
+func (all *Operations) Writing() (steps []rollout.Step) {
 	for _, o := range all.open {
 		if t := o.working(); t != nil && !t.dryRun() {
-			return &rollout.Step{Node: t.node, Command: t.command().String()}
+			steps = append(steps, rollout.Step{Node: t.node, Command: t.command().String()})
 		}
 	}
-	return nil
+	return steps
 }
 
 // Unfinished returns those that have not finished.
@@ -162,7 +162,7 @@ func (all *Operations) Advance(ctx context.Context, state *rollout.State, decisi
 		case running != o.object.Name:
 			o.queued = "Operation " + running + " is running"
 		}
-		if state != nil && o.holds() && o.stop() == "" {
+		if state != nil && all.Running() == o.object.Name && o.stop() == "" {
 			work, cancel := context.WithTimeout(ctx, maxWork)
 			for _, t := range o.due() {
 				if o.stop() == "" && work.Err() == nil {

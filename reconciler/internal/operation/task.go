@@ -13,6 +13,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
 
@@ -22,6 +23,8 @@ type task struct {
 	status v1alpha1.RuntimeTaskStatus
 	node   string
 	edited bool
+	// stranded is true while its Job waits for a worker that is not Ready.
+	stranded bool
 }
 
 // index is that of the first command which is not done.
@@ -108,7 +111,7 @@ func (t *task) overdue(m moment) bool {
 
 // failIfRefused fails the command for an error that admission has given, and returns any other.
 func (t *task) failIfRefused(err error) error {
-	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+	if nodejob.Denied(err) {
 		t.fail("%v", err)
 		return nil
 	}

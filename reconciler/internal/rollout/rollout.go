@@ -92,8 +92,8 @@ type State struct {
 	Rollout v1alpha1.Rollout
 	// Nodes are sorted by name.
 	Nodes []Node
-	// Writing holds the slot, if anything does.
-	Writing *Step
+	// Writing holds the control plane's slot, and WorkerWriting that of the workers.
+	Writing, WorkerWriting *Step
 	// Operation names the one that is running. Between its Jobs it keeps the slot from all but repairs.
 	Operation string
 }
@@ -162,7 +162,7 @@ func Decide(s State) Decision {
 		}
 		switch {
 		case c.component.Unvalidated:
-			wait(v1alpha1.ReasonWaitingAtGate, "the API server has not answered a dry run of its Pod: an admission webhook may hang")
+			wait(v1alpha1.ReasonWaitingAtGate, "the API server has not judged a dry run of its Pod: it may be overloaded, or an admission webhook may be down")
 		case closed != "":
 			wait(v1alpha1.ReasonWaitingAtGate, closed)
 		case !c.node.Known || !c.node.Recent || c.component.Unrehearsed:

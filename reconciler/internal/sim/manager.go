@@ -19,6 +19,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/loop"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/metrics"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/timeline"
 )
@@ -99,7 +100,7 @@ func (w *world) newLoop(m *manager) *loop.Loop {
 		Client: &memapi.Client{Store: &w.api, Kinds: scheme, Send: connection.send},
 		API:    must(kubernetes.NewForConfig(&rest.Config{Host: "http://api.invalid", Transport: connection, QPS: -1})),
 		Events: connection, Clock: connection, Logs: connection.readLog, JobPatience: 3 * time.Second,
-		Metrics: metrics.New(), Refusals: map[string]string{},
+		Metrics: metrics.New(), Refusals: nodejob.Refusals{},
 		Self: &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: m.name},
 			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "manager", Image: "localhost/kubeadm-operator:test"}}},

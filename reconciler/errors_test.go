@@ -1,0 +1,113 @@
+package reconciler
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+var errUnavailable = apierrors.NewServiceUnavailable("the test has made this call fail")
+
+// failStatus makes the status updates fail that the function chooses.
+func (w *world) failStatus(chosen func(client.Object) bool) {
+	w.faults = &interceptor.Funcs{SubResourceUpdate: func(ctx context.Context, c client.Client, name string, o client.Object, options ...client.SubResourceUpdateOption) error {
+		if chosen(o) {
+			return errUnavailable
+		}
+		return c.SubResource(name).Update(ctx, o, options...)
+	}}
+}
+
+// record returns the Secret in which the manager keeps what it knows about a node.
+func (w *world) record(node string) *corev1.Secret {
+	w.t.Helper()
+	secret := &corev1.Secret{}
+	must(w.t, admin.Get(w.ctx, client.ObjectKey{Namespace: namespace, Name: "node-" + string(w.node(node).UID)}, secret))
+	return secret
+}
+
+func (w *world) overwriteRecord(node, text string) {
+	secret := w.record(node)
+	secret.Data["record.json"] = []byte(text)
+	must(w.t, admin.Update(w.ctx, secret))
+}
+
+func TestAPassThatCannotReadSaysSoInStatus(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.faults = &interceptor.Funcs{List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
+		if _, operations := list.(*v1alpha1.OperationList); operations {
+			return errUnavailable
+		}
+		return c.List(ctx, list, options...)
+	}}
+	w.settle()
+	w.requireReady("Retrying", "list the Operations", errUnavailable.Error())
+	w.requireConditions("InSync=Unknown", "Degraded=False")
+	w.faults = nil
+	w.settle()
+	w.requireReady(v1alpha1.ReasonConverged)
+}
+
+func TestAStatusThatCannotBeStoredAffectsOnlyItsNode(t *testing.T) {
+	w := adoptedWorld(t, 2)
+	w.failStatus(func(o client.Object) bool { return o.GetName() == "cp-1" })
+	must(t, patch(w.nodeConfig("cp-1"), "paused: true"))
+	w.editNode("cp-2", func(spec *nodeSpec) { spec.Scheduler.ExtraArgs = args("--v=2") })
+	w.requireWrites("cp-2/kube-scheduler")
+	w.requireReady("Retrying", "NodeConfiguration cp-1")
+}
+
+func TestADamagedRecordIsReplaced(t *testing.T) {
+	w := adoptedWorld(t, 2)
+	w.faults = &interceptor.Funcs{}
+	w.overwriteRecord("cp-1", `{"version":`)
+	w.setFlags(scheduler, "--v=2")
+	w.requireWrites("cp-1/kube-scheduler", "cp-2/kube-scheduler")
+	w.requireEvent("Warning", "cp-1", "damaged")
+}
+
+func TestARecordOfALaterReleaseAffectsOnlyItsNode(t *testing.T) {
+	const later = `{"version":999}`
+	w := adoptedWorld(t, 2)
+	w.faults = &interceptor.Funcs{}
+	w.overwriteRecord("cp-1", later)
+	w.nodes[1].crashing[scheduler] = true
+	w.settleAfter(2 * time.Minute)
+	w.settleAfter(2 * time.Minute)
+	w.setFlags(scheduler, "--v=2")
+	w.requireWrites("cp-2/kube-scheduler")
+	w.requireReady(v1alpha1.ReasonUnmanaged, "cp-1", "version 999")
+	requireEqual(t, "the record", later, string(w.record("cp-1").Data["record.json"]))
+}
+
+func TestStatusKeepsUpWithAStreamOfEdits(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	edits := 0
+	edit := func() {
+		edits++
+		must(t, patch(w.config(), fmt.Sprintf("rollout: {retry: edit-%d}", edits)))
+	}
+	// Each pass has an edit behind it by the time it writes status.
+	w.faults = &interceptor.Funcs{List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
+		if _, history := list.(*appsv1.ControllerRevisionList); history {
+			edit()
+		}
+		return c.List(ctx, list, options...)
+	}}
+	edit()
+	for range 3 {
+		read := w.config().Generation
+		w.turn()
+		requireEqual(t, "the generation", read+1, w.config().Generation)
+		requireEqual(t, "the observed generation", read, w.config().Status.ObservedGeneration)
+	}
+}
