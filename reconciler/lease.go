@@ -5,11 +5,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/kubernetes"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -19,28 +23,42 @@ import (
 // single node is at every API server change; this one takes it again.
 type lease struct {
 	lock resourcelock.Interface
+	pods corev1client.PodInterface
+	// started is closed once this manager could do a leader's work. Until then it leaves the lease to others.
+	started <-chan struct{}
+	elector atomic.Pointer[leaderelection.LeaderElector]
 	// term is the context of the latest time as leader, and ends with it.
-	term   atomic.Pointer[context.Context]
-	gained chan event.GenericEvent
+	term atomic.Pointer[context.Context]
+	// wakeups asks the loop for a pass.
+	wakeups chan event.GenericEvent
 }
 
-func newLease(config *rest.Config, options Options) (*lease, error) {
-	config = rest.CopyConfig(config)
-	config.Timeout = 5 * time.Second
-	leases, err := coordination.NewForConfig(config)
+func newLease(config *rest.Config, options Options, started <-chan struct{}) (*lease, error) {
+	api, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
 	return &lease{
-		gained: make(chan event.GenericEvent, 1),
+		pods:    api.CoreV1().Pods(options.Namespace),
+		started: started,
+		wakeups: make(chan event.GenericEvent, 1),
 		lock: &resourcelock.LeaseLock{
 			LeaseMeta: metav1.ObjectMeta{Namespace: options.Namespace, Name: name},
-			Client:    leases,
+			Client:    api.CoordinationV1(),
 			// A Pod runs one manager at a time, so one that was killed need not wait out its own lease.
 			LockConfig: resourcelock.ResourceLockConfig{Identity: options.PodName},
 		},
-	}, err
+	}, nil
 }
 
 // Start competes for the lease until ctx ends.
 func (l *lease) Start(ctx context.Context) error {
+	// The loop's first turn shows that the manager has started, and an empty cluster has no event to cause it.
+	l.wakeLoop()
+	select {
+	case <-l.started:
+	case <-ctx.Done():
+	}
 	for ctx.Err() == nil {
 		elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 			Name: name, Lock: l.lock,
@@ -48,10 +66,7 @@ func (l *lease) Start(ctx context.Context) error {
 			Callbacks: leaderelection.LeaderCallbacks{
 				OnStartedLeading: func(term context.Context) {
 					l.term.Store(&term)
-					select {
-					case l.gained <- event.GenericEvent{Object: &v1alpha1.ClusterConfiguration{}}:
-					default:
-					}
+					l.wakeLoop()
 				},
 				OnStoppedLeading: func() {},
 			},
@@ -59,9 +74,37 @@ func (l *lease) Start(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		l.elector.Store(elector)
 		elector.Run(ctx)
 	}
 	return nil
+}
+
+func (l *lease) wakeLoop() {
+	select {
+	case l.wakeups <- event.GenericEvent{Object: &v1alpha1.ClusterConfiguration{}}:
+	default:
+	}
+}
+
+// holder returns the name of the Pod that was last seen to hold the lease. It is empty if none is known.
+func (l *lease) holder() string {
+	elector := l.elector.Load()
+	if elector == nil {
+		return ""
+	}
+	return elector.GetLeader()
+}
+
+// pod reads a manager's Pod, with the same short timeout as the lease.
+func (l *lease) pod(ctx context.Context, name string) (*corev1.Pod, error) {
+	return l.pods.Get(ctx, name, metav1.GetOptions{})
+}
+
+// held reports whether this manager leads.
+func (l *lease) held() bool {
+	term := l.term.Load()
+	return term != nil && (*term).Err() == nil
 }
 
 // whileHeld calls run if this manager leads, with a context that ends when it no longer does.
@@ -74,4 +117,20 @@ func (l *lease) whileHeld(ctx context.Context, run func(context.Context)) {
 	defer cancel()
 	defer context.AfterFunc(*term, cancel)()
 	run(ctx)
+}
+
+// release lets a standby take over without waiting for the lease to expire. Call it only after every pass has ended.
+// client-go's ReleaseOnCancel does not wait for that.
+func (l *lease) release(ctx context.Context) error {
+	if l.term.Load() == nil {
+		return nil
+	}
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		record, _, err := l.lock.Get(ctx)
+		if err != nil || record.HolderIdentity != l.lock.Identity() {
+			return client.IgnoreNotFound(err)
+		}
+		record.HolderIdentity = ""
+		return l.lock.Update(ctx, *record)
+	})
 }

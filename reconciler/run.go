@@ -29,6 +29,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -36,6 +37,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/health"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/addons"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/loop"
@@ -52,6 +54,8 @@ const (
 	passTimeout  = 20 * time.Second
 	addonTimeout = 2 * time.Minute
 	jobPatience  = 3 * time.Second
+	// startRetry is the pause between a starting manager's tries to reach the API.
+	startRetry = time.Second
 )
 
 // Options says where the manager runs.
@@ -60,6 +64,8 @@ type Options struct {
 	Namespace, PodName string
 	// MetricsAddress, if set, is where /metrics is served.
 	MetricsAddress string
+	// ProbeSocket, if set, is the Unix socket at which the liveness and readiness probes are answered.
+	ProbeSocket string
 }
 
 func newScheme() (*runtime.Scheme, error) {
@@ -68,48 +74,113 @@ func newScheme() (*runtime.Scheme, error) {
 		discoveryv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), authenticationv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 }
 
-// Run runs the controllers until ctx ends. It outlives any outage of the API server.
+// Run runs the controllers until ctx ends. It outlives any outage of the API server, also one at its start.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
+	monitor := health.NewMonitor(clock.RealClock{})
+	if options.ProbeSocket != "" {
+		stop, err := monitor.Serve(options.ProbeSocket)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	connection, err := newConnection(config)
+	if err != nil {
+		return err
+	}
+	leader, err := newLease(connection.leaseConfig(), options, monitor.Started())
+	if err != nil {
+		return err
+	}
+	p := &process{options: options, config: config, shared: connection.config, leader: leader, health: monitor}
+	if err := p.awaitAPI(ctx); err != nil || ctx.Err() != nil {
+		return err
+	}
+	if err := p.addControllers(); err != nil {
+		return err
+	}
+	// Without an error, every pass has ended.
+	if err := p.manager.Start(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseTimeout)
+	defer cancel()
+	if err := leader.release(ctx); err != nil {
+		log.FromContext(ctx).Error(err, "Could not release the lease, so the next manager waits until it expires")
+	}
+	return nil
+}
+
+// process holds the parts of one running manager.
+type process struct {
+	options Options
+	// config is for clients that need another address or identity. All others use shared, the watched connection.
+	config, shared *rest.Config
+	leader         *lease
+	health         *health.Monitor
+
+	self    *corev1.Pod
+	manager manager.Manager
+}
+
+// awaitAPI makes the parts that need an answer from the API, and keeps trying until ctx ends. A manager that exited
+// instead would wait out the kubelet's back-off, for up to five minutes after the API is back.
+func (p *process) awaitAPI(ctx context.Context) error {
 	scheme, err := newScheme()
 	if err != nil {
 		return err
 	}
-	live, err := client.New(config, client.Options{Scheme: scheme})
+	for ctx.Err() == nil {
+		err := p.connect(ctx, scheme)
+		if err == nil || apierrors.IsNotFound(err) {
+			return err
+		}
+		log.FromContext(ctx).Info("Waiting for the API server", "reason", err)
+		select {
+		case <-ctx.Done():
+		case <-time.After(startRetry):
+		}
+	}
+	return nil
+}
+
+func (p *process) connect(ctx context.Context, scheme *runtime.Scheme) error {
+	watches, err := watched(p.options.Namespace)
 	if err != nil {
 		return err
 	}
-	self := &corev1.Pod{}
-	if err := live.Get(ctx, client.ObjectKey{Namespace: options.Namespace, Name: options.PodName}, self); err != nil {
+	p.self, err = p.leader.pod(ctx, p.options.PodName)
+	if err != nil {
 		return fmt.Errorf("read the manager's own Pod: %w", err)
 	}
-	watches, err := watched(options.Namespace)
-	if err != nil {
-		return err
-	}
 	// Its own metrics server would end the manager over a port that is taken.
-	mgr, err := manager.New(config, manager.Options{Scheme: scheme, Cache: watches, Metrics: server.Options{BindAddress: "0"}})
+	p.manager, err = manager.New(p.shared, manager.Options{Scheme: scheme, Cache: watches, Metrics: server.Options{BindAddress: "0"}})
+	return err
+}
+
+func (p *process) addControllers() error {
+	live, err := client.New(p.shared, client.Options{Scheme: p.manager.GetScheme()})
 	if err != nil {
 		return err
 	}
-	leader, err := newLease(config, options)
+	api, err := kubernetes.NewForConfig(p.shared)
 	if err != nil {
 		return err
 	}
 	l := &loop.Loop{
-		Client: live, Events: mgr.GetEventRecorder(name), Clock: clock.RealClock{}, Self: self, JobPatience: jobPatience,
+		Client: live, API: api, Events: p.manager.GetEventRecorder(name), Clock: clock.RealClock{}, Self: p.self, JobPatience: jobPatience,
 		Refusals: nodejob.Refusals{}, Metrics: metrics.New(), Balancer: rollout.Balancer{Served: rollout.ServedCertificate},
+		Logs: probation.NewLogReader(p.config, p.self, loop.ManagerContainer(p.self).Name),
 	}
-	if l.API, err = kubernetes.NewForConfig(config); err != nil {
-		return err
+	l.Metrics.Leading = p.leader.held
+	if p.options.MetricsAddress != "" {
+		port := &metricsPort{address: p.options.MetricsAddress, metrics: l.Metrics, leader: p.leader, self: p.self}
+		if err := p.manager.Add(port); err != nil {
+			return err
+		}
 	}
-	l.Logs = probation.NewLogReader(config, self, loop.ManagerContainer(self).Name)
-	if err := errors.Join(mgr.Add(leader), register(mgr, leader, l), registerAddons(mgr, leader, &addons.Controller{Client: live, Config: config, Events: l.Events, Namespace: options.Namespace})); err != nil {
-		return err
-	}
-	if options.MetricsAddress != "" {
-		go l.Metrics.Serve(ctx, options.MetricsAddress)
-	}
-	return mgr.Start(ctx)
+	addonController := &addons.Controller{Client: live, Config: p.config, Events: l.Events, Namespace: p.options.Namespace}
+	return errors.Join(p.manager.Add(p.leader), p.addLoop(l), p.addAddons(addonController))
 }
 
 // watched keeps the caches, which only wake the loop, from growing with the cluster.
@@ -134,7 +205,7 @@ func watched(namespace string) (cache.Options, error) {
 	}, errors.Join(errNodes, errJobs, errSources)
 }
 
-func register(mgr manager.Manager, leader *lease, l *loop.Loop) error {
+func (p *process) addLoop(l *loop.Loop) error {
 	wake := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: v1alpha1.ClusterName}}}
 	})
@@ -143,7 +214,7 @@ func register(mgr manager.Manager, leader *lease, l *loop.Loop) error {
 		was, now := e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node)
 		return was.UID != now.UID || nodeconfiguration.Ready(was) != nodeconfiguration.Ready(now)
 	}})
-	return builder.ControllerManagedBy(mgr).
+	return builder.ControllerManagedBy(p.manager).
 		Named(name).
 		WithOptions(retrying(loop.WhileBusy)).
 		Watches(&v1alpha1.ClusterConfiguration{}, wake, edited).
@@ -155,14 +226,17 @@ func register(mgr manager.Manager, leader *lease, l *loop.Loop) error {
 		Watches(&corev1.Pod{}, wake).
 		Watches(&corev1.ConfigMap{}, wake).
 		Watches(&corev1.Secret{}, wake).
-		WatchesRawSource(source.Channel(leader.gained, wake)).
-		Complete(leading(leader, passTimeout, func(ctx context.Context, _ string) (time.Duration, error) { return l.Pass(ctx) }))
+		WatchesRawSource(source.Channel(p.leader.wakeups, wake)).
+		Complete(passes{
+			controller: "control-plane", leader: p.leader, health: p.health, timeout: passTimeout, main: true,
+			pass: func(ctx context.Context, _ string) (time.Duration, error) { return l.Pass(ctx) },
+		})
 }
 
-func registerAddons(mgr manager.Manager, leader *lease, c *addons.Controller) error {
+func (p *process) addAddons(c *addons.Controller) error {
 	users := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, source client.Object) (requests []reconcile.Request) {
 		var all v1alpha1.AddonList
-		_ = mgr.GetCache().List(ctx, &all) // each is looked at again in any case
+		_ = p.manager.GetCache().List(ctx, &all) // each is looked at again in any case
 		for _, a := range all.Items {
 			if a.Spec.Source != nil && a.Spec.Source.ConfigMapRef.Name == source.GetName() {
 				requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: a.Name}})
@@ -170,11 +244,11 @@ func registerAddons(mgr manager.Manager, leader *lease, c *addons.Controller) er
 		}
 		return requests
 	})
-	return builder.ControllerManagedBy(mgr).
+	return builder.ControllerManagedBy(p.manager).
 		WithOptions(retrying(addons.Interval)).
 		For(&v1alpha1.Addon{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&corev1.ConfigMap{}, users).
-		Complete(leading(leader, addonTimeout, c.Reconcile))
+		Complete(passes{controller: "add-on", leader: p.leader, health: p.health, timeout: addonTimeout, pass: c.Reconcile})
 }
 
 func retrying(atMostEvery time.Duration) controller.Options {
@@ -182,22 +256,5 @@ func retrying(atMostEvery time.Duration) controller.Options {
 		SkipNameValidation: new(true),
 		CacheSyncTimeout:   24 * time.Hour,
 		RateLimiter:        workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, atMostEvery),
-	}
-}
-
-// leading runs a pass only while this manager leads. The pass returns when to run the next.
-func leading(leader *lease, timeout time.Duration, pass func(ctx context.Context, name string) (time.Duration, error)) reconcile.Func {
-	return func(ctx context.Context, request reconcile.Request) (_ reconcile.Result, err error) {
-		ctx, cancel := context.WithTimeout(ctx, timeout)
-		defer cancel()
-		again := loop.WhileBusy
-		leader.whileHeld(ctx, func(ctx context.Context) { again, err = pass(ctx, request.Name) })
-		if apierrors.IsConflict(err) { // somebody edited an object during the pass
-			return reconcile.Result{RequeueAfter: 50 * time.Millisecond}, nil
-		}
-		if err != nil {
-			return reconcile.Result{}, err
-		}
-		return reconcile.Result{RequeueAfter: again}, nil
 	}
 }

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"os"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -11,11 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"kubeadm-operator.dev/kubeadm-operator/internal/health"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )
 
 func managerCommand() *cobra.Command {
-	var metricsAddress string
+	var options reconciler.Options
 	cmd := &cobra.Command{
 		Use:   "manager",
 		Short: "Run the controllers, inside the cluster",
@@ -24,7 +27,8 @@ func managerCommand() *cobra.Command {
 			logger := logr.FromSlogHandler(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			log.SetLogger(logger)
 			klog.SetLogger(logger)
-			options := reconciler.Options{Namespace: os.Getenv("POD_NAMESPACE"), PodName: os.Getenv("POD_NAME"), MetricsAddress: metricsAddress}
+			options.Namespace = os.Getenv("POD_NAMESPACE")
+			options.PodName = os.Getenv("POD_NAME")
 			if options.Namespace == "" || options.PodName == "" {
 				return errors.New("POD_NAMESPACE and POD_NAME must name the manager's own Pod, whose image the Jobs run")
 			}
@@ -36,6 +40,31 @@ func managerCommand() *cobra.Command {
 			return reconciler.Run(cmd.Context(), connection, options)
 		},
 	}
-	cmd.Flags().StringVar(&metricsAddress, "metrics-address", "", "host:port at which to serve /metrics (default: nowhere)")
+	cmd.Flags().StringVar(&options.MetricsAddress, "metrics-address", "", "host:port at which to serve /metrics (default: nowhere)")
+	cmd.Flags().StringVar(&options.ProbeSocket, "probe-socket", "", "Unix socket at which to answer the probe command (default: none)")
+	cmd.AddCommand(probeCommand())
+	return cmd
+}
+
+// probeCommand is what the kubelet runs as the manager's probes. The image has no other program.
+func probeCommand() *cobra.Command {
+	var socket string
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "probe live|ready",
+		Short: "Check the manager that runs in the same Pod",
+		Long: `Check the manager that runs in the same Pod. A manager is live unless it hangs. It is ready if it is live and has
+read the cluster once. An outage of the API server changes neither.`,
+		ValidArgs: []string{string(health.Live), string(health.Ready)},
+		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
+			defer cancel()
+			return health.Ask(ctx, socket, health.Check(args[0]))
+		},
+	}
+	cmd.Flags().StringVar(&socket, "socket", "", "the manager's --probe-socket")
+	cmd.Flags().DurationVar(&timeout, "timeout", 5*time.Second, "how long to wait for the answer")
+	cobra.CheckErr(cmd.MarkFlagRequired("socket"))
 	return cmd
 }

@@ -2,8 +2,7 @@
 package metrics
 
 import (
-	"context"
-	"errors"
+	"net"
 	"net/http"
 	"strconv"
 	"sync"
@@ -13,8 +12,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 )
@@ -24,40 +21,71 @@ var (
 	drift     = prometheus.NewDesc("kubeadm_operator_drift_fields", "Fields in which a component differs from the specs.", []string{"node", "component"}, nil)
 	expiry    = prometheus.NewDesc("kubeadm_operator_certificate_expiry_timestamp_seconds", "When a certificate expires.", []string{"node", "certificate", "authority"}, nil)
 	operation = prometheus.NewDesc("kubeadm_operator_operation", "1 for each Operation that has not finished.", []string{"name", "phase"}, nil)
+	writes    = prometheus.NewDesc("kubeadm_operator_writes_total", "Writes that have ended since this manager became the leader.", []string{"component", "outcome"}, nil)
 	lastPass  = prometheus.NewDesc("kubeadm_operator_last_pass_timestamp_seconds", "When this manager last looked at the control plane.", nil, nil)
 )
 
 // Metrics are those of one manager.
 type Metrics struct {
+	// Leading, if set, says whether this manager leads. One that does not exports no gauge of the cluster, because
+	// its values would be out of date. Set it before the first scrape.
+	Leading func() bool
+
 	registry *prometheus.Registry
-	writes   *prometheus.CounterVec
-	// ended has the Job of each component's last write that has ended. It is nil before the first pass.
-	ended map[[2]string]string
 
 	mutex  sync.Mutex
 	gauges []prometheus.Metric
+	writes map[writeKind]int
+	// ended has the Job of each component's last write that has ended. It is nil before the first pass.
+	ended map[nodeComponent]string
+}
+
+type writeKind struct {
+	component v1alpha1.Component
+	outcome   v1alpha1.Outcome
+}
+
+type nodeComponent struct {
+	node      string
+	component v1alpha1.Component
 }
 
 // New returns metrics that have observed nothing.
 func New() *Metrics {
-	m := &Metrics{registry: prometheus.NewRegistry(), writes: prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "kubeadm_operator_writes_total", Help: "Writes that have ended since this manager started.",
-	}, []string{"component", "outcome"})}
+	m := &Metrics{registry: prometheus.NewRegistry()}
+	m.Reset()
+	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), prometheus.CollectorFunc(m.collect))
+	return m
+}
+
+// Reset forgets all that was observed. It is for when another manager leads: that one counts the writes from then
+// on, and if this one got their shared port back with its old counts, Prometheus would take them for new writes.
+func (m *Metrics) Reset() {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.gauges = nil
+	m.ended = nil
+	m.writes = map[writeKind]int{}
 	// A counter that first appears at 1 shows no increase.
 	for _, component := range v1alpha1.Components() {
 		for _, outcome := range []v1alpha1.Outcome{v1alpha1.OutcomeApplied, v1alpha1.OutcomeRefused, v1alpha1.OutcomeRolledBack, v1alpha1.OutcomeFailed} {
-			m.writes.WithLabelValues(string(component), string(outcome))
+			m.writes[writeKind{component, outcome}] = 0
 		}
 	}
-	m.registry.MustRegister(m.writes, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
-			m.mutex.Lock()
-			defer m.mutex.Unlock()
-			for _, gauge := range m.gauges {
-				out <- gauge
-			}
-		}))
-	return m
+}
+
+func (m *Metrics) collect(out chan<- prometheus.Metric) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	for kind, count := range m.writes {
+		out <- prometheus.MustNewConstMetric(writes, prometheus.CounterValue, float64(count), string(kind.component), string(kind.outcome))
+	}
+	if m.Leading != nil && !m.Leading() {
+		return
+	}
+	for _, gauge := range m.gauges {
+		out <- gauge
+	}
 }
 
 // Observe takes in the objects after a pass. cluster may be nil.
@@ -75,7 +103,6 @@ func (m *Metrics) Observe(now time.Time, cluster *v1alpha1.ClusterConfiguration,
 	for _, o := range unfinished {
 		gauge(operation, 1, o.Name, string(o.Status.Phase))
 	}
-	ended := map[[2]string]string{}
 	for _, node := range nodes {
 		for _, c := range node.Status.Certificates {
 			if c.Expires != nil {
@@ -84,16 +111,36 @@ func (m *Metrics) Observe(now time.Time, cluster *v1alpha1.ClusterConfiguration,
 		}
 		for _, c := range node.Status.Components {
 			gauge(drift, float64(len(c.Drift)), node.Name, string(c.Name))
-			if key, attempt := [2]string{node.Name, string(c.Name)}, c.LastAttempt; attempt != nil && attempt.Outcome != "" {
-				if ended[key] = attempt.Job; m.ended != nil && m.ended[key] != attempt.Job {
-					m.writes.WithLabelValues(string(c.Name), string(attempt.Outcome)).Inc()
-				}
-			}
 		}
 	}
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	m.gauges, m.ended = gauges, ended
+	m.gauges = gauges
+	m.countWrites(now, nodes)
+}
+
+func (m *Metrics) countWrites(now time.Time, nodes []*v1alpha1.NodeConfiguration) {
+	ended := map[nodeComponent]string{}
+	for _, node := range nodes {
+		for _, c := range node.Status.Components {
+			attempt := c.LastAttempt
+			if attempt == nil || attempt.Outcome == "" {
+				continue
+			}
+			key := nodeComponent{node.Name, c.Name}
+			ended[key] = attempt.Job
+			isNew := m.ended[key] != attempt.Job
+			if m.ended == nil {
+				// The previous leader has counted every write but one whose result this very pass has read. Status
+				// keeps whole seconds.
+				isNew = attempt.CompletionTime != nil && attempt.CompletionTime.Unix() >= now.Unix()
+			}
+			if isNew {
+				m.writes[writeKind{c.Name, attempt.Outcome}]++
+			}
+		}
+	}
+	m.ended = ended
 }
 
 // Handler answers a scrape.
@@ -101,18 +148,16 @@ func (m *Metrics) Handler() http.Handler {
 	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
 }
 
-// Serve listens until ctx ends. The port is the host's, and the manager that this one replaces may still have it, so
-// failing to get it stops nothing.
-func (m *Metrics) Serve(ctx context.Context, address string) {
+// Serve answers scrapes at an address until the function that it returns is called.
+func (m *Metrics) Serve(address string) (stop func(), err error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, err
+	}
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", m.Handler())
-	server := &http.Server{Addr: address, Handler: routes, ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second}
-	context.AfterFunc(ctx, func() { _ = server.Close() })
-	said := false
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) && !said {
-			log.FromContext(ctx).Error(err, "no metrics are served until that works")
-			said = true
-		}
-	}, 5*time.Second)
+	server := &http.Server{Handler: routes, ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second}
+	// Serve retries temporary errors itself, and ends only when the server is closed.
+	go func() { _ = server.Serve(listener) }()
+	return func() { _ = server.Close() }, nil
 }

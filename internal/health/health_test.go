@@ -1,0 +1,50 @@
+package health
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	clocktesting "k8s.io/utils/clock/testing"
+)
+
+func TestProbes(t *testing.T) {
+	clock := clocktesting.NewFakeClock(time.Now())
+	monitor := NewMonitor(clock)
+	socket := filepath.Join(t.TempDir(), "probe")
+	if err := os.WriteFile(socket, []byte("left by a manager that was killed"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	stop, err := monitor.Serve(socket)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stop()
+
+	const hangs = "the main controller hangs: it is 1m1s late"
+	for _, step := range []struct {
+		name string
+		do   func()
+		// live and ready are words of the check's error, or empty if it passes.
+		live, ready string
+	}{
+		{"it waits an hour for the API", func() { clock.Step(time.Hour) }, "", "read the cluster"},
+		{"it has started", monitor.MarkStarted, "", ""},
+		{"a pass begins", func() { monitor.Expect("main", 20*time.Second) }, "", ""},
+		{"the pass is a little late", func() { clock.Step(20*time.Second + grace) }, "", ""},
+		{"the pass is too late", func() { clock.Step(time.Second) }, hangs, hangs},
+		{"another controller works", func() { monitor.Expect("other", time.Second) }, hangs, hangs},
+		{"the pass ends", func() { monitor.Rest("main") }, "", ""},
+		{"the manager has ended", stop, "does not answer", "does not answer"},
+	} {
+		step.do()
+		for check, want := range map[Check]string{Live: step.live, Ready: step.ready} {
+			err := Ask(t.Context(), socket, check)
+			if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+				t.Errorf("%s: the check %q gives %v, want %q", step.name, check, err, want)
+			}
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package reconciler
+
+import (
+	"net"
+	"net/http"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/connrotation"
+)
+
+const (
+	// dialTimeout is short, because the Service kubernetes leads to a stopped node for a while and the next try
+	// will probably reach another.
+	dialTimeout  = 2 * time.Second
+	leaseTimeout = 5 * time.Second
+)
+
+// A connection is the manager's way to the API. The lease, the watches and the passes share it, so the requests for
+// the lease, which never pause, find out for all of them that an API server has stopped answering.
+//
+// Without that, client-go would stay with the API server of a stopped node for 45 seconds, and forever with one
+// that answers pings but no requests.
+type connection struct {
+	// config is for every client but the lease's.
+	config *rest.Config
+	dialer *connrotation.Dialer
+}
+
+func newConnection(config *rest.Config) (*connection, error) {
+	dialer := connrotation.NewDialer((&net.Dialer{Timeout: dialTimeout}).DialContext)
+	own := rest.CopyConfig(config)
+	own.Dial = dialer.DialContext
+	if own.UserAgent == "" {
+		own.UserAgent = rest.DefaultKubernetesUserAgent()
+	}
+	transport, err := rest.TransportFor(own)
+	if err != nil {
+		return nil, err
+	}
+	// The transport already holds the credentials and the TLS settings.
+	shared := &rest.Config{Host: config.Host, Transport: transport, QPS: config.QPS, Burst: config.Burst, Timeout: config.Timeout}
+	return &connection{config: shared, dialer: dialer}, nil
+}
+
+// leaseConfig is for a client whose requests close the connection when they time out.
+func (c *connection) leaseConfig() *rest.Config {
+	config := rest.CopyConfig(c.config)
+	config.Timeout = leaseTimeout
+	config.Transport = closeOnTimeout{next: c.config.Transport, dialer: c.dialer}
+	return config
+}
+
+type closeOnTimeout struct {
+	next   http.RoundTripper
+	dialer *connrotation.Dialer
+}
+
+func (c closeOnTimeout) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := c.next.RoundTrip(request)
+	deadline, hasDeadline := request.Context().Deadline()
+	if err != nil && hasDeadline && !time.Now().Before(deadline) {
+		c.dialer.CloseAll()
+	}
+	return response, err
+}
+
+// WrappedRoundTripper lets client-go cancel a request.
+func (c closeOnTimeout) WrappedRoundTripper() http.RoundTripper { return c.next }

@@ -1,0 +1,67 @@
+package reconciler
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"kubeadm-operator.dev/kubeadm-operator/internal/health"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/loop"
+)
+
+// passes runs a controller's passes while this manager leads, and tells the probes how they go.
+type passes struct {
+	// controller is the name in the message of a probe that fails.
+	controller string
+	leader     *lease
+	health     *health.Monitor
+	timeout    time.Duration
+	// main is true for the loop over the control plane. That loop always has a next pass, so it also counts as hung
+	// when the next pass does not begin.
+	main bool
+	// pass returns when to run the next one.
+	pass func(ctx context.Context, name string) (time.Duration, error)
+}
+
+// Reconcile runs one pass. A standby only asks to be called again.
+func (p passes) Reconcile(ctx context.Context, request reconcile.Request) (result reconcile.Result, err error) {
+	p.health.Expect(p.controller, p.timeout)
+	defer func() { p.reportEnd(result) }()
+
+	ctx, cancel := context.WithTimeout(ctx, p.timeout)
+	defer cancel()
+	again := loop.WhileBusy
+	p.leader.whileHeld(ctx, func(ctx context.Context) { again, err = p.pass(ctx, request.Name) })
+	switch {
+	case err == nil:
+		return reconcile.Result{RequeueAfter: again}, nil
+	case onlyConflicts(err): // somebody edited an object during the pass
+		return reconcile.Result{RequeueAfter: 50 * time.Millisecond}, nil
+	}
+	return reconcile.Result{}, err
+}
+
+func (p passes) reportEnd(result reconcile.Result) {
+	if !p.main {
+		p.health.Rest(p.controller)
+		return
+	}
+	p.health.MarkStarted()
+	// A pass that has failed is repeated after WhileBusy at the latest.
+	p.health.Expect(p.controller, max(result.RequeueAfter, loop.WhileBusy))
+}
+
+// onlyConflicts reports whether every error that err joins or wraps is a conflict. apierrors.IsConflict would look at
+// the first API error alone.
+func onlyConflicts(err error) bool {
+	switch wrapper := err.(type) { //nolint:errorlint // This function does the unwrapping.
+	case interface{ Unwrap() []error }:
+		return !slices.ContainsFunc(wrapper.Unwrap(), func(part error) bool { return !onlyConflicts(part) })
+	case interface{ Unwrap() error }:
+		return onlyConflicts(wrapper.Unwrap())
+	}
+	return apierrors.IsConflict(err)
+}
