@@ -3,7 +3,6 @@ package reconciler
 import (
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -61,19 +60,16 @@ func TestAChangeGoesNodeByNodeAndThenAllIsQuiet(t *testing.T) {
 }
 
 func TestAManagerKilledAtAnyWriteMakesOneJobAStep(t *testing.T) {
-	for seed := range uint64(3) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w, random := newWorld(t, 2), rand.New(rand.NewPCG(seed, 1))
-			w.nodes[1].addFlag(scheduler, "--kube-api-qps=70")
-			w.kill = func() bool { return random.IntN(6) == 0 }
-			w.settle()
-			w.requireWrites()
-			w.edit(setVerbosityEverywhere)
-			w.requireWrites(everyStep(2)...)
-			w.requireReady(v1alpha1.ReasonConverged)
-			requireEqual(t, "cp-2", args("--kube-api-qps=70"), w.nodeConfig("cp-2").Spec.Scheduler.ExtraArgs)
-		})
-	}
+	w := newWorld(t, 2)
+	w.nodes[1].addFlag(scheduler, "--kube-api-qps=70")
+	w.stopAtEachWrite()
+	w.settle()
+	w.requireWrites()
+	w.edit(setVerbosityEverywhere)
+	w.requireWrites(everyStep(2)...)
+	w.requireReady(v1alpha1.ReasonConverged)
+	requireEqual(t, "cp-2", args("--kube-api-qps=70"), w.nodeConfig("cp-2").Spec.Scheduler.ExtraArgs)
+	w.requireStops(len(everyStep(2)))
 }
 
 func TestAnOverrideWinsAndRemovingSettingsRestoresTheDefault(t *testing.T) {

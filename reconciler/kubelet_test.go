@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,6 +49,10 @@ type kubelet struct {
 	answer func(plan.Request) []byte
 	// verdict, if set, is what a rehearsed component has against a request: nothing, its words, or that it hangs.
 	verdict func(plan.Request) string
+
+	// parsed are the static pods that were last read, and parsedFiles the files that they were read from.
+	parsed      map[v1alpha1.Component]staticPod
+	parsedFiles map[string]string
 }
 
 const hangs = "hangs"
@@ -140,33 +145,64 @@ func (k *kubelet) sync() (acted bool) {
 	if k.frozen {
 		return false
 	}
-	var pods corev1.PodList
-	must(k.w.t, admin.List(k.w.ctx, &pods, client.MatchingFields{"spec.nodeName": k.name}))
+	// These two reads are shaped so that the cache can answer most of them.
+	var system, jobs corev1.PodList
+	must(k.w.t, admin.List(k.w.ctx, &system, client.InNamespace("kube-system"), client.MatchingFields{"spec.nodeName": k.name}))
+	must(k.w.t, admin.List(k.w.ctx, &jobs, client.InNamespace(namespace)))
 	mirrors := map[string]*corev1.Pod{}
-	for i := range pods.Items {
-		switch pod := &pods.Items[i]; {
-		case pod.Namespace != namespace:
-			mirrors[pod.Labels["component"]] = pod
+	for i, pod := range system.Items {
+		mirrors[pod.Labels["component"]] = &system.Items[i]
+	}
+	for i := range jobs.Items {
+		switch pod := &jobs.Items[i]; {
+		case pod.Spec.NodeName != k.name:
 		case pod.DeletionTimestamp != nil:
 			k.w.remove(pod)
 		case pod.Status.Phase == corev1.PodPending:
 			acted = k.runJob(pod) || acted
 		}
 	}
-	found, err := k.host().Read()
-	must(k.w.t, err)
-	for component, pod := range found.Pods() {
-		acted = k.mirror(component, pod, mirrors[string(component)]) || acted
+	for component, static := range k.staticPods() {
+		acted = k.mirror(component, static, mirrors[string(component)]) || acted
 	}
 	return acted
+}
+
+// staticPod is a manifest that the kubelet has read.
+type staticPod struct {
+	pod  *corev1.Pod
+	hash string
+}
+
+// staticPods parses the manifests, unless their directory holds the same bytes as the last time.
+func (k *kubelet) staticPods() map[v1alpha1.Component]staticPod {
+	dir := filepath.Dir(k.path(etcd))
+	entries, err := os.ReadDir(dir)
+	must(k.w.t, err)
+	files := map[string]string{}
+	for _, entry := range entries {
+		data, _ := os.ReadFile(filepath.Join(dir, entry.Name())) // Read deals with what is not a readable file.
+		files[entry.Name()] = string(data)
+	}
+	if maps.Equal(files, k.parsedFiles) {
+		return k.parsed
+	}
+	found, err := k.host().Read()
+	must(k.w.t, err)
+	k.parsedFiles = files
+	k.parsed = map[v1alpha1.Component]staticPod{}
+	for component, pod := range found.Pods() {
+		k.parsed[component] = staticPod{pod, hashOf(pod)}
+	}
+	return k.parsed
 }
 
 func hashOf(pod *corev1.Pod) string {
 	return staticpod.Digest(pod) + pod.Annotations[staticpod.NonceAnnotation]
 }
 
-func (k *kubelet) mirror(component v1alpha1.Component, pod, mirror *corev1.Pod) (acted bool) {
-	hash := hashOf(pod)
+func (k *kubelet) mirror(component v1alpha1.Component, static staticPod, mirror *corev1.Pod) (acted bool) {
+	pod, hash := static.pod, static.hash
 	if mirror == nil || mirror.Annotations[corev1.MirrorPodAnnotationKey] != hash && !k.lagging[component] {
 		if mirror != nil {
 			k.w.remove(mirror)
@@ -303,6 +339,7 @@ func (k *kubelet) write(request *plan.Request) []byte {
 	if request.Command != nil && request.Command.RewriteSecrets != nil {
 		file := filepath.Join(k.root, "admin.conf")
 		must(k.w.t, os.WriteFile(file, kubeconfig, 0o600))
+		defer reads.forget(collection{resource: "secrets"}) // It has a client of its own.
 		return k.encode(RewriteSecrets(k.w.ctx, file, *request))
 	}
 	if played(request) {

@@ -1,8 +1,6 @@
 package reconciler
 
 import (
-	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -135,17 +133,14 @@ func TestAKubeletThatFailsStopsTheOthers(t *testing.T) {
 }
 
 func TestAManagerKilledAtAnyWriteRestartsEachKubeletOnce(t *testing.T) {
-	for seed := range uint64(2) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w, random := kubeletWorld(t), rand.New(rand.NewPCG(seed, 3))
-			w.kill = func() bool { return random.IntN(7) == 0 }
-			w.set("kubelet: {allowRestart: true, config: {maxPods: 50}}")
-			w.requireMaxPods("50 50 50")
-			w.set("kubelet: {config: null}")
-			w.requireMaxPods("100 100 100")
-			requireEqual(t, "writers", 4, len(w.writes))
-		})
-	}
+	w := kubeletWorld(t)
+	w.stopAtEachWrite()
+	w.set("kubelet: {allowRestart: true, config: {maxPods: 50}}")
+	w.requireMaxPods("50 50 50")
+	w.set("kubelet: {config: null}")
+	w.requireMaxPods("100 100 100")
+	requireEqual(t, "writers", 4, len(w.writes))
+	w.requireStops(4)
 }
 
 func TestAWorkerThatWaitsIsNotToldOfEachStep(t *testing.T) {

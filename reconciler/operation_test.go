@@ -3,7 +3,6 @@ package reconciler
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -224,19 +223,16 @@ func TestAJobOutlivesAbortDeletionAndItsTask(t *testing.T) {
 }
 
 func TestAManagerKilledAtAnyWriteRepeatsNoCommand(t *testing.T) {
-	for seed := range uint64(3) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w, random := adoptedWorld(t, 2), rand.New(rand.NewPCG(seed, 2))
-			w.kill = func() bool { return random.IntN(7) == 0 }
-			const restart = "{restartComponent: {component: kube-scheduler}}"
-			w.operate("o", workflow("name: a, template: {commands: [{drain: {}}, "+restart+", "+restart+", {uncordon: {}}]}",
-				"name: b, strategy: Parallel, template: {commands: [{restartComponent: {component: etcd}}]}"))
-			w.requirePhase("o", succeeded)
-			slices.Sort(w.writes[min(4, len(w.writes)):]) // a Parallel group promises no order
-			w.requireWrites("cp-1/kube-scheduler", "cp-1/kube-scheduler", "cp-2/kube-scheduler", "cp-2/kube-scheduler", "cp-1/etcd", "cp-2/etcd")
-			w.requireReady(v1alpha1.ReasonConverged)
-		})
-	}
+	w := adoptedWorld(t, 2)
+	w.stopAtEachWrite()
+	const restart = "{restartComponent: {component: kube-scheduler}}"
+	w.operate("o", workflow("name: a, template: {commands: [{drain: {}}, "+restart+", "+restart+", {uncordon: {}}]}",
+		"name: b, strategy: Parallel, template: {commands: [{restartComponent: {component: etcd}}]}"))
+	w.requirePhase("o", succeeded)
+	slices.Sort(w.writes[min(4, len(w.writes)):]) // a Parallel group promises no order
+	w.requireWrites("cp-1/kube-scheduler", "cp-1/kube-scheduler", "cp-2/kube-scheduler", "cp-2/kube-scheduler", "cp-1/etcd", "cp-2/etcd")
+	w.requireReady(v1alpha1.ReasonConverged)
+	w.requireStops(6)
 }
 
 func TestAChildThatIsTouchedMakesItInvalid(t *testing.T) {

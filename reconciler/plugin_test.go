@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 	"unicode/utf8"
@@ -20,55 +19,66 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 )
 
-// The plugin is tested here, as a program, since this is where a control plane is played for it.
+// The plugin's commands are tested here, since this is where a control plane is played for them.
 
-var pluginDir string
+// RunPlugin is plugin.Run. It is set in plugin_link_test.go.
+var RunPlugin func(ctx context.Context, version string, s cli.Streams, args []string) int
 
-var buildPlugin = sync.OnceValue(func() (err error) {
-	if pluginDir, err = os.MkdirTemp("", "plugin"); err != nil {
-		return err
-	}
-	out, err := exec.CommandContext(context.Background(), "go", "build", "-ldflags=-X main.version=v9.9.9", "-o", pluginDir, "../cmd/kubectl-kubeadm").CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("%w: %s", err, out)
-	}
-	return nil
-})
-
-// command is a run of kubectl, or of the plugin through it.
+// command is a run of kubectl or of the plugin.
 type command struct {
-	t     testing.TB
-	cmd   *exec.Cmd
+	t    testing.TB
+	args []string
+	// code is the exit code, once ended is closed.
+	code  int
 	ended chan struct{}
 	// stdout and stderr are files, so that they can be read while it runs.
 	dir string
 }
 
-func (w *world) start(stdin string, args ...string) *command {
-	must(w.t, buildPlugin())
-	c := &command{t: w.t, cmd: exec.CommandContext(w.t.Context(), shared.ControlPlane.KubectlPath, args...), ended: make(chan struct{}), dir: w.t.TempDir()}
+// launch calls run in the background, with a directory that holds the kubeconfig as "config".
+func (w *world) launch(stdin string, args []string, run func(dir string, s cli.Streams) int) *command {
+	c := &command{t: w.t, args: args, ended: make(chan struct{}), dir: w.t.TempDir()}
 	must(w.t, os.WriteFile(filepath.Join(c.dir, "config"), kubeconfig, 0o600))
-	c.cmd.Env, c.cmd.Stdin = []string{"PATH=" + pluginDir, "HOME=" + c.dir, "KUBECONFIG=" + filepath.Join(c.dir, "config")}, strings.NewReader(stdin)
-	for name, stream := range map[string]*io.Writer{"stdout": &c.cmd.Stdout, "stderr": &c.cmd.Stderr} {
-		file, err := os.Create(filepath.Join(c.dir, name))
-		must(w.t, err)
-		defer file.Close()
-		*stream = file
-	}
-	must(w.t, c.cmd.Start())
+	stdout, err := os.Create(filepath.Join(c.dir, "stdout"))
+	must(w.t, err)
+	stderr, err := os.Create(filepath.Join(c.dir, "stderr"))
+	must(w.t, err)
 	go func() {
 		defer close(c.ended)
-		_ = c.cmd.Wait() // want looks at the exit code
+		defer stdout.Close()
+		defer stderr.Close()
+		c.code = run(c.dir, cli.Streams{In: strings.NewReader(stdin), Out: stdout, Err: stderr})
 	}()
+	w.t.Cleanup(func() { <-c.ended }) // The test's context has been cancelled by then.
 	return c
+}
+
+// start runs kubectl.
+func (w *world) start(stdin string, args ...string) *command {
+	return w.launch(stdin, args, func(dir string, s cli.Streams) int {
+		cmd := exec.CommandContext(w.t.Context(), shared.ControlPlane.KubectlPath, args...)
+		cmd.Env = []string{"HOME=" + dir, "KUBECONFIG=" + filepath.Join(dir, "config"), "GOGC=400"}
+		cmd.Stdin = s.In
+		cmd.Stdout = s.Out
+		cmd.Stderr = s.Err
+		if err := cmd.Run(); cmd.ProcessState == nil {
+			_, _ = fmt.Fprintln(s.Err, err)
+		}
+		return cmd.ProcessState.ExitCode()
+	})
 }
 
 func (w *world) plugin(line string) *command { return w.pluginWith("", line) }
 
 func (w *world) pluginWith(stdin, line string) *command {
-	return w.start(stdin, append([]string{"kubeadm"}, strings.Fields(line)...)...)
+	args := strings.Fields(line)
+	return w.launch(stdin, args, func(dir string, s cli.Streams) int {
+		return RunPlugin(w.t.Context(), "v9.9.9", s, append([]string{"--kubeconfig=" + filepath.Join(dir, "config")}, args...))
+	})
 }
 
 func (c *command) read(stream string) string {
@@ -88,7 +98,7 @@ func (c *command) until(words string, step func()) *command {
 		case <-time.After(50 * time.Millisecond):
 		}
 		if time.Since(start) > patience {
-			c.t.Fatalf("%s does not get to %q:\n%s", c.cmd.Args, words, c.read("stdout"))
+			c.t.Fatalf("%s does not get to %q:\n%s", c.args, words, c.read("stdout"))
 		}
 	}
 	return c
@@ -99,8 +109,8 @@ func (c *command) want(code int, words ...string) string {
 	c.t.Helper()
 	c.until("", func() {})
 	printed := c.read("stdout") + c.read("stderr") // an archive is no text, and may have any bytes
-	if got := c.cmd.ProcessState.ExitCode(); got != code || utf8.ValidString(printed) && strings.Contains(printed, "\x1b[") {
-		c.t.Fatalf("%s: exit code %d, want %d and no colour:\n%s", c.cmd.Args[1:], got, code, printed)
+	if c.code != code || utf8.ValidString(printed) && strings.Contains(printed, "\x1b[") {
+		c.t.Fatalf("%s: exit code %d, want %d and no colour:\n%s", c.args, c.code, code, printed)
 	}
 	requireWords(c.t, printed, words...)
 	return c.read("stdout")

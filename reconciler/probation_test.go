@@ -62,6 +62,47 @@ func TestAControllerManagerThatCrashesAsLeaderIsRolledBackEverywhere(t *testing.
 	w.requireWrites()
 }
 
+func TestAManagerKilledAtAnyWriteRollsALeaderBackOnce(t *testing.T) {
+	w := adoptedWorld(t, 2)
+	w.probation = true
+	before := w.digests()
+	w.stopAtEachWrite()
+	w.setFlags(controllerManager, "--node-cidr-mask-size=8")
+	w.requireWrites(everywhere(controllerManager)[:2]...)
+	w.requireReady(v1alpha1.ReasonProbation)
+
+	w.nodes[1].lead(2*time.Second, true)
+	w.requireWrites(everywhere(controllerManager)[:2]...)
+	w.requireReady(string(v1alpha1.OutcomeRolledBack), "once it had become the leader, on cp-2")
+	requireEqual(t, "the manifests", before, w.digests())
+
+	w.setFlags(controllerManager, "--node-cidr-mask-size=25")
+	w.nodes[0].lead(probation.LeadTime, false)
+	w.requireWrites(everywhere(controllerManager)[:2]...)
+	w.requireReady(v1alpha1.ReasonConverged)
+	w.requireStops(6)
+}
+
+func TestAManagerKilledAtAnyWriteRollsAnAPIServerBackOnce(t *testing.T) {
+	const flag = "--kubelet-certificate-authority=/etc/kubernetes/pki/ca.crt"
+	w := adoptedWorld(t, 2)
+	w.probation = true
+	w.logs = func(address string) probation.Verdict {
+		if address == "127.0.1.1:6443" && w.nodes[0].has(apiServer, flag) {
+			return probation.Verdict{Failure: "no pod logs: x509"}
+		}
+		return probation.Verdict{Passed: true}
+	}
+	before := w.digests()
+	w.stopAtEachWrite()
+	w.setFlags(apiServer, flag)
+	w.settleAfter(21 * time.Second)
+	w.requireWrites("cp-1/kube-apiserver", "cp-1/kube-apiserver")
+	w.requireReady(string(v1alpha1.OutcomeRolledBack), "no pod logs: x509")
+	requireEqual(t, "the manifests", before, w.digests())
+	w.requireStops(2)
+}
+
 func TestAProbationBehindAnotherLeaderKeepsNobodyWaiting(t *testing.T) {
 	w := adoptedWorld(t, 2)
 	w.probation = true

@@ -2,7 +2,6 @@ package reconciler
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"strings"
 	"testing"
@@ -202,10 +201,9 @@ func TestKubeProxysDaemonSetTakesAConfigOrIsPutBack(t *testing.T) {
 
 	w.set("proxy: {config: {mode: ipvs}}, rollout: {mode: Auto}")
 	w.runDaemonSet(1)
-	random := rand.New(rand.NewPCG(1, 5))
-	w.kill = func() bool { return random.IntN(3) == 0 }
+	w.stopAtEachWrite()
 	w.settleAfter(time.Hour)
-	w.kill = nil
+	w.stops = nil
 	w.requireReady(string(v1alpha1.OutcomeRolledBack), "1 of 2 pods")
 	requireEqual(t, "the config", good, stored())
 	requireEqual(t, "the pods", template, w.daemonSet().Spec.Template)
@@ -239,19 +237,16 @@ func TestKubeProxysImageWaitsForItsConfig(t *testing.T) {
 }
 
 func TestKubeProxyMovesOnceWhereverTheManagerIsKilled(t *testing.T) {
-	for seed := range uint64(2) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w, random := proxyWorld(t), rand.New(rand.NewPCG(seed, 5))
-			w.kill = func() bool { return random.IntN(7) == 0 }
-			w.set("proxy: {mode: StaticPod}")
-			w.requireProxies("1 1")
-			w.set("proxy: null")
-			w.requireProxies("1 -")
-			w.runDaemonSetOn("w-1")
-			w.requireProxies("- -")
-			requireEqual(t, "writers", 4, len(w.writes))
-		})
-	}
+	w := proxyWorld(t)
+	w.stopAtEachWrite()
+	w.set("proxy: {mode: StaticPod}")
+	w.requireProxies("1 1")
+	w.set("proxy: null")
+	w.requireProxies("1 -")
+	w.runDaemonSetOn("w-1")
+	w.requireProxies("- -")
+	requireEqual(t, "writers", 4, len(w.writes))
+	w.requireStops(4)
 }
 
 func TestKubeProxyIsNotTakenOverWithoutItsDaemonSet(t *testing.T) {

@@ -3,16 +3,19 @@ package reconciler
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"testing"
 
 	"github.com/go-logr/logr"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -34,17 +37,37 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	flag.Parse()
 	log.SetLogger(logr.Discard())
-	err := start(shared)
+	klog.SetLogger(logr.Discard())
+	// If the tests run in a pod, a command with no kubeconfig must not find that pod's cluster.
+	err := os.Unsetenv("KUBERNETES_SERVICE_HOST")
+	// The benchmarks measure a server and a manager as they are in a cluster.
+	if flag.Lookup("test.bench").Value.String() == "" {
+		err = errors.Join(err, economize(shared))
+	}
+	if err == nil {
+		err = start(shared)
+	}
 	code := 1
 	if err == nil {
 		code = m.Run()
 	}
-	if err := errors.Join(err, shared.Stop(), os.RemoveAll(pluginDir)); err != nil {
+	if err := errors.Join(err, shared.Stop()); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		code = 1
 	}
 	os.Exit(code)
+}
+
+// economize turns off what only pays with many clients at once. Validation, admission and authorization stay.
+func economize(server *envtest.Environment) error {
+	server.ControlPlane.GetAPIServer().Configure().
+		Set("watch-cache", "false").
+		Set("enable-priority-and-fairness", "false")
+	debug.SetGCPercent(400)
+	// The servers inherit these.
+	return errors.Join(os.Setenv("GOGC", "400"), os.Setenv("GOMAXPROCS", "1"))
 }
 
 // What a CRD's rules may cost, for one, differs between releases.
@@ -108,14 +131,22 @@ func use(server *envtest.Environment) error {
 	}
 	operatorConfig = rest.CopyConfig(config)
 	operatorConfig.Impersonate.UserName = "system:serviceaccount:" + namespace + ":kubeadm-operator"
-	if admin, err = client.NewWithWatch(config, client.Options{Scheme: scheme, FieldValidation: "Strict"}); err != nil {
+	if admin, err = client.NewWithWatch(forWorlds(config), client.Options{Scheme: scheme, FieldValidation: "Strict"}); err != nil {
 		return err
 	}
-	if drains, err = kubernetes.NewForConfig(operatorConfig); err != nil {
+	if drains, err = kubernetes.NewForConfig(forWorlds(operatorConfig)); err != nil {
 		return err
 	}
-	operator, err = client.NewWithWatch(operatorConfig, client.Options{Scheme: scheme})
+	operator, err = client.NewWithWatch(forWorlds(operatorConfig), client.Options{Scheme: scheme})
 	return err
+}
+
+// forWorlds suits a client that sends one request after another, for which HTTP/1.1 costs less.
+func forWorlds(config *rest.Config) *rest.Config {
+	config = rest.CopyConfig(config)
+	config.NextProtos = []string{"http/1.1"}
+	config.Wrap(reads.wrap)
+	return config
 }
 
 func install(server *envtest.Environment) error {

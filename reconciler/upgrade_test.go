@@ -2,7 +2,6 @@ package reconciler
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -90,17 +89,18 @@ func TestRaisingTheVersionUpgradesAfterApproval(t *testing.T) {
 }
 
 func TestALongJumpEndsUpgradedWhereverTheManagerIsKilled(t *testing.T) {
-	w, random := olderWorld(t, 1, "v1.33.4"), rand.New(rand.NewPCG(1, 4))
+	w := olderWorld(t, 1, "v1.33.4")
 	binding := &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "kubeadm:apiserver-kubelet-client"}}
 	t.Cleanup(func() { w.remove(binding) })
 	must(t, os.MkdirAll(filepath.Join(w.nodes[0].root, "sys/fs/cgroup/cgroup.controllers"), 0o700))
-	w.kill = func() bool { return random.IntN(40) == 0 }
+	w.stopAtEachWrite()
 	w.set("kubernetesVersion: v1.35.5, upgrade: {mode: Auto}, " + swapping)
 	w.requirePhase("upgrade-v1-35-5", succeeded)
 	const hop = "cp-1/etcd cp-1/kube-apiserver cp-1/kube-controller-manager cp-1/kube-scheduler cp-1/ cp-1/ "
 	w.requireWrites(strings.Fields("cp-1/ cp-1/etcd " + hop + "cp-1/ " + hop)...)
 	requireEqual(t, "the version", "v1.35.5", w.config().Status.Version)
 	must(t, admin.Get(w.ctx, client.ObjectKeyFromObject(binding), binding))
+	w.requireStops(15)
 }
 
 func TestAnUpgradeIsRefusedBeforeAnyWrite(t *testing.T) {

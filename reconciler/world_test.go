@@ -68,7 +68,9 @@ type world struct {
 	version, etcdTag string
 	// kill is asked before and after each of the manager's API writes whether it dies there.
 	kill func() bool
-	dead bool
+	// stops, if set, kills it after each write in turn.
+	stops *stops
+	dead  bool
 	// refuse, if set, is admission's answer to what the manager creates.
 	refuse func(client.Object) error
 	// faults, if set, stands between the manager and the API server. A pass may then fail.
@@ -80,6 +82,7 @@ type world struct {
 	logs      func(address string) probation.Verdict
 
 	apiWrites   int
+	lastWrite   string
 	inspections int
 	// writes are the writers that ran, as "node/component".
 	writes     []string
@@ -149,13 +152,17 @@ func (w *world) Eventf(_, _ runtime.Object, kind, reason, _, note string, args .
 	w.events = append(w.events, kind+" "+reason+" "+fmt.Sprintf(note, args...))
 }
 
-func (w *world) apiWrite(write func() error) error {
-	if w.dead = w.dead || w.kill != nil && w.kill(); w.dead {
+func (w *world) apiWrite(verb string, object client.Object, write func() error) error {
+	w.dead = w.dead || w.kill != nil && w.kill()
+	if w.dead {
 		return errKilled
 	}
 	w.apiWrites++
+	w.lastWrite = fmt.Sprintf("%s %T %s", verb, object, object.GetName())
+	stop := w.stops != nil && w.stops.kills(w.t, verb, object)
 	err := write()
-	if w.dead = w.kill != nil && w.kill(); w.dead {
+	w.dead = stop || w.kill != nil && w.kill()
+	if w.dead {
 		return errKilled
 	}
 	return err
@@ -169,22 +176,22 @@ func (w *world) turn() (acted bool) {
 			if w.refuse != nil && w.refuse(o) != nil {
 				return w.refuse(o)
 			}
-			return w.apiWrite(func() error { return c.Create(ctx, o, options...) })
+			return w.apiWrite("create", o, func() error { return c.Create(ctx, o, options...) })
 		},
 		Update: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.UpdateOption) error {
-			return w.apiWrite(func() error { return c.Update(ctx, o, options...) })
+			return w.apiWrite("update", o, func() error { return c.Update(ctx, o, options...) })
 		},
 		Delete: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.DeleteOption) error {
-			return w.apiWrite(func() error { return c.Delete(ctx, o, options...) })
+			return w.apiWrite("delete", o, func() error { return c.Delete(ctx, o, options...) })
 		},
 		Patch: func(ctx context.Context, c client.WithWatch, o client.Object, patch client.Patch, options ...client.PatchOption) error {
-			return w.apiWrite(func() error { return c.Patch(ctx, o, patch, options...) })
+			return w.apiWrite("patch", o, func() error { return c.Patch(ctx, o, patch, options...) })
 		},
 		DeleteAllOf: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.DeleteAllOfOption) error {
-			return w.apiWrite(func() error { return c.DeleteAllOf(ctx, o, options...) })
+			return w.apiWrite("delete all", o, func() error { return c.DeleteAllOf(ctx, o, options...) })
 		},
 		SubResourceUpdate: func(ctx context.Context, c client.Client, name string, o client.Object, options ...client.SubResourceUpdateOption) error {
-			return w.apiWrite(func() error { return c.SubResource(name).Update(ctx, o, options...) })
+			return w.apiWrite("update "+name, o, func() error { return c.SubResource(name).Update(ctx, o, options...) })
 		},
 	})}
 	if w.faults != nil {
@@ -205,8 +212,12 @@ func (w *world) turn() (acted bool) {
 	}
 	w.requireOneWriterPerSlot()
 	acted = w.apiWrites > before || w.dead
+	writers := len(w.writes)
 	for _, k := range w.nodes {
 		acted = k.sync() || acted
+	}
+	if w.stops != nil {
+		w.stops.endPass(len(w.writes) > writers)
 	}
 	return acted
 }
@@ -224,13 +235,14 @@ func managerPod() *corev1.Pod {
 // settle turns until nothing happens any more.
 func (w *world) settle() {
 	w.t.Helper()
+	defer reads.enable()()
 	for range 2000 {
 		if !w.turn() {
 			return
 		}
 		w.clock.Step(200 * time.Millisecond)
 	}
-	w.t.Fatalf("the loop does not come to rest; it wrote %v", w.writes)
+	w.t.Fatalf("the loop does not come to rest; its writers were %v, and its last API write was %s", w.writes, w.lastWrite)
 }
 
 func (w *world) settleAfter(d time.Duration) {
