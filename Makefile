@@ -14,7 +14,7 @@ export CGO_ENABLED := 0
 CONTROLLER_GEN := go tool -modfile=hack/tools.mod controller-gen
 E2E := go test -tags e2e -count=1 -v -run '$(value RUN)'
 
-.PHONY: sim help build image dist push generate verify test test-others test-most test-rest e2e e2e-full bench demo demo-down
+.PHONY: sim help build image dist push generate baseline verify test test-others test-most test-rest e2e e2e-full bench demo demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
@@ -37,7 +37,11 @@ generate: ## Write the deepcopy code, the CRDs and docs/api.md from apis/
 	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=deploy/crds
 	go run ./hack/apiref deploy/crds/*.yaml >docs/api.md
 
-verify: ## Check formatting, lint, generated files and go.mod
+baseline: ## Record the Go API and the CRDs of a release, for verify to compare with; COMMIT=51f55c1
+	$(if $(COMMIT),,$(error name the released commit, as in: make baseline COMMIT=51f55c1))
+	hack/baseline.sh '$(COMMIT)'
+
+verify: ## Check formatting, lint, generated files, compatibility and go.mod
 	hack/verify.sh
 
 test: ## Run the tests that need no cluster, no root and no engine

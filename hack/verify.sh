@@ -44,5 +44,6 @@ check() {
 check "gofmt, go vet and the other Go linters" lint_go
 check "shellcheck" lint_scripts
 check "Generated files are current (make generate)" compare_generated
+check "The Go API and the CRDs are compatible with the last release" go run ./hack/compatibility
 check "go.mod is tidy (go mod tidy)" go mod tidy -diff
 ((failed == 0))
