@@ -53,11 +53,16 @@ spec:
 `
 )
 
-// proxyWorld has a control-plane node, a worker and kubeadm's kube-proxy. The real program judges each config.
-func proxyWorld(t *testing.T) *world {
+// putKubeProxyInPath has the real program judge each config.
+func putKubeProxyInPath(t *testing.T) {
 	dir, err := programs.Kubernetes("1.34.3")
 	must(t, err)
 	t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
+}
+
+// proxyWorld has a control-plane node, a worker and kubeadm's kube-proxy.
+func proxyWorld(t *testing.T) *world {
+	putKubeProxyInPath(t)
 	w := kubeletWorld(t)
 	t.Cleanup(func() { w.removeAll(&appsv1.DaemonSet{}, "kube-system") })
 	w.start(proxyObjects, "apply", "--filename=-").want(0)

@@ -65,5 +65,4 @@ func (w *world) requireStops(writers int) {
 			w.t.Fatalf("want at least %d managers killed after %q, have %v", writers, kind, w.stops.count)
 		}
 	}
-	w.t.Logf("managers killed: %v", w.stops.count)
 }
