@@ -12,9 +12,11 @@ SYSTEMS ?= linux darwin windows
 export CGO_ENABLED := 0
 
 CONTROLLER_GEN := go tool -modfile=hack/tools.mod controller-gen
-E2E := go test -tags e2e -count=1 -v -run '$(value RUN)'
+E2E := go test -tags e2e -count=1 -v
+SUITES = $(shell awk '/^[a-z]/ { print $$1 }' e2e/suites.txt)
+SUITE_TESTS = $(shell awk -v OFS='|' '$$1 == "$(SUITE)" { $$1 = ""; print substr($$0, 2) }' e2e/suites.txt)
 
-.PHONY: sim help build image dist push generate baseline verify test test-others test-most test-rest e2e e2e-full bench demo demo-down
+.PHONY: sim help build image dist push generate baseline verify test test-others test-most test-rest e2e e2e-suite e2e-full bench demo demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
@@ -64,11 +66,22 @@ sim: ## Play SEEDS runs of the simulator from FIRST_SEED; a single seed prints i
 	@go test -c -o bin/sim.test ./reconciler/internal/sim
 	@bin/sim.test -seeds $(SEEDS) -first-seed $(FIRST_SEED)
 
-e2e: image ## Run the short suite on kind clusters; RUN=regexp selects tests
-	$(E2E) -timeout 30m -short ./e2e
+e2e: image ## Run the short tests on a kind cluster; RUN=regexp selects tests
+	$(E2E) -timeout 30m -short -run '$(value RUN)' ./e2e
 
-e2e-full: image ## Run the whole suite on kind clusters; RUN=regexp selects tests
-	$(E2E) -timeout 300m ./e2e
+# The timeout leaves room for building node images on a new machine.
+e2e-suite: image ## Run one suite of e2e/suites.txt on kind clusters; SUITE=name
+	$(if $(SUITE_TESTS),,$(error name a suite, as in: make e2e-suite SUITE=one-node. The suites are: $(SUITES)))
+	$(E2E) -timeout 60m -run '^($(SUITE_TESTS))$$' ./e2e
+
+e2e-full: image ## Run every suite, for hours; RUN=regexp selects tests instead
+ifeq ($(value RUN),.)
+	@failed=; for suite in $(SUITES); do \
+	  $(MAKE) --no-print-directory --assume-old=image e2e-suite SUITE=$$suite || failed="$$failed $$suite"; \
+	done; test -z "$$failed" || { echo "These suites failed:$$failed"; exit 1; }
+else
+	$(E2E) -timeout 300m -run '$(value RUN)' ./e2e
+endif
 
 bench: image ## Measure the operator beside the way by hand, for hours; RUN=regexp selects benchmarks
 	go test -tags e2e -p 1 -v -run '^$$' -bench '$(value RUN)' -benchtime 1x -timeout 300m ./reconciler ./e2e

@@ -6,7 +6,11 @@ metadata:
   labels:
     app.kubernetes.io/name: kubeadm-operator
 spec:
-  replicas: 1
+  # One manager leads, and the other takes over if the leader's node stops.
+  replicas: 2
+  strategy:
+    # An update also ends when only one new pod can be scheduled, as on two nodes of which one is down.
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 1}
   selector:
     matchLabels:
       app.kubernetes.io/name: kubeadm-operator
@@ -27,6 +31,18 @@ spec:
       dnsPolicy: Default
       nodeSelector:
         node-role.kubernetes.io/control-plane: ""
+      # The pods go to different nodes, or both to the only one. An anti-affinity rule would either leave a pod
+      # Pending on a single node, or be a mere preference.
+      topologySpreadConstraints:
+      - topologyKey: kubernetes.io/hostname
+        maxSkew: 1
+        whenUnsatisfiable: DoNotSchedule
+        labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: kubeadm-operator
+            app.kubernetes.io/component: manager
+        # If the old pods counted during an update, both new ones could go to the same node.
+        matchLabelKeys: [pod-template-hash]
       tolerations:
       - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
       - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoSchedule}
@@ -35,8 +51,26 @@ spec:
         # The Jobs run this image too, with this Pod's pull policy and pull secrets.
         image: localhost/kubeadm-operator:v0.1.0
         imagePullPolicy: IfNotPresent
-        # The port is the node's. It is not declared, so that a new manager can start beside the old one.
-        args: [manager, "--metrics-address=[$(POD_IP)]:9743"]
+        # The port is the node's. It is not declared, so that several managers can run on one node.
+        args: [manager, "--metrics-address=[$(POD_IP)]:9743", --probe-socket=/dev/shm/probe.sock]
+        # Another pod on the node could answer a probe of a port, so these use a socket in this pod's own /dev/shm.
+        # An emptyDir would make `kubectl drain` ask for --delete-emptydir-data.
+        startupProbe:
+          exec:
+            command: [/kubeadm-operator, manager, probe, live, --socket=/dev/shm/probe.sock]
+          periodSeconds: 2
+          timeoutSeconds: 10
+          failureThreshold: 60
+        livenessProbe:
+          exec:
+            command: [/kubeadm-operator, manager, probe, live, --socket=/dev/shm/probe.sock]
+          periodSeconds: 20
+          timeoutSeconds: 10
+        readinessProbe:
+          exec:
+            command: [/kubeadm-operator, manager, probe, ready, --socket=/dev/shm/probe.sock]
+          periodSeconds: 10
+          timeoutSeconds: 10
         env:
         - name: POD_IP
           valueFrom: {fieldRef: {fieldPath: status.podIP}}

@@ -90,7 +90,7 @@ func ratio(b *testing.B, name string, ours, theirs time.Duration) {
 
 // timeline shows where the operator's time went.
 func (c *cluster) timeline(b *testing.B) {
-	b.Log(c.kubectl(b, "logs", "--namespace", namespace, "deployment/kubeadm-operator"))
+	b.Log(c.managerLogs(b))
 }
 
 func BenchmarkSchedulerFlag(b *testing.B) {
@@ -172,11 +172,11 @@ func BenchmarkHundredChanges(b *testing.B) {
 			}
 			return nil
 		})
-		manager, err := c.process(b, node, managerProcess)
-		must(b, err)
+		// The leader is the larger of the two.
+		managerSizes := c.run(b, node, "ps", "-o", "rss=", "--sort=-rss", "-p", strings.Join(c.managerPIDs(b, node), ","))
 		objects := strings.Fields(c.kubectl(b, "get", "pods,secrets,configmaps,controllerrevisions", "--namespace", namespace, "--output=name"))
 		now := map[string]float64{
-			"manager-KiB": number(c.run(b, node, "ps", "-o", "rss=", manager.PID)),
+			"manager-KiB": number(managerSizes),
 			"folder-KiB":  number(c.run(b, node, "du", "-sk", "/etc/kubernetes/kubeadm-operator")),
 			"objects":     float64(len(objects)),
 		}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -44,32 +44,41 @@ const (
 type cluster struct {
 	*lab.Cluster
 	client client.Client
+	// options are those that the test asked for.
+	options lab.Options
+	// adopted and adoptedNodes are the specs right after the install.
+	adopted      v1alpha1.ClusterConfigurationSpec
+	adoptedNodes map[string]v1alpha1.NodeConfigurationSpec
 	// changes counts those of a benchmark.
 	changes int
 }
 
-// newCluster creates a cluster that goes when the test ends. With KEEP_CLUSTER set, that of a failed test stays.
+// newCluster creates a cluster for one test.
 func newCluster(t testing.TB, options lab.Options) *cluster {
 	t.Helper()
 	log.SetLogger(logr.Discard())
-	options.Name, options.Log = "e2e", t.Output()
-	t.Cleanup(func() {
-		if t.Failed() && os.Getenv("KEEP_CLUSTER") != "" {
-			return
-		}
-		if err := lab.Down(options.Name); err != nil {
-			t.Error(err)
-		}
-	})
+	c := &cluster{options: options}
+	options.Name = clusterName
+	options.Log = t.Output()
+	spare = nil
+	removeClusterAfter(t)
 	up, err := lab.Up(t.Context(), options)
 	must(t, err)
 	config, err := up.RESTConfig()
 	must(t, err)
-	config.Timeout, config.QPS = 10*time.Second, -1
+	c.Cluster = up
+	c.client = newClient(t, config)
+	return c
+}
+
+func newClient(t testing.TB, config *rest.Config) client.Client {
+	t.Helper()
+	config.Timeout = 10 * time.Second
+	config.QPS = -1
 	must(t, v1alpha1.AddToScheme(scheme.Scheme))
 	c, err := client.New(config, client.Options{})
 	must(t, err)
-	return &cluster{Cluster: up, client: c}
+	return c
 }
 
 // step runs one part of a story. The later ones build on it, so a failure ends the test.
@@ -81,7 +90,7 @@ func (c *cluster) step(t *testing.T, name string, run func(t *testing.T)) {
 	for _, args := range [][]string{
 		{"get", ourKinds},
 		{"get", "pods", "--all-namespaces", "--output=wide"},
-		{"logs", "--namespace", namespace, "deployment/kubeadm-operator", "--tail=60"},
+		{"logs", "--namespace", namespace, managerSelector, "--prefix", "--ignore-errors", "--tail=60"},
 	} {
 		out, err := c.Kubectl(t.Context(), append(args, "--request-timeout=10s")...)
 		t.Log(out, err)
@@ -164,7 +173,7 @@ func storable(t testing.TB, err error) error {
 	return err
 }
 
-func (c *cluster) editNode(t *testing.T, node string, change func(*v1alpha1.NodeConfigurationSpec)) {
+func (c *cluster) editNode(t testing.TB, node string, change func(*v1alpha1.NodeConfigurationSpec)) {
 	t.Helper()
 	config := c.nodeConfig(t, node)
 	patch := client.MergeFrom(config.DeepCopy())
@@ -269,6 +278,9 @@ func installed(t testing.TB, options lab.Options, long string) *cluster {
 	if long != "" && testing.Short() {
 		t.Skip(long + "; make e2e-full runs it")
 	}
+	if c := takeSpare(t, options); c != nil {
+		return c
+	}
 	c := newCluster(t, options)
 	c.installOperator(t)
 	return c
@@ -278,6 +290,11 @@ func (c *cluster) installOperator(t testing.TB) {
 	t.Helper()
 	must(t, c.Install(t.Context()))
 	c.waitReady(t)
+	c.adopted = c.config(t).Spec
+	c.adoptedNodes = map[string]v1alpha1.NodeConfigurationSpec{}
+	for _, node := range c.ControlPlanes {
+		c.adoptedNodes[node] = c.nodeConfig(t, node).Spec
+	}
 }
 
 func args(flags ...string) []v1alpha1.Arg {

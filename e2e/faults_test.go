@@ -41,7 +41,7 @@ func TestFaults(t *testing.T) {
 	})
 	c.step(t, "an API server that can no longer read logs is rolled back", func(t *testing.T) {
 		c.failProbation(t, apiServer, "--kubelet-certificate-authority=/etc/kubernetes/pki/ca.crt", "pod logs", "x509")
-		c.kubectl(t, "logs", "--namespace", namespace, "deployment/kubeadm-operator")
+		c.managerLogs(t)
 	})
 	c.step(t, "a stray manifest blocks its component alone", c.strayManifest)
 	c.step(t, "a webhook that changes mirror pods causes no loop", c.mutateMirrors)

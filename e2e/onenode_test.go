@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -19,6 +20,7 @@ func TestOneNode(t *testing.T) {
 	c := installed(t, lab.Options{}, "")
 	node := c.ControlPlanes[0]
 
+	c.step(t, "two managers are available, can be updated, and each has its own probe", c.shareOneNode)
 	c.step(t, "bad changes are refused and cost nothing", c.refuseBadChanges)
 	c.step(t, "secrets show nowhere", c.keepSecrets)
 	c.step(t, "no file is delivered out of bounds", c.keepFilesInBounds)
@@ -38,13 +40,13 @@ func TestOneNode(t *testing.T) {
 	})
 	c.step(t, "a change that stops the API server is rolled back with the API down", c.rollBackAPIServer)
 	c.step(t, "node restore brings back an API server that was broken by hand", c.restoreAPIServer)
+	c.passOn(t)
 }
 
 func (c *cluster) rollBackAPIServer(t *testing.T) {
 	node := c.ControlPlanes[0]
 	before := c.snapshot(t)[node+"/kube-apiserver"]
-	manager, err := c.process(t, node, managerProcess)
-	must(t, err)
+	managers := c.managerPIDs(t, node)
 	writers := c.watchWriters(t)
 
 	revert := c.addFlags(t, apiServer, wrongCA)
@@ -62,9 +64,10 @@ func (c *cluster) rollBackAPIServer(t *testing.T) {
 
 	revert()
 	writers(node + "/kube-apiserver")
-	if now, err := c.process(t, node, managerProcess); err != nil || now.PID != manager.PID {
-		t.Errorf("the manager did not outlive the outage: it was %s, and is %s (%v)", manager.PID, now.PID, err)
+	if now := c.managerPIDs(t, node); len(now) != 2 || !slices.Equal(now, managers) {
+		t.Errorf("two managers should have outlived the outage: they were %s, and are %s", managers, now)
 	}
+	c.awaitGauges(t)
 }
 
 func (c *cluster) restoreAPIServer(t *testing.T) {

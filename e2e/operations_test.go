@@ -39,6 +39,7 @@ func TestOperations(t *testing.T) {
 	c.step(t, "a manager that is killed repeats nothing", c.killDuringOperation)
 	c.step(t, "a child that is edited, deleted or added makes it invalid", c.tamper)
 	c.step(t, "snapshots are private, bounded, and restore", c.takeSnapshots)
+	c.passOn(t)
 }
 
 // cli runs the plugin that make has built.

@@ -128,7 +128,7 @@ func (c *cluster) watchOutput(t *testing.T) (shown func() string) {
 		c.run(t, node, "systemctl", "stop", "gather")
 		return strings.Join(slices.Collect(maps.Keys(seen)), "\n") + c.run(t, node, "sh", "-c", "find /run/gathered -type f -exec cat {} +") +
 			c.kubectl(t, "get", ourKinds, "--output=jsonpath={.items[*].status}") + c.kubectl(t, "get", "events", "--all-namespaces", "--output=yaml") +
-			c.kubectl(t, "logs", "--namespace", namespace, "deployment/kubeadm-operator")
+			c.managerLogs(t)
 	}
 }
 

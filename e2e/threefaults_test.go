@@ -102,10 +102,10 @@ func (c *cluster) encryptBehindSlowBalancer(t *testing.T) {
 	}
 }
 
-// bystander returns the last node that the manager does not run on.
+// bystander returns the last node that the leading manager does not run on.
 func (c *cluster) bystander(t *testing.T) (node string, others []string) {
 	node = c.ControlPlanes[2]
-	if _, err := c.process(t, node, managerProcess); err == nil {
+	if c.leader(t).Spec.NodeName == node {
 		node = c.ControlPlanes[1]
 	}
 	return node, slices.DeleteFunc(slices.Clone(c.ControlPlanes), func(other string) bool { return other == node })

@@ -121,7 +121,7 @@ func (c *cluster) rollOutFlags(t *testing.T) {
 		t.Errorf("the comment is gone:\n%s", manifest)
 	}
 	shown := c.kubectl(t, "get", ourKinds, "--output=jsonpath={.items[*].status}") + c.kubectl(t, "get", "events", "--all-namespaces") +
-		c.kubectl(t, "logs", "--namespace", namespace, "deployment/kubeadm-operator")
+		c.managerLogs(t)
 	if strings.Contains(shown, secret) {
 		t.Error("an env value shows in a status, an event or the log")
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -16,45 +17,66 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-const (
-	writerProcess  = "/kubeadm-operator node job --plan"
-	managerProcess = "/kubeadm-operator manager"
-)
+const writerProcess = "/kubeadm-operator node job --plan"
+
+// writerLog is what the lists of writer Jobs have shown.
+type writerLog struct {
+	seen  []types.UID
+	steps []string
+	// most is the largest number of writers in one list.
+	most int
+}
+
+func (l *writerLog) list(ctx context.Context, api client.Client) error {
+	var jobs batchv1.JobList
+	if err := api.List(ctx, &jobs, client.InNamespace(namespace), client.MatchingLabels{"kubeadm-operator.dev/job": "writer"}); err != nil {
+		return err
+	}
+	l.most = max(l.most, len(jobs.Items))
+	for _, job := range jobs.Items {
+		if !slices.Contains(l.seen, job.UID) {
+			l.seen = append(l.seen, job.UID)
+			l.steps = append(l.steps, job.Spec.Template.Spec.NodeName+"/"+job.Labels["kubeadm-operator.dev/component"])
+		}
+	}
+	return nil
+}
 
 // watchWriters records the writer Jobs from now on. The function that it returns ends that, and requires them to have
 // been those named as "node/component", in that order and never two at once. It polls, since a watch would not
 // survive the API servers' restarts, and a writer lives for seconds.
+//
+// The first and the last list have to succeed. One in between may fail only if writers are expected, since those may
+// restart the API server.
 func (c *cluster) watchWriters(t *testing.T) (require func(want ...string)) {
+	t.Helper()
+	var log writerLog
+	listNow := func() error { return log.list(t.Context(), c.client) }
+	eventually(t, "the writers can be listed", listNow)
+
 	ctx, stop := context.WithCancel(t.Context())
-	done := make(chan struct{})
-	var seen []types.UID
-	var steps []string
-	most := 0
-	go func() {
-		defer close(done)
+	var polling sync.WaitGroup
+	var failures []error
+	polling.Go(func() {
 		wait.UntilWithContext(ctx, func(ctx context.Context) {
-			var jobs batchv1.JobList
-			if c.client.List(ctx, &jobs, client.InNamespace(namespace), client.MatchingLabels{"kubeadm-operator.dev/job": "writer"}) != nil {
-				return
-			}
-			most = max(most, len(jobs.Items))
-			for _, job := range jobs.Items {
-				if !slices.Contains(seen, job.UID) {
-					seen = append(seen, job.UID)
-					steps = append(steps, job.Spec.Template.Spec.NodeName+"/"+job.Labels["kubeadm-operator.dev/component"])
-				}
+			if err := log.list(ctx, c.client); err != nil && ctx.Err() == nil {
+				failures = append(failures, err)
 			}
 		}, 250*time.Millisecond)
-	}()
+	})
 	return func(want ...string) {
 		t.Helper()
 		stop()
-		<-done
-		if diff := cmp.Diff(want, steps); diff != "" {
+		polling.Wait()
+		eventually(t, "the writers can be listed", listNow)
+		if len(want) == 0 && len(failures) > 0 {
+			t.Errorf("a writer may have run unseen, because %d lists failed, the first with: %v", len(failures), failures[0])
+		}
+		if diff := cmp.Diff(want, log.steps); diff != "" {
 			t.Errorf("writer Jobs (-want +got):\n%s", diff)
 		}
-		if most > 1 {
-			t.Errorf("%d writer Jobs existed at once", most)
+		if log.most > 1 {
+			t.Errorf("%d writer Jobs existed at once", log.most)
 		}
 	}
 }
@@ -66,21 +88,6 @@ func (c *cluster) waitForWriter(t *testing.T, node string) (writer process) {
 		return err
 	})
 	return writer
-}
-
-// killManager gives the manager no chance to tidy up. The kubelet starts it again.
-func (c *cluster) killManager(t *testing.T) {
-	t.Helper()
-	eventually(t, "the manager is killed", func() (err error) {
-		for _, node := range c.ControlPlanes {
-			var manager process
-			if manager, err = c.process(t, node, managerProcess); err == nil {
-				c.run(t, node, "kill", "-KILL", manager.PID)
-				break
-			}
-		}
-		return err
-	})
 }
 
 // requireUnprivileged reads from the kernel what a running process may do.

@@ -238,11 +238,17 @@ func (k *connection) managerStarted(ctx context.Context) (string, error) {
 	return "Waiting for the manager to start", err
 }
 
+// managerLease returns the lease by which the managers elect their leader. It is empty if none has led yet.
+func (k *connection) managerLease(ctx context.Context) (coordinationv1.LeaseSpec, error) {
+	var lease coordinationv1.Lease
+	err := k.Get(ctx, client.ObjectKey{Namespace: deploy.Namespace, Name: deploy.Manager}, &lease)
+	return lease.Spec, client.IgnoreNotFound(err)
+}
+
 // managerLeads tells a manager that works from one that crashes just after its start, and so counts as available now and then.
 func (k *connection) managerLeads(ctx context.Context, pods []corev1.Pod) (string, error) {
-	var lease coordinationv1.Lease
-	err := client.IgnoreNotFound(k.Get(ctx, client.ObjectKey{Namespace: deploy.Namespace, Name: deploy.Manager}, &lease))
-	if s := lease.Spec; s.AcquireTime != nil && s.RenewTime != nil && s.RenewTime.Sub(s.AcquireTime.Time) > time.Second && slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
+	s, err := k.managerLease(ctx)
+	if s.AcquireTime != nil && s.RenewTime != nil && s.RenewTime.Sub(s.AcquireTime.Time) > time.Second && slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
 		return pod.DeletionTimestamp == nil && ptr.Deref(s.HolderIdentity, "") == pod.Name
 	}) {
 		return "", nil

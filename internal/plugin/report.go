@@ -41,6 +41,8 @@ query. Other flag values, names and addresses stay.`,
 			}
 			b := bundle{}
 			add(b, "manager.yaml", manager.Status, nil)
+			lease, err := k.managerLease(cmd.Context())
+			add(b, "leader.yaml", lease, err)
 			add(b, "versions.yaml", versions{version, manager.Spec.Template.Spec.Containers[0].Image}, nil)
 			k.addSpecs(cmd.Context(), b)
 			k.addOperations(cmd.Context(), b)

@@ -9,9 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -118,12 +120,35 @@ func (k *connection) stopManager(cmd *cobra.Command, manager *appsv1.Deployment,
 		return err
 	}
 	return waitFor(cmd, timeout, func(ctx context.Context) (string, error) {
-		if pods, err := k.managerPods(ctx, manager); err != nil || len(pods) > 0 {
-			return "Waiting for the manager to stop", err
+		pods, err := k.managerPods(ctx, manager)
+		if err != nil {
+			return "", err
+		}
+		lease, err := k.managerLease(ctx)
+		if err != nil {
+			return "", err
+		}
+		if active := activeManagers(pods, lease, time.Now()); len(active) > 0 {
+			return listed("Waiting for the manager to stop: ", active), nil
 		}
 		running, err := removal.Writers(ctx)
 		return listed("Waiting for ", running), err
 	})
+}
+
+// activeManagers names the Pods whose managers may still act. The Pod on a node that is down is never removed, so one
+// that is past its grace period counts only while it renews the lease.
+func activeManagers(pods []corev1.Pod, lease coordinationv1.LeaseSpec, now time.Time) (names []string) {
+	duration := time.Duration(ptr.Deref(lease.LeaseDurationSeconds, 0)) * time.Second
+	renewed := lease.RenewTime != nil && now.Before(lease.RenewTime.Add(duration))
+	for _, pod := range pods {
+		overdue := pod.DeletionTimestamp != nil && now.After(pod.DeletionTimestamp.Time)
+		leads := renewed && ptr.Deref(lease.HolderIdentity, "") == pod.Name
+		if !overdue || leads {
+			names = append(names, pod.Name)
+		}
+	}
+	return names
 }
 
 func (k *connection) deleteManifests(ctx context.Context, stays map[string]bool) error {
