@@ -31,7 +31,7 @@ func TestEtcdMustServeItsAPIServerAgain(t *testing.T) {
 				}
 			}))
 			defer server.Close()
-			write(t, n.host.path(manifestsDir, "kube-apiserver.yaml"), fmt.Sprintf(`apiVersion: v1
+			write(t, n.path(manifestsDir, "kube-apiserver.yaml"), fmt.Sprintf(`apiVersion: v1
 kind: Pod
 metadata: {name: kube-apiserver, namespace: kube-system}
 spec:

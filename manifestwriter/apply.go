@@ -2,141 +2,150 @@ package manifestwriter
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/certificates"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/command"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/kubelets"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/kubeproxy"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/staticpods"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
-const heldMessage = plan.HoldFile + " exists, so nothing is written on this node"
-
-// Apply brings one manifest to a target, and undoes that if the component does not come back healthy; or it carries out
-// a command, or changes the kubelet or kube-proxy. An error means that nothing is decided: the same request, made again, goes on from the journal.
-func (h *Host) Apply(ctx context.Context, request plan.Request) (result plan.Result, err error) {
-	defer func() { result.Proxy = h.staticProxy(request) }()
-	return h.withJournal(ctx, request.ID, func(j *journal) (plan.Result, error) {
-		// A hold does not stop a request halfway, since that could leave its own bad manifest in place.
-		if resuming := j.Open != nil && strings.HasPrefix(j.Open.ID+"/", request.ID+"/"); resuming || verifies(request.Wait) && !h.held() {
-			if err := h.settle(ctx, j); err != nil {
+// Apply carries out a request. It brings one manifest to a target and undoes that if the component does not come back
+// healthy, or it runs a command, or it changes the kubelet or kube-proxy. An error means that nothing is decided: the
+// same request, made again, continues from the journal.
+func (h *Host) Apply(ctx context.Context, request plan.Request) (plan.Result, error) {
+	n := h.node
+	result, err := h.withJournal(ctx, request.ID, func(j *transaction.Journal) (plan.Result, error) {
+		// A hold does not stop a request halfway, because that could leave its bad manifest in place.
+		ownChange := j.StaticPod != nil && strings.HasPrefix(j.StaticPod.ID+"/", request.ID+"/")
+		if ownChange || local.Verifies(request.Wait) && !n.Held() {
+			if err := staticpods.Resume(ctx, n, j); err != nil {
 				return plan.Result{}, err
 			}
 		}
-		if result, decided := j.result(request.ID); decided {
+		if result, decided := j.Result(request.ID); decided {
 			return result, nil
 		}
-		end := func(outcome v1alpha1.Outcome, message string) (plan.Result, error) {
-			return h.decide(j, request.ID, outcome, message), nil
+		if why := h.whyHeld(j, request); why != "" {
+			return j.Decide(plan.NewResult(request.ID, v1alpha1.OutcomeHeld, why)), nil
 		}
-		if j.Kubelet != nil && j.Kubelet.ID == request.ID {
-			return h.changeKubelet(ctx, j, request)
+		result, err := command.For(request).Run(ctx, n, j, request)
+		if err != nil {
+			return plan.Result{}, err
 		}
-		if j.Reissue != nil && j.Reissue.ID == request.ID && request.Command != nil { // its files are in place already
-			return h.run(ctx, j, request)
+		return j.Decide(result), nil
+	})
+	result.Proxy = kubeproxy.Status(n, request)
+	return result, err
+}
+
+// whyHeld says why a request may not start, or returns "". A request whose files are already in place may always go on.
+func (h *Host) whyHeld(j *transaction.Journal, request plan.Request) string {
+	switch {
+	case j.Kubelet != nil && j.Kubelet.ID == request.ID:
+	case j.Certificates != nil && j.Certificates.ID == request.ID && request.Command != nil:
+	case h.node.Held():
+		return local.HeldMessage
+	case h.node.KubeadmRun() == plan.KubeadmRunning:
+		return "a fresh folder in " + local.KubeadmTmpDir + " shows that `kubeadm upgrade` is under way, so nothing is written on this node"
+	}
+	return ""
+}
+
+// RestoreRequest asks for a kept manifest to be put back.
+type RestoreRequest = staticpods.RestoreRequest
+
+// Restore puts a kept manifest and its files back, by the same transaction as Apply. The one in place may be damaged or missing.
+func (h *Host) Restore(ctx context.Context, request RestoreRequest) (plan.Result, error) {
+	id := rand.Text()
+	return h.withJournal(ctx, id, func(j *transaction.Journal) (plan.Result, error) {
+		result, err := staticpods.Restore(ctx, h.node, j, id, request)
+		if err != nil {
+			return plan.Result{}, err
 		}
-		if h.held() {
-			return end(v1alpha1.OutcomeHeld, heldMessage)
-		}
-		if h.kubeadmRun() == plan.KubeadmRunning {
-			return end(v1alpha1.OutcomeHeld, "a fresh folder in "+kubeadmTmpDir+" shows that `kubeadm upgrade` is under way, so nothing is written on this node")
-		}
-		if request.Kubelet != nil {
-			return h.changeKubelet(ctx, j, request)
-		}
-		if request.Proxy != nil {
-			return h.changeProxy(ctx, j, request)
-		}
-		if request.Command != nil && request.Target.Upgrade == nil {
-			return h.run(ctx, j, request)
-		}
-		c, objection := h.prepare(request)
-		if len(request.Target.SANs) > 0 && (objection == nil || objection.Outcome == v1alpha1.OutcomeUnchanged) {
-			// The names stay if the manifest is then rolled back, since a further name harms nothing.
-			switch outcome, message, err := h.reissue(ctx, j, request, h.named); {
-			case err != nil:
-				return plan.Result{}, err
-			case outcome == v1alpha1.OutcomeUnchanged:
-			case outcome != v1alpha1.OutcomeApplied || objection != nil:
-				return end(outcome, message)
-			default:
-				c.summary += "; " + j.Reissue.Summary
-			}
-		}
-		if objection != nil {
-			return end(objection.Outcome, objection.Message)
-		}
-		return h.replace(ctx, j, &transaction{
-			ID: request.ID, Component: request.Target.Component, NodeIP: request.Target.Facts.NodeIP,
-			Summary: plan.Shorten(c.summary, 1500), Wait: request.Wait, guard: request.Guard, OneWay: request.OneWay, unanswered: true,
-		}, c.current, c.next)
+		return j.Decide(result), nil
 	})
 }
 
-// withJournal runs a request under the lock. A lock or a journal that cannot be had refuses it, with nothing touched.
-func (h *Host) withJournal(ctx context.Context, id string, run func(*journal) (plan.Result, error)) (plan.Result, error) {
-	refuse := func(err error) (plan.Result, error) {
-		return plan.NewResult(id, v1alpha1.OutcomeRefused, err.Error()), ctx.Err()
+// Finish ends the changes that an interrupted writer left unfinished, unless the node is held. It has to run on the node
+// itself, where it can reach the kubelet. wait is for certificates and the kubelet, for which the journal has none. With
+// a zero wait, a change of the kubelet is rolled back.
+func (h *Host) Finish(ctx context.Context, wait plan.Wait) error {
+	if unfinished, err := h.Unfinished(); err != nil || unfinished == "" || h.node.Held() {
+		return err
 	}
-	unlock, err := h.lock(ctx)
+	return h.resume(ctx, func(j *transaction.Journal) error {
+		// The kubelet comes first, because no static pod starts without it.
+		if err := kubelets.Resume(ctx, h.node, j, wait); err != nil {
+			return err
+		}
+		if err := h.resumeStaticPod(ctx, j); err != nil {
+			return err
+		}
+		return certificates.Resume(ctx, h.node, j, wait)
+	})
+}
+
+// Guard waits for the node's writer to end, and finishes its change of a manifest if the writer has not. A hold does not
+// stop that, just as it would not have stopped the writer.
+func (h *Host) Guard(ctx context.Context) error {
+	return h.resume(ctx, func(j *transaction.Journal) error { return h.resumeStaticPod(ctx, j) })
+}
+
+func (h *Host) resumeStaticPod(ctx context.Context, j *transaction.Journal) error {
+	if j.StaticPod == nil {
+		return nil
+	}
+	if err := staticpods.Resume(ctx, h.node, j); err != nil {
+		return err
+	}
+	return j.Save() // A change that was never written is dropped without a result, and that has not been saved yet.
+}
+
+// Purge removes the state directory, with the kept revisions and any hold, after ending an unfinished change of a manifest.
+func (h *Host) Purge(ctx context.Context) error {
+	if err := h.Guard(ctx); err != nil {
+		return err
+	}
+	return h.node.RemoveAll(local.StateDir)
+}
+
+// withJournal runs a request under the node's lock. If the lock or the journal is not available, the request is refused
+// and nothing is touched.
+func (h *Host) withJournal(ctx context.Context, id string, run func(*transaction.Journal) (plan.Result, error)) (plan.Result, error) {
+	unlock, err := h.node.Lock(ctx)
 	if err != nil {
-		return refuse(fmt.Errorf("take the node's lock: %w", err))
+		return transaction.Refused(id, fmt.Errorf("take the node's lock: %w", err)), ctx.Err()
 	}
 	defer unlock()
-	j, err := h.readJournal()
+	// The last writer may have been killed before it synced the journal or the manifest on which this one acts.
+	h.node.Sync(local.StateDir)
+	h.node.Sync(local.ManifestsDir)
+	j, err := transaction.ReadJournal(h.node)
 	if err != nil {
-		return refuse(err)
+		return transaction.Refused(id, err), ctx.Err()
 	}
-	if err := h.installReissue(j.Reissue); err != nil {
+	if err := certificates.InstallStaged(h.node, j); err != nil {
 		return plan.Result{}, err
 	}
 	result, err := run(j)
-	if j.Open == nil && (err == nil || j.Reissue == nil) {
-		h.sweep()
+	if j.StaticPod == nil && (err == nil || j.Certificates == nil) {
+		staticpods.Tidy(h.node)
 	}
 	return result, err
 }
 
-// Finish ends the change that an interrupted writer left unfinished, if there is one and the node is not held.
-// wait is for certificates, which have none in the journal.
-func (h *Host) Finish(ctx context.Context, wait plan.Wait) error {
-	if unfinished, err := h.Unfinished(); err != nil || unfinished == "" || h.held() {
-		return err
-	}
-	if err := h.Guard(ctx); err != nil {
-		return err
-	}
-	return h.resume(ctx, func(j *journal) error {
-		if j.Reissue == nil {
-			return nil
-		}
-		outcome, message, err := h.takeUp(ctx, j, plan.Request{ID: j.Reissue.ID, Wait: wait})
-		if err != nil {
-			return err
-		}
-		h.say("certificates: %s: %s", outcome, message)
-		j.Reissue = nil // with no result, since its request may have asked for a manifest too
-		return h.writeJournal(j)
-	})
-}
-
-// Guard waits for the node's writer to end, and finishes its change if it has not. A hold does not stop that, as it
-// would not have stopped the writer.
-func (h *Host) Guard(ctx context.Context) error {
-	return h.resume(ctx, func(j *journal) error {
-		if j.Open == nil {
-			return nil
-		}
-		if err := h.settle(ctx, j); err != nil {
-			return err
-		}
-		return h.writeJournal(j) // a change that never came to the write is dropped without a result
-	})
-}
-
 // resume is withJournal for work that no request has asked for, so that a refusal is an error.
-func (h *Host) resume(ctx context.Context, run func(*journal) error) error {
-	result, err := h.withJournal(ctx, "", func(j *journal) (plan.Result, error) { return plan.Result{}, run(j) })
+func (h *Host) resume(ctx context.Context, run func(*transaction.Journal) error) error {
+	result, err := h.withJournal(ctx, "", func(j *transaction.Journal) (plan.Result, error) { return plan.Result{}, run(j) })
 	if err == nil && result.Outcome == v1alpha1.OutcomeRefused {
 		return errors.New(result.Message)
 	}

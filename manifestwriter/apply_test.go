@@ -15,11 +15,11 @@ func TestApplied(t *testing.T) {
 	n.apply(n.request("a", healthy), v1alpha1.OutcomeApplied, "--change", "revision 1")
 
 	n.wantRunning("a")
-	equal(t, "metadata.uid", "", n.manifest().pod.UID)
+	equal(t, "metadata.uid", "", n.manifest().Pod.UID)
 	equal(t, "revisions", []string{"1:", "2:a"}, n.kept())
-	backup := n.host.path(stateDir, "revisions/kube-scheduler/1/kube-scheduler.yaml")
-	equal(t, "the backup", string(n.original.data), read(t, backup))
-	for _, file := range []string{n.file, backup, n.host.journalPath()} {
+	backup := n.path(stateDir, "revisions/kube-scheduler/1/kube-scheduler.yaml")
+	equal(t, "the backup", string(n.original.Data), read(t, backup))
+	for _, file := range []string{n.file, backup, n.path(journalFile)} {
 		equal(t, "the mode of "+file, 0o600, mode(t, file))
 	}
 	if !strings.HasPrefix(read(t, n.file), "# A comment") {
@@ -37,7 +37,7 @@ func TestUnverifiedApplyOnlyWrites(t *testing.T) {
 		request.Wait.Timeout.Duration = timeout
 		n.apply(request, v1alpha1.OutcomeApplied)
 		equal(t, "the change", "a", n.change())
-		equal(t, "the nonce", "", n.manifest().nonce())
+		equal(t, "the nonce", "", n.manifest().Nonce())
 		equal(t, "the time waited", 0, n.Since(start))
 		n.wantTidy()
 	}

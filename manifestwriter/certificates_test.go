@@ -55,9 +55,9 @@ func newCertifiedNode(t *testing.T, pki fs.FS, component v1alpha1.Component, opt
 // leaf fails for a certificate that does not go with its key.
 func (n *node) leaf(name string) *x509.Certificate {
 	n.t.Helper()
-	pair, err := tls.LoadX509KeyPair(n.host.path(pkiDir, name+".crt"), n.host.path(pkiDir, name+".key"))
+	pair, err := tls.LoadX509KeyPair(n.path(pkiDir, name+".crt"), n.path(pkiDir, name+".key"))
 	if strings.HasSuffix(name, ".conf") {
-		config, errConfig := clientcmd.BuildConfigFromFlags("", n.host.path("/etc/kubernetes", name))
+		config, errConfig := clientcmd.BuildConfigFromFlags("", n.path("/etc/kubernetes", name))
 		must(n.t, errConfig)
 		pair, err = tls.X509KeyPair(config.CertData, config.KeyData)
 	}
@@ -68,8 +68,8 @@ func (n *node) leaf(name string) *x509.Certificate {
 // credentials has the mode and the content of all files but the manifests and the operator's own.
 func (n *node) credentials() map[string]string {
 	found := map[string]string{}
-	must(n.t, filepath.WalkDir(n.host.path("/etc/kubernetes"), func(name string, entry fs.DirEntry, err error) error {
-		if name == n.host.path(stateDir) || name == n.host.path(manifestsDir) {
+	must(n.t, filepath.WalkDir(n.path("/etc/kubernetes"), func(name string, entry fs.DirEntry, err error) error {
+		if name == n.path(stateDir) || name == n.path(manifestsDir) {
 			return fs.SkipDir
 		}
 		if err == nil && !entry.IsDir() {
@@ -82,7 +82,7 @@ func (n *node) credentials() map[string]string {
 
 func TestRenewalKeepsAllButKeyAndDates(t *testing.T) {
 	n := newCertifiedNode(t, kubeadmPKI(t), scheduler)
-	must(t, os.Chmod(n.host.path(pkiDir, "apiserver.key"), 0o640))
+	must(t, os.Chmod(n.path(pkiDir, "apiserver.key"), 0o640))
 	old, before := map[string]*x509.Certificate{}, n.credentials()
 	for _, name := range leaves {
 		old[name] = n.leaf(name)
@@ -111,11 +111,11 @@ func TestRenewalKeepsAllButKeyAndDates(t *testing.T) {
 	}
 	after := n.credentials()
 	equal(t, "files", slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(after)))
-	equal(t, "the key's mode", 0o640, mode(t, n.host.path(pkiDir, "apiserver.key")))
+	equal(t, "the key's mode", 0o640, mode(t, n.path(pkiDir, "apiserver.key")))
 	n.apply(request, v1alpha1.OutcomeApplied)
 	equal(t, "files after the same request", after, n.credentials())
 
-	must(t, filepath.WalkDir(n.host.path(keptCertificates, "files"), func(name string, entry fs.DirEntry, err error) error {
+	must(t, filepath.WalkDir(n.path(keptCertificates, "files"), func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			write(t, strings.Replace(name, "kubeadm-operator/certificates/files/", "", 1), read(t, name))
 		}
@@ -128,14 +128,14 @@ func TestRenewalIsRefusedWhole(t *testing.T) {
 	pki := kubeadmPKI(t)
 	for words, damage := range map[string]func(n *node){
 		"the CA front-proxy-ca cannot sign: its key /etc/kubernetes/pki/front-proxy-ca.key is not on the node": func(n *node) {
-			must(t, os.Remove(n.host.path(pkiDir, "front-proxy-ca.key")))
+			must(t, os.Remove(n.path(pkiDir, "front-proxy-ca.key")))
 		},
-		"etcd/ca.key is not the key of": func(n *node) { write(t, n.host.path(pkiDir, "etcd/ca.key"), read(t, n.host.path(pkiDir, "ca.key"))) },
-		"ca.key holds no private key":   func(n *node) { write(t, n.host.path(pkiDir, "ca.key"), "text") },
+		"etcd/ca.key is not the key of": func(n *node) { write(t, n.path(pkiDir, "etcd/ca.key"), read(t, n.path(pkiDir, "ca.key"))) },
+		"ca.key holds no private key":   func(n *node) { write(t, n.path(pkiDir, "ca.key"), "text") },
 		"the CA ca expired at":          func(n *node) { n.Step(11 * 365 * 24 * time.Hour) },
 		"not yet valid":                 func(n *node) { n.SetTime(n.Now().Add(-time.Hour)) },
-		"peer.crt holds no certificate": func(n *node) { write(t, n.host.path(pkiDir, "etcd/peer.crt"), "") },
-		"it is no kubeconfig":           func(n *node) { write(t, n.host.path("/etc/kubernetes/scheduler.conf"), "[") },
+		"peer.crt holds no certificate": func(n *node) { write(t, n.path(pkiDir, "etcd/peer.crt"), "") },
+		"it is no kubeconfig":           func(n *node) { write(t, n.path("/etc/kubernetes/scheduler.conf"), "[") },
 	} {
 		n := newCertifiedNode(t, pki, etcd)
 		damage(n)
@@ -148,13 +148,13 @@ func TestRenewalIsRefusedWhole(t *testing.T) {
 
 func TestRenewalPassesOverWhatOthersManage(t *testing.T) {
 	n := newCertifiedNode(t, kubeadmPKI(t), scheduler) // so etcd is external
-	must(t, os.Remove(n.host.path(pkiDir, "etcd/ca.key")))
+	must(t, os.Remove(n.path(pkiDir, "etcd/ca.key")))
 	certificate, key, err := certutil.GenerateSelfSignedCertKey("api.example.org", nil, nil)
 	must(t, err)
-	write(t, n.host.path(pkiDir, "apiserver.crt"), string(certificate))
-	write(t, n.host.path(pkiDir, "apiserver.key"), string(key))
-	must(t, os.Rename(n.host.path("/etc/kubernetes/admin.conf"), n.host.path("/etc/kubernetes/elsewhere")))
-	must(t, os.Symlink("elsewhere", n.host.path("/etc/kubernetes/admin.conf")))
+	write(t, n.path(pkiDir, "apiserver.crt"), string(certificate))
+	write(t, n.path(pkiDir, "apiserver.key"), string(key))
+	must(t, os.Rename(n.path("/etc/kubernetes/admin.conf"), n.path("/etc/kubernetes/elsewhere")))
+	must(t, os.Symlink("elsewhere", n.path("/etc/kubernetes/admin.conf")))
 	before := n.credentials()
 	n.apply(renewal(), v1alpha1.OutcomeApplied, "renewed 5 ", "apiserver (another CA than ca", "apiserver-etcd-client (it comes from the CA of the external etcd", "symbolic link")
 	for _, name := range []string{pkiDir + "apiserver.crt", pkiDir + "apiserver-etcd-client.key", "/etc/kubernetes/admin.conf"} {
@@ -184,7 +184,7 @@ func TestRenewalThatIsKilledOrStarvedLeavesEveryPairWhole(t *testing.T) {
 				n.onWrite = func(string, int) error { return nil }
 			}
 			// After a reboot only the guard runs, if its manifest is there.
-			if _, err := os.Stat(n.host.path(manifestsDir, guardFile)); err == nil {
+			if _, err := os.Stat(n.path(manifestsDir, guardFile)); err == nil {
 				must(t, n.host.Guard(t.Context()))
 			}
 			renewed := 0
@@ -233,7 +233,7 @@ func TestNamesAreAddedAndWhatIsServedIsChecked(t *testing.T) {
 			staticpod.SetFlag(&pod.Spec.Containers[0], "listen-client-urls", nil)
 		})
 		load := func() {
-			if pair, err := tls.LoadX509KeyPair(n.host.path(pkiDir, "etcd/server.crt"), n.host.path(pkiDir, "etcd/server.key")); err == nil {
+			if pair, err := tls.LoadX509KeyPair(n.path(pkiDir, "etcd/server.crt"), n.path(pkiDir, "etcd/server.key")); err == nil {
 				loaded.Store(&pair)
 			}
 		}
@@ -244,7 +244,7 @@ func TestNamesAreAddedAndWhatIsServedIsChecked(t *testing.T) {
 			}
 		}
 		before := n.leaf("etcd/server")
-		request := plan.Request{Version: plan.Version, ID: "names", Target: n.target(healthy, peer, file), Expect: n.manifest().digest(), Wait: testWait}
+		request := plan.Request{Version: plan.Version, ID: "names", Target: n.target(healthy, peer, file), Expect: n.manifest().Digest, Wait: testWait}
 		request.Target.Settings.RemoveArgs = []string{"listen-client-urls"}
 		request.Target.SANs = effective.SANs{v1alpha1.SANsEtcdServer: {"$(NODE_NAME).Example.org", "2001:DB8::0001", "localhost"}}
 		n.apply(request, c.outcome, "2001:db8::1, cp-1.example.org", c.words)
@@ -259,13 +259,13 @@ func TestNamesAreAddedAndWhatIsServedIsChecked(t *testing.T) {
 // halfReissued has the journal that a writer left when it was killed between a certificate and its key.
 func halfReissued(t *testing.T) *node {
 	n := newNode(t, etcd)
-	write(t, n.host.path(pkiDir, "a.crt"), "new")
-	write(t, n.host.path(pkiDir, "a.key"), "old")
-	write(t, n.host.path(pkiDir, ".kubeadm-operator.new.a.key"), "new")
-	write(t, n.host.path(pkiDir, "b.key"), "somebody else's")
-	write(t, n.host.path(pkiDir, ".kubeadm-operator.new.b.key"), "new")
+	write(t, n.path(pkiDir, "a.crt"), "new")
+	write(t, n.path(pkiDir, "a.key"), "old")
+	write(t, n.path(pkiDir, ".kubeadm-operator.new.a.key"), "new")
+	write(t, n.path(pkiDir, "b.key"), "somebody else's")
+	write(t, n.path(pkiDir, ".kubeadm-operator.new.b.key"), "new")
 	change := fmt.Sprintf(`"before": %q, "after": %q`, effective.FileDigest([]byte("old")), effective.FileDigest([]byte("new")))
-	write(t, n.host.journalPath(), `{"version": 1, "reissue": {"id": "renew", "summary": "2 certificates", "users": ["etcd"], "healthy": ["etcd"], "files": [
+	write(t, n.path(journalFile), `{"version": 1, "reissue": {"id": "renew", "summary": "2 certificates", "users": ["etcd"], "healthy": ["etcd"], "files": [
 		{"path": "/etc/kubernetes/pki/a.crt", `+change+`}, {"path": "/etc/kubernetes/pki/a.key", `+change+`}, {"path": "/etc/kubernetes/pki/b.key", `+change+`}]}}`)
 	return n
 }
@@ -282,5 +282,5 @@ func TestReissueOfVersion1IsFinishedDespiteAHold(t *testing.T) {
 	n := halfReissued(t)
 	n.hold()
 	n.apply(renewal(), v1alpha1.OutcomeApplied, "renewed 2 certificates; etcd has reloaded them")
-	equal(t, "keys", "new somebody else's", read(t, n.host.path(pkiDir, "a.key"))+" "+read(t, n.host.path(pkiDir, "b.key")))
+	equal(t, "keys", "new somebody else's", read(t, n.path(pkiDir, "a.key"))+" "+read(t, n.path(pkiDir, "b.key")))
 }

@@ -19,7 +19,7 @@ import (
 )
 
 func (n *node) restartRequest(component v1alpha1.Component) plan.Request {
-	request := plan.Request{Version: plan.Version, ID: "restart", Expect: n.manifest().digest(), Wait: testWait}
+	request := plan.Request{Version: plan.Version, ID: "restart", Expect: n.manifest().Digest, Wait: testWait}
 	request.Target.Component, request.Command = component, &v1alpha1.Command{RestartComponent: &v1alpha1.RestartComponentCommand{Component: component}}
 	return request
 }
@@ -32,7 +32,7 @@ func TestRestartHappensOnceWhereverTheWriterIsKilled(t *testing.T) {
 		killed = n.applyUntilKilled(request)
 		n.apply(request, v1alpha1.OutcomeApplied, "restarted kube-scheduler")
 		equal(t, fmt.Sprint("starts, killed at step ", step), 1, len(n.started))
-		equal(t, "the manifest's meaning", n.original.digest(), n.manifest().digest())
+		equal(t, "the manifest's meaning", n.original.Digest, n.manifest().Digest)
 		n.wantTidy()
 	}
 }
@@ -65,12 +65,12 @@ func TestSnapshotsArePrivateBoundedAndNeverFillTheDisk(t *testing.T) {
 	must(t, wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 		return n.host.DryRun(ctx, request).Good(), nil
 	}))
-	_, err = os.Stat(n.host.path(stateDir))
+	_, err = os.Stat(n.path(stateDir))
 	equal(t, "a dry run has left nothing", true, os.IsNotExist(err))
 
 	request.DryRun = false
-	write(t, n.host.path(snapshotsDir, "before-the-upgrade.db"), "mine")
-	write(t, n.host.path(snapshotsDir, "etcd-20250101T000000Z.db.part"), "cut off")
+	write(t, n.path(snapshotsDir, "before-the-upgrade.db"), "mine")
+	write(t, n.path(snapshotsDir, "etcd-20250101T000000Z.db.part"), "cut off")
 	n.SetTime(time.Date(2026, 2, 1, 0, 0, 0, 0, time.UTC))
 	for i := range 3 {
 		request.ID = fmt.Sprint("snapshot-", i)
@@ -79,11 +79,11 @@ func TestSnapshotsArePrivateBoundedAndNeverFillTheDisk(t *testing.T) {
 	}
 	free, request.ID = 1<<30/10, "full"
 	n.apply(request, v1alpha1.OutcomeRefused, "less than a tenth")
-	entries, err := os.ReadDir(n.host.path(snapshotsDir))
+	entries, err := os.ReadDir(n.path(snapshotsDir))
 	must(t, err)
 	var kept []string
 	for _, entry := range entries {
-		kept = append(kept, fmt.Sprintf("%s %o", entry.Name(), mode(t, n.host.path(snapshotsDir, entry.Name()))))
+		kept = append(kept, fmt.Sprintf("%s %o", entry.Name(), mode(t, n.path(snapshotsDir, entry.Name()))))
 	}
 	equal(t, "kept", []string{"before-the-upgrade.db 644", "etcd-20260201T010000Z.db 600", "etcd-20260201T020000Z.db 600"}, kept)
 }

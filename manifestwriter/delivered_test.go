@@ -34,21 +34,21 @@ func (n *node) delivery(id string, files ...string) plan.Request {
 	must(n.t, err)
 	found, _ := n.host.InspectFiles(effective.FilePaths(target.Settings)).Digests(target) // the writer has to see a problem itself
 	wait := plan.Wait{Timeout: metav1.Duration{Duration: 4 * time.Second}, MinReady: metav1.Duration{Duration: tick}}
-	return plan.Request{Version: plan.Version, ID: id, Target: target, Expect: n.manifest().digest(), ExpectFiles: found, Wait: wait}
+	return plan.Request{Version: plan.Version, ID: id, Target: target, Expect: n.manifest().Digest, ExpectFiles: found, Wait: wait}
 }
 
 // extra lists the folder of the delivered files, dot files too.
 func (n *node) extra() (listed []string) {
-	entries, _ := os.ReadDir(n.host.path(filepath.Dir(fateFile)))
+	entries, _ := os.ReadDir(n.path(filepath.Dir(fateFile)))
 	for _, entry := range entries {
-		listed = append(listed, entry.Name()+"="+read(n.t, n.host.path(filepath.Dir(fateFile), entry.Name())))
+		listed = append(listed, entry.Name()+"="+read(n.t, n.path(filepath.Dir(fateFile), entry.Name())))
 	}
 	return listed
 }
 
 func (n *node) wantHealthy() {
 	n.t.Helper()
-	if p := n.pod; p == nil || p.server == nil || p.fate != healthy || podHash(p.spec) != podHash(n.manifest().pod) {
+	if p := n.pod; p == nil || p.server == nil || p.fate != healthy || podHash(p.spec) != podHash(n.manifest().Pod) {
 		n.t.Errorf("the manifest in place is not up and healthy: %+v", p)
 	}
 	n.wantTidy()
@@ -81,7 +81,7 @@ func TestAChangeOfFilesAloneSurvivesEveryDeathAndAFullDisk(t *testing.T) {
 							n.onWrite, struck = func(string, int) error { return nil }, left <= 0
 							if result.Outcome == v1alpha1.OutcomeRefused {
 								equal(t, "files", []string{"fate=healthy"}, n.extra())
-								equal(t, "the pod", before, podHash(n.manifest().pod))
+								equal(t, "the pod", before, podHash(n.manifest().Pod))
 								return
 							}
 						} else {
@@ -110,17 +110,17 @@ func TestAChangeOfFilesAloneSurvivesEveryDeathAndAFullDisk(t *testing.T) {
 
 func TestRollbackGivesAFoundFileBackAsItWas(t *testing.T) {
 	n := newNode(t, etcd)
-	write(t, n.host.path(fateFile), string(healthy))
+	write(t, n.path(fateFile), string(healthy))
 	n.apply(n.delivery("a", fateFile, string(crashes)), v1alpha1.OutcomeRolledBack)
-	equal(t, "its mode", fs.FileMode(0o644), mode(t, n.host.path(fateFile)))
+	equal(t, "its mode", fs.FileMode(0o644), mode(t, n.path(fateFile)))
 	n.apply(n.delivery("b", fateFile, "healthy\n"), v1alpha1.OutcomeApplied)
-	equal(t, "the new one's mode", fs.FileMode(0o600), mode(t, n.host.path(fateFile)))
+	equal(t, "the new one's mode", fs.FileMode(0o600), mode(t, n.path(fateFile)))
 }
 
 func TestAFileThatChangedAfterThePlanIsLeftAlone(t *testing.T) {
 	n := newNode(t, etcd)
 	request := n.delivery("a", otherFile, "planned")
-	write(t, n.host.path(otherFile), "by hand")
+	write(t, n.path(otherFile), "by hand")
 	n.apply(request, v1alpha1.OutcomeStale)
 	equal(t, "files", []string{"other=by hand"}, n.extra())
 	n.wantUntouched()
@@ -128,12 +128,12 @@ func TestAFileThatChangedAfterThePlanIsLeftAlone(t *testing.T) {
 
 func TestNoFileIsDeliveredOutOfBounds(t *testing.T) {
 	n := newNode(t, etcd)
-	outside := n.host.path("/outside")
+	outside := n.path("/outside")
 	write(t, outside+"/file", "untouched")
 	for link, target := range map[string]string{"folder": outside, "file": outside + "/file", "dangling": outside + "/new", "inside": "manifests"} {
-		must(t, os.Symlink(target, n.host.path("/etc/kubernetes", link)))
+		must(t, os.Symlink(target, n.path("/etc/kubernetes", link)))
 	}
-	must(t, syscall.Mkfifo(n.host.path("/etc/kubernetes/pipe"), 0o600))
+	must(t, syscall.Mkfifo(n.path("/etc/kubernetes/pipe"), 0o600))
 	for path, words := range map[string]string{
 		"folder/file": "symbolic link", "folder/deep/er": "symbolic link", "file": "symbolic link", "dangling": "symbolic link", "inside/pod.yaml": "symbolic link",
 		"pipe": "no regular file", "../../outside/file": "must lie under", "manifests/pod.yaml": "belongs to kubeadm", "kubeadm-operator/hold": "belongs to",
@@ -165,7 +165,7 @@ func TestRestoreBringsFilesBackAndNeverTakesAKey(t *testing.T) {
 	deliver("second pass", config(key+","+plain), v1alpha1.OutcomeApplied)
 
 	n.restore(RestoreRequest{Component: apiServer, Wait: testWait}, v1alpha1.OutcomeApplied)
-	equal(t, "the file", config(plain+","+key), read(t, n.host.path(file)))
+	equal(t, "the file", config(plain+","+key), read(t, n.path(file)))
 	for _, damaged := range []bool{false, true} {
 		if n.mayBreak = damaged; damaged {
 			write(t, n.file, "{")

@@ -51,3 +51,6 @@ func (f watchedFile) Write(data []byte) (int, error) {
 	}
 	return f.File.Write(data)
 }
+
+// Sync is skipped because it takes most of a test's time. cachingDisk checks that the writer calls it.
+func (watchedFile) Sync() error { return nil }

@@ -62,26 +62,71 @@ func TestDiskFillsAtEveryStep(t *testing.T) {
 	}
 }
 
+// Each write and each rename fails once. The writer either refuses with nothing changed, or the same request ends as
+// it would have without the fault.
 func TestAnySingleStepFails(t *testing.T) {
-	t.Parallel()
-	for at := 1; ; at++ {
-		n := newNode(t, etcd)
-		request, steps := n.request("a", crashes), 0
-		n.onWrite = func(string, int) error {
-			if steps++; steps == at {
-				return syscall.EIO
+	for _, c := range []struct {
+		name      string
+		fate      fate
+		withFiles bool
+		outcome   v1alpha1.Outcome
+		words     string
+		// These are the fewest faults that must strike before and after the manifest is written.
+		before, after int
+	}{
+		{"good change", healthy, false, v1alpha1.OutcomeApplied, "--change", 11, 7},
+		{"bad change", crashes, false, v1alpha1.OutcomeRolledBack, "no luck", 11, 7},
+		{"good files", healthy, true, v1alpha1.OutcomeApplied, fateFile, 17, 11},
+		{"bad files", crashes, true, v1alpha1.OutcomeRolledBack, "no luck", 17, 8},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			var before, after int
+			for at := 1; ; at++ {
+				n := newNode(t, etcd)
+				request := n.request("a", c.fate)
+				var oldFiles, newFiles []string
+				if c.withFiles {
+					write(t, n.path(fateFile), "healthy\n")
+					request = n.delivery("a", fateFile, string(c.fate), otherFile, "new")
+					request.Wait = testWait
+					oldFiles = []string{"fate=healthy\n"}
+					newFiles = []string{"fate=healthy", "other=new"}
+				}
+				steps := 0
+				n.onWrite = func(string, int) error {
+					steps++
+					if steps == at {
+						return syscall.EIO
+					}
+					return nil
+				}
+				result, err := n.host.Apply(t.Context(), request)
+				if steps < at {
+					break
+				}
+				if len(n.installs) == 0 {
+					before++
+					must(t, err)
+					wantResult(t, result, v1alpha1.OutcomeRefused, "input/output error")
+					n.wantUntouched()
+					equal(t, "files after a refusal", oldFiles, n.extra())
+					continue
+				}
+				after++
+				n.apply(request, c.outcome, c.words)
+				n.wantHealthy()
+				if c.outcome == v1alpha1.OutcomeRolledBack {
+					n.wantRunning("")
+					equal(t, "files after a rollback", oldFiles, n.extra())
+				} else {
+					equal(t, "the manifest is the old one", false, n.manifest().Digest == n.original.Digest)
+					equal(t, "files after the change", newFiles, n.extra())
+				}
 			}
-			return nil
-		}
-		result, err := n.host.Apply(t.Context(), request)
-		if steps < at {
-			return
-		}
-		if err == nil && result.Outcome == v1alpha1.OutcomeRefused {
-			n.wantUntouched()
-			continue
-		}
-		n.apply(request, v1alpha1.OutcomeRolledBack, "no luck")
-		n.wantRunning("")
+			if before < c.before || after < c.after {
+				t.Errorf("%d faults struck before the write and %d after it, want at least %d and %d", before, after, c.before, c.after)
+			}
+		})
 	}
 }

@@ -59,7 +59,7 @@ func TestEditAfterAnInterruptionIsNotStamped(t *testing.T) {
 
 func TestUnreadableManifestIsNoEdit(t *testing.T) {
 	n := newNode(t, etcd)
-	request, aside := n.request("a", crashes), n.host.path("aside")
+	request, aside := n.request("a", crashes), n.path("aside")
 	n.mayBreak = true
 	n.once(n.begun(1), func() {
 		must(t, os.Rename(n.file, aside))

@@ -7,7 +7,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
-func (n *node) hold() { write(n.t, n.host.path(plan.HoldFile), "") }
+func (n *node) hold() { write(n.t, n.path(plan.HoldFile), "") }
 
 func TestHoldKeepsAWriterOff(t *testing.T) {
 	n := newNode(t, etcd)

@@ -1,35 +1,25 @@
-// Package manifestwriter reads and changes the static pod manifests of one node. It needs no API server.
+// Package manifestwriter reads and changes one node: its static pod manifests, its certificates, its kubelet and its
+// kube-proxy. It needs no API server.
 package manifestwriter
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"path/filepath"
-	"sync"
-	"syscall"
-	"time"
 
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/command"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/inspection"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/staticpods"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
-)
-
-const (
-	manifestsDir = kubeadm.Dir + "/manifests"
-	stateDir     = effective.StateDir
-	podLogsDir   = "/var/log/pods"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
 )
 
 // Host is one node.
 type Host struct {
-	machine  machine.Machine
-	progress io.Writer
-	// parsed has the *manifestFile that was last read at each path, so that a poll does not parse the same bytes again.
-	parsed sync.Map
+	node *local.Node
 }
 
 // NewHost returns the node whose / is at root. It tells progress what it is doing, a line a step.
@@ -37,39 +27,49 @@ func NewHost(root string, progress io.Writer) *Host { return NewHostOn(machine.R
 
 // NewHostOn is NewHost for any machine, such as a simulated one.
 func NewHostOn(m machine.Machine, progress io.Writer) *Host {
-	return &Host{machine: m, progress: progress}
+	return &Host{node: local.NewNode(m, progress)}
 }
 
-func (h *Host) path(parts ...string) string {
-	return filepath.Join(append([]string{h.machine.Root}, parts...)...)
+// Read returns the node's manifests as they are, secrets included. It writes nothing and connects to nothing.
+func (h *Host) Read() (*plan.Inspection, error) { return inspection.Read(h.node) }
+
+// Inspect returns what may leave the node: the manifests with their secrets as digests, and the components' health.
+// It writes nothing.
+func (h *Host) Inspect(ctx context.Context) (*plan.Inspection, error) {
+	return inspection.Inspect(ctx, h.node)
 }
 
-func (h *Host) say(format string, args ...any) {
-	_, _ = fmt.Fprintf(h.progress, format+"\n", args...)
+// InspectFiles returns what may leave the node about the delivered files with those paths.
+func (h *Host) InspectFiles(paths []string) plan.Files { return inspection.Files(h.node, paths) }
+
+// Revision is a kept copy of a manifest, in revisions/<component>/<number>/ beside a revision.json.
+type Revision = staticpods.Revision
+
+// Revisions returns a component's kept manifests, oldest first.
+func (h *Host) Revisions(component v1alpha1.Component) ([]Revision, error) {
+	return staticpods.Revisions(h.node, component)
 }
 
-// held counts a hold file that cannot be looked for as there.
-func (h *Host) held() bool {
-	_, err := h.machine.Disk.Lstat(h.path(plan.HoldFile))
-	return !errors.Is(err, fs.ErrNotExist)
-}
-
-// lock keeps other writers off the node. The kernel releases it when its holder dies.
-func (h *Host) lock(ctx context.Context) (unlock func(), err error) {
-	if err := h.machine.Disk.MkdirAll(h.path(stateDir), 0o700); err != nil {
-		return nil, err
+// Unfinished describes the change that is under way on the node or was interrupted, or returns "".
+func (h *Host) Unfinished() (string, error) {
+	j, err := transaction.ReadJournal(h.node)
+	if err != nil {
+		return "", err
 	}
-	for first := true; ; first = false {
-		unlock, err := h.machine.Disk.TryLock(h.path(stateDir, "lock"))
-		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			return unlock, err
-		}
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		if first {
-			h.say("waiting for another writer on this node")
-		}
-		h.machine.Clock.Sleep(200 * time.Millisecond)
-	}
+	return j.Unfinished(), nil
 }
+
+// DryRun makes the checks of a request's command, and says what it would do. It writes nothing.
+func (h *Host) DryRun(ctx context.Context, request plan.Request) plan.Result {
+	request.DryRun = true
+	return command.For(request).DryRun(ctx, h.node, request)
+}
+
+// SetUpRehearsal makes the checks that Apply would, fills the scratch directory dir with the copies that a rehearsal of
+// the request mounts, and returns its script. It writes nothing on the node.
+func (h *Host) SetUpRehearsal(request plan.Request, dir string) (*rehearsal.Script, error) {
+	return staticpods.SetUpRehearsal(h.node, request, dir)
+}
+
+// UsesAPI reports whether a request is for a command that works on the cluster's API, which a Host refuses to run.
+func UsesAPI(request plan.Request) bool { return command.For(request).UsesAPI }

@@ -14,6 +14,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/certificates"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -32,8 +33,8 @@ func TestInspectionHoldsNoSecret(t *testing.T) {
 		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Name: "sidecar", Env: env})
 		pod.Spec.InitContainers = []corev1.Container{{Name: "init", Env: env}}
 	})
-	write(t, n.host.path(manifestsDir, "etcd.yaml"), "apiVersion: v1\nkind: Pod\nspec: {containers: broken-secret}\n")
-	write(t, n.host.path(manifestsDir, "kube-controller-manager.yaml"), `{"apiVersion": "v1", "kind": "Pod",
+	write(t, n.path(manifestsDir, "etcd.yaml"), "apiVersion: v1\nkind: Pod\nspec: {containers: broken-secret}\n")
+	write(t, n.path(manifestsDir, "kube-controller-manager.yaml"), `{"apiVersion": "v1", "kind": "Pod",
 		"metadata": {"name": "kube-controller-manager", "namespace": "kube-system"},
 		"spec": {"containers": [{"name": "kube-controller-manager", "command": ["sh", "-c", "TOKEN=shell-secret kube-controller-manager"]}]}}`)
 
@@ -41,14 +42,14 @@ func TestInspectionHoldsNoSecret(t *testing.T) {
 	if strings.Contains(text, "-secret") || !strings.Contains(text, digest.Hide("env-secret")) {
 		t.Errorf("want digests in place of secrets, got %s", text)
 	}
-	equal(t, "the digest", n.original.digest(), found.Manifests[scheduler].Digest)
+	equal(t, "the digest", n.original.Digest, found.Manifests[scheduler].Digest)
 	equal(t, "down, probed with the real header", false, found.Manifests[scheduler].Down)
 	for _, component := range []v1alpha1.Component{etcd, v1alpha1.ComponentControllerManager} {
 		if found.Manifests[component].Problem == "" {
 			t.Errorf("%s has no problem", component)
 		}
 	}
-	if _, err := os.Stat(n.host.path(stateDir)); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(n.path(stateDir)); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the inspection made the state folder: %v", err)
 	}
 }
@@ -67,7 +68,7 @@ func TestCertificateDigestIsThatOfTheFirstCertificate(t *testing.T) {
 	block := func(kind, content string) string {
 		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: []byte(content)}))
 	}
-	write(t, host.path("bundle.pem"), block("PRIVATE KEY", "key")+block("CERTIFICATE", "leaf")+block("CERTIFICATE", "issuer"))
-	equal(t, "the digest", digest.Of("leaf"), host.certificateDigest("/bundle.pem"))
-	equal(t, "the digest of a missing file", "", host.certificateDigest("/missing.pem"))
+	write(t, host.node.Path("bundle.pem"), block("PRIVATE KEY", "key")+block("CERTIFICATE", "leaf")+block("CERTIFICATE", "issuer"))
+	equal(t, "the digest", digest.Of("leaf"), certificates.Digest(host.node, "/bundle.pem"))
+	equal(t, "the digest of a missing file", "", certificates.Digest(host.node, "/missing.pem"))
 }

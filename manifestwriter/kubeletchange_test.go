@@ -25,14 +25,16 @@ type initNode struct {
 	since   time.Time
 	loaded  string
 	running bool
+	// binaryDir is where the kubelet's binary is.
+	binaryDir string
 }
 
 func newInitNode(t *testing.T) *initNode {
-	n := &initNode{node: newNode(t, scheduler), pid: 100}
-	write(t, n.host.path(kubelet.ConfigFile), kubeletText)
+	n := &initNode{node: newNode(t, scheduler), pid: 100, binaryDir: plan.ProgramsDir}
+	write(t, n.path(kubelet.ConfigFile), kubeletText)
 	write(t, n.program(), "the old one")
-	n.host.machine.Clock = n
-	n.host.machine.Processes = playedProcesses{Processes: n.host.machine.Processes, node: n}
+	n.host.node.Clock = n
+	n.host.node.Processes = playedProcesses{Processes: n.host.node.Processes, node: n}
 	n.process(7, 50) // one in a pod
 	n.Sleep(time.Second)
 	return n
@@ -46,22 +48,22 @@ type playedProcesses struct {
 
 func (p playedProcesses) Kill(int) error { return p.node.exit() }
 
-func (n *initNode) program() string { return n.host.path(plan.ProgramsDir, "kubelet") }
+func (n *initNode) program() string { return n.path(n.binaryDir, "kubelet") }
 
 func (n *initNode) process(pid, parent int) {
-	write(n.t, n.host.path("/proc", fmt.Sprint(pid), "stat"), fmt.Sprintf("%d (kubelet) S %d%s\n", pid, parent, strings.Repeat(" 0", 48)))
-	write(n.t, n.host.path("/proc", fmt.Sprint(pid), "cmdline"), "/usr/bin/kubelet\x00--config="+kubelet.ConfigFile+"\x00--pod-infra-container-image=p\x00")
+	write(n.t, n.path("/proc", fmt.Sprint(pid), "stat"), fmt.Sprintf("%d (kubelet) S %d%s\n", pid, parent, strings.Repeat(" 0", 48)))
+	write(n.t, n.path("/proc", fmt.Sprint(pid), "cmdline"), "/usr/bin/kubelet\x00--config="+kubelet.ConfigFile+"\x00--pod-infra-container-image=p\x00")
 }
 
 func (n *initNode) exit() error {
 	n.running, n.since = false, n.Now()
-	return os.RemoveAll(n.host.path("/proc", fmt.Sprint(n.pid)))
+	return os.RemoveAll(n.path("/proc", fmt.Sprint(n.pid)))
 }
 
 func (n *initNode) Sleep(d time.Duration) {
 	n.Step(5 * d)
 	if !n.running && n.Since(n.since) > time.Second {
-		n.pid, n.running, n.since, n.loaded = n.pid+1, true, n.Now(), read(n.t, n.host.path(kubelet.ConfigFile))+read(n.t, n.program())
+		n.pid, n.running, n.since, n.loaded = n.pid+1, true, n.Now(), read(n.t, n.path(kubelet.ConfigFile))+read(n.t, n.program())
 		n.process(n.pid, 1)
 	} else if n.running && strings.Contains(n.loaded, "666") && n.Since(n.since) > 3*time.Second {
 		must(n.t, n.exit())
@@ -71,10 +73,10 @@ func (n *initNode) Sleep(d time.Duration) {
 
 func (n *initNode) wantKubelet(config, program string) {
 	n.t.Helper()
-	left, _ := filepath.Glob(n.host.path(kubelet.Dir, ".*"))
-	more, _ := filepath.Glob(n.host.path(plan.ProgramsDir, ".*"))
+	left, _ := filepath.Glob(n.path(kubelet.Dir, ".*"))
+	more, _ := filepath.Glob(n.path(n.binaryDir, ".*"))
 	equal(n.t, "what runs", fmt.Sprint(true, config+program, []string{}), fmt.Sprint(n.running, n.loaded, append(left, more...)))
-	equal(n.t, "the file", config, read(n.t, n.host.path(kubelet.ConfigFile)))
+	equal(n.t, "the file", config, read(n.t, n.path(kubelet.ConfigFile)))
 }
 
 func configure(field, value string) plan.Request {
@@ -98,10 +100,10 @@ func TestAKubeletIsNotTouchedWhereThatCannotEndWell(t *testing.T) {
 	n := newInitNode(t)
 	n.apply(configure("maxPods", "110"), v1alpha1.OutcomeUnchanged)
 	n.apply(configure("cpuManagerPolicy", `"static"`), v1alpha1.OutcomeRefused, "cpuManagerPolicy: (absent) → static takes more than a restart")
-	write(t, n.host.path(plan.HoldFile), "")
+	write(t, n.path(plan.HoldFile), "")
 	wantResult(t, n.host.DryRun(t.Context(), configure("maxPods", "1")), v1alpha1.OutcomeHeld)
 	n.apply(configure("maxPods", "1"), v1alpha1.OutcomeHeld)
-	must(t, os.Remove(n.host.path(plan.HoldFile)))
+	must(t, os.Remove(n.path(plan.HoldFile)))
 	n.wantKubelet(kubeletText, "the old one")
 	equal(t, "the process", 101, n.pid)
 

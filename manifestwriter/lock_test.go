@@ -24,7 +24,7 @@ func TestSecondWriterWaitsForTheFirst(t *testing.T) {
 	request := n.request("b", healthy)
 	waiting, firstDone, answer := make(chan struct{}, 1), make(chan struct{}), make(chan plan.Result, 1)
 	second := NewHost(n.root, io.Discard)
-	second.machine.Clock = waitingClock{n, func() {
+	second.node.Clock = waitingClock{n, func() {
 		waiting <- struct{}{}
 		<-firstDone
 	}}
@@ -53,7 +53,7 @@ func TestSecondWriterWaitsForTheFirst(t *testing.T) {
 
 func TestWaitForTheLockCanBeCancelled(t *testing.T) {
 	n := newNode(t, etcd)
-	unlock, err := n.host.lock(t.Context())
+	unlock, err := n.host.node.Lock(t.Context())
 	must(t, err)
 	defer unlock()
 	ctx, cancel := context.WithCancel(t.Context())

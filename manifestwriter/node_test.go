@@ -22,6 +22,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -31,6 +32,22 @@ const (
 	etcd      = v1alpha1.ComponentEtcd
 	scheduler = v1alpha1.ComponentScheduler
 	tick      = 200 * time.Millisecond
+)
+
+// The tests spell out where the writer keeps its files, because nodes and earlier releases have them there.
+const (
+	manifestsDir     = "/etc/kubernetes/manifests"
+	podLogsDir       = "/var/log/pods"
+	stateDir         = "/etc/kubernetes/kubeadm-operator"
+	journalFile      = stateDir + "/journal.json"
+	snapshotsDir     = stateDir + "/snapshots"
+	keptCertificates = stateDir + "/certificates"
+	revisionIndex    = "revision.json"
+	keptRevisions    = 5
+	guardFile        = "kubeadm-operator-guard.yaml"
+	standInFile      = "kubeadm-operator-stand-in.yaml"
+	stagedNew        = ".kubeadm-operator.new."
+	stagedUndo       = ".kubeadm-operator.undo."
 )
 
 var testWait = plan.Wait{Timeout: metav1.Duration{Duration: 90 * time.Second}, MinReady: metav1.Duration{Duration: time.Second}}
@@ -44,7 +61,7 @@ type node struct {
 	disk *watchedDisk
 	file string
 	// original is the manifest that the test began with.
-	original *manifestFile
+	original *local.Manifest
 	// onPoll and onWrite let a test step in.
 	onPoll  func()
 	onWrite func(file string, size int) error
@@ -54,7 +71,7 @@ type node struct {
 	mayBreak bool
 	// installs are the times at which the writer replaced the manifest.
 	installs []time.Time
-	seen     *manifestFile
+	seen     *local.Manifest
 }
 
 func newNode(t *testing.T, component v1alpha1.Component, options ...func(*node, *corev1.Pod)) *node {
@@ -63,14 +80,14 @@ func newNode(t *testing.T, component v1alpha1.Component, options ...func(*node, 
 		playedKubelet: playedKubelet{t: t, root: t.TempDir(), component: component, port: reservePort(t), shutdown: 2 * tick},
 		onPoll:        func() {},
 		onWrite:       func(string, int) error { return nil },
-		seen:          &manifestFile{},
+		seen:          &local.Manifest{},
 	}
 	t.Cleanup(n.closeServer)
 	n.host = NewHost(n.root, io.Discard)
-	n.file = n.host.path(manifestsDir, string(component)+".yaml")
-	n.host.machine.Clock = n
-	n.disk = &watchedDisk{Disk: n.host.machine.Disk}
-	n.host.machine.Disk = n.disk
+	n.file = n.path(manifestsDir, string(component)+".yaml")
+	n.host.node.Clock = n
+	n.disk = &watchedDisk{Disk: n.host.node.Disk}
+	n.host.node.Disk = n.disk
 	n.disk.beforeWrite = func(file string, size int) error {
 		n.manifest()
 		err := n.onWrite(file, size)
@@ -88,13 +105,15 @@ func newNode(t *testing.T, component v1alpha1.Component, options ...func(*node, 
 	must(t, err)
 	write(t, n.file, "# A comment of the administrator's.\n"+string(data))
 	if !n.logsElsewhere {
-		must(t, os.MkdirAll(n.host.path(podLogsDir, "default_web_0b7c5d1e-3f4a-4b6c-8d9e-0f1a2b3c4d5e"), 0o700))
+		must(t, os.MkdirAll(n.path(podLogsDir, "default_web_0b7c5d1e-3f4a-4b6c-8d9e-0f1a2b3c4d5e"), 0o700))
 	}
 	n.original = n.manifest()
 	n.pass(time.Second)
 	n.started = nil
 	return n
 }
+
+func (n *node) path(parts ...string) string { return n.host.node.Path(parts...) }
 
 func withoutLogs(n *node, _ *corev1.Pod) { n.logsElsewhere = true }
 
@@ -132,27 +151,27 @@ func (n *node) target(f fate, args ...v1alpha1.Arg) effective.Target {
 // request asks for the flag --change=id, on top of the manifest that is in place now.
 func (n *node) request(id string, f fate, args ...v1alpha1.Arg) plan.Request {
 	target := n.target(f, append(args, v1alpha1.Arg{Name: "change", Value: id})...)
-	return plan.Request{Version: plan.Version, ID: id, Target: target, Expect: n.manifest().digest(), Wait: testWait}
+	return plan.Request{Version: plan.Version, ID: id, Target: target, Expect: n.manifest().Digest, Wait: testWait}
 }
 
-func (n *node) manifest() *manifestFile {
-	if data, _ := os.ReadFile(n.file); !bytes.Equal(data, n.seen.data) {
-		n.seen = parseManifest(filepath.Base(n.file), data)
+func (n *node) manifest() *local.Manifest {
+	if data, _ := os.ReadFile(n.file); !bytes.Equal(data, n.seen.Data) {
+		n.seen = local.ParseManifest(filepath.Base(n.file), data)
 	}
-	if n.seen.pod == nil && !n.mayBreak {
-		n.t.Fatalf("no valid manifest is in place: %v", n.seen.problem)
+	if n.seen.Pod == nil && !n.mayBreak {
+		n.t.Fatalf("no valid manifest is in place: %v", n.seen.Problem)
 	}
 	return n.seen
 }
 
 // change returns the ID of the request that the manifest is from.
 func (n *node) change() string {
-	return staticpod.FlagValue(&n.manifest().pod.Spec.Containers[0], "change")
+	return staticpod.FlagValue(&n.manifest().Pod.Spec.Containers[0], "change")
 }
 
 // editByHand changes the manifest as somebody at the node would, and returns its text.
 func (n *node) editByHand() string {
-	text := strings.Replace(string(n.manifest().data), "- --fate=", "- --by-hand=true\n    - --fate=", 1)
+	text := strings.Replace(string(n.manifest().Data), "- --fate=", "- --by-hand=true\n    - --fate=", 1)
 	write(n.t, n.file, text)
 	return text
 }
@@ -168,7 +187,7 @@ func (n *node) Sleep(d time.Duration) {
 func (n *node) pass(d time.Duration) {
 	for ; d > 0; d -= tick {
 		n.Step(tick)
-		n.step(n.Now(), n.manifest().pod)
+		n.step(n.Now(), n.manifest().Pod)
 	}
 }
 
@@ -212,9 +231,9 @@ func (n *node) wantRunning(change string) {
 	n.t.Helper()
 	equal(n.t, "the change in place", change, n.change())
 	if change == "" {
-		equal(n.t, "the manifest", n.original.digest(), n.manifest().digest())
+		equal(n.t, "the manifest", n.original.Digest, n.manifest().Digest)
 	}
-	if p := n.pod; p == nil || p.server == nil || p.fate != healthy || !p.stopAt.IsZero() || podHash(p.spec) != podHash(n.manifest().pod) {
+	if p := n.pod; p == nil || p.server == nil || p.fate != healthy || !p.stopAt.IsZero() || podHash(p.spec) != podHash(n.manifest().Pod) {
 		n.t.Errorf("the manifest in place is not up and healthy: %+v", p)
 	}
 	n.wantTidy()
@@ -222,7 +241,7 @@ func (n *node) wantRunning(change string) {
 
 func (n *node) wantTidy() {
 	n.t.Helper()
-	dotFiles, err := filepath.Glob(n.host.path(manifestsDir, ".*"))
+	dotFiles, err := filepath.Glob(n.path(manifestsDir, ".*"))
 	must(n.t, err)
 	equal(n.t, "dot files", nil, dotFiles)
 	unfinished, err := n.host.Unfinished()
@@ -232,7 +251,7 @@ func (n *node) wantTidy() {
 
 func (n *node) wantUntouched() {
 	n.t.Helper()
-	equal(n.t, "the manifest", string(n.original.data), read(n.t, n.file))
+	equal(n.t, "the manifest", string(n.original.Data), read(n.t, n.file))
 	equal(n.t, "writes of the manifest", 0, len(n.installs))
 	n.wantTidy()
 }
@@ -243,7 +262,7 @@ func (n *node) kept() (kept []string) {
 	must(n.t, err)
 	for _, r := range revisions {
 		change := "damaged"
-		if pod := n.host.readRevision(r).pod; pod != nil {
+		if pod := local.ParseManifest(r.File, []byte(read(n.t, r.Path))).Pod; pod != nil {
 			change = staticpod.FlagValue(&pod.Spec.Containers[0], "change")
 		}
 		kept = append(kept, fmt.Sprint(r.Number, ":", change))
@@ -282,7 +301,7 @@ func must(t *testing.T, err error) {
 
 func equal[T any](t *testing.T, what string, want, got T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(transaction{})); diff != "" {
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }

@@ -20,14 +20,14 @@ func (n *node) reboot() (wantStandIn func()) {
 	server := &playedKubelet{t: n.t, component: n.component, port: n.port, pod: &runningPod{fate: healthy}}
 	n.t.Cleanup(server.closeServer)
 	n.onPoll = func() {
-		switch found := n.host.manifest(standInFile).pod; {
+		switch found := n.host.node.Manifest(standInFile).Pod; {
 		case found != nil && standIn == nil:
 			n.pod.fate = rejected // it is in its back-off, and leaves the port free
 			n.closeServer()
 			server.listen()
 			standIn, since = found, n.Now()
 		case found != nil && n.stuck && n.Since(since) > 150*time.Second:
-			n.stuck, n.pod, n.wanted = false, nil, n.manifest().pod
+			n.stuck, n.pod, n.wanted = false, nil, n.manifest().Pod
 		case found == nil:
 			server.closeServer()
 		}
@@ -36,7 +36,7 @@ func (n *node) reboot() (wantStandIn func()) {
 		if c := standIn.Spec.Containers[0]; fateOf(standIn) != healthy || standIn.Labels["component"] != "" || c.Ports != nil || c.LivenessProbe != nil {
 			n.t.Errorf("the stand-in: %v", standIn)
 		}
-		entries, err := os.ReadDir(n.host.path(manifestsDir))
+		entries, err := os.ReadDir(n.path(manifestsDir))
 		must(n.t, err)
 		equal(n.t, "manifests", 1, len(entries))
 	}
@@ -50,7 +50,7 @@ func TestTheGuardGetsAStuckKubeletGoing(t *testing.T) {
 			request.Guard = &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "guard"}}}}
 			n.once(n.begun(1), func() { panic(death{}) })
 			equal(t, "killed", true, n.applyUntilKilled(request))
-			equal(t, "the guard's container", "guard", n.host.manifest(guardFile).pod.Spec.Containers[0].Name)
+			equal(t, "the guard's container", "guard", n.host.node.Manifest(guardFile).Pod.Spec.Containers[0].Name)
 
 			wantStandIn := n.reboot()
 			must(t, n.host.Guard(t.Context()))
@@ -86,7 +86,7 @@ func TestAnOrdinaryRollbackNeedsNoStandIn(t *testing.T) {
 	n := newNode(t, etcd)
 	n.mirrorDelay = 34 * time.Second
 	n.onPoll = func() {
-		if n.host.manifest(standInFile).pod != nil {
+		if n.host.node.Manifest(standInFile).Pod != nil {
 			t.Fatal("there is a stand-in")
 		}
 	}

@@ -37,7 +37,7 @@ func TestProbeOfAnotherHostIsRefused(t *testing.T) {
 	n := newNode(t, scheduler)
 	// Probes begin only after a write, so this also keeps a broken guard from sending one.
 	n.onWrite = func(file string, _ int) error {
-		if file != n.host.journalPath() {
+		if file != n.path(journalFile) {
 			t.Fatalf("%s is being written", file)
 		}
 		return nil
@@ -48,29 +48,29 @@ func TestProbeOfAnotherHostIsRefused(t *testing.T) {
 
 func TestStrayCopyIsNamedAndKept(t *testing.T) {
 	n := newNode(t, scheduler)
-	write(t, n.file+".bak", string(n.original.data))
+	write(t, n.file+".bak", string(n.original.Data))
 	n.apply(n.request("a", healthy), v1alpha1.OutcomeRefused, "kube-scheduler.yaml.bak")
 	n.restore(RestoreRequest{}, v1alpha1.OutcomeRefused, "kube-scheduler.yaml.bak")
 	n.wantUntouched()
-	equal(t, "the stray file", string(n.original.data), read(t, n.file+".bak"))
+	equal(t, "the stray file", string(n.original.Data), read(t, n.file+".bak"))
 }
 
 func TestCopiesThatTheKubeletIgnoresAreLeftAlone(t *testing.T) {
 	n := newNode(t, scheduler)
-	copies := []string{n.host.path(manifestsDir, ".kube-scheduler.yaml.new"), n.host.path(manifestsDir, "old/kube-scheduler.yaml")}
+	copies := []string{n.path(manifestsDir, ".kube-scheduler.yaml.new"), n.path(manifestsDir, "old/kube-scheduler.yaml")}
 	for _, file := range copies {
-		write(t, file, string(n.original.data))
+		write(t, file, string(n.original.Data))
 	}
 	n.apply(n.request("a", healthy), v1alpha1.OutcomeApplied)
 	for _, file := range copies {
-		equal(t, file, string(n.original.data), read(t, file))
+		equal(t, file, string(n.original.Data), read(t, file))
 	}
 }
 
 func TestSymbolicLinkIsRefused(t *testing.T) {
 	n := newNode(t, scheduler)
-	must(t, os.Rename(n.file, n.host.path("real.yaml")))
-	must(t, os.Symlink(n.host.path("real.yaml"), n.file))
+	must(t, os.Rename(n.file, n.path("real.yaml")))
+	must(t, os.Symlink(n.path("real.yaml"), n.file))
 	n.apply(n.request("a", healthy), v1alpha1.OutcomeRefused, "symbolic link")
 	n.restore(RestoreRequest{}, v1alpha1.OutcomeRefused, "symbolic link")
 	n.wantUntouched()
@@ -80,8 +80,8 @@ func TestSymbolicLinkIsRefused(t *testing.T) {
 func TestUnusableJournalIsRefused(t *testing.T) {
 	for text, words := range map[string]string{`{"version":2,"open":7}`: "format version 2", `{"version":1,"op`: "cut off"} {
 		n := newNode(t, scheduler)
-		staged := n.host.path(manifestsDir, stagedUndo+"kube-scheduler.yaml")
-		write(t, n.host.journalPath(), text)
+		staged := n.path(manifestsDir, stagedUndo+"kube-scheduler.yaml")
+		write(t, n.path(journalFile), text)
 		write(t, staged, "another release's")
 		n.onWrite = func(file string, _ int) error {
 			t.Errorf("%s was written", file)
@@ -89,7 +89,7 @@ func TestUnusableJournalIsRefused(t *testing.T) {
 		}
 		n.apply(n.request("a", healthy), v1alpha1.OutcomeRefused, words, "journal.json")
 		n.restore(RestoreRequest{}, v1alpha1.OutcomeRefused, words)
-		equal(t, "the journal", text, read(t, n.host.journalPath()))
+		equal(t, "the journal", text, read(t, n.path(journalFile)))
 		equal(t, "the staged file", "another release's", read(t, staged))
 	}
 }

@@ -82,7 +82,7 @@ func TestKilledAtEveryStep(t *testing.T) {
 			},
 			"another request": func(n *node, _ plan.Request) {
 				other := n.request("b", healthy)
-				other.Expect = n.original.digest()
+				other.Expect = n.original.Digest
 				result, err := n.host.Apply(n.t.Context(), other)
 				must(n.t, err)
 				if path.change != "" && result.Outcome == v1alpha1.OutcomeStale {
@@ -150,7 +150,7 @@ func TestUnverifiedWriteKeepsAnotherComponentsChangeOpen(t *testing.T) {
 	n := newNode(t, etcd)
 	request := n.interrupt("a", crashes)
 	other := newNode(t, scheduler)
-	write(t, n.host.path(manifestsDir, other.original.name), string(other.original.data))
+	write(t, n.path(manifestsDir, other.original.Name), string(other.original.Data))
 	unverified := other.request("b", healthy)
 	unverified.Wait = plan.Wait{}
 	n.apply(unverified, v1alpha1.OutcomeApplied)

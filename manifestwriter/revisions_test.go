@@ -38,13 +38,13 @@ func TestHandEditIsKeptBeforeItIsUndone(t *testing.T) {
 	edited := n.editByHand()
 	n.pass(20 * time.Second)
 	n.apply(n.request("b", healthy), v1alpha1.OutcomeApplied, "revision 3")
-	equal(t, "revision 3", edited, read(t, n.host.path(stateDir, "revisions/etcd/3/etcd.yaml")))
+	equal(t, "revision 3", edited, read(t, n.path(stateDir, "revisions/etcd/3/etcd.yaml")))
 }
 
 func TestDamagedIndexHidesNoRevision(t *testing.T) {
 	n := newNode(t, etcd)
 	n.applyAll("a")
-	write(t, n.host.path(stateDir, "revisions/etcd/1", revisionIndex), "{")
+	write(t, n.path(stateDir, "revisions/etcd/1", revisionIndex), "{")
 	n.restore(RestoreRequest{Wait: testWait}, v1alpha1.OutcomeApplied, "restored revision 1")
 	n.wantRunning("")
 }

@@ -50,8 +50,8 @@ func TestBadChangeIsRolledBack(t *testing.T) {
 			if n.Since(start) > test.within {
 				t.Errorf("it took %s, want at most %s", n.Since(start), test.within)
 			}
-			if n.manifest().nonce() == "" || !sameText(n.original, n.manifest()) {
-				t.Errorf("want the earlier text with a fresh nonce, got:\n%s", n.manifest().data)
+			if n.manifest().Nonce() == "" || !n.original.SameText(n.manifest()) {
+				t.Errorf("want the earlier text with a fresh nonce, got:\n%s", n.manifest().Data)
 			}
 			equal(t, "the mode", 0o600, mode(t, n.file))
 			equal(t, "revisions", []string{"1:"}, n.kept())
@@ -96,11 +96,11 @@ func TestASlowCrashIsRolledBackBeforeItsRestart(t *testing.T) {
 func TestLastWordsHoldNoSecret(t *testing.T) {
 	n := newNode(t, scheduler)
 	var progress strings.Builder
-	n.host.progress = &progress
+	n.host.node.Progress = &progress
 	request := n.request("a", crashes)
 	request.Target.Settings.ExtraEnvs = []v1alpha1.EnvVar{{Name: "TOKEN", Value: `env"secret`}}
 	result := n.apply(request, v1alpha1.OutcomeRolledBack, `err="sha256:`, "no luck")
-	if all := result.Message + progress.String() + read(t, n.host.journalPath()); strings.Contains(all, "secret") {
+	if all := result.Message + progress.String() + read(t, n.path(journalFile)); strings.Contains(all, "secret") {
 		t.Errorf("the secret is in:\n%s", all)
 	}
 }
@@ -116,7 +116,7 @@ func TestEarlierManifestFailsToo(t *testing.T) {
 		if !strings.Contains(after, words) {
 			t.Errorf("the message is %q, want it to end with %q", result.Message, words)
 		}
-		equal(t, "the manifest", n.original.digest(), n.manifest().digest())
+		equal(t, "the manifest", n.original.Digest, n.manifest().Digest)
 		n.wantTidy()
 	}
 }
@@ -137,7 +137,7 @@ func TestRollbackNeedsOnlyOneOfItsTwoCopies(t *testing.T) {
 		n := newNode(t, etcd)
 		n.once(n.begun(1), func() {
 			for _, path := range paths {
-				must(t, os.Rename(n.host.path(path), n.host.path(filepath.Base(path))))
+				must(t, os.Rename(n.path(path), n.path(filepath.Base(path))))
 			}
 		})
 		return n

@@ -57,7 +57,7 @@ func TestPodOfASimilarNameIsNotTheNewInstance(t *testing.T) {
 	n := newNode(t, etcd)
 	n.shutdown = 5 * time.Second
 	n.once(n.begun(0), func() {
-		write(t, n.host.path(podLogsDir, "kube-system_etcd-backup-x7k2p_6f1c0e52-8a3b-4c7d-9e0f-1a2b3c4d5e6f/etcd/0.log"), "")
+		write(t, n.path(podLogsDir, "kube-system_etcd-backup-x7k2p_6f1c0e52-8a3b-4c7d-9e0f-1a2b3c4d5e6f/etcd/0.log"), "")
 	})
 	n.apply(n.request("a", crashes), v1alpha1.OutcomeRolledBack)
 	n.wantRunning("")

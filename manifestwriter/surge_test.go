@@ -34,7 +34,7 @@ func newSurgingNode(t *testing.T) *surgingNode {
 	n.setMemory(4 << 20)
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	n.beside = func() {
-		n.standIn.step(n.Now(), n.host.manifest(standInFile).pod)
+		n.standIn.step(n.Now(), n.host.node.Manifest(standInFile).Pod)
 		response, err := client.Get(fmt.Sprintf("https://127.0.0.2:%d/readyz", n.port))
 		if err != nil {
 			n.failed = append(n.failed, err.Error())
@@ -46,7 +46,7 @@ func newSurgingNode(t *testing.T) *surgingNode {
 }
 
 func (n *surgingNode) setMemory(kib int) {
-	write(n.t, n.host.path("/proc/meminfo"), fmt.Sprintf("MemAvailable: %d kB\n", kib))
+	write(n.t, n.path("/proc/meminfo"), fmt.Sprintf("MemAvailable: %d kB\n", kib))
 }
 
 func (n *surgingNode) surging(f fate, args ...v1alpha1.Arg) plan.Request {
@@ -60,7 +60,7 @@ func (n *surgingNode) wantUnseen(change string) {
 	n.Sleep(time.Second)
 	equal(n.t, "failed requests", nil, n.failed)
 	n.wantRunning(change)
-	entries, err := os.ReadDir(n.host.path(manifestsDir))
+	entries, err := os.ReadDir(n.path(manifestsDir))
 	must(n.t, err)
 	equal(n.t, "manifests", 1, len(entries))
 }

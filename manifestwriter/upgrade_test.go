@@ -39,7 +39,7 @@ func TestTheLastMemberOfEtcdGoesBackOnlyIfItNeverServed(t *testing.T) {
 				equal(t, "killed", true, n.applyUntilKilled(request))
 			}
 			result := n.apply(request, c.outcome)
-			equal(t, "the image", c.image, n.manifest().pod.Spec.Containers[0].Image)
+			equal(t, "the image", c.image, n.manifest().Pod.Spec.Containers[0].Image)
 			equal(t, "the snapshot is named", c.image == newEtcd, strings.Contains(result.Message, "snapshot a"))
 		})
 	}
@@ -48,7 +48,7 @@ func TestTheLastMemberOfEtcdGoesBackOnlyIfItNeverServed(t *testing.T) {
 func TestNoRestoreGoesBackToAnEarlierMinorOfEtcd(t *testing.T) {
 	n := newNode(t, etcd)
 	n.apply(n.upgrade(healthy, ""), v1alpha1.OutcomeApplied, oldEtcd+" → "+newEtcd)
-	write(t, n.host.path(snapshotsDir, "etcd-20260101T000000Z.db"), "")
+	write(t, n.path(snapshotsDir, "etcd-20260101T000000Z.db"), "")
 	for _, damaged := range []bool{false, true} {
 		if n.mayBreak = damaged; damaged {
 			write(t, n.file, "{")

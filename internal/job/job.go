@@ -31,7 +31,7 @@ func CarryOut(ctx context.Context, host *manifestwriter.Host, request plan.Reque
 
 func resultOf(ctx context.Context, host *manifestwriter.Host, request plan.Request, rewriteSecrets func(context.Context, plan.Request) plan.Result) (plan.Result, error) {
 	switch {
-	case request.Command != nil && request.Command.RewriteSecrets != nil:
+	case manifestwriter.UsesAPI(request):
 		return rewriteSecrets(ctx, request), nil
 	case request.DryRun:
 		return host.DryRun(ctx, request), nil

@@ -1,0 +1,115 @@
+// Package certificates renews a node's certificates and adds names to them.
+package certificates
+
+import (
+	"cmp"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/pki"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+// Store returns kubeadm's certificates on the node.
+func Store(n *local.Node, manifests local.Manifests) pki.Store {
+	return pki.Store{
+		Dir: kubeadm.CertificatesDir(manifests.Pods()), Read: n.ReadFile, Linked: n.IsLink,
+		ExternalEtcd: manifests[v1alpha1.ComponentEtcd] == nil,
+	}
+}
+
+// Digest identifies the first certificate in a file. It is empty for a file that cannot be read, such as one that a Job
+// has not mounted.
+func Digest(n *local.Node, file string) string {
+	data, _ := n.ReadFile(file)
+	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			return digest.Of(string(block.Bytes))
+		}
+	}
+	return ""
+}
+
+// issuer makes new certificates in memory.
+type issuer struct {
+	manifests local.Manifests
+	store     pki.Store
+	found     pki.Certificates
+	now       time.Time
+	validity  time.Duration
+
+	issued  []*pki.Issued
+	summary string
+}
+
+func newIssuer(n *local.Node, request plan.Request) (*issuer, error) {
+	manifests, err := n.Scan()
+	if err != nil {
+		return nil, err
+	}
+	store := Store(n, manifests)
+	return &issuer{
+		manifests: manifests, store: store, found: store.Survey(), now: n.Clock.Now(),
+		validity: cmp.Or(request.Validity.Duration, kubeadm.DefaultCertificateValidity),
+	}, nil
+}
+
+func (i *issuer) add(c pki.Certificate, names []string) error {
+	if err := i.found.CanIssue(c, i.now); err != nil {
+		return err
+	}
+	issued, err := i.store.Reissue(c.Name, names, i.now, i.validity)
+	i.issued = append(i.issued, issued)
+	return err
+}
+
+// renewAll replaces every certificate that is the operator's to renew, or fails.
+func (i *issuer) renewAll() error {
+	var others []string
+	for _, c := range i.found {
+		switch {
+		case c.Renewable():
+			if err := i.add(c, nil); err != nil {
+				return err
+			}
+		case c.Authority():
+		case c.Expires.IsZero() && c.User() != "": // A renewal that left it out would only seem to have worked.
+			return i.found.CanIssue(c, i.now)
+		default:
+			others = append(others, fmt.Sprintf("%s (%s)", c.Name, c.Problem))
+		}
+	}
+	if len(i.issued) == 0 {
+		return errors.New("no certificate is the operator's to renew: " + strings.Join(others, ", "))
+	}
+	i.summary = fmt.Sprintf("%d certificates, until %s", len(i.issued), i.issued[0].Expires.Format(time.RFC3339))
+	if len(others) > 0 {
+		i.summary += "; not " + strings.Join(others, ", ")
+	}
+	return nil
+}
+
+// addNames replaces each certificate that lacks one of a target's names.
+func (i *issuer) addNames(target effective.Target) error {
+	missing, err := target.MissingSANs(i.found)
+	if err != nil {
+		return err
+	}
+	for _, list := range slices.Sorted(maps.Keys(missing)) {
+		if err := i.add(i.found.For(list), missing[list]); err != nil {
+			return err
+		}
+	}
+	i.summary = effective.Describe(missing.Drift())
+	return nil
+}

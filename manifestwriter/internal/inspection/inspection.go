@@ -1,0 +1,93 @@
+// Package inspection reads what the controller and the command line need to know about a node. It writes nothing.
+package inspection
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/certificates"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// Read returns the node's manifests as they are, secrets included. It connects to nothing.
+func Read(n *local.Node) (*plan.Inspection, error) {
+	manifests, err := n.Scan()
+	if err != nil {
+		return nil, err
+	}
+	found := &plan.Inspection{
+		Version: format.Inspection.Version(), Hold: n.Held(), Kubeadm: n.KubeadmRun(), Manifests: map[v1alpha1.Component]plan.Manifest{},
+		Certificates: certificates.Store(n, manifests).Survey(),
+	}
+	for component, m := range manifests {
+		manifest := plan.Manifest{File: m.Name, Pod: m.Pod.DeepCopy(), Digest: m.Digest}
+		if m.Problem != nil {
+			manifest.Problem = m.Problem.Error()
+		}
+		found.Manifests[component] = manifest
+	}
+	if pod := manifests.Pods()[v1alpha1.ComponentAPIServer]; pod != nil {
+		if file, _ := encryption.ConfigPath(pod); file != "" {
+			data, _ := n.ReadFile(file)
+			found.Keys, _ = encryption.Parse(data) // The code that needs the keys reports that they are unknown.
+		}
+	}
+	return found, nil
+}
+
+// Inspect returns what may leave the node: the manifests with their secrets as digests, and the components' health.
+func Inspect(ctx context.Context, n *local.Node) (*plan.Inspection, error) {
+	found, err := Read(n)
+	if err != nil {
+		return nil, err
+	}
+	pods := found.Pods()
+	nodeIP := effective.NewNode("", pods, nil).Facts.NodeIP
+	for _, component := range v1alpha1.Components() {
+		pod := pods[component]
+		if pod == nil {
+			continue
+		}
+		manifest := found.Manifests[component]
+		c, err := staticpod.Container(pod, string(component))
+		if err != nil {
+			// A shell script may hold any secret, and nothing in it is needed.
+			manifest.Pod = nil
+			found.Manifests[component] = manifest
+			continue
+		}
+		manifest.Pod = staticpod.Redact(pod)
+		manifest.Down = n.Down(ctx, pod, component, nodeIP)
+		found.Manifests[component] = manifest
+		if component == v1alpha1.ComponentAPIServer {
+			found.ServingCertificate = certificates.Digest(n, staticpod.OnHost(pod, c, staticpod.FlagValue(c, "tls-cert-file")))
+		}
+		if component == v1alpha1.ComponentEtcd && !manifest.Down {
+			found.Etcd, err = n.Etcd.Health(ctx, c)
+			if err != nil {
+				n.Say("etcd's members were not checked: %v", err)
+			}
+		}
+	}
+	return found, nil
+}
+
+// Files returns what may leave the node about the delivered files with those paths.
+func Files(n *local.Node, paths []string) plan.Files {
+	files := plan.Files{}
+	for _, name := range paths {
+		if data, err := n.ReadDelivered(name); err == nil {
+			files[name] = plan.File{Digest: effective.FileDigest(data)}
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			files[name] = plan.File{Problem: err.Error()}
+		}
+	}
+	return files
+}

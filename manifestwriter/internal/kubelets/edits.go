@@ -1,0 +1,161 @@
+// Package kubelets changes the configuration files and the binary of a node's kubelet.
+package kubelets
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+// Edit works out one kind of change, and writes nothing. It returns the new content of the files that have to change, and
+// describes the change in result.
+type Edit func(ctx context.Context, n *local.Node, j *transaction.Journal, config *kubelet.File, request plan.Request, result *plan.Result) (map[string][]byte, error)
+
+// The changes of a kubelet.
+var (
+	// Configure sets values in config.yaml.
+	Configure Edit = configure
+	// PrepareUpgrade makes the edits that `kubeadm upgrade` would. The kubelet is not restarted for them.
+	PrepareUpgrade Edit = prepareUpgrade
+	// SwapBinary takes the kubelet from the image in which the writer runs.
+	SwapBinary Edit = swapBinary
+)
+
+func readConfig(n *local.Node) (*kubelet.File, error) {
+	data, err := n.ReadFile(kubelet.ConfigFile)
+	if err != nil {
+		return nil, err
+	}
+	config, err := kubelet.Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", kubelet.ConfigFile, err)
+	}
+	return config, nil
+}
+
+// runningKubelet returns the command line of a kubelet that the writer can restart.
+func runningKubelet(n *local.Node) ([]string, error) {
+	_, args := n.Processes.Kubelet()
+	if args == nil {
+		return nil, errors.New("no kubelet is found that init has started, so nothing would start it again")
+	}
+	if _, values := kubelet.WithoutFlags(args, []string{"config"}); path.Clean(values["config"]) != kubelet.ConfigFile {
+		return nil, fmt.Errorf("the kubelet does not run with --config=%s, as kubeadm's does", kubelet.ConfigFile)
+	}
+	return args, nil
+}
+
+func configure(_ context.Context, _ *local.Node, j *transaction.Journal, config *kubelet.File, request plan.Request, result *plan.Result) (map[string][]byte, error) {
+	text, drift, err := config.Edit(request.Kubelet.Config)
+	if err != nil || len(drift) == 0 {
+		return nil, err
+	}
+	result.Message = plan.Shorten(effective.Describe(drift), 1000)
+	result.SetDrift(drift)
+	var objections []guard.Objection
+	for _, d := range drift {
+		if request.Kubelet.Fresh && slices.Contains(j.KubeletOwn, d.Field) && !slices.Contains(request.Kubelet.Own, d.Field) {
+			objections = append(objections, guard.Objection{Guard: v1alpha1.GuardAdoptedRemoval, Message: fmt.Sprintf(
+				"it would lose what a NodeConfiguration had set that has since been deleted (%s): set that in the new one", d)})
+		}
+	}
+	return map[string][]byte{kubelet.ConfigFile: text}, cmp.Or(kubelet.CheckDrift(drift), guard.Refuse(objections, request.Change, request.Waived))
+}
+
+func prepareUpgrade(_ context.Context, n *local.Node, _ *transaction.Journal, config *kubelet.File, request plan.Request, result *plan.Result) (map[string][]byte, error) {
+	release, err := kubeadm.ReleaseOf(string(request.Command.UpgradeComponent.Version))
+	if err != nil {
+		return nil, err
+	}
+	node := kubelet.Node{Config: config, Socket: request.Kubelet.Socket}
+	node.Flags, err = n.ReadFile(kubelet.FlagsFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	node.Instance, err = n.ReadFile(kubelet.InstanceFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	_, err = n.Disk.Stat(n.Path("/sys/fs/cgroup/cgroup.controllers"))
+	node.CgroupV1 = err != nil
+	files, done, err := node.Chores(release)
+	result.Message = strings.Join(done, "; ")
+	return files, err
+}
+
+func swapBinary(ctx context.Context, n *local.Node, _ *transaction.Journal, _ *kubelet.File, request plan.Request, result *plan.Result) (map[string][]byte, error) {
+	program := request.Kubelet.Program
+	result.Message = fmt.Sprintf("%s becomes %s", program, request.Command.UpgradeKubelet.Version)
+	data, err := tryImageKubelet(ctx, n, request)
+	if err != nil {
+		return nil, err
+	}
+	target := path.Join(plan.ProgramsDir, path.Base(program))
+	current, err := n.Digest(target)
+	switch {
+	case err != nil:
+		return nil, err
+	case current == "":
+		return nil, fmt.Errorf("there is no %s: set spec.kubelet.upgrade.path", program)
+	case current == effective.FileDigest(data):
+		return nil, nil
+	}
+	if free, _, err := n.Disk.Space(n.Path(plan.ProgramsDir)); err == nil && free < int64(len(data)) {
+		return nil, fmt.Errorf("the kubelet takes %d MiB, and the disk under %s has %d MiB free", len(data)>>20, path.Dir(program), free>>20)
+	}
+	return map[string][]byte{target: data}, nil
+}
+
+// tryImageKubelet returns the binary from the writer's own image, if that has the right version and accepts the flags of
+// the kubelet that runs.
+func tryImageKubelet(ctx context.Context, n *local.Node, request plan.Request) ([]byte, error) {
+	version := request.Command.UpgradeKubelet.Version
+	release, errRelease := kubeadm.ReleaseOf(string(version))
+	args, err := runningKubelet(n)
+	if err := cmp.Or(errRelease, err); err != nil {
+		return nil, err
+	}
+	if path.IsAbs(args[0]) && args[0] != request.Kubelet.Program {
+		return nil, fmt.Errorf("the kubelet runs as %s, not %s: set spec.kubelet.upgrade.path", args[0], request.Kubelet.Program)
+	}
+	source, err := n.Processes.LookPath("kubelet")
+	if err != nil {
+		source = "/kubelet"
+	}
+	data, err := n.Disk.ReadFile(source)
+	if err != nil {
+		return nil, errors.New("the image has no kubelet, on its PATH or as /kubelet")
+	}
+	removed := release.RemovedKubeletFlags
+	if request.DryRun {
+		// PrepareUpgrade has not run yet, and it will remove only the flags that are in this file.
+		text, _ := n.ReadFile(kubelet.FlagsFile)
+		removed = slices.DeleteFunc(slices.Clone(removed), func(name string) bool { return !bytes.Contains(text, []byte("--"+name)) })
+	}
+	flags, _ := kubelet.WithoutFlags(args[1:], removed)
+	output, err := n.Processes.Run(ctx, source, append(flags, "--version")...)
+	lines := strings.Split(string(bytes.TrimSpace(output)), "\n")
+	last := plan.Shorten(lines[len(lines)-1], 500)
+	if err != nil {
+		return nil, fmt.Errorf("the image's kubelet does not take this node's flags (%w): %s", err, last)
+	}
+	if !kubeadm.Number(strings.TrimPrefix(last, "Kubernetes ")).EqualTo(kubeadm.Number(version)) {
+		return nil, fmt.Errorf("the image's kubelet is %s, not %s", last, version)
+	}
+	return data, nil
+}

@@ -1,0 +1,61 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"strings"
+	"syscall"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+// HeldMessage explains why a held node was not changed.
+const HeldMessage = plan.HoldFile + " exists, so nothing is written on this node"
+
+// KubeadmTmpDir is where `kubeadm upgrade` keeps its new manifests and its backups.
+const KubeadmTmpDir = kubeadm.Dir + "/tmp"
+
+// Held reports whether the hold file keeps writers off the node. If the file cannot be looked up, it counts as present.
+func (n *Node) Held() bool {
+	_, err := n.Disk.Lstat(n.Path(plan.HoldFile))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// Lock keeps other writers off the node. The kernel releases the lock when its holder dies.
+func (n *Node) Lock(ctx context.Context) (unlock func(), err error) {
+	if err := n.MakeDir(StateDir); err != nil {
+		return nil, err
+	}
+	for first := true; ; first = false {
+		unlock, err := n.Disk.TryLock(n.Path(StateDir, "lock"))
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			return unlock, err
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if first {
+			n.Say("waiting for another writer on this node")
+		}
+		n.Clock.Sleep(pollInterval)
+	}
+}
+
+// KubeadmRun looks for the traces of `kubeadm upgrade`, which takes no lock and leaves no mark in the cluster. kubeadm
+// removes the directory of its new manifests when it has finished with them, and leaves its backups.
+func (n *Node) KubeadmRun() (run plan.KubeadmRun) {
+	entries, _ := n.Disk.ReadDir(n.Path(KubeadmTmpDir)) // The directory exists only after an upgrade.
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err != nil || !entry.IsDir() || n.Clock.Since(info.ModTime()).Abs() > plan.KubeadmQuiet {
+			continue
+		}
+		if strings.HasPrefix(entry.Name(), "kubeadm-upgraded-manifests") {
+			return plan.KubeadmRunning
+		}
+		run = plan.KubeadmRecent
+	}
+	return run
+}

@@ -1,0 +1,85 @@
+package local
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path"
+	"slices"
+	"syscall"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+)
+
+// MaxFileBytes limits what is read of a file that somebody else has put on the node.
+const MaxFileBytes = 4 << 20
+
+// ReadFile reads a regular file of at most MaxFileBytes. A pipe in its place does not block it.
+func (n *Node) ReadFile(name string) ([]byte, error) {
+	file, err := n.Disk.OpenFile(n.Path(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > MaxFileBytes {
+		return nil, errors.Join(fmt.Errorf("%s is there, and is no regular file of at most %d MiB", name, MaxFileBytes>>20), err)
+	}
+	return io.ReadAll(io.LimitReader(file, MaxFileBytes))
+}
+
+// Digest returns the effective.FileDigest of a file of any size, or "" if there is no such file. For a directory, a pipe
+// or the like it returns a text that is no file's digest.
+func (n *Node) Digest(name string) (string, error) {
+	info, err := n.Disk.Stat(n.Path(name))
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		return "", nil
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular():
+		return "not a regular file", nil
+	}
+	data, err := n.Disk.ReadFile(n.Path(name))
+	if err != nil {
+		return "", err
+	}
+	return effective.FileDigest(data), nil
+}
+
+// IsLink reports whether a path is a symbolic link.
+func (n *Node) IsLink(name string) bool {
+	info, err := n.Disk.Lstat(n.Path(name))
+	return err == nil && info.Mode()&fs.ModeSymlink != 0
+}
+
+// ReadDelivered reads a file at a path to which the operator delivers files. It fails for a path to which nothing may be
+// written, and with fs.ErrNotExist for a path that is free. Every link below kubeadm's directory is refused, because
+// its target can change.
+func (n *Node) ReadDelivered(name string) ([]byte, error) {
+	if err := effective.ValidateFilePath(name); err != nil {
+		return nil, err
+	}
+	for at := name; at != kubeadm.Dir; at = path.Dir(at) {
+		if n.IsLink(at) {
+			return nil, fmt.Errorf("%s is a symbolic link, and no file is delivered through one: remove it, or choose another path", at)
+		}
+	}
+	return n.ReadFile(name)
+}
+
+// ReadAllDelivered returns those of the delivered files that exist.
+func (n *Node) ReadAllDelivered(names iter.Seq[string]) (effective.Contents, error) {
+	found := effective.Contents{}
+	for _, name := range slices.Sorted(names) {
+		if data, err := n.ReadDelivered(name); err == nil {
+			found[name] = effective.Content{Data: data}
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return found, nil
+}

@@ -1,0 +1,91 @@
+package local
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// Manifests has an entry for each component that has a manifest.
+type Manifests map[v1alpha1.Component]*Manifest
+
+// Pods returns each manifest's Pod, which is nil for a damaged manifest.
+func (all Manifests) Pods() map[v1alpha1.Component]*corev1.Pod {
+	pods := map[v1alpha1.Component]*corev1.Pod{}
+	for component, m := range all {
+		pods[component] = m.Pod
+	}
+	return pods
+}
+
+// NodeIP returns the node's address as the manifests give it.
+func (all Manifests) NodeIP() string { return effective.NewNode("", all.Pods(), nil).Facts.NodeIP }
+
+// Scan finds the manifest of each control-plane component.
+func (n *Node) Scan() (Manifests, error) { return n.Find(v1alpha1.Components()...) }
+
+// Find looks for manifests among the files that the kubelet reads, which are all that do not start with a dot.
+func (n *Node) Find(components ...v1alpha1.Component) (Manifests, error) {
+	entries, err := n.Disk.ReadDir(n.Path(ManifestsDir))
+	if err != nil {
+		return nil, fmt.Errorf("read the static pod manifests: %w", err)
+	}
+	files := map[string]*Manifest{}
+	for _, entry := range entries {
+		info, err := n.Disk.Stat(n.Path(ManifestsDir, entry.Name()))
+		if strings.HasPrefix(entry.Name(), ".") || err == nil && !info.Mode().IsRegular() {
+			continue
+		}
+		m := n.Manifest(entry.Name())
+		if entry.Type()&fs.ModeSymlink != 0 {
+			m.Problem = fmt.Errorf("%s is a symbolic link, which a write would replace: put the file itself there", m.Name)
+			m.Blocked = true
+		}
+		files[m.Name] = m
+	}
+	found := Manifests{}
+	for _, component := range components {
+		if m := manifestOf(component, files); m != nil {
+			found[component] = m
+		}
+	}
+	return found, nil
+}
+
+func manifestOf(component v1alpha1.Component, files map[string]*Manifest) *Manifest {
+	var claims []*Manifest
+	for _, extension := range []string{".yaml", ".yml", ".json"} {
+		if m := files[string(component)+extension]; m != nil {
+			claims = append(claims, m)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		m := files[name]
+		if m.Pod != nil && m.Pod.Name == string(component) && m.Pod.Namespace == metav1.NamespaceSystem && !slices.Contains(claims, m) {
+			claims = append(claims, m)
+		}
+	}
+	if len(claims) == 0 {
+		return nil
+	}
+	m := claims[0]
+	if m.Problem == nil {
+		if _, err := staticpod.Container(m.Pod, string(component)); err != nil {
+			m.Problem = fmt.Errorf("%s: %w", m.Name, err)
+		}
+	}
+	if len(claims) > 1 {
+		m.Problem = fmt.Errorf("%s lies beside %s, and the kubelet may run either: move one out of %s", claims[1].Name, m.Name, ManifestsDir)
+		m.Blocked = true
+	}
+	return m
+}

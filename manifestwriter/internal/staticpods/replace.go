@@ -1,0 +1,247 @@
+// Package staticpods changes the manifests of a node's static pods, with their delivered files, and keeps their revisions.
+package staticpods
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+// Change is a new manifest for one component.
+type Change struct {
+	// Entry needs its ID, Summary, Component, NodeIP and Wait, and may have Repair and OneWay.
+	Entry *transaction.StaticPod
+	// Current has no data if the node has no such manifest.
+	Current, Next *local.Manifest
+	// Guard, if set, is the pod that finishes the change after a reboot.
+	Guard *corev1.Pod
+}
+
+// replacement is a Change in progress. After an interruption it has only its Entry.
+type replacement struct {
+	Change
+	node   *local.Node
+	bridge *instance.Bridge
+	// replaced is the manifest that the last write of this writer replaces or has replaced.
+	replaced *local.Manifest
+	// verified is the hash of the instance that has passed the check.
+	verified string
+	// neverListened is true while this writer, which began the change, has not seen the new instance listen.
+	neverListened bool
+}
+
+// Replace writes a manifest, checks the component, and rolls back if that fails. If the change is checked, no other
+// component may have an open transaction.
+func Replace(ctx context.Context, n *local.Node, j *transaction.Journal, change Change) (plan.Result, error) {
+	r := &replacement{Change: change, node: n, replaced: change.Current, neverListened: true}
+	e := r.Entry
+	e.File = r.Current.Name
+	e.Before = r.Current.Digest
+	e.After = r.Next.Digest
+	e.Nonce = r.Current.Nonce()
+	if err := r.refuseUncheckable(); err != nil {
+		return transaction.Refused(e.ID, err), nil
+	}
+	if probe := r.apiServerProbe(); probe != nil && local.Verifies(e.Wait) {
+		e.ServedAPI = probe.Check(ctx) == nil
+	}
+	r.bridge = r.newBridge(ctx)
+	defer r.bridge.Close()
+	r.surge(ctx)
+	if err := ctx.Err(); err != nil {
+		return plan.Result{}, err
+	}
+	var writes []transaction.Write
+	before := digestsOf(r.Current.Files)
+	for _, name := range slices.Sorted(maps.Keys(r.Next.Files)) {
+		content := r.Next.Files[name]
+		writes = append(writes, transaction.Write{Path: name, Before: before[name], Data: content.Data, Public: content.Public})
+	}
+	return r.transaction(j).Run(ctx, writes)
+}
+
+// Resume ends the change that a killed writer left open, if there is one, and stores its result.
+func Resume(ctx context.Context, n *local.Node, j *transaction.Journal) error {
+	if j.StaticPod == nil {
+		return nil
+	}
+	r := &replacement{Change: Change{Entry: j.StaticPod}, node: n}
+	result, dropped, err := r.transaction(j).Resume(ctx)
+	if err != nil || dropped {
+		return err
+	}
+	result = j.Decide(result)
+	n.Say("%s: %s: %s", r.Entry.Component, result.Outcome, result.Message)
+	return nil
+}
+
+func (r *replacement) transaction(j *transaction.Journal) *transaction.Transaction {
+	return &transaction.Transaction{
+		Node: r.node, Journal: j, Entry: r.Entry,
+		Stage:        r.stage,
+		Install:      func() error { return writeManifest(r.node, r.Current, r.Next.Data) },
+		Check:        r.check,
+		End:          r.end,
+		WasInstalled: r.wasInstalled,
+		Undo: &transaction.Undo{
+			Forbidden: r.whyNoRollback, Stage: r.stageRollback, Backup: r.backupOf, Install: r.putBack, Check: r.checkRollback,
+		},
+	}
+}
+
+// refuseUncheckable returns an error if the change is to be checked and nothing would show whether it works.
+func (r *replacement) refuseUncheckable() error {
+	e := r.Entry
+	if !local.Verifies(e.Wait) {
+		return nil
+	}
+	probe, err := instance.NewProbe(r.node.Network, r.Next.Pod, e.Component, e.NodeIP)
+	if err != nil {
+		return err
+	}
+	if probe == nil && !r.node.Logs().Usable() {
+		return fmt.Errorf("%s could not be verified: it would have no probe, and %s is empty", e.Component, local.PodLogsDir)
+	}
+	return nil
+}
+
+func (r *replacement) stage() error {
+	n := r.node
+	e := r.Entry
+	checked := local.Verifies(e.Wait)
+	if checked || e.Before == e.After {
+		next, err := r.Next.WithNonce(newNonce(written))
+		if err != nil {
+			return err
+		}
+		r.Next = next
+	}
+	if len(r.Current.Data)+len(r.Current.Files) > 0 {
+		previous, err := BackUp(n, e.Component, r.Current)
+		if err != nil {
+			return err
+		}
+		e.Previous = previous
+	}
+	if !checked {
+		return nil
+	}
+	if r.Current.Pod != nil {
+		if err := r.stageUndo(r.Current); err != nil {
+			return err
+		}
+	}
+	if err := PostGuard(n, r.Guard); err != nil {
+		return err
+	}
+	e.Known = n.Logs().Instances(r.Next.Pod)
+	return nil
+}
+
+func (r *replacement) check(ctx context.Context) error {
+	if !local.Verifies(r.Entry.Wait) {
+		return nil
+	}
+	return r.await(ctx, written)
+}
+
+// end keeps an applied manifest as a revision too, because that is the one to go back to after a bad hand edit.
+func (r *replacement) end(result *plan.Result) {
+	e := r.Entry
+	defer Prune(r.node, e.Component)
+	if result.Outcome != v1alpha1.OutcomeApplied {
+		return
+	}
+	r.keepWritten()
+	if e.OneWay != "" {
+		result.Message += ". Every member now has the new minor, and the way back is " + e.OneWay
+	} else if e.Previous > 0 {
+		result.Message += fmt.Sprintf(". The manifest before it is kept on the node as revision %d", e.Previous)
+	}
+	if local.Verifies(e.Wait) {
+		result.Previous = e.Previous
+		result.Instance = r.verified
+	}
+}
+
+func (r *replacement) keepWritten() {
+	applied, err := r.inPlace(written)
+	if err == nil {
+		applied.Files = r.deliveredFiles()
+		_, err = keep(r.node, r.Entry.Component, applied, plan.Shorten(r.Entry.Summary, 200))
+	}
+	if err != nil {
+		r.node.Say("keep %s: %v", r.Entry.File, err)
+	}
+}
+
+// deliveredFiles returns the component's delivered files as they are now.
+func (r *replacement) deliveredFiles() effective.Contents {
+	found := effective.Contents{}
+	for _, f := range r.Entry.Files {
+		if data, err := r.node.ReadDelivered(f.Path); err == nil {
+			found[f.Path] = effective.Content{Data: data, Public: f.Public}
+		}
+	}
+	return found
+}
+
+// await waits for the instance of the written or the undone manifest, for as long as that manifest is in place.
+func (r *replacement) await(ctx context.Context, stage progress) error {
+	n := r.node
+	e := r.Entry
+	current, err := r.inPlace(stage)
+	if err != nil {
+		return err
+	}
+	awaited := instance.Replacement{
+		Component: e.Component, New: current.Pod, NodeIP: e.NodeIP, Secrets: r.deliveredFiles().Secrets(),
+		Logs: n.Logs(), Known: e.Known, Wait: e.Wait, Patient: stage == undone, Bridge: r.bridge, Clock: n.Clock, Network: n.Network,
+		Tick: func(touch bool) error {
+			current, err := r.inPlace(stage)
+			if err == nil && touch {
+				r.touch(current, stage)
+			}
+			return err
+		},
+	}
+	if r.replaced != nil {
+		awaited.Old = r.replaced.Pod
+	}
+	if stage == written && e.OneWay != "" {
+		awaited.Answers = func() { r.neverListened = false }
+	}
+	if stage == written && e.ServedAPI {
+		awaited.APIServer = r.apiServerProbe()
+	}
+	if restores := stage == undone || e.Repair; restores && e.Component.CarriesAPI() || e.Surge {
+		awaited.StandIn = standIn(n, e.Component, current.Pod)
+		awaited.StandIn.Shares = e.Surge && awaited.StandIn.Present()
+		if !restores {
+			awaited.StandIn.Start = nil // A new stand-in would have the untested settings.
+		}
+	}
+	r.verified, err = awaited.Await(ctx)
+	return err
+}
+
+// touch writes a fresh nonce. This only speeds up the restart, so an error does not fail the change.
+func (r *replacement) touch(current *local.Manifest, stage progress) {
+	touched, err := current.WithNonce(newNonce(stage))
+	if err == nil {
+		err = writeManifest(r.node, current, touched.Data)
+	}
+	if err != nil {
+		r.node.Say("write a new nonce into %s: %v", current.Name, err)
+	}
+}

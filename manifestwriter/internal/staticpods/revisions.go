@@ -1,0 +1,168 @@
+package staticpods
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"time"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+)
+
+const (
+	keptRevisions = 5
+	revisionIndex = "revision.json"
+)
+
+// Revision is a kept copy of a manifest, in revisions/<component>/<number>/ beside a revision.json.
+type Revision struct {
+	Version int       `json:"version"`
+	File    string    `json:"file"`
+	Time    time.Time `json:"time"`
+	// Reason says where the content came from.
+	Reason string `json:"reason"`
+	// Files are the paths of the delivered files that are kept with it.
+	Files []string `json:"files,omitempty"`
+
+	// Number counts up for each component. Path is where the copy lies.
+	Number int    `json:"-"`
+	Path   string `json:"-"`
+}
+
+func revisionsDir(component v1alpha1.Component) string {
+	return path.Join(local.StateDir, "revisions", string(component))
+}
+
+func revisionDir(component v1alpha1.Component, number int) string {
+	return path.Join(revisionsDir(component), strconv.Itoa(number))
+}
+
+// Revisions returns a component's kept manifests, oldest first.
+func Revisions(n *local.Node, component v1alpha1.Component) ([]Revision, error) {
+	entries, err := n.Disk.ReadDir(n.Path(revisionsDir(component)))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var revisions []Revision
+	for _, entry := range entries {
+		number, err := strconv.Atoi(entry.Name())
+		if err != nil || strconv.Itoa(number) != entry.Name() {
+			continue
+		}
+		dir := revisionDir(component, number)
+		// A damaged index must not keep an administrator from the other copies, or stop a repair.
+		revision := Revision{File: string(component) + ".yaml", Reason: revisionIndex + " is unreadable"}
+		if data, err := n.Disk.ReadFile(n.Path(dir, revisionIndex)); err == nil {
+			if decoded, err := format.Decode[Revision](format.Revision, data); err == nil {
+				revision = *decoded
+			}
+		}
+		revision.Number = number
+		revision.Path = n.Path(dir, path.Base(revision.File))
+		revisions = append(revisions, revision)
+	}
+	slices.SortFunc(revisions, func(a, b Revision) int { return a.Number - b.Number })
+	return revisions, nil
+}
+
+// load returns a revision's manifest with its delivered files.
+func load(n *local.Node, component v1alpha1.Component, r Revision) *local.Manifest {
+	dir := revisionDir(component, r.Number)
+	m := n.ReadManifest(path.Join(dir, path.Base(r.File)))
+	m.Files = effective.Contents{}
+	for _, name := range r.Files {
+		data, err := n.Disk.ReadFile(n.Path(local.BackupPath(dir, name)))
+		if err != nil {
+			m.Problem = errors.Join(m.Problem, err)
+			continue
+		}
+		m.Files[name] = effective.Content{Data: data}
+	}
+	return m
+}
+
+func readRevision(n *local.Node, component v1alpha1.Component, number int) (*local.Manifest, error) {
+	revisions, err := Revisions(n, component)
+	if err != nil {
+		return nil, err
+	}
+	at := slices.IndexFunc(revisions, func(r Revision) bool { return r.Number == number })
+	if at < 0 {
+		return nil, fmt.Errorf("no revision %d of %s is kept: `kubeadm-operator node inspect` lists them", number, component)
+	}
+	m := load(n, component, revisions[at])
+	return m, m.Problem
+}
+
+// BackUp keeps a manifest that is about to be replaced or removed, and returns the number of its revision.
+func BackUp(n *local.Node, component v1alpha1.Component, current *local.Manifest) (int, error) {
+	number, err := keep(n, component, current, "found on the node")
+	if err != nil {
+		return 0, fmt.Errorf("back up %s: %w", current.Name, err)
+	}
+	return number, nil
+}
+
+// keep makes a manifest the newest revision, unless it is that already, and returns the revision's number. A different
+// nonce does not count, or each rollback would push a real revision out.
+func keep(n *local.Node, component v1alpha1.Component, m *local.Manifest, reason string) (int, error) {
+	revisions, err := Revisions(n, component)
+	if err != nil {
+		return 0, err
+	}
+	number := 1
+	if len(revisions) > 0 {
+		newest := revisions[len(revisions)-1]
+		if have := load(n, component, newest); have.SameText(m) && maps.EqualFunc(have.Files.Data(), m.Files.Data(), bytes.Equal) {
+			n.Sync(revisionsDir(component)) // Its writer may have been killed before it could.
+			return newest.Number, nil
+		}
+		number = newest.Number + 1
+	}
+	staging := path.Join(revisionsDir(component), ".new")
+	if err := writeRevision(n, staging, m, reason); err != nil {
+		return 0, err
+	}
+	return number, n.Rename(staging, revisionDir(component, number))
+}
+
+func writeRevision(n *local.Node, dir string, m *local.Manifest, reason string) error {
+	revision := Revision{
+		Version: format.Revision.Version(), File: m.Name, Time: n.Clock.Now().UTC().Truncate(time.Second), Reason: reason,
+		Files: slices.Sorted(maps.Keys(m.Files)),
+	}
+	index, err := json.Marshal(revision)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(n.RemoveAll(dir), n.MakeDir(dir)); err != nil {
+		return err
+	}
+	if err := n.WriteFile(path.Join(dir, m.Name), m.Data); err != nil {
+		return err
+	}
+	for _, name := range revision.Files {
+		if err := n.WriteBackup(dir, name, m.Files[name].Data); err != nil {
+			return err
+		}
+	}
+	return n.WriteFile(path.Join(dir, revisionIndex), index)
+}
+
+// Prune removes the oldest revisions. Call it only at the end of a change, which may be restoring one of them. It ignores
+// errors, because the next change tries again.
+func Prune(n *local.Node, component v1alpha1.Component) {
+	revisions, _ := Revisions(n, component)
+	for _, old := range revisions[:max(0, len(revisions)-keptRevisions)] {
+		_ = n.RemoveAll(revisionDir(component, old.Number))
+	}
+}

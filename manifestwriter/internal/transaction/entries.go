@@ -1,0 +1,94 @@
+package transaction
+
+import (
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+// Entry is what the journal stores about a transaction that has begun and not ended. The journal has room for one entry
+// of each kind. Writers of an earlier release read the same journal, so a field here may be added but never changed.
+type Entry interface {
+	record() *Record
+	// open puts the entry into a journal, and drop takes it out.
+	open(*Journal)
+	drop(*Journal)
+}
+
+// Record is the part of an Entry that every kind has.
+type Record struct {
+	// ID is the ID of the request.
+	ID string `json:"id"`
+	// Summary says what changes.
+	Summary string `json:"summary"`
+	// Files are installed in this order, and put back in this order.
+	Files []File `json:"files,omitempty"`
+	// Failure is set once the change has failed its check and is being rolled back.
+	Failure string `json:"failure,omitempty"`
+}
+
+func (r *Record) record() *Record { return r }
+
+// StaticPod is the entry for a change of a manifest and its delivered files. It does not say whether the manifest has
+// been written or put back, because the manifest itself shows that.
+type StaticPod struct {
+	Record
+	Component v1alpha1.Component `json:"component"`
+	// File is the manifest's name.
+	File string `json:"file"`
+	// Previous is the revision to go back to, or 0 if there was no manifest.
+	Previous int `json:"previous"`
+	// Before and After are the manifest's digests.
+	Before string `json:"before"`
+	After  string `json:"after"`
+	// Nonce is the earlier manifest's. A rollback changes it, which shows even if the journal could not be written.
+	Nonce  string    `json:"nonce,omitempty"`
+	NodeIP string    `json:"nodeIP,omitempty"`
+	Wait   plan.Wait `json:"wait"`
+	// Known are the pod's instances from before the write that is being checked.
+	Known []string `json:"known,omitempty"`
+	// ServedAPI is true for an etcd whose node had a ready API server before the write.
+	ServedAPI bool `json:"servedAPI,omitempty"`
+	// Repair is true for a restore of an API server or an etcd that did not serve. A repair is not rolled back.
+	Repair bool `json:"repair,omitempty"`
+	// Surge is true if a stand-in served on the port before the write.
+	Surge bool `json:"surge,omitempty"`
+	// OneWay is copied from the request, and cleared when a rollback begins.
+	OneWay string `json:"oneWay,omitempty"`
+}
+
+// open leaves out a change that is not checked, because nothing would be left for a later writer to finish. The open
+// change of another component then stays in the journal.
+func (e *StaticPod) open(j *Journal) {
+	if j.StaticPod != nil && j.StaticPod.Component == e.Component {
+		j.add(plan.NewResult(j.StaticPod.ID, v1alpha1.OutcomeUnknown, "it was interrupted, and then overtaken by a command on the node"))
+	}
+	if local.Verifies(e.Wait) {
+		j.StaticPod = e
+	}
+}
+
+func (e *StaticPod) drop(j *Journal) { j.StaticPod = nil }
+
+// Certificates is the entry for new certificates and keys. It stays open while the components that use them are restarted.
+type Certificates struct {
+	Record
+	// Users are the components that read the files, and Healthy are those that passed their probe before the change.
+	Users   []v1alpha1.Component `json:"users,omitempty"`
+	Healthy []v1alpha1.Component `json:"healthy,omitempty"`
+}
+
+func (e *Certificates) open(j *Journal) { j.Certificates = e }
+func (e *Certificates) drop(j *Journal) { j.Certificates = nil }
+
+// Kubelet is the entry for a change of the kubelet's configuration files or of its binary.
+type Kubelet struct {
+	Record
+	// Program is the node's own path of a binary that Files name under plan.ProgramsDir. Early releases did not store it.
+	Program string `json:"program,omitempty"`
+	// Own are the fields of the new configuration that the node's own spec sets. Early releases did not store them.
+	Own []string `json:"own,omitempty"`
+}
+
+func (e *Kubelet) open(j *Journal) { j.Kubelet = e }
+func (e *Kubelet) drop(j *Journal) { j.Kubelet = nil }
