@@ -19,6 +19,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/history"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/runner"
 )
 
 // What follows runs the loop's own code in a client, with its user's rights, so that the two cannot disagree.
@@ -32,7 +33,7 @@ type View struct {
 func Look(ctx context.Context, c client.Client, namespace string) (*View, error) {
 	pass := &nodeconfiguration.Pass{Client: client.NewDryRunClient(c), Namespace: namespace, Now: time.Now()}
 	var err error
-	if pass.Jobs, err = nodejob.Read(ctx, pass.Client, nodejob.Template{Namespace: namespace}, nodejob.Refusals{}, pass.Now); err != nil {
+	if pass.Jobs, err = runner.Read(ctx, pass.Client, nodejob.Template{Namespace: namespace}, nodejob.Refusals{}, pass.Now); err != nil {
 		return nil, err
 	}
 	cluster, err := clusterconfiguration.Read(ctx, pass)

@@ -19,6 +19,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/loop"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/runner"
 )
 
 // Removal is the part of uninstalling that concerns Jobs. No manager may run beside it. Each method looks once, and
@@ -31,7 +32,7 @@ type Removal struct {
 	refusals nodejob.Refusals
 }
 
-func (r *Removal) read(ctx context.Context) (*nodejob.Jobs, []corev1.Node, error) {
+func (r *Removal) read(ctx context.Context) (*runner.Runner, []corev1.Node, error) {
 	var nodes corev1.NodeList
 	if err := r.Client.List(ctx, &nodes); err != nil {
 		return nil, nil, err
@@ -40,9 +41,9 @@ func (r *Removal) read(ctx context.Context) (*nodejob.Jobs, []corev1.Node, error
 	if r.refusals == nil {
 		r.refusals = nodejob.Refusals{}
 	}
-	jobs, err := nodejob.Read(ctx, r.Client, loop.JobTemplate(r.Manager), r.refusals, time.Now())
+	jobs, err := runner.Read(ctx, r.Client, loop.JobTemplate(r.Manager), r.refusals, time.Now())
 	if err == nil {
-		jobs.StandIn(ctx, jobPatience)
+		jobs.CreatePods(ctx, jobPatience)
 	}
 	return jobs, nodes.Items, err
 }
@@ -55,7 +56,7 @@ func (r *Removal) Writers(ctx context.Context) (running []string, err error) {
 	}
 	for _, node := range nodes {
 		if job := jobs.Writer(node.UID); job != nil {
-			running = append(running, fmt.Sprintf("%s on %s%s", cmp.Or(job.Command, "the change of "+string(job.Writes)), node.Name, jobs.Trouble(job.Name)))
+			running = append(running, fmt.Sprintf("%s on %s%s", cmp.Or(job.Command, "the change of "+string(job.Component)), node.Name, jobs.Trouble(job.Name)))
 		}
 	}
 	return running, nil
@@ -74,7 +75,7 @@ func (r *Removal) Purge(ctx context.Context) (running, unreachable []string, err
 			unreachable = append(unreachable, node.Name)
 		} else if len(running) >= atOnce && !jobs.Purging(&node) {
 			continue
-		} else if name := jobs.WantPurge(&node); jobs.Get(name) == nil || jobs.Get(name).Running() {
+		} else if name, ended := jobs.Purge(&node); !ended {
 			running = append(running, "the state folder of "+node.Name+jobs.Trouble(name))
 		}
 	}
@@ -98,7 +99,7 @@ func (r *Removal) Forget(ctx context.Context) (others []string, err error) {
 		}
 	}
 	for _, configMap := range configMaps.Items {
-		if configMap.Name == clusterconfiguration.AdoptionName || agents.IsRecord(configMap.Name) || metav1.HasLabel(configMap.ObjectMeta, addon.InventoryLabel) {
+		if configMap.Name == clusterconfiguration.AdoptionName || configMap.Name == runner.SlotsName || agents.IsRecord(configMap.Name) || metav1.HasLabel(configMap.ObjectMeta, addon.InventoryLabel) {
 			err = errors.Join(err, r.Client.Delete(ctx, &configMap))
 		} else if configMap.Name != "kube-root-ca.crt" {
 			others = append(others, "ConfigMap "+configMap.Name)

@@ -44,8 +44,8 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/metrics"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
 
 const (
@@ -169,7 +169,7 @@ func (p *process) addControllers() error {
 	}
 	l := &loop.Loop{
 		Client: live, API: api, Events: p.manager.GetEventRecorder(name), Clock: clock.RealClock{}, Self: p.self, JobPatience: jobPatience,
-		Refusals: nodejob.Refusals{}, Metrics: metrics.New(), Balancer: rollout.Balancer{Served: rollout.ServedCertificate},
+		Refusals: nodejob.Refusals{}, Metrics: metrics.New(), Balancer: observe.Balancer{Served: observe.ServedCertificate},
 		Logs: probation.NewLogReader(p.config, p.self, loop.ManagerContainer(p.self).Name),
 	}
 	l.Metrics.Leading = p.leader.held

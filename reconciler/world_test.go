@@ -28,8 +28,8 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/loop"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/metrics"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
 
 const (
@@ -203,7 +203,7 @@ func (w *world) turn() (acted bool) {
 		}
 		return verdict
 	}
-	l.Balancer.Served = rollout.ServedCertificate
+	l.Balancer.Served = observe.ServedCertificate
 	before := w.apiWrites
 	w.dead = false
 	// The plugin runs beside the passes, and the manager answers a conflict with another pass too.

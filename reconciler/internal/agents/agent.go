@@ -10,12 +10,11 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
-	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 const checksAtOnce = 10
@@ -51,13 +50,12 @@ type program interface {
 	// take is given the result of each Job, with the attempt if that was a writer.
 	take(*plan.Result, *v1alpha1.Attempt)
 	applied()
-	// withheld is for what a person has to do, and gate for what holds up the changes behind it.
-	withheld() (reason, why string)
-	gate(*rollout.State) string
-	// upkeep reports whether a write is due that restarts nothing.
-	upkeep(*rollout.State) bool
+	// describe adds what the scheduler has to know about a change of this program.
+	describe(*work.Work)
+	// renewal proposes a write that is due and restarts nothing, if there is one.
+	renewal() []work.Proposal
 	// start completes a writer's request and its attempt.
-	start(_ context.Context, _ *plan.Request, _ *v1alpha1.Attempt, upkeep bool) error
+	start(context.Context, *plan.Request, *v1alpha1.Attempt) error
 	// settling says what has yet to come up after its change, or returns "".
 	settling() string
 	findings() []condition.Finding
@@ -65,7 +63,17 @@ type program interface {
 	preview() (change nodeconfiguration.Pending, found bool)
 }
 
-func (a *agent) step() rollout.Step { return rollout.Step{Node: a.object.Name, Command: a.name} }
+func (a *agent) step() work.Step { return work.Step{Node: a.object.Name, Command: a.name} }
+
+func (a *agent) attempt(purpose work.Purpose, job string) work.Attempt {
+	return work.Attempt{Step: a.step(), Purpose: purpose, Job: job, NodeUID: a.object.UID, OnWorker: a.worker}
+}
+
+func (a *agent) checkAttempt() work.Attempt {
+	attempt := a.attempt(work.Check, a.checkJob)
+	attempt.Limit = a.Config.Spec.Rollout.Timeout.Duration
+	return attempt
+}
 
 func (a *agent) finding(reason, format string, args ...any) condition.Finding {
 	return condition.Finding{Reason: reason, Message: a.step().String() + " " + fmt.Sprintf(format, args...)}
@@ -94,7 +102,7 @@ func (a *agent) assess(ctx context.Context) {
 
 // supersede lets a failure stop the rollout no longer, once something else is asked for.
 func supersede(status *v1alpha1.AgentStatus, applied bool, policy v1alpha1.Rollout) {
-	if last := status.LastAttempt; failed(status) {
+	if last := status.LastAttempt; work.Stops(status.LastAttempt) {
 		last.Superseded = applied || last.Revision != status.DesiredRevision || last.Retry != policy.Retry
 	}
 }
@@ -110,7 +118,7 @@ func (a *agent) reported() bool {
 
 func (a *agent) plan() plan.Request {
 	policy := a.Config.Spec.Rollout
-	request := plan.Request{Version: format.Request.Version(), Wait: plan.WaitFor(policy), Change: a.change(), Waived: policy.Waived(a.change())}
+	request := plan.Request{Wait: plan.WaitFor(policy), Change: a.change(), Waived: policy.Waived(a.change())}
 	a.program.fill(&request)
 	return request
 }
@@ -143,10 +151,7 @@ func (a *agent) collectCheck(ctx context.Context) {
 		return
 	}
 	a.checkJob = "check-" + a.block + "-" + digest.Of(a.subject(), last.Time.UTC().Format(time.RFC3339))
-	if !a.Jobs.HasPlan(a.checkJob) {
-		return
-	}
-	result := a.Jobs.Verdict(ctx, a.checkJob, a.Config.Spec.Rollout.Timeout.Duration)
+	result := a.Jobs.Result(ctx, a.checkAttempt())
 	if result == nil {
 		return
 	}
@@ -167,18 +172,17 @@ func (a *agent) check(ctx context.Context) error {
 	if a.checkJob == "" || !nodeconfiguration.Ready(a.object) {
 		return nil
 	}
-	if !a.Jobs.HasPlan(a.checkJob) {
-		if a.checks++; a.checks > checksAtOnce {
+	if !a.Jobs.Planned(a.checkJob) {
+		a.checks++
+		if a.checks > checksAtOnce {
 			return nil
 		}
-		request := a.plan()
-		request.ID, request.DryRun = a.checkJob, true
-		if err := a.Jobs.StorePlan(ctx, request); err != nil {
-			return err
-		}
 	}
-	a.Jobs.Want(a.checkJob, a.object)
-	return nil
+	return a.Jobs.Run(ctx, a.checkAttempt(), func() (plan.Request, error) {
+		request := a.plan()
+		request.DryRun = true
+		return request, nil
+	})
 }
 
 func (a *agent) report() condition.Report {

@@ -17,7 +17,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // maxWrites bounds the objects that one pass creates or updates, so that thousands of nodes leave time for a repair.
@@ -104,7 +104,7 @@ func Read(ctx context.Context, cluster *clusterconfiguration.Cluster) (*Agents, 
 		all.agents = append(all.agents, n.own...)
 	}
 	for _, a := range all.agents {
-		a.collectWrite()
+		a.collectWrite(ctx)
 	}
 	return all, nil
 }
@@ -117,14 +117,14 @@ func (all *Agents) Busy() bool {
 	return all.daemonSet.begun() || slices.ContainsFunc(all.agents, func(a *agent) bool { return a.program.settling() != "" })
 }
 
-// Writing returns the changes that have been decided on and have no result yet.
-func (all *Agents) Writing() (steps []rollout.Step) {
+// Attempts returns the writes that have no result yet.
+func (all *Agents) Attempts() (attempts []work.Attempt) {
 	for _, a := range all.agents {
 		if a.writing() {
-			steps = append(steps, a.step())
+			attempts = append(attempts, a.lastAttempt())
 		}
 	}
-	return steps
+	return attempts
 }
 
 // Assess compares each one with the specs, as far as its checks have got.
@@ -135,45 +135,32 @@ func (all *Agents) Assess(ctx context.Context) {
 	all.daemonSet.assess(ctx)
 }
 
-// Decide gives the slot to the next change, unless the control plane has one. It sets state.Writing if it does.
-func (all *Agents) Decide(ctx context.Context, state *rollout.State, decision rollout.Decision) error {
-	ahead, stop := state.Ahead(decision), all.stop()
-	if state.WorkerWriting != nil {
-		ahead = cmp.Or(ahead, state.WorkerWriting.String()+" goes first")
-	}
-	if err := all.daemonSet.decide(ctx, state, stop, ahead); err != nil {
-		return err
-	}
+// Propose returns the changes that Assess has found, in the order of a rollout, and the renewals that are due.
+func (all *Agents) Propose(ctx context.Context) ([]work.Proposal, error) {
+	proposals, err := all.daemonSet.propose(ctx)
+	var starting, unread string
 	for _, a := range all.agents {
 		if !all.Excludes(a.object.Name) {
-			ahead = cmp.Or(ahead, a.program.settling())
+			starting = cmp.Or(starting, a.program.settling())
 		}
 	}
-	var unread string
 	for _, a := range all.agents {
+		after := starting
 		if !a.worker {
-			ahead = cmp.Or(ahead, unread)
+			after = cmp.Or(starting, unread)
 		} else if a.unread() {
 			unread = a.step().String() + " is read first"
 		}
-		// Upkeep restarts nothing, so it waits for no more than the slot.
-		upkeep := a.program.upkeep(state) && state.Writing == nil && (state.WorkerWriting == nil || !a.worker) && decision.Start == nil
-		if !upkeep && (!a.pending() || !a.mayStart(state, stop, &ahead)) {
-			continue
+		if a.pending() {
+			proposals = append(proposals, a.propose(after))
 		}
-		if err := a.begin(ctx, upkeep); err != nil {
-			return err
-		}
-		if a.writing() {
-			state.Writing = new(a.step())
-			ahead = a.step().String() + " goes first"
-		}
+		proposals = append(proposals, a.program.renewal()...)
 	}
-	return nil
+	return proposals, err
 }
 
-// stop returns the failure that keeps every other one from changing, or nil.
-func (all *Agents) stop() *condition.Finding {
+// Failure returns the failure that keeps every other one from changing, or nil.
+func (all *Agents) Failure() *condition.Finding {
 	for _, a := range all.agents {
 		if why := a.stops(); why != nil && !all.Excludes(a.object.Name) {
 			return why
@@ -284,19 +271,16 @@ func (n *node) save(ctx context.Context) error {
 	return n.SaveWorker(ctx, n.config, status, n.report())
 }
 
-// Act asks for the Jobs of what is stored, changes what takes no Job, and tells the news.
+// Act runs the checks, changes what takes no Job, and tells the news.
 func (all *Agents) Act(ctx context.Context) (err error) {
 	for _, a := range all.agents {
 		if a.unsaved {
 			continue
 		}
-		if a.writing() {
-			all.Jobs.Want(a.status.LastAttempt.Job, a.object)
-		}
 		for _, news := range a.news {
 			condition.Announce(all.Events, a.config, news)
 		}
-		if a.checkJob != "" && all.Jobs.HasPlan(a.checkJob) {
+		if a.checkJob != "" && all.Jobs.Planned(a.checkJob) {
 			all.checks++
 		}
 	}

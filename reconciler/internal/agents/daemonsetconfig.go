@@ -24,8 +24,8 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/upgrade"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 const (
@@ -102,7 +102,7 @@ func (d *daemonSet) compare() (pending bool) {
 	if err := guard.Refuse(objections, status.Change, policy.Waived(status.Change)); err != nil {
 		d.block(v1alpha1.ReasonGuarded, "is not changed: %v", err)
 	}
-	return d.obstacle == nil && !failed(status)
+	return d.obstacle == nil && !work.Stops(status.LastAttempt)
 }
 
 func (d *daemonSet) image() string {
@@ -114,17 +114,18 @@ func (d *daemonSet) subject() string {
 	return digest.Of(string(d.text), d.image(), d.Config.Spec.Rollout.Retry)
 }
 
+func (d *daemonSet) rehearsal(job string) work.Attempt {
+	return work.Attempt{Step: work.Step{Command: daemonSetName}, Purpose: work.Rehearsal, Job: job, Limit: d.Config.Spec.Rollout.Timeout.Duration}
+}
+
 func (d *daemonSet) assess(ctx context.Context) {
 	if !d.compare() {
 		return
 	}
-	status, policy := &d.Proxy, d.Config.Spec.Rollout
+	status := &d.Proxy
 	subject := d.subject()
 	if job := "check-proxy-" + subject; status.LastCheck == nil || status.LastCheck.Subject != subject {
-		var result *plan.Result
-		if d.Jobs.HasPlan(job) {
-			result = d.Jobs.Verdict(ctx, job, policy.Timeout.Duration)
-		}
+		result := d.Jobs.Result(ctx, d.rehearsal(job))
 		if result == nil {
 			d.trial = job
 			d.block(v1alpha1.ReasonRehearsing, "is to change (%s), but that is rehearsed first%s", effective.Describe(status.Drift), d.Jobs.Trouble(job))
@@ -137,38 +138,46 @@ func (d *daemonSet) assess(ctx context.Context) {
 	}
 }
 
-func (d *daemonSet) decide(ctx context.Context, state *rollout.State, stop *condition.Finding, ahead string) error {
+func (d *daemonSet) propose(ctx context.Context) ([]work.Proposal, error) {
 	status := &d.Proxy
-	if status.Change == "" || d.obstacle != nil || failed(status) {
-		return nil
+	if status.Change == "" || d.obstacle != nil || work.Stops(status.LastAttempt) {
+		return nil, nil
 	}
 	nodes, err := d.AllNodes(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	reason, why := state.Withheld(rollout.Node{Name: v1alpha1.ProxyDaemonSetNode, Ready: true},
-		rollout.Component{Change: status.Change, Revision: status.DesiredRevision, Health: rollout.Healthy})
-	down := slices.IndexFunc(nodes, func(node corev1.Node) bool {
+	w := work.Work{
+		Step: work.Step{Command: daemonSetName}, Purpose: work.Change,
+		Change: status.Change, Revision: status.DesiredRevision, Summary: effective.Describe(status.Drift),
+		Harmless: d.static() && d.object.Status.DesiredNumberScheduled == 0,
+	}
+	if d.static() && d.staticPodsBehind() {
+		w.Obstacle = &condition.Finding{Reason: v1alpha1.ReasonQueued, Message: "the static pods go first"}
+	}
+	if upgrade.RollingOut(d.object) { // both would be judged by the same pods
+		w.After = "its new image goes first. If no upgrade is running, remove its annotation " + upgrade.PreviousImage
+	}
+	if down := slices.IndexFunc(nodes, func(node corev1.Node) bool {
 		return !nodeconfiguration.Ready(&node) && !labelled(&node) && d.covers(&node)
-	})
-	switch restartsNone := d.static() && d.object.Status.DesiredNumberScheduled == 0; {
-	case d.static() && !d.sum(func(a *agent) bool { return a.block == "proxy" }).Ready():
-		reason, why = v1alpha1.ReasonQueued, "the static pods go first"
-	case reason != "" && (reason != v1alpha1.ReasonAwaitingApproval || !restartsNone):
-	case stop != nil:
-		reason, why = stop.Reason, stop.Message
-	case upgrade.RollingOut(d.object): // both would be judged by the same pods
-		reason, why = v1alpha1.ReasonQueued, "its new image goes first. If no upgrade is running, remove its annotation "+upgrade.PreviousImage
-	case ahead != "":
-		reason, why = v1alpha1.ReasonQueued, ahead
-	case down >= 0:
-		reason, why = v1alpha1.ReasonWaitingAtGate, "its rollout would stall at node "+nodes[down].Name+", which is not Ready: bring that back, or delete it"
-	default:
-		d.starts = true
-		return nil
+	}); down >= 0 {
+		w.Unsafe = "its rollout would stall at node " + nodes[down].Name + ", which is not Ready: bring that back, or delete it"
 	}
-	d.block(reason, "is to change (%s), but %s", effective.Describe(status.Drift), why)
-	return nil
+	return []work.Proposal{{
+		Work: w,
+		Start: func(context.Context) error {
+			d.starts = true
+			return nil
+		},
+		Wait: func(why condition.Finding) { d.obstacle = new(w.Waiting(why)) },
+	}}, nil
+}
+
+// staticPodsBehind reports whether any static kube-proxy has yet to get its config.
+func (d *daemonSet) staticPodsBehind() bool {
+	return slices.ContainsFunc(d.agents, func(a *agent) bool {
+		return a.block == "proxy" && (!d.Excludes(a.object.Name) || a.writing()) && (a.pending() || !a.report().Ready())
+	})
 }
 
 func (d *daemonSet) act(ctx context.Context) error {
@@ -203,14 +212,13 @@ func (d *daemonSet) try(ctx context.Context) error {
 	if at < 0 {
 		return nil
 	}
-	if !d.Jobs.HasPlan(d.trial) {
+	attempt := d.rehearsal(d.trial)
+	attempt.Node = d.Nodes[at].Object.Name
+	attempt.NodeUID = d.Nodes[at].Object.UID
+	return d.Jobs.Run(ctx, attempt, func() (plan.Request, error) {
 		trial := &plan.Proxy{Try: true, Files: effective.Contents{proxy.ConfigFile: {Data: d.text, Public: true}}}
-		if err := d.Jobs.StorePlan(ctx, plan.Request{Version: format.Request.Version(), ID: d.trial, DryRun: true, Image: d.image(), Proxy: trial}); err != nil {
-			return err
-		}
-	}
-	d.Jobs.Want(d.trial, d.Nodes[at].Object)
-	return nil
+		return plan.Request{DryRun: true, Image: d.image(), Proxy: trial}, nil
+	})
 }
 
 // follow goes on from whatever is stored, and gives each pod the time that a component has.
@@ -229,8 +237,8 @@ func (d *daemonSet) follow(ctx context.Context) error {
 			return err
 		}
 	}
-	if last := cmp.Or(status.LastAttempt, &v1alpha1.Attempt{Outcome: v1alpha1.OutcomeUnknown}); last.Outcome != "" {
-		status.LastAttempt = &v1alpha1.Attempt{Number: last.Number + 1, Purpose: v1alpha1.PurposeChange, Revision: status.DesiredRevision, Retry: policy.Retry, StartTime: metav1.NewTime(d.Now)}
+	if !work.Open(status.LastAttempt) {
+		status.LastAttempt = work.Next(status.LastAttempt, work.Change, status.DesiredRevision, policy, d.Now)
 	}
 	attempt, current := status.LastAttempt, digest.Of(d.config.stored.Data[proxy.ConfigKey])
 	end := func(outcome v1alpha1.Outcome, message string) error {
@@ -271,7 +279,7 @@ func (d *daemonSet) follow(ctx context.Context) error {
 
 // withdraw gives up a change that is not in the ConfigMap and is no longer the one that was rehearsed.
 func (d *daemonSet) withdraw(ctx context.Context, previous *previousConfig) error {
-	if last := d.Proxy.LastAttempt; last != nil && last.Outcome == "" {
+	if work.Open(d.Proxy.LastAttempt) {
 		d.conclude(v1alpha1.OutcomeStale, "the ConfigMap has the earlier config")
 	}
 	return d.stamp(ctx, previous.Stamp, "")
@@ -284,7 +292,7 @@ func (d *daemonSet) putBack(ctx context.Context, previous *previousConfig, recor
 			return err
 		}
 	}
-	if last := d.Proxy.LastAttempt; last != nil && last.Outcome == "" {
+	if work.Open(d.Proxy.LastAttempt) {
 		d.conclude(v1alpha1.OutcomeRolledBack, previous.Failure)
 		return d.stamp(ctx, previous.Stamp, record)
 	}
@@ -292,7 +300,7 @@ func (d *daemonSet) putBack(ctx context.Context, previous *previousConfig, recor
 }
 
 func (d *daemonSet) conclude(outcome v1alpha1.Outcome, message string) {
-	d.Conclude(d.Proxy.LastAttempt, &plan.Result{Outcome: outcome, Message: message})
+	work.Conclude(d.Proxy.LastAttempt, &plan.Result{Outcome: outcome, Message: message}, d.Now)
 	condition.Announce(d.Events, d.Config, d.outcomeFinding())
 }
 
@@ -310,7 +318,7 @@ func annotate(object *metav1.ObjectMeta, name, value string) {
 }
 
 func (d *daemonSet) outcomeFinding() condition.Finding {
-	return nodeconfiguration.OutcomeFinding(rollout.Step{Command: daemonSetName}, "proxy.config", d.Proxy.LastAttempt)
+	return work.Outcome(work.Step{Command: daemonSetName}, "proxy.config", d.Proxy.LastAttempt)
 }
 
 func (d *daemonSet) report() condition.Report {
@@ -330,7 +338,7 @@ func (d *daemonSet) report() condition.Report {
 	if d.obstacle != nil {
 		r.Findings = append(r.Findings, *d.obstacle)
 	}
-	if failed(status) {
+	if work.Stops(status.LastAttempt) {
 		r.Findings = append(r.Findings, d.outcomeFinding())
 	}
 	return r

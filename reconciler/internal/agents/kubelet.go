@@ -9,7 +9,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 const noRestart = "that takes a restart, and spec.kubelet.allowRestart is not set"
@@ -56,35 +56,25 @@ func (k *kubeletProgram) fill(request *plan.Request) { request.Kubelet = &k.requ
 
 func (k *kubeletProgram) applied() { k.next.Kubelet.Fields = k.desired.Fields() }
 
-func (k *kubeletProgram) withheld() (reason, why string) {
+func (k *kubeletProgram) describe(w *work.Work) {
 	if !k.spec().Kubelet.MayRestart(k.Config.Spec.Kubelet) {
-		return v1alpha1.ReasonRestartNotAllowed, noRestart
+		w.Obstacle = &condition.Finding{Reason: v1alpha1.ReasonRestartNotAllowed, Message: noRestart}
 	}
-	return "", ""
+	// If the kubelet stays down, the cluster has to be able to do without this node.
+	w.Disrupts = []v1alpha1.Component{v1alpha1.ComponentEtcd, v1alpha1.ComponentAPIServer}
 }
 
-func (k *kubeletProgram) gate(state *rollout.State) (why string) {
-	if k.worker {
-		return ""
-	}
-	// Should it stay down, the cluster has to be able to do without this node.
-	if why = state.Gate(k.object.Name, []v1alpha1.Component{v1alpha1.ComponentEtcd, v1alpha1.ComponentAPIServer}); why != "" {
-		k.Watched = append(k.Watched, k.object.Name)
-	}
-	return why
-}
-
-func (k *kubeletProgram) start(context.Context, *plan.Request, *v1alpha1.Attempt, bool) error {
+func (k *kubeletProgram) start(context.Context, *plan.Request, *v1alpha1.Attempt) error {
 	const most = 1024
 	fields := slices.Compact(slices.Sorted(slices.Values(slices.Concat(k.next.Kubelet.Fields, k.request.Config.Fields()))))
 	k.next.Kubelet.Fields = fields[:min(len(fields), most)]
 	return nil
 }
 
-// A kubelet has no more to it than its files.
+// The kubelet needs none of these hooks.
 func (*kubeletProgram) basis() string                        { return "" }
 func (*kubeletProgram) take(*plan.Result, *v1alpha1.Attempt) {}
-func (*kubeletProgram) upkeep(*rollout.State) bool           { return false }
+func (*kubeletProgram) renewal() []work.Proposal             { return nil }
 func (*kubeletProgram) settling() string                     { return "" }
 func (*kubeletProgram) findings() []condition.Finding        { return nil }
 func (*kubeletProgram) act(context.Context) error            { return nil }

@@ -25,7 +25,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 const (
@@ -145,13 +145,10 @@ func (p *proxyProgram) take(result *plan.Result, attempt *v1alpha1.Attempt) {
 
 func (p *proxyProgram) applied() {}
 
-func (p *proxyProgram) withheld() (reason, why string) { return "", "" }
-
-func (p *proxyProgram) gate(*rollout.State) string {
+func (p *proxyProgram) describe(w *work.Work) {
 	if p.daemonSet.begun() {
-		return "the change of " + daemonSetName + " goes first"
+		w.Unsafe = "the change of " + daemonSetName + " goes first"
 	}
-	return ""
 }
 
 func (p *proxyProgram) due() bool {
@@ -159,27 +156,34 @@ func (p *proxyProgram) due() bool {
 	return p.assessed && found.Image != "" && !p.writing() && (found.TokenRenewal == nil || p.Now.After(found.TokenRenewal.Time))
 }
 
-func (p *proxyProgram) upkeep(state *rollout.State) bool {
-	if !p.due() {
-		return false
+func (p *proxyProgram) renewal() []work.Proposal {
+	if !p.due() || p.config == nil {
+		return nil
 	}
-	last, name := cmp.Or(p.status.LastAttempt, &v1alpha1.Attempt{}), p.object.Name
-	switch policy := state.Rollout; {
-	case policy.Paused || policy.Mode == v1alpha1.ModeDryRun || p.Excludes(name):
-		p.undue = "spec.rollout lets nothing be written there"
-	case last.CompletionTime != nil && p.Now.Sub(last.CompletionTime.Time) < betweenRenewals:
+	if last := p.status.LastAttempt; last != nil && last.CompletionTime != nil && p.Now.Sub(last.CompletionTime.Time) < betweenRenewals {
 		p.undue = "the last write has only just ended: " + last.Message
-	default:
-		p.undue = state.WorkerGate(nodeconfiguration.Ready(p.object), p.spec().Paused)
+		return nil
 	}
-	return p.undue == "" && p.config != nil
+	return []work.Proposal{{
+		Work:  p.work(work.Renewal),
+		Start: func(ctx context.Context) error { return p.begin(ctx, work.Renewal) },
+		Wait: func(why condition.Finding) {
+			switch why.Reason {
+			case v1alpha1.ReasonQueued:
+			case v1alpha1.ReasonWaitingAtGate:
+				p.undue = why.Message
+			default:
+				p.undue = "the spec lets nothing be written there: " + why.Message
+			}
+		},
+	}}
 }
 
 // start asks for a token that lasts as long as kubeadm's certificates do, unless the API server allows less.
-func (p *proxyProgram) start(ctx context.Context, request *plan.Request, attempt *v1alpha1.Attempt, upkeep bool) error {
-	if request.Image = ""; upkeep {
+func (p *proxyProgram) start(ctx context.Context, request *plan.Request, attempt *v1alpha1.Attempt) error {
+	request.Image = ""
+	if attempt.Purpose == v1alpha1.PurposeRenewal {
 		request.Proxy = &plan.Proxy{Renew: true, Account: p.daemonSet.account.UID}
-		attempt.Purpose = v1alpha1.PurposeRenewal
 		attempt.Revision, attempt.Message = p.status.AppliedRevision, "its token is due"
 	} else if request.Proxy.Pod == nil {
 		return nil

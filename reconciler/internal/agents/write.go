@@ -1,36 +1,26 @@
 package agents
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"strconv"
+	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // suspectFor is how long after its change a node that is not Ready holds up the others.
 const suspectFor = time.Hour
 
-func (a *agent) writing() bool {
-	return a.status.LastAttempt != nil && a.status.LastAttempt.Outcome == ""
-}
+func (a *agent) writing() bool { return work.Open(a.status.LastAttempt) }
 
-func (a *agent) failed() bool { return failed(a.status) }
-
-func failed(status *v1alpha1.AgentStatus) bool {
-	last := status.LastAttempt
-	return last != nil && nodeconfiguration.Failed(last.Outcome) && !last.Superseded
-}
+func (a *agent) failed() bool { return work.Stops(a.status.LastAttempt) }
 
 func (a *agent) pending() bool {
 	return a.invalid == nil && a.checked && a.status.Change != "" && a.status.LastCheck.Refusal == "" && !a.failed()
@@ -45,7 +35,7 @@ func (a *agent) unread() bool {
 func (a *agent) stops() *condition.Finding {
 	switch last := a.status.LastAttempt; {
 	case a.failed():
-		return &condition.Finding{Reason: v1alpha1.ReasonStopped, Message: rollout.StoppedAt(a.step())}
+		return &condition.Finding{Reason: v1alpha1.ReasonStopped, Message: schedule.StoppedAt(a.step())}
 	case last != nil && last.CompletionTime != nil && a.Now.Sub(last.CompletionTime.Time) < suspectFor && !nodeconfiguration.Ready(a.object):
 		return &condition.Finding{
 			Reason: v1alpha1.ReasonWaitingAtGate, Message: "node " + a.object.Name + " is not Ready after its own change: bring it back, or add it to spec.rollout.excludeNodes",
@@ -54,59 +44,61 @@ func (a *agent) stops() *condition.Finding {
 	return nil
 }
 
-// mayStart notes why not. ahead names what goes first, and is set if this change holds up those behind it.
-func (a *agent) mayStart(state *rollout.State, stop *condition.Finding, ahead *string) bool {
-	name, summary := a.object.Name, effective.Describe(a.status.Drift)
-	reason, why := state.Withheld(
-		rollout.Node{Name: name, Ready: nodeconfiguration.Ready(a.object), Paused: a.spec().Paused, Held: a.status.LastCheck.Held},
-		rollout.Component{Change: a.status.Change, Revision: a.status.DesiredRevision, Health: rollout.Healthy})
-	switch ownReason, ownWhy := a.program.withheld(); {
-	case ownReason != "":
-		reason, why = ownReason, ownWhy
-	case reason != "":
-	case stop != nil:
-		reason, why = stop.Reason, stop.Message
-	case *ahead != "" && a.worker: // or each step would rewrite the status of thousands
-		reason, why = v1alpha1.ReasonQueued, "another change goes first"
-	case *ahead != "":
-		reason, why = v1alpha1.ReasonQueued, *ahead
-	default:
-		*ahead = a.step().String() + " goes first"
-		if reason, why = v1alpha1.ReasonWaitingAtGate, a.program.gate(state); why == "" {
-			return true
-		}
-	}
-	a.wait = &condition.Finding{Reason: reason, Message: fmt.Sprintf("%s is to change (%s), but %s", a.step(), summary, why)}
-	return false
+func (a *agent) work(purpose work.Purpose) work.Work {
+	on := work.Node{Worker: a.worker, Down: !nodeconfiguration.Ready(a.object), Paused: a.spec().Paused}
+	on.Held = a.status.LastCheck != nil && a.status.LastCheck.Held
+	return work.Work{Step: a.step(), Purpose: purpose, On: on}
 }
 
-func (a *agent) begin(ctx context.Context, upkeep bool) error {
-	attempt := &v1alpha1.Attempt{
-		Number: cmp.Or(a.status.LastAttempt, &v1alpha1.Attempt{}).Number + 1, Purpose: v1alpha1.PurposeChange, Revision: a.status.DesiredRevision, Retry: a.Config.Spec.Rollout.Retry,
-		StartTime: metav1.NewTime(a.Now), Message: plan.Shorten(effective.Describe(a.status.Drift), 1000),
+func (a *agent) propose(after string) work.Proposal {
+	w := a.work(work.Change)
+	w.Change = a.status.Change
+	w.Revision = a.status.DesiredRevision
+	w.Summary = effective.Describe(a.status.Drift)
+	w.After = after
+	a.program.describe(&w)
+	return work.Proposal{
+		Work:  w,
+		Start: func(ctx context.Context) error { return a.begin(ctx, work.Change) },
+		Wait: func(why condition.Finding) {
+			// Naming the change that is ahead would rewrite the status of thousands of workers at each step.
+			if a.worker && why.Reason == v1alpha1.ReasonQueued && !strings.HasPrefix(why.Message, "Operation ") {
+				why.Message = "another change goes first"
+			}
+			a.wait = new(w.Waiting(why))
+		},
 	}
-	// The count starts again with a new status, while the node's journal still knows the old names.
+}
+
+func (a *agent) begin(ctx context.Context, purpose work.Purpose) error {
+	attempt := work.Next(a.status.LastAttempt, purpose, a.status.DesiredRevision, a.Config.Spec.Rollout, a.Now)
+	attempt.Message = plan.Shorten(effective.Describe(a.status.Drift), 1000)
 	request := a.plan()
-	if err := a.program.start(ctx, &request, attempt, upkeep); err != nil { // which must not hold up the rest of the loop
+	if err := a.program.start(ctx, &request, attempt); err != nil { // which must not hold up the rest of the loop
 		a.wait = new(a.finding(v1alpha1.ReasonWaitingAtGate, "cannot be written yet: %v", err))
 		return nil
 	}
-	request.ID = "write-" + a.block + "-" + digest.Of(string(a.config.UID), strconv.FormatInt(a.config.Generation+a.Config.Generation, 10),
-		strconv.FormatInt(attempt.Number, 10), digest.JSON(a.status.LastCheck), digest.JSON(request))
-	if err := a.Jobs.StorePlan(ctx, request); err != nil {
+	job, err := a.Jobs.Begin(ctx, a.attempt(work.PurposeOf(attempt), ""), "write-"+a.block, request)
+	if err != nil {
 		return err
 	}
-	attempt.Job, a.status.LastAttempt = request.ID, attempt
+	attempt.Job = job
+	a.status.LastAttempt = attempt
 	a.news = append(a.news, a.writingFinding())
 	return nil
 }
 
-func (a *agent) collectWrite() {
+func (a *agent) lastAttempt() work.Attempt {
+	return a.attempt(work.PurposeOf(a.status.LastAttempt), a.status.LastAttempt.Job)
+}
+
+func (a *agent) collectWrite(ctx context.Context) {
 	if !a.writing() {
 		return
 	}
 	attempt := a.status.LastAttempt
-	if result := a.ResultOf(attempt.Job); a.Conclude(attempt, result) {
+	if result := a.Jobs.Result(ctx, a.lastAttempt()); result != nil {
+		work.Conclude(attempt, result, a.Now)
 		a.program.take(result, attempt)
 		a.news = append(a.news, a.outcomeFinding())
 	}
@@ -118,5 +110,5 @@ func (a *agent) writingFinding() condition.Finding {
 }
 
 func (a *agent) outcomeFinding() condition.Finding {
-	return nodeconfiguration.OutcomeFinding(a.step(), a.block+".config", a.status.LastAttempt)
+	return work.Outcome(a.step(), a.block+".config", a.status.LastAttempt)
 }

@@ -1,5 +1,5 @@
 // Package clusterconfiguration is the part of the loop that concerns the whole control plane: the first adoption,
-// and the status of the ClusterConfiguration.
+// the history of the specs, and what is written back to kubeadm.
 package clusterconfiguration
 
 import (

@@ -11,16 +11,15 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 )
 
-// WritesBack reports whether settings that run everywhere are to be written into kubeadm's ConfigMaps now.
+// WritesBack reports whether settings that run everywhere belong in kubeadm's ConfigMaps. The scheduler says when.
 func (c *Cluster) WritesBack() bool {
 	spec := &c.Config.Spec
 	// With every node excluded, everywhere is nowhere.
-	return ptr.Deref(spec.UpdateKubeadmConfig, true) && !spec.Rollout.Paused && spec.Rollout.Mode != v1alpha1.ModeDryRun &&
+	return ptr.Deref(spec.UpdateKubeadmConfig, true) &&
 		slices.ContainsFunc(c.Nodes, func(n *nodeconfiguration.Node) bool { return !c.Excludes(n.Object.Name) })
 }
 
@@ -92,45 +91,4 @@ func (c *Cluster) WriteBack(ctx context.Context) error {
 		Reason: v1alpha1.ReasonKubeadmConfigUpdated, Message: fmt.Sprintf("wrote the settings of %s into %s", changed, kubeadm.ConfigMapName),
 	})
 	return nil
-}
-
-// kubeadmStatus says what kubeadm, going by its configuration as it is now, would leave out of the manifests.
-func (c *Cluster) kubeadmStatus() (status v1alpha1.KubeadmConfigStatus) {
-	if c.Kubeadm == nil {
-		return status
-	}
-	for _, component := range v1alpha1.Components() {
-		if c.Kubeadm.Facts.External(component) {
-			continue
-		}
-		omit := func(node string, fields []string) {
-			for _, field := range fields {
-				status.Omitted = append(status.Omitted, v1alpha1.Omission{Node: node, Component: component, Field: plan.Shorten(field, 1024)})
-			}
-		}
-		cluster := *c.Config.Spec.For(component)
-		storable, omitted := effective.ForKubeadm(component, cluster, c.Kubeadm)
-		omitted = append(omitted, effective.Lacking(*c.Kubeadm.Settings.For(component), storable)...)
-		omitted = append(omitted, effective.SANsLacking(component, &c.Kubeadm.Settings, &c.Config.Spec.ControlPlane)...)
-		slices.Sort(omitted)
-		omit("", slices.Compact(omitted))
-		for _, n := range c.Nodes {
-			if n.Config == nil {
-				continue
-			}
-			own := n.Config.Spec.For(component)
-			if omit(n.Object.Name, effective.Fields(*own)); len(own.Patches) > 0 {
-				omit(n.Object.Name, []string{"patches"})
-			}
-			omit(n.Object.Name, effective.SANsLacking(component, &c.Kubeadm.Settings, &n.Config.Spec.ControlPlane))
-			for _, objection := range n.UnderKubeadm(component, c.Kubeadm) {
-				warning := plan.Shorten(fmt.Sprintf("with kubeadm's own manifest for %s, %s", component, objection.Message), 1024)
-				if !slices.Contains(status.Warnings, warning) {
-					status.Warnings = append(status.Warnings, warning)
-				}
-			}
-		}
-	}
-	status.Omitted, status.Warnings = status.Omitted[:min(len(status.Omitted), maxListed)], status.Warnings[:min(len(status.Warnings), maxListed)]
-	return status
 }

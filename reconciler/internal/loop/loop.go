@@ -14,16 +14,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/agents"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/metrics"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/operation"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/propose"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/runner"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/status"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // When to look again with no event. Watches are slow to come back after an API server restarts, so a rollout does
@@ -37,7 +38,7 @@ const (
 	whileIdle   = 5 * time.Minute
 )
 
-// Loop is the one reconciler. The control plane is small and has a single slot, so each pass takes in all of it.
+// Loop is the one reconciler. The control plane is small, so each pass takes in all of it.
 type Loop struct {
 	// Client reads from the API server, not from a cache, because a stale read could start a second Job.
 	Client client.Client
@@ -52,125 +53,148 @@ type Loop struct {
 	Logs        probation.LogReader
 	Metrics     *metrics.Metrics
 	Refusals    nodejob.Refusals
-	Balancer    rollout.Balancer
+	Balancer    observe.Balancer
 
 	lastSaid condition.Finding
+	// waits has the reason for which each Work waited in the last pass, so that only a new reason is logged.
+	waits map[waiter]string
 	// lastNodes and lastOperations stay in the metrics while passes end early.
 	lastNodes      []*v1alpha1.NodeConfiguration
 	lastOperations []*v1alpha1.Operation
 }
 
-// reading is all that one pass has read.
-type reading struct {
-	*clusterconfiguration.Cluster
-	operations *operation.Operations
-	agents     *agents.Agents
+// pass is what one run of the loop has found out so far.
+type pass struct {
+	*propose.Features
+	// state is nil while the operator is idle or adopting.
+	state    *schedule.State
+	decision schedule.Decision
+	// reports is nil until the nodes' statuses are stored.
+	reports *status.Reports
 }
 
-// Pass reads, decides, stores and only then acts. It can be cut off anywhere: the next one goes on from what is stored.
+// Pass observes, proposes, schedules, stores, and only then acts. It can be cut off anywhere: the next one goes on from
+// what is stored.
 func (l *Loop) Pass(ctx context.Context) (again time.Duration, err error) {
-	var r reading
-	var saveStatus func(failure error) error
-	defer func() { err = errors.Join(err, l.finish(ctx, r, saveStatus, err)) }()
-	if r.Cluster, err = l.read(ctx); err != nil {
+	p := &pass{}
+	defer func() { err = errors.Join(err, l.finish(ctx, p, err)) }()
+	if p.Features, err = l.observe(ctx); err != nil {
 		return 0, err
 	}
-	if r.operations, err = operation.Read(ctx, r.Cluster, l.API); err != nil {
+	p.Cluster.Jobs.CreatePods(ctx, l.JobPatience)
+	if p.state, err = l.assess(ctx, p); err != nil {
 		return 0, err
 	}
-	if r.agents, err = agents.Read(ctx, r.Cluster); err != nil {
-		return 0, err
-	}
-	state, decision, err := l.decide(ctx, r)
-	if err != nil {
-		return 0, err
-	}
+
 	// From here on one failure does not hold up the rest.
-	errOperations := r.operations.Advance(ctx, state, decision)
-	decision.Watched = append(decision.Watched, r.Watched...)
-	own, reports, errNodes := r.saveNodes(ctx, state != nil, decision)
-	r.operations.WantJobs()
-	errs := []error{errNodes, errOperations, r.agents.Act(ctx), l.act(ctx, r.Cluster, decision), r.DeleteLeftovers(ctx)}
-	if r.Config == nil {
-		saveStatus = func(error) error {
-			l.sayWithoutStatus(own)
-			return nil
-		}
-	} else {
-		if own.Ready() && !decision.Upgrading && errNodes == nil {
-			errs = append(errs, r.WriteBack(ctx), r.agents.WriteBack(ctx))
-		}
-		floor, err := r.operations.RaiseToFloor(ctx)
-		errs = append(errs, err, r.operations.AutoRenew(ctx), r.RecordSpecs(ctx))
-		if errNodes == nil {
-			errs = append(errs, r.NoteJoined(ctx))
-		}
-		whole := own.And(floor).And(r.agents.Sum())
-		if blocked := r.Jobs.Blocked(); blocked != nil {
-			whole.Findings = append(whole.Findings, *blocked)
-		}
-		saveStatus = func(failure error) error {
-			whole.Findings = append(whole.Findings, status.Failures(failure)...)
-			return r.Save(ctx, reports, whole)
-		}
-	}
-	errs = append(errs, r.agents.Save(ctx), r.operations.Tidy(ctx))
-	return r.again(decision, reports), errors.Join(errs...)
+	proposals, errPropose := p.Work(ctx, p.state)
+	errStart := l.schedule(ctx, p, proposals)
+	errOperations := p.Operations.Save(ctx)
+	var errNodes error
+	p.reports, errNodes = status.SaveNodes(ctx, p.Cluster, p.Agents, p.state != nil)
+	errRun := p.run(ctx)
+	errTidy := p.tidy(ctx, errNodes == nil)
+	return p.again(), errors.Join(errNodes, errPropose, errStart, errOperations, errRun, errTidy)
 }
 
-// finish writes the cluster's status and the metrics, however the pass has ended. saveStatus is nil if it ended early.
-func (l *Loop) finish(ctx context.Context, r reading, saveStatus func(error) error, failure error) error {
-	if saveStatus == nil {
+func (l *Loop) observe(ctx context.Context) (*propose.Features, error) {
+	now := l.Clock.Now()
+	jobs, err := runner.Read(ctx, l.Client, JobTemplate(l.Self), l.Refusals, now)
+	if err != nil {
+		return nil, err
+	}
+	shared := &nodeconfiguration.Pass{Client: l.Client, Events: l.Events, Jobs: jobs, Namespace: l.Self.Namespace, Now: now, Logs: l.Logs}
+	shared.User = "system:serviceaccount:" + l.Self.Namespace + ":" + l.Self.Spec.ServiceAccountName
+	features, err := propose.Collect(ctx, shared, l.API)
+	if err != nil {
+		return nil, err
+	}
+	return features, jobs.CheckSlots(ctx)
+}
+
+// assess returns nil while the operator is idle, and until it has adopted the cluster.
+func (l *Loop) assess(ctx context.Context, p *pass) (*schedule.State, error) {
+	if p.Cluster.Idle() != nil {
+		return nil, nil
+	}
+	if adopted, err := p.Cluster.Adopt(ctx); !adopted || err != nil {
+		return nil, err
+	}
+	return p.Assess(ctx, &l.Balancer)
+}
+
+// run makes the Jobs match what is stored. A write that has begun is seen through even while the operator is idle.
+func (p *pass) run(ctx context.Context) error {
+	cluster := p.Cluster
+	cluster.Jobs.Continue(slices.Concat(p.Attempts(), p.Operations.StoredAttempts())...)
+	watched := slices.Concat(p.decision.Watched, cluster.Watched)
+	for _, n := range cluster.Nodes {
+		if cluster.Idle() == nil && !n.Unsaved {
+			n.Inspect(!p.decision.Restarts && slices.Contains(watched, n.Object.Name), p.LastWrite())
+		}
+	}
+	return errors.Join(p.Agents.Act(ctx), cluster.HoldEndpoint(ctx), cluster.Jobs.Sync(ctx))
+}
+
+// tidy makes the writes that no Job depends on. saved is false if a node's record or status could not be stored.
+func (p *pass) tidy(ctx context.Context, saved bool) error {
+	cluster := p.Cluster
+	errs := []error{cluster.DeleteLeftovers(ctx)}
+	if p.state != nil && saved && p.reports.StaticPods.Ready() && p.state.Withheld(work.Work{Purpose: work.WriteBack}) == nil {
+		errs = append(errs, cluster.WriteBack(ctx), p.Agents.WriteBack(ctx))
+	}
+	if cluster.Config != nil {
+		var err error
+		p.reports.Upgrade, err = p.Operations.EnsureUpgrade(ctx)
+		errs = append(errs, err, p.Operations.AutoRenew(ctx), cluster.RecordSpecs(ctx))
+	}
+	if cluster.Config != nil && saved {
+		errs = append(errs, cluster.NoteJoined(ctx))
+	}
+	return errors.Join(append(errs, p.Agents.Save(ctx), p.Operations.Tidy(ctx))...)
+}
+
+// finish writes the cluster's status and the metrics, however the pass has ended.
+func (l *Loop) finish(ctx context.Context, p *pass, failure error) error {
+	if p.reports == nil {
 		config, err := status.Interrupted(ctx, l.Client, failure)
 		if config != nil {
 			l.Metrics.Observe(l.Clock.Now(), config, l.lastNodes, l.lastOperations)
 		}
 		return err
 	}
-	err := saveStatus(failure)
-	l.lastNodes = r.NodeConfigs()
-	l.lastOperations = r.operations.Unfinished()
-	l.Metrics.Observe(r.Now, r.Config, l.lastNodes, l.lastOperations)
+	var err error
+	if p.Cluster.Config == nil {
+		l.sayWithoutStatus(p.reports.StaticPods)
+	} else {
+		err = status.SaveCluster(ctx, p.Cluster, p.reports.Nodes, p.reports.Whole(p.Cluster, p.Agents, failure))
+	}
+	l.lastNodes = p.Cluster.NodeConfigs()
+	l.lastOperations = p.Operations.Unfinished()
+	l.Metrics.Observe(p.Cluster.Now, p.Cluster.Config, l.lastNodes, l.lastOperations)
 	return err
 }
 
-// saveNodes returns the sum for the static pods alone, and each control-plane node's whole report.
-func (r reading) saveNodes(ctx context.Context, adopted bool, decision rollout.Decision) (own condition.Report, reports []condition.Report, _ error) {
-	var spec *v1alpha1.ControlPlane
-	if adopted {
-		spec = &r.Config.Spec.ControlPlane
+// sayWithoutStatus uses the log and an Event on the manager's Pod while there is no ClusterConfiguration to say it in.
+func (l *Loop) sayWithoutStatus(report condition.Report) {
+	if why := report.Headline(); why != nil && *why != l.lastSaid {
+		l.lastSaid = *why
+		condition.Announce(l.Events, l.Self, *why)
 	}
-	var staticPods []condition.Report
-	var errs []error
-	for i, n := range r.Nodes {
-		switch {
-		case r.Idle() != nil:
-			staticPods = append(staticPods, condition.Blind(*r.Idle()))
-		case !adopted && n.Known():
-			staticPods = append(staticPods, condition.Blind(condition.Finding{Reason: v1alpha1.ReasonQueued, Message: n.Object.Name + " waits for the other nodes to be inspected"}))
-		default:
-			staticPods = append(staticPods, n.Report(decision.Waits))
-		}
-		reports = append(reports, staticPods[i].And(r.agents.ReportOn(n.Object.Name)))
-		if err := n.Save(ctx, spec, reports[i]); err != nil {
-			n.Unsaved = true
-			r.Jobs.Freeze(n.Object.UID)
-			errs = append(errs, err)
-		}
-	}
-	return r.Sum(staticPods), reports, errors.Join(append(errs, r.agents.SaveWrites(ctx))...)
 }
 
-func (r reading) again(decision rollout.Decision, reports []condition.Report) time.Duration {
+func (p *pass) again() time.Duration {
+	cluster := p.Cluster
 	switch {
-	case r.Moved:
+	case cluster.Moved:
 		return afterStep
-	case r.Jobs.Busy() || r.agents.Busy() || r.operations.Running() != "" || len(decision.Watched) > 0 || r.Sum(reports).Has(v1alpha1.ReasonProbation):
+	case cluster.Jobs.Busy(), p.Agents.Busy(), p.Operations.Running() != "", len(p.decision.Watched)+len(cluster.Watched) > 0,
+		status.Sum(cluster, p.reports.Nodes).Has(v1alpha1.ReasonProbation):
 		return WhileBusy
-	case r.operations.Queued(), slices.ContainsFunc(r.Nodes, (*nodeconfiguration.Node).AheadOfMirrors),
-		r.Idle() == nil && slices.ContainsFunc(reports, func(r condition.Report) bool { return !r.Ready() }):
+	case p.Operations.Queued(), slices.ContainsFunc(cluster.Nodes, (*nodeconfiguration.Node).AheadOfMirrors),
+		cluster.Idle() == nil && slices.ContainsFunc(p.reports.Nodes, func(r condition.Report) bool { return !r.Ready() }):
 		return whileWaiting
-	case r.agents.Manages():
+	case p.Agents.Manages():
 		return withWorkers
 	}
 	return whileIdle
@@ -185,106 +209,4 @@ func ManagerContainer(self *corev1.Pod) corev1.Container {
 func JobTemplate(manager *corev1.Pod) nodejob.Template {
 	own := ManagerContainer(manager)
 	return nodejob.Template{Namespace: manager.Namespace, Image: own.Image, PullPolicy: own.ImagePullPolicy, PullSecrets: manager.Spec.ImagePullSecrets}
-}
-
-func (l *Loop) read(ctx context.Context) (*clusterconfiguration.Cluster, error) {
-	now := l.Clock.Now()
-	jobs, err := nodejob.Read(ctx, l.Client, JobTemplate(l.Self), l.Refusals, now)
-	if err != nil {
-		return nil, err
-	}
-	jobs.StandIn(ctx, l.JobPatience)
-	pass := &nodeconfiguration.Pass{Client: l.Client, Events: l.Events, Jobs: jobs, Namespace: l.Self.Namespace, Now: now, Logs: l.Logs}
-	pass.User = "system:serviceaccount:" + l.Self.Namespace + ":" + l.Self.Spec.ServiceAccountName
-	return clusterconfiguration.Read(ctx, pass)
-}
-
-// decide compares every node with the specs, and gives the slot to the step that may have it. The state is nil while
-// the operator is idle or adopting.
-func (l *Loop) decide(ctx context.Context, r reading) (_ *rollout.State, decision rollout.Decision, _ error) {
-	onWorker, err := r.WorkerWrite(ctx, r.Nodes)
-	if err != nil || r.Idle() != nil {
-		return nil, decision, err
-	}
-	if adopted, err := r.Adopt(ctx); !adopted || err != nil {
-		return nil, decision, err
-	}
-	state := &rollout.State{Rollout: r.Config.Spec.Rollout, Operation: r.operations.Keeping()}
-	for _, step := range slices.Concat(onWorker, r.agents.Writing(), r.operations.Writing()) {
-		if r.Node(step.Node) != nil {
-			state.Writing = &step
-		} else if !r.Excludes(step.Node) {
-			state.WorkerWriting = &step
-		}
-	}
-	shared, err := r.Shared(ctx)
-	if err != nil {
-		return nil, decision, err
-	}
-	r.JudgeProbations(ctx, r.Nodes)
-	for _, n := range r.Nodes {
-		n.WatchFiles(&r.Config.Spec.ControlPlane)
-		n.Assess(ctx, shared)
-		node := n.State(lastWrite(r.Cluster))
-		node.Unbalanced = l.unbalanced(ctx, r.Cluster, n)
-		state.Nodes = append(state.Nodes, node)
-		if w := n.Writing(); w != nil {
-			state.Writing = &w.Step
-		}
-	}
-	decision = rollout.Decide(*state)
-	if step := decision.Start; step != nil {
-		if err := r.Node(step.Node).Begin(ctx, step.Component, state.Rollout); err != nil {
-			return nil, decision, err
-		}
-	}
-	r.agents.Assess(ctx)
-	return state, decision, r.agents.Decide(ctx, state, decision)
-}
-
-func (l *Loop) unbalanced(ctx context.Context, cluster *clusterconfiguration.Cluster, n *nodeconfiguration.Node) bool {
-	ended, job := n.LastWrite(v1alpha1.Component.CarriesAPI)
-	endpoint := cluster.Kubeadm.ControlPlaneEndpoint
-	return endpoint != "" && len(cluster.Nodes) > 1 && cluster.Now.Sub(ended) < cluster.Config.Spec.Rollout.BalancerTimeout.Duration &&
-		!l.Balancer.Reaches(ctx, endpoint, n.ServingCertificate(), job)
-}
-
-func lastWrite(cluster *clusterconfiguration.Cluster) (last time.Time) {
-	for _, n := range cluster.Nodes {
-		if ended, _ := n.LastWrite(rollout.Disturbs); ended.After(last) {
-			last = ended
-		}
-	}
-	return last
-}
-
-// act makes the Jobs match what is stored. A write that has begun is seen through even while the operator is idle.
-func (l *Loop) act(ctx context.Context, cluster *clusterconfiguration.Cluster, decision rollout.Decision) error {
-	errs := []error{cluster.HoldEndpoint(ctx)}
-	for _, n := range cluster.Nodes {
-		if n.Unsaved {
-			continue
-		}
-		if w := n.Writing(); w != nil {
-			cluster.Jobs.Want(w.Job, n.Object)
-		}
-		if cluster.Idle() == nil {
-			watched := decision.Start == nil && slices.Contains(decision.Watched, n.Object.Name)
-			n.Inspect(watched, lastWrite(cluster))
-		}
-		for _, step := range decision.Rehearse {
-			if step.Node == n.Object.Name && decision.Start == nil {
-				errs = append(errs, n.Rehearse(ctx, step.Component, cluster.Config.Spec.Rollout))
-			}
-		}
-	}
-	return errors.Join(append(errs, cluster.Jobs.Sync(ctx))...)
-}
-
-// sayWithoutStatus uses the log and an Event on the manager's Pod while there is no ClusterConfiguration to say it in.
-func (l *Loop) sayWithoutStatus(report condition.Report) {
-	if why := report.Headline(); why != nil && *why != l.lastSaid {
-		l.lastSaid = *why
-		condition.Announce(l.Events, l.Self, *why)
-	}
 }

@@ -18,7 +18,8 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // maxSettingsBytes lets the settings of all components, and an inspection, fit into the node's record.
@@ -26,8 +27,16 @@ const maxSettingsBytes = 96 << 10
 
 // assessment is one component's manifest, as last read, held against the specs.
 type assessment struct {
-	rollout.Component
-	step     rollout.Step
+	schedule.Component
+	// Change is empty if there is nothing to write. Summary says what it is.
+	Change, Summary string
+	// Undo is true if the change takes back one that failed its probation.
+	Undo                     bool
+	Unvalidated, Unrehearsed bool
+	// wait is the scheduler's reason for not starting the change.
+	wait *condition.Finding
+
+	step     work.Step
 	unwell   string
 	manifest plan.Manifest
 	target   effective.Target
@@ -255,7 +264,7 @@ func (n *Node) conclude(a *assessment, policy v1alpha1.Rollout) {
 		status.AppliedRevision, n.record.of(a.Name).Applied = a.Revision, &a.target.Settings
 		n.record.of(a.Name).Adopted.keepOnly(effective.Fields(a.target.Settings))
 	}
-	if attempt := status.LastAttempt; attempt != nil && Failed(attempt.Outcome) {
+	if attempt := status.LastAttempt; attempt != nil && work.Failed(attempt.Outcome) {
 		// The revision of a target whose files could not be had says nothing. And an undo that was refused leaves the
 		// failed revision in place, which is no success.
 		applied = applied && !n.record.of(a.Name).Probation.failed()
@@ -272,14 +281,14 @@ func (n *Node) conclude(a *assessment, policy v1alpha1.Rollout) {
 	}
 }
 
-// State returns what the rollout needs to know of the node. lastWrite is when a write last ended on any node.
-func (n *Node) State(lastWrite time.Time) rollout.Node {
-	state := rollout.Node{Name: n.Object.Name, Ready: Ready(n.Object)}
+// State returns what the scheduler needs to know of the node. lastWrite is when a write last ended on any node.
+func (n *Node) State(lastWrite time.Time) schedule.Node {
+	state := schedule.Node{Name: n.Object.Name, Node: n.state()}
 	if len(n.components) == 0 {
 		return state
 	}
 	state.Known, state.Recent, state.Kubeadm = n.Known(), n.recent(lastWrite), n.kubeadmRun()
-	state.Paused, state.Held, state.Etcd = n.Config.Spec.Paused, n.record.Inspection.Hold, n.record.Inspection.Etcd
+	state.Etcd = n.record.Inspection.Etcd
 	for _, a := range n.components {
 		state.Components = append(state.Components, a.Component)
 	}

@@ -19,7 +19,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
 )
 
 // guard blocks a change that a guard objects to, before any Job.
@@ -50,7 +50,7 @@ func (n *Node) validate(ctx context.Context, a *assessment) {
 		faults := n.newFaults(ctx, a.manifest.Pod, a.candidate.Pod)
 		if n.unanswered {
 			// A repair goes ahead, because the webhook that is down may depend on the component.
-			a.Unvalidated = a.Health != rollout.Broken && a.Health != rollout.Unhealthy
+			a.Unvalidated = a.Health != schedule.Broken && a.Health != schedule.Unhealthy
 			return
 		}
 		remembered.Validated, remembered.Invalid = a.question(), plan.Shorten(strings.Join(faults, "; "), 1000)

@@ -1,6 +1,7 @@
 package nodeconfiguration
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,6 +10,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // commandRecord lets the gates count the Job of an Operation as a write, also once the Operation is gone.
@@ -59,12 +61,12 @@ func (n *Node) NoteCommand(job string, command v1alpha1.Command) {
 	n.record.invalidate()
 }
 
-func (n *Node) collectCommand() {
+func (n *Node) collectCommand(ctx context.Context) {
 	c := n.record.Command
 	if c == nil || !c.Ended.IsZero() {
 		return
 	}
-	if result := n.Jobs.Result(c.Job); result != nil {
+	if result := n.Jobs.Result(ctx, n.attempt(n.step(c.Component), work.Command, c.Job)); result != nil {
 		c.Ended = n.Now
 		n.record.invalidate()
 		n.collectAfterwards(c.Component, result)
@@ -74,7 +76,7 @@ func (n *Node) collectCommand() {
 // Request returns what the plan for a command takes from the node as it was last inspected.
 func (n *Node) Request(command v1alpha1.Command) (request plan.Request, _ error) {
 	if request.Target.Component = subjectOf(command); request.Target.Component.CarriesAPI() {
-		request.Guard = n.Jobs.Guard()
+		request.Guard = n.Jobs.Template.Guard()
 	}
 	request.Expect = n.record.Inspection.Manifests[request.Target.Component].Digest
 	surely, _ := Restarts(command)

@@ -12,7 +12,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
 )
 
 // startingTime is how long a mirror pod may be not Ready before that means something. An API server's stays Pending
@@ -20,26 +20,26 @@ import (
 const startingTime = 2 * time.Minute
 
 // health judges a component by its mirror pod and the node's inspection. Unless it is healthy, it also says why.
-func (n *Node) health(component v1alpha1.Component, manifest plan.Manifest) (rollout.Health, string) {
+func (n *Node) health(component v1alpha1.Component, manifest plan.Manifest) (schedule.Health, string) {
 	if !Ready(n.Object) || !n.Known() {
-		return rollout.Unknown, "has yet to be inspected"
+		return schedule.Unknown, "has yet to be inspected"
 	}
 	if n.probed(component) {
-		return rollout.Healthy, ""
+		return schedule.Healthy, ""
 	}
 	mirror := n.Mirrors[component]
 	if mirror == nil || n.lags(component, mirror, manifest.Pod) {
 		if manifest.Down || manifest.Pod == nil && mirror == nil {
-			return rollout.Broken, "does not answer, and the kubelet shows no pod for its manifest"
+			return schedule.Broken, "does not answer, and the kubelet shows no pod for its manifest"
 		}
 		if n.Now.Sub(n.record.BasisSince) > startingTime {
-			return rollout.Unhealthy, "answers, but has no up-to-date mirror pod: admission may refuse it, or it has lost kubeadm's labels"
+			return schedule.Unhealthy, "answers, but has no up-to-date mirror pod: admission may refuse it, or it has lost kubeadm's labels"
 		}
-		return rollout.Unknown, "has no up-to-date mirror pod yet"
+		return schedule.Unknown, "has no up-to-date mirror pod yet"
 	}
 	ready, since := PodReady(mirror)
 	if ready {
-		return rollout.Healthy, ""
+		return schedule.Healthy, ""
 	}
 	why := fmt.Sprintf("has not been Ready since %s", since.UTC().Format(time.RFC3339))
 	crashing := slices.ContainsFunc(mirror.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
@@ -47,18 +47,18 @@ func (n *Node) health(component v1alpha1.Component, manifest plan.Manifest) (rol
 	})
 	// The controller manager and the scheduler exit while their API server is away, and come back by themselves.
 	if !component.CarriesAPI() && n.recovering() {
-		return rollout.Unknown, "is starting"
+		return schedule.Unknown, "is starting"
 	}
 	if crashing {
 		why = "keeps crashing"
 	} else if n.Now.Sub(since) < startingTime {
-		return rollout.Unknown, "is starting"
+		return schedule.Unknown, "is starting"
 	}
 	why += fmt.Sprintf(": see `kubectl -n kube-system logs %s`", mirror.Name)
 	if manifest.Down {
-		return rollout.Broken, why
+		return schedule.Broken, why
 	}
-	return rollout.Unhealthy, why
+	return schedule.Unhealthy, why
 }
 
 // recovering reports whether a write takes the node's API server out, or just has. Its kubelet talks to no other, so

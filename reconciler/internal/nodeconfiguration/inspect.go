@@ -8,7 +8,8 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/runner"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
 )
 
 // How old an inspection may get. Mirror pods show neither the hold file, nor a stray manifest, nor etcd's members.
@@ -48,40 +49,16 @@ func (n *Node) recent(lastWrite time.Time) bool {
 	return n.age() < recentAge && !n.record.Requested.Before(lastWrite.Truncate(time.Second))
 }
 
-func (n *Node) inspectionJob(page int) string {
-	return "inspect-" + digest.Of(string(n.Object.UID), n.basis(), strconv.Itoa(n.record.Inspections), strconv.Itoa(page))
-}
-
-// answeredPages returns the pages that have come in, up to the first that has not.
-func (n *Node) answeredPages() (pages []plan.Page, complete bool, err error) {
-	for len(pages) == 0 || len(pages) < min(pages[0].Count, plan.MaxPages) {
-		job := n.Jobs.Get(n.inspectionJob(len(pages)))
-		if job == nil {
-			return pages, false, nil
-		}
-		answer, answered := job.Answer()
-		if !answered {
-			return pages, false, nil
-		}
-		page, err := plan.Decode[plan.Page](answer)
-		if err != nil {
-			return pages, true, err
-		}
-		pages = append(pages, *page)
-	}
-	return pages, true, nil
+func (n *Node) inspection() runner.Inspection {
+	return runner.Inspection{string(n.Object.UID), n.basis(), strconv.Itoa(n.record.Inspections)}
 }
 
 func (n *Node) collectInspection() {
-	pages, complete, err := n.answeredPages()
-	if !complete || n.Writing() != nil || n.recordError != nil {
+	found, err := n.Jobs.Inspected(n.inspection())
+	if found == nil && err == nil || n.Writing() != nil || n.recordError != nil {
 		return
 	}
-	var found *plan.Inspection
-	if err == nil {
-		found, err = plan.Assemble(pages)
-	}
-	r, requested := &n.record, n.Jobs.Get(n.inspectionJob(0)).Requested
+	r, requested := &n.record, n.Jobs.Get(n.inspection().Job(0)).Requested
 	if err != nil {
 		r.invalidate()
 		r.Requested, r.Collected, r.Unreadable = requested, n.Now, err.Error()
@@ -111,18 +88,15 @@ func (n *Node) Inspect(watched bool, lastWrite time.Time) {
 	if n.record.Unreadable != "" {
 		due = n.age() > recentAge
 	}
-	if !due && n.Jobs.Get(n.inspectionJob(0)) == nil {
+	if !due && n.Jobs.Get(n.inspection().Job(0)) == nil {
 		return
 	}
-	pages, _, _ := n.answeredPages() // collectInspection has dealt with a complete or damaged set
-	for page := range len(pages) + 1 {
-		n.Jobs.WantInspection(n.inspectionJob(page), n.Object, n.record.Paths, page)
-	}
+	n.Jobs.Inspect(n.inspection(), n.Object, n.record.Paths)
 }
 
 func (n *Node) troubled() bool {
 	for _, a := range n.components {
-		if a.manifest.Problem != "" || a.fileProblem || n.record.Inspection.Kubeadm != "" || a.Health != rollout.Healthy {
+		if a.manifest.Problem != "" || a.fileProblem || n.record.Inspection.Kubeadm != "" || a.Health != schedule.Healthy {
 			return true
 		}
 	}
@@ -134,12 +108,12 @@ func (n *Node) inspectionNote() string {
 	if n.record.Unreadable != "" {
 		return fmt.Sprintf("the inspection of %s is repeated, since %s", n.Object.Name, n.record.Unreadable)
 	}
-	return fmt.Sprintf("reading the manifests of %s%s", n.Object.Name, n.Jobs.Trouble(n.inspectionJob(0)))
+	return fmt.Sprintf("reading the manifests of %s%s", n.Object.Name, n.Jobs.Trouble(n.inspection().Job(0)))
 }
 
 // InspectionStuck reports whether the node's inspection has been failing or waiting for so long that others should
 // not wait for it.
 func (n *Node) InspectionStuck() bool {
-	job := n.Jobs.Get(n.inspectionJob(0))
+	job := n.Jobs.Get(n.inspection().Job(0))
 	return n.recordError != nil || n.record.Unreadable != "" || job != nil && n.Now.Sub(job.Requested) > slowJob
 }

@@ -16,8 +16,8 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/runner"
 )
 
 // RoleLabel marks control-plane nodes.
@@ -31,7 +31,7 @@ type Pass struct {
 	// Client reads from the API server, not from a cache: a stale read could start a second Job.
 	Client    client.Client
 	Events    events.EventRecorder
-	Jobs      *nodejob.Jobs
+	Jobs      *runner.Runner
 	Namespace string
 	Now       time.Time
 	// User is the operator's own name in the cluster.
@@ -105,8 +105,8 @@ func (p *Pass) Read(ctx context.Context) ([]*Node, []v1alpha1.NodeConfiguration,
 			n.status = *n.Config.Status.DeepCopy()
 		}
 		n.loadRecord(take(&records.Items, recordName(n.Object.UID)))
-		n.collectWrite()
-		n.collectCommand()
+		n.collectWrite(ctx)
+		n.collectCommand(ctx)
 		n.dropStarted()
 		n.collectInspection()
 		nodes = append(nodes, n)

@@ -19,7 +19,8 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 const (
@@ -63,7 +64,7 @@ func (n *Node) beginProbation(ctx context.Context, a *assessment, job string) {
 	}
 	c, err := staticpod.Container(a.candidate.Pod, string(a.Name))
 	// A repair has nothing good to go back to.
-	if err != nil || a.Health != rollout.Healthy || !a.restarts() {
+	if err != nil || a.Health != schedule.Healthy || !a.restarts() {
 		return
 	}
 	elects, err := strconv.ParseBool(staticpod.FlagValue(c, "leader-elect"))
@@ -83,7 +84,7 @@ func (n *Node) collectProbation(status *v1alpha1.ComponentStatus, result *plan.R
 	case undo && result.Outcome == v1alpha1.OutcomeApplied:
 		result.Outcome, status.AppliedRevision, remembered.Applied = v1alpha1.OutcomeRolledBack, p.BeforeRevision, p.Before
 		p.Undone = true
-	case undo && Failed(result.Outcome):
+	case undo && work.Failed(result.Outcome):
 		result.Outcome, result.Message = v1alpha1.OutcomeFailed, p.Failure+". That could not be undone: "+result.Message
 		p.Undone = true
 	case result.Outcome == v1alpha1.OutcomeApplied && remembered.Writing != nil: // else it was collected before

@@ -16,6 +16,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // rehearsed is a rehearsal that has ended. Its verdict holds for as long as its subject is the same.
@@ -41,7 +42,7 @@ func (n *Node) judgeRehearsal(ctx context.Context, a *assessment, policy v1alpha
 		end(true, "it was left out, as spec.rollout.allowUnsafe says")
 	default:
 		a.rehearsalJob = fmt.Sprintf("rehearse-%s-%s", a.Name, digest.Of(string(n.Object.UID), subject, strconv.Itoa(remembered.Rehearsals)))
-		result := n.rehearsalResult(ctx, a.rehearsalJob, policy)
+		result := n.Jobs.Result(ctx, n.rehearsal(a, policy))
 		if a.Unrehearsed = result == nil || result.Outcome == v1alpha1.OutcomeStale; a.Unrehearsed {
 			if result != nil {
 				remembered.Rehearsals++
@@ -63,25 +64,19 @@ func (a *assessment) skipHint() string {
 	return fmt.Sprintf("If only the rehearsal is at fault, add {guard: %s, change: %q} to spec.rollout.allowUnsafe", v1alpha1.GuardRehearsal, a.Change)
 }
 
-// rehearsalResult returns nil while there may yet be one.
-func (n *Node) rehearsalResult(ctx context.Context, name string, policy v1alpha1.Rollout) *plan.Result {
-	if !n.Jobs.HasPlan(name) {
-		return nil
-	}
-	return n.Jobs.Verdict(ctx, name, policy.Timeout.Duration+rehearsal.Limit)
+func (n *Node) rehearsal(a *assessment, policy v1alpha1.Rollout) work.Attempt {
+	attempt := n.attempt(a.step, work.Rehearsal, a.rehearsalJob)
+	attempt.Limit = policy.Timeout.Duration + rehearsal.Limit
+	return attempt
 }
 
-// Rehearse starts or goes on with the rehearsal of a component's change.
-func (n *Node) Rehearse(ctx context.Context, component v1alpha1.Component, policy v1alpha1.Rollout) (err error) {
-	a := n.assessment(component)
-	if request := a.request(policy); !n.Jobs.HasPlan(a.rehearsalJob) {
-		request.ID = a.rehearsalJob
-		if request.Rehearsal, err = n.rehearsalOf(ctx, component, a.candidate.Pod); err == nil {
-			err = n.Jobs.StorePlan(ctx, request)
-		}
-	}
-	n.Jobs.Want(a.rehearsalJob, n.Object)
-	return err
+// rehearse starts or goes on with the rehearsal of a component's change.
+func (n *Node) rehearse(ctx context.Context, a *assessment, policy v1alpha1.Rollout) error {
+	return n.Jobs.Run(ctx, n.rehearsal(a, policy), func() (request plan.Request, err error) {
+		request = a.request(policy)
+		request.Rehearsal, err = n.rehearsalOf(ctx, a.Name, a.candidate.Pod)
+		return request, err
+	})
 }
 
 func (n *Node) rehearsalOf(ctx context.Context, component v1alpha1.Component, candidate *corev1.Pod) (*plan.Rehearsal, error) {
@@ -98,7 +93,7 @@ func (n *Node) rehearsalOf(ctx context.Context, component v1alpha1.Component, ca
 
 // addAdmission asks for the writer's Pod to be admitted, and for the API server's own mirror pod if it is now.
 func (n *Node) addAdmission(ctx context.Context, r *plan.Rehearsal, candidate *corev1.Pod) error {
-	r.User, r.Pods = n.User, []corev1.Pod{n.Jobs.WriterPod(n.Object)}
+	r.User, r.Pods = n.User, []corev1.Pod{n.Jobs.Template.WriterPod(n.Object)}
 	if n.Mirrors[v1alpha1.ComponentAPIServer] != nil {
 		mirror := staticpod.Redact(candidate)
 		mirror.ObjectMeta = metav1.ObjectMeta{

@@ -16,7 +16,8 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // The limits of the status schema.
@@ -27,8 +28,8 @@ const (
 	maxText     = 1024
 )
 
-// Report says what stands between the node and Ready. waits is the rollout's decision.
-func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report {
+// Report says what stands between the node and Ready.
+func (n *Node) Report() condition.Report {
 	r := condition.Report{Sync: condition.InSync}
 	switch {
 	case !Ready(n.Object) && n.Writing() == nil && n.recovering():
@@ -51,7 +52,7 @@ func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report
 	current := r.Ready()
 	for _, a := range n.components {
 		step, attempt := a.step, n.status.Component(a.Name).LastAttempt
-		if attempt != nil && Failed(attempt.Outcome) && !attempt.Superseded && (a.compared || attempt.Revision == a.Revision) &&
+		if work.Stops(attempt) && (a.compared || attempt.Revision == a.Revision) &&
 			(current || attempt.Outcome != v1alpha1.OutcomeUnknown) { // the inspection may yet show a lost result to be good
 			r.Findings = append(r.Findings, n.outcomeFinding(a.Name, attempt))
 		}
@@ -61,7 +62,8 @@ func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report
 		if a.blocked != nil {
 			r.Findings = append(r.Findings, *a.blocked)
 		}
-		if wait, waiting := waits[step]; waiting {
+		if a.wait != nil {
+			wait := *a.wait
 			if trouble := n.Jobs.Trouble(a.rehearsalJob); wait.Reason == v1alpha1.ReasonRehearsing && trouble != "" {
 				wait.Message += trouble
 				// What keeps the rehearsal's Job from being created would stop the writer's too.
@@ -78,11 +80,11 @@ func (n *Node) Report(waits map[rollout.Step]condition.Finding) condition.Report
 			r.Findings = append(r.Findings, *keys)
 		}
 		unwell := condition.Finding{Reason: v1alpha1.ReasonUnhealthy, Message: step.String() + " " + a.unwell}
-		if a.Health == rollout.Unknown {
+		if a.Health == schedule.Unknown {
 			unwell.Reason = v1alpha1.ReasonStarting
 		}
 		// A manifest that cannot be read is the cause, and says more than its effect does.
-		if a.Health != rollout.Healthy && a.manifest.Pod != nil {
+		if a.Health != schedule.Healthy && a.manifest.Pod != nil {
 			r.Findings = append(r.Findings, unwell)
 		}
 		r.Sync = r.Sync.And(a.sync(unwell))
@@ -100,7 +102,7 @@ func (a *assessment) sync(unwell condition.Finding) condition.Sync {
 		return condition.Sync{Status: metav1.ConditionFalse, Finding: condition.Finding{Reason: v1alpha1.ReasonDrifted, Message: a.keyFinding().Message}}
 	case len(a.drift) > 0:
 		return condition.Drifted(a.step.String(), a.drift, a.blocked == nil && a.Change == "")
-	case a.Health == rollout.Unknown:
+	case a.Health == schedule.Unknown:
 		return condition.Sync{Status: metav1.ConditionUnknown, Finding: unwell}
 	}
 	return condition.InSync

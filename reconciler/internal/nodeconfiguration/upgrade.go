@@ -80,7 +80,7 @@ func (n *Node) UpgradeRequest(ctx context.Context, command v1alpha1.Command, to 
 	if rehearse {
 		request.Rehearsal, err = n.rehearsalOf(ctx, a.Name, step.Pod)
 	} else if a.Name.CarriesAPI() {
-		request.Guard = n.Jobs.Guard()
+		request.Guard = n.Jobs.Template.Guard()
 	}
 	return request, err
 }

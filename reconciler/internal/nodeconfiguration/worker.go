@@ -11,7 +11,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // Orphan deals with a NodeConfiguration for which nothing is managed. It is removed only if it says nothing, and its
@@ -47,9 +47,9 @@ func (p *Pass) SaveWorker(ctx context.Context, object *v1alpha1.NodeConfiguratio
 	return p.saveStatus(ctx, object, status, report)
 }
 
-// WorkerWrite returns the writes that run on nodes other than those. Each Job is kept, whatever has become of
-// the object that asked for it.
-func (p *Pass) WorkerWrite(ctx context.Context, controlPlane []*Node) (steps []rollout.Step, _ error) {
+// WorkerWrite returns the writes that run on nodes other than those. They count whatever has become of the
+// objects that asked for them.
+func (p *Pass) WorkerWrite(ctx context.Context, controlPlane []*Node) (attempts []work.Attempt, _ error) {
 	for _, job := range p.Jobs.Writers() {
 		if slices.ContainsFunc(controlPlane, func(n *Node) bool { return n.Object.UID == job.NodeUID }) {
 			continue
@@ -59,9 +59,8 @@ func (p *Pass) WorkerWrite(ctx context.Context, controlPlane []*Node) (steps []r
 			return nil, fmt.Errorf("read Node %s: %w", job.Node, err)
 		}
 		if node.UID == job.NodeUID {
-			p.Jobs.Want(job.Name, node)
-			steps = append(steps, rollout.Step{Node: node.Name, Component: job.Writes, Command: job.Command})
+			attempts = append(attempts, job.Attempt(true))
 		}
 	}
-	return steps, nil
+	return attempts, nil
 }

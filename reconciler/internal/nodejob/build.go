@@ -1,6 +1,8 @@
+// Package nodejob builds the Jobs that run on nodes, and the Secrets that hold their plans.
 package nodejob
 
 import (
+	"encoding/json"
 	"maps"
 	"math"
 	"path"
@@ -9,6 +11,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
@@ -20,20 +23,31 @@ import (
 const (
 	// KindLabel is "writer", "rehearsal", "dry-run", "inspect" or "purge".
 	KindLabel      = "kubeadm-operator.dev/job"
-	nameLabel      = "kubeadm-operator.dev/job-name"
-	nodeUIDLabel   = "kubeadm-operator.dev/node-uid"
-	componentLabel = "kubeadm-operator.dev/component"
-	// requestedAnnotation is the manager's own time, since it is compared with other times of the manager's.
-	requestedAnnotation = "kubeadm-operator.dev/requested"
-	commandAnnotation   = "kubeadm-operator.dev/command"
+	NameLabel      = "kubeadm-operator.dev/job-name"
+	NodeUIDLabel   = "kubeadm-operator.dev/node-uid"
+	ComponentLabel = "kubeadm-operator.dev/component"
+	// RequestedAnnotation is the manager's own time, since it is compared with other times of the manager's.
+	RequestedAnnotation = "kubeadm-operator.dev/requested"
+	CommandAnnotation   = "kubeadm-operator.dev/command"
 
-	kindWriter    = "writer"
+	KindWriter    = "writer"
 	kindInspect   = "inspect"
 	kindRehearsal = "rehearsal"
 	kindDryRun    = "dry-run"
 	kindPurge     = "purge"
 	planKey       = "plan.json"
 )
+
+// Refusals say, from one pass to the next, why a Job of that name or its pod could not be created.
+type Refusals map[string]error
+
+// AdmissionTimeout bounds a request that a webhook may hold up. Several must fit into one pass of the loop.
+const AdmissionTimeout = 3 * time.Second
+
+// Denied reports whether an error is admission's verdict, so that asking again would not help.
+func Denied(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+}
 
 // Template is what every Job takes from the manager's own Pod.
 type Template struct {
@@ -43,7 +57,8 @@ type Template struct {
 	PullSecrets []corev1.LocalObjectReference
 }
 
-func (t Template) inspection(name string, node *corev1.Node, files []string, page int, now time.Time) *batchv1.Job {
+// Inspection returns the Job that reports one page of a node's inspection.
+func (t Template) Inspection(name string, node *corev1.Node, files []string, page int, now time.Time) *batchv1.Job {
 	args := []string{"--page", strconv.Itoa(page)}
 	for _, file := range files {
 		args = append(args, "--file="+file)
@@ -53,14 +68,43 @@ func (t Template) inspection(name string, node *corev1.Node, files []string, pag
 	return job
 }
 
-// guard returns the static pod that finishes a change if the node restarts. It has a writer's rights and no plan.
-func (t Template) guard() *corev1.Pod {
+// Guard returns the static pod that finishes a change if the node restarts. It has a writer's rights and no plan.
+func (t Template) Guard() *corev1.Pod {
 	job := t.job("", &corev1.Node{}, time.Time{}, nil, "--guard")
 	mountNode(job)
 	spec := job.Spec.Template.Spec
 	// The writer's own image is on the node, and a static pod can have no pull secret.
 	spec.RestartPolicy, spec.ImagePullSecrets, spec.Containers[0].ImagePullPolicy = corev1.RestartPolicyAlways, nil, corev1.PullIfNotPresent
 	return &corev1.Pod{Spec: spec}
+}
+
+// Purge returns the Job that removes a node's state directory.
+func (t Template) Purge(name string, node *corev1.Node, now time.Time) *batchv1.Job {
+	job := t.job(name, node, now, map[string]string{KindLabel: kindPurge}, "--purge")
+	mountNode(job)
+	return job
+}
+
+// Plan returns the Secret in which a Job finds its request.
+func (t Template) Plan(request plan.Request) (*corev1.Secret, error) {
+	data, err := json.Marshal(request)
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: t.Namespace, Name: request.ID, Labels: map[string]string{KindLabel: kindOf(&request)}},
+		Immutable:  new(true),
+		Data:       map[string][]byte{planKey: data},
+	}, err
+}
+
+// For returns the Job of a stored plan, or nil if this release cannot make it.
+func (t Template) For(stored *corev1.Secret, node *corev1.Node, now time.Time) *batchv1.Job {
+	request, err := plan.Decode[plan.Request](stored.Data[planKey])
+	switch {
+	case err != nil:
+		return nil
+	case request.Rehearsal != nil:
+		return t.rehearsal(node, request, now)
+	}
+	return t.writer(node, request, now)
 }
 
 func mountNode(job *batchv1.Job) {
@@ -79,14 +123,14 @@ func kindOf(request *plan.Request) string {
 	case request.DryRun:
 		return kindDryRun
 	}
-	return kindWriter
+	return KindWriter
 }
 
 func (t Template) writer(node *corev1.Node, request *plan.Request, now time.Time) *batchv1.Job {
-	labels := map[string]string{KindLabel: kindOf(request), componentLabel: string(request.Target.Component)}
+	labels := map[string]string{KindLabel: kindOf(request), ComponentLabel: string(request.Target.Component)}
 	job := t.job(request.ID, node, now, labels, "--plan", "/plan/"+planKey)
 	if request.Command != nil {
-		job.Annotations[commandAnnotation] = request.Command.String() // the pod shares the map
+		job.Annotations[CommandAnnotation] = request.Command.String() // the pod shares the map
 	}
 	if request.Image != "" {
 		runIn(job, request.Image)
@@ -101,7 +145,7 @@ func (t Template) writer(node *corev1.Node, request *plan.Request, now time.Time
 		reachKubelet(job, request)
 	}
 	if request.Proxy != nil {
-		job.Annotations[commandAnnotation] = "kube-proxy's change"
+		job.Annotations[CommandAnnotation] = "kube-proxy's change"
 	}
 	mountPlan(job, "plan")
 	if request.DryRun {
@@ -119,7 +163,7 @@ func reachKubelet(job *batchv1.Job, request *plan.Request) {
 	// Without this the Job would hold on to the volumes of pods that have since ended.
 	pod.Containers[0].VolumeMounts[len(pod.Containers[0].VolumeMounts)-1].MountPropagation = new(corev1.MountPropagationHostToContainer)
 	if request.Command == nil {
-		job.Annotations[commandAnnotation] = "the kubelet's change"
+		job.Annotations[CommandAnnotation] = "the kubelet's change"
 	}
 	if program != "" {
 		kind := corev1.HostPathDirectoryOrCreate // so that a writer with a wrong path starts, and refuses
@@ -137,9 +181,9 @@ func reachKubelet(job *batchv1.Job, request *plan.Request) {
 // job has no owner, so that deleting one of our objects never ends it. It requests no resources, so that it evicts
 // nothing to fit.
 func (t Template) job(name string, node *corev1.Node, now time.Time, more map[string]string, args ...string) *batchv1.Job {
-	labels := map[string]string{"app.kubernetes.io/name": "kubeadm-operator", nameLabel: name, nodeUIDLabel: string(node.UID)}
+	labels := map[string]string{"app.kubernetes.io/name": "kubeadm-operator", NameLabel: name, NodeUIDLabel: string(node.UID)}
 	maps.Copy(labels, more)
-	annotations := map[string]string{requestedAnnotation: now.UTC().Format(time.RFC3339)}
+	annotations := map[string]string{RequestedAnnotation: now.UTC().Format(time.RFC3339)}
 	return &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{Namespace: t.Namespace, Name: name, Labels: labels, Annotations: annotations},
 		Spec: batchv1.JobSpec{

@@ -2,15 +2,12 @@ package nodejob
 
 import (
 	"cmp"
-	"context"
 	"path"
-	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
@@ -20,11 +17,11 @@ import (
 )
 
 // WriterPod returns a Pod like that of a writer on the node, for a rehearsed API server to admit.
-func (all *Jobs) WriterPod(node *corev1.Node) corev1.Pod {
+func (t Template) WriterPod(node *corev1.Node) corev1.Pod {
 	request := &plan.Request{ID: "write"}
 	request.Target.Component = v1alpha1.ComponentAPIServer
-	template := all.template.writer(node, request, time.Time{}).Spec.Template
-	template.Namespace, template.Name = all.template.Namespace, request.ID
+	template := t.writer(node, request, time.Time{}).Spec.Template
+	template.Namespace, template.Name = t.Namespace, request.ID
 	return corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 }
 
@@ -35,7 +32,7 @@ func (t Template) rehearsal(node *corev1.Node, request *plan.Request, now time.T
 	if err != nil {
 		return nil
 	}
-	labels := map[string]string{KindLabel: kindRehearsal, componentLabel: string(component)}
+	labels := map[string]string{KindLabel: kindRehearsal, ComponentLabel: string(component)}
 	job := t.job(name, node, now, labels, "--stage", rehearsal.Dir, "--plan", "/plan/"+planKey)
 	// These names are long, so that none is also that of one of the component's volumes.
 	scratch := mountScratch(job)
@@ -89,25 +86,4 @@ func memoryLimit(amount string) corev1.ResourceRequirements {
 		Requests: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("0")},
 		Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(amount)},
 	}
-}
-
-// missingHostPath returns the kubelet's words if a Job's pod waits for a host path that is not as its volume demands.
-// Only an Event tells that.
-func (all *Jobs) missingHostPath(ctx context.Context, name string) string {
-	const ordinaryStart = 3 * time.Second
-	job := all.jobs[name]
-	if job == nil || job.Started() || all.now.Sub(job.Requested) < ordinaryStart {
-		return ""
-	}
-	for _, pod := range job.pods {
-		var events corev1.EventList
-		// What cannot be read now is read by the next pass.
-		_ = all.client.List(ctx, &events, client.InNamespace(pod.Namespace), client.MatchingFields{"involvedObject.uid": string(pod.UID), "reason": "FailedMount"})
-		for _, event := range events.Items {
-			if strings.Contains(event.Message, "hostPath type check failed") {
-				return event.Message
-			}
-		}
-	}
-	return ""
 }

@@ -10,6 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // autoRenewName has the manager's own time, to be compared with other times of the manager's.
@@ -20,7 +22,7 @@ const autoRenewPause = 24 * time.Hour
 
 // AutoRenew creates an Operation if a certificate is due, and none has been made for that.
 func (all *Operations) AutoRenew(ctx context.Context) error {
-	if all.Idle() != nil || !all.Config.Spec.Certificates.AutoRenew || all.Config.Spec.Rollout.Paused {
+	if all.Idle() != nil || !all.Config.Spec.Certificates.AutoRenew || schedule.Forbids(all.Config.Spec.Rollout, work.NewOperation) != nil {
 		return nil
 	}
 	due := all.RenewalDue()

@@ -15,7 +15,9 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/upgrade"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // floorOperation returns the Operation that spec.kubernetesVersion stands for, or nil. Its name follows from the
@@ -38,9 +40,9 @@ func (all *Operations) floorOperation() *v1alpha1.Operation {
 	}
 }
 
-// RaiseToFloor creates the Operation for a spec.kubernetesVersion that is above what runs, and says what stands
+// EnsureUpgrade creates the Operation for a spec.kubernetesVersion that is above what runs, and says what stands
 // between the cluster and that version.
-func (all *Operations) RaiseToFloor(ctx context.Context) (condition.Report, error) {
+func (all *Operations) EnsureUpgrade(ctx context.Context) (condition.Report, error) {
 	report := condition.Report{Sync: condition.InSync}
 	say := func(reason, format string, args ...any) condition.Report {
 		report.Findings = []condition.Finding{{Reason: reason, Message: fmt.Sprintf(format, args...)}}
@@ -78,8 +80,8 @@ func (all *Operations) RaiseToFloor(ctx context.Context) (condition.Report, erro
 	if _, err := versions.Route(*wanted.Spec.Upgrade); err != nil {
 		return say(v1alpha1.ReasonInvalidSpec, "spec.kubernetesVersion cannot be reached, and nothing was written: %v", err), nil
 	}
-	if all.Config.Spec.Rollout.Paused {
-		return say(v1alpha1.ReasonPaused, "%s, but spec.rollout.paused is set", behind), nil
+	if why := schedule.Forbids(all.Config.Spec.Rollout, work.NewOperation); why != nil {
+		return say(why.Reason, "%s, but %s", behind, why.Message), nil
 	}
 	all.Moved = true
 	return say(v1alpha1.ReasonUpgrading, "%s: Operation %s is created", behind, wanted.Name), client.IgnoreAlreadyExists(all.Client.Create(ctx, wanted))

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
+	"math"
 	"strings"
 	"time"
 
@@ -13,11 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
-	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // needsControlPlane is true for a command that works on the files of a control-plane node.
@@ -29,80 +29,90 @@ func needsControlPlane(c v1alpha1.Command) bool {
 func inJob(c v1alpha1.CommandStatus) bool { return c.Phase == v1alpha1.PhaseRunning && c.Job != "" }
 
 // runOnControlPlane is for the commands that need nothing but their Job.
-func (t *task) runOnControlPlane(ctx context.Context, node *corev1.Node, m moment) error {
+func (t *task) runOnControlPlane(ctx context.Context, node *corev1.Node) error {
 	n := t.Node(t.node)
 	if n == nil {
 		t.fail("it is a control-plane node no longer")
 		return nil
 	}
-	return t.startJob(ctx, node, m, func() (plan.Request, error) {
+	t.proposeJob(node, func(context.Context) (plan.Request, error) {
 		request, err := n.Request(t.command())
 		if request.Validity.Duration = t.Kubeadm.CertificateValidity; err == nil && t.command().RewriteSecrets != nil {
 			err = nodeconfiguration.WriteAlike(t.Nodes)
 		}
 		return request, err
 	})
+	return nil
 }
 
-// gate returns why the current command may not touch its node now, or "".
-func (t *task) gate(node *corev1.Node, m moment) string {
-	if t.Node(t.node) == nil {
-		return m.state.WorkerGate(nodeconfiguration.Ready(node), t.SpecOf(t.node).Paused)
+// work describes the current command for the scheduler.
+func (t *task) work(node *corev1.Node) work.Work {
+	a := t.attempt(t.index(), v1alpha1.CommandStatus{})
+	_, disrupts := nodeconfiguration.Restarts(t.command())
+	return work.Work{
+		Step: a.Step, Purpose: a.Purpose, Disrupts: disrupts, NeedsAllInspected: t.command().RewriteSecrets != nil,
+		On: work.Node{Worker: a.OnWorker, Down: !nodeconfiguration.Ready(node), Paused: t.SpecOf(t.node).Paused},
 	}
-	_, restarts := nodeconfiguration.Restarts(t.command())
-	why := m.state.Gate(t.node, restarts)
-	if why != "" {
-		t.Watched = append(t.Watched, t.node)
-	} else if t.command().RewriteSecrets != nil {
-		why = m.state.Uninspected()
-	}
-	return why
 }
 
-// startJob stores the plan once the slot is free and the gates are open. Nothing runs until the task's status names it.
-// Checks hold no slot, so they run side by side.
-func (t *task) startJob(ctx context.Context, node *corev1.Node, m moment, prepare func() (plan.Request, error)) error {
-	command := t.command()
-	switch {
-	case t.Excludes(t.node):
+// proposeJob asks the scheduler for the current command's Job. prepare makes its request, once it may start.
+func (t *task) proposeJob(node *corev1.Node, prepare func(context.Context) (plan.Request, error)) {
+	if t.Excludes(t.node) {
 		t.fail("the node is in spec.rollout.excludeNodes")
-		return nil
-	case t.state().StartTime.After(t.Now):
-		return nil
-	case t.working() != nil && !t.working().dryRun() || m.state.Writing != nil || m.state.WorkerWriting != nil && t.Node(t.node) == nil || m.decision.Start != nil || len(m.decision.Rehearse) > 0:
+		return
+	}
+	if t.state().StartTime.After(t.Now) {
+		return
+	}
+	t.proposals = append(t.proposals, work.Proposal{
+		Work:  t.work(node),
+		Start: func(ctx context.Context) error { return t.beginJob(ctx, node, prepare) },
+		Wait:  t.waitForJob,
+	})
+}
+
+func (t *task) waitForJob(why condition.Finding) {
+	switch {
+	case why.Reason == v1alpha1.ReasonQueued:
 		t.say("another Job has the slot")
 		t.state().StartTime = nil
+	case t.retrying() && t.schedule.Settling(t.node): // a routine inspection must not restart the time for retries
+	case t.dryRun():
+		t.passes(why.Message, "a real run would wait here: ")
+	default:
+		t.say("%s", why.Message)
+	}
+}
+
+// beginJob stores the plan. Nothing runs until the task's status names it.
+func (t *task) beginJob(ctx context.Context, node *corev1.Node, prepare func(context.Context) (plan.Request, error)) error {
+	// Another task may have failed since this one asked. Checks take no slot, so there may be thousands.
+	if t.stop() != "" || t.dryRun() && !t.mayDoChore() {
 		return nil
 	}
-	if why := t.gate(node, m); why != "" && t.retrying() && m.state.Settling(t.node) {
-		return nil // a routine inspection must not restart the time for retries
-	} else if t.dryRun() && !t.passes(why, m, "a real run would wait here: ") {
-		return nil
-	} else if why != "" {
-		t.say("%s", why)
-		return nil
-	}
-	request, err := prepare()
+	request, err := prepare(ctx)
 	if _, temporary := errors.AsType[nodeconfiguration.TemporaryError](err); temporary {
-		t.retry(err, m)
+		t.retry(err)
 		return nil
 	}
 	if err != nil {
 		t.fail("%v", err)
 		return nil
 	}
-	request.Version, request.Command, request.Wait, request.DryRun = format.Request.Version(), &command, plan.WaitFor(m.state.Rollout), t.dryRun()
+	command := t.command()
+	request.Command = &command
+	request.Wait = plan.WaitFor(t.schedule.Rollout)
+	request.DryRun = t.dryRun()
 	if restarts, _ := nodeconfiguration.Restarts(command); len(restarts) == 1 && !t.dryRun() {
 		request.Afterwards = t.Node(t.node).Afterwards(restarts[0])
 	}
 	verb, _, _ := strings.Cut(command.String(), " ")
-	// The version tells this start from an earlier one, whose result the node's journal still has.
-	request.ID = strings.ToLower(verb) + "-" + digest.Of(string(t.object.UID), t.object.ResourceVersion, strconv.Itoa(t.index()), digest.JSON(request))
-	if err := t.Jobs.StorePlan(ctx, request); err != nil {
+	job, err := t.Jobs.Begin(ctx, t.attempt(t.index(), v1alpha1.CommandStatus{NodeUID: node.UID}), strings.ToLower(verb), request)
+	if err != nil {
 		return err
 	}
-	*t.state() = v1alpha1.CommandStatus{Phase: v1alpha1.PhaseRunning, StartTime: t.now(), Job: request.ID, NodeUID: node.UID}
-	return t.collect(ctx)
+	*t.state() = v1alpha1.CommandStatus{Phase: v1alpha1.PhaseRunning, StartTime: t.now(), Job: job, NodeUID: node.UID}
+	return t.awaitJob(ctx, t.state())
 }
 
 const retryNote = "trying again, because "
@@ -110,12 +120,12 @@ const retryNote = "trying again, because "
 func (t *task) retrying() bool { return strings.HasPrefix(t.state().Message, retryNote) }
 
 // retry fails the command once temporary errors have lasted for the rollout's timeout.
-func (t *task) retry(err error, m moment) {
+func (t *task) retry(err error) {
 	if !t.retrying() {
 		t.state().StartTime = t.now()
 	}
-	if t.overdue(m) {
-		t.fail("it could not start within %s, because %v", m.state.Rollout.Timeout.Duration, err)
+	if t.overdue() {
+		t.fail("it could not start within %s, because %v", t.schedule.Rollout.Timeout.Duration, err)
 		return
 	}
 	t.say("%s%v", retryNote, err)
@@ -127,7 +137,7 @@ func (t *task) collect(ctx context.Context) error {
 	if c == nil || !inJob(*c) {
 		return nil
 	}
-	switch result := t.result(ctx, c.Job); {
+	switch result := t.Jobs.Result(ctx, t.attempt(t.index(), *c)); {
 	case result == nil:
 		return t.awaitJob(ctx, c)
 	case result.Good() && followsUp(t.command()) && !t.dryRun():
@@ -149,15 +159,20 @@ func (t *task) collect(ctx context.Context) error {
 	return nil
 }
 
-// result gives up on a check, but never on a writer.
-func (t *task) result(ctx context.Context, name string) *plan.Result {
-	if !t.dryRun() || t.Config == nil {
-		return t.Jobs.Result(name)
+// attempt describes the Job of the task's command with that index and that status.
+func (t *task) attempt(index int, c v1alpha1.CommandStatus) work.Attempt {
+	a := work.Attempt{Step: work.Step{Node: t.node}, Purpose: work.Command, Job: c.Job, NodeUID: c.NodeUID, OnWorker: t.Node(t.node) == nil}
+	if index < len(t.object.Spec.Commands) { // an edit may have taken it away
+		a.Command = t.object.Spec.Commands[index].String()
 	}
-	if job := t.Jobs.Get(name); job != nil && job.Unpulled() != "" {
-		return &plan.Result{Outcome: v1alpha1.OutcomeRefused, Message: job.Unpulled()}
+	if t.dryRun() {
+		a.Purpose = work.CommandCheck
+		a.Limit = math.MaxInt64
 	}
-	return t.Jobs.Verdict(ctx, name, t.Config.Spec.Rollout.Timeout.Duration+rehearsal.Limit)
+	if t.dryRun() && t.Config != nil {
+		a.Limit = t.Config.Spec.Rollout.Timeout.Duration + rehearsal.Limit
+	}
+	return a
 }
 
 func (t *task) awaitJob(ctx context.Context, c *v1alpha1.CommandStatus) error {

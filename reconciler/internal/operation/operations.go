@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
@@ -19,7 +18,9 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // What one pass may spend here, so that an Operation over thousands of nodes leaves time for a repair.
@@ -40,6 +41,9 @@ type Operations struct {
 	groups map[string]*v1alpha1.RuntimeTaskGroup
 	tasks  map[string]*v1alpha1.RuntimeTask
 	chores int
+	// schedule is the state that the scheduler will decide on, and proposals are what it is asked for.
+	schedule  *schedule.State
+	proposals []work.Proposal
 }
 
 // Read reads them, and takes in the results of their Jobs and the user's answers to failures. It writes nothing.
@@ -113,7 +117,7 @@ func (all *Operations) Queued() bool {
 	return slices.ContainsFunc(all.open, func(o *operation) bool { return o.status.Phase == v1alpha1.PhasePending })
 }
 
-// Keeping is Running, except for an upgrade. That may take days, and lets changes of the specs go between its Jobs.
+// Keeping names the Operation that blocks changes of the specs. An upgrade never does, because it may take days.
 func (all *Operations) Keeping() string {
 	if slices.ContainsFunc(all.open, func(o *operation) bool { return o.holds() && o.object.Spec.Upgrade != nil }) {
 		return ""
@@ -121,14 +125,25 @@ func (all *Operations) Keeping() string {
 	return all.Running()
 }
 
-// Writing returns the commands whose writers have been decided on and have no result yet.
-func (all *Operations) Writing() (steps []rollout.Step) {
+// Attempts returns the commands whose Jobs have no result yet.
+func (all *Operations) Attempts() []work.Attempt {
+	return all.attempts(func(t *task) []v1alpha1.CommandStatus { return t.status.Commands })
+}
+
+// StoredAttempts returns those that the stored statuses name, which differ if a task could not be saved.
+func (all *Operations) StoredAttempts() []work.Attempt {
+	return all.attempts(func(t *task) []v1alpha1.CommandStatus { return t.object.Status.Commands })
+}
+
+func (all *Operations) attempts(commands func(*task) []v1alpha1.CommandStatus) (attempts []work.Attempt) {
 	for _, o := range all.open {
-		if t := o.working(); t != nil && !t.dryRun() {
-			steps = append(steps, rollout.Step{Node: t.node, Command: t.command().String()})
+		for t := range o.allTasks() {
+			if at := slices.IndexFunc(commands(t), inJob); at >= 0 {
+				attempts = append(attempts, t.attempt(at, commands(t)[at]))
+			}
 		}
 	}
-	return steps
+	return attempts
 }
 
 // Unfinished returns those that have not finished.
@@ -141,8 +156,11 @@ func (all *Operations) Unfinished() (objects []*v1alpha1.Operation) {
 	return objects
 }
 
-// Advance takes each Operation one step further, and stores that. state is nil while the operator is idle or adopting.
-func (all *Operations) Advance(ctx context.Context, state *rollout.State, decision rollout.Decision) error {
+// Advance lays down new Operations, and takes the running one a step further. It returns what needs the scheduler's
+// consent: the Jobs of commands, and the turn of each Operation that could run. state is nil while the operator is idle
+// or adopting.
+func (all *Operations) Advance(ctx context.Context, state *schedule.State) ([]work.Proposal, error) {
+	all.schedule = state
 	var errs []error
 	for _, o := range all.open {
 		switch running := all.Running(); {
@@ -152,40 +170,51 @@ func (all *Operations) Advance(ctx context.Context, state *rollout.State, decisi
 				o.queued = idle.Message
 			}
 		case o.status.Seal == "":
-			if o.queued = "its groups and tasks are being laid down"; o.stop() == "" || o.stop() == v1alpha1.PhasePaused {
+			o.queued = "its groups and tasks are being laid down"
+			if o.stop() == "" || o.stop() == v1alpha1.PhasePaused {
 				errs = append(errs, o.layDown(ctx))
 			}
-		case running == "":
-			if o.queued = state.Ahead(decision); o.queued == "" && o.stop() == "" && len(o.due()) > 0 {
-				o.status.Phase = v1alpha1.PhaseRunning
-			}
-		case running != o.object.Name:
+		case running == o.object.Name:
+			errs = append(errs, o.stepTasks(ctx))
+		case running != "":
 			o.queued = "Operation " + running + " is running"
+		case o.stop() == "" && o.working() == nil && len(o.due()) > 0:
+			o.proposeTurn()
 		}
-		if state != nil && all.Running() == o.object.Name && o.stop() == "" {
-			work, cancel := context.WithTimeout(ctx, maxWork)
-			for _, t := range o.due() {
-				if o.stop() == "" && work.Err() == nil {
-					errs = append(errs, t.step(work, moment{state, decision}))
-				}
-			}
-			cancel()
+	}
+	return all.proposals, errors.Join(errs...)
+}
+
+func (o *operation) stepTasks(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, maxWork)
+	defer cancel()
+	var errs []error
+	for _, t := range o.due() {
+		if o.stop() == "" && ctx.Err() == nil {
+			errs = append(errs, t.step(ctx))
 		}
-		errs = append(errs, o.save(ctx))
 	}
 	return errors.Join(errs...)
 }
 
-// WantJobs asks for the Job of each command that is stored as running.
-func (all *Operations) WantJobs() {
+func (o *operation) proposeTurn() {
+	o.proposals = append(o.proposals, work.Proposal{
+		Work: work.Work{Step: work.Step{Command: "Operation " + o.object.Name}, Purpose: work.Turn},
+		Start: func(context.Context) error {
+			o.status.Phase = v1alpha1.PhaseRunning
+			return nil
+		},
+		Wait: func(why condition.Finding) { o.queued = why.Message },
+	})
+}
+
+// Save stores the status of each Operation, and of its groups and tasks.
+func (all *Operations) Save(ctx context.Context) error {
+	var errs []error
 	for _, o := range all.open {
-		for t := range o.allTasks() {
-			if at := slices.IndexFunc(t.object.Status.Commands, inJob); at >= 0 {
-				c := t.object.Status.Commands[at]
-				all.Jobs.Want(c.Job, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: t.node, UID: c.NodeUID}})
-			}
-		}
+		errs = append(errs, o.save(ctx))
 	}
+	return errors.Join(errs...)
 }
 
 // mayDoChore counts a write that can as well wait for the next pass.

@@ -14,7 +14,6 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/rollout"
 )
 
 type task struct {
@@ -105,8 +104,8 @@ func (t *task) announce(message string) {
 }
 
 // overdue reports whether the current command has had the time that a component has.
-func (t *task) overdue(m moment) bool {
-	return t.Now.Sub(t.state().StartTime.Time) >= m.state.Rollout.Timeout.Duration
+func (t *task) overdue() bool {
+	return t.Now.Sub(t.state().StartTime.Time) >= t.schedule.Rollout.Timeout.Duration
 }
 
 // failIfRefused fails the command for an error that admission has given, and returns any other.
@@ -118,14 +117,8 @@ func (t *task) failIfRefused(err error) error {
 	return err
 }
 
-// moment is the control plane in this pass, and what the rollout does about it.
-type moment struct {
-	state    *rollout.State
-	decision rollout.Decision
-}
-
 // step does what can be done for the current command without waiting.
-func (t *task) step(ctx context.Context, m moment) error {
+func (t *task) step(ctx context.Context) error {
 	if t.state() == nil {
 		t.status.Commands = append(t.status.Commands, v1alpha1.CommandStatus{Phase: v1alpha1.PhasePending})
 	}
@@ -152,13 +145,13 @@ func (t *task) step(ctx context.Context, m moment) error {
 	case err != nil:
 		return fmt.Errorf("read Node %s: %w", t.node, err)
 	case command.UpgradeComponent != nil, command.UpgradeKubelet != nil:
-		return t.upgrade(ctx, node, m)
+		return t.upgrade(ctx, node)
 	case needsControlPlane(command):
-		return t.runOnControlPlane(ctx, node, m)
+		return t.runOnControlPlane(ctx, node)
 	case command.Preflight != nil:
-		return t.preflight(ctx, node, m, command.Preflight)
+		return t.preflight(ctx, node, command.Preflight)
 	case command.Drain != nil && t.operation.object.Spec.Upgrade != nil:
-		return t.drainForUpgrade(ctx, node, m)
+		return t.drainForUpgrade(ctx, node)
 	case command.Drain != nil:
 		return t.drain(ctx, node, command.Drain)
 	case command.Uncordon != nil:
@@ -180,11 +173,11 @@ func (t *task) wait(w *v1alpha1.WaitCommand) {
 	}
 }
 
-func (t *task) preflight(ctx context.Context, node *corev1.Node, m moment, command *v1alpha1.PreflightCommand) error {
+func (t *task) preflight(ctx context.Context, node *corev1.Node, command *v1alpha1.PreflightCommand) error {
 	switch controlPlane := t.Node(t.node) != nil; {
 	case !nodeconfiguration.Ready(node):
 		t.fail("the node is not Ready")
-	case controlPlane && !t.passes(t.unwell(node, m), m, ""):
+	case controlPlane && !t.passes(t.unwell(node), ""):
 	case command.Upgrade != nil:
 		return t.preflightUpgrade(ctx, *command.Upgrade)
 	case controlPlane:
@@ -196,11 +189,11 @@ func (t *task) preflight(ctx context.Context, node *corev1.Node, m moment, comma
 }
 
 // passes is for a check, which waits only for what is still settling, and no longer than a component may take.
-func (t *task) passes(why string, m moment, prefix string) bool {
+func (t *task) passes(why string, prefix string) bool {
 	switch {
 	case why == "":
 		return true
-	case m.state.Settling(t.node) && !t.overdue(m):
+	case t.schedule.Settling(t.node) && !t.overdue():
 		t.say("%s", why)
 	default:
 		t.fail("%s%s", prefix, why)

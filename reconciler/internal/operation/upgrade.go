@@ -25,9 +25,9 @@ func upgrading(c v1alpha1.Command) (v1alpha1.Part, v1alpha1.Version) {
 	return "", ""
 }
 
-func (t *task) upgrade(ctx context.Context, node *corev1.Node, m moment) error {
+func (t *task) upgrade(ctx context.Context, node *corev1.Node) error {
 	part, release := upgrading(t.command())
-	if why := m.state.Uninspected(); why != "" && !t.afterJob() {
+	if why := t.schedule.Uninspected(); why != "" && !t.afterJob() {
 		t.say("%s", why)
 		return nil
 	}
@@ -41,11 +41,11 @@ func (t *task) upgrade(ctx context.Context, node *corev1.Node, m moment) error {
 		t.fail("%v", err)
 		return nil
 	case part == "":
-		return t.upgradeKubelet(ctx, node, m, release)
+		return t.upgradeKubelet(ctx, node, release)
 	case part == v1alpha1.PartKubeletFiles:
-		return t.doKubeletChores(ctx, node, m, release)
+		return t.doKubeletChores(ctx, node, release)
 	case part.Component() != "":
-		return t.upgradeStaticPod(ctx, node, m, part, release)
+		return t.upgradeStaticPod(ctx, node, part, release)
 	case part == v1alpha1.PartKubeadm:
 		said, err := upgrade.Record(ctx, t.writer(), t.Cluster, release)
 		if err == nil {
@@ -53,7 +53,7 @@ func (t *task) upgrade(ctx context.Context, node *corev1.Node, m moment) error {
 		}
 		return t.failIfRefused(err)
 	}
-	return t.failIfRefused(t.upgradeAddOn(ctx, node, m, part, release))
+	return t.failIfRefused(t.upgradeAddOn(ctx, node, part, release))
 }
 
 // writer returns a client whose writes change nothing in a dry run.
@@ -64,7 +64,7 @@ func (t *task) writer() client.Client {
 	return t.Client
 }
 
-func (t *task) upgradeStaticPod(ctx context.Context, node *corev1.Node, m moment, part v1alpha1.Part, release v1alpha1.Version) error {
+func (t *task) upgradeStaticPod(ctx context.Context, node *corev1.Node, part v1alpha1.Part, release v1alpha1.Version) error {
 	n, versions := t.Node(t.node), upgrade.VersionsOf(t.Cluster)
 	if n == nil {
 		t.fail("it is a control-plane node no longer")
@@ -97,16 +97,17 @@ func (t *task) upgradeStaticPod(ctx context.Context, node *corev1.Node, m moment
 			return nil
 		}
 	}
-	return t.startJob(ctx, node, m, func() (plan.Request, error) {
-		request, err := n.UpgradeRequest(ctx, t.command(), *to, m.state.Rollout, t.dryRun())
+	t.proposeJob(node, func(ctx context.Context) (plan.Request, error) {
+		request, err := n.UpgradeRequest(ctx, t.command(), *to, t.schedule.Rollout, t.dryRun())
 		if part == v1alpha1.Part(v1alpha1.ComponentEtcd) && versions.LastOfItsMinor(t.node, release) {
 			request.OneWay = t.wayBack()
 		}
 		return request, err
 	})
+	return nil
 }
 
-func (t *task) upgradeAddOn(ctx context.Context, node *corev1.Node, m moment, part v1alpha1.Part, release v1alpha1.Version) error {
+func (t *task) upgradeAddOn(ctx context.Context, node *corev1.Node, part v1alpha1.Part, release v1alpha1.Version) error {
 	image := t.Kubeadm.Image(part, release)
 	switch a, err := upgrade.ReadAddOn(ctx, t.writer(), part); {
 	case err != nil:
@@ -114,16 +115,17 @@ func (t *task) upgradeAddOn(ctx context.Context, node *corev1.Node, m moment, pa
 	case a == nil || image == "":
 		t.succeed("it has been removed or disabled, and stays so")
 	case a.Begun() && !t.dryRun():
-		return t.awaitAddOn(ctx, a, image, m)
+		return t.awaitAddOn(ctx, a, image)
 	case a.Stays(image) != "":
 		t.succeed("%s", a.Stays(image))
 	case t.dryRun():
 		if _, err := a.Begin(ctx, image); err != nil {
 			return err
 		}
-		return t.startJob(ctx, node, m, func() (plan.Request, error) { return plan.Request{Image: image}, nil })
-	case m.state.Writing != nil:
-		t.say("%s goes first", m.state.Writing)
+		t.proposeJob(node, func(context.Context) (plan.Request, error) { return plan.Request{Image: image}, nil })
+		return nil
+	case t.schedule.Writing() != nil:
+		t.say("%s goes first", t.schedule.Writing())
 	case a.Reconfiguring():
 		t.say("the change of its config goes first")
 	default:
@@ -138,7 +140,7 @@ func (t *task) upgradeAddOn(ctx context.Context, node *corev1.Node, m moment, pa
 }
 
 // awaitAddOn gives each pod the time that a component has.
-func (t *task) awaitAddOn(ctx context.Context, a *upgrade.AddOn, image string, m moment) error {
+func (t *task) awaitAddOn(ctx context.Context, a *upgrade.AddOn, image string) error {
 	switch progress, done := a.Progress(); {
 	case done:
 		// It may be the image of an Operation that was aborted.
@@ -149,11 +151,11 @@ func (t *task) awaitAddOn(ctx context.Context, a *upgrade.AddOn, image string, m
 	case progress != t.state().Message:
 		t.say("%s", progress)
 		t.state().StartTime = t.now()
-	case t.overdue(m):
+	case t.overdue():
 		if err := a.RollBack(ctx); err != nil {
 			return err
 		}
-		t.fail("it was rolled back to %s, since it got no further within %s: %s, and not all are available", a.Image(), m.state.Rollout.Timeout.Duration, progress)
+		t.fail("it was rolled back to %s, since it got no further within %s: %s, and not all are available", a.Image(), t.schedule.Rollout.Timeout.Duration, progress)
 	}
 	return nil
 }

@@ -1,92 +1,143 @@
-// Package status writes the status of the ClusterConfiguration. Every pass ends with that, also after an error.
 package status
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"time"
+	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 )
 
-// timeout is for a write that comes after the pass has run out of time.
-const timeout = 5 * time.Second
+// maxListed is the limit of the status schema's lists.
+const maxListed = 128
 
-// Store writes a status, unless it is the stored one.
-//
-// An edit of the spec during the pass does not stop it. The status names the generation that it describes, so it is
-// still true, and a stream of edits would otherwise keep it from ever being written.
-func Store(ctx context.Context, c client.Client, read *v1alpha1.ClusterConfiguration, status v1alpha1.ClusterConfigurationStatus) error {
-	if equality.Semantic.DeepEqual(status, read.Status) {
-		return nil
+// Sum adds up the nodes' reports, which are in the order of Nodes. An excluded node counts only while it holds the slot.
+func Sum(c *clusterconfiguration.Cluster, reports []condition.Report) condition.Report {
+	if idle := c.Idle(); idle != nil {
+		return condition.Blind(*idle)
 	}
-	ctx, cancel := afterTimeout(ctx)
-	defer cancel()
-	object := read.DeepCopy()
-	object.Status = status
-	err := c.Status().Update(ctx, object)
-	if apierrors.IsConflict(err) {
-		object = &v1alpha1.ClusterConfiguration{}
-		errGet := c.Get(ctx, client.ObjectKeyFromObject(read), object)
-		if errGet == nil && object.UID == read.UID && equality.Semantic.DeepEqual(object.Status, read.Status) {
-			object.Status = status
-			err = c.Status().Update(ctx, object)
+	sum := condition.Report{Sync: condition.InSync}
+	for i, n := range c.Nodes {
+		if !c.Excludes(n.Object.Name) || n.Writing() != nil {
+			sum = sum.And(reports[i])
 		}
 	}
-	if err != nil {
-		return fmt.Errorf("update the status of the ClusterConfiguration: %w", err)
+	return sum
+}
+
+// SaveCluster stores the ClusterConfiguration's status, if it has changed. reports are the control-plane nodes', and whole covers the rest too.
+func SaveCluster(ctx context.Context, c *clusterconfiguration.Cluster, reports []condition.Report, whole condition.Report) error {
+	before, generation := c.Config.Status, c.Config.Generation
+	status := v1alpha1.ClusterConfigurationStatus{ObservedGeneration: generation, Conditions: slices.Clone(before.Conditions), Version: lowestVersion(c)}
+	for _, component := range v1alpha1.Components() {
+		*status.Effective.For(component) = nodeconfiguration.Shown(component, *c.Config.Spec.For(component))
+		effective.MergeSANs(component, &c.Config.Spec.ControlPlane).Into(&status.Effective)
 	}
-	read.Status = status
+	status.Effective.Kubelet = kubelet.Effective(c.Config.Spec.Kubelet, v1alpha1.Kubelet{})
+	status.Effective.Proxy, status.Proxy = proxy.Effective(c.Config.Spec.Proxy, v1alpha1.Proxy{}), c.Proxy
+	for i, n := range c.Nodes {
+		status.Nodes.Total++
+		if reports[i].Ready() {
+			status.Nodes.Ready++
+		}
+		if reports[i].Sync.Status == metav1.ConditionTrue {
+			status.Nodes.InSync++
+		}
+		if c.Excludes(n.Object.Name) {
+			status.Nodes.Excluded++
+		}
+		relate(c, &status, n)
+	}
+	status.KubeadmConfig, status.Certificates = kubeadmStatus(c), certificatesStatus(c)
+	status.Overrides = status.Overrides[:min(len(status.Overrides), maxListed)]
+	status.RelatedObjects = status.RelatedObjects[:min(len(status.RelatedObjects), maxListed)]
+
+	ready := "every control-plane node runs as the specs say"
+	if status.Nodes.Excluded > 0 {
+		ready += fmt.Sprintf(", leaving aside %d in spec.rollout.excludeNodes", status.Nodes.Excluded)
+	}
+	whole.Apply(&status.Conditions, generation, ready)
+	available, why := availability(c)
+	condition.Set(&status.Conditions, generation, v1alpha1.ConditionAvailable, available, why)
+	if equality.Semantic.DeepEqual(status, before) {
+		return nil
+	}
+	if err := store(ctx, c.Client, c.Config, status); err != nil {
+		return err
+	}
+	for _, warning := range status.Certificates.Warnings {
+		if !slices.Contains(before.Certificates.Warnings, warning) {
+			condition.Announce(c.Events, c.Config, condition.Finding{Reason: v1alpha1.ReasonCaution, Message: warning})
+		}
+	}
+	was, now := meta.FindStatusCondition(before.Conditions, v1alpha1.ConditionReady), meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
+	passing := now.Reason == v1alpha1.ReasonInspecting || now.Reason == v1alpha1.ReasonStarting
+	if !passing && (was == nil || was.Message != now.Message) {
+		condition.Announce(c.Events, c.Config, condition.Finding{Reason: now.Reason, Message: now.Message})
+	}
 	return nil
 }
 
-// afterTimeout gives a pass that has run out of time a little more. A pass that was cancelled gets none, because its
-// manager no longer leads.
-func afterTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		ctx = context.WithoutCancel(ctx)
+func relate(c *clusterconfiguration.Cluster, status *v1alpha1.ClusterConfigurationStatus, n *nodeconfiguration.Node) {
+	if w := n.Writing(); w != nil {
+		status.RelatedObjects = append(status.RelatedObjects, v1alpha1.ObjectReference{
+			APIVersion: batchv1.SchemeGroupVersion.String(), Kind: "Job", Namespace: c.Namespace, Name: w.Job,
+		})
 	}
-	return context.WithTimeout(ctx, timeout)
-}
-
-// Failures returns the finding for the errors of a pass, or none. A conflict is no failure: the next pass follows at once.
-func Failures(err error) []condition.Finding {
-	if joined, many := err.(interface{ Unwrap() []error }); many { //nolint:errorlint // each of the joined errors is judged alone
-		for _, part := range joined.Unwrap() {
-			if found := Failures(part); found != nil {
-				return found
-			}
+	if n.Config == nil {
+		return
+	}
+	status.RelatedObjects = append(status.RelatedObjects, v1alpha1.ObjectReference{
+		APIVersion: v1alpha1.GroupVersion.String(), Kind: "NodeConfiguration", Name: n.Config.Name,
+	})
+	for _, component := range v1alpha1.Components() {
+		for _, field := range effective.Shadowed(*c.Config.Spec.For(component), *n.Config.Spec.For(component)) {
+			status.Overrides = append(status.Overrides, v1alpha1.Override{Node: n.Config.Name, Component: component, Field: plan.Shorten(field, 1024)})
 		}
-		return nil
 	}
-	if err == nil || apierrors.IsConflict(err) {
-		return nil
-	}
-	return []condition.Finding{{Reason: v1alpha1.ReasonRetrying, Message: "the manager is trying again after an error: " + err.Error()}}
 }
 
-// Interrupted says in the conditions that a pass ended before it knew the state of the cluster. The rest of the status
-// stays as it was. It returns the ClusterConfiguration, or nil if that cannot be read.
-func Interrupted(ctx context.Context, c client.Client, cause error) (*v1alpha1.ClusterConfiguration, error) {
-	ctx, cancel := afterTimeout(ctx)
-	defer cancel()
-	config := &v1alpha1.ClusterConfiguration{}
-	if err := c.Get(ctx, client.ObjectKey{Name: v1alpha1.ClusterName}, config); err != nil {
-		return nil, client.IgnoreNotFound(err)
+func availability(c *clusterconfiguration.Cluster) (metav1.ConditionStatus, condition.Finding) {
+	if c.Kubeadm == nil {
+		return metav1.ConditionUnknown, *c.Idle()
 	}
-	status := config.Status.DeepCopy()
-	for _, why := range Failures(cause) {
-		condition.Set(&status.Conditions, config.Generation, v1alpha1.ConditionReady, metav1.ConditionFalse, why)
-		condition.Set(&status.Conditions, config.Generation, v1alpha1.ConditionProgressing, metav1.ConditionTrue, why)
-		condition.Set(&status.Conditions, config.Generation, v1alpha1.ConditionInSync, metav1.ConditionUnknown, why)
-		condition.Set(&status.Conditions, config.Generation, v1alpha1.ConditionAvailable, metav1.ConditionUnknown, why)
+	for _, component := range v1alpha1.Components() {
+		if !c.Kubeadm.Facts.External(component) && !slices.ContainsFunc(c.Nodes, func(n *nodeconfiguration.Node) bool { return n.Serves(component) }) {
+			return metav1.ConditionFalse, condition.Finding{Reason: v1alpha1.ReasonUnavailable, Message: fmt.Sprintf("no instance of %s is Ready", component)}
+		}
 	}
-	return config, Store(ctx, c, config, *status)
+	return metav1.ConditionTrue, condition.Finding{Reason: v1alpha1.ReasonAvailable, Message: "an instance of each component is Ready"}
+}
+
+// lowestVersion is the lowest among the API servers, or kubeadm's record where no image tells one.
+func lowestVersion(c *clusterconfiguration.Cluster) string {
+	var lowest *version.Version
+	for _, n := range c.Nodes {
+		image := staticpod.Image(n.Running(v1alpha1.ComponentAPIServer), string(v1alpha1.ComponentAPIServer))
+		if v, err := version.ParseGeneric(kubeadm.ImageVersion(image)); err == nil && (lowest == nil || v.LessThan(lowest)) {
+			lowest = v
+		}
+	}
+	switch {
+	case lowest != nil:
+		return "v" + lowest.String()
+	case c.Kubeadm != nil:
+		return plan.Shorten(c.Kubeadm.KubernetesVersion, 128)
+	}
+	return ""
 }

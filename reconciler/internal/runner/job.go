@@ -1,4 +1,4 @@
-package nodejob
+package runner
 
 import (
 	"cmp"
@@ -12,16 +12,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // Job is a Job together with its pods. Either may have been deleted.
 type Job struct {
-	Name    string
-	Node    string
-	NodeUID types.UID
-	// Writes is the component that a writer may restart, if any. Command names what is no change of such a one's settings.
-	Writes    v1alpha1.Component
-	Command   string
+	Name string
+	// Step has the component that a writer may restart, if any.
+	work.Step
+	NodeUID   types.UID
 	Requested time.Time
 
 	writer bool
@@ -30,17 +30,19 @@ type Job struct {
 }
 
 func newJob(object metav1.ObjectMeta) *Job {
-	requested, _ := time.Parse(time.RFC3339, object.Annotations[requestedAnnotation]) // zero counts as long ago
-	job := &Job{Name: object.Labels[nameLabel], NodeUID: types.UID(object.Labels[nodeUIDLabel]), Requested: requested}
-	if job.writer = object.Labels[KindLabel] == kindWriter; job.writer {
-		job.Writes, job.Command = v1alpha1.Component(object.Labels[componentLabel]), object.Annotations[commandAnnotation]
+	requested, _ := time.Parse(time.RFC3339, object.Annotations[nodejob.RequestedAnnotation]) // zero counts as long ago
+	job := &Job{Name: object.Labels[nodejob.NameLabel], NodeUID: types.UID(object.Labels[nodejob.NodeUIDLabel]), Requested: requested}
+	job.writer = object.Labels[nodejob.KindLabel] == nodejob.KindWriter
+	if job.writer {
+		job.Component = v1alpha1.Component(object.Labels[nodejob.ComponentLabel])
+		job.Command = object.Annotations[nodejob.CommandAnnotation]
 	}
 	return job
 }
 
-// Answer returns the termination message of a run that ended well. It is read from the pod, since the Job
+// answer returns the termination message of a run that ended well. It is read from the pod, since the Job
 // controller may be what is being restarted.
-func (j *Job) Answer() (message []byte, answered bool) {
+func (j *Job) answer() (message []byte, answered bool) {
 	if run := j.goodRun(); run != nil {
 		return []byte(run.Message), true
 	}
@@ -65,15 +67,15 @@ func (j *Job) goodRun() *corev1.ContainerStateTerminated {
 
 // Running reports whether the Job may yet do something on its node.
 func (j *Job) Running() bool {
-	_, answered := j.Answer()
-	return !answered && j.stillborn() == "" && (j.object != nil || slices.ContainsFunc(j.pods, alive))
+	_, answered := j.answer()
+	return !answered && j.imagePullFailure() == "" && (j.object != nil || slices.ContainsFunc(j.pods, alive))
 }
 
-// stillborn returns why a writer that is to run in another image than ours cannot. It has done nothing, so it is given
-// up, or it would hold the slot for good.
-func (j *Job) stillborn() string {
-	if j.writer && !j.Started() && slices.ContainsFunc(j.pods, func(pod *corev1.Pod) bool { return len(pod.Spec.InitContainers) > 0 }) {
-		return j.Unpulled()
+// imagePullFailure returns why a writer cannot get the other image that it is to run in. It has done nothing, so it is
+// given up, or it would hold the slot for good.
+func (j *Job) imagePullFailure() string {
+	if j.writer && !j.started() && slices.ContainsFunc(j.pods, func(pod *corev1.Pod) bool { return len(pod.Spec.InitContainers) > 0 }) {
+		return j.unpulled()
 	}
 	return ""
 }
@@ -83,7 +85,7 @@ func (j *Job) exists() bool {
 	if j == nil {
 		return false
 	}
-	_, answered := j.Answer()
+	_, answered := j.answer()
 	return answered || j.object != nil
 }
 
@@ -108,8 +110,8 @@ func (j *Job) trouble() (trouble string) {
 	return strings.TrimSpace(trouble)
 }
 
-// Unpulled returns the kubelet's words if it could not get the image of the Job's main container, or "".
-func (j *Job) Unpulled() string {
+// unpulled returns the kubelet's words if it could not get the image of the Job's main container, or "".
+func (j *Job) unpulled() string {
 	for _, pod := range j.pods {
 		for _, status := range pod.Status.ContainerStatuses {
 			if w := status.State.Waiting; w != nil && slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}, w.Reason) {
@@ -120,15 +122,15 @@ func (j *Job) Unpulled() string {
 	return ""
 }
 
-// Waited returns for how long the Job has had a pod. While admission refuses one, that is zero.
-func (j *Job) Waited(now time.Time) (longest time.Duration) {
+// waited returns for how long the Job has had a pod. While admission refuses one, that is zero.
+func (j *Job) waited(now time.Time) (longest time.Duration) {
 	for _, pod := range j.pods {
 		longest = max(longest, now.Sub(pod.CreationTimestamp.Time))
 	}
 	return min(longest, now.Sub(j.Requested))
 }
 
-// Started reports whether one of its pods has got as far as running, and so no longer needs the plan's Secret.
-func (j *Job) Started() bool {
+// started reports whether one of its pods has got as far as running, and so no longer needs the plan's Secret.
+func (j *Job) started() bool {
 	return slices.ContainsFunc(j.pods, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning })
 }

@@ -1,17 +1,18 @@
-package rollout
+package schedule
 
 import (
 	"slices"
 
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // upgrading returns a node on which somebody's `kubeadm upgrade` is under way, or "". Between its nodes it shows only
 // in versions that do not agree yet. Those alone hold nothing up, since a cluster may run mixed for good.
 func (s State) upgrading() string {
 	mixed, recent := false, ""
-	for i, node := range s.Nodes {
-		if !node.Ready || s.excluded(&s.Nodes[i]) {
+	for _, node := range s.Nodes {
+		if node.Down || s.excluded(node.Name) {
 			continue
 		}
 		if node.Kubeadm == plan.KubeadmRunning {
@@ -28,6 +29,10 @@ func (s State) upgrading() string {
 	return recent
 }
 
-func (s State) awaitsKubeadm() string {
-	return "`kubeadm upgrade` has been at work on " + s.upgrading() + ": the rollout goes on when all versions agree, or after ten quiet minutes"
+func (s State) awaitsKubeadm(work.Work) string {
+	node := s.upgrading()
+	if node == "" {
+		return ""
+	}
+	return "`kubeadm upgrade` has been at work on " + node + ": the rollout goes on when all versions agree, or after ten quiet minutes"
 }

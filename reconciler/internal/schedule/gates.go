@@ -1,4 +1,4 @@
-package rollout
+package schedule
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 const (
@@ -14,10 +15,84 @@ const (
 	apiServer = v1alpha1.ComponentAPIServer
 )
 
-// gate returns why it is not safe to restart c now, or "".
-func (s State) gate(c candidate) string {
+// gate returns why it is not safe to start a Work now, or "".
+func (s State) gate(w work.Work) string {
+	switch {
+	case w.Unvalidated:
+		return "the API server has not judged a dry run of its Pod: it may be overloaded, or an admission webhook may be down"
+	case w.Unsafe != "":
+		return w.Unsafe
+	case w.StaticPod():
+		return s.restartGate(candidate{s.node(w.Node), Component{Name: w.Component, Health: s.health(w)}}, w.Purpose)
+	case !needsInspection(w):
+		return ""
+	}
+	node := s.node(w.Node)
+	if !node.Known || !node.Recent {
+		return inspectedFirst
+	}
+	if node.Held {
+		return nodeHeld
+	}
+	for _, component := range node.Components {
+		if !slices.Contains(w.Disrupts, component.Name) {
+			continue
+		}
+		if why := s.restartGate(candidate{node, component}, w.Purpose); why != "" {
+			return string(component.Name) + " may not restart yet: " + why
+		}
+	}
+	if why := s.onTrial(); why != "" || !w.NeedsAllInspected {
+		return why
+	}
+	return s.Uninspected()
+}
+
+// needsInspection is true for work other than a static pod's change that depends on the control plane of its node.
+func needsInspection(w work.Work) bool {
+	return !w.On.Worker && (w.Purpose == work.Command || w.Purpose == work.CommandCheck || len(w.Disrupts) > 0)
+}
+
+// Hinders returns what a Work would wait for if the slots were free, or "".
+func (s State) Hinders(w work.Work) string {
+	if why := s.Withheld(w); why != nil {
+		return why.Message
+	}
+	return s.gate(w)
+}
+
+// Preflight returns why not every component of a control-plane node is healthy and could be restarted now, or "".
+func (s State) Preflight(name string) string {
+	node := s.node(name)
+	for _, c := range node.Components {
+		if c.Health != Healthy && !node.Down && node.Known {
+			return unwell(node, c)
+		}
+	}
+	return s.Hinders(work.Work{Step: work.Step{Node: name}, Purpose: work.Command, On: node.Node, Disrupts: v1alpha1.Components()})
+}
+
+func (s State) onTrial() string {
+	for _, node := range s.Nodes {
+		for _, other := range node.Components {
+			if other.OnTrial && !s.excluded(node.Name) {
+				return work.Step{Node: node.Name, Component: other.Name}.String() + " is on probation"
+			}
+		}
+	}
+	return ""
+}
+
+// candidate is a component that may be restarted.
+type candidate struct {
+	node      *Node
+	component Component
+}
+
+// restartGate returns why it is not safe to restart c now, or "".
+func (s State) restartGate(c candidate, purpose work.Purpose) string {
 	name := c.component.Name
-	if c.component.Health == Broken || c.component.Undo && !name.CarriesAPI() {
+	if c.component.Health == Broken || purpose == work.Rollback && !name.CarriesAPI() {
 		return ""
 	}
 	if c.component.Health == Unknown && c.node.Known {
@@ -34,10 +109,10 @@ func (s State) gate(c candidate) string {
 	}
 	for i := range s.Nodes {
 		node := &s.Nodes[i]
-		if node == c.node || s.excluded(node) {
+		if node == c.node || s.excluded(node.Name) {
 			continue
 		}
-		if !node.Ready {
+		if node.Down {
 			return fmt.Sprintf("node %s is not Ready: bring it back, or add it to spec.rollout.excludeNodes", node.Name)
 		}
 		if !node.Known {
@@ -69,9 +144,9 @@ func uninspected(node *Node) string { return "node " + node.Name + " has yet to 
 
 func unwell(node *Node, c Component) string {
 	if c.Health == Unknown {
-		return fmt.Sprintf("%s is not known to be healthy yet", Step{Node: node.Name, Component: c.Name})
+		return fmt.Sprintf("%s is not known to be healthy yet", work.Step{Node: node.Name, Component: c.Name})
 	}
-	return fmt.Sprintf("%s is unhealthy: repair it first", Step{Node: node.Name, Component: c.Name})
+	return fmt.Sprintf("%s is unhealthy: repair it first", work.Step{Node: node.Name, Component: c.Name})
 }
 
 func (s State) etcdGate(c candidate) string {

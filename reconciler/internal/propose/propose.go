@@ -1,0 +1,69 @@
+// Package propose compares what a pass has read with the specs, and gathers the work that each feature asks for.
+package propose
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/client-go/kubernetes"
+
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/agents"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/operation"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
+)
+
+// Features are the parts of the loop that ask for work, during one pass.
+type Features struct {
+	Cluster    *clusterconfiguration.Cluster
+	Agents     *agents.Agents
+	Operations *operation.Operations
+	// onWorkers are the writers that run on workers, also those whose objects have been deleted.
+	onWorkers []work.Attempt
+}
+
+// Collect sets the features up, and has each take in the results of its Jobs. It writes nothing.
+func Collect(ctx context.Context, pass *nodeconfiguration.Pass, api kubernetes.Interface) (*Features, error) {
+	cluster, err := clusterconfiguration.Read(ctx, pass)
+	if err != nil {
+		return nil, err
+	}
+	f := &Features{Cluster: cluster}
+	if f.Operations, err = operation.Read(ctx, cluster, api); err != nil {
+		return nil, err
+	}
+	if f.Agents, err = agents.Read(ctx, cluster); err != nil {
+		return nil, err
+	}
+	if f.onWorkers, err = cluster.WorkerWrite(ctx, cluster.Nodes); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Attempts returns the writes that have no result yet, apart from those that only a task's status names.
+func (f *Features) Attempts() []work.Attempt {
+	var attempts []work.Attempt
+	for _, n := range f.Cluster.Nodes {
+		attempts = append(attempts, n.Attempts()...)
+	}
+	return slices.Concat(attempts, f.Agents.Attempts(), f.onWorkers)
+}
+
+// Work returns what each feature could do now. state is nil while the operator is idle or adopting. An error of one
+// feature does not take away the work of the others.
+func (f *Features) Work(ctx context.Context, state *schedule.State) ([]work.Proposal, error) {
+	commands, errOperations := f.Operations.Advance(ctx, state)
+	if state == nil {
+		return nil, errOperations
+	}
+	var staticPods []work.Proposal
+	for _, n := range f.Cluster.Nodes {
+		staticPods = append(staticPods, n.Propose(state.Rollout)...)
+	}
+	services, errServices := f.Agents.Propose(ctx)
+	return slices.Concat(staticPods, services, commands), errors.Join(errOperations, errServices)
+}

@@ -1,0 +1,56 @@
+package propose
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
+)
+
+// Assess compares every node with the specs, and returns the state for the scheduler. The cluster has to be adopted.
+func (f *Features) Assess(ctx context.Context, balancer *observe.Balancer) (*schedule.State, error) {
+	cluster := f.Cluster
+	shared, err := cluster.Shared(ctx)
+	if err != nil {
+		return nil, err
+	}
+	state := &schedule.State{
+		Rollout:   cluster.Config.Spec.Rollout,
+		Operation: f.Operations.Keeping(),
+		Attempts:  slices.Concat(f.Attempts(), f.Operations.Attempts()),
+	}
+	cluster.JudgeProbations(ctx, cluster.Nodes)
+	lastWrite := f.LastWrite()
+	for _, n := range cluster.Nodes {
+		n.WatchFiles(&cluster.Config.Spec.ControlPlane)
+		n.Assess(ctx, shared)
+		node := n.State(lastWrite)
+		node.Unbalanced = f.unbalanced(ctx, balancer, n)
+		state.Nodes = append(state.Nodes, node)
+	}
+	f.Agents.Assess(ctx)
+	state.ServiceFailure = f.Agents.Failure()
+	return state, nil
+}
+
+func (f *Features) unbalanced(ctx context.Context, balancer *observe.Balancer, n *nodeconfiguration.Node) bool {
+	cluster := f.Cluster
+	ended, job := n.LastWrite(v1alpha1.Component.CarriesAPI)
+	endpoint := cluster.Kubeadm.ControlPlaneEndpoint
+	return endpoint != "" && len(cluster.Nodes) > 1 && cluster.Now.Sub(ended) < cluster.Config.Spec.Rollout.BalancerTimeout.Duration &&
+		!balancer.Reaches(ctx, endpoint, n.ServingCertificate(), job)
+}
+
+// LastWrite returns when the last write ended that may have changed what an inspection of any node finds.
+func (f *Features) LastWrite() (last time.Time) {
+	for _, n := range f.Cluster.Nodes {
+		if ended, _ := n.LastWrite(schedule.Disturbs); ended.After(last) {
+			last = ended
+		}
+	}
+	return last
+}

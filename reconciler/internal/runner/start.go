@@ -1,0 +1,98 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/format"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
+)
+
+// Begin prepares a Job whose attempt is stored in a status, and returns the Job's name, which starts with prefix.
+// Nothing runs until the caller has stored that name and has called Continue.
+//
+// No name is used twice. The node's journal would answer with the earlier result, and a manager that was frozen could
+// delete the new Job in place of the old one.
+func (r *Runner) Begin(ctx context.Context, a work.Attempt, prefix string, request plan.Request) (string, error) {
+	a.Job = prefix + "-" + digest.Of(string(a.NodeUID), r.slots.ResourceVersion, strconv.FormatInt(r.now.UnixNano(), 10), digest.JSON(request))
+	if a.Purpose.Writes() {
+		if err := r.setSlot(ctx, slotOf(a), a.Job, reserved); err != nil {
+			return "", err
+		}
+	}
+	return a.Job, r.storePlan(ctx, a, request)
+}
+
+// Run starts or goes on with a Job that only reads, and that has no stored attempt. Its name has to change with
+// everything that its result depends on. request is called only if the plan has yet to be stored.
+func (r *Runner) Run(ctx context.Context, a work.Attempt, request func() (plan.Request, error)) error {
+	if !r.Planned(a.Job) {
+		made, err := request()
+		if err != nil {
+			return err
+		}
+		if err := r.storePlan(ctx, a, made); err != nil {
+			return err
+		}
+	}
+	r.Continue(a)
+	return nil
+}
+
+func (r *Runner) storePlan(ctx context.Context, a work.Attempt, request plan.Request) error {
+	request.Version = format.Request.Version()
+	request.ID = a.Job
+	secret, err := r.Template.Plan(request)
+	if err != nil {
+		return err
+	}
+	if err := r.client.Create(ctx, secret); client.IgnoreAlreadyExists(err) != nil {
+		return fmt.Errorf("store the plan of Job %s: %w", a.Job, err)
+	}
+	r.plans[a.Job] = secret
+	// The plan outlives this pass, because a status that names it may be stored although that seems to fail.
+	r.wanted[a.Job] = nil
+	work.Log(ctx, "Stored the plan of a Job", a.Step, a.Purpose, "Planned", "job", a.Job)
+	return nil
+}
+
+// Continue asks for the Jobs of attempts that have no result yet. The node's journal makes it safe to create the Job of
+// a writer again.
+func (r *Runner) Continue(attempts ...work.Attempt) {
+	for _, a := range attempts {
+		r.wanted[a.Job] = nil
+		if !r.Planned(a.Job) {
+			continue
+		}
+		if !r.jobs[a.Job].exists() {
+			node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: a.Node, UID: a.NodeUID}}
+			r.wanted[a.Job] = r.Template.For(r.plans[a.Job], node, r.now)
+		}
+		if a.Purpose.Writes() {
+			r.writers = append(r.writers, a)
+		}
+	}
+}
+
+// Freeze leaves the Jobs of a node as they are, because what this pass has learnt or decided about them is not stored.
+func (r *Runner) Freeze(node types.UID) { r.frozen[node] = true }
+
+// Purge asks for the Job that removes a node's state directory. It returns the Job's name, and whether it has ended.
+func (r *Runner) Purge(node *corev1.Node) (name string, ended bool) {
+	name = purgeName(node)
+	r.wanted[name] = r.Template.Purge(name, node, r.now)
+	return name, r.Purging(node) && !r.jobs[name].Running()
+}
+
+// Purging reports whether that Job has been created for a node.
+func (r *Runner) Purging(node *corev1.Node) bool { return r.jobs[purgeName(node)] != nil }
+
+func purgeName(node *corev1.Node) string { return "purge-" + digest.Of(string(node.UID)) }

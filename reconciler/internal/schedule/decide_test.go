@@ -1,0 +1,306 @@
+package schedule
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
+)
+
+// Indexes of a node's components.
+const (
+	e = iota
+	api
+	manager
+	sched
+)
+
+// scene is a state and the work that is proposed in it.
+type scene struct {
+	State
+	work []work.Work
+}
+
+func (s *scene) add(all ...work.Work) { s.work = append(s.work, all...) }
+
+func (s *scene) writing(step work.Step, onWorker bool) {
+	s.Attempts = append(s.Attempts, work.Attempt{Step: step, Purpose: work.Change, OnWorker: onWorker})
+}
+
+func (s *scene) change(node, component int) *work.Work {
+	step := work.Step{Node: s.Nodes[node].Name, Component: s.at(node, component).Name}
+	return &s.work[slices.IndexFunc(s.work, func(w work.Work) bool { return w.Step == step })]
+}
+
+// decide gives the work in the order in which it is proposed: by node, and on a node by component.
+func (s *scene) decide() Decision {
+	slices.SortStableFunc(s.work, func(a, b work.Work) int {
+		return cmp.Or(strings.Compare(a.Node, b.Node), slices.Index(v1alpha1.Components(), a.Component)-slices.Index(v1alpha1.Components(), b.Component))
+	})
+	for i, w := range s.work {
+		if w.Node != "" && !w.On.Worker {
+			s.work[i].On = s.node(w.Node).Node
+		}
+	}
+	return Decide(s.State, s.work)
+}
+
+func kubelet(worker string) work.Work {
+	return work.Work{Step: work.Step{Node: worker, Command: "the kubelet"}, Purpose: work.Change, Revision: "kubelet", On: work.Node{Worker: true}}
+}
+
+func command(node string) work.Work {
+	return work.Work{Step: work.Step{Node: node, Command: "a command"}, Purpose: work.Command, Disrupts: v1alpha1.Components()}
+}
+
+func turn(name string) work.Work {
+	return work.Work{Step: work.Step{Command: "Operation " + name}, Purpose: work.Turn}
+}
+
+func healthy(names ...string) *scene {
+	s := &scene{}
+	for _, name := range names {
+		node := Node{Name: name, Known: true, Recent: true}
+		for _, component := range v1alpha1.Components() {
+			node.Components = append(node.Components, Component{Name: component, Health: Healthy, Revision: string(component)})
+		}
+		s.Nodes = append(s.Nodes, node)
+	}
+	return s
+}
+
+func (s *scene) at(node, component int) *Component { return &s.Nodes[node].Components[component] }
+
+func (s *scene) pending(component int, nodes ...int) {
+	for _, node := range nodes {
+		c := s.at(node, component)
+		s.add(work.Work{Step: work.Step{Node: s.Nodes[node].Name, Component: c.Name}, Purpose: work.Change, Change: "change", Revision: c.Revision})
+	}
+}
+
+func members(healthy ...bool) *plan.EtcdHealth {
+	health := &plan.EtcdHealth{}
+	for i, ok := range healthy {
+		health.Members = append(health.Members, plan.EtcdMember{Name: "member-" + string(rune('a'+i)), Local: i == 0, Healthy: ok})
+	}
+	return health
+}
+
+func TestDecide(t *testing.T) {
+	for name, c := range map[string]struct {
+		given func(*scene)
+		// start is the step that goes. Where none does, waits is part of the reason and message of one.
+		start, waits string
+	}{
+		"nodes by name, before components": {given: func(s *scene) { s.pending(sched, 0); s.pending(e, 1) }, start: "kube-scheduler on a"},
+		"etcd first on a node":             {given: func(s *scene) { s.pending(api, 0); s.pending(e, 0) }, start: "etcd on a"},
+		"any rehearsal goes before every write": {
+			given: func(s *scene) { s.pending(e, 0); s.pending(sched, 2); s.change(2, sched).Unrehearsed = true },
+			waits: "kube-scheduler on c is rehearsed first",
+		},
+		"but not that of a paused node": {
+			given: func(s *scene) { s.pending(sched, 0, 2); s.change(2, sched).Unrehearsed, s.Nodes[2].Paused = true, true },
+			start: "kube-scheduler on a",
+		},
+		"a repair waits for its own rehearsal alone": {
+			given: func(s *scene) {
+				s.pending(sched, 0, 2)
+				s.change(0, sched).Unrehearsed, s.at(2, sched).Health = true, Broken
+			},
+			start: "kube-scheduler on c",
+		},
+		"an undo lets the repair pass that it waits for": {
+			given: func(s *scene) {
+				s.pending(api, 0, 1)
+				s.change(0, api).Purpose, s.at(1, api).Health = work.Rollback, Unhealthy
+			},
+			start: "kube-apiserver on b",
+		},
+		"an undo keeps off a node that is held": {
+			given: func(s *scene) {
+				s.pending(manager, 0)
+				s.change(0, manager).Purpose, s.Nodes[0].Held = work.Rollback, true
+			},
+			waits: "Held",
+		},
+		"the slot is taken": {
+			given: func(s *scene) {
+				s.pending(sched, 0)
+				s.at(0, sched).Health = Broken
+				s.writing(work.Step{Node: "c", Component: etcd}, false)
+			},
+			waits: "Queued: kube-scheduler on a is to change (), but etcd on c goes first",
+		},
+		"broken goes first and around the gates": {
+			given: func(s *scene) { s.pending(api, 0, 2); s.at(2, api).Health, s.at(1, api).Health = Broken, Unhealthy },
+			start: "kube-apiserver on c",
+		},
+		"unhealthy but serving does not": {
+			given: func(s *scene) { s.pending(api, 0); s.at(0, api).Health, s.at(1, api).Health = Unhealthy, Broken },
+			waits: "kube-apiserver on b is unhealthy",
+		},
+		"but it goes before its healthy twins": {given: func(s *scene) { s.pending(api, 0, 1); s.at(1, api).Health = Unhealthy }, start: "kube-apiserver on b"},
+		"and beside those that are like it": {
+			given: func(s *scene) { s.pending(api, 0, 1); s.at(0, api).Health, s.at(1, api).Health = Unhealthy, Unhealthy },
+			start: "kube-apiserver on a",
+		},
+		"it is starting itself":          {given: func(s *scene) { s.pending(sched, 0, 1); s.at(0, sched).Health = Unknown }, waits: "it is not known to be healthy"},
+		"a twin is starting":             {given: func(s *scene) { s.pending(sched, 1); s.at(0, sched).Health = Unknown }, waits: "kube-scheduler on a is not known"},
+		"another component is no twin":   {given: func(s *scene) { s.pending(sched, 0); s.at(1, manager).Health = Broken }, start: "kube-scheduler on a"},
+		"its own API server is not up":   {given: func(s *scene) { s.pending(manager, 0); s.at(0, api).Health = Unknown }, waits: "kube-apiserver on a"},
+		"etcd takes its API server out":  {given: func(s *scene) { s.pending(e, 0); s.at(2, api).Health = Unhealthy }, waits: "kube-apiserver on c"},
+		"a node is down":                 {given: func(s *scene) { s.pending(sched, 0); s.Nodes[2].Down = true }, waits: "node c is not Ready"},
+		"a node is not inspected":        {given: func(s *scene) { s.pending(sched, 0); s.Nodes[2] = Node{Name: "c"} }, waits: "node c has yet"},
+		"the candidate is not validated": {given: func(s *scene) { s.pending(sched, 0); s.change(0, sched).Unvalidated = true }, waits: "dry run"},
+		"the inspection is old":          {given: func(s *scene) { s.pending(sched, 0, 1); s.Nodes[0].Recent = false }, waits: "Inspecting"},
+		"the balancer is behind":         {given: func(s *scene) { s.pending(api, 1); s.Nodes[0].Unbalanced = true }, waits: "load balancer"},
+		"which no scheduler minds":       {given: func(s *scene) { s.pending(sched, 1); s.Nodes[0].Unbalanced = true }, start: "kube-scheduler on b"},
+		"an alarm": {
+			given: func(s *scene) { s.pending(sched, 0); s.Nodes[0].Etcd = &plan.EtcdHealth{Alarms: []string{"NOSPACE"}} },
+			waits: "NOSPACE",
+		},
+		"one of three members is down": {given: func(s *scene) { s.pending(e, 0); s.Nodes[0].Etcd = members(true, true, false) }, waits: "quorum while member-c"},
+		"one of four":                  {given: func(s *scene) { s.pending(e, 0); s.Nodes[0].Etcd = members(true, true, true, false) }, waits: "quorum"},
+		"one of five":                  {given: func(s *scene) { s.pending(e, 0); s.Nodes[0].Etcd = members(true, true, true, true, false) }, start: "etcd on a"},
+		"two members have none to keep": {
+			given: func(s *scene) { s.Nodes = s.Nodes[:2]; s.pending(e, 0); s.Nodes[0].Etcd = members(true, true) },
+			start: "etcd on a",
+		},
+		"an excluded node still votes": {
+			given: func(s *scene) {
+				s.pending(e, 0)
+				s.Rollout.ExcludeNodes, s.Nodes[2] = []string{"c"}, Node{Name: "c", Node: work.Node{Down: true}}
+			},
+			waits: "quorum while c",
+		},
+		"a failure stops other components": {
+			given: func(s *scene) { s.pending(sched, 0); s.at(2, api).Failed = true },
+			waits: "Stopped: kube-scheduler on a is to change (), but the rollout has stopped at kube-apiserver on c",
+		},
+		"but not a repair": {
+			given: func(s *scene) { s.pending(sched, 0); s.at(0, sched).Health, s.at(2, api).Failed = Broken, true },
+			start: "kube-scheduler on a",
+		},
+		"unless it is with what failed": {
+			given: func(s *scene) { s.pending(api, 0, 2); s.at(0, api).Health, s.at(2, api).Failed = Broken, true },
+			waits: "Stopped",
+		},
+		"a pause stops a repair too": {
+			given: func(s *scene) { s.pending(api, 0); s.at(0, api).Health, s.Rollout.Paused = Broken, true },
+			waits: "Paused",
+		},
+
+		"a worker's Job does not hold up the control plane": {
+			given: func(s *scene) { s.pending(sched, 0); s.writing(kubelet("w1").Step, true) },
+			start: "kube-scheduler on a",
+		},
+		"nor a command there": {given: func(s *scene) { s.add(command("a")); s.writing(kubelet("w1").Step, true) }, start: "a command on a"},
+		"but it holds up another worker": {
+			given: func(s *scene) { s.add(kubelet("w2")); s.writing(kubelet("w1").Step, true) },
+			waits: "the kubelet on w1 goes first",
+		},
+		"unless it is excluded": {
+			given: func(s *scene) {
+				s.add(kubelet("w2"))
+				s.writing(kubelet("w1").Step, true)
+				s.Rollout.ExcludeNodes = []string{"w1"}
+			},
+			start: "the kubelet on w2",
+		},
+		"one kubelet at a time": {given: func(s *scene) { s.add(kubelet("w1"), kubelet("w2")) }, start: "the kubelet on w1", waits: "w1 goes first"},
+		"a static pod at a gate holds up kubelets and Operations": {
+			given: func(s *scene) { s.add(kubelet("w1"), turn("x")); s.pending(sched, 0); s.Nodes[1].Down = true },
+			waits: "the change of kube-scheduler on a goes first",
+		},
+		"one that waits for a person does not": {
+			given: func(s *scene) { s.add(kubelet("w1")); s.pending(sched, 0); s.Nodes[0].Paused = true },
+			start: "the kubelet on w1",
+		},
+		"one Operation gets the turn":           {given: func(s *scene) { s.add(turn("x"), turn("y")) }, start: "Operation x", waits: "Operation x is running"},
+		"one command gets the slot":             {given: func(s *scene) { s.add(command("a"), command("b")) }, start: "a command on a", waits: "on a goes first"},
+		"a command ignores the rollout's pause": {given: func(s *scene) { s.add(command("a")); s.Rollout.Paused = true }, start: "a command on a"},
+		"but not the gates":                     {given: func(s *scene) { s.add(command("a")); s.Nodes[1].Down = true }, waits: "etcd may not restart yet"},
+		"a rollback ignores a pause and approvals": {
+			given: func(s *scene) {
+				s.pending(manager, 0)
+				s.change(0, manager).Purpose = work.Rollback
+				s.Rollout = v1alpha1.Rollout{Paused: true, Mode: v1alpha1.ModeControlled}
+			},
+			start: "kube-controller-manager on a",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := healthy("a", "b", "c")
+			c.given(s)
+			start, waits := "", ""
+			for i, v := range s.decide().Verdicts {
+				if v.Wait == nil {
+					start += s.work[i].String()
+				} else {
+					waits += v.Wait.Reason + ": " + s.work[i].Waiting(*v.Wait).Message + "\n"
+				}
+			}
+			if start != c.start || !strings.Contains(waits, c.waits) {
+				t.Errorf("want start %q and a wait with %q, have %q and:\n%s", c.start, c.waits, start, waits)
+			}
+		})
+	}
+}
+
+func TestNoSlotIsEverGivenTwiceAndNoChangeIgnoresAPerson(t *testing.T) {
+	starts := 0
+	for seed := range uint64(3000) {
+		s := randomScene(rand.New(rand.NewPCG(seed, 0)))
+		writers := map[bool]int{}
+		for _, a := range s.Attempts {
+			writers[a.OnWorker]++
+		}
+		for i, v := range s.decide().Verdicts {
+			w := s.work[i]
+			if v.Wait != nil {
+				continue
+			}
+			starts++
+			writers[w.On.Worker]++
+			if writers[w.On.Worker] > 1 || w.On.Down || w.On.Held || w.Purpose == work.Change && (w.On.Paused || s.Rollout.Paused) {
+				t.Fatalf("seed %d: %+v starts in %+v", seed, w, s.State)
+			}
+		}
+	}
+	if starts < 1000 {
+		t.Errorf("only %d works started", starts)
+	}
+}
+
+func randomScene(random *rand.Rand) *scene {
+	s := healthy("a", "b", "c")
+	rarely := func() bool { return random.IntN(6) == 0 }
+	s.Rollout.Paused = rarely()
+	if rarely() {
+		s.writing(command("c").Step, false)
+	}
+	if rarely() {
+		s.writing(kubelet("w").Step, true)
+	}
+	for i, node := range s.Nodes {
+		s.Nodes[i].Node = work.Node{Down: rarely(), Paused: rarely(), Held: rarely()}
+		for component := range node.Components {
+			if rarely() {
+				s.at(i, component).Health = Health(random.IntN(4))
+			}
+			if rarely() {
+				s.pending(component, i)
+				s.change(i, component).Purpose = []work.Purpose{work.Change, work.Rollback}[random.IntN(2)]
+			}
+		}
+		if rarely() {
+			s.add(command(node.Name), kubelet("w"+node.Name))
+		}
+	}
+	return s
+}

@@ -1,0 +1,115 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
+)
+
+const (
+	nodeDown       = "the node is not Ready: bring it back"
+	nodeHeld       = plan.HoldFile + " exists on the node: remove it to go on"
+	inspectedFirst = "the node is inspected first"
+)
+
+// rule makes work wait for a person or for kubeadm. Such work is passed over, and holds up nothing else.
+type rule struct {
+	reason   string
+	purposes []work.Purpose
+	// why returns "" if the rule lets the work go.
+	why func(State, work.Work) string
+}
+
+// rules are in the order in which they are reported. A rollback ends a change that has begun, so few apply to it.
+var rules = []rule{
+	{v1alpha1.ReasonExcluded, []work.Purpose{work.Change, work.Rollback, work.Rehearsal, work.Renewal}, func(s State, w work.Work) string {
+		return when(s.excluded(w.Node), "the node is in spec.rollout.excludeNodes")
+	}},
+	{v1alpha1.ReasonDryRun, []work.Purpose{work.Change, work.Renewal, work.WriteBack}, func(s State, _ work.Work) string {
+		return when(s.Rollout.Mode == v1alpha1.ModeDryRun, "spec.rollout.mode is DryRun")
+	}},
+	{v1alpha1.ReasonPaused, []work.Purpose{work.Change, work.Rehearsal, work.Renewal, work.WriteBack, work.NewOperation}, func(s State, _ work.Work) string {
+		return when(s.Rollout.Paused, "spec.rollout.paused is set")
+	}},
+	{v1alpha1.ReasonWaitingAtGate, []work.Purpose{work.Command, work.CommandCheck}, func(_ State, w work.Work) string {
+		return when(w.On.Down, nodeDown)
+	}},
+	{v1alpha1.ReasonPaused, []work.Purpose{work.Change, work.Rehearsal, work.Renewal, work.Command, work.CommandCheck}, func(_ State, w work.Work) string {
+		return when(w.On.Paused, "spec.paused is set in its NodeConfiguration")
+	}},
+	{v1alpha1.ReasonWaitingAtGate, []work.Purpose{work.Change, work.Rollback, work.Rehearsal, work.Renewal, work.Command, work.CommandCheck, work.WriteBack}, State.awaitsKubeadm},
+	{v1alpha1.ReasonStopped, []work.Purpose{work.Change}, State.stopped},
+	{v1alpha1.ReasonWaitingAtGate, []work.Purpose{work.Change, work.Rollback, work.Rehearsal, work.Renewal}, func(_ State, w work.Work) string {
+		return when(w.On.Down, nodeDown+", or add it to spec.rollout.excludeNodes")
+	}},
+	{v1alpha1.ReasonHeld, []work.Purpose{work.Change, work.Rollback, work.Rehearsal}, func(_ State, w work.Work) string {
+		return when(w.On.Held, nodeHeld)
+	}},
+	{v1alpha1.ReasonAwaitingApproval, []work.Purpose{work.Change}, State.unapproved},
+	{v1alpha1.ReasonQueued, []work.Purpose{work.Change, work.Rehearsal}, State.behindOperation},
+}
+
+func when(applies bool, why string) string {
+	if applies {
+		return why
+	}
+	return ""
+}
+
+// Withheld returns the first rule that makes a Work wait, or nil.
+func (s State) Withheld(w work.Work) *condition.Finding {
+	for _, r := range rules {
+		if !slices.Contains(r.purposes, w.Purpose) {
+			continue
+		}
+		if why := r.why(s, w); why != "" {
+			return &condition.Finding{Reason: r.reason, Message: why}
+		}
+	}
+	return nil
+}
+
+// Forbids returns why spec.rollout allows no work at all with that purpose, or nil.
+func Forbids(policy v1alpha1.Rollout, purpose work.Purpose) *condition.Finding {
+	return State{Rollout: policy}.Withheld(work.Work{Purpose: purpose})
+}
+
+func (s State) unapproved(w work.Work) string {
+	approval := v1alpha1.Approval{Node: cmp.Or(w.Node, v1alpha1.ProxyDaemonSetNode), Change: w.Change}
+	if s.Rollout.Mode != v1alpha1.ModeControlled || w.Harmless || slices.Contains(s.Rollout.Approvals, approval) {
+		return ""
+	}
+	return fmt.Sprintf("needs {node: %s, change: %q} in spec.rollout.approvals", approval.Node, approval.Change)
+}
+
+// behindOperation lets a repair pass, because the Operation may be waiting at a gate for it.
+func (s State) behindOperation(w work.Work) string {
+	if s.Operation == "" || s.health(w) == Broken || s.health(w) == Unhealthy {
+		return ""
+	}
+	return "Operation " + s.Operation + " is running: pause it to go first"
+}
+
+// stopped names the failure that stops a change. A broken component may still be repaired, but not with what failed.
+func (s State) stopped(w work.Work) string {
+	broken := s.health(w) == Broken
+	for _, node := range s.Nodes {
+		for _, other := range node.Components {
+			stops := other.Failed && (!broken || other.Revision == w.Revision)
+			if (stops || other.FailedRevision == w.Revision) && !s.excluded(node.Name) {
+				return StoppedAt(work.Step{Node: node.Name, Component: other.Name})
+			}
+		}
+	}
+	return ""
+}
+
+// StoppedAt says that a step's failure holds up the others.
+func StoppedAt(step work.Step) string {
+	return "the rollout has stopped at " + step.String() + ", until the spec or spec.rollout.retry changes"
+}

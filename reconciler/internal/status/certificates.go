@@ -1,0 +1,73 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/pki"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
+)
+
+func certificatesStatus(c *clusterconfiguration.Cluster) (status v1alpha1.CertificatesStatus) {
+	warn := func(format string, args ...any) {
+		if warning := plan.Shorten(fmt.Sprintf(format, args...), 1024); len(status.Warnings) < maxListed && !slices.Contains(status.Warnings, warning) {
+			status.Warnings = append(status.Warnings, warning)
+		}
+	}
+	for _, n := range c.Nodes {
+		for _, certificate := range n.Certificates() {
+			first := &status.Expires
+			if certificate.Authority() {
+				first = &status.AuthorityExpires
+			}
+			if !certificate.Expires.IsZero() && (*first == nil || certificate.Expires.Before((*first).Time)) {
+				*first = new(metav1.NewTime(certificate.Expires))
+			}
+		}
+		if c.Kubeadm == nil {
+			continue
+		}
+		due := c.Due(n)
+		for i, certificate := range due {
+			expires := "expires at " + certificate.Expires.Format(time.RFC3339)
+			if c.Now.After(certificate.Expires) {
+				expires = "expired at " + certificate.Expires.Format(time.RFC3339)
+			}
+			switch {
+			case certificate.Authority():
+				warn("the CA %s %s, and nothing renews a CA", certificate.Name, expires)
+			case !certificate.Renewable():
+				warn("%s on %s %s, and a renewal does not cover it: %s", certificate.Name, n.Object.Name, expires, certificate.Problem)
+			case i == slices.IndexFunc(due, pki.Certificate.Renewable):
+				warn("%s on %s %s: %s", certificate.Name, n.Object.Name, expires, renewalAdvice(c, n))
+			}
+		}
+		if components := n.Unloaded(); components != "" {
+			warn("%s on %s started before the certificates were renewed, and will stop working when the old ones expire: create a restart Operation", components, n.Object.Name)
+		}
+	}
+	return status
+}
+
+func renewalAdvice(c *clusterconfiguration.Cluster, n *nodeconfiguration.Node) string {
+	switch err := c.Unrenewable(n); {
+	case err != nil:
+		return "it cannot be renewed, since " + err.Error()
+	case c.Excludes(n.Object.Name):
+		return "take the node out of spec.rollout.excludeNodes, or run `kubeadm-operator node renew` there"
+	case !c.Config.Spec.Certificates.AutoRenew:
+		return "run `kubectl kubeadm certs renew`, or set spec.certificates.autoRenew"
+	}
+	if why := schedule.Forbids(c.Config.Spec.Rollout, work.NewOperation); why != nil {
+		return "autoRenew waits while " + why.Message
+	}
+	return "`kubectl kubeadm operation list` shows how far autoRenew has got"
+}

@@ -1,0 +1,66 @@
+package status
+
+import (
+	"context"
+	"errors"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/agents"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+)
+
+// Reports say what stands between the cluster and Ready.
+type Reports struct {
+	// Nodes has the whole report of each control-plane node, and StaticPods is the sum for their static pods alone.
+	Nodes      []condition.Report
+	StaticPods condition.Report
+	// Upgrade is about spec.kubernetesVersion.
+	Upgrade condition.Report
+}
+
+// SaveNodes stores the record and the status of each control-plane node, and the status of each worker on which a write
+// has begun or ended. A node for which that fails keeps its Jobs as they are, and the others go on.
+func SaveNodes(ctx context.Context, c *clusterconfiguration.Cluster, services *agents.Agents, adopted bool) (*Reports, error) {
+	var spec *v1alpha1.ControlPlane
+	if adopted {
+		spec = &c.Config.Spec.ControlPlane
+	}
+	reports := &Reports{}
+	var staticPods []condition.Report
+	var errs []error
+	for _, n := range c.Nodes {
+		own := staticPodReport(c, n, adopted)
+		whole := own.And(services.ReportOn(n.Object.Name))
+		staticPods = append(staticPods, own)
+		reports.Nodes = append(reports.Nodes, whole)
+		if err := n.Save(ctx, spec, whole); err != nil {
+			n.Unsaved = true
+			c.Jobs.Freeze(n.Object.UID)
+			errs = append(errs, err)
+		}
+	}
+	reports.StaticPods = Sum(c, staticPods)
+	return reports, errors.Join(append(errs, services.SaveWrites(ctx))...)
+}
+
+func staticPodReport(c *clusterconfiguration.Cluster, n *nodeconfiguration.Node, adopted bool) condition.Report {
+	if idle := c.Idle(); idle != nil {
+		return condition.Blind(*idle)
+	}
+	if !adopted && n.Known() {
+		return condition.Blind(condition.Finding{Reason: v1alpha1.ReasonQueued, Message: n.Object.Name + " waits for the other nodes to be inspected"})
+	}
+	return n.Report()
+}
+
+// Whole returns the report for the ClusterConfiguration. failure has the errors of the pass.
+func (r *Reports) Whole(c *clusterconfiguration.Cluster, services *agents.Agents, failure error) condition.Report {
+	whole := r.StaticPods.And(r.Upgrade).And(services.Sum())
+	if blocked := c.Jobs.Blocked(); blocked != nil {
+		whole.Findings = append(whole.Findings, *blocked)
+	}
+	whole.Findings = append(whole.Findings, failures(failure)...)
+	return whole
+}

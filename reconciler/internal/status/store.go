@@ -1,0 +1,92 @@
+// Package status writes the statuses of the control plane. Every pass ends with that, also after an error.
+package status
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+)
+
+// timeout is for a write that comes after the pass has run out of time.
+const timeout = 5 * time.Second
+
+// store writes a status, unless it is the stored one.
+//
+// An edit of the spec during the pass does not stop it. The status names the generation that it describes, so it is
+// still true, and a stream of edits would otherwise keep it from ever being written.
+func store(ctx context.Context, c client.Client, read *v1alpha1.ClusterConfiguration, status v1alpha1.ClusterConfigurationStatus) error {
+	if equality.Semantic.DeepEqual(status, read.Status) {
+		return nil
+	}
+	ctx, cancel := afterTimeout(ctx)
+	defer cancel()
+	object := read.DeepCopy()
+	object.Status = status
+	err := c.Status().Update(ctx, object)
+	if apierrors.IsConflict(err) {
+		object = &v1alpha1.ClusterConfiguration{}
+		errGet := c.Get(ctx, client.ObjectKeyFromObject(read), object)
+		if errGet == nil && object.UID == read.UID && equality.Semantic.DeepEqual(object.Status, read.Status) {
+			object.Status = status
+			err = c.Status().Update(ctx, object)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("update the status of the ClusterConfiguration: %w", err)
+	}
+	read.Status = status
+	return nil
+}
+
+// afterTimeout gives a pass that has run out of time a little more. A pass that was cancelled gets none, because its
+// manager no longer leads.
+func afterTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		ctx = context.WithoutCancel(ctx)
+	}
+	return context.WithTimeout(ctx, timeout)
+}
+
+// failures returns the finding for the errors of a pass, or none. A conflict is no failure: the next pass follows at once.
+func failures(err error) []condition.Finding {
+	if joined, many := err.(interface{ Unwrap() []error }); many { //nolint:errorlint // each of the joined errors is judged alone
+		for _, part := range joined.Unwrap() {
+			if found := failures(part); found != nil {
+				return found
+			}
+		}
+		return nil
+	}
+	if err == nil || apierrors.IsConflict(err) {
+		return nil
+	}
+	return []condition.Finding{{Reason: v1alpha1.ReasonRetrying, Message: "the manager is trying again after an error: " + err.Error()}}
+}
+
+// Interrupted says in the conditions that a pass ended before it knew the state of the cluster. The rest of the status
+// stays as it was. It returns the ClusterConfiguration, or nil if that cannot be read.
+func Interrupted(ctx context.Context, c client.Client, cause error) (*v1alpha1.ClusterConfiguration, error) {
+	ctx, cancel := afterTimeout(ctx)
+	defer cancel()
+	config := &v1alpha1.ClusterConfiguration{}
+	if err := c.Get(ctx, client.ObjectKey{Name: v1alpha1.ClusterName}, config); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	status := config.Status.DeepCopy()
+	for _, why := range failures(cause) {
+		condition.Set(&status.Conditions, config.Generation, v1alpha1.ConditionReady, metav1.ConditionFalse, why)
+		condition.Set(&status.Conditions, config.Generation, v1alpha1.ConditionProgressing, metav1.ConditionTrue, why)
+		condition.Set(&status.Conditions, config.Generation, v1alpha1.ConditionInSync, metav1.ConditionUnknown, why)
+		condition.Set(&status.Conditions, config.Generation, v1alpha1.ConditionAvailable, metav1.ConditionUnknown, why)
+	}
+	return config, store(ctx, c, config, *status)
+}

@@ -1,0 +1,83 @@
+package work
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+)
+
+// Attempt is work that has a Job, or is about to get one. The attempt of a writer is stored in the status of its
+// NodeConfiguration or its RuntimeTask before the Job is created.
+type Attempt struct {
+	Step
+	Purpose Purpose
+	Job     string
+	NodeUID types.UID
+	// OnWorker is true for a node that has no control plane.
+	OnWorker bool
+	// Limit is how long the pod of a Job that only reads may take. A writer is never given up.
+	Limit time.Duration
+}
+
+// Next returns the status of the attempt that follows last, which may be nil.
+func Next(last *v1alpha1.Attempt, purpose Purpose, revision string, policy v1alpha1.Rollout, now time.Time) *v1alpha1.Attempt {
+	next := &v1alpha1.Attempt{Number: 1, Purpose: v1alpha1.Purpose(purpose), Revision: revision, Retry: policy.Retry, StartTime: metav1.NewTime(now)}
+	if last != nil {
+		next.Number = last.Number + 1
+	}
+	return next
+}
+
+// Open reports whether there is an attempt that has no result yet.
+func Open(status *v1alpha1.Attempt) bool { return status != nil && status.Outcome == "" }
+
+// PurposeOf returns the purpose of a stored attempt. Earlier releases stored none.
+func PurposeOf(status *v1alpha1.Attempt) Purpose { return cmp.Or(Purpose(status.Purpose), Change) }
+
+// Conclude ends an attempt with its result.
+func Conclude(status *v1alpha1.Attempt, result *plan.Result, now time.Time) {
+	status.Outcome = result.Outcome
+	status.Message = plan.Shorten(result.Message, 4096)
+	status.CompletionTime = new(metav1.NewTime(now))
+}
+
+// Failed is true for the outcomes after which a revision is not tried again unasked. A lost result may have been one.
+func Failed(outcome v1alpha1.Outcome) bool {
+	return slices.Contains([]v1alpha1.Outcome{v1alpha1.OutcomeRefused, v1alpha1.OutcomeRolledBack, v1alpha1.OutcomeFailed, v1alpha1.OutcomeUnknown}, outcome)
+}
+
+// Stops reports whether there is a failed attempt that still stops the rollout.
+func Stops(status *v1alpha1.Attempt) bool {
+	return status != nil && Failed(status.Outcome) && !status.Superseded
+}
+
+var outcomeWords = map[v1alpha1.Outcome]string{
+	v1alpha1.OutcomeApplied:    "was changed",
+	v1alpha1.OutcomeUnchanged:  "needed no change",
+	v1alpha1.OutcomeStale:      "is read again",
+	v1alpha1.OutcomeHeld:       "was left alone",
+	v1alpha1.OutcomeRefused:    "was not changed",
+	v1alpha1.OutcomeRolledBack: "was rolled back",
+	v1alpha1.OutcomeFailed:     "failed and did not come back",
+	v1alpha1.OutcomeUnknown:    "may or may not have been changed",
+}
+
+// EndsAWrite reports whether a writer can have that outcome.
+func EndsAWrite(outcome v1alpha1.Outcome) bool { return outcomeWords[outcome] != "" }
+
+// Outcome says how an attempt has ended. field is the block of the spec that it came from.
+func Outcome(step Step, field string, status *v1alpha1.Attempt) condition.Finding {
+	message := fmt.Sprintf("%s %s: %s", step, outcomeWords[status.Outcome], status.Message)
+	if Failed(status.Outcome) {
+		message += fmt.Sprintf(". Change spec.%s, or set spec.rollout.retry to a new value to try again", field)
+	}
+	return condition.Finding{Reason: string(status.Outcome), Message: message}
+}
