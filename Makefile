@@ -16,7 +16,7 @@ E2E := go test -tags e2e -count=1 -v
 SUITES = $(shell awk '/^[a-z]/ { print $$1 }' e2e/suites.txt)
 SUITE_TESTS = $(shell awk -v OFS='|' '$$1 == "$(SUITE)" { $$1 = ""; print substr($$0, 2) }' e2e/suites.txt)
 
-.PHONY: sim help build image dist push generate baseline verify test test-others test-most test-rest e2e e2e-suite e2e-full bench demo demo-down
+.PHONY: sim sim-planted help build image dist push generate baseline verify test test-others test-most test-rest e2e e2e-suite e2e-full bench demo demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
@@ -65,6 +65,9 @@ test-rest:
 sim: ## Play SEEDS runs of the simulator from FIRST_SEED; a single seed prints its trace
 	@go test -c -o bin/sim.test ./reconciler/internal/sim
 	@bin/sim.test -seeds $(SEEDS) -first-seed $(FIRST_SEED)
+
+sim-planted: ## Show that the simulator finds each planted bug; RUN=regexp selects bugs
+	go test -count=1 -timeout 120m -v -run '^TestPlantedBugs$$' ./reconciler/internal/sim -plant '$(value RUN)'
 
 e2e: image ## Run the short tests on a kind cluster; RUN=regexp selects tests
 	$(E2E) -timeout 30m -short -run '$(value RUN)' ./e2e

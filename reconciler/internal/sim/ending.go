@@ -27,7 +27,7 @@ func (w *world) end() {
 	if !w.awaitRest(func() bool { return w.converged() || w.realCause() }) && w.needsLogin() == nil {
 		w.violate(promise, "Ready is %s", w.describeReady())
 	}
-	if !w.converged() {
+	if !w.converged() || len(w.openOperations()) > 0 {
 		w.checkQuiet(2 * time.Minute)
 		w.repair()
 	}
@@ -137,10 +137,11 @@ func (w *world) realCause() bool {
 	return false
 }
 
-// somethingFailed reports whether a writer or a rehearsal has failed, or the user has deleted what held its result.
+// somethingFailed reports whether a writer or a rehearsal has failed, or the user has deleted what held its result. A
+// jump of the manager's clock can make a rehearsal's time run out.
 func (w *world) somethingFailed() bool {
 	return len(w.judge.failures) > 0 || slices.ContainsFunc([]string{
-		"outcome: Refused", "outcome: Failed", "outcome: Unknown", "outcome: rehearsal failed", "user: plan or record deleted",
+		"outcome: Refused", "outcome: Failed", "outcome: Unknown", "outcome: rehearsal failed", "user: plan or record deleted", "fault: clock jump",
 	}, func(name string) bool { return w.tally[name] > 0 })
 }
 
@@ -149,7 +150,9 @@ func (w *world) checkQuiet(duration time.Duration) {
 	began := time.Now()
 	steady := time.Since(w.judge.restarted) > restAfter && !slices.ContainsFunc(w.nodes, (*node).unwell)
 	w.runFor(duration)
-	if steady && w.judge.restarted.Before(began) && w.judge.written.After(began) {
+	// The manager does not watch its own records, and notices that one was deleted only at its next idle pass.
+	noticed := w.judge.written.Sub(w.user.acted) > 6*time.Minute || w.tally["user: plan or record deleted"] == 0
+	if steady && noticed && w.judge.restarted.Before(began) && w.judge.written.After(began) {
 		w.violate("a cluster at rest stays quiet", "the manager went on to %s", w.judge.lastWrite)
 	}
 }

@@ -39,7 +39,7 @@ type judge struct {
 	storedUnder []string
 
 	// These times tell whether the cluster is at rest. worked is for writers and rehearsals.
-	worked, restarted, written time.Time
+	worked, restarted, written, kubeletChecked time.Time
 	lastWrite                  string
 }
 
@@ -141,6 +141,9 @@ func (w *world) noteWrite(m *manager, call memapi.Call) {
 	_, isRecord := labels["kubeadm-operator.dev/node-record"]
 	if labels[jobLabel] == "inspect" || labels[jobLabel] == "dry-run" || isRecord {
 		return
+	}
+	if _, isNode := call.Object.(*v1alpha1.NodeConfiguration); isNode && time.Since(w.judge.kubeletChecked) < time.Minute {
+		return // Its status has the time of the last check.
 	}
 	w.judge.written = time.Now()
 	w.judge.lastWrite = call.Verb + " " + describe(call.Object)

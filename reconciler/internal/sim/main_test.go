@@ -30,7 +30,7 @@ const enoughForEverything = 300
 
 func TestMain(m *testing.M) {
 	flag.Parse()
-	if *seeds == 0 || *share >= 0 {
+	if *seeds == 0 || *share >= 0 || *plant != "" {
 		os.Exit(m.Run())
 	}
 	if !playSeeds() {
@@ -109,12 +109,10 @@ func runWorker(ctx context.Context, count, first uint64, index int, take func(Ou
 	return nil
 }
 
-// TestShareOfSeeds is one worker of `make sim`. Without flags it plays the first few seeds.
+// TestShareOfSeeds is one worker of `make sim`. Without flags it plays the first seed.
 func TestShareOfSeeds(t *testing.T) {
 	if *share < 0 {
-		for seed := range uint64(4) {
-			requireNoViolation(t, Run(t, seed+1))
-		}
+		requireNoViolation(t, Run(t, *firstSeed))
 		return
 	}
 	for i := uint64(*share); i < *seeds; i += uint64(*workers) {

@@ -12,6 +12,12 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
 )
 
+// operationActions may follow the creation of an Operation.
+var operationActions = []choice{
+	{"Operation steered", 4, steerOperation},
+	{"Operation deleted", 1, deleteOne[*v1alpha1.Operation]},
+}
+
 func createOperation(w *world) string {
 	operation := &v1alpha1.Operation{}
 	var kind string
@@ -39,8 +45,11 @@ func createOperation(w *world) string {
 	operation.Name = kind + "-" + w.nextValue()
 	operation.Spec.Mode = pick(w, v1alpha1.ModeAuto, v1alpha1.ModeAuto, v1alpha1.ModeAuto, v1alpha1.ModeAuto, v1alpha1.ModeControlled, v1alpha1.ModeDryRun)
 	w.api.Put(operation)
-	if operation.Spec.Mode == v1alpha1.ModeControlled {
-		w.later("looks at the Operations", func() { w.note("user", "%s", steerOperation(w)) })
+	w.count("operation", kind)
+	if operation.Spec.Mode == v1alpha1.ModeControlled || w.oneIn(2) {
+		for range 2 {
+			w.userAfter(w.between(5*time.Second, 2*time.Minute), func() { w.carryOut("user", w.choose(operationActions)) })
+		}
 	}
 	return fmt.Sprintf("creates Operation %s in the mode %s", operation.Name, operation.Spec.Mode)
 }
@@ -85,15 +94,26 @@ func steerOperation(w *world) (done string) {
 				done = fmt.Sprintf("answers the failure of %s with %s", task.Name, action)
 			}
 		}
-		if done == "" && w.oneIn(2) {
+		if done == "" && w.oneIn(4) {
 			o.Spec.Abort = true
 			done = "aborts " + o.Name
-		} else if done == "" {
+		} else if done == "" && w.oneIn(2) {
 			o.Spec.Paused = true
 			done = "pauses " + o.Name
 		}
 	})
 	return done
+}
+
+// urgeOn gives an Operation all that it could wait for.
+func (w *world) urgeOn(o *v1alpha1.Operation) {
+	o.Spec.Paused = false
+	for task := range memapi.All[*v1alpha1.RuntimeTask](&w.api) {
+		if task.Labels[v1alpha1.OperationLabel] == o.Name {
+			o.Spec.Approvals = append(o.Spec.Approvals, v1alpha1.TaskApproval{Task: task.Name})
+			o.Spec.Recovery = append(o.Spec.Recovery, v1alpha1.Recovery{Task: task.Name, Attempt: task.Status.Attempt, Action: v1alpha1.RecoveryRetry})
+		}
+	}
 }
 
 // checkTask counts the commands that succeed, and checks that a task begins only with its approval.

@@ -48,12 +48,18 @@ func (w *world) needsLogin() *loginCause {
 // repair takes away every cause for waiting. The user logs in only if editing the objects has not been enough.
 func (w *world) repair() {
 	mended := func() bool { return w.converged() || w.needsLogin() != nil && !w.reachable() }
-	for range 3 {
-		if w.violation != "" || w.converged() {
+	for round := range 3 {
+		if w.violation != "" || w.converged() && len(w.openOperations()) == 0 {
 			return
 		}
 		if w.apiIsUp() && w.config() != nil {
 			w.repairSpecs()
+			for _, o := range w.openOperations() {
+				memapi.Edit(&w.api, o, func(o *v1alpha1.Operation) {
+					w.urgeOn(o)
+					o.Spec.Abort = o.Spec.Abort || round > 0
+				})
+			}
 		}
 		w.awaitRest(mended)
 		if cause := w.needsLogin(); cause != nil && !w.converged() {
@@ -92,9 +98,6 @@ func (w *world) repairSpecs() {
 	for _, n := range w.nodes {
 		n.disk.Delete(plan.HoldFile)
 		w.editNode(n, func(spec *v1alpha1.NodeConfigurationSpec) { *spec = v1alpha1.NodeConfigurationSpec{} })
-	}
-	for _, o := range w.openOperations() {
-		memapi.Edit(&w.api, o, func(o *v1alpha1.Operation) { o.Spec.Abort = true })
 	}
 }
 

@@ -44,7 +44,7 @@ func expected() []string {
 	for _, fault := range faultKinds {
 		names = append(names, "fault: "+fault.name)
 	}
-	for _, action := range actionKinds {
+	for _, action := range slices.Concat(actionKinds, operationActions) {
 		names = append(names, "user: "+action.name)
 	}
 	for field := range reflect.TypeFor[v1alpha1.Command]().Fields() {

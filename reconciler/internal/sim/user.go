@@ -51,16 +51,25 @@ var actionKinds = []choice{
 	{"approvals", 3, askForApprovals},
 	{"drift policy", 1, reportDrift},
 	{"hold", 3, hold},
-	{"hand edit", 6, editByHand},
-	{"Operation", 10, createOperation},
-	{"Operation steered", 3, steerOperation},
-	{"Job deleted", 2, deleteOne[*batchv1.Job]},
-	{"pod deleted", 2, deleteOne[*corev1.Pod]},
-	{"plan or record deleted", 3, deleteOne[*corev1.Secret]},
-	{"NodeConfiguration deleted", 2, deleteOne[*v1alpha1.NodeConfiguration]},
-	{"Operation deleted", 2, deleteOne[*v1alpha1.Operation]},
-	{"node removed", 1, removeNode},
-	{"role label removed", 2, removeRoleLabel},
+	{"hand edit", 4, editByHand},
+	{"Operation", 12, createOperation},
+	duringChange(choice{"hand edit", 2, editByHand}),
+	duringChange(choice{"Job deleted", 2, deleteOne[*batchv1.Job]}),
+	duringChange(choice{"pod deleted", 2, deleteOne[*corev1.Pod]}),
+	duringChange(choice{"plan or record deleted", 3, deleteOne[*corev1.Secret]}),
+	duringChange(choice{"NodeConfiguration deleted", 3, deleteOne[*v1alpha1.NodeConfiguration]}),
+	duringChange(choice{"ClusterConfiguration deleted", 1, deleteClusterConfiguration}),
+	duringChange(choice{"node removed", 2, removeNode}),
+	duringChange(choice{"role label removed", 2, removeRoleLabel}),
+}
+
+// duringChange starts a change first, since the action does little harm to a cluster at rest.
+func duringChange(action choice) choice {
+	return choice{action.name, action.weight, func(w *world) string {
+		w.note("user", "%s", pick(w, setGoodFlag, setBadFlag)(w))
+		w.userAfter(w.between(5*time.Second, 40*time.Second), func() { w.carryOut("user", action) })
+		return ""
+	}}
 }
 
 // planActions spaces them so that most come while an earlier one is rolling out.
@@ -213,6 +222,17 @@ func deleteOne[T client.Object](w *world) string {
 	w.noteDeleted(object)
 	w.api.Delete(object)
 	return "deletes " + describe(object)
+}
+
+// deleteClusterConfiguration applies the same spec again a little later.
+func deleteClusterConfiguration(w *world) string {
+	again := &v1alpha1.ClusterConfiguration{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.ClusterName}, Spec: *w.config().Spec.DeepCopy()}
+	w.api.Delete(w.config())
+	lasts := w.faultAfter(w.between(5*time.Second, time.Minute), func() {
+		w.api.Put(again)
+		w.user.acted = time.Now()
+	})
+	return fmt.Sprint("deletes the ClusterConfiguration for ", lasts)
 }
 
 func describe(object client.Object) string {

@@ -141,6 +141,9 @@ func (n *node) checkOthersCarryOn(component v1alpha1.Component, d *decision) {
 func (c *container) finished(answer []byte) {
 	n, w := c.n, c.n.w
 	if !c.writes() {
+		if c.request != nil && c.request.Kubelet != nil {
+			w.judge.kubeletChecked = time.Now()
+		}
 		return
 	}
 	w.judge.worked = time.Now()

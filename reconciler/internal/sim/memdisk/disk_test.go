@@ -1,0 +1,87 @@
+package memdisk
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func newView() (*Disk, *View) {
+	disk := New(time.Now)
+	disk.Put("/etc/file", []byte("old text"))
+	return disk, &View{Mounts: []Mount{{At: "/", Disk: disk}}, Before: func(Access, string) {}}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAPowerCutLosesOnlyWhatWasNotSynced(t *testing.T) {
+	for name, c := range map[string]struct {
+		syncFile, syncDirectory bool
+		want                    []string
+	}{
+		"both synced":        {true, true, []string{"new text"}},
+		"only the file":      {true, false, []string{"new text", "old text"}},
+		"only the directory": {false, true, []string{"", "new ", "new text"}},
+	} {
+		found := map[string]bool{}
+		for seed := range uint64(50) {
+			disk, view := newView()
+			staged, err := view.OpenFile("/etc/.staged", os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+			must(t, err)
+			_, err = staged.Write([]byte("new text"))
+			must(t, err)
+			if c.syncFile {
+				must(t, staged.Sync())
+			}
+			must(t, view.Rename("/etc/.staged", "/etc/file"))
+			if c.syncDirectory {
+				directory, err := view.OpenFile("/etc", os.O_RDONLY, 0)
+				must(t, err)
+				must(t, directory.Sync())
+			}
+			disk.CutPower(rand.New(rand.NewPCG(seed, 0)))
+			found[string(disk.Get("/etc/file"))] = true
+		}
+		if diff := cmp.Diff(c.want, slices.Sorted(maps.Keys(found))); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestAFullDiskStillRenamesAndLinks(t *testing.T) {
+	disk, view := newView()
+	disk.Full = true
+	must(t, view.Link("/etc/file", "/etc/link"))
+	must(t, view.Rename("/etc/link", "/etc/other"))
+	file, err := view.OpenFile("/etc/new", os.O_CREATE|os.O_WRONLY, 0o600)
+	must(t, err)
+	_, errWrite := file.Write([]byte("text"))
+	if errMkdir := view.MkdirAll("/etc/a/b", 0o700); !errors.Is(errWrite, syscall.ENOSPC) || !errors.Is(errMkdir, syscall.ENOSPC) {
+		t.Errorf("a write gave %v, and a new directory %v", errWrite, errMkdir)
+	}
+}
+
+func TestAContainerSeesOnlyItsMounts(t *testing.T) {
+	disk, view := newView()
+	disk.Put("/var/hidden", []byte("text"))
+	view.Mounts = []Mount{{At: "/", Disk: New(time.Now)}, {At: "/host", Disk: disk, Source: "/etc", ReadOnly: true}}
+	text, err := view.ReadFile("/host/file")
+	must(t, err)
+	_, errHidden := view.ReadFile("/var/hidden")
+	if errRemove := view.Remove("/host/file"); string(text) != "old text" || !errors.Is(errHidden, fs.ErrNotExist) || !errors.Is(errRemove, syscall.EROFS) {
+		t.Errorf("it read %q, a file outside its mounts gave %v, and a removal %v", text, errHidden, errRemove)
+	}
+}
