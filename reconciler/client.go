@@ -19,6 +19,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/history"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/runner"
 )
 
@@ -31,16 +32,13 @@ type View struct {
 
 // Look reads the control plane of an operator in that namespace.
 func Look(ctx context.Context, c client.Client, namespace string) (*View, error) {
-	pass := &nodeconfiguration.Pass{Client: client.NewDryRunClient(c), Namespace: namespace, Now: time.Now()}
-	var err error
-	if pass.Jobs, err = runner.Read(ctx, pass.Client, nodejob.Template{Namespace: namespace}, nodejob.Refusals{}, pass.Now); err != nil {
-		return nil, err
-	}
-	cluster, err := clusterconfiguration.Read(ctx, pass)
+	snapshot, err := observe.ReadControlPlane(ctx, observe.Source{Reader: c, Namespace: namespace, Now: time.Now()})
 	if err != nil {
 		return nil, err
 	}
-	return &View{cluster}, nil
+	pass := &nodeconfiguration.Pass{Snapshot: snapshot, Client: client.NewDryRunClient(c)}
+	pass.Jobs = runner.New(snapshot.JobObjects, pass.Client, nodejob.Template{Namespace: namespace}, nodejob.Refusals{}, pass.Now)
+	return &View{clusterconfiguration.Collect(ctx, pass)}, nil
 }
 
 // Proposal is what is to be applied. What it lacks stays as it is in the cluster.
@@ -167,7 +165,7 @@ func (v *View) Adopt(node string) (*v1alpha1.NodeConfiguration, error) {
 // Sources reads the ConfigMaps and Secrets that the specs' files refer to. One that does not exist is nil.
 func Sources(ctx context.Context, c client.Client, namespace string, specs ...*v1alpha1.ControlPlane) (effective.Sources, error) {
 	sources := effective.NewSources()
-	return sources, clusterconfiguration.ReadSources(ctx, c, namespace, sources, specs...)
+	return sources, observe.ReadSources(ctx, c, namespace, sources, specs...)
 }
 
 // Survey is what can be told of a cluster with no operator in it.
@@ -179,11 +177,15 @@ type Survey struct {
 
 // SurveyCluster fails, with the reason, for a cluster that the operator does not support.
 func SurveyCluster(ctx context.Context, c client.Client) (*Survey, error) {
-	mirrors, err := nodeconfiguration.Mirrors(ctx, c)
+	mirrors, err := observe.Mirrors(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	config, err := clusterconfiguration.Supported(ctx, c, len(mirrors))
+	stored, err := observe.KubeadmMap(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	config, err := clusterconfiguration.Supported(stored, len(mirrors))
 	return &Survey{config, mirrors}, err
 }
 

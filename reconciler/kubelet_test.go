@@ -23,7 +23,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 )
 
 // kubelet plays one node for the controllers. Its manifests are real files, and its Jobs run the real writer on them.
@@ -83,7 +83,7 @@ func (w *world) addNode(name string) *kubelet {
 		must(w.t, err)
 		must(w.t, os.WriteFile(k.path(component), data, 0o600))
 	}
-	k.register(map[string]string{nodeconfiguration.RoleLabel: ""}, kubeletConfig)
+	k.register(map[string]string{observe.RoleLabel: ""}, kubeletConfig)
 	return k
 }
 

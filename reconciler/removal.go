@@ -15,10 +15,10 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/internal/addon"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/agents"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/loop"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/runner"
 )
 
@@ -41,11 +41,13 @@ func (r *Removal) read(ctx context.Context) (*runner.Runner, []corev1.Node, erro
 	if r.refusals == nil {
 		r.refusals = nodejob.Refusals{}
 	}
-	jobs, err := runner.Read(ctx, r.Client, loop.JobTemplate(r.Manager), r.refusals, time.Now())
-	if err == nil {
-		jobs.CreatePods(ctx, jobPatience)
+	found, err := observe.ReadJobs(ctx, r.Client, r.Manager.Namespace)
+	if err != nil {
+		return nil, nil, err
 	}
-	return jobs, nodes.Items, err
+	jobs := runner.New(found, r.Client, loop.JobTemplate(r.Manager), r.refusals, time.Now())
+	jobs.CreatePods(ctx, jobPatience)
+	return jobs, nodes.Items, nil
 }
 
 // Writers names the writes that are under way.
@@ -92,14 +94,14 @@ func (r *Removal) Forget(ctx context.Context) (others []string, err error) {
 		return nil, err
 	}
 	for _, secret := range secrets.Items {
-		if metav1.HasLabel(secret.ObjectMeta, nodeconfiguration.RecordLabel) {
+		if metav1.HasLabel(secret.ObjectMeta, observe.RecordLabel) {
 			err = errors.Join(err, r.Client.Delete(ctx, &secret))
 		} else if secret.Type != corev1.SecretTypeDockerConfigJson && !metav1.HasLabel(secret.ObjectMeta, nodejob.KindLabel) {
 			others = append(others, "Secret "+secret.Name)
 		}
 	}
 	for _, configMap := range configMaps.Items {
-		if configMap.Name == clusterconfiguration.AdoptionName || configMap.Name == runner.SlotsName || agents.IsRecord(configMap.Name) || metav1.HasLabel(configMap.ObjectMeta, addon.InventoryLabel) {
+		if configMap.Name == observe.AdoptionName || configMap.Name == observe.SlotsName || agents.IsRecord(configMap.Name) || metav1.HasLabel(configMap.ObjectMeta, addon.InventoryLabel) {
 			err = errors.Join(err, r.Client.Delete(ctx, &configMap))
 		} else if configMap.Name != "kube-root-ca.crt" {
 			others = append(others, "ConfigMap "+configMap.Name)

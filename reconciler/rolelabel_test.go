@@ -7,14 +7,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 )
 
 func (w *world) setRoleLabel(name string, present bool) {
 	node := w.node(name)
-	delete(node.Labels, nodeconfiguration.RoleLabel)
+	delete(node.Labels, observe.RoleLabel)
 	if present {
-		metav1.SetMetaDataLabel(&node.ObjectMeta, nodeconfiguration.RoleLabel, "")
+		metav1.SetMetaDataLabel(&node.ObjectMeta, observe.RoleLabel, "")
 	}
 	must(w.t, admin.Update(w.ctx, node))
 	w.settle()

@@ -185,15 +185,15 @@ func (p *process) addControllers() error {
 
 // watched keeps the caches, which only wake the loop, from growing with the cluster.
 func watched(namespace string) (cache.Options, error) {
-	controlPlane, errNodes := labels.Parse(nodeconfiguration.RoleLabel)
+	controlPlane, errNodes := labels.Parse(observe.RoleLabel)
 	jobs, errJobs := labels.Parse(nodejob.KindLabel)
-	sources, errSources := labels.Parse("!" + nodejob.KindLabel + ",!" + nodeconfiguration.RecordLabel)
+	sources, errSources := labels.Parse("!" + nodejob.KindLabel + ",!" + observe.RecordLabel)
 	return cache.Options{
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Node{}: {Label: controlPlane},
 			&corev1.Pod{}: {Namespaces: map[string]cache.Config{
-				metav1.NamespaceSystem: {LabelSelector: labels.SelectorFromSet(labels.Set(nodeconfiguration.MirrorLabels))},
+				metav1.NamespaceSystem: {LabelSelector: labels.SelectorFromSet(labels.Set(observe.MirrorLabels))},
 				namespace:              {LabelSelector: jobs},
 			}},
 			&corev1.Secret{}: {Namespaces: map[string]cache.Config{namespace: {LabelSelector: sources}}},

@@ -1,6 +1,10 @@
 package v1alpha1
 
 import (
+	"cmp"
+	"reflect"
+	"strings"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -92,31 +96,34 @@ type Command struct {
 	Wait *WaitCommand `json:"wait,omitempty"`
 }
 
+// options returns the name and the value of the field that is set, or "".
+func (c Command) options() (name string, options reflect.Value) {
+	for field, value := range reflect.ValueOf(c).Fields() {
+		if !value.IsNil() {
+			name, _, _ = strings.Cut(field.Tag.Get("json"), ",")
+			return name, value.Elem()
+		}
+	}
+	return "", reflect.Value{}
+}
+
+// Name returns the name of the field that is set, as in a manifest. It is empty for a command of a later release.
+func (c Command) Name() string {
+	name, _ := c.options()
+	return name
+}
+
+// Subject returns the component or the part that the command names, or "".
+func (c Command) Subject() string {
+	if name, options := c.options(); name != "" && options.FieldByName("Component").IsValid() {
+		return options.FieldByName("Component").String()
+	}
+	return ""
+}
+
 // String names the command, and the component that it concerns.
 func (c Command) String() string {
-	switch {
-	case c.Preflight != nil:
-		return "preflight"
-	case c.Drain != nil:
-		return "drain"
-	case c.Uncordon != nil:
-		return "uncordon"
-	case c.RenewCertificates != nil:
-		return "renewCertificates"
-	case c.RestartComponent != nil:
-		return "restartComponent " + string(c.RestartComponent.Component)
-	case c.SnapshotEtcd != nil:
-		return "snapshotEtcd"
-	case c.RewriteSecrets != nil:
-		return "rewriteSecrets"
-	case c.UpgradeComponent != nil:
-		return "upgradeComponent " + string(c.UpgradeComponent.Component)
-	case c.UpgradeKubelet != nil:
-		return "upgradeKubelet"
-	case c.Wait != nil:
-		return "wait"
-	}
-	return "a command that this release does not know"
+	return cmp.Or(strings.TrimSpace(c.Name()+" "+c.Subject()), "a command that this release does not know")
 }
 
 // DrainCommand empties a node. Static pods, those of DaemonSets and the operator's own stay.

@@ -16,7 +16,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 )
 
 const (
@@ -66,7 +66,7 @@ func (d *daemonSet) read(ctx context.Context, configs []*v1alpha1.NodeConfigurat
 		return nil
 	}
 	key, object := client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: proxy.Name}, &appsv1.DaemonSet{}
-	if err := errors.Join(client.IgnoreNotFound(d.Client.Get(ctx, key, object)), d.config.readStored(ctx)); err != nil {
+	if err := errors.Join(client.IgnoreNotFound(d.Reader.Get(ctx, key, object)), d.config.readStored(ctx)); err != nil {
 		return err
 	}
 	if object.UID != "" {
@@ -77,9 +77,9 @@ func (d *daemonSet) read(ctx context.Context, configs []*v1alpha1.NodeConfigurat
 	}
 	d.pods, d.mirrors, d.renders = map[string]*corev1.Pod{}, map[string]*corev1.Pod{}, map[string]rendered{}
 	return errors.Join(
-		client.IgnoreNotFound(d.Client.Get(ctx, key, &d.account)),
-		client.IgnoreNotFound(d.Client.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: rootCA}, &d.ca)),
-		clusterconfiguration.InPages(ctx, d.Client, d.keepPods, client.InNamespace(metav1.NamespaceSystem), client.MatchingLabels{"k8s-app": proxy.Name}))
+		client.IgnoreNotFound(d.Reader.Get(ctx, key, &d.account)),
+		client.IgnoreNotFound(d.Reader.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: rootCA}, &d.ca)),
+		observe.InPages(ctx, d.Reader, d.keepPods, client.InNamespace(metav1.NamespaceSystem), client.MatchingLabels{"k8s-app": proxy.Name}))
 }
 
 // keepPods keeps no more than their annotations and conditions.

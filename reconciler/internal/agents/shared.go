@@ -54,7 +54,7 @@ func (s *shared) values() partial.Values {
 }
 
 func (s *shared) readReplaced(ctx context.Context) error {
-	if err := s.all.Client.Get(ctx, client.ObjectKey{Namespace: s.all.Namespace, Name: s.recordName}, &s.record); err != nil {
+	if err := s.all.Reader.Get(ctx, client.ObjectKey{Namespace: s.all.Namespace, Name: s.recordName}, &s.record); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	// A damaged one must not stop a repair. What kubeadm's ConfigMap says then counts as kubeadm's own.
@@ -65,7 +65,7 @@ func (s *shared) readReplaced(ctx context.Context) error {
 }
 
 func (s *shared) readStored(ctx context.Context) error {
-	if err := s.all.Client.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: s.name}, &s.stored); err != nil {
+	if err := s.all.Reader.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: s.name}, &s.stored); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	s.file, _ = s.schema.Parse([]byte(s.stored.Data[s.key])) // kubeadm could not use it either

@@ -13,14 +13,12 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 )
 
-// The ConfigMap says that this install has adopted the cluster. It lists the UIDs of the Nodes that were there then
-// or have since got their NodeConfiguration. Any other has just joined.
-const (
-	AdoptionName = "adoption"
-	adoptionKey  = "nodeUIDs"
-)
+// adoptionKey, in the ConfigMap of the adoption, lists the UIDs of the Nodes that were there then or have since got their
+// NodeConfiguration. Any other Node has just joined.
+const adoptionKey = "nodeUIDs"
 
 // Adopt creates whichever objects are missing, once the nodes have been inspected. It reports whether the first
 // adoption is over, before which nothing may be written.
@@ -62,11 +60,11 @@ func (c *Cluster) Adopt(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	adoption := &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: AdoptionName},
+		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: observe.AdoptionName},
 		Data:       map[string]string{adoptionKey: c.knownUIDs()},
 	}
 	if err := c.Client.Create(ctx, adoption); err != nil {
-		return false, fmt.Errorf("create ConfigMap %s: %w", AdoptionName, err)
+		return false, fmt.Errorf("create ConfigMap %s: %w", observe.AdoptionName, err)
 	}
 	c.adoption = adoption
 	return true, nil
@@ -107,7 +105,7 @@ func (c *Cluster) NoteJoined(ctx context.Context) error {
 	}
 	c.adoption.Data = map[string]string{adoptionKey: c.knownUIDs()}
 	if err := c.Client.Update(ctx, c.adoption); err != nil {
-		return fmt.Errorf("update ConfigMap %s: %w", AdoptionName, err)
+		return fmt.Errorf("update ConfigMap %s: %w", observe.AdoptionName, err)
 	}
 	return nil
 }

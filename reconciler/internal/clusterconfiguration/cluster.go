@@ -9,14 +9,13 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 )
 
 // Cluster is the control plane during one pass.
@@ -32,7 +31,6 @@ type Cluster struct {
 	// Proxy is that part of the status, which Save stores as it is left.
 	Proxy v1alpha1.AgentStatus
 
-	allNodes []corev1.Node
 	// written are Config's settings without those that its rollout implies.
 	written v1alpha1.ControlPlane
 	// stored is the ConfigMap that Kubeadm was read from.
@@ -42,55 +40,23 @@ type Cluster struct {
 	adoption *corev1.ConfigMap
 }
 
-// Read reads the control-plane nodes, and what they share.
-func Read(ctx context.Context, pass *nodeconfiguration.Pass) (*Cluster, error) {
-	nodes, others, err := pass.Read(ctx)
-	if err != nil {
-		return nil, err
-	}
-	c := &Cluster{Pass: pass, Nodes: nodes}
-	for i := range others {
-		c.Others = append(c.Others, &others[i])
-	}
-	if c.Config, err = get(ctx, pass.Client, "", v1alpha1.ClusterName, &v1alpha1.ClusterConfiguration{}); err != nil {
-		return nil, err
+// Collect sets up the control-plane nodes and what they share. It writes nothing.
+func Collect(ctx context.Context, pass *nodeconfiguration.Pass) *Cluster {
+	c := &Cluster{
+		Pass: pass, Nodes: pass.Collect(ctx), Others: pass.OtherConfigs,
+		Config: pass.ClusterConfig, adoption: pass.AdoptionMap, stored: pass.KubeadmMap,
 	}
 	if c.Config != nil {
 		c.written = c.Config.Spec.ControlPlane
 		c.Config.Spec.Default()
 		c.Proxy = *c.Config.Status.Proxy.DeepCopy()
 	}
-	if c.adoption, err = get(ctx, pass.Client, pass.Namespace, AdoptionName, &corev1.ConfigMap{}); err != nil {
-		return nil, err
-	}
-	if c.stored, err = get(ctx, pass.Client, metav1.NamespaceSystem, kubeadm.ConfigMapName, &corev1.ConfigMap{}); err != nil {
-		return nil, err
-	}
-	c.Kubeadm, c.unsupported = supported(c.stored, len(nodes))
-	return c, nil
-}
-
-// get returns nil for an object that does not exist.
-func get[P client.Object](ctx context.Context, c client.Client, namespace, name string, object P) (none P, _ error) {
-	switch err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object); {
-	case apierrors.IsNotFound(err):
-		return none, nil
-	case err != nil:
-		return none, fmt.Errorf("read %s: %w", name, err)
-	}
-	return object, nil
+	c.Kubeadm, c.unsupported = Supported(c.stored, len(c.Nodes))
+	return c
 }
 
 // Supported returns kubeadm's configuration, or why a cluster with that many control-plane nodes is left alone.
-func Supported(ctx context.Context, c client.Client, nodes int) (*kubeadm.Config, error) {
-	stored, err := get(ctx, c, metav1.NamespaceSystem, kubeadm.ConfigMapName, &corev1.ConfigMap{})
-	if err != nil {
-		return nil, err
-	}
-	return supported(stored, nodes)
-}
-
-func supported(stored *corev1.ConfigMap, nodes int) (*kubeadm.Config, error) {
+func Supported(stored *corev1.ConfigMap, nodes int) (*kubeadm.Config, error) {
 	const name = "ConfigMap " + metav1.NamespaceSystem + "/" + kubeadm.ConfigMapName
 	if stored == nil {
 		return nil, errors.New("there is no " + name + ", so kubeadm did not build this cluster")
@@ -100,7 +66,7 @@ func supported(stored *corev1.ConfigMap, nodes int) (*kubeadm.Config, error) {
 		err = kubeadm.CheckVersion(config.KubernetesVersion)
 	}
 	if err == nil && nodes == 0 {
-		err = errors.New("no Node has the label " + nodeconfiguration.RoleLabel)
+		err = errors.New("no Node has the label " + observe.RoleLabel)
 	}
 	if err != nil {
 		return nil, err
@@ -117,7 +83,7 @@ func (c *Cluster) Idle() *condition.Finding {
 	case c.Config == nil && (c.adoption != nil || slices.ContainsFunc(c.Nodes, (*nodeconfiguration.Node).Managed)):
 		return &condition.Finding{Reason: v1alpha1.ReasonNoClusterConfiguration, Message: fmt.Sprintf(
 			"there is no ClusterConfiguration, so the operator is idle: create one, or to have one adopted, "+
-				"delete every NodeConfiguration and ConfigMap %s/%s", c.Namespace, AdoptionName)}
+				"delete every NodeConfiguration and ConfigMap %s/%s", c.Namespace, observe.AdoptionName)}
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 )
 
 const standInSlice = "kubeadm-operator-stand-in"
@@ -18,7 +19,7 @@ const standInSlice = "kubeadm-operator-stand-in"
 // HoldEndpoint keeps the only control-plane node in the Service kubernetes while a stand-in serves there. The API
 // server that ends takes the address out of its own EndpointSlice, and kube-proxy would refuse every pod's connection.
 func (c *Cluster) HoldEndpoint(ctx context.Context) error {
-	held, err := get(ctx, c.Client, metav1.NamespaceDefault, standInSlice, &discoveryv1.EndpointSlice{})
+	held, err := observe.Get(ctx, c.Reader, metav1.NamespaceDefault, standInSlice, &discoveryv1.EndpointSlice{})
 	if err != nil {
 		return err
 	}
@@ -29,7 +30,7 @@ func (c *Cluster) HoldEndpoint(ctx context.Context) error {
 	case held != nil || !writing || c.Config == nil || c.Config.Spec.Rollout.APIServerStrategy != v1alpha1.StrategySurge || !c.Nodes[0].Writing().Component.CarriesAPI():
 		return nil
 	}
-	own, err := get(ctx, c.Client, metav1.NamespaceDefault, "kubernetes", &discoveryv1.EndpointSlice{})
+	own, err := observe.Get(ctx, c.Reader, metav1.NamespaceDefault, "kubernetes", &discoveryv1.EndpointSlice{})
 	if own == nil || len(own.Endpoints) != 1 || len(own.Ports) == 0 {
 		return err
 	}

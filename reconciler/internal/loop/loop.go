@@ -82,7 +82,7 @@ func (l *Loop) Pass(ctx context.Context) (again time.Duration, err error) {
 		return 0, err
 	}
 	p.Cluster.Jobs.CreatePods(ctx, l.JobPatience)
-	if p.state, err = l.assess(ctx, p); err != nil {
+	if p.state, err = p.assess(ctx); err != nil {
 		return 0, err
 	}
 
@@ -99,11 +99,12 @@ func (l *Loop) Pass(ctx context.Context) (again time.Duration, err error) {
 
 func (l *Loop) observe(ctx context.Context) (*propose.Features, error) {
 	now := l.Clock.Now()
-	jobs, err := runner.Read(ctx, l.Client, JobTemplate(l.Self), l.Refusals, now)
+	snapshot, err := observe.Read(ctx, observe.Source{Reader: l.Client, Namespace: l.Self.Namespace, Now: now, Logs: l.Logs, Balancer: &l.Balancer})
 	if err != nil {
 		return nil, err
 	}
-	shared := &nodeconfiguration.Pass{Client: l.Client, Events: l.Events, Jobs: jobs, Namespace: l.Self.Namespace, Now: now, Logs: l.Logs}
+	jobs := runner.New(snapshot.JobObjects, l.Client, JobTemplate(l.Self), l.Refusals, now)
+	shared := &nodeconfiguration.Pass{Snapshot: snapshot, Client: l.Client, Events: l.Events, Jobs: jobs}
 	shared.User = "system:serviceaccount:" + l.Self.Namespace + ":" + l.Self.Spec.ServiceAccountName
 	features, err := propose.Collect(ctx, shared, l.API)
 	if err != nil {
@@ -113,14 +114,14 @@ func (l *Loop) observe(ctx context.Context) (*propose.Features, error) {
 }
 
 // assess returns nil while the operator is idle, and until it has adopted the cluster.
-func (l *Loop) assess(ctx context.Context, p *pass) (*schedule.State, error) {
+func (p *pass) assess(ctx context.Context) (*schedule.State, error) {
 	if p.Cluster.Idle() != nil {
 		return nil, nil
 	}
 	if adopted, err := p.Cluster.Adopt(ctx); !adopted || err != nil {
 		return nil, err
 	}
-	return p.Assess(ctx, &l.Balancer)
+	return p.Assess(ctx)
 }
 
 // run makes the Jobs match what is stored. A write that has begun is seen through even while the operator is idle.

@@ -10,6 +10,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
@@ -21,42 +22,25 @@ type commandRecord struct {
 	Ended     time.Time          `json:"ended,omitzero"`
 }
 
-// Restarts returns the components that a command restarts, and those that it may.
-func Restarts(command v1alpha1.Command) (surely, possibly []v1alpha1.Component) {
-	switch {
-	case command.RestartComponent != nil:
-		return []v1alpha1.Component{command.RestartComponent.Component}, []v1alpha1.Component{command.RestartComponent.Component}
-	case command.UpgradeComponent != nil && command.UpgradeComponent.Component.Component() != "":
-		surely = []v1alpha1.Component{command.UpgradeComponent.Component.Component()}
-		return surely, surely
-	case command.UpgradeKubelet != nil: // what a kubelet takes for a static pod's identity depends on its version
-		return nil, v1alpha1.Components()
-	case command.RenewCertificates != nil:
-		return []v1alpha1.Component{v1alpha1.ComponentControllerManager, v1alpha1.ComponentScheduler}, v1alpha1.Components()
+// mostCritical returns the one of those components that matters most to the gates, or "".
+func mostCritical(components []v1alpha1.Component) v1alpha1.Component {
+	if len(components) == 0 {
+		return ""
 	}
-	return nil, nil
+	return components[0]
 }
 
-// subjectOf returns the one of those components that matters most to the gates, or "".
-func subjectOf(command v1alpha1.Command) v1alpha1.Component {
-	if _, possibly := Restarts(command); len(possibly) > 0 {
-		return possibly[0]
-	}
-	return ""
-}
-
-// NoteCommand records the Job of a command before that is created.
-func (n *Node) NoteCommand(job string, command v1alpha1.Command) {
+// NoteCommand records the Job of a command before that is created, with the components that it surely or possibly restarts.
+func (n *Node) NoteCommand(job string, surely, possibly []v1alpha1.Component) {
 	if c := n.record.Command; c != nil && c.Job == job {
 		return
 	}
-	n.record.Command = &commandRecord{Job: job, Component: subjectOf(command), Started: n.Now}
-	surely, possibly := Restarts(command)
+	n.record.Command = &commandRecord{Job: job, Component: mostCritical(possibly), Started: n.Now}
 	for _, component := range possibly {
 		n.record.of(component).Started = nil
 	}
 	for _, component := range surely {
-		n.record.of(component).MirrorBefore = mirrorHash(n.Mirrors[component])
+		n.record.of(component).MirrorBefore = observe.MirrorHash(n.Mirrors[component])
 	}
 	n.record.invalidate()
 }
@@ -74,13 +58,12 @@ func (n *Node) collectCommand(ctx context.Context) {
 }
 
 // Request returns what the plan for a command takes from the node as it was last inspected.
-func (n *Node) Request(command v1alpha1.Command) (request plan.Request, _ error) {
-	if request.Target.Component = subjectOf(command); request.Target.Component.CarriesAPI() {
+func (n *Node) Request(surely, possibly []v1alpha1.Component) (request plan.Request, _ error) {
+	if request.Target.Component = mostCritical(possibly); request.Target.Component.CarriesAPI() {
 		request.Guard = n.Jobs.Template.Guard()
 	}
 	request.Expect = n.record.Inspection.Manifests[request.Target.Component].Digest
-	surely, _ := Restarts(command)
-	if command.RestartComponent != nil && request.Expect == "" {
+	if len(surely) == 1 && request.Expect == "" {
 		return request, fmt.Errorf("%s has no readable manifest on this node", request.Target.Component)
 	}
 	for _, a := range n.components {

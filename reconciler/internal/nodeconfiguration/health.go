@@ -12,6 +12,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
 )
 
@@ -84,7 +85,7 @@ func (n *Node) lags(component v1alpha1.Component, mirror, file *corev1.Pod) bool
 	}
 	shown, written := mirror.Annotations[staticpod.NonceAnnotation], file.Annotations[staticpod.NonceAnnotation]
 	if shown == "" { // from before the first write, unless admission strips the nonce
-		return written != "" && mirrorHash(mirror) == n.record.of(component).MirrorBefore
+		return written != "" && observe.MirrorHash(mirror) == n.record.of(component).MirrorBefore
 	}
 	return shown != written
 }

@@ -96,15 +96,8 @@ func (n *Node) collectProbation(status *v1alpha1.ComponentStatus, result *plan.R
 	}
 }
 
-// readLogs asks once in a pass, since a server that hangs costs seconds each time.
+// readLogs tells whether pod logs can be read through the node's API server.
 func (n *Node) readLogs(ctx context.Context) probation.Verdict {
-	if n.logs == nil {
-		n.logs = new(n.askForLog(ctx))
-	}
-	return *n.logs
-}
-
-func (n *Node) askForLog(ctx context.Context) probation.Verdict {
 	const apiServer = v1alpha1.ComponentAPIServer
 	manifests := effective.NewNode("", n.record.Inspection.Pods(), nil)
 	if manifests.Pods[apiServer] == nil || manifests.Facts.NodeIP == "" {
@@ -114,7 +107,7 @@ func (n *Node) askForLog(ctx context.Context) probation.Verdict {
 	if err != nil || len(kubeadm.Listeners(apiServer, c)) == 0 {
 		return probation.Verdict{}
 	}
-	return n.Logs(ctx, net.JoinHostPort(manifests.Facts.NodeIP, strconv.Itoa(int(kubeadm.Listeners(apiServer, c)[0].Port))))
+	return n.LogsThrough(ctx, net.JoinHostPort(manifests.Facts.NodeIP, strconv.Itoa(int(kubeadm.Listeners(apiServer, c)[0].Port))))
 }
 
 // JudgeProbations ends the probations that have passed, and marks those that have failed. A controller manager's
@@ -130,7 +123,7 @@ func (p *Pass) JudgeProbations(ctx context.Context, nodes []*Node) {
 		}
 	}
 	lease := &coordinationv1.Lease{}
-	if len(waiting) == 0 || p.Client.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: string(controllerManager)}, lease) != nil {
+	if len(waiting) == 0 || p.Reader.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: string(controllerManager)}, lease) != nil {
 		return
 	}
 	for _, leader := range nodes {

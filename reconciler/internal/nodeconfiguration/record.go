@@ -10,19 +10,15 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 )
 
-const (
-	// RecordLabel marks the Secrets that hold the records.
-	RecordLabel = "kubeadm-operator.dev/node-record"
-	recordKey   = "record.json"
-)
+const recordKey = "record.json"
 
 // record is what the controller remembers of a node beyond its status. It lies in a Secret, since settings may hold
 // secrets. Losing it costs an inspection, any open probation, and what tells a hand edit from a change of the spec.
@@ -108,8 +104,6 @@ func (r *record) of(component v1alpha1.Component) *componentRecord {
 	return r.Components[component]
 }
 
-func recordName(node types.UID) string { return "node-" + string(node) }
-
 func (n *Node) loadRecord(secret *corev1.Secret) {
 	n.secret, n.record = secret, record{Version: format.NodeRecord.Version()}
 	if secret != nil {
@@ -152,7 +146,7 @@ func (n *Node) saveRecord(ctx context.Context) error {
 	case err != nil:
 	case n.secret == nil && n.record.Inspections > 0:
 		err = n.Client.Create(ctx, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Namespace: n.Namespace, Name: recordName(n.Object.UID), Labels: map[string]string{RecordLabel: ""}},
+			ObjectMeta: metav1.ObjectMeta{Namespace: n.Namespace, Name: observe.RecordName(n.Object.UID), Labels: map[string]string{observe.RecordLabel: ""}},
 			Data:       map[string][]byte{recordKey: data},
 		})
 	case n.secret != nil && !bytes.Equal(data, n.secret.Data[recordKey]):

@@ -105,7 +105,7 @@ func (n *Node) addAdmission(ctx context.Context, r *plan.Rehearsal, candidate *c
 	}
 	for _, pod := range r.Pods {
 		var stored corev1.Namespace
-		if err := n.Client.Get(ctx, client.ObjectKey{Name: pod.Namespace}, &stored); err != nil {
+		if err := n.Reader.Get(ctx, client.ObjectKey{Name: pod.Namespace}, &stored); err != nil {
 			return TemporaryError{fmt.Errorf("read namespace %s: %w", pod.Namespace, err)}
 		}
 		r.Namespaces = append(r.Namespaces, corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: stored.Name, Labels: stored.Labels, Annotations: stored.Annotations}})

@@ -13,6 +13,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
 )
 
@@ -72,7 +73,7 @@ func (n *Node) collectAfterwards(component v1alpha1.Component, result *plan.Resu
 // mirrored is false for a manifest whose mirror pod would not be found.
 func mirrored(file *corev1.Pod, component v1alpha1.Component) bool {
 	return file != nil && file.Namespace == metav1.NamespaceSystem && file.Labels["component"] == string(component) &&
-		labels.SelectorFromSet(labels.Set(MirrorLabels)).Matches(labels.Set(file.Labels))
+		labels.SelectorFromSet(labels.Set(observe.MirrorLabels)).Matches(labels.Set(file.Labels))
 }
 
 // hash is that of the component's mirror pod, or the one that it is about to have.
@@ -80,7 +81,7 @@ func (n *Node) hash(component v1alpha1.Component) string {
 	if r := n.record.Components[component]; r != nil && r.Started != nil {
 		return r.Started.Hash
 	}
-	return mirrorHash(n.Mirrors[component])
+	return observe.MirrorHash(n.Mirrors[component])
 }
 
 // dropStarted gives the word back to each mirror pod that is Ready, tells of a crash or of another manifest, or is late.
@@ -99,7 +100,7 @@ func (n *Node) dropStarted() {
 		switch {
 		case behind: // with the API up all along it should have been replaced, and one that stays away is being refused
 			behind = component.CarriesAPI() && (mirror != nil || n.Now.Sub(r.Started.Missing) < betweenMirrors)
-		case mirrorHash(mirror) == r.Started.Hash:
+		case observe.MirrorHash(mirror) == r.Started.Hash:
 			ready, _ := PodReady(mirror)
 			behind = !ready && !slices.ContainsFunc(mirror.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
 				return s.RestartCount > 0 || s.State.Terminated != nil

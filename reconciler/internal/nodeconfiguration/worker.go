@@ -11,6 +11,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
@@ -37,10 +38,10 @@ func (p *Pass) Orphan(ctx context.Context, object *v1alpha1.NodeConfiguration, h
 func (p *Pass) SaveWorker(ctx context.Context, object *v1alpha1.NodeConfiguration, status v1alpha1.NodeConfigurationStatus, report condition.Report) error {
 	if len(status.Components) > 0 {
 		report = report.And(condition.Blind(condition.Finding{Reason: v1alpha1.ReasonNoControlPlaneNode, Message: fmt.Sprintf(
-			"node %s has lost the label %s and shows no control-plane pod. Put the label back, or delete this NodeConfiguration if the node is now a worker", object.Name, RoleLabel)}))
+			"node %s has lost the label %s and shows no control-plane pod. Put the label back, or delete this NodeConfiguration if the node is now a worker", object.Name, observe.RoleLabel)}))
 	} else if !equality.Semantic.DeepEqual(object.Spec.ControlPlane, v1alpha1.ControlPlane{Kubelet: object.Spec.Kubelet, Proxy: object.Spec.Proxy}) {
 		report = report.And(condition.Blind(condition.Finding{
-			Reason: v1alpha1.ReasonNoControlPlaneNode, Message: fmt.Sprintf("node %s lacks the label %s, so only spec.kubelet and spec.proxy count there", object.Name, RoleLabel),
+			Reason: v1alpha1.ReasonNoControlPlaneNode, Message: fmt.Sprintf("node %s lacks the label %s, so only spec.kubelet and spec.proxy count there", object.Name, observe.RoleLabel),
 		}))
 	}
 	status.Conditions = slices.Clone(object.Status.Conditions)
@@ -55,7 +56,7 @@ func (p *Pass) WorkerWrite(ctx context.Context, controlPlane []*Node) (attempts 
 			continue
 		}
 		node := &corev1.Node{}
-		if err := p.Client.Get(ctx, client.ObjectKey{Name: job.Node}, node); client.IgnoreNotFound(err) != nil {
+		if err := p.Reader.Get(ctx, client.ObjectKey{Name: job.Node}, node); client.IgnoreNotFound(err) != nil {
 			return nil, fmt.Errorf("read Node %s: %w", job.Node, err)
 		}
 		if node.UID == job.NodeUID {

@@ -10,6 +10,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
@@ -90,7 +91,7 @@ func (n *Node) begin(ctx context.Context, a *assessment, policy v1alpha1.Rollout
 	remembered.Writing = &a.target.Settings
 	remembered.Question = a.question()
 	if a.restarts() {
-		remembered.MirrorBefore = mirrorHash(n.Mirrors[component])
+		remembered.MirrorBefore = observe.MirrorHash(n.Mirrors[component])
 		remembered.Started = nil
 	}
 	remembered.Tried = &tried{Job: job, Revision: attempt.Revision, Cluster: a.clusterRevision, Retry: policy.Retry}

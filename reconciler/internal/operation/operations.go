@@ -2,19 +2,13 @@
 package operation
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/client-go/kubernetes"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
@@ -46,26 +40,12 @@ type Operations struct {
 	proposals []work.Proposal
 }
 
-// Read reads them, and takes in the results of their Jobs and the user's answers to failures. It writes nothing.
-func Read(ctx context.Context, cluster *clusterconfiguration.Cluster, api kubernetes.Interface) (*Operations, error) {
-	all := &Operations{Cluster: cluster, api: api, groups: map[string]*v1alpha1.RuntimeTaskGroup{}, tasks: map[string]*v1alpha1.RuntimeTask{}}
-	var list v1alpha1.OperationList
-	if err := all.Client.List(ctx, &list); err != nil {
-		return nil, fmt.Errorf("list the Operations: %w", err)
-	}
-	slices.SortFunc(list.Items, func(a, b v1alpha1.Operation) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), strings.Compare(a.Name, b.Name))
-	})
-	var over []string
-	for i, object := range list.Items {
-		if object.Status.Phase.Finished() || object.DeletionTimestamp != nil {
-			all.finished, over = append(all.finished, &list.Items[i]), append(over, object.Name)
-		} else {
-			all.open = append(all.open, &operation{Operations: all, object: &list.Items[i], status: *object.Status.DeepCopy()})
-		}
-	}
-	if err := all.readChildren(ctx, over); err != nil {
-		return nil, fmt.Errorf("list the Operations' groups and tasks: %w", err)
+// Collect takes in the results of their Jobs, and the user's answers to failures. It writes nothing.
+func Collect(ctx context.Context, cluster *clusterconfiguration.Cluster, api kubernetes.Interface) (*Operations, error) {
+	found := cluster.OperationObjects
+	all := &Operations{Cluster: cluster, api: api, finished: found.Finished, groups: found.Groups, tasks: found.Tasks}
+	for _, object := range found.Open {
+		all.open = append(all.open, &operation{Operations: all, object: object, status: *object.Status.DeepCopy()})
 	}
 	for _, o := range all.open {
 		o.gather()
@@ -77,31 +57,6 @@ func Read(ctx context.Context, cluster *clusterconfiguration.Cluster, api kubern
 		}
 	}
 	return all, nil
-}
-
-func (all *Operations) readChildren(ctx context.Context, over []string) error {
-	selector := labels.Everything()
-	if len(over) > 0 {
-		others, err := labels.NewRequirement(v1alpha1.OperationLabel, selection.NotIn, over)
-		if err != nil {
-			return err
-		}
-		selector = selector.Add(*others)
-	}
-	var groups v1alpha1.RuntimeTaskGroupList
-	var tasks v1alpha1.RuntimeTaskList
-	for _, list := range []client.ObjectList{&groups, &tasks} {
-		if err := all.Client.List(ctx, list, client.MatchingLabelsSelector{Selector: selector}); err != nil {
-			return err
-		}
-	}
-	for i, g := range groups.Items {
-		all.groups[g.Name] = &groups.Items[i]
-	}
-	for i, t := range tasks.Items {
-		all.tasks[t.Name] = &tasks.Items[i]
-	}
-	return nil
 }
 
 // Running names the Operation that holds the slot, or is empty.

@@ -76,6 +76,19 @@ func (o *operation) save(ctx context.Context) (err error) {
 	return nil
 }
 
+// stillCordoned returns the nodes that the operation has begun to drain, and that are cordoned.
+func (o *operation) stillCordoned(ctx context.Context) ([]string, error) {
+	drained := map[string]bool{}
+	for t := range o.allTasks() {
+		for _, command := range t.object.Spec.Commands[:min(len(t.status.Commands), len(t.object.Spec.Commands))] {
+			drained[t.node] = drained[t.node] || command.Drain != nil && !t.dryRun()
+		}
+	}
+	names, err := o.NodeNames(ctx, client.MatchingFields{"spec.unschedulable": "true"})
+	names = slices.DeleteFunc(names, func(name string) bool { return !drained[name] })
+	return names[:min(len(names), v1alpha1.MaxGroupNodes)], err
+}
+
 // store leaves the object as it is stored if it fails.
 func store[S any](ctx context.Context, c client.Client, object client.Object, stored *S, status S) error {
 	before := *stored
@@ -134,7 +147,7 @@ func (t *task) describe(operation v1alpha1.Phase, unapproved bool) {
 		phase, message = v1alpha1.PhaseSucceeded, t.status.Commands[len(t.status.Commands)-1].Message
 	case operation.Finished():
 		if phase, message = v1alpha1.PhaseAborted, "the Operation ended first"; t.state() != nil && !t.failed() {
-			t.end(v1alpha1.PhaseAborted, "%s", message)
+			t.current().End(v1alpha1.PhaseAborted, "%s", message)
 		}
 	case t.failed():
 		phase = v1alpha1.PhaseFailed

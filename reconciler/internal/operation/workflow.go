@@ -10,12 +10,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/command"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 )
 
 func onControlPlane(selector v1alpha1.NodeSelector) v1alpha1.NodeSelector {
 	selector = *selector.DeepCopy()
-	selector.MatchExpressions = append(selector.MatchExpressions, v1alpha1.LabelRequirement{Key: nodeconfiguration.RoleLabel, Operator: metav1.LabelSelectorOpExists})
+	selector.MatchExpressions = append(selector.MatchExpressions, v1alpha1.LabelRequirement{Key: observe.RoleLabel, Operator: metav1.LabelSelectorOpExists})
 	return selector
 }
 
@@ -80,9 +81,9 @@ func (o *operation) selectNodes(ctx context.Context, spec v1alpha1.RuntimeTaskGr
 	if len(names) > v1alpha1.MaxGroupNodes {
 		return nil, faultError{fmt.Errorf("it selects more than %d nodes", v1alpha1.MaxGroupNodes)}
 	}
-	for _, command := range spec.Template.Commands {
-		if at := slices.IndexFunc(names, func(name string) bool { return o.Node(name) == nil }); at >= 0 && needsControlPlane(command) {
-			return nil, faultError{errors.New(command.String() + " runs only on control-plane nodes, and " + names[at] + " is none")}
+	for _, c := range spec.Template.Commands {
+		if at := slices.IndexFunc(names, func(name string) bool { return o.Node(name) == nil }); at >= 0 && command.For(c).ControlPlaneOnly {
+			return nil, faultError{errors.New(c.String() + " runs only on control-plane nodes, and " + names[at] + " is not one")}
 		}
 	}
 	return o.lagging(ctx, names, spec.Template)

@@ -27,12 +27,10 @@ type Features struct {
 
 // Collect sets the features up, and has each take in the results of its Jobs. It writes nothing.
 func Collect(ctx context.Context, pass *nodeconfiguration.Pass, api kubernetes.Interface) (*Features, error) {
-	cluster, err := clusterconfiguration.Read(ctx, pass)
-	if err != nil {
-		return nil, err
-	}
+	cluster := clusterconfiguration.Collect(ctx, pass)
 	f := &Features{Cluster: cluster}
-	if f.Operations, err = operation.Read(ctx, cluster, api); err != nil {
+	var err error
+	if f.Operations, err = operation.Collect(ctx, cluster, api); err != nil {
 		return nil, err
 	}
 	if f.Agents, err = agents.Read(ctx, cluster); err != nil {

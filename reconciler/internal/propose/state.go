@@ -7,12 +7,11 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
 )
 
 // Assess compares every node with the specs, and returns the state for the scheduler. The cluster has to be adopted.
-func (f *Features) Assess(ctx context.Context, balancer *observe.Balancer) (*schedule.State, error) {
+func (f *Features) Assess(ctx context.Context) (*schedule.State, error) {
 	cluster := f.Cluster
 	shared, err := cluster.Shared(ctx)
 	if err != nil {
@@ -29,7 +28,7 @@ func (f *Features) Assess(ctx context.Context, balancer *observe.Balancer) (*sch
 		n.WatchFiles(&cluster.Config.Spec.ControlPlane)
 		n.Assess(ctx, shared)
 		node := n.State(lastWrite)
-		node.Unbalanced = f.unbalanced(ctx, balancer, n)
+		node.Unbalanced = f.unbalanced(ctx, n)
 		state.Nodes = append(state.Nodes, node)
 	}
 	f.Agents.Assess(ctx)
@@ -37,12 +36,12 @@ func (f *Features) Assess(ctx context.Context, balancer *observe.Balancer) (*sch
 	return state, nil
 }
 
-func (f *Features) unbalanced(ctx context.Context, balancer *observe.Balancer, n *nodeconfiguration.Node) bool {
+func (f *Features) unbalanced(ctx context.Context, n *nodeconfiguration.Node) bool {
 	cluster := f.Cluster
 	ended, job := n.LastWrite(v1alpha1.Component.CarriesAPI)
 	endpoint := cluster.Kubeadm.ControlPlaneEndpoint
 	return endpoint != "" && len(cluster.Nodes) > 1 && cluster.Now.Sub(ended) < cluster.Config.Spec.Rollout.BalancerTimeout.Duration &&
-		!balancer.Reaches(ctx, endpoint, n.ServingCertificate(), job)
+		!cluster.Balancer.Reaches(ctx, endpoint, n.ServingCertificate(), job)
 }
 
 // LastWrite returns when the last write ended that may have changed what an inspection of any node finds.

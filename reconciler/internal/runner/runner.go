@@ -6,8 +6,6 @@
 package runner
 
 import (
-	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
@@ -42,36 +41,24 @@ type Runner struct {
 	frozen map[types.UID]bool
 }
 
-// Read lists the Jobs. It has to come before any stored attempt is read, and CheckSlots after the last.
-func Read(ctx context.Context, c client.Client, template nodejob.Template, refusals nodejob.Refusals, now time.Time) (*Runner, error) {
+// New returns the runner for the Jobs that a pass has read.
+func New(found observe.Jobs, c client.Client, template nodejob.Template, refusals nodejob.Refusals, now time.Time) *Runner {
 	r := &Runner{
-		Template: template, client: c, refusals: refusals, now: now,
+		Template: template, client: c, refusals: refusals, now: now, slots: slots{found.Slots},
 		jobs: map[string]*Job{}, plans: map[string]*corev1.Secret{}, wanted: map[string]*batchv1.Job{},
 		logged: map[string]bool{}, frozen: map[types.UID]bool{},
 	}
-	var err error
-	if r.slots, err = readSlots(ctx, c, template.Namespace); err != nil {
-		return nil, err
+	for i, object := range found.Jobs {
+		r.entry(object.ObjectMeta, object.Spec.Template.Spec.NodeName).object = &found.Jobs[i]
 	}
-	var jobs batchv1.JobList
-	var pods corev1.PodList
-	var secrets corev1.SecretList
-	for _, list := range []client.ObjectList{&jobs, &pods, &secrets} {
-		if err := c.List(ctx, list, client.InNamespace(template.Namespace), client.HasLabels{nodejob.KindLabel}); err != nil {
-			return nil, fmt.Errorf("list the Jobs: %w", err)
-		}
-	}
-	for i, object := range jobs.Items {
-		r.entry(object.ObjectMeta, object.Spec.Template.Spec.NodeName).object = &jobs.Items[i]
-	}
-	for i, pod := range pods.Items {
+	for i, pod := range found.Pods {
 		job := r.entry(pod.ObjectMeta, pod.Spec.NodeName)
-		job.pods = append(job.pods, &pods.Items[i])
+		job.pods = append(job.pods, &found.Pods[i])
 	}
-	for i, secret := range secrets.Items {
-		r.plans[secret.Name] = &secrets.Items[i]
+	for i, secret := range found.Plans {
+		r.plans[secret.Name] = &found.Plans[i]
 	}
-	return r, nil
+	return r
 }
 
 func (r *Runner) entry(object metav1.ObjectMeta, node string) *Job {

@@ -8,19 +8,18 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
-// SlotsName is the ConfigMap that keeps two managers from starting two writers.
+// slots is the ConfigMap that keeps two managers from starting two writers.
 //
 // For the control plane and for the workers, it names the last writer that was decided on. A pass reads it before
 // anything else, and updates it twice: to reserve the slot before it stores the plan and the attempt, and to mark the
 // writer as started before it creates the Job. An update fails if another manager has made one meanwhile. So whoever
 // takes a slot has seen the attempt of the last writer that started, and a writer that has lost its slot never starts.
-const SlotsName = "writer-slots"
+type slots struct{ *corev1.ConfigMap }
 
 // The keys of the slots. A value is a state, a space and the name of a Job.
 const (
@@ -35,21 +34,11 @@ const (
 	released = "released"
 )
 
-type slots struct{ *corev1.ConfigMap }
-
 func slotOf(a work.Attempt) string {
 	if a.OnWorker {
 		return workerSlot
 	}
 	return controlPlaneSlot
-}
-
-func readSlots(ctx context.Context, c client.Client, namespace string) (slots, error) {
-	stored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: SlotsName}}
-	if err := c.Get(ctx, client.ObjectKeyFromObject(stored), stored); client.IgnoreNotFound(err) != nil {
-		return slots{}, fmt.Errorf("read ConfigMap %s: %w", SlotsName, err)
-	}
-	return slots{stored}, nil
 }
 
 func (s slots) holder(slot string) (state, job string) {
@@ -74,17 +63,17 @@ func (s slots) lost(a work.Attempt) bool {
 	return state != reserved && state != started && s.Data[slotOf(a)] != ""
 }
 
-// CheckSlots returns a conflict if another manager has begun a write since Read. What this pass has read may then not
+// CheckSlots returns a conflict if another manager has begun a write since the Jobs were read. What this pass has read may then not
 // fit together, such as an attempt without its plan.
 func (r *Runner) CheckSlots(ctx context.Context) error {
-	now, err := readSlots(ctx, r.client, r.Template.Namespace)
+	now, err := observe.ReadSlots(ctx, r.client, r.Template.Namespace)
 	if err == nil && now.ResourceVersion != r.slots.ResourceVersion {
 		return errOtherManager
 	}
 	return err
 }
 
-var errOtherManager = apierrors.NewConflict(corev1.Resource("configmaps"), SlotsName, errors.New("another manager has begun a write"))
+var errOtherManager = apierrors.NewConflict(corev1.Resource("configmaps"), observe.SlotsName, errors.New("another manager has begun a write"))
 
 func (r *Runner) setSlot(ctx context.Context, slot, job, state string) error {
 	next := r.slots.DeepCopy()
@@ -102,7 +91,7 @@ func (r *Runner) setSlot(ctx context.Context, slot, job, state string) error {
 		err = errOtherManager
 	}
 	if err != nil {
-		return fmt.Errorf("mark Job %s as %s in ConfigMap %s: %w", job, state, SlotsName, err)
+		return fmt.Errorf("mark Job %s as %s in ConfigMap %s: %w", job, state, observe.SlotsName, err)
 	}
 	r.slots = slots{next}
 	return nil

@@ -16,7 +16,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 )
 
-// Sync deletes the Jobs, pods and plans that have not been asked for since Read, and only then creates the missing
+// Sync deletes the Jobs, pods and plans that have not been asked for in this pass, and only then creates the missing
 // Jobs. So a finished writer is gone before the next one is created.
 func (r *Runner) Sync(ctx context.Context) error {
 	for name, job := range r.jobs {

@@ -1,0 +1,83 @@
+// Package command finds the code that carries out a request on a node. The table of commands is the manager's, in
+// reconciler/internal/command.
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/kubelets"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/kubeproxy"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+// Handler is the node's part of a command.
+type Handler struct {
+	// DryRun makes the command's checks and says what it would do. It writes nothing and takes no lock.
+	DryRun func(context.Context, *local.Node, plan.Request) plan.Result
+	// Run is called with the node's lock, and the caller stores its result. After an error nothing is decided, and the
+	// same request is run again.
+	Run func(context.Context, *local.Node, *transaction.Journal, plan.Request) (plan.Result, error)
+	// UsesAPI is true for a command that works on the cluster's API and not on the node's files. The Job runs it.
+	UsesAPI bool
+}
+
+// handlers are those of the tasks' commands, by the command's name in the API. Each file here adds its own.
+var handlers = map[string]Handler{}
+
+func find(r plan.Request) Handler {
+	switch {
+	case r.Kubelet != nil && r.Command == nil:
+		return Handler{DryRun: kubelets.Configure.DryRun, Run: kubelets.Configure.Run}
+	case r.Proxy != nil:
+		return Handler{DryRun: kubeproxy.DryRun, Run: kubeproxy.Run}
+	case r.Kubelet == nil && r.Image != "" && r.DryRun:
+		return Handler{DryRun: imageIsPulled}
+	case r.Command == nil, r.Target.Upgrade != nil:
+		return Handler{Run: changeManifest}
+	}
+	return handlers[r.Command.Name()]
+}
+
+// For returns the handler of a request. Its DryRun and Run are never nil: a request that has no handler is refused.
+func For(request plan.Request) Handler {
+	found := find(request)
+	if found.DryRun == nil {
+		found.DryRun = func(context.Context, *local.Node, plan.Request) plan.Result { return unsupported(request) }
+	}
+	if found.Run == nil {
+		found.Run = func(context.Context, *local.Node, *transaction.Journal, plan.Request) (plan.Result, error) {
+			return unsupported(request), nil
+		}
+	}
+	return found
+}
+
+func unsupported(request plan.Request) plan.Result {
+	if request.Command == nil {
+		return transaction.Refused(request.ID, errors.New("the request names no command that can be run in this way"))
+	}
+	return transaction.Refused(request.ID, fmt.Errorf("%s does not run on a node's files", request.Command))
+}
+
+// described makes a dry run of a function that says what a command would do, or why it would be refused.
+func described(describe func(context.Context, *local.Node, plan.Request) (string, error)) func(context.Context, *local.Node, plan.Request) plan.Result {
+	return func(ctx context.Context, n *local.Node, request plan.Request) plan.Result {
+		message, err := describe(ctx, n, request)
+		if err != nil {
+			return transaction.Refused(request.ID, err)
+		}
+		if n.Held() {
+			message += ". For now " + local.HeldMessage
+		}
+		return plan.NewResult(request.ID, plan.Passed, message)
+	}
+}
+
+// imageIsPulled has nothing to check, because its Job runs in that image.
+func imageIsPulled(_ context.Context, _ *local.Node, request plan.Request) plan.Result {
+	return plan.NewResult(request.ID, plan.Passed, request.Image+" is on the node")
+}

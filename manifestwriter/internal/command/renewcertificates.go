@@ -1,0 +1,9 @@
+package command
+
+import (
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/certificates"
+)
+
+func init() {
+	handlers["renewCertificates"] = Handler{DryRun: described(certificates.DescribeRenewal), Run: certificates.Renew}
+}

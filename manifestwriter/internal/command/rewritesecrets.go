@@ -1,0 +1,5 @@
+package command
+
+func init() {
+	handlers["rewriteSecrets"] = Handler{UsesAPI: true}
+}

@@ -1,0 +1,22 @@
+package command
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+)
+
+// rewriteSecrets starts its Job only while every API server writes with the key that the specs put in front.
+func (s *Step) rewriteSecrets(_ context.Context, node *corev1.Node) error {
+	s.ProposeJob(node, func(ctx context.Context) (plan.Request, error) {
+		request, err := s.nodeRequest(ctx)
+		if err != nil {
+			return request, err
+		}
+		return request, nodeconfiguration.WriteAlike(s.Nodes)
+	})
+	return nil
+}

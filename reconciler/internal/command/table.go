@@ -1,0 +1,84 @@
+// Package command has the table of the commands that a task can run, and the manager's part of each.
+package command
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+// Row is all that the loop knows about a command.
+type Row struct {
+	// Name is the command's field in the API.
+	Name string
+	// Only, if set, narrows the row to some of the parts that the command can name.
+	Only func(v1alpha1.Part) bool
+	// Run is called in every pass until it ends the step, except while the step's Job is running. It must not wait.
+	Run func(*Step, context.Context, *corev1.Node) error
+
+	// ControlPlaneOnly is true if it works on the files of a control-plane node.
+	ControlPlaneOnly bool
+	// RestartsItsComponent is true if it restarts the component that it names. Restarts are the other components that it
+	// always restarts, and MayRestart all those that it can take down.
+	RestartsItsComponent bool
+	Restarts, MayRestart []v1alpha1.Component
+	// NeedsAllInspected is true if it relies on the manifests of every control-plane node.
+	NeedsAllInspected bool
+	// FollowsUp is true if Run has more to do once the Job has succeeded.
+	FollowsUp bool
+	// OnlyWaits is true if it needs no Node, and if its time also runs while its Operation is paused.
+	OnlyWaits bool
+}
+
+var (
+	everyComponent = v1alpha1.Components()
+	controllers    = []v1alpha1.Component{v1alpha1.ComponentControllerManager, v1alpha1.ComponentScheduler}
+)
+
+// table is searched from the top. docs/architecture.md shows how to add a row.
+var table = []Row{
+	{Name: "preflight", Run: (*Step).preflight},
+	{Name: "drain", Run: (*Step).drain},
+	{Name: "uncordon", Run: (*Step).uncordon},
+	{Name: "wait", Run: (*Step).wait, OnlyWaits: true},
+	{Name: "renewCertificates", Run: (*Step).inJob, ControlPlaneOnly: true, Restarts: controllers, MayRestart: everyComponent},
+	{Name: "restartComponent", Run: (*Step).inJob, ControlPlaneOnly: true, RestartsItsComponent: true},
+	{Name: "snapshotEtcd", Run: (*Step).inJob, ControlPlaneOnly: true},
+	{Name: "rewriteSecrets", Run: (*Step).rewriteSecrets, ControlPlaneOnly: true, NeedsAllInspected: true},
+	{Name: "upgradeComponent", Only: isStaticPod, Run: withinSkew((*Step).upgradeStaticPod), ControlPlaneOnly: true, RestartsItsComponent: true},
+	{Name: "upgradeComponent", Only: is(v1alpha1.PartKubeletFiles), Run: withinSkew((*Step).upgradeKubeletFiles), FollowsUp: true},
+	{Name: "upgradeComponent", Only: is(v1alpha1.PartKubeadm), Run: withinSkew((*Step).recordVersion)},
+	{Name: "upgradeComponent", Run: withinSkew((*Step).upgradeAddOn)},
+	// A kubelet of another version may start every static pod anew.
+	{Name: "upgradeKubelet", Run: withinSkew((*Step).upgradeKubelet), MayRestart: everyComponent, FollowsUp: true},
+}
+
+func isStaticPod(part v1alpha1.Part) bool { return part.Component() != "" }
+
+func is(wanted v1alpha1.Part) func(v1alpha1.Part) bool {
+	return func(part v1alpha1.Part) bool { return part == wanted }
+}
+
+// For returns a command's row, with the component that it names among those that it restarts. A command that has no row
+// gets one that fails.
+func For(c v1alpha1.Command) Row {
+	part := v1alpha1.Part(c.Subject())
+	for _, row := range table {
+		if row.Name != c.Name() || row.Only != nil && !row.Only(part) {
+			continue
+		}
+		if row.RestartsItsComponent {
+			row.Restarts = []v1alpha1.Component{part.Component()}
+			row.MayRestart = row.Restarts
+		}
+		return row
+	}
+	return Row{Run: (*Step).unknown}
+}
+
+func (s *Step) unknown(context.Context, *corev1.Node) error {
+	s.Fail("this release of the operator does not know the command")
+	return nil
+}

@@ -1,0 +1,153 @@
+package observe
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+const (
+	// RoleLabel marks control-plane nodes.
+	RoleLabel = "node-role.kubernetes.io/control-plane"
+	// RecordLabel marks the Secrets in which the manager keeps what it knows about each node.
+	RecordLabel = "kubeadm-operator.dev/node-record"
+)
+
+// RecordName names the Secret that holds a node's record.
+func RecordName(node types.UID) string { return "node-" + string(node) }
+
+// Node is one control-plane node. Config and Record are nil if they do not exist.
+type Node struct {
+	Object  *corev1.Node
+	Config  *v1alpha1.NodeConfiguration
+	Record  *corev1.Secret
+	Mirrors map[v1alpha1.Component]*corev1.Pod
+}
+
+func (s *Snapshot) readNodes(ctx context.Context) error {
+	var labelled corev1.NodeList
+	var configs v1alpha1.NodeConfigurationList
+	var mirrors corev1.PodList
+	var records corev1.SecretList
+	for _, read := range []struct {
+		list    client.ObjectList
+		options []client.ListOption
+	}{
+		{&labelled, []client.ListOption{client.HasLabels{RoleLabel}}},
+		{&configs, nil},
+		{&mirrors, []client.ListOption{client.InNamespace(metav1.NamespaceSystem), MirrorLabels}},
+		{&records, []client.ListOption{client.InNamespace(s.Namespace), client.HasLabels{RecordLabel}}},
+	} {
+		if err := s.Reader.List(ctx, read.list, read.options...); err != nil {
+			return fmt.Errorf("read the control plane: %w", err)
+		}
+	}
+	unlabelled, err := s.unlabelled(ctx, labelled.Items, records.Items, mirrors.Items)
+	if err != nil {
+		return err
+	}
+	for _, object := range slices.Concat(labelled.Items, unlabelled) {
+		s.ControlPlane = append(s.ControlPlane, Node{
+			Object:  &object,
+			Config:  take(&configs.Items, object.Name),
+			Record:  take(&records.Items, RecordName(object.UID)),
+			Mirrors: mirrorsOn(object.Name, mirrors.Items),
+		})
+	}
+	slices.SortFunc(s.ControlPlane, func(a, b Node) int { return strings.Compare(a.Object.Name, b.Object.Name) })
+	for i := range configs.Items {
+		s.OtherConfigs = append(s.OtherConfigs, &configs.Items[i])
+	}
+	return nil
+}
+
+// unlabelled returns the Nodes that have lost the role label and still count as control-plane nodes, because they have
+// a record and either mirror pods or a writer. It also finds the records whose Nodes are gone.
+func (s *Snapshot) unlabelled(ctx context.Context, labelled []corev1.Node, records []corev1.Secret, mirrors []corev1.Pod) ([]corev1.Node, error) {
+	s.LeftoverRecords = slices.Clone(records)
+	for _, node := range labelled {
+		take(&s.LeftoverRecords, RecordName(node.UID))
+	}
+	if len(s.LeftoverRecords) == 0 {
+		return nil, nil
+	}
+	all, err := s.nodeMetadata(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var nodes []corev1.Node
+	for _, found := range all {
+		hasRecord := take(&s.LeftoverRecords, RecordName(found.UID)) != nil
+		if !hasRecord || len(mirrorsOn(found.Name, mirrors)) == 0 && !s.JobObjects.hasWriter(found.UID) {
+			continue
+		}
+		var node corev1.Node
+		if err := s.Reader.Get(ctx, client.ObjectKey{Name: found.Name}, &node); err != nil {
+			return nil, fmt.Errorf("read Node %s: %w", found.Name, err)
+		}
+		nodes = append(nodes, node)
+	}
+	return nodes, nil
+}
+
+// take removes the object of that name from items and returns it, or returns nil.
+func take[T any, P interface {
+	*T
+	GetName() string
+}](items *[]T, name string) P {
+	for i, item := range *items {
+		if P(&item).GetName() == name {
+			*items = slices.Delete(*items, i, i+1)
+			return &item
+		}
+	}
+	return nil
+}
+
+// AllNodes returns the workers too, by name, less their images and managed fields. They are listed once in a pass, and
+// only if somebody asks.
+func (s *Snapshot) AllNodes(ctx context.Context) ([]corev1.Node, error) {
+	if s.allNodes != nil {
+		return s.allNodes, nil
+	}
+	var all []corev1.Node
+	err := InPages(ctx, s.Reader, func(page *corev1.NodeList) {
+		for _, node := range page.Items {
+			node.ManagedFields, node.Status.Images = nil, nil
+			all = append(all, node)
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list the Nodes: %w", err)
+	}
+	s.allNodes = all
+	return all, nil
+}
+
+// NodeNames returns the sorted names of the chosen Nodes. It reads only their metadata.
+func (s *Snapshot) NodeNames(ctx context.Context, which ...client.ListOption) ([]string, error) {
+	nodes, err := s.nodeMetadata(ctx, which...)
+	var names []string
+	for _, node := range nodes {
+		names = append(names, node.Name)
+	}
+	slices.Sort(names)
+	return names, err
+}
+
+func (s *Snapshot) nodeMetadata(ctx context.Context, which ...client.ListOption) ([]metav1.PartialObjectMetadata, error) {
+	nodes := &metav1.PartialObjectMetadataList{}
+	nodes.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NodeList"))
+	if err := s.Reader.List(ctx, nodes, which...); err != nil {
+		return nil, fmt.Errorf("list the Nodes: %w", err)
+	}
+	return nodes.Items, nil
+}
