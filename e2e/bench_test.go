@@ -176,9 +176,9 @@ func BenchmarkHundredChanges(b *testing.B) {
 		managerSizes := c.run(b, node, "ps", "-o", "rss=", "--sort=-rss", "-p", strings.Join(c.managerPIDs(b, node), ","))
 		objects := strings.Fields(c.kubectl(b, "get", "pods,secrets,configmaps,controllerrevisions", "--namespace", namespace, "--output=name"))
 		now := map[string]float64{
-			"manager-KiB": number(managerSizes),
-			"folder-KiB":  number(c.run(b, node, "du", "-sk", "/etc/kubernetes/kubeadm-operator")),
-			"objects":     float64(len(objects)),
+			"manager-KiB":   number(managerSizes),
+			"directory-KiB": number(c.run(b, node, "du", "-sk", "/etc/kubernetes/kubeadm-operator")),
+			"objects":       float64(len(objects)),
 		}
 		if b.Log(i, now, objects); early == nil {
 			early = now

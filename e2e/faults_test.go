@@ -53,7 +53,7 @@ func (c *cluster) reboot(t *testing.T, node string) {
 	must(t, c.PowerOn(t.Context(), node))
 }
 
-// requireTidy requires the manifests folder to hold kubeadm's four files again, and the component to lack a flag.
+// requireTidy requires the manifests directory to hold kubeadm's four files again, and the component to lack a flag.
 func (c *cluster) requireTidy(t *testing.T, node string, component v1alpha1.Component, flag string) {
 	t.Helper()
 	if have := strings.Fields(c.run(t, node, "ls", "-A", "/etc/kubernetes/manifests")); len(have) != len(v1alpha1.Components()) {

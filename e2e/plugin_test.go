@@ -20,7 +20,7 @@ import (
 
 const registry = "127.0.0.1:5000"
 
-// release builds a version from a clone, away from the checkout, and returns the folder in which dist/ is unpacked.
+// release builds a version from a clone, away from the checkout, and returns the directory in which dist/ is unpacked.
 func release(t *testing.T, version string) string {
 	checkout, err := filepath.Abs("..")
 	must(t, err)

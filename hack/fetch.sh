@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Puts programs into the cache, unless they are there, and prints the folder that holds them.
+# Puts programs into the cache, unless they are there, and prints the directory that holds them.
 #
 #   fetch.sh kubernetes 1.34.3     kubeadm, kubectl, kubelet, kube-proxy and the control plane
 #   fetch.sh etcd 3.6              etcd
@@ -7,7 +7,7 @@
 #   fetch.sh coredns 1.13.2        coredns, with the plugins of kubeadm's Corefile and a few more
 #   fetch.sh golangci-lint 2.12.2
 #   fetch.sh shellcheck 0.11.0
-#   fetch.sh cache                 fetches nothing, and prints the cache's own folder
+#   fetch.sh cache                 fetches nothing, and prints the cache's own directory
 set -euo pipefail
 
 cache=$(realpath -m "${KUBEADM_OPERATOR_CACHE:-$HOME/.cache/kubeadm-operator}")

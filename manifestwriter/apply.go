@@ -55,7 +55,7 @@ func (h *Host) whyHeld(j *transaction.Journal, request plan.Request) string {
 	case h.node.Held():
 		return local.HeldMessage
 	case h.node.KubeadmRun() == plan.KubeadmRunning:
-		return "a fresh folder in " + local.KubeadmTmpDir + " shows that `kubeadm upgrade` is under way, so nothing is written on this node"
+		return "a fresh directory in " + local.KubeadmTmpDir + " shows that `kubeadm upgrade` is under way, so nothing is written on this node"
 	}
 	return ""
 }

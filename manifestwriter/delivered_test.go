@@ -37,7 +37,7 @@ func (n *node) delivery(id string, files ...string) plan.Request {
 	return plan.Request{Version: plan.Version, ID: id, Target: target, Expect: n.manifest().Digest, ExpectFiles: found, Wait: wait}
 }
 
-// extra lists the folder of the delivered files, dot files too.
+// extra lists the directory of the delivered files, dot files too.
 func (n *node) extra() (listed []string) {
 	entries, _ := os.ReadDir(n.path(filepath.Dir(fateFile)))
 	for _, entry := range entries {
@@ -54,7 +54,7 @@ func (n *node) wantHealthy() {
 	n.wantTidy()
 }
 
-// Once the folder is mounted, a change of files leaves the manifest as it was, the nonce aside.
+// Once the directory is mounted, a change of files leaves the manifest as it was, the nonce aside.
 func TestAChangeOfFilesAloneSurvivesEveryDeathAndAFullDisk(t *testing.T) {
 	for f, want := range map[fate]v1alpha1.Outcome{healthy: v1alpha1.OutcomeApplied, crashes: v1alpha1.OutcomeRolledBack} {
 		for _, fault := range []string{"killed", "killed, and the guard goes on", "full disk"} {
@@ -130,12 +130,12 @@ func TestNoFileIsDeliveredOutOfBounds(t *testing.T) {
 	n := newNode(t, etcd)
 	outside := n.path("/outside")
 	write(t, outside+"/file", "untouched")
-	for link, target := range map[string]string{"folder": outside, "file": outside + "/file", "dangling": outside + "/new", "inside": "manifests"} {
+	for link, target := range map[string]string{"directory": outside, "file": outside + "/file", "dangling": outside + "/new", "inside": "manifests"} {
 		must(t, os.Symlink(target, n.path("/etc/kubernetes", link)))
 	}
 	must(t, syscall.Mkfifo(n.path("/etc/kubernetes/pipe"), 0o600))
 	for path, words := range map[string]string{
-		"folder/file": "symbolic link", "folder/deep/er": "symbolic link", "file": "symbolic link", "dangling": "symbolic link", "inside/pod.yaml": "symbolic link",
+		"directory/file": "symbolic link", "directory/deep/er": "symbolic link", "file": "symbolic link", "dangling": "symbolic link", "inside/pod.yaml": "symbolic link",
 		"pipe": "no regular file", "../../outside/file": "must lie under", "manifests/pod.yaml": "belongs to kubeadm", "kubeadm-operator/hold": "belongs to",
 	} {
 		n.apply(n.delivery(path, "/etc/kubernetes/"+path, "x"), v1alpha1.OutcomeRefused, words)

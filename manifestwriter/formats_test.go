@@ -14,7 +14,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
-// The files in testdata/v1 are what nodes hold. They never change: a new format gets a folder of its own.
+// The files in testdata/v1 are what nodes hold. They never change: a new format gets a directory of its own.
 func TestOpenTransactionOfVersion1IsFinished(t *testing.T) {
 	n := newNode(t, etcd)
 	must(t, os.Remove(n.file))

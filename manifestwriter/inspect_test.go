@@ -50,7 +50,7 @@ func TestInspectionHoldsNoSecret(t *testing.T) {
 		}
 	}
 	if _, err := os.Stat(n.path(stateDir)); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("the inspection made the state folder: %v", err)
+		t.Errorf("the inspection made the state directory: %v", err)
 	}
 }
 

@@ -52,7 +52,7 @@ const (
 
 var testWait = plan.Wait{Timeout: metav1.Duration{Duration: 90 * time.Second}, MinReady: metav1.Duration{Duration: time.Second}}
 
-// node is a host in a temporary folder, on which one healthy component runs. It is also the host's clock: time
+// node is a host in a temporary directory, on which one healthy component runs. It is also the host's clock: time
 // passes, and the kubelet acts, only while the writer sleeps.
 type node struct {
 	*clocktesting.FakeClock

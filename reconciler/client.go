@@ -14,11 +14,11 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/agents"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/history"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeservice"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/runner"
 )
@@ -112,7 +112,7 @@ func (v *View) Preview(ctx context.Context, p Proposal) ([]Change, error) {
 			add(n.Object.Name, c)
 		}
 	}
-	all, err := agents.Read(ctx, cluster)
+	all, err := nodeservice.Read(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}

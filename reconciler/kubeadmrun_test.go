@@ -18,7 +18,7 @@ func (k *kubelet) upgrade() {
 	}
 }
 
-func (k *kubelet) kubeadmFolder(name string) string {
+func (k *kubelet) kubeadmDirectory(name string) string {
 	dir := filepath.Join(k.root, "etc/kubernetes/tmp", name)
 	must(k.w.t, os.MkdirAll(dir, 0o700))
 	return dir
@@ -29,8 +29,8 @@ func TestWhatKubeadmUpgradeDropsIsPutBackOnceVersionsAgree(t *testing.T) {
 	w.setFlags(scheduler, "--v=2")
 	w.writes = nil
 	for _, k := range w.nodes {
-		k.kubeadmFolder("kubeadm-backup-manifests-2026-01-02-03-04-05")
-		working := k.kubeadmFolder("kubeadm-upgraded-manifests123")
+		k.kubeadmDirectory("kubeadm-backup-manifests-2026-01-02-03-04-05")
+		working := k.kubeadmDirectory("kubeadm-upgraded-manifests123")
 		k.upgrade()
 		w.settleAfter(2 * time.Minute)
 		w.requireWrites()
@@ -58,10 +58,10 @@ func TestAForeignImageHoldsTheRolloutForTenQuietMinutes(t *testing.T) {
 	w.requireWrites("cp-1/kube-scheduler")
 }
 
-func TestAWriterGivesWayToKubeadmUntilItsFolderIsOld(t *testing.T) {
+func TestAWriterGivesWayToKubeadmUntilItsDirectoryIsOld(t *testing.T) {
 	w := adoptedWorld(t, 1)
 	k := w.nodes[0]
-	working := k.kubeadmFolder("kubeadm-upgraded-manifests123") // too late for the inspection
+	working := k.kubeadmDirectory("kubeadm-upgraded-manifests123") // too late for the inspection
 	w.setFlags(scheduler, "--v=2")
 	w.requireEvent("Held", "kubeadm upgrade")
 	w.requireReady(v1alpha1.ReasonWaitingAtGate, "kubeadm upgrade")

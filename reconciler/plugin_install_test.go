@@ -143,7 +143,7 @@ func TestFromInstallToPurge(t *testing.T) {
 	requireEqual(t, "the manifests", before, w.digests())
 	for _, k := range w.nodes {
 		if _, err := os.Stat(filepath.Join(k.root, effective.StateDir)); err == nil || k.file(policyFile) != "policy" {
-			t.Errorf("%s has its state folder (%v), or lacks its file", k.name, err)
+			t.Errorf("%s has its state directory (%v), or lacks its file", k.name, err)
 		}
 	}
 	requireEqual(t, "what is left in the namespace", "secret/registry\nsecret/source\n", w.start("", "get", "secrets,configmaps,jobs", "--namespace", namespace, "--output=name").want(0))

@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/internal/addon"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/agents"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/loop"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeservice"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/runner"
 )
@@ -64,7 +64,7 @@ func (r *Removal) Writers(ctx context.Context) (running []string, err error) {
 	return running, nil
 }
 
-// Purge has a Job remove the state folder of each node, and deletes all other Jobs. It also names the nodes that no Job
+// Purge has a Job remove the state directory of each node, and deletes all other Jobs. It also names the nodes that no Job
 // can reach.
 func (r *Removal) Purge(ctx context.Context) (running, unreachable []string, err error) {
 	jobs, nodes, err := r.read(ctx)
@@ -78,7 +78,7 @@ func (r *Removal) Purge(ctx context.Context) (running, unreachable []string, err
 		} else if len(running) >= atOnce && !jobs.Purging(&node) {
 			continue
 		} else if name, ended := jobs.Purge(&node); !ended {
-			running = append(running, "the state folder of "+node.Name+jobs.Trouble(name))
+			running = append(running, "the state directory of "+node.Name+jobs.Trouble(name))
 		}
 	}
 	return running, unreachable, jobs.Sync(ctx)
@@ -101,7 +101,7 @@ func (r *Removal) Forget(ctx context.Context) (others []string, err error) {
 		}
 	}
 	for _, configMap := range configMaps.Items {
-		if configMap.Name == observe.AdoptionName || configMap.Name == observe.SlotsName || agents.IsRecord(configMap.Name) || metav1.HasLabel(configMap.ObjectMeta, addon.InventoryLabel) {
+		if configMap.Name == observe.AdoptionName || configMap.Name == observe.SlotsName || nodeservice.IsRecord(configMap.Name) || metav1.HasLabel(configMap.ObjectMeta, addon.InventoryLabel) {
 			err = errors.Join(err, r.Client.Delete(ctx, &configMap))
 		} else if configMap.Name != "kube-root-ca.crt" {
 			others = append(others, "ConfigMap "+configMap.Name)

@@ -133,7 +133,7 @@ type ComponentStatus struct {
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:items:MaxLength=1024
 	Warnings []string `json:"warnings,omitempty"`
-	// lastRehearsal is the latest trial of a change, which comes before its write.
+	// lastRehearsal is the latest rehearsal of a change, which comes before its write.
 	// +optional
 	LastRehearsal *Rehearsal `json:"lastRehearsal,omitempty"`
 	// lastAttempt is the latest write, finished or not.
@@ -144,7 +144,7 @@ type ComponentStatus struct {
 	OnProbation bool `json:"onProbation,omitempty"`
 }
 
-// Rehearsal is one trial of a revision on one node.
+// Rehearsal is one test run of a revision on one node.
 type Rehearsal struct {
 	// revision is what was tried.
 	// +kubebuilder:validation:MaxLength=64

@@ -53,7 +53,7 @@ type Settings struct {
 	// resources are the container's requests and limits, merged by resource name.
 	// +optional
 	Resources Resources `json:"resources,omitzero"`
-	// files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+	// files are put on the node before the component restarts, merged by path. Their directory is mounted read-only
 	// unless a mount covers it. One that leaves the list stays on the node.
 	// +optional
 	// +listType=map

@@ -55,10 +55,10 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&planFile, "plan", "", "file with the request")
-	cmd.Flags().StringVar(&stageDir, "stage", "", "folder to copy this program to, and in which to set up a rehearsal of the plan")
-	cmd.Flags().StringVar(&rehearsalDir, "rehearse", "", "folder with the rehearsal to run")
+	cmd.Flags().StringVar(&stageDir, "stage", "", "directory to copy this program to, and in which to set up a rehearsal of the plan")
+	cmd.Flags().StringVar(&rehearsalDir, "rehearse", "", "directory with the rehearsal to run")
 	cmd.Flags().BoolVar(&guard, "guard", false, "finish the change under way, should its writer not")
-	cmd.Flags().BoolVar(&purge, "purge", false, "remove the state folder")
+	cmd.Flags().BoolVar(&purge, "purge", false, "remove the state directory")
 	cmd.Flags().StringArrayVar(&files, "file", nil, "delivered file to inspect")
 	cmd.Flags().IntVar(&page, "page", 0, "page of the inspection, from 0")
 	cmd.Flags().StringVar(&resultFile, "result", corev1.TerminationMessagePathDefault, "file to answer in")

@@ -116,7 +116,7 @@ var usualShape = shape{name: "usual", address: "192.0.2.10", fields: "networking
 
 var otherShapes = []shape{
 	{name: "IPv6", address: "2001:db8::10", fields: `networking: {podSubnet: "fd00:1::/56", serviceSubnet: "fd00:2::/112", dnsDomain: six.example}`},
-	{name: "no podSubnet and other folders", address: "192.0.2.10", fields: "certificatesDir: /srv/certs\nclusterName: other"},
+	{name: "no podSubnet and other directories", address: "192.0.2.10", fields: "certificatesDir: /srv/certs\nclusterName: other"},
 	{name: "external etcd", address: "192.0.2.10", externalEtcd: true, fields: `etcd: {external: {
     endpoints: ["https://192.0.2.1:2379", "https://192.0.2.2:2379"], caFile: /srv/ca/ca.crt, certFile: /srv/etcd/a.crt, keyFile: /srv/etcd/a.key}}`},
 	{name: "external CA", address: "192.0.2.10", externalCA: true},

@@ -74,7 +74,7 @@ func (k realKubeadm) write(t *testing.T, settings string, patches map[string]str
 		k.phase(t, dir, phase)
 	}
 
-	// The releases differ in how deep below the folder a dry run writes.
+	// The releases differ in how deep below the directory a dry run writes.
 	written := manifests{}
 	err := filepath.WalkDir(dir, func(file string, _ fs.DirEntry, err error) error {
 		switch name := filepath.Base(file); name {

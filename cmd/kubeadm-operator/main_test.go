@@ -22,10 +22,10 @@ const (
 	verbose = `scheduler: {extraArgs: [{name: v, value: "2"}]}`
 )
 
-// manifests is the text of each file in a folder.
+// manifests is the text of each file in a directory.
 type manifests map[string]string
 
-func readFolder(t *testing.T, dir string) manifests {
+func readDirectory(t *testing.T, dir string) manifests {
 	t.Helper()
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -60,7 +60,7 @@ func writeFile(t *testing.T, name, text string) string {
 
 // plainManifests is what kubeadm 1.34 writes for the node cp-1 at 192.0.2.10.
 func plainManifests(t *testing.T) manifests {
-	return readFolder(t, "../../manifestwriter/effective/testdata/plain")
+	return readDirectory(t, "../../manifestwriter/effective/testdata/plain")
 }
 
 // replacing returns a copy with the first match in one file replaced.
@@ -90,7 +90,7 @@ func clusterSpec(spec string) string { return object("ClusterConfiguration", "cl
 
 func nodeSpec(name, spec string) string { return object("NodeConfiguration", name, spec) }
 
-// testHost is a folder that stands for a node's /.
+// testHost is a directory that stands for a node's /.
 type testHost struct {
 	t    *testing.T
 	root string
@@ -109,7 +109,7 @@ func (h testHost) write(name, text string) string {
 }
 
 func (h testHost) manifests() manifests {
-	return readFolder(h.t, filepath.Join(h.root, "etc/kubernetes/manifests"))
+	return readDirectory(h.t, filepath.Join(h.root, "etc/kubernetes/manifests"))
 }
 
 func (h testHost) wantManifests(want manifests) {
@@ -183,7 +183,7 @@ func TestMistypedRootGetsNoFiles(t *testing.T) {
 	h := newHost(t, nil)
 	h.apply(clusterSpec(verbose)).want(cli.ExitError, h.root)
 	h.node("", "restore", "etcd", "--no-wait").want(cli.ExitError, h.root)
-	if left := readFolder(t, h.root); len(left) > 0 {
+	if left := readDirectory(t, h.root); len(left) > 0 {
 		t.Errorf("files were made: %v", left)
 	}
 }

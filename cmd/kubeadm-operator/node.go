@@ -32,14 +32,14 @@ func nodeCommand() *cobra.Command {
 	cmd := cli.Group("node", "Work on this host's manifests, with no cluster",
 		adoptCommand(o), diffCommand(o), applyCommand(o), inspectCommand(o), restoreCommand(o), renewCommand(o), jobCommand(o))
 	cmd.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return o.checkPaths(cmd) }
-	cmd.PersistentFlags().StringVar(&o.root, "root", "/", "folder that stands for /")
+	cmd.PersistentFlags().StringVar(&o.root, "root", "/", "directory that stands for /")
 	return cmd
 }
 
 func (o *nodeOptions) addSpecFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.config, "config", "", "file with a ClusterConfiguration, a NodeConfiguration or both, and what their files refer to; - is standard input")
 	cmd.Flags().StringVar(&o.kubeadmConfig, "kubeadm-config", "",
-		"kubeadm's configuration, for subnets and folders, and for the cluster's settings unless --config has them")
+		"kubeadm's configuration, for subnets and directories, and for the cluster's settings unless --config has them")
 	cmd.Flags().StringVar(&o.nodeName, "node-name", "", "the node's name (default: the NodeConfiguration's, else etcd's, else the host's)")
 }
 

@@ -32,7 +32,7 @@ It needs no API. The exit codes are those of "node apply".`,
 				request.Validity.Duration = config.CertificateValidity
 			}
 			host := o.host(cmd)
-			if _, err := host.Read(); err != nil { // before the lock makes folders under a mistyped --root
+			if _, err := host.Read(); err != nil { // before the lock makes directories under a mistyped --root
 				return err
 			}
 			if !noWait {

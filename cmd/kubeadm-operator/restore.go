@@ -28,7 +28,7 @@ The exit codes are those of "node apply".`,
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			host := o.host(cmd)
-			if _, err := host.Read(); err != nil { // before the lock makes folders under a mistyped --root
+			if _, err := host.Read(); err != nil { // before the lock makes directories under a mistyped --root
 				return err
 			}
 			request.Component = v1alpha1.Component(args[0])

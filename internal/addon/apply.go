@@ -38,8 +38,8 @@ type Applier struct {
 	Inventory *Inventory
 	// DryRun stops before the first write.
 	DryRun bool
-	// Settled may be kept from one run to the next. It spares the trial of an object of which neither side has changed.
-	Settled map[v1alpha1.ObjectReference]string
+	// Unchanged may be kept from one run to the next. It spares the dry run of an object of which neither side has changed.
+	Unchanged map[v1alpha1.ObjectReference]string
 }
 
 // Outcome is how far one run has got.
@@ -170,13 +170,13 @@ func (a *Applier) try(ctx context.Context, s *step) error {
 		if owner := s.live.GetLabels()[v1alpha1.AddonLabel]; owner != a.Name {
 			return Problem{v1alpha1.ReasonNotOwned, notOwned(owner, a.Name)}
 		}
-		if a.Settled[Reference(s.want)] == s.state() {
+		if a.Unchanged[Reference(s.want)] == s.state() {
 			return nil
 		}
 	}
 	tried, err := a.send(ctx, s, client.DryRunAll)
 	if s.differs = err == nil && (s.live == nil || meaning(tried) != meaning(s.live)); err == nil && !s.differs {
-		a.settle(s)
+		a.noteUnchanged(s)
 	}
 	return err
 }
@@ -190,13 +190,13 @@ func notOwned(owner, addon string) error {
 
 func (s *step) state() string { return s.live.GetResourceVersion() + " " + digest.JSON(s.want.Object) }
 
-func (a *Applier) settle(s *step) {
-	if a.Settled != nil {
-		a.Settled[Reference(s.want)] = s.state()
+func (a *Applier) noteUnchanged(s *step) {
+	if a.Unchanged != nil {
+		a.Unchanged[Reference(s.want)] = s.state()
 	}
 }
 
-// meaning leaves out what others move between a read and a trial.
+// meaning leaves out what others move between a read and a dry run.
 func meaning(o *object) string {
 	o = o.DeepCopy()
 	o.SetManagedFields(nil)
@@ -227,14 +227,14 @@ func (a *Applier) write(ctx context.Context, s *step, o *Outcome) (err error) {
 		if s.live, err = a.send(ctx, s); err != nil {
 			return refusal("apply", Reference(s.want), err)
 		}
-		a.settle(s)
+		a.noteUnchanged(s)
 	}
 	o.Changes = append(o.Changes, verb+Describe(Reference(s.want)))
 	return nil
 }
 
 func (a *Applier) prune(ctx context.Context, r reference, o *Outcome) error {
-	delete(a.Settled, r)
+	delete(a.Unchanged, r)
 	live, err := read(ctx, a.Client, r)
 	if live == nil || live.GetLabels()[v1alpha1.AddonLabel] != a.Name {
 		return err

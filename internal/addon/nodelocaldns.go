@@ -74,10 +74,10 @@ func NodeLocalDNS(a *v1alpha1.Addon, facts DNSFacts) (Source, error) {
 	if facts.ImageRepository != kubeadm.DefaultImageRepository {
 		source.repository = facts.ImageRepository
 	}
-	folder, err := fs.Sub(builtIn, string(v1alpha1.PackageNodeLocalDNS))
-	names, errNames := fs.Glob(folder, "*")
+	directory, err := fs.Sub(builtIn, string(v1alpha1.PackageNodeLocalDNS))
+	names, errNames := fs.Glob(directory, "*")
 	for i := 0; i < len(names) && err == nil; i++ {
-		source.Files[names[i]], err = fs.ReadFile(folder, names[i])
+		source.Files[names[i]], err = fs.ReadFile(directory, names[i])
 	}
 	return source, errors.Join(err, errNames)
 }
@@ -91,7 +91,7 @@ func dnsValues(given map[string]string, facts DNSFacts) (map[string]string, erro
 			return nil, fmt.Errorf("spec.values.%s is needed, since no cluster tells it", name)
 		}
 	}
-	values, err := settle(declared, given)
+	values, err := resolve(declared, given)
 	if err != nil {
 		return nil, err
 	}

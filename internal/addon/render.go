@@ -78,7 +78,7 @@ func (r *release) render(a *v1alpha1.Addon, source Source) ([]*object, error) {
 		if errDeclared != nil {
 			return nil, fmt.Errorf("%s: %w", r.keys[valuesFile], errDeclared)
 		}
-		if values, err = settle(declared, a.Spec.Values); err != nil {
+		if values, err = resolve(declared, a.Spec.Values); err != nil {
 			return nil, err
 		}
 	}
@@ -150,8 +150,8 @@ func parse(data []byte) ([]*object, error) {
 	return objects, err
 }
 
-// settle lays the given values over the declared ones, of which those that are nil have no default.
-func settle(declared map[string]*string, given map[string]string) (map[string]string, error) {
+// resolve lays the given values over the declared ones, of which those that are nil have no default.
+func resolve(declared map[string]*string, given map[string]string) (map[string]string, error) {
 	values, names := map[string]string{}, slices.Sorted(maps.Keys(declared))
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if _, known := declared[name]; !known {

@@ -46,7 +46,7 @@ func FilesOf(source *corev1.ConfigMap) Files {
 	return files
 }
 
-// A key can have no slash, so a version's files have it as a prefix in place of a folder.
+// A key can have no slash, so a version's files have it as a prefix in place of a directory.
 var versioned = regexp.MustCompile(`^(v?[0-9]+\.[0-9][0-9A-Za-z.-]*)_(.+)$`)
 
 // release is one version of a package: its own files, laid over those that all share.

@@ -148,7 +148,7 @@ func (k *connection) applyAddon(cmd *cobra.Command, a *v1alpha1.Addon, rendered 
 			return err
 		}
 	}
-	applier := addon.Applier{Client: k, Name: a.Name, DryRun: dryRun, Settled: map[v1alpha1.ObjectReference]string{}}
+	applier := addon.Applier{Client: k, Name: a.Name, DryRun: dryRun, Unchanged: map[v1alpha1.ObjectReference]string{}}
 	err := waitFor(cmd, timeout, func(ctx context.Context) (_ string, err error) {
 		if applier.Inventory, err = addon.ReadInventory(ctx, k, deploy.Namespace, a.Name); err != nil {
 			return "", err

@@ -31,7 +31,7 @@ type destination struct {
 
 func (d *destination) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&d.markers, "release-markers", "https://dl.k8s.io/release",
-		"URL or folder that has stable.txt, latest.txt, stable-1.34.txt and so on; or one such file")
+		"URL or directory that has stable.txt, latest.txt, stable-1.34.txt and so on; or one such file")
 	cmd.Flags().StringSliceVar(&d.via, "via", nil, "patch releases to hop through (default: spec.upgrade.via, else the built-in ones)")
 }
 

@@ -35,7 +35,7 @@ The specs and the namespace stay, so that a later install goes on from there.`,
 		Args:    cobra.NoArgs,
 		RunE:    k.connected(func(cmd *cobra.Command, _ []string) error { return k.uninstall(cmd, purge, timeout) }),
 	}
-	cmd.Flags().BoolVar(&purge, "purge", false, "also remove the CRDs with the specs, each node's state folder with its backups, and the namespace")
+	cmd.Flags().BoolVar(&purge, "purge", false, "also remove the CRDs with the specs, each node's state directory with its backups, and the namespace")
 	cmd.Flags().DurationVar(&timeout, "timeout", 15*time.Minute, "how long to wait at each step")
 	return cmd
 }

@@ -12,13 +12,13 @@ import (
 	"strings"
 )
 
-// Kubernetes returns a folder with kubeadm, kubectl, kubelet, kube-proxy and the control plane of one release,
+// Kubernetes returns a directory with kubeadm, kubectl, kubelet, kube-proxy and the control plane of one release,
 // such as "1.34.3".
 func Kubernetes(version string) (dir string, err error) {
 	return fetch("kubernetes", version)
 }
 
-// Etcd returns a folder with etcd of one minor version, "3.5" or "3.6".
+// Etcd returns a directory with etcd of one minor version, "3.5" or "3.6".
 func Etcd(minor string) (dir string, err error) {
 	return fetch("etcd", minor)
 }
@@ -28,12 +28,12 @@ func Etcdutl(minor string) (dir string, err error) {
 	return fetch("etcdutl", minor)
 }
 
-// CoreDNS returns a folder with the one that the lab's images have.
+// CoreDNS returns a directory with the one that the lab's images have.
 func CoreDNS() (dir string, err error) {
 	return fetch("coredns", "1.13.2")
 }
 
-// Cache returns the folder, outside the checkout, for everything that is fetched or built once. It may not exist yet.
+// Cache returns the directory, outside the checkout, for everything that is fetched or built once. It may not exist yet.
 func Cache() (dir string, err error) {
 	return fetch("cache")
 }

@@ -9,7 +9,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
 )
 
-// withCondaClient puts a micromamba on PATH that runs script, with $prefix set to the folder that it should fill.
+// withCondaClient puts a micromamba on PATH that runs script, with $prefix set to the directory that it should fill.
 func withCondaClient(t *testing.T, script string) {
 	t.Helper()
 	const prelude = "#!/bin/sh\nwhile [ \"$1\" != --prefix ]; do shift; done\nprefix=$2\nmkdir -p \"$prefix/bin\"\n"
@@ -34,7 +34,7 @@ func TestOnlyAFinishedFetchIsKept(t *testing.T) {
 		t.Fatal(err)
 	}
 	if files, err := os.ReadDir(dir); err != nil || len(files) != 1 || files[0].Name() != "kubeadm" {
-		t.Fatalf("the folder holds %v (%v), want kubeadm alone", files, err)
+		t.Fatalf("the directory holds %v (%v), want kubeadm alone", files, err)
 	}
 
 	withCondaClient(t, `exit 1`)

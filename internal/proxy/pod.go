@@ -38,7 +38,7 @@ func imageAt(daemonSet, kubelet string) string {
 	return kubeadm.ImageName(daemonSet) + ":" + strings.ReplaceAll(kubelet, "+", "_")
 }
 
-// StaticPod returns the DaemonSet's pod for a node, with the node's folders in place of the ConfigMap and the token.
+// StaticPod returns the DaemonSet's pod for a node, with the node's directories in place of the ConfigMap and the token.
 // So what has been edited there carries over, and kubeadm's kubeconfig serves as it is.
 func StaticPod(template *corev1.PodTemplateSpec, kubelet string, configuration []byte) (*corev1.Pod, error) {
 	template = template.DeepCopy()
@@ -55,15 +55,15 @@ func StaticPod(template *corev1.PodTemplateSpec, kubelet string, configuration [
 	if err != nil {
 		return nil, err
 	}
-	folder := func(name string) corev1.VolumeSource {
+	directory := func(name string) corev1.VolumeSource {
 		return corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: name, Type: new(corev1.HostPathDirectory)}}
 	}
 	at := slices.IndexFunc(spec.Volumes, func(v corev1.Volume) bool { return v.ConfigMap != nil && v.ConfigMap.Name == Name })
 	if at < 0 || !spec.HostNetwork {
 		return nil, errors.New("it does not mount ConfigMap " + Name + " on the host network, as kubeadm's does")
 	}
-	spec.Volumes[at].VolumeSource = folder(ConfigDir)
-	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: path.Base(accountDir), VolumeSource: folder(accountDir)})
+	spec.Volumes[at].VolumeSource = directory(ConfigDir)
+	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: path.Base(accountDir), VolumeSource: directory(accountDir)})
 	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: path.Base(accountDir), MountPath: "/var/run/secrets/kubernetes.io/serviceaccount", ReadOnly: true})
 	// The Job that tries the config has pulled it, with secrets that a static pod cannot have.
 	c.Image, c.ImagePullPolicy = imageAt(c.Image, kubelet), corev1.PullIfNotPresent

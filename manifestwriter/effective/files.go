@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// StateDir is the operator's own folder on a node.
+	// StateDir is the operator's own directory on a node.
 	StateDir = kubeadm.Dir + "/kubeadm-operator"
 	// maxFileBytes is the limit of one delivered file.
 	maxFileBytes = 256 << 10
@@ -183,7 +183,7 @@ func CheckSharing(component v1alpha1.Component, cluster, node *v1alpha1.ControlP
 	return nil
 }
 
-// checkOwnFiles covers a certificate folder in another place, which validation does not know.
+// checkOwnFiles covers a certificate directory in another place, which validation does not know.
 func checkOwnFiles(files []v1alpha1.File, facts kubeadm.Facts, defaults v1alpha1.Settings) error {
 	var dir string
 	if facts.Cluster != nil {
@@ -200,14 +200,14 @@ func checkOwnFiles(files []v1alpha1.File, facts kubeadm.Facts, defaults v1alpha1
 }
 
 // fileMounts returns the mounts that files need beyond those that there are. One that lies right in /etc/kubernetes is
-// mounted alone, since that folder holds the administrator's credentials.
+// mounted alone, since that directory holds the administrator's credentials.
 func fileMounts(files []v1alpha1.File, have []v1alpha1.HostPathMount) (mounts []v1alpha1.HostPathMount) {
 	paths := FilePaths(v1alpha1.Settings{Files: files})
 	slices.SortStableFunc(paths, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
 	for _, file := range paths {
 		if slices.ContainsFunc(slices.Concat(have, mounts), func(m v1alpha1.HostPathMount) bool {
 			_, covers := staticpod.Within(m.HostPath, file)
-			_, ours := staticpod.Within(kubeadm.Dir, m.HostPath) // a rehearsal can stand in for no folder above that
+			_, ours := staticpod.Within(kubeadm.Dir, m.HostPath) // a rehearsal can stand in for no directory above that
 			return covers && ours
 		}) {
 			continue

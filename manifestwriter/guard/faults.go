@@ -22,7 +22,7 @@ func faults(v view) []Objection {
 	for _, flag := range staticpod.Flags(v.container) {
 		for _, file := range kubeadm.FilesRead(flag) {
 			if staticpod.MountOver(v.container, file) == nil {
-				add(v1alpha1.GuardUnmountedFile, "--%s names %s, which no mount covers: add its folder to extraVolumes", flag.Name, file)
+				add(v1alpha1.GuardUnmountedFile, "--%s names %s, which no mount covers: add its directory to extraVolumes", flag.Name, file)
 			}
 		}
 	}

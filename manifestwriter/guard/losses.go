@@ -63,7 +63,7 @@ var holdings = map[v1alpha1.Component][]holding{
 		{v1alpha1.GuardNodeIdentity, "data-dir", place, fixed, emptyStore},
 		{v1alpha1.GuardNodeIdentity, "wal-dir", place, fixed, emptyStore},
 		{v1alpha1.GuardDataLocation, "force-new-cluster", switchedOn, fixed, "it throws the other members out"},
-		{v1alpha1.GuardDataLocation, "config-file", place, fixed, "etcd then reads no other flag, its data folder included"},
+		{v1alpha1.GuardDataLocation, "config-file", place, fixed, "etcd then reads no other flag, its data directory included"},
 		{v1alpha1.GuardCredentials, "trusted-ca-file", place, grows, lockedOut},
 		{v1alpha1.GuardCredentials, "peer-trusted-ca-file", place, grows, lockedOut},
 	},

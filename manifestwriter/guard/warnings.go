@@ -36,7 +36,7 @@ func Warnings(target effective.Target, pod *corev1.Pod) []string {
 			warnings = append(warnings, "--audit-log-path is set without --audit-policy-file, so nothing is logged")
 		}
 		if mount := staticpod.MountOver(v.container, log); log != "-" && (mount == nil || mount.MountPath == log) {
-			warnings = append(warnings, "the folder of --audit-log-path is not mounted, so the log is lost with the container or cannot rotate")
+			warnings = append(warnings, "the directory of --audit-log-path is not mounted, so the log is lost with the container or cannot rotate")
 		}
 	}
 	return warnings

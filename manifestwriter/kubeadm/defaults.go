@@ -228,21 +228,21 @@ func (b *builder) signingFlag(name, file string) {
 func (b *builder) certificateVolumes(certificatesDir string) {
 	b.volume("k8s-certs", certificatesDir, true, corev1.HostPathDirectoryOrCreate)
 	b.volume("ca-certs", "/etc/ssl/certs", true, corev1.HostPathDirectoryOrCreate)
-	// kubeadm mounts those that the host has, and an external etcd's folders unless they are covered.
+	// kubeadm mounts those that the host has, and an external etcd's directories unless they are covered.
 	b.keepVolumes("etc-ca-certificates", "etc-pki-ca-trust", "etc-pki-tls-certs", "usr-local-share-ca-certificates",
 		"usr-share-ca-certificates", "etcd-certs-0", "etcd-certs-1", "etcd-certs-2")
 }
 
-// certificatesDir returns a function that names files in the certificate folder. Without kubeadm's configuration,
-// the volume that mounts it, or the given subfolder of it, tells where it is.
-func (b *builder) certificatesDir(volume, subfolder string) func(string) string {
+// certificatesDir returns a function that names files in the certificate directory. Without kubeadm's configuration,
+// the volume that mounts it, or the given subdirectory of it, tells where it is.
+func (b *builder) certificatesDir(volume, subdirectory string) func(string) string {
 	dir := defaultCertificatesDir
 	if b.facts.Cluster != nil {
 		dir = b.facts.Cluster.CertificatesDir
 	} else {
 		b.KeptVolumes = append(b.KeptVolumes, volume)
 		for _, v := range staticpod.Volumes(b.pod, b.container) {
-			if parent, found := strings.CutSuffix(path.Clean(v.MountPath), subfolder); found && v.Name == volume {
+			if parent, found := strings.CutSuffix(path.Clean(v.MountPath), subdirectory); found && v.Name == volume {
 				dir = cmp.Or(parent, "/")
 			}
 		}

@@ -20,7 +20,7 @@ var (
 	ownCertificate = regexp.MustCompile(`^(etcd)?$|^(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))\.(crt|key|pub)(/|$)`)
 )
 
-// Owns reports whether a path is one of kubeadm's own files or folders. certificatesDir may be empty.
+// Owns reports whether a path is one of kubeadm's own files or directories. certificatesDir may be empty.
 func Owns(file, certificatesDir string) bool {
 	for dir, own := range map[string]*regexp.Regexp{Dir: ownEntry, defaultCertificatesDir: ownCertificate} {
 		if rest, within := staticpod.Within(dir, file); within && own.MatchString(rest) {

@@ -20,7 +20,7 @@ import (
 // entry is one certificate that kubeadm makes.
 type entry struct {
 	name string
-	// base is its path in the certificate folder, without .crt or .key. It is empty for one in a kubeconfig.
+	// base is its path in the certificate directory, without .crt or .key. It is empty for one in a kubeconfig.
 	base string
 	// authority names its CA, and is empty for a CA.
 	authority string

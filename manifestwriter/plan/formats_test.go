@@ -13,7 +13,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 )
 
-// The files in testdata/v1 are what Jobs in flight hold. They never change: a new format gets a folder of its own.
+// The files in testdata/v1 are what Jobs in flight hold. They never change: a new format gets a directory of its own.
 func fixture[T any](t *testing.T, name string) (*T, []byte) {
 	t.Helper()
 	data, err := os.ReadFile("testdata/v1/" + name)

@@ -80,7 +80,7 @@ func (i *Inspection) Keyring() *encryption.Keyring {
 // KubeadmRun says whether `kubeadm upgrade` has been at work on the node. It is empty for no.
 type KubeadmRun string
 
-// What its folders tell.
+// What its directories tell.
 const (
 	// KubeadmRunning means that it is replacing manifests, or has just failed at that.
 	KubeadmRunning KubeadmRun = "Running"

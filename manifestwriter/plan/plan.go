@@ -45,7 +45,7 @@ type Request struct {
 	Guard *corev1.Pod `json:"guard,omitempty"`
 	// Undo, if set, asks for a kept revision in place of the target.
 	Undo *Undo `json:"undo,omitempty"`
-	// Rehearsal, if set, asks for a trial of the change, and for no write.
+	// Rehearsal, if set, asks for a rehearsal of the change, and for no write.
 	Rehearsal *Rehearsal `json:"rehearsal,omitempty"`
 	// Command, if set, is carried out in place of the target, unless that has an Upgrade. With DryRun it only makes its checks.
 	Command *v1alpha1.Command `json:"command,omitempty"`
@@ -64,7 +64,7 @@ type Request struct {
 	Afterwards *Afterwards `json:"afterwards,omitempty"`
 }
 
-// ProgramsDir is where a Job has the node's folder of Kubelet.Program.
+// ProgramsDir is where a Job has the node's directory of Kubelet.Program.
 const ProgramsDir = "/kubeadm-operator-programs"
 
 // Kubelet is the part of a Request that concerns the kubelet.
@@ -87,7 +87,7 @@ type Proxy struct {
 	// Account is the UID of its service account. A token of another is of no use. Token, if set, is a new one.
 	Account types.UID `json:"account,omitempty"`
 	Token   string    `json:"token,omitempty"`
-	// Renew asks for nothing but the Token, and Try for nothing but a trial of the config among the Files.
+	// Renew asks for nothing but the Token, and Try for nothing but a rehearsal of the config among the Files.
 	Renew bool `json:"renew,omitempty"`
 	Try   bool `json:"try,omitempty"`
 	// Risks are what guards have against a change of those fields of the config.
@@ -173,7 +173,7 @@ func (r *Result) SetDrift(drift []v1alpha1.Drift) {
 	}
 }
 
-// Good reports whether what was asked for is done, or in a trial could be.
+// Good reports whether what was asked for is done, or in a rehearsal could be.
 func (r Result) Good() bool {
 	return r.Outcome == v1alpha1.OutcomeApplied || r.Outcome == v1alpha1.OutcomeUnchanged || r.Outcome == Passed
 }

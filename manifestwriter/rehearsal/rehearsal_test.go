@@ -28,7 +28,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// stage is a scratch folder with the throwaway etcd in it, and real programs in PATH.
+// stage is a scratch directory with the throwaway etcd in it, and real programs in PATH.
 type stage struct {
 	t   *testing.T
 	dir string

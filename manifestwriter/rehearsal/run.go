@@ -49,7 +49,7 @@ type failure struct {
 
 func (f *failure) Error() string { return f.what }
 
-// Run rehearses in the scratch folder dir. An error says nothing about the change.
+// Run rehearses in the scratch directory dir. An error says nothing about the change.
 func (s *Script) Run(ctx context.Context, dir string) (plan.Result, error) {
 	if s.Result != nil {
 		return *s.Result, nil

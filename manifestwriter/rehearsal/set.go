@@ -2,7 +2,7 @@
 // is written.
 //
 // That Pod has the component's image, which holds no shell. So a first container leaves the operator's program, a
-// Script and copies of folders in a scratch volume, and the second runs the program, which runs the component.
+// Script and copies of directories in a scratch volume, and the second runs the program, which runs the component.
 package rehearsal
 
 import (

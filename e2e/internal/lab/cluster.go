@@ -26,7 +26,7 @@ import (
 type Cluster struct {
 	// Kubeconfig is the path of an administrator's kubeconfig.
 	Kubeconfig string
-	// Bin is a folder with kubectl of the cluster's version.
+	// Bin is a directory with kubectl of the cluster's version.
 	Bin string
 	// ControlPlanes and Workers are node names, sorted.
 	ControlPlanes []string

@@ -14,10 +14,10 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
 )
 
-// A name becomes a host name and a folder that Down removes.
+// A name becomes a host name and a directory that Down removes.
 var validName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
 
-// state is one cluster's folder in the cache, through which another process finds the cluster.
+// state is one cluster's directory in the cache, through which another process finds the cluster.
 type state struct {
 	dir string
 }

@@ -42,7 +42,7 @@ prepare_host() {
     quietly apt-get update
     DEBIAN_FRONTEND=noninteractive quietly apt-get install --yes --no-install-recommends "${missing[@]}"
   fi
-  # kind mounts this folder into every node.
+  # kind mounts this directory into every node.
   mkdir -p /lib/modules
 }
 
@@ -69,8 +69,8 @@ unpack_debian() {
   tar --extract --file "$archive" --directory "$dir"
 }
 
-# import_folder DIR NAME [INSTRUCTION...]
-import_folder() {
+# import_directory DIR NAME [INSTRUCTION...]
+import_directory() {
   local instructions=("ENV PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin" "${@:3}")
   tar --create --xattrs --xattrs-include=security.capability --file "$work/layer.tar" --directory "$1" .
   quietly podman import "${instructions[@]/#/--change=}" "$work/layer.tar" "$2"
@@ -120,7 +120,7 @@ build_component() {
     # The official image has this, and because of it the program does not start with every capability dropped.
     setcap cap_net_bind_service=ep "$program"
   fi
-  import_folder "$root" "$image" "${instructions[@]}"
+  import_directory "$root" "$image" "${instructions[@]}"
 }
 
 build_node() {
@@ -147,7 +147,7 @@ build_node() {
   quietly podman run --rm --privileged --network none --rootfs "$root" /provision-node.sh
   rm "$root"/{images.tar,provision-node.sh}
 
-  import_folder "$root" "$image" 'ENTRYPOINT ["/usr/local/bin/start-node"]' 'STOPSIGNAL SIGRTMIN+3'
+  import_directory "$root" "$image" 'ENTRYPOINT ["/usr/local/bin/start-node"]' 'STOPSIGNAL SIGRTMIN+3'
 }
 
 build_program() {
@@ -158,7 +158,7 @@ build_balancer() {
   echo "Building a load balancer image in $state, from Debian's HAProxy"
   unpack_debian "$work/balancer" essential haproxy
   cp -R "$here/balancer/." "$work/balancer"
-  import_folder "$work/balancer" "$1"
+  import_directory "$work/balancer" "$1"
 }
 
 # kind has no setting for its load balancer's image, and keeps the name in an internal package.
@@ -176,7 +176,7 @@ program/*/coredns:* | program/*/kubelet:*) image=$2 ;;
 esac
 
 prepare_host
-# Builds share the work folder and the names of the component images, so one runs at a time.
+# Builds share the work directory and the names of the component images, so one runs at a time.
 (
   flock 4
   if ! podman image exists "$image"; then

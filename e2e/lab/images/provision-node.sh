@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs once inside a node's root folder, before that becomes an image. /images.tar holds the cluster's images.
+# Runs once inside a node's root directory, before that becomes an image. /images.tar holds the cluster's images.
 set -euo pipefail
 
 # Importing at boot would overrun the 30 s that kind allows a node.

@@ -24,16 +24,16 @@ const (
 	// startLimit is how long the kubelet has to start a pod once the old one is gone. One that it has rejected, or
 	// whose volume is missing, leaves no trace but this.
 	startLimit = 2 * time.Minute
-	// slowStart is longer than a pod lives that a stamp has overtaken, which may end with a fatal line through no fault of its own.
+	// slowStart is longer than a pod lives that a touch has overtaken, which may end with a fatal line through no fault of its own.
 	slowStart = 15 * time.Second
 )
 
-// stampTimes says when to write a fresh nonce, counted from when the old process went, for as long as nothing starts.
+// touchTimes says when to write a fresh nonce, counted from when the old process went, for as long as nothing starts.
 //
 // The kubelet blocks a new pod while the old one ends, and looks again only 10 to 15 s later. A fresh nonce gets it
 // going at once. But it then deletes the old mirror pod first, and an API server without its etcd lets that request
-// hang for 34 s. A stamp in that time starts the wait again, so etcd gets no second one until it must be over.
-func stampTimes(component v1alpha1.Component) []time.Duration {
+// hang for 34 s. A touch in that time starts the wait again, so etcd gets no second one until it must be over.
+func touchTimes(component v1alpha1.Component) []time.Duration {
 	if component == v1alpha1.ComponentEtcd {
 		return []time.Duration{time.Second, 75 * time.Second}
 	}
@@ -69,8 +69,8 @@ type Replacement struct {
 	Network machine.Network
 	// Answers, if set, is called whenever the new instance takes a connection.
 	Answers func()
-	// Tick is called at every look, and may end the wait with an error. With stamp set it writes a fresh nonce.
-	Tick func(stamp bool) error
+	// Tick is called at every look, and may end the wait with an error. With touch set it writes a fresh nonce.
+	Tick func(touch bool) error
 }
 
 // Await returns once the old instance is gone and the new one has been ready for MinReady, with its hash if the logs
@@ -117,14 +117,14 @@ type watch struct {
 	probe, oldProbe *Probe
 
 	gone       time.Time
-	stamps     int
+	touches    int
 	answered   bool
 	instance   string
 	restarts   int
 	runSince   time.Time
 	readySince time.Time
 
-	// stoodIn and stoodDown are when the stand-in came and went, and nudged when it last led to a stamp.
+	// stoodIn and stoodDown are when the stand-in came and went, and nudged when it last led to a touch.
 	stoodIn, stoodDown, nudged time.Time
 	// alone is since when the port has lacked a second listener.
 	alone time.Time
@@ -140,7 +140,7 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 		w.answered = w.probe != nil && w.probe.Listens(ctx)
 	}
 	appeared := w.findInstance() || w.answered
-	bridging := w.Bridge.tend(ctx, w.Clock.Now(), appeared || w.stamps > 0 || w.Patient)
+	bridging := w.Bridge.tend(ctx, w.Clock.Now(), appeared || w.touches > 0 || w.Patient)
 	if appeared && w.Answers != nil && (w.probe == nil || w.probe.Listens(ctx)) {
 		w.Answers()
 	}
@@ -148,15 +148,15 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 		w.gone = w.Clock.Now()
 	}
 	if appeared && !w.gone.IsZero() {
-		w.gone = w.Clock.Now() // a pod that a stamp has overtaken is begun all the same, and its folder goes again
+		w.gone = w.Clock.Now() // a pod that a touch has overtaken is begun all the same, and its directory goes again
 	}
-	waiting, times := !appeared && !w.gone.IsZero(), stampTimes(w.Component)
-	// Without logs nothing shows that a pod is starting, so a second stamp could end it.
-	stamp := waiting && !bridging && w.stamps < len(times) && (w.logged || w.stamps == 0) && w.Clock.Since(w.gone) >= times[w.stamps]
-	if stamp {
-		w.stamps++
+	waiting, times := !appeared && !w.gone.IsZero(), touchTimes(w.Component)
+	// Without logs nothing shows that a pod is starting, so a second touch could end it.
+	touch := waiting && !bridging && w.touches < len(times) && (w.logged || w.touches == 0) && w.Clock.Since(w.gone) >= times[w.touches]
+	if touch {
+		w.touches++
 	}
-	if err := w.Tick(w.tendStandIn(ctx, appeared) || stamp); err != nil {
+	if err := w.Tick(w.tendStandIn(ctx, appeared) || touch); err != nil {
 		return nil, err
 	}
 	switch {
@@ -231,7 +231,7 @@ func (w *watch) findInstance() (appeared bool) {
 }
 
 func (w *watch) oldGone(ctx context.Context) bool {
-	if w.sharing() { // its other sockets cannot be told from the stand-in's, and no client waits for the stamp
+	if w.sharing() { // its other sockets cannot be told from the stand-in's, and no client waits for the touch
 		return w.probe.Sharers() < 2
 	}
 	return w.oldProbe == nil || !w.oldProbe.Listens(ctx) && !w.oldProbe.socketsOpen(w.Bridge)

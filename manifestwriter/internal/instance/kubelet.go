@@ -14,8 +14,8 @@ import (
 const (
 	// kubeletLimit keeps a failed restart well below the five minutes after which a silent node's pods are evicted.
 	kubeletLimit = 90 * time.Second
-	// kubeletSettles is for the managers that start, and may exit, after /healthz has begun to answer.
-	kubeletSettles = 10 * time.Second
+	// kubeletStartUp is for the managers that start, and may exit, after /healthz has begun to answer.
+	kubeletStartUp = 10 * time.Second
 )
 
 // RestartKubelet ends the kubelet, and returns nil once init has started another that stays up. healthz may be empty. Unless
@@ -49,7 +49,7 @@ func RestartKubelet(ctx context.Context, m machine.Machine, healthz string, wait
 			healthySince = time.Time{}
 		case healthySince.IsZero():
 			healthySince = m.Clock.Now()
-		case m.Clock.Since(healthySince) >= max(wait.MinReady.Duration, kubeletSettles):
+		case m.Clock.Since(healthySince) >= max(wait.MinReady.Duration, kubeletStartUp):
 			return nil
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 )
 
-// Logs is the kubelet's log folder. It has <namespace>_<pod>-<node>_<hash>/<container>/<restarts>.log for every
+// Logs is the kubelet's log directory. It has <namespace>_<pod>-<node>_<hash>/<container>/<restarts>.log for every
 // instance of a static pod, and so tells when one starts and when it crashes, with no access to the runtime.
 type Logs struct {
 	Disk machine.Disk
@@ -33,7 +33,7 @@ func (l Logs) Usable() bool {
 // in its UID, while a static pod's hash has none.
 var nodeAndHash = regexp.MustCompile("^[^_]+_[0-9a-f]+$")
 
-// Instances returns the folders of a static pod, oldest first.
+// Instances returns the directories of a static pod, oldest first.
 func (l Logs) Instances(pod *corev1.Pod) []string {
 	entries, _ := l.Disk.ReadDir(l.Dir)
 	prefix := cmp.Or(pod.Namespace, corev1.NamespaceDefault) + "_" + pod.Name + "-"

@@ -25,7 +25,7 @@ type StandIn struct {
 const (
 	// standInPatience is for the API server, the kubelet's reconnection and the old pod's end, each of which backs off.
 	standInPatience = 5 * time.Minute
-	// A pod that the kubelet has rejected is not tried again, so the manifest is stamped until one is begun.
+	// A pod that the kubelet has rejected is not tried again, so the manifest is touched until one is begun.
 	nudgeInterval = 15 * time.Second
 	// standInShutdown is how long a stand-in may go on listening once its manifest is gone.
 	standInShutdown = 5 * time.Second
@@ -46,8 +46,8 @@ func (w *watch) standingIn(now time.Time) bool {
 	return !w.stoodIn.IsZero() && (now.Sub(w.stoodIn) < standInPatience || now.Sub(w.stoodDown) < standInPatience/2)
 }
 
-// tendStandIn starts the stand-in once, and removes it when the kubelet begins the real pod. It reports whether to stamp.
-func (w *watch) tendStandIn(ctx context.Context, appeared bool) (stamp bool) {
+// tendStandIn starts the stand-in once, and removes it when the kubelet begins the real pod. It reports whether to touch.
+func (w *watch) tendStandIn(ctx context.Context, appeared bool) (touch bool) {
 	if w.StandIn == nil || w.StandIn.Start == nil || !w.logged || !w.stoodDown.IsZero() {
 		return false
 	}
@@ -68,10 +68,10 @@ func (w *watch) tendStandIn(ctx context.Context, appeared bool) (stamp bool) {
 		}
 		return false
 	}
-	if stamp = now.Sub(w.nudged) > nudgeInterval && (w.probe == nil || w.probe.Listens(ctx)); stamp {
+	if touch = now.Sub(w.nudged) > nudgeInterval && (w.probe == nil || w.probe.Listens(ctx)); touch {
 		w.nudged = now
 	}
-	return stamp
+	return touch
 }
 
 func (w *watch) standDown() {

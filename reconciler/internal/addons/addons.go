@@ -39,7 +39,7 @@ type Controller struct {
 	Events    events.EventRecorder
 	Namespace string
 
-	settled map[string]map[v1alpha1.ObjectReference]string
+	unchanged map[string]map[v1alpha1.ObjectReference]string
 }
 
 // pass is one look at one Addon.
@@ -56,7 +56,7 @@ type pass struct {
 func (c *Controller) Reconcile(ctx context.Context, name string) (time.Duration, error) {
 	p := &pass{Controller: c, addon: &v1alpha1.Addon{}}
 	if err := c.Client.Get(ctx, client.ObjectKey{Name: name}, p.addon); err != nil {
-		delete(c.settled, name)
+		delete(c.unchanged, name)
 		return 0, client.IgnoreNotFound(err)
 	}
 	obstacle, err := p.apply(ctx)
@@ -107,13 +107,13 @@ func (p *pass) apply(ctx context.Context) (_ *condition.Finding, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.settled == nil {
-		p.settled = map[string]map[v1alpha1.ObjectReference]string{}
+	if p.unchanged == nil {
+		p.unchanged = map[string]map[v1alpha1.ObjectReference]string{}
 	}
-	if p.settled[a.Name] == nil {
-		p.settled[a.Name] = map[v1alpha1.ObjectReference]string{}
+	if p.unchanged[a.Name] == nil {
+		p.unchanged[a.Name] = map[v1alpha1.ObjectReference]string{}
 	}
-	applier := addon.Applier{Client: p.account, Name: a.Name, Inventory: inventory, Settled: p.settled[a.Name]}
+	applier := addon.Applier{Client: p.account, Name: a.Name, Inventory: inventory, Unchanged: p.unchanged[a.Name]}
 	if p.outcome, err = applier.Run(ctx, rendered); err != nil && rendered.Version != "" {
 		err = fmt.Errorf("version %s: %w", rendered.Version, err)
 	}

@@ -58,7 +58,7 @@ func (s *Step) upgradeStaticPod(ctx context.Context, node *corev1.Node, part v1a
 		s.Succeed("it needs no change")
 		return nil
 	}
-	switch why, err := n.Unsettled(part.Component()); {
+	switch why, err := n.BeforeUpgrade(part.Component()); {
 	case err != nil:
 		s.Fail("%v", err)
 		return nil

@@ -141,8 +141,8 @@ func (r Report) first(reasons []string) *Finding {
 	return nil
 }
 
-// Blind is the Report of an object about which nothing is known, for one reason.
-func Blind(why Finding) Report {
+// Unknown is the Report of an object about which nothing is known, for one reason.
+func Unknown(why Finding) Report {
 	return Report{Findings: []Finding{why}, Sync: Sync{metav1.ConditionUnknown, why}}
 }
 

@@ -91,7 +91,7 @@ func (l *Loop) Pass(ctx context.Context) (again time.Duration, err error) {
 	errStart := l.schedule(ctx, p, proposals)
 	errOperations := p.Operations.Save(ctx)
 	var errNodes error
-	p.reports, errNodes = status.SaveNodes(ctx, p.Cluster, p.Agents, p.state != nil)
+	p.reports, errNodes = status.SaveNodes(ctx, p.Cluster, p.Services, p.state != nil)
 	errRun := p.run(ctx)
 	errTidy := p.tidy(ctx, errNodes == nil)
 	return p.again(), errors.Join(errNodes, errPropose, errStart, errOperations, errRun, errTidy)
@@ -134,7 +134,7 @@ func (p *pass) run(ctx context.Context) error {
 			n.Inspect(!p.decision.Restarts && slices.Contains(watched, n.Object.Name), p.LastWrite())
 		}
 	}
-	return errors.Join(p.Agents.Act(ctx), cluster.HoldEndpoint(ctx), cluster.Jobs.Sync(ctx))
+	return errors.Join(p.Services.Act(ctx), cluster.HoldEndpoint(ctx), cluster.Jobs.Sync(ctx))
 }
 
 // tidy makes the writes that no Job depends on. saved is false if a node's record or status could not be stored.
@@ -142,7 +142,7 @@ func (p *pass) tidy(ctx context.Context, saved bool) error {
 	cluster := p.Cluster
 	errs := []error{cluster.DeleteLeftovers(ctx)}
 	if p.state != nil && saved && p.reports.StaticPods.Ready() && p.state.Withheld(work.Work{Purpose: work.WriteBack}) == nil {
-		errs = append(errs, cluster.WriteBack(ctx), p.Agents.WriteBack(ctx))
+		errs = append(errs, cluster.WriteBack(ctx), p.Services.WriteBack(ctx))
 	}
 	if cluster.Config != nil {
 		var err error
@@ -152,7 +152,7 @@ func (p *pass) tidy(ctx context.Context, saved bool) error {
 	if cluster.Config != nil && saved {
 		errs = append(errs, cluster.NoteJoined(ctx))
 	}
-	return errors.Join(append(errs, p.Agents.Save(ctx), p.Operations.Tidy(ctx))...)
+	return errors.Join(append(errs, p.Services.Save(ctx), p.Operations.Tidy(ctx))...)
 }
 
 // finish writes the cluster's status and the metrics, however the pass has ended.
@@ -168,7 +168,7 @@ func (l *Loop) finish(ctx context.Context, p *pass, failure error) error {
 	if p.Cluster.Config == nil {
 		l.sayWithoutStatus(p.reports.StaticPods)
 	} else {
-		err = status.SaveCluster(ctx, p.Cluster, p.reports.Nodes, p.reports.Whole(p.Cluster, p.Agents, failure))
+		err = status.SaveCluster(ctx, p.Cluster, p.reports.Nodes, p.reports.Whole(p.Cluster, p.Services, failure))
 	}
 	l.lastNodes = p.Cluster.NodeConfigs()
 	l.lastOperations = p.Operations.Unfinished()
@@ -189,13 +189,13 @@ func (p *pass) again() time.Duration {
 	switch {
 	case cluster.Moved:
 		return afterStep
-	case cluster.Jobs.Busy(), p.Agents.Busy(), p.Operations.Running() != "", len(p.decision.Watched)+len(cluster.Watched) > 0,
+	case cluster.Jobs.Busy(), p.Services.Busy(), p.Operations.Running() != "", len(p.decision.Watched)+len(cluster.Watched) > 0,
 		status.Sum(cluster, p.reports.Nodes).Has(v1alpha1.ReasonProbation):
 		return WhileBusy
 	case p.Operations.Queued(), slices.ContainsFunc(cluster.Nodes, (*nodeconfiguration.Node).AheadOfMirrors),
 		cluster.Idle() == nil && slices.ContainsFunc(p.reports.Nodes, func(r condition.Report) bool { return !r.Ready() }):
 		return whileWaiting
-	case p.Agents.Manages():
+	case p.Services.Manages():
 		return withWorkers
 	}
 	return whileIdle

@@ -62,11 +62,11 @@ type assessment struct {
 	blocked *condition.Finding
 	// rehearsalJob is the name of its rehearsal, while that is to come.
 	rehearsalJob string
-	// trial is why its last change does not count as good yet.
-	trial string
+	// probationEnd says what has yet to happen before its last change counts as good.
+	probationEnd string
 }
 
-func (a *assessment) question() string {
+func (a *assessment) inputDigest() string {
 	return digest.Of(digest.JSON(a.target), a.manifest.Digest, digest.JSON(a.files))
 }
 
@@ -222,7 +222,7 @@ func (n *Node) propose(a *assessment, policy v1alpha1.DriftPolicy) {
 		a.block(true, v1alpha1.ReasonConflict, "is not changed, since %v. Make the two agree, or set spec.rollout.driftPolicy to Correct", err)
 	case err != nil:
 		a.block(true, v1alpha1.ReasonConflict, "cannot take the spec's change beside its hand edits: %v", err)
-	case remembered.Verified == a.question():
+	case remembered.Verified == a.inputDigest():
 		if a.candidate.Drift = nil; a.target.Since == nil {
 			a.drift = nil
 		}

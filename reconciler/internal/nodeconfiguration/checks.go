@@ -42,18 +42,18 @@ func (n *Node) guard(a *assessment, manifests effective.Node, config *v1alpha1.C
 	}
 }
 
-// validate blocks a candidate that is no valid Pod. The kubelet would only log that, and stop the running one. It
+// validate blocks a candidate that is not a valid Pod. The kubelet would only log that, and stop the running one. It
 // has the same rules as the API server, which is asked once for each candidate.
 func (n *Node) validate(ctx context.Context, a *assessment) {
 	remembered := n.record.of(a.Name)
-	if remembered.Validated != a.question() {
+	if remembered.Validated != a.inputDigest() {
 		faults := n.newFaults(ctx, a.manifest.Pod, a.candidate.Pod)
 		if n.unanswered {
 			// A repair goes ahead, because the webhook that is down may depend on the component.
 			a.Unvalidated = a.Health != schedule.Broken && a.Health != schedule.Unhealthy
 			return
 		}
-		remembered.Validated, remembered.Invalid = a.question(), plan.Shorten(strings.Join(faults, "; "), 1000)
+		remembered.Validated, remembered.Invalid = a.inputDigest(), plan.Shorten(strings.Join(faults, "; "), 1000)
 	}
 	if remembered.Invalid != "" {
 		a.block(true, v1alpha1.ReasonInvalidSpec, "would not be a valid Pod, and nothing was written: %s", remembered.Invalid)

@@ -33,7 +33,7 @@ func (n *Node) health(component v1alpha1.Component, manifest plan.Manifest) (sch
 		if manifest.Down || manifest.Pod == nil && mirror == nil {
 			return schedule.Broken, "does not answer, and the kubelet shows no pod for its manifest"
 		}
-		if n.Now.Sub(n.record.BasisSince) > startingTime {
+		if n.Now.Sub(n.record.MirrorsSince) > startingTime {
 			return schedule.Unhealthy, "answers, but has no up-to-date mirror pod: admission may refuse it, or it has lost kubeadm's labels"
 		}
 		return schedule.Unknown, "has no up-to-date mirror pod yet"

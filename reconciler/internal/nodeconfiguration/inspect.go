@@ -22,9 +22,9 @@ const (
 	slowJob = 2 * time.Minute
 )
 
-// basis changes whenever the kubelet runs another manifest. That is all that a mirror pod is trusted to tell, since
+// mirrorsDigest changes whenever the kubelet runs another manifest. That is all that a mirror pod is trusted to tell, since
 // admission may have changed anything else in it.
-func (n *Node) basis() string {
+func (n *Node) mirrorsDigest() string {
 	var hashes []string
 	for _, component := range v1alpha1.Components() {
 		hashes = append(hashes, n.hash(component))
@@ -34,7 +34,7 @@ func (n *Node) basis() string {
 
 // Known reports whether the node's manifests have been read since they last changed.
 func (n *Node) Known() bool {
-	return n.record.Inspection != nil && n.record.Basis == n.basis() && n.Writing() == nil
+	return n.record.Inspection != nil && n.record.MirrorsDigest == n.mirrorsDigest() && n.Writing() == nil
 }
 
 func (n *Node) age() time.Duration {
@@ -50,7 +50,7 @@ func (n *Node) recent(lastWrite time.Time) bool {
 }
 
 func (n *Node) inspection() runner.Inspection {
-	return runner.Inspection{string(n.Object.UID), n.basis(), strconv.Itoa(n.record.Inspections)}
+	return runner.Inspection{string(n.Object.UID), n.mirrorsDigest(), strconv.Itoa(n.record.Inspections)}
 }
 
 func (n *Node) collectInspection() {
@@ -73,10 +73,10 @@ func (n *Node) accept(found *plan.Inspection, requested time.Time) {
 	r.Inspections++
 	n.noteKubeadm(found)
 	n.noteLoaded(found)
-	if r.Basis != n.basis() {
-		r.BasisSince = n.Now
+	if r.MirrorsDigest != n.mirrorsDigest() {
+		r.MirrorsSince = n.Now
 	}
-	r.Inspection, r.Basis, r.Unreadable = found, n.basis(), ""
+	r.Inspection, r.MirrorsDigest, r.Unreadable = found, n.mirrorsDigest(), ""
 }
 
 // Inspect starts or goes on with an inspection, if one is due. watched is for a node that the rollout waits on.

@@ -20,7 +20,7 @@ func otherVersion(component v1alpha1.Component, manifest plan.Manifest, config *
 
 // noteKubeadm compares a new inspection with the last, unless a write of ours lies between them.
 func (n *Node) noteKubeadm(found *plan.Inspection) {
-	if n.record.Inspection == nil || n.record.Basis == "" {
+	if n.record.Inspection == nil || n.record.MirrorsDigest == "" {
 		return
 	}
 	for component, manifest := range found.Manifests {

@@ -26,7 +26,7 @@ type Pass struct {
 	Jobs   *runner.Runner
 	// User is the operator's own name in the cluster.
 	User string
-	// Watched are the nodes whose inspections an Operation or an agent waits for.
+	// Watched are the nodes whose inspections an Operation or a node service waits for.
 	Watched []string
 	// Moved is true if there is more to do at once.
 	Moved bool

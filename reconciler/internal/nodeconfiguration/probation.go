@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	// longestTrial bounds how long Ready waits for a verdict.
-	longestTrial = 2 * time.Minute
+	// longestProbation bounds how long Ready waits for a verdict.
+	longestProbation = 2 * time.Minute
 	// logPatience is how long logs have to stay unreadable, since a kubelet may be restarting.
 	logPatience = 20 * time.Second
 )
@@ -63,7 +63,7 @@ func (n *Node) beginProbation(ctx context.Context, a *assessment, job string) {
 		return
 	}
 	c, err := staticpod.Container(a.candidate.Pod, string(a.Name))
-	// A repair has nothing good to go back to.
+	// Do not roll a repair back, because the old manifest was broken.
 	if err != nil || a.Health != schedule.Healthy || !a.restarts() {
 		return
 	}
@@ -166,7 +166,7 @@ func (n *Node) judgeLogs(ctx context.Context) {
 		return
 	}
 	switch verdict := n.readLogs(ctx); {
-	case verdict.Passed, verdict.Failure == "" && n.Now.Sub(p.Since) > longestTrial:
+	case verdict.Passed, verdict.Failure == "" && n.Now.Sub(p.Since) > longestProbation:
 		remembered.Probation = nil
 	case verdict.Failure == "":
 		p.Failing = time.Time{}
@@ -196,7 +196,7 @@ func (n *Node) dropOvertakenProbations() {
 	}
 }
 
-// noteProbation puts an undo in place of whatever else the component was to get, or says what its trial waits for.
+// noteProbation puts an undo in place of whatever else the component was to get, or says what its probation waits for.
 func (n *Node) noteProbation(a *assessment) {
 	switch p := n.record.of(a.Name).Probation; {
 	case p.failed() && !p.Undone:
@@ -205,8 +205,8 @@ func (n *Node) noteProbation(a *assessment) {
 		a.FailedRevision = p.Revision
 	case !p.open():
 	case a.Name == v1alpha1.ComponentAPIServer:
-		a.OnTrial, a.trial = true, "pod logs have been read through it"
-	case !p.led && n.Now.Sub(p.Since) < longestTrial:
-		a.trial = "a controller manager has held the lease for " + probation.LeadTime.String()
+		a.OnProbation, a.probationEnd = true, "pod logs have been read through it"
+	case !p.led && n.Now.Sub(p.Since) < longestProbation:
+		a.probationEnd = "a controller manager has held the lease for " + probation.LeadTime.String()
 	}
 }

@@ -24,13 +24,13 @@ const recordKey = "record.json"
 // secrets. Losing it costs an inspection, any open probation, and what tells a hand edit from a change of the spec.
 type record struct {
 	Version int `json:"version"`
-	// Inspection is the latest, and Basis what the mirror pods were when it was asked for. A write clears Basis.
-	Inspection *plan.Inspection `json:"inspection,omitempty"`
-	Basis      string           `json:"basis,omitempty"`
-	Requested  time.Time        `json:"requested,omitzero"`
-	Collected  time.Time        `json:"collected,omitzero"`
-	// BasisSince is when an inspection first found that Basis.
-	BasisSince time.Time `json:"basisSince,omitzero"`
+	// Inspection is the latest, and MirrorsDigest what the mirror pods were when it was asked for. A write clears MirrorsDigest.
+	Inspection    *plan.Inspection `json:"inspection,omitempty"`
+	MirrorsDigest string           `json:"basis,omitempty"`
+	Requested     time.Time        `json:"requested,omitzero"`
+	Collected     time.Time        `json:"collected,omitzero"`
+	// MirrorsSince is when an inspection first found that MirrorsDigest.
+	MirrorsSince time.Time `json:"basisSince,omitzero"`
 	// ImageChanged is when somebody else was last seen to change an image.
 	ImageChanged time.Time `json:"imageChanged,omitzero"`
 	// Inspections counts them, so that each has Jobs of its own.
@@ -56,12 +56,12 @@ type record struct {
 type componentRecord struct {
 	// Applied are the settings that the manifest last held. They tell a hand edit from a change of the spec.
 	Applied *v1alpha1.Settings `json:"applied,omitempty"`
-	// Writing are the settings of the write under way, and Question identifies its target and manifest.
-	Writing  *v1alpha1.Settings `json:"writing,omitempty"`
-	Question string             `json:"question,omitempty"`
-	// Verified is a Question to which a writer found nothing to change. It sees the real file, so its word holds.
+	// Writing are the settings of the write under way, and InputDigest identifies its target and manifest.
+	Writing     *v1alpha1.Settings `json:"writing,omitempty"`
+	InputDigest string             `json:"question,omitempty"`
+	// Verified is a InputDigest to which a writer found nothing to change. The writer reads the real file, so trust its result.
 	Verified string `json:"verified,omitempty"`
-	// Validated is the last Question whose candidate the API server judged, and Invalid what it had against it.
+	// Validated is the last InputDigest whose candidate the API server judged, and Invalid what it had against it.
 	Validated string `json:"validated,omitempty"`
 	Invalid   string `json:"invalid,omitempty"`
 	// MirrorBefore is the mirror pod's hash from before the last write.
@@ -93,7 +93,7 @@ type tried struct {
 
 // invalidate asks for a new inspection, in place of any that is under way.
 func (r *record) invalidate() {
-	r.Basis = ""
+	r.MirrorsDigest = ""
 	r.Inspections++
 }
 

@@ -25,13 +25,13 @@ type rehearsed struct {
 	v1alpha1.Rehearsal
 }
 
-func (a *assessment) subject(policy v1alpha1.Rollout) string {
-	return digest.Of(a.question(), policy.Retry, digest.JSON(policy.Waived(a.Change)))
+func (a *assessment) rehearsalDigest(policy v1alpha1.Rollout) string {
+	return digest.Of(a.inputDigest(), policy.Retry, digest.JSON(policy.Waived(a.Change)))
 }
 
 // judgeRehearsal takes in a rehearsal's result, and blocks a change that has failed its own.
 func (n *Node) judgeRehearsal(ctx context.Context, a *assessment, policy v1alpha1.Rollout) {
-	remembered, subject := n.record.of(a.Name), a.subject(policy)
+	remembered, subject := n.record.of(a.Name), a.rehearsalDigest(policy)
 	end := func(passed bool, message string) {
 		remembered.Rehearsals++
 		remembered.Rehearsed = &rehearsed{subject, v1alpha1.Rehearsal{Revision: a.Revision, Passed: passed, Message: plan.Shorten(message, 2000)}}

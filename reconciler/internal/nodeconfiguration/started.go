@@ -41,11 +41,11 @@ const (
 
 // Afterwards asks the writer of a component to end with an inspection, which saves a Job between two writes.
 func (n *Node) Afterwards(component v1alpha1.Component) *plan.Afterwards {
-	return &plan.Afterwards{Files: n.record.Paths, Premise: n.premise(component)}
+	return &plan.Afterwards{Files: n.record.Paths, Premise: n.afterwardsDigest(component)}
 }
 
-// premise changes with all that would call for another inspection, but for the component's own manifest.
-func (n *Node) premise(written v1alpha1.Component) string {
+// afterwardsDigest changes with all that would call for another inspection, but for the component's own manifest.
+func (n *Node) afterwardsDigest(written v1alpha1.Component) string {
 	parts := append([]string{n.record.Asked}, n.record.Paths...)
 	for _, component := range v1alpha1.Components() {
 		if component != written {
@@ -58,7 +58,7 @@ func (n *Node) premise(written v1alpha1.Component) string {
 // collectAfterwards takes in the inspection that came with a writer's result. Without one, a Job makes it.
 func (n *Node) collectAfterwards(component v1alpha1.Component, result *plan.Result) {
 	job := n.Jobs.Get(result.ID)
-	if result.Seen == nil || n.record.Inspection == nil || job == nil || result.Seen.Premise != n.premise(component) ||
+	if result.Seen == nil || n.record.Inspection == nil || job == nil || result.Seen.Premise != n.afterwardsDigest(component) ||
 		n.Now.Sub(job.Requested) > slowJob || n.Now.Sub(job.Ended()) > lateAnswer { // the second goes by the node's clock
 		return
 	}

@@ -33,9 +33,9 @@ func (n *Node) Report() condition.Report {
 	r := condition.Report{Sync: condition.InSync}
 	switch {
 	case !Ready(n.Object) && n.Writing() == nil && n.recovering():
-		r = condition.Blind(condition.Finding{Reason: v1alpha1.ReasonStarting, Message: fmt.Sprintf("node %s is getting back in touch with its API server", n.Object.Name)})
+		r = condition.Unknown(condition.Finding{Reason: v1alpha1.ReasonStarting, Message: fmt.Sprintf("node %s is getting back in touch with its API server", n.Object.Name)})
 	case !Ready(n.Object) && !n.recovering():
-		r = condition.Blind(condition.Finding{Reason: v1alpha1.ReasonNodeNotReady, Message: fmt.Sprintf(
+		r = condition.Unknown(condition.Finding{Reason: v1alpha1.ReasonNodeNotReady, Message: fmt.Sprintf(
 			"node %s is not Ready, so no Job reaches it. If a manifest broke its API server or etcd, run "+
 				"`kubeadm-operator node restore COMPONENT` there; to go on without it, add it to spec.rollout.excludeNodes", n.Object.Name)})
 		if w := n.Writing(); w != nil {
@@ -43,11 +43,11 @@ func (n *Node) Report() condition.Report {
 				"Nothing else starts until the node is back or its Node is deleted", n.Object.Name, w.Job, cmp.Or(w.Command, string(w.Component)))
 		}
 	case n.recordError != nil:
-		r = condition.Blind(condition.Finding{Reason: v1alpha1.ReasonUnmanaged, Message: n.recordError.Error()})
+		r = condition.Unknown(condition.Finding{Reason: v1alpha1.ReasonUnmanaged, Message: n.recordError.Error()})
 	case n.Writing() != nil:
-		r = condition.Blind(n.writingFinding())
+		r = condition.Unknown(n.writingFinding())
 	case !n.Known() || n.Config == nil:
-		r = condition.Blind(condition.Finding{Reason: v1alpha1.ReasonInspecting, Message: n.inspectionNote()})
+		r = condition.Unknown(condition.Finding{Reason: v1alpha1.ReasonInspecting, Message: n.inspectionNote()})
 	}
 	current := r.Ready()
 	for _, a := range n.components {
@@ -73,8 +73,8 @@ func (n *Node) Report() condition.Report {
 			}
 			r.Findings = append(r.Findings, wait)
 		}
-		if a.trial != "" {
-			r.Findings = append(r.Findings, condition.Finding{Reason: v1alpha1.ReasonProbation, Message: step.String() + " is on probation until " + a.trial})
+		if a.probationEnd != "" {
+			r.Findings = append(r.Findings, condition.Finding{Reason: v1alpha1.ReasonProbation, Message: step.String() + " is on probation until " + a.probationEnd})
 		}
 		if keys := a.keyFinding(); keys != nil && a.blocked == nil {
 			r.Findings = append(r.Findings, *keys)

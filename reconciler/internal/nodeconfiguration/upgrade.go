@@ -36,9 +36,9 @@ func (n *Node) EtcdMembers() []plan.EtcdMember {
 	return n.record.Inspection.Etcd.Members
 }
 
-// Unsettled says what an upgrade of a component has to wait for, so that it changes nothing but the version. The error
+// BeforeUpgrade says what an upgrade of a component has to wait for, so that it changes nothing but the version. The error
 // is for one that it cannot change at all.
-func (n *Node) Unsettled(component v1alpha1.Component) (string, error) {
+func (n *Node) BeforeUpgrade(component v1alpha1.Component) (string, error) {
 	if len(n.components) == 0 || !n.Known() {
 		return "the node is inspected first", nil
 	}
@@ -51,7 +51,7 @@ func (n *Node) Unsettled(component v1alpha1.Component) (string, error) {
 	return "", nil
 }
 
-// UpgradeDrift returns what an upgrade would change in a settled component.
+// UpgradeDrift returns what an upgrade would change in a component that matches the specs.
 func (n *Node) UpgradeDrift(component v1alpha1.Component, to effective.Upgrade) (effective.Step, error) {
 	a := n.assessment(component)
 	target := a.target
@@ -62,7 +62,7 @@ func (n *Node) UpgradeDrift(component v1alpha1.Component, to effective.Upgrade) 
 // TemporaryError is an error of the API that may be gone at the next attempt.
 type TemporaryError struct{ error }
 
-// UpgradeRequest returns the plan for an upgrade of a settled component, or for its rehearsal, all but the ID.
+// UpgradeRequest returns the plan for an upgrade of a component that matches the specs, or for its rehearsal, all but the ID.
 func (n *Node) UpgradeRequest(ctx context.Context, command v1alpha1.Command, to effective.Upgrade, policy v1alpha1.Rollout, rehearse bool) (plan.Request, error) {
 	a := n.assessment(command.UpgradeComponent.Component.Component())
 	request := a.request(policy)

@@ -22,7 +22,7 @@ func (p *Pass) Orphan(ctx context.Context, object *v1alpha1.NodeConfiguration, h
 	case !hasNode && equality.Semantic.DeepEqual(object.Spec, v1alpha1.NodeConfigurationSpec{}):
 		return client.IgnoreNotFound(p.Client.Delete(ctx, object, client.Preconditions{ResourceVersion: &object.ResourceVersion}))
 	case !hasNode:
-		return p.saveStatus(ctx, object, v1alpha1.NodeConfigurationStatus{Conditions: slices.Clone(object.Status.Conditions)}, condition.Blind(condition.Finding{
+		return p.saveStatus(ctx, object, v1alpha1.NodeConfigurationStatus{Conditions: slices.Clone(object.Status.Conditions)}, condition.Unknown(condition.Finding{
 			Reason: v1alpha1.ReasonNoControlPlaneNode, Message: fmt.Sprintf("there is no Node %s; the spec is kept for when one joins under that name", object.Name),
 		}))
 	}
@@ -37,10 +37,10 @@ func (p *Pass) Orphan(ctx context.Context, object *v1alpha1.NodeConfiguration, h
 // SaveWorker stores the status of a node that has no control plane, if it has changed.
 func (p *Pass) SaveWorker(ctx context.Context, object *v1alpha1.NodeConfiguration, status v1alpha1.NodeConfigurationStatus, report condition.Report) error {
 	if len(status.Components) > 0 {
-		report = report.And(condition.Blind(condition.Finding{Reason: v1alpha1.ReasonNoControlPlaneNode, Message: fmt.Sprintf(
+		report = report.And(condition.Unknown(condition.Finding{Reason: v1alpha1.ReasonNoControlPlaneNode, Message: fmt.Sprintf(
 			"node %s has lost the label %s and shows no control-plane pod. Put the label back, or delete this NodeConfiguration if the node is now a worker", object.Name, observe.RoleLabel)}))
 	} else if !equality.Semantic.DeepEqual(object.Spec.ControlPlane, v1alpha1.ControlPlane{Kubelet: object.Spec.Kubelet, Proxy: object.Spec.Proxy}) {
-		report = report.And(condition.Blind(condition.Finding{
+		report = report.And(condition.Unknown(condition.Finding{
 			Reason: v1alpha1.ReasonNoControlPlaneNode, Message: fmt.Sprintf("node %s lacks the label %s, so only spec.kubelet and spec.proxy count there", object.Name, observe.RoleLabel),
 		}))
 	}

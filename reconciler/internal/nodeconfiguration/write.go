@@ -89,7 +89,7 @@ func (n *Node) begin(ctx context.Context, a *assessment, policy v1alpha1.Rollout
 	status.LastAttempt = attempt
 	n.beginProbation(ctx, a, job)
 	remembered.Writing = &a.target.Settings
-	remembered.Question = a.question()
+	remembered.InputDigest = a.inputDigest()
 	if a.restarts() {
 		remembered.MirrorBefore = observe.MirrorHash(n.Mirrors[component])
 		remembered.Started = nil
@@ -121,12 +121,12 @@ func (n *Node) collectWrite(ctx context.Context) {
 		// The record is stored before the status, so it may already describe a later write that never started.
 		if remembered.Tried != nil && remembered.Tried.Job != attempt.Job {
 			remembered.Writing = nil
-			remembered.Question = ""
+			remembered.InputDigest = ""
 		}
 		n.collectProbation(status, result)
 		work.Conclude(attempt, result, n.Now)
 		if result.Outcome == v1alpha1.OutcomeUnchanged {
-			remembered.Verified = remembered.Question
+			remembered.Verified = remembered.InputDigest
 		}
 		if result.Outcome == v1alpha1.OutcomeApplied {
 			status.AppliedRevision = attempt.Revision

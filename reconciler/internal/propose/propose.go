@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/agents"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeservice"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/operation"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
@@ -19,7 +19,7 @@ import (
 // Features are the parts of the loop that ask for work, during one pass.
 type Features struct {
 	Cluster    *clusterconfiguration.Cluster
-	Agents     *agents.Agents
+	Services   *nodeservice.Services
 	Operations *operation.Operations
 	// onWorkers are the writers that run on workers, also those whose objects have been deleted.
 	onWorkers []work.Attempt
@@ -33,7 +33,7 @@ func Collect(ctx context.Context, pass *nodeconfiguration.Pass, api kubernetes.I
 	if f.Operations, err = operation.Collect(ctx, cluster, api); err != nil {
 		return nil, err
 	}
-	if f.Agents, err = agents.Read(ctx, cluster); err != nil {
+	if f.Services, err = nodeservice.Read(ctx, cluster); err != nil {
 		return nil, err
 	}
 	if f.onWorkers, err = cluster.WorkerWrite(ctx, cluster.Nodes); err != nil {
@@ -48,7 +48,7 @@ func (f *Features) Attempts() []work.Attempt {
 	for _, n := range f.Cluster.Nodes {
 		attempts = append(attempts, n.Attempts()...)
 	}
-	return slices.Concat(attempts, f.Agents.Attempts(), f.onWorkers)
+	return slices.Concat(attempts, f.Services.Attempts(), f.onWorkers)
 }
 
 // Work returns what each feature could do now. state is nil while the operator is idle or adopting. An error of one
@@ -62,6 +62,6 @@ func (f *Features) Work(ctx context.Context, state *schedule.State) ([]work.Prop
 	for _, n := range f.Cluster.Nodes {
 		staticPods = append(staticPods, n.Propose(state.Rollout)...)
 	}
-	services, errServices := f.Agents.Propose(ctx)
+	services, errServices := f.Services.Propose(ctx)
 	return slices.Concat(staticPods, services, commands), errors.Join(errOperations, errServices)
 }

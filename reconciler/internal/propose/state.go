@@ -31,8 +31,8 @@ func (f *Features) Assess(ctx context.Context) (*schedule.State, error) {
 		node.Unbalanced = f.unbalanced(ctx, n)
 		state.Nodes = append(state.Nodes, node)
 	}
-	f.Agents.Assess(ctx)
-	state.ServiceFailure = f.Agents.Failure()
+	f.Services.Assess(ctx)
+	state.ServiceFailure = f.Services.Failure()
 	return state, nil
 }
 

@@ -151,7 +151,7 @@ func (q *queue) judge(w work.Work) Verdict {
 	if node := q.node(w.Node); !node.Known || !node.Recent || w.Unrehearsed {
 		return wait(v1alpha1.ReasonInspecting, inspectedFirst)
 	}
-	if first := cmp.Or(q.unrehearsed, q.onTrial()); first != "" && !q.urgent(w) {
+	if first := cmp.Or(q.unrehearsed, q.awaitsProbation()); first != "" && !q.urgent(w) {
 		return wait(v1alpha1.ReasonQueued, first)
 	}
 	return Verdict{}

@@ -42,7 +42,7 @@ func (s State) gate(w work.Work) string {
 			return string(component.Name) + " may not restart yet: " + why
 		}
 	}
-	if why := s.onTrial(); why != "" || !w.NeedsAllInspected {
+	if why := s.awaitsProbation(); why != "" || !w.NeedsAllInspected {
 		return why
 	}
 	return s.Uninspected()
@@ -72,10 +72,10 @@ func (s State) Preflight(name string) string {
 	return s.Hinders(work.Work{Step: work.Step{Node: name}, Purpose: work.Command, On: node.Node, Disrupts: v1alpha1.Components()})
 }
 
-func (s State) onTrial() string {
+func (s State) awaitsProbation() string {
 	for _, node := range s.Nodes {
 		for _, other := range node.Components {
-			if other.OnTrial && !s.excluded(node.Name) {
+			if other.OnProbation && !s.excluded(node.Name) {
 				return work.Step{Node: node.Name, Component: other.Name}.String() + " is on probation"
 			}
 		}

@@ -39,8 +39,8 @@ type Component struct {
 	Probed bool
 	// OtherVersion is true if its image is not of the version that kubeadm has recorded for the cluster.
 	OtherVersion bool
-	// OnTrial is true while its last change is being checked through the API.
-	OnTrial bool
+	// OnProbation is true while its last change is being checked through the API.
+	OnProbation bool
 	// Failed is true if Revision was refused or rolled back here.
 	Failed bool
 	// FailedRevision failed here too, though the node may no longer ask for it.
@@ -120,6 +120,6 @@ func (s State) Uninspected() string {
 func (s State) Settling(name string) bool {
 	return s.Writing() != nil || slices.ContainsFunc(s.Nodes, func(n Node) bool {
 		return !n.Down && !s.excluded(n.Name) && (!n.Known || n.Name == name && !n.Recent || n.Unbalanced ||
-			slices.ContainsFunc(n.Components, func(c Component) bool { return c.Health == Unknown || c.OnTrial || c.Probed && !n.Recent }))
+			slices.ContainsFunc(n.Components, func(c Component) bool { return c.Health == Unknown || c.OnProbation || c.Probed && !n.Recent }))
 	})
 }

@@ -29,7 +29,7 @@ const maxListed = 128
 // Sum adds up the nodes' reports, which are in the order of Nodes. An excluded node counts only while it holds the slot.
 func Sum(c *clusterconfiguration.Cluster, reports []condition.Report) condition.Report {
 	if idle := c.Idle(); idle != nil {
-		return condition.Blind(*idle)
+		return condition.Unknown(*idle)
 	}
 	sum := condition.Report{Sync: condition.InSync}
 	for i, n := range c.Nodes {

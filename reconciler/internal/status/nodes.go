@@ -5,10 +5,10 @@ import (
 	"errors"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/agents"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeservice"
 )
 
 // Reports say what stands between the cluster and Ready.
@@ -22,7 +22,7 @@ type Reports struct {
 
 // SaveNodes stores the record and the status of each control-plane node, and the status of each worker on which a write
 // has begun or ended. A node for which that fails keeps its Jobs as they are, and the others go on.
-func SaveNodes(ctx context.Context, c *clusterconfiguration.Cluster, services *agents.Agents, adopted bool) (*Reports, error) {
+func SaveNodes(ctx context.Context, c *clusterconfiguration.Cluster, services *nodeservice.Services, adopted bool) (*Reports, error) {
 	var spec *v1alpha1.ControlPlane
 	if adopted {
 		spec = &c.Config.Spec.ControlPlane
@@ -47,16 +47,16 @@ func SaveNodes(ctx context.Context, c *clusterconfiguration.Cluster, services *a
 
 func staticPodReport(c *clusterconfiguration.Cluster, n *nodeconfiguration.Node, adopted bool) condition.Report {
 	if idle := c.Idle(); idle != nil {
-		return condition.Blind(*idle)
+		return condition.Unknown(*idle)
 	}
 	if !adopted && n.Known() {
-		return condition.Blind(condition.Finding{Reason: v1alpha1.ReasonQueued, Message: n.Object.Name + " waits for the other nodes to be inspected"})
+		return condition.Unknown(condition.Finding{Reason: v1alpha1.ReasonQueued, Message: n.Object.Name + " waits for the other nodes to be inspected"})
 	}
 	return n.Report()
 }
 
 // Whole returns the report for the ClusterConfiguration. failure has the errors of the pass.
-func (r *Reports) Whole(c *clusterconfiguration.Cluster, services *agents.Agents, failure error) condition.Report {
+func (r *Reports) Whole(c *clusterconfiguration.Cluster, services *nodeservice.Services, failure error) condition.Report {
 	whole := r.StaticPods.And(r.Upgrade).And(services.Sum())
 	if blocked := c.Jobs.Blocked(); blocked != nil {
 		whole.Findings = append(whole.Findings, *blocked)

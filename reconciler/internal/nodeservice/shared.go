@@ -1,4 +1,4 @@
-package agents
+package nodeservice
 
 import (
 	"context"
@@ -35,7 +35,7 @@ type replacedRecord struct {
 // shared is a config that kubeadm keeps for all nodes, and what that said before the cluster's settings were written
 // into it.
 type shared struct {
-	all                   *Agents
+	all                   *Services
 	schema                partial.Schema
 	name, key, recordName string
 

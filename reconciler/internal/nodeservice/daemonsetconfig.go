@@ -1,4 +1,4 @@
-package agents
+package nodeservice
 
 import (
 	"cmp"
@@ -29,16 +29,16 @@ import (
 )
 
 const (
-	// stampAnnotation, on its pods, has them replaced. They do not notice a new config.
-	stampAnnotation = "kubeadm-operator.dev/config"
+	// configDigestAnnotation, on its pods, has them replaced. They do not notice a new config.
+	configDigestAnnotation = "kubeadm-operator.dev/config"
 	// staysUp is how long a new pod has to run before the next is replaced. kubeadm gives it no probe.
 	staysUp = 10
 )
 
 type previousConfig struct {
-	Version int    `json:"version"`
-	Text    string `json:"text"`
-	Stamp   string `json:"stamp,omitempty"`
+	Version      int    `json:"version"`
+	Text         string `json:"text"`
+	ConfigDigest string `json:"stamp,omitempty"`
 	// Failure is set once the change is being put back.
 	Failure string `json:"failure,omitempty"`
 }
@@ -49,10 +49,10 @@ type configChange struct {
 	assessed bool
 	desired  partial.Values
 	text     []byte
-	// obstacle is why it does not start, and trial the Job that is due.
-	obstacle *condition.Finding
-	trial    string
-	starts   bool
+	// obstacle is why it does not start, and rehearsalJob is the Job that is due.
+	obstacle     *condition.Finding
+	rehearsalJob string
+	starts       bool
 }
 
 func (d *daemonSet) begun() bool {
@@ -109,8 +109,8 @@ func (d *daemonSet) image() string {
 	return staticpod.Image(&corev1.Pod{Spec: d.object.Spec.Template.Spec}, proxy.Name)
 }
 
-// subject changes with everything that a rehearsal of the config depends on.
-func (d *daemonSet) subject() string {
+// inputDigest changes with everything that a rehearsal of the config depends on.
+func (d *daemonSet) inputDigest() string {
 	return digest.Of(string(d.text), d.image(), d.Config.Spec.Rollout.Retry)
 }
 
@@ -123,11 +123,11 @@ func (d *daemonSet) assess(ctx context.Context) {
 		return
 	}
 	status := &d.Proxy
-	subject := d.subject()
+	subject := d.inputDigest()
 	if job := "check-proxy-" + subject; status.LastCheck == nil || status.LastCheck.Subject != subject {
 		result := d.Jobs.Result(ctx, d.rehearsal(job))
 		if result == nil {
-			d.trial = job
+			d.rehearsalJob = job
 			d.block(v1alpha1.ReasonRehearsing, "is to change (%s), but that is rehearsed first%s", effective.Describe(status.Drift), d.Jobs.Trouble(job))
 			return
 		}
@@ -175,8 +175,8 @@ func (d *daemonSet) propose(ctx context.Context) ([]work.Proposal, error) {
 
 // staticPodsBehind reports whether any static kube-proxy has yet to get its config.
 func (d *daemonSet) staticPodsBehind() bool {
-	return slices.ContainsFunc(d.agents, func(a *agent) bool {
-		return a.block == "proxy" && (!d.Excludes(a.object.Name) || a.writing()) && (a.pending() || !a.report().Ready())
+	return slices.ContainsFunc(d.services, func(s *service) bool {
+		return s.block == "proxy" && (!d.Excludes(s.object.Name) || s.writing()) && (s.pending() || !s.report().Ready())
 	})
 }
 
@@ -185,10 +185,10 @@ func (d *daemonSet) act(ctx context.Context) error {
 	case !d.assessed:
 	case d.begun():
 		return d.follow(ctx)
-	case d.trial != "":
+	case d.rehearsalJob != "":
 		return d.try(ctx)
 	case d.starts:
-		previous, err := json.Marshal(previousConfig{Version: format.PreviousProxyConfig.Version(), Text: d.config.stored.Data[proxy.ConfigKey], Stamp: d.object.Spec.Template.Annotations[stampAnnotation]})
+		previous, err := json.Marshal(previousConfig{Version: format.PreviousProxyConfig.Version(), Text: d.config.stored.Data[proxy.ConfigKey], ConfigDigest: d.object.Spec.Template.Annotations[configDigestAnnotation]})
 		if err == nil {
 			err = d.patch(ctx, func(object *appsv1.DaemonSet) {
 				metav1.SetMetaDataAnnotation(&object.ObjectMeta, upgrade.PreviousConfig, string(previous))
@@ -212,12 +212,12 @@ func (d *daemonSet) try(ctx context.Context) error {
 	if at < 0 {
 		return nil
 	}
-	attempt := d.rehearsal(d.trial)
+	attempt := d.rehearsal(d.rehearsalJob)
 	attempt.Node = d.Nodes[at].Object.Name
 	attempt.NodeUID = d.Nodes[at].Object.UID
 	return d.Jobs.Run(ctx, attempt, func() (plan.Request, error) {
-		trial := &plan.Proxy{Try: true, Files: effective.Contents{proxy.ConfigFile: {Data: d.text, Public: true}}}
-		return plan.Request{DryRun: true, Image: d.image(), Proxy: trial}, nil
+		candidate := &plan.Proxy{Try: true, Files: effective.Contents{proxy.ConfigFile: {Data: d.text, Public: true}}}
+		return plan.Request{DryRun: true, Image: d.image(), Proxy: candidate}, nil
 	})
 }
 
@@ -230,7 +230,7 @@ func (d *daemonSet) follow(ctx context.Context) error {
 	}
 	// The DaemonSet is marked before the ConfigMap is written, so that write may still be to come.
 	if damaged == nil && d.config.stored.Data[proxy.ConfigKey] == previous.Text {
-		if check := status.LastCheck; d.obstacle != nil || check == nil || check.Subject != d.subject() || check.Refusal != "" {
+		if check := status.LastCheck; d.obstacle != nil || check == nil || check.Subject != d.inputDigest() || check.Refusal != "" {
 			return d.withdraw(ctx, previous)
 		}
 		if err := d.config.write(ctx, d.desired); err != nil {
@@ -242,13 +242,13 @@ func (d *daemonSet) follow(ctx context.Context) error {
 	}
 	attempt, current := status.LastAttempt, digest.Of(d.config.stored.Data[proxy.ConfigKey])
 	end := func(outcome v1alpha1.Outcome, message string) error {
-		err := d.stamp(ctx, current, "")
+		err := d.annotateChange(ctx, current, "")
 		if err == nil {
 			d.conclude(outcome, message)
 		}
 		return err
 	}
-	if err := d.stamp(ctx, current, record); err != nil {
+	if err := d.annotateChange(ctx, current, record); err != nil {
 		return err
 	}
 	progress := "its controller has yet to see the change"
@@ -272,7 +272,7 @@ func (d *daemonSet) follow(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return d.stamp(ctx, current, string(failed))
+		return d.annotateChange(ctx, current, string(failed))
 	}
 	return nil
 }
@@ -282,7 +282,7 @@ func (d *daemonSet) withdraw(ctx context.Context, previous *previousConfig) erro
 	if work.Open(d.Proxy.LastAttempt) {
 		d.conclude(v1alpha1.OutcomeStale, "the ConfigMap has the earlier config")
 	}
-	return d.stamp(ctx, previous.Stamp, "")
+	return d.annotateChange(ctx, previous.ConfigDigest, "")
 }
 
 // putBack keeps the record until status is seen to hold the failure, or the same config would go out again.
@@ -294,9 +294,9 @@ func (d *daemonSet) putBack(ctx context.Context, previous *previousConfig, recor
 	}
 	if work.Open(d.Proxy.LastAttempt) {
 		d.conclude(v1alpha1.OutcomeRolledBack, previous.Failure)
-		return d.stamp(ctx, previous.Stamp, record)
+		return d.annotateChange(ctx, previous.ConfigDigest, record)
 	}
-	return d.stamp(ctx, previous.Stamp, "")
+	return d.annotateChange(ctx, previous.ConfigDigest, "")
 }
 
 func (d *daemonSet) conclude(outcome v1alpha1.Outcome, message string) {
@@ -304,9 +304,9 @@ func (d *daemonSet) conclude(outcome v1alpha1.Outcome, message string) {
 	condition.Announce(d.Events, d.Config, d.outcomeFinding())
 }
 
-func (d *daemonSet) stamp(ctx context.Context, pods, record string) error {
+func (d *daemonSet) annotateChange(ctx context.Context, pods, record string) error {
 	return d.patch(ctx, func(object *appsv1.DaemonSet) {
-		annotate(&object.Spec.Template.ObjectMeta, stampAnnotation, pods)
+		annotate(&object.Spec.Template.ObjectMeta, configDigestAnnotation, pods)
 		annotate(&object.ObjectMeta, upgrade.PreviousConfig, record)
 	})
 }
@@ -327,11 +327,11 @@ func (d *daemonSet) report() condition.Report {
 	case !d.assessed:
 		return r
 	case d.begun() || d.starts:
-		return condition.Blind(condition.Finding{Reason: v1alpha1.ReasonWriting, Message: "changing " + daemonSetName + ": " + cmp.Or(status.LastAttempt, &v1alpha1.Attempt{}).Message})
+		return condition.Unknown(condition.Finding{Reason: v1alpha1.ReasonWriting, Message: "changing " + daemonSetName + ": " + cmp.Or(status.LastAttempt, &v1alpha1.Attempt{}).Message})
 	case status.Change != "":
 		r.Sync = condition.Drifted(daemonSetName, status.Drift, false)
 	case d.obstacle != nil:
-		return condition.Blind(*d.obstacle)
+		return condition.Unknown(*d.obstacle)
 	case len(status.Drift) > 0:
 		r.Sync = condition.Drifted(daemonSetName, status.Drift, true)
 	}

@@ -1,4 +1,4 @@
-package agents
+package nodeservice
 
 import (
 	"cmp"
@@ -14,15 +14,15 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 )
 
-// Pending calls found for each agent whose specs are not those last applied. No file is read, so what one has now is
+// Pending calls found for each service whose specs are not those last applied. No file is read, so what one has now is
 // taken from its status and from kubeadm's ConfigMap.
-func (all *Agents) Pending(found func(node string, change nodeconfiguration.Pending)) {
-	for _, a := range all.agents {
-		if all.Excludes(a.object.Name) {
+func (all *Services) Pending(found func(node string, change nodeconfiguration.Pending)) {
+	for _, s := range all.services {
+		if all.Excludes(s.object.Name) {
 			continue
 		}
-		if change, pending := a.program.preview(); pending {
-			found(a.object.Name, change)
+		if change, pending := s.program.preview(); pending {
+			found(s.object.Name, change)
 		}
 	}
 	d := &all.daemonSet
@@ -35,8 +35,8 @@ func (all *Agents) Pending(found func(node string, change nodeconfiguration.Pend
 	}
 }
 
-func (a *agent) stored() v1alpha1.NodeConfigurationStatus {
-	return cmp.Or(a.config, &v1alpha1.NodeConfiguration{}).Status
+func (s *service) stored() v1alpha1.NodeConfigurationStatus {
+	return cmp.Or(s.config, &v1alpha1.NodeConfiguration{}).Status
 }
 
 func (k *kubeletProgram) preview() (change nodeconfiguration.Pending, found bool) {

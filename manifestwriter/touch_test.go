@@ -9,22 +9,22 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 )
 
-func TestStampFollowsTheOldProcessByASecond(t *testing.T) {
+func TestTouchFollowsTheOldProcessByASecond(t *testing.T) {
 	for name, logsElsewhere := range map[string]bool{"with logs": false, "without": true} {
 		t.Run(name, func(t *testing.T) {
 			n := newNode(t, etcd, func(n *node, _ *corev1.Pod) { n.shutdown, n.logsElsewhere = 7*time.Second, logsElsewhere })
 			request := n.request("a", healthy)
-			request.Wait.MinReady.Duration = 30 * time.Second // beyond the last time to stamp
+			request.Wait.MinReady.Duration = 30 * time.Second // beyond the last time to touch
 			n.apply(request, v1alpha1.OutcomeApplied)
 
 			n.wantRunning("a")
-			equal(t, "stamps", []time.Time{n.stopped.Add(time.Second)}, n.installs[1:])
+			equal(t, "touches", []time.Time{n.stopped.Add(time.Second)}, n.installs[1:])
 			equal(t, "the start of the new pod", n.stopped.Add(time.Second+tick), n.pod.begun)
 		})
 	}
 }
 
-func TestNoStampOnceTheNewPodHasBegun(t *testing.T) {
+func TestNoTouchOnceTheNewPodHasBegun(t *testing.T) {
 	for name, logsElsewhere := range map[string]bool{"with logs": false, "without": true} {
 		t.Run(name, func(t *testing.T) {
 			n := newNode(t, etcd, func(n *node, _ *corev1.Pod) { n.logsElsewhere = logsElsewhere })
@@ -37,16 +37,16 @@ func TestNoStampOnceTheNewPodHasBegun(t *testing.T) {
 	}
 }
 
-func TestEtcdIsNotStampedWhileTheKubeletWaitsForTheAPI(t *testing.T) {
+func TestEtcdIsNotTouchedWhileTheKubeletWaitsForTheAPI(t *testing.T) {
 	n := newNode(t, etcd)
 	n.mirrorDelay = 34 * time.Second
 	request := n.request("a", healthy)
 	request.Wait.Timeout.Duration = 5 * time.Minute
 	n.apply(request, v1alpha1.OutcomeApplied)
-	equal(t, "stamps", []time.Time{n.stopped.Add(time.Second)}, n.installs[1:])
+	equal(t, "touches", []time.Time{n.stopped.Add(time.Second)}, n.installs[1:])
 }
 
-func TestNoStampWhileTheImageIsPulled(t *testing.T) {
+func TestNoTouchWhileTheImageIsPulled(t *testing.T) {
 	n := newNode(t, etcd)
 	n.once(n.begun(1), func() { n.pod.runAt = n.Now().Add(70 * time.Second) })
 	n.apply(n.request("a", healthy), v1alpha1.OutcomeApplied)

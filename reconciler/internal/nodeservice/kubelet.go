@@ -1,4 +1,4 @@
-package agents
+package nodeservice
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 const noRestart = "that takes a restart, and spec.kubelet.allowRestart is not set"
 
 type kubeletProgram struct {
-	*agent
+	*service
 	// desired is the part of request.Config that the specs set.
 	desired partial.Values
 	request plan.Kubelet
@@ -25,10 +25,10 @@ func hasKubelet(config *v1alpha1.NodeConfiguration) bool {
 	return config != nil && (config.Spec.Kubelet.Config != nil || config.Status.Kubelet.DesiredRevision != "")
 }
 
-func newKubelet(n *node) *agent {
-	a := &agent{node: n, name: "the kubelet", block: "kubelet", status: &n.next.Kubelet.AgentStatus}
-	a.program = &kubeletProgram{agent: a}
-	return a
+func newKubelet(n *node) *service {
+	s := &service{node: n, name: "the kubelet", block: "kubelet", status: &n.next.Kubelet.AgentStatus}
+	s.program = &kubeletProgram{service: s}
+	return s
 }
 
 func (k *kubeletProgram) prepare() (wanted bool, err error) {
@@ -72,7 +72,7 @@ func (k *kubeletProgram) start(context.Context, *plan.Request, *v1alpha1.Attempt
 }
 
 // The kubelet needs none of these hooks.
-func (*kubeletProgram) basis() string                        { return "" }
+func (*kubeletProgram) inputs() string                       { return "" }
 func (*kubeletProgram) take(*plan.Result, *v1alpha1.Attempt) {}
 func (*kubeletProgram) renewal() []work.Proposal             { return nil }
 func (*kubeletProgram) settling() string                     { return "" }
@@ -80,9 +80,9 @@ func (*kubeletProgram) findings() []condition.Finding        { return nil }
 func (*kubeletProgram) act(context.Context) error            { return nil }
 
 // WriteBack puts the cluster's config into kubelet-config, which a node gets when it joins, once it runs everywhere.
-func (all *Agents) WriteBack(ctx context.Context) error {
+func (all *Services) WriteBack(ctx context.Context) error {
 	cluster, invalid := kubelet.Schema.Merge(all.Config.Spec.Kubelet.Config)
-	if invalid != nil || all.kubeletConfig.file == nil || !all.WritesBack() || !all.sum(func(a *agent) bool { return a.block == "kubelet" }).Ready() {
+	if invalid != nil || all.kubeletConfig.file == nil || !all.WritesBack() || !all.sum(func(s *service) bool { return s.block == "kubelet" }).Ready() {
 		return nil //nolint:nilerr // status says what is invalid
 	}
 	if err := all.kubeletConfig.write(ctx, cluster); err != nil {

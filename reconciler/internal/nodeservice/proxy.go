@@ -1,4 +1,4 @@
-package agents
+package nodeservice
 
 import (
 	"cmp"
@@ -40,7 +40,7 @@ const (
 // proxyProgram is kube-proxy on a node where it is, or is to be, a static pod. The DaemonSet stays, and a label keeps
 // it off the node. So a node that joins has a kube-proxy at once, and the way back is to take the label away.
 type proxyProgram struct {
-	*agent
+	*service
 	rendered
 	// undue is why a token that is due is not renewed now.
 	undue string
@@ -60,10 +60,10 @@ func labelled(node *corev1.Node) bool {
 	return node.Labels[v1alpha1.ProxyLabel] == string(v1alpha1.ProxyStaticPod)
 }
 
-func newProxy(n *node) *agent {
-	a := &agent{node: n, name: proxy.Name, block: "proxy", status: &n.next.Proxy.AgentStatus}
-	a.program = &proxyProgram{agent: a}
-	return a
+func newProxy(n *node) *service {
+	s := &service{node: n, name: proxy.Name, block: "proxy", status: &n.next.Proxy.AgentStatus}
+	s.program = &proxyProgram{service: s}
+	return s
 }
 
 func (p *proxyProgram) found() *v1alpha1.StaticProxy { return &p.next.Proxy.StaticProxy }
@@ -129,8 +129,8 @@ func (p *proxyProgram) fill(request *plan.Request) {
 	request.Proxy, request.Image = new(p.request), staticpod.Image(p.request.Pod, proxy.Name)
 }
 
-// basis has a hand edit of the manifest, and a new service account, looked at without delay.
-func (p *proxyProgram) basis() string {
+// inputs has a hand edit of the manifest, and a new service account, looked at without delay.
+func (p *proxyProgram) inputs() string {
 	return string(p.daemonSet.account.UID) + cmp.Or(p.daemonSet.mirrors[p.object.Name], &corev1.Pod{}).Annotations[corev1.MirrorPodAnnotationKey]
 }
 

@@ -1,6 +1,6 @@
-// Package agents is the part of the loop that concerns what runs on every node, workers too: the kubelet and kube-proxy.
+// Package nodeservice is the part of the loop that concerns what runs on every node, workers too: the kubelet and kube-proxy.
 // It reads nothing of the workers until a spec has something for them.
-package agents
+package nodeservice
 
 import (
 	"cmp"
@@ -23,27 +23,27 @@ import (
 // maxWrites bounds the objects that one pass creates or updates, so that thousands of nodes leave time for a repair.
 const maxWrites = 200
 
-// Agents are those for which something is managed, during one pass.
-type Agents struct {
+// Services are those for which something is managed, during one pass.
+type Services struct {
 	*clusterconfiguration.Cluster
 
 	// nodes are in the order of a rollout: workers first, since a bad config costs least there, and then by name.
 	nodes         []*node
-	agents        []*agent
+	services      []*service
 	kubeletConfig shared
 	daemonSet     daemonSet
 	checks        int
 }
 
-// node is one that has an agent to look after.
+// node is one that has a service to look after.
 type node struct {
-	*Agents
+	*Services
 	object *corev1.Node
 	worker bool
 	// config is nil until the node has one. next is the status that it is to get.
 	config *v1alpha1.NodeConfiguration
 	next   *v1alpha1.NodeConfigurationStatus
-	own    []*agent
+	own    []*service
 	// unsaved is true if the start or the end of a write could not be stored.
 	unsaved bool
 }
@@ -53,10 +53,10 @@ func (n *node) spec() v1alpha1.NodeConfigurationSpec {
 }
 
 // Read reads them, and takes in the results of their writers. It writes nothing.
-func Read(ctx context.Context, cluster *clusterconfiguration.Cluster) (*Agents, error) {
-	all := &Agents{Cluster: cluster}
+func Read(ctx context.Context, cluster *clusterconfiguration.Cluster) (*Services, error) {
+	all := &Services{Cluster: cluster}
 	all.kubeletConfig = shared{all: all, schema: kubelet.Schema, name: kubelet.ConfigMapName, key: kubelet.ConfigMapKey, recordName: kubeletRecord}
-	all.daemonSet = daemonSet{Agents: all, config: shared{all: all, schema: proxy.Schema, name: proxy.Name, key: proxy.ConfigKey, recordName: proxyRecord}}
+	all.daemonSet = daemonSet{Services: all, config: shared{all: all, schema: proxy.Schema, name: proxy.Name, key: proxy.ConfigKey, recordName: proxyRecord}}
 	configs := slices.Concat(cluster.NodeConfigs(), cluster.Others)
 	if err := errors.Join(all.kubeletConfig.readReplaced(ctx), all.daemonSet.read(ctx, configs)); err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func Read(ctx context.Context, cluster *clusterconfiguration.Cluster) (*Agents, 
 	}
 	var controlPlane []*node
 	for i, object := range objects {
-		n := &node{Agents: all, object: &objects[i], config: byName[object.Name], next: &v1alpha1.NodeConfigurationStatus{}}
+		n := &node{Services: all, object: &objects[i], config: byName[object.Name], next: &v1alpha1.NodeConfigurationStatus{}}
 		own := cluster.Node(object.Name)
 		if n.worker = own == nil; own != nil {
 			n.next = own.Status()
@@ -101,76 +101,76 @@ func Read(ctx context.Context, cluster *clusterconfiguration.Cluster) (*Agents, 
 	}
 	all.nodes = append(all.nodes, controlPlane...)
 	for _, n := range all.nodes {
-		all.agents = append(all.agents, n.own...)
+		all.services = append(all.services, n.own...)
 	}
-	for _, a := range all.agents {
-		a.collectWrite(ctx)
+	for _, s := range all.services {
+		s.collectWrite(ctx)
 	}
 	return all, nil
 }
 
 // Manages reports whether there is anything to look after.
-func (all *Agents) Manages() bool { return len(all.agents) > 0 || all.daemonSet.used }
+func (all *Services) Manages() bool { return len(all.services) > 0 || all.daemonSet.used }
 
 // Busy reports whether something is under way that no Job tells of.
-func (all *Agents) Busy() bool {
-	return all.daemonSet.begun() || slices.ContainsFunc(all.agents, func(a *agent) bool { return a.program.settling() != "" })
+func (all *Services) Busy() bool {
+	return all.daemonSet.begun() || slices.ContainsFunc(all.services, func(s *service) bool { return s.program.settling() != "" })
 }
 
 // Attempts returns the writes that have no result yet.
-func (all *Agents) Attempts() (attempts []work.Attempt) {
-	for _, a := range all.agents {
-		if a.writing() {
-			attempts = append(attempts, a.lastAttempt())
+func (all *Services) Attempts() (attempts []work.Attempt) {
+	for _, s := range all.services {
+		if s.writing() {
+			attempts = append(attempts, s.lastAttempt())
 		}
 	}
 	return attempts
 }
 
 // Assess compares each one with the specs, as far as its checks have got.
-func (all *Agents) Assess(ctx context.Context) {
-	for _, a := range all.agents {
-		a.assess(ctx)
+func (all *Services) Assess(ctx context.Context) {
+	for _, s := range all.services {
+		s.assess(ctx)
 	}
 	all.daemonSet.assess(ctx)
 }
 
 // Propose returns the changes that Assess has found, in the order of a rollout, and the renewals that are due.
-func (all *Agents) Propose(ctx context.Context) ([]work.Proposal, error) {
+func (all *Services) Propose(ctx context.Context) ([]work.Proposal, error) {
 	proposals, err := all.daemonSet.propose(ctx)
 	var starting, unread string
-	for _, a := range all.agents {
-		if !all.Excludes(a.object.Name) {
-			starting = cmp.Or(starting, a.program.settling())
+	for _, s := range all.services {
+		if !all.Excludes(s.object.Name) {
+			starting = cmp.Or(starting, s.program.settling())
 		}
 	}
-	for _, a := range all.agents {
+	for _, s := range all.services {
 		after := starting
-		if !a.worker {
+		if !s.worker {
 			after = cmp.Or(starting, unread)
-		} else if a.unread() {
-			unread = a.step().String() + " is read first"
+		} else if s.unread() {
+			unread = s.step().String() + " is read first"
 		}
-		if a.pending() {
-			proposals = append(proposals, a.propose(after))
+		if s.pending() {
+			proposals = append(proposals, s.propose(after))
 		}
-		proposals = append(proposals, a.program.renewal()...)
+		proposals = append(proposals, s.program.renewal()...)
 	}
 	return proposals, err
 }
 
 // Failure returns the failure that keeps every other one from changing, or nil.
-func (all *Agents) Failure() *condition.Finding {
-	for _, a := range all.agents {
-		if why := a.stops(); why != nil && !all.Excludes(a.object.Name) {
+func (all *Services) Failure() *condition.Finding {
+	for _, s := range all.services {
+		if why := s.stops(); why != nil && !all.Excludes(s.object.Name) {
 			return why
 		}
 	}
 	return nil
 }
 
-// ReportOn says what stands between one node's agents and Ready.
-func (all *Agents) ReportOn(name string) condition.Report {
+// ReportOn says what stands between one node's services and Ready.
+func (all *Services) ReportOn(name string) condition.Report {
 	if at := slices.IndexFunc(all.nodes, func(n *node) bool { return n.object.Name == name }); at >= 0 {
 		return all.nodes[at].report()
 	}
@@ -179,22 +179,22 @@ func (all *Agents) ReportOn(name string) condition.Report {
 
 func (n *node) report() condition.Report {
 	sum := condition.Report{Sync: condition.InSync}
-	for _, a := range n.own {
-		sum = sum.And(a.report())
+	for _, s := range n.own {
+		sum = sum.And(s.report())
 	}
 	return sum
 }
 
 // Sum is the report on all of them.
-func (all *Agents) Sum() condition.Report {
-	return all.sum(func(*agent) bool { return true }).And(all.daemonSet.report())
+func (all *Services) Sum() condition.Report {
+	return all.sum(func(*service) bool { return true }).And(all.daemonSet.report())
 }
 
-func (all *Agents) sum(chosen func(*agent) bool) condition.Report {
+func (all *Services) sum(chosen func(*service) bool) condition.Report {
 	sum := condition.Report{Sync: condition.InSync}
-	for _, a := range all.agents {
-		if chosen(a) && (!all.Excludes(a.object.Name) || a.writing()) {
-			r := a.report() // And would copy the findings each time
+	for _, s := range all.services {
+		if chosen(s) && (!all.Excludes(s.object.Name) || s.writing()) {
+			r := s.report() // And would copy the findings each time
 			sum.Findings, sum.Sync = append(sum.Findings, r.Findings...), sum.Sync.And(r.Sync)
 		}
 	}
@@ -202,25 +202,25 @@ func (all *Agents) sum(chosen func(*agent) bool) condition.Report {
 }
 
 // SaveWrites stores the workers on which a write has just begun or ended. Where that fails, no Job comes or goes.
-func (all *Agents) SaveWrites(ctx context.Context) error {
+func (all *Services) SaveWrites(ctx context.Context) error {
 	var errs []error
-	for _, a := range all.agents {
-		if !a.worker {
-			a.unsaved = all.Node(a.object.Name).Unsaved
-		} else if len(a.news) > 0 {
-			err := a.save(ctx)
-			a.unsaved = err != nil
+	for _, s := range all.services {
+		if !s.worker {
+			s.unsaved = all.Node(s.object.Name).Unsaved
+		} else if len(s.news) > 0 {
+			err := s.save(ctx)
+			s.unsaved = err != nil
 			errs = append(errs, err)
 		}
-		if a.unsaved {
-			all.Jobs.Freeze(a.object.UID)
+		if s.unsaved {
+			all.Jobs.Freeze(s.object.UID)
 		}
 	}
 	return errors.Join(errs...)
 }
 
 // Save stores the statuses of the workers, and deals with the other NodeConfigurations of no control-plane node.
-func (all *Agents) Save(ctx context.Context) (err error) {
+func (all *Services) Save(ctx context.Context) (err error) {
 	ours, writes := map[string]bool{}, 0
 	bounded := func(config **v1alpha1.NodeConfiguration, save func() error) {
 		if all.Moved = all.Moved || writes >= maxWrites; writes >= maxWrites {
@@ -253,7 +253,7 @@ func (all *Agents) Save(ctx context.Context) (err error) {
 }
 
 func (n *node) save(ctx context.Context) error {
-	if n.config == nil && !slices.ContainsFunc(n.own, func(a *agent) bool { return a.wanted }) {
+	if n.config == nil && !slices.ContainsFunc(n.own, func(s *service) bool { return s.wanted }) {
 		return nil
 	}
 	if n.config == nil {
@@ -272,21 +272,21 @@ func (n *node) save(ctx context.Context) error {
 }
 
 // Act runs the checks, changes what takes no Job, and tells the news.
-func (all *Agents) Act(ctx context.Context) (err error) {
-	for _, a := range all.agents {
-		if a.unsaved {
+func (all *Services) Act(ctx context.Context) (err error) {
+	for _, s := range all.services {
+		if s.unsaved {
 			continue
 		}
-		for _, news := range a.news {
-			condition.Announce(all.Events, a.config, news)
+		for _, news := range s.news {
+			condition.Announce(all.Events, s.config, news)
 		}
-		if a.checkJob != "" && all.Jobs.Planned(a.checkJob) {
+		if s.checkJob != "" && all.Jobs.Planned(s.checkJob) {
 			all.checks++
 		}
 	}
-	for _, a := range all.agents {
-		if !a.unsaved {
-			err = errors.Join(err, a.check(ctx), a.program.act(ctx))
+	for _, s := range all.services {
+		if !s.unsaved {
+			err = errors.Join(err, s.check(ctx), s.program.act(ctx))
 		}
 	}
 	return errors.Join(err, all.daemonSet.act(ctx))

@@ -1,4 +1,4 @@
-package agents
+package nodeservice
 
 import (
 	"context"
@@ -29,7 +29,7 @@ var errNoDaemonSet = errors.New("there is no DaemonSet kube-system/kube-proxy to
 
 // daemonSet is kubeadm's kube-proxy, with all that goes with it.
 type daemonSet struct {
-	*Agents
+	*Services
 	// used is false while no spec and no node has anything to do with it. Nothing further is read then.
 	used bool
 	// onNodes is true while static pods are asked for, or any is left.

@@ -1,0 +1,114 @@
+package nodeservice
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
+)
+
+// suspectFor is how long after its change a node that is not Ready holds up the others.
+const suspectFor = time.Hour
+
+func (s *service) writing() bool { return work.Open(s.status.LastAttempt) }
+
+func (s *service) failed() bool { return work.Stops(s.status.LastAttempt) }
+
+func (s *service) pending() bool {
+	return s.invalid == nil && s.checked && s.status.Change != "" && s.status.LastCheck.Refusal == "" && !s.failed()
+}
+
+// unread is true while a check that can run has yet to tell whether there is a change to make.
+func (s *service) unread() bool {
+	return s.wanted && s.invalid == nil && !s.checked && s.status.AppliedRevision != s.status.DesiredRevision && nodeconfiguration.Ready(s.object) && !s.Excludes(s.object.Name)
+}
+
+// stops returns why this node's last change keeps all others from starting, or nil.
+func (s *service) stops() *condition.Finding {
+	switch last := s.status.LastAttempt; {
+	case s.failed():
+		return &condition.Finding{Reason: v1alpha1.ReasonStopped, Message: schedule.StoppedAt(s.step())}
+	case last != nil && last.CompletionTime != nil && s.Now.Sub(last.CompletionTime.Time) < suspectFor && !nodeconfiguration.Ready(s.object):
+		return &condition.Finding{
+			Reason: v1alpha1.ReasonWaitingAtGate, Message: "node " + s.object.Name + " is not Ready after its own change: bring it back, or add it to spec.rollout.excludeNodes",
+		}
+	}
+	return nil
+}
+
+func (s *service) work(purpose work.Purpose) work.Work {
+	on := work.Node{Worker: s.worker, Down: !nodeconfiguration.Ready(s.object), Paused: s.spec().Paused}
+	on.Held = s.status.LastCheck != nil && s.status.LastCheck.Held
+	return work.Work{Step: s.step(), Purpose: purpose, On: on}
+}
+
+func (s *service) propose(after string) work.Proposal {
+	w := s.work(work.Change)
+	w.Change = s.status.Change
+	w.Revision = s.status.DesiredRevision
+	w.Summary = effective.Describe(s.status.Drift)
+	w.After = after
+	s.program.describe(&w)
+	return work.Proposal{
+		Work:  w,
+		Start: func(ctx context.Context) error { return s.begin(ctx, work.Change) },
+		Wait: func(why condition.Finding) {
+			// Naming the change that is ahead would rewrite the status of thousands of workers at each step.
+			if s.worker && why.Reason == v1alpha1.ReasonQueued && !strings.HasPrefix(why.Message, "Operation ") {
+				why.Message = "another change goes first"
+			}
+			s.wait = new(w.Waiting(why))
+		},
+	}
+}
+
+func (s *service) begin(ctx context.Context, purpose work.Purpose) error {
+	attempt := work.Next(s.status.LastAttempt, purpose, s.status.DesiredRevision, s.Config.Spec.Rollout, s.Now)
+	attempt.Message = plan.Shorten(effective.Describe(s.status.Drift), 1000)
+	request := s.plan()
+	if err := s.program.start(ctx, &request, attempt); err != nil { // which must not hold up the rest of the loop
+		s.wait = new(s.finding(v1alpha1.ReasonWaitingAtGate, "cannot be written yet: %v", err))
+		return nil
+	}
+	job, err := s.Jobs.Begin(ctx, s.attempt(work.PurposeOf(attempt), ""), "write-"+s.block, request)
+	if err != nil {
+		return err
+	}
+	attempt.Job = job
+	s.status.LastAttempt = attempt
+	s.news = append(s.news, s.writingFinding())
+	return nil
+}
+
+func (s *service) lastAttempt() work.Attempt {
+	return s.attempt(work.PurposeOf(s.status.LastAttempt), s.status.LastAttempt.Job)
+}
+
+func (s *service) collectWrite(ctx context.Context) {
+	if !s.writing() {
+		return
+	}
+	attempt := s.status.LastAttempt
+	if result := s.Jobs.Result(ctx, s.lastAttempt()); result != nil {
+		work.Conclude(attempt, result, s.Now)
+		s.program.take(result, attempt)
+		s.news = append(s.news, s.outcomeFinding())
+	}
+}
+
+func (s *service) writingFinding() condition.Finding {
+	last := s.status.LastAttempt
+	return condition.Finding{Reason: v1alpha1.ReasonWriting, Message: fmt.Sprintf("changing %s: %s%s", s.step(), last.Message, s.Jobs.Trouble(last.Job))}
+}
+
+func (s *service) outcomeFinding() condition.Finding {
+	return work.Outcome(s.step(), s.block+".config", s.status.LastAttempt)
+}
