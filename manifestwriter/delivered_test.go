@@ -69,7 +69,7 @@ func TestAChangeOfFilesAloneSurvivesEveryDeathAndAFullDisk(t *testing.T) {
 						request.Guard = &corev1.Pod{}
 						if fault == "full disk" {
 							left := step
-							request.Wait = testWait // with no room for a stamp, the kubelet takes its time
+							request.Wait = testWait // with no room for a touch, the kubelet takes its time
 							n.onWrite = func(_ string, size int) error {
 								if left--; left <= 0 && size > 0 {
 									return syscall.ENOSPC

@@ -37,7 +37,7 @@ func TestEditDuringAnyWriteIsLeftInPlace(t *testing.T) {
 		if writes == at { // the last one stores the result
 			wantResult(t, result, v1alpha1.OutcomeRolledBack)
 			if len(n.installs) < 4 {
-				t.Errorf("the test ended after %d writes of the manifest, before the rollback's stamp", len(n.installs))
+				t.Errorf("the test ended after %d writes of the manifest, before the rollback's touch", len(n.installs))
 			}
 			return
 		}
@@ -49,7 +49,7 @@ func TestEditDuringAnyWriteIsLeftInPlace(t *testing.T) {
 	}
 }
 
-func TestEditAfterAnInterruptionIsNotStamped(t *testing.T) {
+func TestEditAfterAnInterruptionIsNotTouched(t *testing.T) {
 	n := newNode(t, etcd, withoutLogs)
 	request := n.interrupt("a", healthy)
 	edited := n.editByHand()

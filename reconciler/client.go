@@ -137,7 +137,8 @@ func (v *View) CheckNode(name string) error {
 func (v *View) node(name string) (*nodeconfiguration.Node, error) {
 	var names []string
 	for _, n := range v.cluster.Nodes {
-		if names = append(names, n.Object.Name); n.Object.Name == name {
+		names = append(names, n.Object.Name)
+		if n.Object.Name == name {
 			return n, nil
 		}
 	}
@@ -202,7 +203,8 @@ func History(ctx context.Context, c client.Client, namespace string, object clie
 	var past []PastSpec
 	for _, r := range all[object.GetUID()] {
 		settings, errSettings := history.Settings(r)
-		past, err = append(past, PastSpec{r.Revision, r.CreationTimestamp.Time, settings}), errors.Join(err, errSettings)
+		past = append(past, PastSpec{r.Revision, r.CreationTimestamp.Time, settings})
+		err = errors.Join(err, errSettings)
 	}
 	return past, err
 }

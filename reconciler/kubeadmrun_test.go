@@ -81,7 +81,7 @@ func TestUnderReportWhatKubeadmDropsIsPutBackAndItsProxyIsDrift(t *testing.T) {
 	w.editNode(k.name, func(spec *nodeSpec) { spec.Scheduler.ExtraArgs = args("--v=2") })
 	w.writes = nil
 
-	k.stamp(scheduler, "")
+	k.touch(scheduler, "")
 	k.upgrade()
 	k.addEnv(scheduler, "HTTPS_PROXY", "http://proxy")
 	k.handEdit(etcd, "kind: Pod\n", "kind: Pod # written afresh, and meaning the same\n")

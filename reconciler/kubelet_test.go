@@ -353,7 +353,7 @@ func (k *kubelet) write(request *plan.Request) []byte {
 	result, err := k.host().Apply(k.w.ctx, *request)
 	must(k.w.t, err)
 	if result.Outcome == v1alpha1.OutcomeApplied && before != nil && k.manifest(component) != string(before) {
-		k.stamp(component, request.ID)
+		k.touch(component, request.ID)
 		k.crashing[component] = false
 		if request.Afterwards != nil {
 			found, err := k.host().Read()
@@ -370,8 +370,8 @@ func (k *kubelet) write(request *plan.Request) []byte {
 	return k.encode(result)
 }
 
-// stamp leaves the nonce that a writer which waits would have.
-func (k *kubelet) stamp(component v1alpha1.Component, nonce string) {
+// touch leaves the nonce that a writer which waits would have.
+func (k *kubelet) touch(component v1alpha1.Component, nonce string) {
 	manifest, err := staticpod.Parse(k.path(component), []byte(k.manifest(component)))
 	must(k.w.t, err)
 	pod := manifest.Pod()

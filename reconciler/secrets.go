@@ -25,11 +25,14 @@ func RewriteSecrets(ctx context.Context, kubeconfig string, request plan.Request
 	result := plan.NewResult(request.ID, "", "")
 	switch count, err := rewriteSecrets(ctx, kubeconfig, request.DryRun); {
 	case err != nil:
-		result.Outcome, result.Message = v1alpha1.OutcomeFailed, fmt.Sprintf("not every Secret is under the new key, so keep the old one: %v", err)
+		result.Outcome = v1alpha1.OutcomeFailed
+		result.Message = fmt.Sprintf("not every Secret is under the new key, so keep the old one: %v", err)
 	case request.DryRun:
-		result.Outcome, result.Message = plan.Passed, fmt.Sprintf("would rewrite %d Secrets", count)
+		result.Outcome = plan.Passed
+		result.Message = fmt.Sprintf("would rewrite %d Secrets", count)
 	default:
-		result.Outcome, result.Message = v1alpha1.OutcomeApplied, fmt.Sprintf("all %d Secrets are stored under the key that is in front", count)
+		result.Outcome = v1alpha1.OutcomeApplied
+		result.Message = fmt.Sprintf("all %d Secrets are stored under the key that is in front", count)
 	}
 	return result
 }
@@ -39,7 +42,9 @@ func rewriteSecrets(ctx context.Context, kubeconfig string, dryRun bool) (count 
 	if err != nil {
 		return 0, fmt.Errorf("read %s: %w", kubeconfig, err)
 	}
-	config.QPS, config.Burst, config.Timeout = 100, 100, time.Minute
+	config.QPS = 100
+	config.Burst = 100
+	config.Timeout = time.Minute
 	api, err := metadata.NewForConfig(config)
 	if err != nil {
 		return 0, err

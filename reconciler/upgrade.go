@@ -38,7 +38,8 @@ func (v *View) PlanUpgrade(ctx context.Context, api kubernetes.Interface, to v1a
 		p.Blockers = append(p.Blockers, noRoute.Error())
 		return p, nil //nolint:nilerr // it is the plan's answer
 	}
-	if p.Hops, err = v.hops(ctx, releases); err != nil {
+	p.Hops, err = v.hops(ctx, releases)
+	if err != nil {
 		return nil, err
 	}
 	for _, hop := range p.Hops {

@@ -92,18 +92,21 @@ func (s *situation) change(target effective.Target) (c change, err error) {
 	if err := effective.CheckSharing(component, &s.cluster.ControlPlane, &s.own.ControlPlane); err != nil {
 		return c, err
 	}
-	if target, err = target.Resolve(s.sources); err != nil {
+	target, err = target.Resolve(s.sources)
+	if err != nil {
 		if _, missing := errors.AsType[*effective.MissingSourceError](err); missing {
 			err = fmt.Errorf("%w: add it to the --config file as another document", err)
 		}
 		return c, err
 	}
 	var laggards effective.Laggards
-	if c.target, laggards, err = target.FirstPass(pod, own, effective.Keyrings{s.node.Facts.NodeName: {s.found.Keyring()}}); err != nil {
+	c.target, laggards, err = target.FirstPass(pod, own, effective.Keyrings{s.node.Facts.NodeName: {s.found.Keyring()}})
+	if err != nil {
 		return c, err
 	}
 	c.firstPass = len(laggards.CannotRead) > 0
-	if c.expectFiles, err = s.found.Files.Digests(c.target); err != nil {
+	c.expectFiles, err = s.found.Files.Digests(c.target)
+	if err != nil {
 		return c, err
 	}
 	step, err := c.target.Step(pod, c.expectFiles)
@@ -114,7 +117,8 @@ func (s *situation) change(target effective.Target) (c change, err error) {
 	if err != nil {
 		return c, err
 	}
-	c.drift, c.warnings = append(step.Drift, missing.Drift()...), guard.Warnings(c.target, step.Pod)
+	c.drift = append(step.Drift, missing.Drift()...)
+	c.warnings = guard.Warnings(c.target, step.Pod)
 	from := s.found.Manifests[component].Digest
 	if len(c.expectFiles) > 0 {
 		from = digest.Of(from, digest.JSON(c.expectFiles))

@@ -85,13 +85,15 @@ func (o *nodeOptions) load(cmd *cobra.Command) (*situation, error) {
 	var config *kubeadm.Config
 	var err error
 	if o.kubeadmConfig != "" {
-		if config, err = cli.ParseInput(cmd, o.kubeadmConfig, kubeadm.ParseConfig); err != nil {
+		config, err = cli.ParseInput(cmd, o.kubeadmConfig, kubeadm.ParseConfig)
+		if err != nil {
 			return nil, err
 		}
 	}
 	file := &specfile.File{}
 	if o.config != "" {
-		if file, err = cli.ParseInput(cmd, o.config, specfile.Parse); err != nil {
+		file, err = cli.ParseInput(cmd, o.config, specfile.Parse)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -106,7 +108,8 @@ func (o *nodeOptions) load(cmd *cobra.Command) (*situation, error) {
 	s.cluster.Default()
 	s.sources = file.Sources
 
-	if s.found, err = o.host(cmd).Read(); err != nil {
+	s.found, err = o.host(cmd).Read()
+	if err != nil {
 		return nil, err
 	}
 	if len(s.found.Manifests) == 0 {
@@ -144,8 +147,10 @@ func (o *nodeOptions) load(cmd *cobra.Command) (*situation, error) {
 
 // reread takes in what a write has changed.
 func (s *situation) reread(host *manifestwriter.Host) (err error) {
-	if s.found, err = host.Read(); err == nil {
-		s.node.Pods, s.found.Files = s.found.Pods(), host.InspectFiles(effective.AllFilePaths(&s.cluster.ControlPlane, &s.own.ControlPlane))
+	s.found, err = host.Read()
+	if err == nil {
+		s.node.Pods = s.found.Pods()
+		s.found.Files = host.InspectFiles(effective.AllFilePaths(&s.cluster.ControlPlane, &s.own.ControlPlane))
 	}
 	return err
 }

@@ -226,7 +226,7 @@ spec:
                     x-kubernetes-list-type: map
                   files:
                     description: |-
-                      files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                      files are put on the node before the component restarts, merged by path. Their directory is mounted read-only
                       unless a mount covers it. One that leaves the list stays on the node.
                     items:
                       description: File is a file that the operator keeps on the node,
@@ -564,7 +564,7 @@ spec:
                     x-kubernetes-list-type: map
                   files:
                     description: |-
-                      files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                      files are put on the node before the component restarts, merged by path. Their directory is mounted read-only
                       unless a mount covers it. One that leaves the list stays on the node.
                     items:
                       description: File is a file that the operator keeps on the node,
@@ -895,7 +895,7 @@ spec:
                         x-kubernetes-list-type: map
                       files:
                         description: |-
-                          files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                          files are put on the node before the component restarts, merged by path. Their directory is mounted read-only
                           unless a mount covers it. One that leaves the list stays on the node.
                         items:
                           description: File is a file that the operator keeps on the
@@ -1465,7 +1465,7 @@ spec:
                     x-kubernetes-list-type: map
                   files:
                     description: |-
-                      files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                      files are put on the node before the component restarts, merged by path. Their directory is mounted read-only
                       unless a mount covers it. One that leaves the list stays on the node.
                     items:
                       description: File is a file that the operator keeps on the node,
@@ -1924,7 +1924,7 @@ spec:
                         x-kubernetes-list-type: map
                       files:
                         description: |-
-                          files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                          files are put on the node before the component restarts, merged by path. Their directory is mounted read-only
                           unless a mount covers it. One that leaves the list stays on the node.
                         items:
                           description: File is a file that the operator keeps on the
@@ -2253,7 +2253,7 @@ spec:
                         x-kubernetes-list-type: map
                       files:
                         description: |-
-                          files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                          files are put on the node before the component restarts, merged by path. Their directory is mounted read-only
                           unless a mount covers it. One that leaves the list stays on the node.
                         items:
                           description: File is a file that the operator keeps on the
@@ -2590,7 +2590,7 @@ spec:
                             x-kubernetes-list-type: map
                           files:
                             description: |-
-                              files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                              files are put on the node before the component restarts, merged by path. Their directory is mounted read-only
                               unless a mount covers it. One that leaves the list stays on the node.
                             items:
                               description: File is a file that the operator keeps
@@ -3020,7 +3020,7 @@ spec:
                         x-kubernetes-list-type: map
                       files:
                         description: |-
-                          files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                          files are put on the node before the component restarts, merged by path. Their directory is mounted read-only
                           unless a mount covers it. One that leaves the list stays on the node.
                         items:
                           description: File is a file that the operator keeps on the

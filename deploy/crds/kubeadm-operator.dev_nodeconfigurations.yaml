@@ -219,7 +219,7 @@ spec:
                     x-kubernetes-list-type: map
                   files:
                     description: |-
-                      files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                      files are put on the node before the component restarts, merged by path. Their directory is mounted read-only
                       unless a mount covers it. One that leaves the list stays on the node.
                     items:
                       description: File is a file that the operator keeps on the node,
@@ -539,7 +539,7 @@ spec:
                     x-kubernetes-list-type: map
                   files:
                     description: |-
-                      files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                      files are put on the node before the component restarts, merged by path. Their directory is mounted read-only
                       unless a mount covers it. One that leaves the list stays on the node.
                     items:
                       description: File is a file that the operator keeps on the node,
@@ -870,7 +870,7 @@ spec:
                         x-kubernetes-list-type: map
                       files:
                         description: |-
-                          files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                          files are put on the node before the component restarts, merged by path. Their directory is mounted read-only
                           unless a mount covers it. One that leaves the list stays on the node.
                         items:
                           description: File is a file that the operator keeps on the
@@ -1297,7 +1297,7 @@ spec:
                     x-kubernetes-list-type: map
                   files:
                     description: |-
-                      files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                      files are put on the node before the component restarts, merged by path. Their directory is mounted read-only
                       unless a mount covers it. One that leaves the list stays on the node.
                     items:
                       description: File is a file that the operator keeps on the node,
@@ -1656,7 +1656,7 @@ spec:
                       - startTime
                       type: object
                     lastRehearsal:
-                      description: lastRehearsal is the latest trial of a change,
+                      description: lastRehearsal is the latest rehearsal of a change,
                         which comes before its write.
                       properties:
                         message:
@@ -1940,7 +1940,7 @@ spec:
                         x-kubernetes-list-type: map
                       files:
                         description: |-
-                          files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                          files are put on the node before the component restarts, merged by path. Their directory is mounted read-only
                           unless a mount covers it. One that leaves the list stays on the node.
                         items:
                           description: File is a file that the operator keeps on the
@@ -2269,7 +2269,7 @@ spec:
                         x-kubernetes-list-type: map
                       files:
                         description: |-
-                          files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                          files are put on the node before the component restarts, merged by path. Their directory is mounted read-only
                           unless a mount covers it. One that leaves the list stays on the node.
                         items:
                           description: File is a file that the operator keeps on the
@@ -2606,7 +2606,7 @@ spec:
                             x-kubernetes-list-type: map
                           files:
                             description: |-
-                              files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                              files are put on the node before the component restarts, merged by path. Their directory is mounted read-only
                               unless a mount covers it. One that leaves the list stays on the node.
                             items:
                               description: File is a file that the operator keeps
@@ -3036,7 +3036,7 @@ spec:
                         x-kubernetes-list-type: map
                       files:
                         description: |-
-                          files are put on the node before the component restarts, merged by path. Their folder is mounted read-only
+                          files are put on the node before the component restarts, merged by path. Their directory is mounted read-only
                           unless a mount covers it. One that leaves the list stays on the node.
                         items:
                           description: File is a file that the operator keeps on the

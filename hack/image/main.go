@@ -56,7 +56,8 @@ func pack(binaries []string, imageName, output string, push bool) error {
 	var image v1.Image
 	for _, binary := range binaries {
 		var platform *v1.Platform
-		if image, platform, err = imageOf(binary); err != nil {
+		image, platform, err = imageOf(binary)
+		if err != nil {
 			return fmt.Errorf("%s: %w", binary, err)
 		}
 		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: platform}})

@@ -128,12 +128,14 @@ func (a *Applier) tryAll(ctx context.Context, r *Rendered) (steps []*step, unjud
 		switch crd := defined[s.kind()]; {
 		case err == nil:
 		case !ours && (ahead && missing || crd != nil && (crd.differs || missing && !judge(reference{}, crd.live).Good())):
-			s.differs, unjudged = false, s.want
+			s.differs = false
+			unjudged = s.want
 		default:
 			return nil, nil, refusal("apply", Reference(s.want), err)
 		}
 		var crd apiextensionsv1.CustomResourceDefinition
-		if ahead = ahead || s.first(); s.kind() == crdKind && runtime.DefaultUnstructuredConverter.FromUnstructured(s.want.Object, &crd) == nil {
+		ahead = ahead || s.first()
+		if s.kind() == crdKind && runtime.DefaultUnstructuredConverter.FromUnstructured(s.want.Object, &crd) == nil {
 			defined[schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}] = s
 		}
 	}
@@ -163,7 +165,8 @@ func (a *Applier) try(ctx context.Context, s *step) error {
 		return Problem{v1alpha1.ReasonInvalidSpec, errors.New("it has no namespace: give it one, or set namespace in a kustomization.yaml")}
 	}
 	var err error
-	if s.live, err = read(ctx, a.Client, Reference(s.want)); err != nil {
+	s.live, err = read(ctx, a.Client, Reference(s.want))
+	if err != nil {
 		return err
 	}
 	if s.live != nil {
@@ -175,7 +178,8 @@ func (a *Applier) try(ctx context.Context, s *step) error {
 		}
 	}
 	tried, err := a.send(ctx, s, client.DryRunAll)
-	if s.differs = err == nil && (s.live == nil || meaning(tried) != meaning(s.live)); err == nil && !s.differs {
+	s.differs = err == nil && (s.live == nil || meaning(tried) != meaning(s.live))
+	if err == nil && !s.differs {
 		a.noteUnchanged(s)
 	}
 	return err
@@ -224,7 +228,8 @@ func (a *Applier) write(ctx context.Context, s *step, o *Outcome) (err error) {
 		verb = "created "
 	}
 	if !a.DryRun {
-		if s.live, err = a.send(ctx, s); err != nil {
+		s.live, err = a.send(ctx, s)
+		if err != nil {
 			return refusal("apply", Reference(s.want), err)
 		}
 		a.noteUnchanged(s)

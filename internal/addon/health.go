@@ -35,8 +35,10 @@ func Check(ctx context.Context, c client.Client, objects []v1alpha1.ObjectRefere
 	all := make([]Health, len(objects))
 	for i, r := range objects {
 		live, err := read(ctx, c, r)
-		if all[i] = judge(r, live); apierrors.IsForbidden(err) {
-			all[i].Status, all[i].Message = status.UnknownStatus, err.Error()
+		all[i] = judge(r, live)
+		if apierrors.IsForbidden(err) {
+			all[i].Status = status.UnknownStatus
+			all[i].Message = err.Error()
 		} else if err != nil {
 			return nil, err
 		}

@@ -86,7 +86,8 @@ func ReadInventory(ctx context.Context, c client.Client, namespace, addon string
 	if err != nil {
 		return i, Problem{v1alpha1.ReasonConflict, fmt.Errorf("ConfigMap %s/%s is no inventory, since %w. Delete it to go on; what it listed is then never pruned", namespace, stored.Name, err)}
 	}
-	i.Record, i.stored = *record, stored
+	i.Record = *record
+	i.stored = stored
 	return i, nil
 }
 

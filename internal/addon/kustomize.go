@@ -41,7 +41,8 @@ func (r *release) kustomize(name string) ([]*object, error) {
 		if err == nil && (!found || slices.Contains(kustomizationFiles, path)) {
 			err = fmt.Errorf("%s: %q is no key of the package, and nothing is read from elsewhere", r.keys[name], path)
 		} else if err == nil {
-			if files[path], err = normal(data); err != nil {
+			files[path], err = normal(data)
+			if err != nil {
 				err = fmt.Errorf("%s: %w", r.keys[path], err)
 			}
 		}
@@ -132,7 +133,8 @@ func build(k *types.Kustomization, files Files) (_ resmap.ResMap, err error) {
 			err = fmt.Errorf("kustomize gave up: %v", cause)
 		}
 	}()
-	if files[kustomizationFiles[0]], err = yaml.Marshal(k); err != nil {
+	files[kustomizationFiles[0]], err = yaml.Marshal(k)
+	if err != nil {
 		return nil, err
 	}
 	memory, err := inMemory(files)

@@ -46,7 +46,8 @@ func ReadDNSFacts(ctx context.Context, c client.Reader) (facts DNSFacts, _ error
 	}
 	facts.Address = service.Spec.ClusterIP
 	if config, err := kubeadm.ParseConfig(kubeadm.ConfigMapName, []byte(kubeadmConfig.Data[kubeadm.ConfigMapKey])); err == nil {
-		facts.Domain, facts.ImageRepository = config.Facts.DNSDomain, config.Images.Repository
+		facts.Domain = config.Facts.DNSDomain
+		facts.ImageRepository = config.Images.Repository
 	}
 	if file, err := proxy.Schema.Parse([]byte(proxyConfig.Data[proxy.ConfigKey])); err == nil {
 		facts.ProxyMode = cmp.Or(string(file.Object.(*proxyconfig.KubeProxyConfiguration).Mode), "iptables")
@@ -87,7 +88,8 @@ func dnsValues(given map[string]string, facts DNSFacts) (map[string]string, erro
 	known := map[string]string{"localAddress": "169.254.20.10", "dnsAddress": facts.Address, "domain": facts.Domain, "proxyMode": facts.ProxyMode}
 	declared := map[string]*string{}
 	for _, name := range slices.Sorted(maps.Keys(known)) {
-		if declared[name] = new(known[name]); known[name] == "" && given[name] == "" {
+		declared[name] = new(known[name])
+		if known[name] == "" && given[name] == "" {
 			return nil, fmt.Errorf("spec.values.%s is needed, since no cluster tells it", name)
 		}
 	}
@@ -113,7 +115,8 @@ func dnsValues(given map[string]string, facts DNSFacts) (map[string]string, erro
 	// the first one's address on an interface already.
 	addresses, upstream := []string{local.String(), dns.String()}, "__PILLAR__CLUSTER__DNS__"
 	if values["proxyMode"] == "ipvs" {
-		addresses, upstream = addresses[:1], dns.String()
+		addresses = addresses[:1]
+		upstream = dns.String()
 	}
 	return map[string]string{
 		"domain": values["domain"], "local": local.String(), "health": netip.AddrPortFrom(local, 8080).String(), "upstream": upstream,

@@ -78,7 +78,8 @@ func (r *release) render(a *v1alpha1.Addon, source Source) ([]*object, error) {
 		if errDeclared != nil {
 			return nil, fmt.Errorf("%s: %w", r.keys[valuesFile], errDeclared)
 		}
-		if values, err = resolve(declared, a.Spec.Values); err != nil {
+		values, err = resolve(declared, a.Spec.Values)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -100,7 +101,8 @@ func (r *release) render(a *v1alpha1.Addon, source Source) ([]*object, error) {
 	}
 	moveImages(objects, repository)
 	for i, patch := range a.Spec.Patches {
-		if objects, err = applyPatch(objects, patch); err != nil {
+		objects, err = applyPatch(objects, patch)
+		if err != nil {
 			return nil, fmt.Errorf("spec.patches[%d]: %w", i, err)
 		}
 	}
@@ -165,7 +167,8 @@ func resolve(declared map[string]*string, given map[string]string) (map[string]s
 		} else if !found {
 			value = *declared[name]
 		}
-		if values[name] = value; len(value) > maxValueBytes {
+		values[name] = value
+		if len(value) > maxValueBytes {
 			return nil, fmt.Errorf("spec.values.%s is longer than %d bytes", name, maxValueBytes)
 		}
 	}
@@ -181,7 +184,8 @@ func fill(objects []*object, values map[string]string) error {
 		editStrings(o.Object, nil, func(_ []string, text string) string {
 			return placeholder.ReplaceAllStringFunc(text, func(match string) string {
 				value, declared := values[match[2:len(match)-1]]
-				if added += len(value); !declared || added > maxFilledBytes {
+				added += len(value)
+				if !declared || added > maxFilledBytes {
 					return match
 				}
 				return value

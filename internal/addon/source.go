@@ -67,7 +67,8 @@ func (files Files) pick(spec v1alpha1.AddonSpec) (*release, error) {
 		if parts := versioned.FindStringSubmatch(key); parts != nil {
 			versions = append(versions, parts[1])
 		} else if key != channelsFile {
-			r.files[key], r.keys[key] = files[key], key
+			r.files[key] = files[key]
+			r.keys[key] = key
 		}
 	}
 	versions = slices.Compact(versions)
@@ -77,7 +78,8 @@ func (files Files) pick(spec v1alpha1.AddonSpec) (*release, error) {
 			return nil, fmt.Errorf("%s: %w", channelsFile, err)
 		}
 		channel := cmp.Or(spec.Channel, defaultChannel)
-		if r.version = channels[channel]; r.version == "" {
+		r.version = channels[channel]
+		if r.version == "" {
 			return nil, fmt.Errorf("the package has no channel %q; its channels are %s, and its versions %s", channel, listed(slices.Sorted(maps.Keys(channels))), listed(versions))
 		}
 	}
@@ -86,7 +88,8 @@ func (files Files) pick(spec v1alpha1.AddonSpec) (*release, error) {
 	}
 	for key, data := range files {
 		if parts := versioned.FindStringSubmatch(key); parts != nil && parts[1] == r.version {
-			r.files[parts[2]], r.keys[parts[2]] = data, key
+			r.files[parts[2]] = data
+			r.keys[parts[2]] = key
 		}
 	}
 	return r, nil

@@ -42,7 +42,8 @@ func Main(run func(context.Context, Streams, []string) int) {
 
 // Execute runs a command line and returns its exit code. explain may add to an error before it is printed.
 func Execute(ctx context.Context, root *cobra.Command, s Streams, args []string, explain func(error) error) int {
-	root.SilenceUsage, root.SilenceErrors = true, true
+	root.SilenceUsage = true
+	root.SilenceErrors = true
 	root.SetArgs(args)
 	root.SetIn(s.In)
 	root.SetOut(s.Out)

@@ -48,7 +48,8 @@ func (n Node) Chores(release kubeadm.Release) (files map[string][]byte, done []s
 	var values map[string]string
 	if at := flagsLine.FindSubmatchIndex(n.Flags); at != nil {
 		var kept []string
-		if kept, values = WithoutFlags(strings.Fields(string(n.Flags[at[2]:at[3]])), removed); len(values) > 0 {
+		kept, values = WithoutFlags(strings.Fields(string(n.Flags[at[2]:at[3]])), removed)
+		if len(values) > 0 {
 			files[FlagsFile] = slices.Concat(n.Flags[:at[2]], []byte(strings.Join(kept, " ")), n.Flags[at[3]:])
 			done = append(done, FlagsFile+" loses --"+strings.Join(slices.Sorted(maps.Keys(values)), " and --"))
 		}
@@ -60,11 +61,13 @@ func (n Node) Chores(release kubeadm.Release) (files map[string][]byte, done []s
 	}
 	quoted, _ := json.Marshal(socket) // a string
 	if n.Instance == nil {
-		files[InstanceFile], done = fmt.Appendf(nil, "containerRuntimeEndpoint: %s\n", quoted), append(done, InstanceFile+" names the runtime's socket")
+		files[InstanceFile] = fmt.Appendf(nil, "containerRuntimeEndpoint: %s\n", quoted)
+		done = append(done, InstanceFile+" names the runtime's socket")
 	}
 	text, drift, err := n.Config.Edit(partial.Values{"containerRuntimeEndpoint": quoted})
 	if len(drift) > 0 {
-		files[ConfigFile], done = text, append(done, ConfigFile+" names the runtime's socket")
+		files[ConfigFile] = text
+		done = append(done, ConfigFile+" names the runtime's socket")
 	}
 	return files, done, err
 }

@@ -40,7 +40,8 @@ func (e realEtcd) reach(ctx context.Context, c *corev1.Container) (config client
 	endpoint = strings.NewReplacer("//0.0.0.0:", "//127.0.0.1:", "//[::]:", "//[::1]:").Replace(endpoint)
 	config = clientv3.Config{Endpoints: []string{endpoint}, Context: ctx, Logger: zap.NewNop()}
 	if strings.HasPrefix(endpoint, "https:") {
-		if config.TLS, err = e.credentials(c).ClientConfig(); err != nil {
+		config.TLS, err = e.credentials(c).ClientConfig()
+		if err != nil {
 			return config, fmt.Errorf("read etcd's certificates: %w", err)
 		}
 	}
@@ -149,7 +150,8 @@ func (e realEtcd) Health(ctx context.Context, c *corev1.Container) (*plan.EtcdHe
 				if err != nil || status.Header.MemberId != member.ID {
 					return false
 				}
-				version, answered = status.Version, url
+				version = status.Version
+				answered = url
 				return status.Leader != 0
 			})
 			name := member.Name
@@ -172,7 +174,8 @@ func (e realEtcd) credentials(c *corev1.Container) transport.TLSInfo {
 	info := transport.TLSInfo{TrustedCAFile: file("trusted-ca-file"), CertFile: file("cert-file"), KeyFile: file("key-file")}
 	pair := filepath.Join(filepath.Dir(info.CertFile), "healthcheck-client")
 	if _, err := os.Stat(pair + ".key"); err == nil {
-		info.CertFile, info.KeyFile = pair+".crt", pair+".key"
+		info.CertFile = pair + ".crt"
+		info.KeyFile = pair + ".key"
 	}
 	return info
 }

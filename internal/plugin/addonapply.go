@@ -150,7 +150,8 @@ func (k *connection) applyAddon(cmd *cobra.Command, a *v1alpha1.Addon, rendered 
 	}
 	applier := addon.Applier{Client: k, Name: a.Name, DryRun: dryRun, Unchanged: map[v1alpha1.ObjectReference]string{}}
 	err := waitFor(cmd, timeout, func(ctx context.Context) (_ string, err error) {
-		if applier.Inventory, err = addon.ReadInventory(ctx, k, deploy.Namespace, a.Name); err != nil {
+		applier.Inventory, err = addon.ReadInventory(ctx, k, deploy.Namespace, a.Name)
+		if err != nil {
 			return "", err
 		}
 		outcome, err := applier.Run(ctx, rendered)

@@ -33,7 +33,8 @@ func certsListCommand(k *connection) *cobra.Command {
 			all := certificates{Nodes: map[string][]v1alpha1.CertificateStatus{}, Warnings: objects.Cluster.Status.Certificates.Warnings}
 			rows := []string{"NODE\tCERTIFICATE\tEXPIRES"}
 			for _, node := range objects.Nodes {
-				if all.Nodes[node.Name] = node.Status.Certificates; len(node.Status.Certificates) == 0 {
+				all.Nodes[node.Name] = node.Status.Certificates
+				if len(node.Status.Certificates) == 0 {
 					rows = append(rows, node.Name+"\t-\tnot inspected yet")
 				}
 				for _, c := range node.Status.Certificates {

@@ -53,7 +53,8 @@ func (k *connection) connected(run func(cmd *cobra.Command, args []string) error
 }
 
 func (k *connection) open() (err error) {
-	if k.config, err = k.flags.ToRESTConfig(); clientcmd.IsEmptyConfig(err) {
+	k.config, err = k.flags.ToRESTConfig()
+	if clientcmd.IsEmptyConfig(err) {
 		return errNoKubeconfig
 	} else if err != nil {
 		return fmt.Errorf("read the kubeconfig: %w", err)
@@ -63,7 +64,9 @@ func (k *connection) open() (err error) {
 		raw.Contexts[cmp.Or(*k.flags.Context, raw.CurrentContext)] == nil {
 		return errNoKubeconfig
 	}
-	k.config.Timeout, k.config.QPS, k.config.WarningHandler = cmp.Or(k.config.Timeout, 20*time.Second), -1, rest.NoWarnings{}
+	k.config.Timeout = cmp.Or(k.config.Timeout, 20*time.Second)
+	k.config.QPS = -1
+	k.config.WarningHandler = rest.NoWarnings{}
 	kinds := runtime.NewScheme()
 	if err := errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds)); err != nil {
 		return err

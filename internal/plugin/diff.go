@@ -109,7 +109,8 @@ func printChanges(cmd *cobra.Command, changes []reconciler.Change) {
 		for _, d := range c.Drift {
 			cli.Say(cmd, "  %s", d)
 		}
-		if restarts += c.Restarts; c.Refusal != "" {
+		restarts += c.Restarts
+		if c.Refusal != "" {
 			cli.Say(cmd, "  %s", red.paint(cmd, c.Refusal))
 		}
 		for _, warning := range c.Warnings {

@@ -42,7 +42,8 @@ func historyCommand(k *connection) *cobra.Command {
 			entries, rows := []historyEntry{}, []string{"REVISION\tSINCE\tCHANGED"}
 			for i, p := range past {
 				entry := historyEntry{Revision: p.Revision, Time: p.Time.UTC(), Changed: changed(past[max(0, i-1)].Settings, p.Settings), Settings: redacted(p.Settings)}
-				entries, rows = append(entries, entry), append(rows, fmt.Sprintf("%d\t%s\t%s", p.Revision, entry.Time.Format(time.RFC3339), strings.Join(entry.Changed, "; ")))
+				entries = append(entries, entry)
+				rows = append(rows, fmt.Sprintf("%d\t%s\t%s", p.Revision, entry.Time.Format(time.RFC3339), strings.Join(entry.Changed, "; ")))
 			}
 			return show(cmd, output, entries, func() { table(cmd, rows) })
 		}),

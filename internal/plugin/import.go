@@ -97,7 +97,10 @@ func (o *state) forGit() []runtime.Object {
 	var defaults v1alpha1.Rollout
 	defaults.Default()
 	r := &spec.Rollout
-	r.Paused, r.Approvals, r.Retry, r.AllowUnsafe = false, nil, "", nil
+	r.Paused = false
+	r.Approvals = nil
+	r.Retry = ""
+	r.AllowUnsafe = nil
 	dropDefault(&r.Mode, defaults.Mode)
 	dropDefault(&r.DriftPolicy, defaults.DriftPolicy)
 	dropDefault(&r.Timeout, defaults.Timeout)

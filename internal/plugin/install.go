@@ -286,7 +286,8 @@ func (k *connection) printFindings(cmd *cobra.Command) error {
 	}
 	cli.Say(cmd, "")
 	s := objects.summary()
-	if s.print(cmd); !s.Ready {
+	s.print(cmd)
+	if !s.Ready {
 		return cli.ErrDiffers
 	}
 	return nil

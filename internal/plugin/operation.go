@@ -66,7 +66,8 @@ func (k *connection) startOperation(cmd *cobra.Command, s starting, object *v1al
 	if err := k.Create(cmd.Context(), object); err != nil {
 		return err
 	}
-	if cli.Say(cmd, "created Operation %s", object.Name); !s.follow {
+	cli.Say(cmd, "created Operation %s", object.Name)
+	if !s.follow {
 		return nil
 	}
 	return k.showOperation(cmd, object.Name, s.following)
@@ -110,7 +111,8 @@ func (t *tree) approve(node string, all bool) (string, error) {
 	for _, task := range t.tasks(node) {
 		approval := v1alpha1.TaskApproval{Task: task.Name}
 		if len(task.Status.Commands) == 0 && !task.Spec.CheckOnly && !slices.Contains(spec.Approvals, approval) && (all || len(said) == 0 && (node != "" || task.Status.Phase == v1alpha1.PhaseAwaitingApproval)) {
-			spec.Approvals, said = append(spec.Approvals, approval), append(said, "approved "+task.Name)
+			spec.Approvals = append(spec.Approvals, approval)
+			said = append(said, "approved "+task.Name)
 		}
 	}
 	if len(said) == 0 {

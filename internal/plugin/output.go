@@ -40,7 +40,8 @@ func show[T any](cmd *cobra.Command, f format, value T, text func()) error {
 		return nil
 	}
 	data, err := json.MarshalIndent(value, "", "  ")
-	if data = append(data, '\n'); err == nil && f == "yaml" {
+	data = append(data, '\n')
+	if err == nil && f == "yaml" {
 		data, err = yaml.JSONToYAML(data)
 	}
 	if err == nil {

@@ -48,7 +48,8 @@ func (d *destination) resolve(ctx context.Context, name string, via []v1alpha1.V
 		to.Via = append(to.Via, hop)
 	}
 	if !markerName.MatchString(name) {
-		if to.Version, err = parseVersion(name); err != nil {
+		to.Version, err = parseVersion(name)
+		if err != nil {
 			err = fmt.Errorf("%w, nor a marker such as stable, latest or stable-1.34", err)
 		}
 		return to, err

@@ -71,7 +71,8 @@ var (
 // addText puts the error in place of what could not be read.
 func (b bundle) addText(name string, text []byte, err error) {
 	if err != nil {
-		name, text = name+".error", []byte(err.Error()+"\n")
+		name = name + ".error"
+		text = []byte(err.Error() + "\n")
 	}
 	b["report/"+name] = urlQuery.ReplaceAll(urlUser.ReplaceAll(text, []byte("://hidden@")), []byte("${1}hidden"))
 }
@@ -92,10 +93,12 @@ func (k *connection) addSpecs(ctx context.Context, b bundle) {
 		b.addText("cluster.yaml", nil, err)
 		return
 	}
-	objects.Cluster.ObjectMeta, objects.Cluster.Spec.ControlPlane = bare(objects.Cluster.ObjectMeta), redacted(objects.Cluster.Spec.ControlPlane)
+	objects.Cluster.ObjectMeta = bare(objects.Cluster.ObjectMeta)
+	objects.Cluster.Spec.ControlPlane = redacted(objects.Cluster.Spec.ControlPlane)
 	add(b, "cluster.yaml", objects.Cluster, nil)
 	for _, node := range objects.Nodes {
-		node.ObjectMeta, node.Spec.ControlPlane = bare(node.ObjectMeta), redacted(node.Spec.ControlPlane)
+		node.ObjectMeta = bare(node.ObjectMeta)
+		node.Spec.ControlPlane = redacted(node.Spec.ControlPlane)
 		add(b, "nodes/"+node.Name+"/configuration.yaml", node, nil)
 	}
 }

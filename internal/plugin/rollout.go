@@ -29,7 +29,8 @@ func followCommand(k *connection) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if cli.Say(cmd, "%s", s.headline(cmd)); !s.Ready {
+			cli.Say(cmd, "%s", s.headline(cmd))
+			if !s.Ready {
 				return cli.ErrDiffers
 			}
 			return nil
@@ -42,7 +43,8 @@ func followCommand(k *connection) *cobra.Command {
 // follow waits until the cluster is Ready, or will not be without somebody's help.
 func (k *connection) follow(cmd *cobra.Command, timeout time.Duration) (s *summary, err error) {
 	err = waitFor(cmd, timeout, func(ctx context.Context) (_ string, err error) {
-		if s, err = k.summary(ctx); err != nil || s.Ready || s.stuck {
+		s, err = k.summary(ctx)
+		if err != nil || s.Ready || s.stuck {
 			return "", err
 		}
 		return s.headline(cmd), nil
@@ -95,7 +97,9 @@ func (k *connection) edit(cmd *cobra.Command, args []string, change func(spec) (
 func pauseCommand(k *connection, pause bool) *cobra.Command {
 	verb, short, said := "resume", "Let changes start again", "%s is no longer paused"
 	if pause {
-		verb, short, said = "pause", "Keep new changes from starting, everywhere or on one node", "%s is paused; a write that has begun runs to its end"
+		verb = "pause"
+		short = "Keep new changes from starting, everywhere or on one node"
+		said = "%s is paused; a write that has begun runs to its end"
 	}
 	return &cobra.Command{
 		Use: verb + " [NODE]", Short: short, Example: "  kubectl kubeadm rollout " + verb + " cp-2",
@@ -149,7 +153,8 @@ func (o *state) approve(rollout *v1alpha1.Rollout, only []string, all bool) (sai
 	}
 	var approvals []v1alpha1.Approval
 	daemonSet := v1alpha1.NodeConfiguration{}
-	daemonSet.Name, daemonSet.Status.Proxy.AgentStatus = v1alpha1.ProxyDaemonSetNode, o.Cluster.Status.Proxy
+	daemonSet.Name = v1alpha1.ProxyDaemonSetNode
+	daemonSet.Status.Proxy.AgentStatus = o.Cluster.Status.Proxy
 	for _, node := range append(slices.Clone(o.Nodes), daemonSet) {
 		changes := slices.Clone(node.Status.Components)
 		for name, agent := range agentsOf(node) {
@@ -164,7 +169,8 @@ func (o *state) approve(rollout *v1alpha1.Rollout, only []string, all bool) (sai
 			if slices.Contains(rollout.Approvals, approval) {
 				approvals = append(approvals, approval)
 			} else if chosen && (all || said == "") {
-				approvals, said = append(approvals, approval), said+fmt.Sprintf("approved %s on %s: %s\n", c.Name, node.Name, effective.Describe(c.Drift))
+				approvals = append(approvals, approval)
+				said = said + fmt.Sprintf("approved %s on %s: %s\n", c.Name, node.Name, effective.Describe(c.Drift))
 			}
 		}
 	}

@@ -14,7 +14,8 @@ import (
 // image that it installs. Run may be called several times at once.
 func Run(ctx context.Context, version string, s cli.Streams, args []string) int {
 	k := &connection{flags: genericclioptions.NewConfigFlags(false)}
-	k.flags.Namespace, k.flags.CacheDir = nil, nil // every kind is cluster-scoped, and nothing is cached
+	k.flags.Namespace = nil
+	k.flags.CacheDir = nil // every kind is cluster-scoped, and nothing is cached
 	root := &cobra.Command{
 		Use:   "kubectl-kubeadm",
 		Short: "Change the control plane of a kubeadm cluster, through kubeadm-operator",

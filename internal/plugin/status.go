@@ -91,7 +91,9 @@ func (k *connection) summary(ctx context.Context) (*summary, error) {
 	case manager == nil:
 		return nil, errNoOperator
 	case manager.Status.AvailableReplicas == 0:
-		s.Ready, s.stuck, s.Reason = false, false, reasonNoManager
+		s.Ready = false
+		s.stuck = false
+		s.Reason = reasonNoManager
 		s.Message = "no manager is running, so this may be out of date: see `kubectl -n " + deploy.Namespace + " get pods`"
 	case s.Ready && len(objects.filePaths()) > 0:
 		// An edit of a file's source is no new generation, so Ready may be from before it.
@@ -100,7 +102,9 @@ func (k *connection) summary(ctx context.Context) (*summary, error) {
 		case err != nil:
 			return nil, err
 		case pending:
-			s.Ready, s.Reason, s.Message = false, reasonUnseen, unseen
+			s.Ready = false
+			s.Reason = reasonUnseen
+			s.Message = unseen
 		}
 	}
 	return s, nil
@@ -167,7 +171,9 @@ func (o *state) summary() *summary {
 	for _, warning := range slices.Concat(o.Cluster.Status.KubeadmConfig.Warnings, o.Cluster.Status.Certificates.Warnings) {
 		s.Notes = append(s.Notes, "warning: "+warning)
 	}
-	s.Ready, s.Reason, s.Message = overall.Status == metav1.ConditionTrue, overall.Reason, overall.Message
+	s.Ready = overall.Status == metav1.ConditionTrue
+	s.Reason = overall.Reason
+	s.Message = overall.Message
 	working := slices.ContainsFunc(s.Nodes, func(n nodeSummary) bool { return n.Reason == v1alpha1.ReasonWriting }) ||
 		(s.Reason == v1alpha1.ReasonUnhealthy || s.Reason == v1alpha1.ReasonUnmanaged) && meta.IsStatusConditionTrue(o.Cluster.Status.Conditions, v1alpha1.ConditionProgressing)
 	s.stuck = !s.Ready && !slices.Contains(byItself, s.Reason) && !working

@@ -29,7 +29,8 @@ type branch struct {
 
 func (k *connection) tree(ctx context.Context, name string) (t *tree, err error) {
 	t = &tree{Groups: []branch{}}
-	if t.Operation, err = k.operation(ctx, name); err != nil {
+	t.Operation, err = k.operation(ctx, name)
+	if err != nil {
 		return nil, err
 	}
 	var groups v1alpha1.RuntimeTaskGroupList
@@ -97,7 +98,8 @@ func (t *tree) text(cmd *cobra.Command) string {
 			lines = append(lines, fmt.Sprintf("%s%s %s %s", own, task.Spec.NodeName, task.Status.Progress, painted(cmd, task.Status.Phase)))
 			for i, command := range task.Spec.Commands {
 				own, _ := fork(below, i, len(task.Spec.Commands))
-				if own += command.String(); i < len(task.Status.Commands) {
+				own += command.String()
+				if i < len(task.Status.Commands) {
 					c := task.Status.Commands[i]
 					own += strings.TrimSuffix(" "+painted(cmd, c.Phase)+": "+c.Message, ": ")
 				}
@@ -143,7 +145,8 @@ func (k *connection) showOperation(cmd *cobra.Command, name string, f following)
 		clear = "\x1b[H\x1b[2J"
 	}
 	if err := waitFor(cmd, f.timeout, func(ctx context.Context) (_ string, err error) {
-		if t, err = k.tree(ctx, name); err != nil {
+		t, err = k.tree(ctx, name)
+		if err != nil {
 			return "", err
 		}
 		if phase, _ := phaseOf(t.Operation); !f.follow || phase.Finished() || phase == v1alpha1.PhaseFailed {

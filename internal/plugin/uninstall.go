@@ -68,7 +68,8 @@ func (k *connection) uninstall(cmd *cobra.Command, purge bool, timeout time.Dura
 		}); err != nil {
 			return err
 		}
-		if sources, err = removal.Forget(ctx); err != nil {
+		sources, err = removal.Forget(ctx)
+		if err != nil {
 			return err
 		}
 	}

@@ -53,7 +53,8 @@ func (k *connection) planUpgrade(ctx context.Context, d *destination, name strin
 	if floor := cluster.Spec.KubernetesVersion; name == "" && !kubeadm.Reached(cluster.Status.Version, floor) {
 		name = string(floor)
 	}
-	if to, err = d.resolve(ctx, cmp.Or(name, "stable"), cluster.Spec.Upgrade.Via); err != nil {
+	to, err = d.resolve(ctx, cmp.Or(name, "stable"), cluster.Spec.Upgrade.Via)
+	if err != nil {
 		return to, nil, err
 	}
 	api, err := kubernetes.NewForConfig(k.config)
@@ -82,7 +83,8 @@ func printPlan(cmd *cobra.Command, p *reconciler.UpgradePlan) {
 			}
 			rows = append(rows, fmt.Sprintf("  %s\t%s\t%s", step.Part, cmp.Or(step.Image, "installed by you"), where))
 		}
-		if table(cmd, rows); len(rows) == 0 {
+		table(cmd, rows)
+		if len(rows) == 0 {
 			cli.Say(cmd, "  nothing is behind it")
 		}
 	}
@@ -146,7 +148,8 @@ func (k *connection) takeUp(cmd *cobra.Command, s starting, open *v1alpha1.Opera
 			return err
 		}
 	}
-	if cli.Say(cmd, "going on with Operation %s", open.Name); !s.follow {
+	cli.Say(cmd, "going on with Operation %s", open.Name)
+	if !s.follow {
 		return nil
 	}
 	return k.showOperation(cmd, open.Name, s.following)

@@ -25,7 +25,8 @@ func versionCommand(k *connection, version string) *cobra.Command {
 				found.Operator, err = k.operatorImage(cmd)
 			}
 			return cmp.Or(show(cmd, output, found, func() {
-				if cli.Say(cmd, "Plugin: %s", found.Plugin); found.Operator != "" {
+				cli.Say(cmd, "Plugin: %s", found.Plugin)
+				if found.Operator != "" {
 					cli.Say(cmd, "Operator: %s", found.Operator)
 				}
 			}), err)

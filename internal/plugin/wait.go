@@ -36,7 +36,8 @@ func waitFor(cmd *cobra.Command, timeout time.Duration, look func(context.Contex
 		case err == nil:
 			answered = true
 		case answered && away(err):
-			waiting, lastAway = "the API server is away", time.Now()
+			waiting = "the API server is away"
+			lastAway = time.Now()
 		case early:
 			waiting = said
 		default:

@@ -48,9 +48,14 @@ func StaticPod(template *corev1.PodTemplateSpec, kubelet string, configuration [
 		Spec:       template.Spec,
 	}
 	spec := &pod.Spec
-	spec.ServiceAccountName, spec.DeprecatedServiceAccount, spec.ImagePullSecrets, spec.Affinity, spec.NodeSelector = "", "", nil, nil, nil
+	spec.ServiceAccountName = ""
+	spec.DeprecatedServiceAccount = ""
+	spec.ImagePullSecrets = nil
+	spec.Affinity = nil
+	spec.NodeSelector = nil
 	// The kubelet cannot look the class up, and spares only a pod with the number.
-	spec.PriorityClassName, spec.Priority = "system-node-critical", new(int32(2_000_001_000))
+	spec.PriorityClassName = "system-node-critical"
+	spec.Priority = new(int32(2_000_001_000))
 	c, err := staticpod.Container(pod, Name)
 	if err != nil {
 		return nil, err
@@ -66,8 +71,10 @@ func StaticPod(template *corev1.PodTemplateSpec, kubelet string, configuration [
 	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: path.Base(accountDir), VolumeSource: directory(accountDir)})
 	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: path.Base(accountDir), MountPath: "/var/run/secrets/kubernetes.io/serviceaccount", ReadOnly: true})
 	// The Job that tries the config has pulled it, with secrets that a static pod cannot have.
-	c.Image, c.ImagePullPolicy = imageAt(c.Image, kubelet), corev1.PullIfNotPresent
-	if c.ReadinessProbe, err = probe(configuration); err != nil {
+	c.Image = imageAt(c.Image, kubelet)
+	c.ImagePullPolicy = corev1.PullIfNotPresent
+	c.ReadinessProbe, err = probe(configuration)
+	if err != nil {
 		return nil, err
 	}
 	if references := effective.APIReferences(pod); len(references) > 0 {
@@ -84,7 +91,8 @@ func probe(configuration []byte) (*corev1.Probe, error) {
 	}
 	host, port := f.Object.(*config.KubeProxyConfiguration).HealthzBindAddress, "10256"
 	if h, p, err := net.SplitHostPort(host); err == nil {
-		host, port = h, p
+		host = h
+		port = p
 	}
 	number, err := strconv.ParseUint(port, 10, 16)
 	if err != nil || number == 0 {

@@ -26,7 +26,8 @@ func (n Node) Adopt(cluster *v1alpha1.ControlPlane) (v1alpha1.ControlPlane, map[
 			continue
 		}
 		if err := n.adopt(component, cluster, &spec); err != nil {
-			*spec.For(component), failed[component] = v1alpha1.Settings{}, err
+			*spec.For(component) = v1alpha1.Settings{}
+			failed[component] = err
 		}
 		n.adoptSANs(component, cluster, &spec)
 	}
@@ -42,7 +43,8 @@ func (n Node) adopt(component v1alpha1.Component, cluster, spec *v1alpha1.Contro
 	var rendered *corev1.Pod
 	var drift []v1alpha1.Drift
 	compare := func() (err error) {
-		if rendered, err = n.Target(component, cluster, spec).render(pod); err == nil {
+		rendered, err = n.Target(component, cluster, spec).render(pod)
+		if err == nil {
 			drift, err = staticpod.Diff(pod, rendered, component)
 		}
 		return err
@@ -64,7 +66,8 @@ func (n Node) adopt(component v1alpha1.Component, cluster, spec *v1alpha1.Contro
 	}
 	if len(drift) > 0 {
 		// What is left is no flag, variable, volume or resource: a probe that does not follow the flags, say.
-		if layer.Patches, err = pin(rendered, pod); err != nil {
+		layer.Patches, err = pin(rendered, pod)
+		if err != nil {
 			return err
 		}
 		if err := compare(); err != nil {
@@ -105,7 +108,8 @@ func removalOf(s v1alpha1.Settings) v1alpha1.Settings {
 
 // pin returns the patch that keeps a rendered Pod as the actual one is.
 func pin(rendered, actual *corev1.Pod) ([]v1alpha1.Patch, error) {
-	rendered, actual = rendered.DeepCopy(), actual.DeepCopy()
+	rendered = rendered.DeepCopy()
+	actual = actual.DeepCopy()
 	staticpod.SetAnnotation(rendered, staticpod.ReplacedAnnotation, "")
 	staticpod.SetAnnotation(actual, staticpod.ReplacedAnnotation, "")
 	patch, err := patchBetween(rendered, actual)
@@ -141,7 +145,8 @@ func AdoptCluster(config *kubeadm.Config, nodes []Node) v1alpha1.ControlPlane {
 				continue
 			}
 			difference, _ := n.Adopt(&v1alpha1.ControlPlane{})
-			edits, differences = append(edits, split(*edit.For(component))), append(differences, split(*difference.For(component)))
+			edits = append(edits, split(*edit.For(component)))
+			differences = append(differences, split(*difference.For(component)))
 			for _, arg := range edit.For(component).ExtraArgs {
 				if mentions(arg.Value, n.Facts.NodeIP) {
 					own[staticpod.FlagField(arg.Name)] = true

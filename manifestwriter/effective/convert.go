@@ -80,7 +80,8 @@ func podEnv(env []v1alpha1.EnvVar) ([]corev1.EnvVar, error) {
 }
 
 func podResources(r v1alpha1.Resources) (converted corev1.ResourceRequirements, err error) {
-	if converted.Requests, err = podAmounts(r.Requests); err == nil {
+	converted.Requests, err = podAmounts(r.Requests)
+	if err == nil {
 		converted.Limits, err = podAmounts(r.Limits)
 	}
 	return converted, err

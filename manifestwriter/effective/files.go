@@ -120,7 +120,8 @@ func (t Target) Resolve(sources Sources) (Target, error) {
 	total, resolved := 0, t
 	for _, f := range t.Settings.Files {
 		content, err := sources.content(f)
-		switch total += len(content.Data); {
+		total += len(content.Data)
+		switch {
 		case err != nil:
 			return t, err
 		case len(content.Data) > maxFileBytes:
@@ -214,7 +215,8 @@ func fileMounts(files []v1alpha1.File, have []v1alpha1.HostPathMount) (mounts []
 		}
 		at, kind := path.Dir(file), corev1.HostPathDirectoryOrCreate
 		if at == kubeadm.Dir {
-			at, kind = file, corev1.HostPathFile
+			at = file
+			kind = corev1.HostPathFile
 		}
 		mounts = append(mounts, v1alpha1.HostPathMount{Name: "files-" + digest.Of(at)[:8], HostPath: at, MountPath: at, ReadOnly: true, PathType: kind})
 	}

@@ -41,7 +41,8 @@ func (t Target) keepHandEdits(pod, want *corev1.Pod) (*corev1.Pod, error) {
 	}
 	var diffs [3][]v1alpha1.Drift
 	for i, pair := range [][2]*corev1.Pod{{pod, want}, {pod, applied}, {applied, want}} {
-		if diffs[i], err = staticpod.Diff(pair[0], pair[1], t.Component); err != nil {
+		diffs[i], err = staticpod.Diff(pair[0], pair[1], t.Component)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -68,7 +69,8 @@ func (t Target) keepHandEdits(pod, want *corev1.Pod) (*corev1.Pod, error) {
 	settings := append(split(have).without(changed), split(wanted).without(func(field string) bool { return !changed(field) })...).join()
 	pods := []*corev1.Pod{pod, applied, want}
 	for i := range pods {
-		if pods[i], err = withSettings(pods[i], t.Component, settings); err != nil {
+		pods[i], err = withSettings(pods[i], t.Component, settings)
+		if err != nil {
 			return nil, err
 		}
 	}

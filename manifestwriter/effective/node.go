@@ -29,7 +29,8 @@ type Node struct {
 func NewNode(name string, pods map[v1alpha1.Component]*corev1.Pod, config *kubeadm.Config) Node {
 	n := Node{Pods: pods, Facts: kubeadm.Facts{NodeName: name}}
 	if config != nil {
-		n.Facts.Cluster, n.endpointHost = &config.Facts, strings.Trim(config.ControlPlaneEndpoint, "[]")
+		n.Facts.Cluster = &config.Facts
+		n.endpointHost = strings.Trim(config.ControlPlaneEndpoint, "[]")
 		if host, _, err := net.SplitHostPort(config.ControlPlaneEndpoint); err == nil {
 			n.endpointHost = host
 		}
@@ -109,7 +110,8 @@ func Args(t Target, pod *corev1.Pod, cluster, node v1alpha1.Settings) ([]v1alpha
 		if err != nil {
 			return nil, err
 		}
-		if stages[i], err = staticpod.Container(rendered, string(t.Component)); err != nil {
+		stages[i], err = staticpod.Container(rendered, string(t.Component))
+		if err != nil {
 			return nil, err
 		}
 	}

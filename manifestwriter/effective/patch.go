@@ -49,7 +49,8 @@ func applyPatch(pod *corev1.Pod, format v1alpha1.PatchType, patch []byte) (_ *co
 	case v1alpha1.PatchJSON:
 		data, err = applyOperations(data, patch)
 	case v1alpha1.PatchMerge:
-		if data, err = jsonpatch.MergePatch(data, patch); err != nil {
+		data, err = jsonpatch.MergePatch(data, patch)
+		if err != nil {
 			err = errors.New("it is no merge patch: expected a part of a Pod")
 		}
 	default:
@@ -70,10 +71,12 @@ func applyStrategic(data, patch []byte) (patched []byte, err error) {
 	// The library panics on some shapes, a map where a merge key should be for one.
 	defer func() {
 		if recover() != nil {
-			patched, err = nil, unfit
+			patched = nil
+			err = unfit
 		}
 	}()
-	if patched, err = strategicpatch.StrategicMergePatch(data, patch, corev1.Pod{}); err != nil {
+	patched, err = strategicpatch.StrategicMergePatch(data, patch, corev1.Pod{})
+	if err != nil {
 		return nil, unfit
 	}
 	return patched, nil
@@ -85,7 +88,8 @@ func applyOperations(data, patch []byte) ([]byte, error) {
 		return nil, errors.New("it is no JSON patch: expected a list of operations, each with op and path")
 	}
 	for i, operation := range operations {
-		if data, err = (jsonpatch.Patch{operation}).Apply(data); err != nil || len(data) > maxPodBytes {
+		data, err = (jsonpatch.Patch{operation}).Apply(data)
+		if err != nil || len(data) > maxPodBytes {
 			at, _ := operation.Path() // DecodePatch has checked that there is one
 			return nil, fmt.Errorf("operation %d (%s %s) does not apply to the manifest", i+1, operation.Kind(), at)
 		}

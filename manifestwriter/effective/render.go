@@ -104,7 +104,8 @@ func (t Target) render(pod *corev1.Pod) (*corev1.Pod, error) {
 		return nil, errors.New("a patch sets the image, so no upgrade can: take that out of the patch")
 	}
 	if len(settings.Patches) > 0 {
-		if note.Patch, err = undoPatch(patched, managed, t.Component, want, defaults); err != nil {
+		note.Patch, err = undoPatch(patched, managed, t.Component, want, defaults)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -135,7 +136,8 @@ func withSettings(pod *corev1.Pod, component v1alpha1.Component, want v1alpha1.S
 	var names []string
 	present := map[string][]string{}
 	for _, flag := range staticpod.Flags(c) {
-		names, present[flag.Name] = append(names, flag.Name), append(present[flag.Name], flag.Value)
+		names = append(names, flag.Name)
+		present[flag.Name] = append(present[flag.Name], flag.Value)
 	}
 	wanted := map[string][]string{}
 	for _, arg := range want.ExtraArgs {

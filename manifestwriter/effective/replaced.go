@@ -108,7 +108,8 @@ func restore(pod *corev1.Pod, component v1alpha1.Component) (*corev1.Pod, error)
 		return nil, fmt.Errorf("read annotation %s: %w: use a newer one", staticpod.ReplacedAnnotation, err)
 	}
 	if len(r.Patch) > 0 {
-		if pod, err = applyPatch(pod, v1alpha1.PatchStrategic, r.Patch); err != nil {
+		pod, err = applyPatch(pod, v1alpha1.PatchStrategic, r.Patch)
+		if err != nil {
 			return nil, damaged
 		}
 	}

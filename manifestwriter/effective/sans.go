@@ -59,7 +59,8 @@ func (t Target) MissingSANs(found pki.Certificates) (SANs, error) {
 		var filled []string
 		for _, name := range names {
 			name = strings.NewReplacer("$(NODE_IP)", t.Facts.NodeIP, "$(NODE_NAME)", t.Facts.NodeName).Replace(name)
-			if filled = append(filled, pki.Canonical(name)); !validSAN(name) {
+			filled = append(filled, pki.Canonical(name))
+			if !validSAN(name) {
 				return nil, fmt.Errorf("%s: %q is neither a DNS name nor an IP address", list, name)
 			}
 		}
@@ -160,7 +161,8 @@ func sharedSANs(list v1alpha1.SANList, config *kubeadm.Config, nodes []Node) (sh
 		candidates = append(candidates, n.ownSANs(list)...)
 	}
 	for _, name := range candidates {
-		if name = pki.Canonical(name); validSAN(name) && !slices.Contains(shared, name) && !slices.ContainsFunc(nodes, func(n Node) bool {
+		name = pki.Canonical(name)
+		if validSAN(name) && !slices.Contains(shared, name) && !slices.ContainsFunc(nodes, func(n Node) bool {
 			c := n.Certificates.For(list)
 			return !c.Expires.IsZero() && !slices.Contains(c.SANs, name)
 		}) {

@@ -27,7 +27,8 @@ func (t Target) Step(pod *corev1.Pod, found map[string]string) (Step, error) {
 		actual, desired, applied := found[name], fileDigestIn(&t.Settings, name), fileDigestIn(t.Since, name)
 		d := v1alpha1.Drift{Field: staticpod.FileField(name), Desired: &desired}
 		if loaded, stale := t.Loaded[name]; stale && actual == desired {
-			actual, applied = loaded, "" // somebody has put it there, and nothing has restarted
+			actual = loaded
+			applied = "" // somebody has put it there, and nothing has restarted
 		}
 		if actual != "" {
 			d.Actual = &actual
@@ -37,7 +38,8 @@ func (t Target) Step(pod *corev1.Pod, found map[string]string) (Step, error) {
 		case applied != "" && actual != applied:
 			return Step{}, &ConflictError{[]v1alpha1.Drift{d}}
 		default:
-			step.Files[name], step.Drift = t.Contents[name], append(step.Drift, d)
+			step.Files[name] = t.Contents[name]
+			step.Drift = append(step.Drift, d)
 		}
 	}
 	return step, nil

@@ -160,7 +160,8 @@ func (c *checker) env(at *field.Path, v v1alpha1.EnvVar) {
 
 func (c *checker) files(at *field.Path, files []v1alpha1.File) {
 	const most = 32
-	if c.count(at, len(files), most); len(files) > most {
+	c.count(at, len(files), most)
+	if len(files) > most {
 		return
 	}
 	for i, f := range files {

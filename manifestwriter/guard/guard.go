@@ -46,7 +46,8 @@ func (c Change) Objections() []Objection {
 	var found []Objection
 	var known []Objection
 	if errBefore == nil { // else it is a repair of a file that says nothing
-		found, known = slices.Concat(losses(before, after), c.keyRisks(before, after), c.nodeAddresses(before, after)), faults(before)
+		found = slices.Concat(losses(before, after), c.keyRisks(before, after), c.nodeAddresses(before, after))
+		known = faults(before)
 	}
 	for _, fault := range faults(after) {
 		if !slices.Contains(known, fault) {
@@ -75,7 +76,8 @@ func Refuse(objections []Objection, change string, waived []v1alpha1.Guard) erro
 	for _, o := range objections {
 		messages = append(messages, o.Message)
 		if !slices.Contains(names, string(o.Guard)) {
-			names, entries = append(names, string(o.Guard)), append(entries, fmt.Sprintf("{guard: %s, change: %q}", o.Guard, change))
+			names = append(names, string(o.Guard))
+			entries = append(entries, fmt.Sprintf("{guard: %s, change: %q}", o.Guard, change))
 		}
 	}
 	remedy := "add " + strings.Join(entries, " and ") + " to spec.rollout.allowUnsafe"

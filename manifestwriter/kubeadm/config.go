@@ -229,6 +229,7 @@ func decodeConfig[A extraArgs](document yamledit.Document) (*Config, error) {
 	config.Settings.ControllerManager = file.ControllerManager.settings()
 	config.Settings.Scheduler = file.Scheduler.settings()
 	config.Settings.Etcd.Local.Settings = v1alpha1.Settings{ExtraArgs: file.Etcd.Local.ExtraArgs.list(), ExtraEnvs: file.Etcd.Local.ExtraEnvs}
-	config.Settings.Etcd.Local.ServerCertSANs, config.Settings.Etcd.Local.PeerCertSANs = file.Etcd.Local.ServerCertSANs, file.Etcd.Local.PeerCertSANs
+	config.Settings.Etcd.Local.ServerCertSANs = file.Etcd.Local.ServerCertSANs
+	config.Settings.Etcd.Local.PeerCertSANs = file.Etcd.Local.PeerCertSANs
 	return config, nil
 }

@@ -49,7 +49,8 @@ func DefaultsFor(component v1alpha1.Component, pod *corev1.Pod, extra []v1alpha1
 		if own == "" && facts.Version == "" {
 			return nil, fmt.Errorf("the tag of image %s is no version and nothing else tells one, so its defaults are unknown", c.Image)
 		}
-		if b.release, err = ReleaseOf(cmp.Or(own, facts.Version)); err != nil {
+		b.release, err = ReleaseOf(cmp.Or(own, facts.Version))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -260,7 +261,8 @@ func (b *builder) loopback(port string) string {
 func (b *builder) extraValue(name string) (value string, found bool) {
 	for _, arg := range b.extra {
 		if staticpod.FlagName(arg.Name) == name {
-			value, found = arg.Value, true
+			value = arg.Value
+			found = true
 		}
 	}
 	return value, found

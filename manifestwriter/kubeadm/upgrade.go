@@ -88,7 +88,8 @@ func Upgrade(component v1alpha1.Component, pod *corev1.Pod, image string, to v1a
 	if err != nil {
 		return err
 	}
-	if c.Image = image; to == "" {
+	c.Image = image
+	if to == "" {
 		return nil
 	}
 	release, err := ReleaseOf(string(to))

@@ -85,7 +85,8 @@ func patchText(text []byte, patches ...string) ([]byte, error) {
 	}
 	after := document.JSON
 	for _, patch := range patches {
-		if after, err = jsonpatch.MergePatch(after, []byte(patch)); err != nil {
+		after, err = jsonpatch.MergePatch(after, []byte(patch))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -25,7 +25,8 @@ type File struct {
 // Parse reads one.
 func (s Schema) Parse(text []byte) (f *File, err error) {
 	f = &File{Object: s.New(), schema: s, text: text}
-	if f.document, err = yamledit.First(text); err != nil {
+	f.document, err = yamledit.First(text)
+	if err != nil {
 		return nil, err
 	}
 	if err := yamledit.Decode(f.document, f.Object, false); err != nil {
@@ -60,7 +61,8 @@ func (s Schema) apply(v, want Values) (after Values, drift []v1alpha1.Drift) {
 		changed := after.With(Values{field: want[field]})
 		maps.DeleteFunc(changed, func(other string, value json.RawMessage) bool { return other == field && string(value) == null })
 		if !bytes.Equal(s.meaning(after), s.meaning(changed)) {
-			after, drift = changed, append(drift, v1alpha1.Drift{Field: field, Actual: shown(v[field]), Desired: shown(changed[field])})
+			after = changed
+			drift = append(drift, v1alpha1.Drift{Field: field, Actual: shown(v[field]), Desired: shown(changed[field])})
 		}
 	}
 	return after, drift

@@ -115,7 +115,8 @@ func (v Values) Only(fields []string) Values {
 		found := false
 		for other, value := range v {
 			if other == field || below(other, field) {
-				picked[other], found = value, true
+				picked[other] = value
+				found = true
 			}
 		}
 		if !found {

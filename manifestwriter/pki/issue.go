@@ -143,7 +143,8 @@ func keyLike(old crypto.PublicKey) (key crypto.Signer, text []byte, err error) {
 	case *ecdsa.PublicKey:
 		key, err = ecdsa.GenerateKey(old.Curve, rand.Reader)
 	case ed25519.PublicKey:
-		if _, key, err = ed25519.GenerateKey(rand.Reader); err == nil {
+		_, key, err = ed25519.GenerateKey(rand.Reader)
+		if err == nil {
 			text, err = x509.MarshalPKCS8PrivateKey(key)
 		}
 		return key, pem.EncodeToMemory(&pem.Block{Type: keyutil.PrivateKeyBlockType, Bytes: text}), err

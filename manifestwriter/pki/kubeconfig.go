@@ -66,7 +66,8 @@ func withCredentials(data, certificate, key []byte) ([]byte, error) {
 	if bytes.Count(data, oldCertificate) == 1 && bytes.Count(data, oldKey) == 1 {
 		return bytes.Replace(bytes.Replace(data, oldCertificate, encode(certificate), 1), oldKey, encode(key), 1), nil
 	}
-	user.ClientCertificateData, user.ClientKeyData = certificate, key
+	user.ClientCertificateData = certificate
+	user.ClientKeyData = key
 	return yaml.Marshal(config)
 }
 

@@ -198,13 +198,15 @@ func (s Store) describe(e entry) Certificate {
 	own := chain[0]
 	if e.authority == "" {
 		var signer *authority
-		if signer, err = s.authority(e); err == nil {
+		signer, err = s.authority(e)
+		if err == nil {
 			own = signer.certificate
 		}
 	} else {
 		err = s.foreign(e, own)
 	}
-	if c.Expires = own.NotAfter.UTC(); err != nil {
+	c.Expires = own.NotAfter.UTC()
+	if err != nil {
 		c.Problem = err.Error()
 	}
 	if e.base == "" && e.user != "" {

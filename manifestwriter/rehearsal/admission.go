@@ -74,7 +74,8 @@ func (c client) send(ctx context.Context, method, path string, object runtime.Ob
 		return err
 	}
 	defer func() { _ = response.Body.Close() }()
-	if body, err = io.ReadAll(io.LimitReader(response.Body, 4<<20)); err != nil {
+	body, err = io.ReadAll(io.LimitReader(response.Body, 4<<20))
+	if err != nil {
 		return err
 	}
 	var status metav1.Status

@@ -94,7 +94,8 @@ func (s *Script) isolated(dir string, port int, token string) (*corev1.Container
 	var tokens []byte
 	if own := staticpod.FlagValue(s.After, "token-auth-file"); own != "" {
 		var err error
-		if tokens, err = os.ReadFile(own); err != nil && !strings.Contains(own, "$(") {
+		tokens, err = os.ReadFile(own)
+		if err != nil && !strings.Contains(own, "$(") {
 			return s.with(replaced), nil // it will say what is wrong with the file
 		}
 	}
@@ -105,8 +106,10 @@ func (s *Script) isolated(dir string, port int, token string) (*corev1.Container
 
 // probeOf returns the check that one of c's probes makes, at the spare port.
 func probeOf(c *corev1.Container, get *corev1.HTTPGetAction, port int) func(context.Context) error {
-	c, get = c.DeepCopy(), get.DeepCopy()
-	get.Host, get.Port = loopback, intstr.FromInt(port)
+	c = c.DeepCopy()
+	get = get.DeepCopy()
+	get.Host = loopback
+	get.Port = intstr.FromInt(port)
 	c.ReadinessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: get}}
 	probe, err := instance.NewProbe(machine.RealNetwork(), &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{*c}}}, v1alpha1.ComponentAPIServer, "")
 	if err != nil {

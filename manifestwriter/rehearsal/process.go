@@ -25,7 +25,8 @@ type process struct {
 func start(ctx context.Context, c *corev1.Container) (*process, error) {
 	env, values := os.Environ(), map[string]string{}
 	for _, v := range c.Env {
-		if values[v.Name] = expand(v.Value, values); v.ValueFrom != nil {
+		values[v.Name] = expand(v.Value, values)
+		if v.ValueFrom != nil {
 			values[v.Name] = os.Getenv(v.Name)
 		}
 		env = append(env, v.Name+"="+values[v.Name])
@@ -37,7 +38,10 @@ func start(ctx context.Context, c *corev1.Container) (*process, error) {
 	ctx, kill := context.WithCancel(ctx)
 	p := &process{ended: make(chan struct{}), kill: kill}
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
-	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = env, &p.output, &p.output, time.Second
+	cmd.Env = env
+	cmd.Stdout = &p.output
+	cmd.Stderr = &p.output
+	cmd.WaitDelay = time.Second
 	if err := cmd.Start(); err != nil {
 		kill()
 		return nil, &failure{what: "could not be run: " + err.Error()}
@@ -76,7 +80,8 @@ type tail []byte
 
 func (t *tail) Write(data []byte) (int, error) {
 	const kept = 256 << 10
-	if *t = append(*t, data...); len(*t) > 2*kept {
+	*t = append(*t, data...)
+	if len(*t) > 2*kept {
 		*t = slices.Clone((*t)[len(*t)-kept:])
 	}
 	return len(data), nil

@@ -62,7 +62,9 @@ func (s *Script) Run(ctx context.Context, dir string) (plan.Result, error) {
 	}
 	result := plan.NewResult(s.ID, plan.Passed, checked)
 	if f, failed := errors.AsType[*failure](err); failed {
-		result.Outcome, result.Message, err = v1alpha1.OutcomeRefused, instance.Explain(string(s.Component)+" "+f.what, f.output, s.Secrets), nil
+		result.Outcome = v1alpha1.OutcomeRefused
+		result.Message = instance.Explain(string(s.Component)+" "+f.what, f.output, s.Secrets)
+		err = nil
 	}
 	return result, err
 }
@@ -92,7 +94,8 @@ func (s *Script) run(ctx context.Context, dir string) (checked string, err error
 			checked, err = s.serve(ctx, dir)
 		default:
 			// It binds its port before it writes the file, and the real one has that.
-			checked, err = "its flags and its configuration were loaded", s.runToEnd(ctx, s.with(flags{
+			checked = "its flags and its configuration were loaded"
+			err = s.runToEnd(ctx, s.with(flags{
 				"secure-port": "0", "write-config-to": filepath.Join(dir, "scheduler-config.yaml"),
 			}))
 		}
@@ -123,7 +126,8 @@ func (s *Script) runToEnd(ctx context.Context, c *corev1.Container) error {
 	if err != nil {
 		return err
 	}
-	if <-p.ended; p.err != nil {
+	<-p.ended
+	if p.err != nil {
 		return &failure{"exited", p.stop()}
 	}
 	return nil

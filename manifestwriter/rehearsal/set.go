@@ -71,7 +71,8 @@ func SetFor(component v1alpha1.Component, candidate *corev1.Pod, files []string)
 		}
 		volume := candidate.Spec.Volumes[at]
 		if volume.HostPath != nil {
-			mount.ReadOnly, mount.MountPropagation = true, nil
+			mount.ReadOnly = true
+			mount.MountPropagation = nil
 			if source := path.Join(volume.HostPath.Path, mount.SubPath); holdsAny(source, files) {
 				// It is writable, so that the runtime can make the places for mounts inside it.
 				set.Container.VolumeMounts = append(set.Container.VolumeMounts, corev1.VolumeMount{Name: Scratch, MountPath: mount.MountPath, SubPath: CopiesDir + source})

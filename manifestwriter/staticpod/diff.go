@@ -111,7 +111,8 @@ func flatten(pod *corev1.Pod, component v1alpha1.Component) (fields, error) {
 	for name, amount := range limits {
 		f.set(LimitField(name), fmt.Sprint(amount.AsApproximateFloat64()), amount.String())
 	}
-	c.Resources.Requests, c.Resources.Limits = nil, nil
+	c.Resources.Requests = nil
+	c.Resources.Limits = nil
 
 	f.takeVolumes(pod, c)
 
@@ -128,7 +129,8 @@ func flatten(pod *corev1.Pod, component v1alpha1.Component) (fields, error) {
 
 func (f fields) takeFlags(c *corev1.Container) {
 	line, flags := readCommandLine(c), map[string][]string{}
-	c.Command, c.Args = nil, nil
+	c.Command = nil
+	c.Args = nil
 	for _, t := range line {
 		if t.isFlag() {
 			flags[t.Name] = append(flags[t.Name], t.Value)
@@ -159,7 +161,8 @@ func (f fields) takeVolumes(pod *corev1.Pod, c *corev1.Container) {
 		// What else the mount says, a subPath for one, stays with the rest.
 		at := mountIndex(c, v.Name)
 		mount := &c.VolumeMounts[at]
-		mount.MountPath, mount.ReadOnly = "", false
+		mount.MountPath = ""
+		mount.ReadOnly = false
 		if equality.Semantic.DeepEqual(*mount, corev1.VolumeMount{Name: v.Name}) {
 			c.VolumeMounts = slices.Delete(c.VolumeMounts, at, at+1)
 		}

@@ -84,7 +84,8 @@ func SetFlag(c *corev1.Container, name string, values []string) {
 	var have []string
 	for i, t := range line {
 		if t.isFlag() && t.Name == FlagName(name) {
-			uses, have = append(uses, i), append(have, t.Value)
+			uses = append(uses, i)
+			have = append(have, t.Value)
 		}
 	}
 	if slices.Equal(have, values) {
@@ -238,7 +239,8 @@ func readCommandLine(c *corev1.Container) commandLine {
 }
 
 func (l commandLine) write(c *corev1.Container) {
-	c.Command, c.Args = nil, nil
+	c.Command = nil
+	c.Args = nil
 	for i, t := range l {
 		// A removal has brought a word next to a flag that would swallow it.
 		if t.isBare() && i+1 < len(l) && isWord(l[i+1].items[0].text) {
@@ -272,7 +274,8 @@ func (l commandLine) placeFor(name string) (at int, inArgs bool) {
 	var names []string
 	for i, t := range l {
 		if t.isFlag() {
-			flags, names = append(flags, i), append(names, t.Name)
+			flags = append(flags, i)
+			names = append(names, t.Name)
 		}
 	}
 	if len(flags) == 0 {

@@ -55,7 +55,8 @@ func SetVolume(pod *corev1.Pod, c *corev1.Container, want v1alpha1.HostPathMount
 		source.Type = &want.PathType
 	}
 
-	if at = mountIndex(c, want.Name); at < 0 {
+	at = mountIndex(c, want.Name)
+	if at < 0 {
 		at = placeByName(c.VolumeMounts, want.Name, func(m corev1.VolumeMount) string { return m.Name })
 		c.VolumeMounts = slices.Insert(c.VolumeMounts, at, corev1.VolumeMount{Name: want.Name})
 	}

@@ -60,7 +60,8 @@ func open(name string) (*Cluster, error) {
 		return nil, withOutput(err)
 	}
 	c := &Cluster{Kubeconfig: state.kubeconfig(), Bin: state.bin(), name: name, nodes: map[string]nodes.Node{}}
-	if c.engine, err = state.engine(); err != nil {
+	c.engine, err = state.engine()
+	if err != nil {
 		return nil, err
 	}
 	for _, node := range members {

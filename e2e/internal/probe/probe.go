@@ -45,12 +45,16 @@ func Run(ctx context.Context, config *rest.Config, tries int, reuse bool) (r Rep
 			err = read(ctx, client, config.Host)
 		}
 		if !since.IsZero() {
-			r.Away, since = r.Away+start.Sub(since), time.Time{}
+			r.Away = r.Away + start.Sub(since)
+			since = time.Time{}
 		}
-		if r.Reads++; err == nil || ctx.Err() != nil {
+		r.Reads++
+		if err == nil || ctx.Err() != nil {
 			return
 		}
-		if r.Failed, since = r.Failed+1, start; errors.Is(err, syscall.ECONNREFUSED) {
+		r.Failed = r.Failed + 1
+		since = start
+		if errors.Is(err, syscall.ECONNREFUSED) {
 			r.Refused++
 		}
 		if r.First == "" {
@@ -70,7 +74,8 @@ func read(ctx context.Context, client *http.Client, host string) error {
 		return err
 	}
 	defer response.Body.Close()
-	if _, err = io.Copy(io.Discard, response.Body); err == nil && response.StatusCode != http.StatusOK {
+	_, err = io.Copy(io.Discard, response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
 		err = errors.New(response.Status)
 	}
 	return err

@@ -81,7 +81,8 @@ func (r Replacement) Await(ctx context.Context) (hash string, _ error) {
 		return "", Failure(err.Error())
 	}
 	w := &watch{Replacement: r, container: c.Name, logged: r.Logs.Usable()}
-	if w.probe, err = NewProbe(r.Network, r.New, r.Component, r.NodeIP); err != nil {
+	w.probe, err = NewProbe(r.Network, r.New, r.Component, r.NodeIP)
+	if err != nil {
 		return "", Failure(err.Error())
 	}
 	w.oldProbe, _ = NewProbe(r.Network, cmp.Or(r.Old, r.New), r.Component, r.NodeIP) // with none, the old one counts as gone
@@ -102,7 +103,8 @@ func (r Replacement) Await(ctx context.Context) (hash string, _ error) {
 			}
 			// It has only to answer once more, where nothing else can have.
 			w.standDown()
-			w.Wait.MinReady.Duration, deadline = 0, now.Add(r.Wait.Timeout.Duration)
+			w.Wait.MinReady.Duration = 0
+			deadline = now.Add(r.Wait.Timeout.Duration)
 		case unready != nil && now.After(deadline) && !w.standingIn(now):
 			return "", w.failure(fmt.Sprintf("was not ready within %s (%v)", r.Wait.Timeout.Duration, unready), w.restarts)
 		}
@@ -225,7 +227,11 @@ func (w *watch) checkAPIServer(ctx context.Context) error {
 func (w *watch) findInstance() (appeared bool) {
 	instance, restarts, appeared := w.Logs.Newest(w.New, w.container, w.Known)
 	if instance != w.instance || restarts != w.restarts {
-		w.instance, w.restarts, w.runSince, w.readySince, w.alone = instance, restarts, w.Clock.Now(), time.Time{}, time.Time{}
+		w.instance = instance
+		w.restarts = restarts
+		w.runSince = w.Clock.Now()
+		w.readySince = time.Time{}
+		w.alone = time.Time{}
 	}
 	return appeared
 }

@@ -48,7 +48,8 @@ func (b *Bridge) tend(ctx context.Context, now time.Time, tooLate bool) (listeni
 	if b.opened.IsZero() && !tooLate {
 		if listener, err := b.Network.Listen(ctx, b.From.String()); err == nil {
 			ctx, b.end = context.WithCancel(ctx)
-			b.listener, b.opened = listener, now
+			b.listener = listener
+			b.opened = now
 			go b.accept(ctx, listener)
 		}
 	}

@@ -38,7 +38,8 @@ func RestartKubelet(ctx context.Context, m machine.Machine, healthz string, wait
 		case pid == 0 || pid == old:
 			unready = errors.New("no new process stays")
 		case pid != seen:
-			seen, unready = pid, errors.New("it has only just started")
+			seen = pid
+			unready = errors.New("it has only just started")
 		case healthz != "":
 			unready = (&Probe{network: m.Network, url: healthz}).Check(ctx)
 		}

@@ -81,8 +81,10 @@ func (l Logs) lines(instance, container string, run int) []string {
 		// <time> <stream> <F or P> <text>, where P means that the text goes on in that stream's next line.
 		if parts := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 4); len(parts) == 4 {
 			stream := parts[1]
-			if partial[stream] += parts[3]; parts[2] != "P" {
-				lines, partial[stream] = append(lines, partial[stream]), ""
+			partial[stream] += parts[3]
+			if parts[2] != "P" {
+				lines = append(lines, partial[stream])
+				partial[stream] = ""
 			}
 		}
 	}
@@ -109,7 +111,8 @@ func (l Logs) Newest(pod *corev1.Pod, container string, known []string) (instanc
 		}
 		begun = true
 		if n := l.restarts(name, container); n >= 0 {
-			instance, restarts = name, n
+			instance = name
+			restarts = n
 		}
 	}
 	return instance, restarts, begun

@@ -48,13 +48,17 @@ func NewProbe(network machine.Network, pod *corev1.Pod, component v1alpha1.Compo
 	var path string
 	if probes := staticpod.HTTPProbes(c); len(probes) > 0 {
 		get := probes[0]
-		p.host, p.port, p.headers = cmp.Or(get.Host, nodeIP, "127.0.0.1"), staticpod.ProbePort(c, get), get.HTTPHeaders
-		scheme, path = cmp.Or(get.Scheme, corev1.URISchemeHTTP), get.Path
+		p.host = cmp.Or(get.Host, nodeIP, "127.0.0.1")
+		p.port = staticpod.ProbePort(c, get)
+		p.headers = get.HTTPHeaders
+		scheme = cmp.Or(get.Scheme, corev1.URISchemeHTTP)
+		path = get.Path
 		if p.port == 0 {
 			return nil, fmt.Errorf("%s would be probed at port %s, which its container does not declare", component, get.Port.String())
 		}
 	} else if listeners := kubeadm.Listeners(component, c); len(listeners) > 0 {
-		p.host, p.port = cmp.Or(listeners[0].Host, "127.0.0.1"), listeners[0].Port
+		p.host = cmp.Or(listeners[0].Host, "127.0.0.1")
+		p.port = listeners[0].Port
 		if listeners[0].Scheme == corev1.URISchemeHTTP { // etcd's metrics port, which asks for no credentials
 			scheme = corev1.URISchemeHTTP
 		}
@@ -144,7 +148,9 @@ func willBeReady(ctx context.Context, network machine.Network, pod *corev1.Pod, 
 		}
 		alone := pod.DeepCopy()
 		c := &alone.Spec.Containers[0]
-		c.StartupProbe, c.LivenessProbe, c.ReadinessProbe = nil, nil, probe
+		c.StartupProbe = nil
+		c.LivenessProbe = nil
+		c.ReadinessProbe = probe
 		p, err := NewProbe(network, alone, component, nodeIP)
 		if probe.HTTPGet == nil || err != nil {
 			return false

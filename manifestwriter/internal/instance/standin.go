@@ -68,7 +68,8 @@ func (w *watch) tendStandIn(ctx context.Context, appeared bool) (touch bool) {
 		}
 		return false
 	}
-	if touch = now.Sub(w.nudged) > nudgeInterval && (w.probe == nil || w.probe.Listens(ctx)); touch {
+	touch = now.Sub(w.nudged) > nudgeInterval && (w.probe == nil || w.probe.Listens(ctx))
+	if touch {
 		w.nudged = now
 	}
 	return touch
@@ -76,7 +77,8 @@ func (w *watch) tendStandIn(ctx context.Context, appeared bool) (touch bool) {
 
 func (w *watch) standDown() {
 	w.StandIn.Remove()
-	w.stoodDown, w.readySince = w.Clock.Now(), time.Time{}
+	w.stoodDown = w.Clock.Now()
+	w.readySince = time.Time{}
 }
 
 // sharing reports whether the awaited pod is to be the second on its port.

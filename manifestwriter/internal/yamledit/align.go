@@ -89,7 +89,9 @@ func alignItems(n *node, before, after *value) ([]slot, error) {
 	slots := after.slots()
 	for j, i := range source {
 		if i >= 0 {
-			slots[j].from, slots[j].before, slots[j].moved = i, before.items[i], inOrder[j] < 0
+			slots[j].from = i
+			slots[j].before = before.items[i]
+			slots[j].moved = inOrder[j] < 0
 		}
 	}
 	return slots, nil
@@ -114,14 +116,16 @@ func matchItems(before, after []*value) []int {
 	gapBefore, gapAfter := make([]int, len(before)), make([]int, len(after))
 	gap := 0
 	for j, i := range source {
-		if gapAfter[j] = gap; i >= 0 {
+		gapAfter[j] = gap
+		if i >= 0 {
 			taken[i] = true
 			gap++
 		}
 	}
 	gap = 0
 	for i := range before {
-		if gapBefore[i] = gap; taken[i] {
+		gapBefore[i] = gap
+		if taken[i] {
 			gap++
 		}
 	}
@@ -142,7 +146,8 @@ func matchItems(before, after []*value) []int {
 		}
 		for j, v := range after {
 			if k := key(v, gapAfter[j]); source[j] < 0 && len(free[k]) > 0 {
-				source[j], free[k] = free[k][0], free[k][1:]
+				source[j] = free[k][0]
+				free[k] = free[k][1:]
 				taken[source[j]] = true
 			}
 		}

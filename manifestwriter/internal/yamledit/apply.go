@@ -56,7 +56,8 @@ func Apply(data, before, after []byte, check func([]byte) error) ([]byte, error)
 			edited += e.eol
 		}
 		result := encoding.write(edited)
-		if refusal = check(result); refusal == nil {
+		refusal = check(result)
+		if refusal == nil {
 			return result, nil
 		}
 	}

@@ -133,7 +133,8 @@ func (e editor) remark(en *entry) string {
 	from := n.end
 	switch {
 	case n.isBlock():
-		if from = en.mark; n.properties > 0 {
+		from = en.mark
+		if n.properties > 0 {
 			from = n.propertiesEnd
 		}
 	case n.isBlockScalar():

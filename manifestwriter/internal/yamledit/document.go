@@ -80,7 +80,8 @@ func readPart(text string, first int) ([]Document, error) {
 	var jsonErr error
 	if opensWithBrace(text) {
 		var documents []Document
-		if documents, jsonErr = readJSONStream(text, first); jsonErr == nil {
+		documents, jsonErr = readJSONStream(text, first)
+		if jsonErr == nil {
 			return documents, nil
 		}
 	}
@@ -151,10 +152,12 @@ func (d Document) LineOf(path string) int {
 	line := d.Line
 	for n := d.root; n != nil && path != ""; {
 		var found *entry
-		if found, path = n.follow(path); found == nil {
+		found, path = n.follow(path)
+		if found == nil {
 			break
 		}
-		n, line = found.value, found.line()
+		n = found.value
+		line = found.line()
 	}
 	return line
 }
@@ -172,7 +175,8 @@ func (n *node) follow(path string) (found *entry, rest string) {
 			after, ok = strings.CutPrefix(path, "["+step+"]")
 		}
 		if ok && (after == "" || after[0] == '.' || after[0] == '[') && (found == nil || len(after) <= len(rest)) {
-			found, rest = e, after
+			found = e
+			rest = after
 		}
 	}
 	return found, strings.TrimPrefix(rest, ".")

@@ -37,11 +37,13 @@ func (e editor) cutMargins(n *node) (all []margins, closing string) {
 		var m margins
 		m.notes, m.lead = cutLastBreak(e.text[from:en.start])
 		s := scanner{text: e.text[:n.end], pos: en.value.end}
-		if m.comma = s.next(","); m.comma {
+		m.comma = s.next(",")
+		if m.comma {
 			m.pad = e.text[en.value.end : s.pos-1]
 		}
 		from = s.pos
-		if s.skip(); hasBreak(e.text[from:s.pos]) {
+		s.skip()
+		if hasBreak(e.text[from:s.pos]) {
 			m.remark = e.text[from:lineEnd(e.text, from)]
 			from += len(m.remark)
 		}
@@ -122,7 +124,8 @@ func (e editor) flowCollection(n *node, before, after *value) (string, error) {
 			text = e.flowEntry(n.kind, s, quotes, m.lead)
 		} else {
 			en := n.entries[s.from]
-			if text, err = e.flowValue(en.value, s.before, s.after, m.lead); err != nil {
+			text, err = e.flowValue(en.value, s.before, s.after, m.lead)
+			if err != nil {
 				return "", err
 			}
 			text = e.text[en.start:en.value.start] + text + m.pad

@@ -43,7 +43,8 @@ func detectLayout(text string, root *node, isJSON bool) layout {
 		}
 	}
 	visit(root)
-	l.step, l.listIndent = cmp.Or(l.step, "  "), max(l.listIndent, 0)
+	l.step = cmp.Or(l.step, "  ")
+	l.listIndent = max(l.listIndent, 0)
 	return l
 }
 
@@ -122,7 +123,9 @@ func (l layout) flow(v *value, quotes yaml.Style, lead string) string {
 	inner, separator := "", ", "
 	if hasBreak(lead) {
 		inner = lead + l.step
-		open, separator, shut = open+inner, ","+inner, lead+shut
+		open = open + inner
+		separator = "," + inner
+		shut = lead + shut
 	}
 	var entries []string
 	for _, s := range v.slots() {

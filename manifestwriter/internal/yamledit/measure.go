@@ -56,7 +56,8 @@ func (s *scanner) take(token string) bool {
 // next moves past token if that is the next thing, and otherwise stays.
 func (s *scanner) next(token string) bool {
 	from := s.pos
-	if s.skip(); s.take(token) {
+	s.skip()
+	if s.take(token) {
 		return true
 	}
 	s.pos = from

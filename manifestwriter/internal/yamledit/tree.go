@@ -110,30 +110,35 @@ func jsonTree(text string, first int) (*node, error) {
 			return nil, err
 		}
 		offset := int(decoder.InputOffset())
-		line, counted = line+countBreaks(text[counted:offset]), offset
+		line = line + countBreaks(text[counted:offset])
+		counted = offset
 
 		n := &node{kind: yaml.ScalarNode, line: line}
 		switch token := token.(type) {
 		case json.Delim:
-			n.kind, n.style = yaml.SequenceNode, yaml.FlowStyle
+			n.kind = yaml.SequenceNode
+			n.style = yaml.FlowStyle
 			if token == '{' {
 				n.kind = yaml.MappingNode
 			}
 			for decoder.More() {
 				e := &entry{}
 				if n.kind == yaml.MappingNode {
-					if e.key, err = read(); err != nil {
+					e.key, err = read()
+					if err != nil {
 						return nil, err
 					}
 				}
-				if e.value, err = read(); err != nil {
+				e.value, err = read()
+				if err != nil {
 					return nil, err
 				}
 				n.entries = append(n.entries, e)
 			}
 			_, err = decoder.Token()
 		case string:
-			n.style, n.text = yaml.DoubleQuotedStyle, token
+			n.style = yaml.DoubleQuotedStyle
+			n.text = token
 		case nil:
 			n.text = "null"
 		default:

@@ -64,7 +64,8 @@ func (c *Controller) Reconcile(ctx context.Context, name string) (time.Duration,
 		condition.Announce(c.Events, p.addon, condition.Finding{Reason: string(v1alpha1.OutcomeApplied), Message: strings.Join(p.outcome.Changes, ", ")})
 	}
 	if problem, found := errors.AsType[addon.Problem](err); found {
-		obstacle, err = &condition.Finding{Reason: problem.Reason, Message: err.Error()}, nil
+		obstacle = &condition.Finding{Reason: problem.Reason, Message: err.Error()}
+		err = nil
 	} else if apierrors.IsConflict(err) {
 		return 0, err
 	} else if err != nil { // such as a webhook that is down
@@ -114,7 +115,8 @@ func (p *pass) apply(ctx context.Context) (_ *condition.Finding, err error) {
 		p.unchanged[a.Name] = map[v1alpha1.ObjectReference]string{}
 	}
 	applier := addon.Applier{Client: p.account, Name: a.Name, Inventory: inventory, Unchanged: p.unchanged[a.Name]}
-	if p.outcome, err = applier.Run(ctx, rendered); err != nil && rendered.Version != "" {
+	p.outcome, err = applier.Run(ctx, rendered)
+	if err != nil && rendered.Version != "" {
 		err = fmt.Errorf("version %s: %w", rendered.Version, err)
 	}
 	if p.outcome.Waiting != "" {
@@ -134,7 +136,9 @@ func (p *pass) assume(ctx context.Context, account string) error {
 	}
 	config := rest.CopyConfig(p.Config)
 	config.Impersonate = rest.ImpersonationConfig{UserName: "system:serviceaccount:" + p.Namespace + ":" + account}
-	config.WarningHandler, config.WarningHandlerWithContext, config.QPS = rest.NoWarnings{}, rest.NoWarnings{}, -1
+	config.WarningHandler = rest.NoWarnings{}
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	config.QPS = -1
 	p.account, err = client.New(config, client.Options{Mapper: p.Client.RESTMapper()})
 	return err
 }
@@ -143,10 +147,12 @@ func (p *pass) save(ctx context.Context, obstacle *condition.Finding) (starting 
 	a, health := p.addon, p.outcome.Health
 	before, status := a.Status.DeepCopy(), &a.Status
 	if p.inventory != nil {
-		status.Version, status.RelatedObjects = p.inventory.Healthy, p.inventory.Objects
+		status.Version = p.inventory.Healthy
+		status.RelatedObjects = p.inventory.Objects
 	}
 	if health == nil && p.account != nil { // what runs is judged, whatever is wrong with what is to follow
-		if health, err = addon.Check(ctx, p.account, status.RelatedObjects); err != nil {
+		health, err = addon.Check(ctx, p.account, status.RelatedObjects)
+		if err != nil {
 			return false, err
 		}
 	}
@@ -157,15 +163,18 @@ func (p *pass) save(ctx context.Context, obstacle *condition.Finding) (starting 
 	available, why := metav1.ConditionTrue, condition.Finding{Reason: v1alpha1.ReasonAvailable, Message: "every object is healthy"}
 	switch worst := addon.Worst(health); {
 	case p.account == nil:
-		available, why = metav1.ConditionUnknown, *obstacle
+		available = metav1.ConditionUnknown
+		why = *obstacle
 	case worst != nil:
-		available, why = metav1.ConditionFalse, condition.Finding{Reason: v1alpha1.ReasonUnavailable, Message: worst.String()}
+		available = metav1.ConditionFalse
+		why = condition.Finding{Reason: v1alpha1.ReasonUnavailable, Message: worst.String()}
 		report.Findings = append(report.Findings, condition.Finding{Reason: v1alpha1.ReasonStarting, Message: why.Message})
 		if worst.Failed() {
 			report.Findings[len(report.Findings)-1].Reason = v1alpha1.ReasonUnhealthy
 		}
 	case p.outcome.Health == nil && !p.inventory.Complete:
-		available, why = metav1.ConditionFalse, condition.Finding{Reason: v1alpha1.ReasonUnavailable, Message: "it has not been installed yet"}
+		available = metav1.ConditionFalse
+		why = condition.Finding{Reason: v1alpha1.ReasonUnavailable, Message: "it has not been installed yet"}
 	}
 	status.ObservedGeneration = a.Generation
 	report.Summarise(&status.Conditions, a.Generation, condition.Finding{Reason: v1alpha1.ReasonConverged, Message: "every object is applied and healthy"})

@@ -30,7 +30,8 @@ func (c *Cluster) Adopt(ctx context.Context) (bool, error) {
 	var manifests []effective.Node
 	for _, n := range c.Nodes {
 		if n.Known() {
-			known, manifests = append(known, n), append(manifests, n.Manifests(c.Kubeadm))
+			known = append(known, n)
+			manifests = append(manifests, n.Manifests(c.Kubeadm))
 		} else if nodeconfiguration.Ready(n.Object) && !n.InspectionStuck() {
 			return false, nil
 		}
@@ -49,7 +50,8 @@ func (c *Cluster) Adopt(ctx context.Context) (bool, error) {
 		if err := c.Client.Create(ctx, object); err != nil {
 			return false, fmt.Errorf("create the ClusterConfiguration: %w", err)
 		}
-		c.Config, c.written = object, object.Spec.ControlPlane
+		c.Config = object
+		c.written = object.Spec.ControlPlane
 		condition.Announce(c.Events, object, condition.Finding{
 			Reason: v1alpha1.ReasonAdopted, Message: fmt.Sprintf("adopted from kubeadm-config and the manifests of %d control-plane nodes", len(known)),
 		})

@@ -14,7 +14,8 @@ func (c *Cluster) Shared(ctx context.Context) (nodeconfiguration.Shared, error) 
 	shared := nodeconfiguration.Shared{Config: c.Config, Kubeadm: c.Kubeadm, Sources: effective.NewSources(), Keyrings: effective.Keyrings{}}
 	specs := []*v1alpha1.ControlPlane{&c.Config.Spec.ControlPlane}
 	for _, n := range c.Nodes {
-		if shared.Keyrings[n.Object.Name] = n.Keyrings(); n.Config != nil {
+		shared.Keyrings[n.Object.Name] = n.Keyrings()
+		if n.Config != nil {
 			specs = append(specs, &n.Config.Spec.ControlPlane)
 		}
 	}

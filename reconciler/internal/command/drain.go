@@ -149,7 +149,8 @@ func (s *Step) setCordon(ctx context.Context, node *corev1.Node, cordon bool) (s
 	}
 	patch := client.MergeFrom(node.DeepCopy())
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, cordonedAnnotation, s.Operation.Name)
-	if node.Spec.Unschedulable = cordon; !cordon {
+	node.Spec.Unschedulable = cordon
+	if !cordon {
 		delete(node.Annotations, cordonedAnnotation)
 	}
 	if err := s.writer().Patch(ctx, node, patch); err != nil {

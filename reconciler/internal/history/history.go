@@ -63,7 +63,8 @@ func Record(ctx context.Context, c client.Client, namespace string, owner client
 	}
 	var newest int64
 	if len(own) > 0 {
-		if newest = own[len(own)-1].Revision; own[len(own)-1].Name == name(newest) {
+		newest = own[len(own)-1].Revision
+		if own[len(own)-1].Name == name(newest) {
 			return nil
 		}
 	}

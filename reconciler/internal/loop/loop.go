@@ -78,11 +78,13 @@ type pass struct {
 func (l *Loop) Pass(ctx context.Context) (again time.Duration, err error) {
 	p := &pass{}
 	defer func() { err = errors.Join(err, l.finish(ctx, p, err)) }()
-	if p.Features, err = l.observe(ctx); err != nil {
+	p.Features, err = l.observe(ctx)
+	if err != nil {
 		return 0, err
 	}
 	p.Cluster.Jobs.CreatePods(ctx, l.JobPatience)
-	if p.state, err = p.assess(ctx); err != nil {
+	p.state, err = p.assess(ctx)
+	if err != nil {
 		return 0, err
 	}
 

@@ -42,7 +42,8 @@ func (n *Node) Adopt(ctx context.Context, cluster *v1alpha1.ControlPlane, config
 			err = errors.New("it had no readable manifest")
 		}
 		if n.record.Joined {
-			layer, err = effective.ProxyOnly(layer), nil
+			layer = effective.ProxyOnly(layer)
+			err = nil
 		}
 		if lost := Reveal(&layer, n); len(lost) > 0 {
 			err = fmt.Errorf("no mirror pod shows the value of %s", lost)
@@ -51,7 +52,8 @@ func (n *Node) Adopt(ctx context.Context, cluster *v1alpha1.ControlPlane, config
 			metav1.SetMetaDataAnnotation(&object.ObjectMeta, unadoptedAnnotation(component), plan.Shorten(err.Error(), 1000))
 			continue
 		}
-		if *object.Spec.For(component) = layer; !n.record.Joined {
+		*object.Spec.For(component) = layer
+		if !n.record.Joined {
 			effective.MergeSANs(component, &spec).Into(&object.Spec.ControlPlane)
 		}
 		kept += len(effective.Fields(layer)) + len(layer.Patches)

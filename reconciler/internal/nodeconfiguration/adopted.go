@@ -25,7 +25,8 @@ type adopted struct {
 func (a *adopted) keepOnly(fields []string) {
 	if a != nil {
 		gone := func(field string) bool { return !slices.Contains(fields, field) }
-		a.Cluster, a.Node = slices.DeleteFunc(a.Cluster, gone), slices.DeleteFunc(a.Node, gone)
+		a.Cluster = slices.DeleteFunc(a.Cluster, gone)
+		a.Node = slices.DeleteFunc(a.Node, gone)
 	}
 }
 

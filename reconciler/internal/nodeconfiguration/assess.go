@@ -109,7 +109,8 @@ func (n *Node) Assess(ctx context.Context, shared Shared) {
 			manifest.Problem = "it has no manifest"
 		}
 		a := &assessment{step: n.step(component), manifest: manifest, target: manifests.Target(component, &cluster.ControlPlane, &n.Config.Spec.ControlPlane)}
-		a.Name, a.OtherVersion = component, otherVersion(component, manifest, config)
+		a.Name = component
+		a.OtherVersion = otherVersion(component, manifest, config)
 		a.Health, a.unwell = n.health(component, manifest)
 		a.Probed = n.probed(component)
 		if n.status.Component(component) == nil {
@@ -125,7 +126,8 @@ func (n *Node) Assess(ctx context.Context, shared Shared) {
 			n.proposeNames(a, cluster.Rollout.DriftPolicy, config.CertificateValidity)
 		}
 		if a.restarts() && len(a.laggards.WriteDropped) > 0 { // no waiver lifts this
-			a.Change, a.blocked = "", a.keyFinding()
+			a.blocked = a.keyFinding()
+			a.Change = ""
 		}
 		if a.restarts() {
 			n.guard(a, manifests, shared.Config)
@@ -144,7 +146,8 @@ func (n *Node) Assess(ctx context.Context, shared Shared) {
 
 // block keeps any Job from the component. With stop set, the rest of the rollout waits too.
 func (a *assessment) block(stop bool, reason, format string, args ...any) {
-	a.Failed, a.Change = stop, ""
+	a.Failed = stop
+	a.Change = ""
 	a.blocked = &condition.Finding{Reason: reason, Message: a.step.String() + " " + fmt.Sprintf(format, args...)}
 }
 
@@ -168,7 +171,8 @@ func (n *Node) compare(a *assessment, manifests effective.Node, shared Shared) {
 	}
 	if err == nil {
 		a.files, err = n.record.Inspection.Files.Digests(a.target)
-		a.fileProblem, a.target.Loaded = err != nil, n.unloaded(a)
+		a.fileProblem = err != nil
+		a.target.Loaded = n.unloaded(a)
 	}
 	if err == nil {
 		a.candidate, err = a.target.Step(a.manifest.Pod, a.files)
@@ -183,7 +187,9 @@ func (n *Node) compare(a *assessment, manifests effective.Node, shared Shared) {
 		a.block(true, v1alpha1.ReasonInvalidSpec, "cannot take spec.%s, and nothing was written: %v", a.Name.SpecField(), err)
 		return
 	}
-	a.compared, a.drift, a.warnings = true, a.candidate.Drift, guard.Warnings(a.target, a.candidate.Pod)
+	a.compared = true
+	a.drift = a.candidate.Drift
+	a.warnings = guard.Warnings(a.target, a.candidate.Pod)
 }
 
 // propose works out how much of the drift is to be written, and names that change.
@@ -196,7 +202,8 @@ func (n *Node) propose(a *assessment, policy v1alpha1.DriftPolicy) {
 	var err error
 	if remembered.Applied != nil && len(pending) > 0 {
 		last := a.target
-		last.Settings, last.Loaded = *remembered.Applied, nil
+		last.Settings = *remembered.Applied
+		last.Loaded = nil
 		back, _ := last.Step(a.manifest.Pod, a.files)
 		// A file that the specs no longer name is not inspected.
 		if edits := slices.DeleteFunc(back.Drift, func(d v1alpha1.Drift) bool {
@@ -205,7 +212,8 @@ func (n *Node) propose(a *assessment, policy v1alpha1.DriftPolicy) {
 			})
 		}); len(edits) > 0 {
 			// A consent is for one step, and this one starts from the hand edit.
-			a.handEdited, from = true, digest.Of(from, digest.JSON(edits))
+			a.handEdited = true
+			from = digest.Of(from, digest.JSON(edits))
 		}
 		if policy == v1alpha1.DriftReport {
 			a.target.Since = remembered.Applied
@@ -223,11 +231,13 @@ func (n *Node) propose(a *assessment, policy v1alpha1.DriftPolicy) {
 	case err != nil:
 		a.block(true, v1alpha1.ReasonConflict, "cannot take the spec's change beside its hand edits: %v", err)
 	case remembered.Verified == a.inputDigest():
-		if a.candidate.Drift = nil; a.target.Since == nil {
+		a.candidate.Drift = nil
+		if a.target.Since == nil {
 			a.drift = nil
 		}
 	case len(pending) > 0:
-		a.Change, a.Summary = effective.Change(from, a.Revision), plan.Shorten(effective.Describe(pending), 1000)
+		a.Change = effective.Change(from, a.Revision)
+		a.Summary = plan.Shorten(effective.Describe(pending), 1000)
 		a.proposed = a.Change
 	}
 }
@@ -261,7 +271,8 @@ func (n *Node) conclude(a *assessment, policy v1alpha1.Rollout) {
 	status := n.status.Component(a.Name)
 	applied := n.Known() && a.blocked == nil && a.Change == ""
 	if applied {
-		status.AppliedRevision, n.record.of(a.Name).Applied = a.Revision, &a.target.Settings
+		status.AppliedRevision = a.Revision
+		n.record.of(a.Name).Applied = &a.target.Settings
 		n.record.of(a.Name).Adopted.keepOnly(effective.Fields(a.target.Settings))
 	}
 	if attempt := status.LastAttempt; attempt != nil && work.Failed(attempt.Outcome) {
@@ -287,7 +298,9 @@ func (n *Node) State(lastWrite time.Time) schedule.Node {
 	if len(n.components) == 0 {
 		return state
 	}
-	state.Known, state.Recent, state.Kubeadm = n.Known(), n.recent(lastWrite), n.kubeadmRun()
+	state.Known = n.Known()
+	state.Recent = n.recent(lastWrite)
+	state.Kubeadm = n.kubeadmRun()
 	state.Etcd = n.record.Inspection.Etcd
 	for _, a := range n.components {
 		state.Components = append(state.Components, a.Component)

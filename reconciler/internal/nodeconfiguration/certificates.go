@@ -32,7 +32,8 @@ func (n *Node) proposeNames(a *assessment, policy v1alpha1.DriftPolicy, validity
 	applied := n.status.Component(a.Name).AppliedRevision
 	a.drift = append(slices.Clone(a.drift), a.names.Drift()...)
 	if len(a.names) == 0 || a.blocked != nil || policy == v1alpha1.DriftReport && applied == a.Revision {
-		a.names, a.target.SANs = nil, nil // so a writer adds none
+		a.names = nil
+		a.target.SANs = nil // so a writer adds none
 		return
 	}
 	if err := a.names.CanIssue(n.Certificates(), n.Now); err != nil {
@@ -44,7 +45,8 @@ func (n *Node) proposeNames(a *assessment, policy v1alpha1.DriftPolicy, validity
 		a.Change = effective.Change(applied, a.Revision)
 	}
 	a.Summary = plan.Shorten(effective.Describe(append(slices.Clone(a.candidate.Drift), a.names.Drift()...)), 1000)
-	a.proposed, a.validity = a.Change, validity
+	a.proposed = a.Change
+	a.validity = validity
 }
 
 func (n *Node) describeCertificates() {

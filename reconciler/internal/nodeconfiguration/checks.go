@@ -53,7 +53,8 @@ func (n *Node) validate(ctx context.Context, a *assessment) {
 			a.Unvalidated = a.Health != schedule.Broken && a.Health != schedule.Unhealthy
 			return
 		}
-		remembered.Validated, remembered.Invalid = a.inputDigest(), plan.Shorten(strings.Join(faults, "; "), 1000)
+		remembered.Validated = a.inputDigest()
+		remembered.Invalid = plan.Shorten(strings.Join(faults, "; "), 1000)
 	}
 	if remembered.Invalid != "" {
 		a.block(true, v1alpha1.ReasonInvalidSpec, "would not be a valid Pod, and nothing was written: %s", remembered.Invalid)

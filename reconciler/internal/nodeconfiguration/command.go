@@ -59,7 +59,8 @@ func (n *Node) collectCommand(ctx context.Context) {
 
 // Request returns what the plan for a command takes from the node as it was last inspected.
 func (n *Node) Request(surely, possibly []v1alpha1.Component) (request plan.Request, _ error) {
-	if request.Target.Component = mostCritical(possibly); request.Target.Component.CarriesAPI() {
+	request.Target.Component = mostCritical(possibly)
+	if request.Target.Component.CarriesAPI() {
 		request.Guard = n.Jobs.Template.Guard()
 	}
 	request.Expect = n.record.Inspection.Manifests[request.Target.Component].Digest

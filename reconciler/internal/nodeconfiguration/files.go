@@ -43,7 +43,8 @@ func (n *Node) noteLoaded(found *plan.Inspection) {
 		now.Manifest = found.Manifests[component].Digest + pod.Annotations[staticpod.NonceAnnotation]
 		running := was.Manifest == now.Manifest
 		for _, path := range n.record.Paths {
-			if now.Files[path] = found.Files[path].Digest; running {
+			now.Files[path] = found.Files[path].Digest
+			if running {
 				if earlier, seen := was.Files[path]; seen {
 					now.Files[path] = earlier
 				}

@@ -61,7 +61,9 @@ func (n *Node) collectInspection() {
 	r, requested := &n.record, n.Jobs.Get(n.inspection().Job(0)).Requested
 	if err != nil {
 		r.invalidate()
-		r.Requested, r.Collected, r.Unreadable = requested, n.Now, err.Error()
+		r.Requested = requested
+		r.Collected = n.Now
+		r.Unreadable = err.Error()
 		return
 	}
 	n.accept(found, requested)
@@ -69,14 +71,17 @@ func (n *Node) collectInspection() {
 
 func (n *Node) accept(found *plan.Inspection, requested time.Time) {
 	r := &n.record
-	r.Requested, r.Collected = requested, n.Now
+	r.Requested = requested
+	r.Collected = n.Now
 	r.Inspections++
 	n.noteKubeadm(found)
 	n.noteLoaded(found)
 	if r.MirrorsDigest != n.mirrorsDigest() {
 		r.MirrorsSince = n.Now
 	}
-	r.Inspection, r.MirrorsDigest, r.Unreadable = found, n.mirrorsDigest(), ""
+	r.Inspection = found
+	r.MirrorsDigest = n.mirrorsDigest()
+	r.Unreadable = ""
 }
 
 // Inspect starts or goes on with an inspection, if one is due. watched is for a node that the rollout waits on.

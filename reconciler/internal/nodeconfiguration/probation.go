@@ -82,14 +82,20 @@ func (n *Node) collectProbation(status *v1alpha1.ComponentStatus, result *plan.R
 	undo := status.LastAttempt.Purpose == v1alpha1.PurposeRollback || p.UndoJob == status.LastAttempt.Job
 	switch {
 	case undo && result.Outcome == v1alpha1.OutcomeApplied:
-		result.Outcome, status.AppliedRevision, remembered.Applied = v1alpha1.OutcomeRolledBack, p.BeforeRevision, p.Before
+		result.Outcome = v1alpha1.OutcomeRolledBack
+		status.AppliedRevision = p.BeforeRevision
+		remembered.Applied = p.Before
 		p.Undone = true
 	case undo && work.Failed(result.Outcome):
-		result.Outcome, result.Message = v1alpha1.OutcomeFailed, p.Failure+". That could not be undone: "+result.Message
+		result.Outcome = v1alpha1.OutcomeFailed
+		result.Message = p.Failure + ". That could not be undone: " + result.Message
 		p.Undone = true
 	case result.Outcome == v1alpha1.OutcomeApplied && remembered.Writing != nil: // else it was collected before
-		if remembered.Probation, remembered.Upcoming = remembered.Upcoming, nil; remembered.Probation != nil && result.Previous > 0 {
-			remembered.Probation.Since, remembered.Probation.Previous = n.Now, result.Previous
+		remembered.Probation = remembered.Upcoming
+		remembered.Upcoming = nil
+		if remembered.Probation != nil && result.Previous > 0 {
+			remembered.Probation.Since = n.Now
+			remembered.Probation.Previous = result.Previous
 		} else {
 			remembered.Probation = nil
 		}
@@ -200,12 +206,17 @@ func (n *Node) dropOvertakenProbations() {
 func (n *Node) noteProbation(a *assessment) {
 	switch p := n.record.of(a.Name).Probation; {
 	case p.failed() && !p.Undone:
-		a.Undo, a.Unrehearsed, a.Unvalidated, a.blocked = true, false, false, nil
-		a.Change, a.Summary = effective.Change(p.Revision, p.BeforeRevision), "back, since "+p.Failure
+		a.Undo = true
+		a.Unrehearsed = false
+		a.Unvalidated = false
+		a.blocked = nil
+		a.Change = effective.Change(p.Revision, p.BeforeRevision)
+		a.Summary = "back, since " + p.Failure
 		a.FailedRevision = p.Revision
 	case !p.open():
 	case a.Name == v1alpha1.ComponentAPIServer:
-		a.OnProbation, a.probationEnd = true, "pod logs have been read through it"
+		a.OnProbation = true
+		a.probationEnd = "pod logs have been read through it"
 	case !p.led && n.Now.Sub(p.Since) < longestProbation:
 		a.probationEnd = "a controller manager has held the lease for " + probation.LeadTime.String()
 	}

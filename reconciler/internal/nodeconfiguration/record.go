@@ -105,7 +105,8 @@ func (r *record) of(component v1alpha1.Component) *componentRecord {
 }
 
 func (n *Node) loadRecord(secret *corev1.Secret) {
-	n.secret, n.record = secret, record{Version: format.NodeRecord.Version()}
+	n.secret = secret
+	n.record = record{Version: format.NodeRecord.Version()}
 	if secret != nil {
 		stored, err := format.Decode[record](format.NodeRecord, secret.Data[recordKey])
 		switch {

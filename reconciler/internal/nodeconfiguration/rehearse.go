@@ -43,14 +43,16 @@ func (n *Node) judgeRehearsal(ctx context.Context, a *assessment, policy v1alpha
 	default:
 		a.rehearsalJob = fmt.Sprintf("rehearse-%s-%s", a.Name, digest.Of(string(n.Object.UID), subject, strconv.Itoa(remembered.Rehearsals)))
 		result := n.Jobs.Result(ctx, n.rehearsal(a, policy))
-		if a.Unrehearsed = result == nil || result.Outcome == v1alpha1.OutcomeStale; a.Unrehearsed {
+		a.Unrehearsed = result == nil || result.Outcome == v1alpha1.OutcomeStale
+		if a.Unrehearsed {
 			if result != nil {
 				remembered.Rehearsals++
 				n.record.invalidate()
 			}
 			return
 		}
-		if end(result.Outcome == plan.Passed, result.Message); result.Outcome == plan.Passed {
+		end(result.Outcome == plan.Passed, result.Message)
+		if result.Outcome == plan.Passed {
 			n.news = append(n.news, condition.Finding{Reason: v1alpha1.ReasonRehearsing, Message: fmt.Sprintf("%s passed its rehearsal: %s", a.step, result.Message)})
 		}
 	}
@@ -84,7 +86,8 @@ func (n *Node) rehearsalOf(ctx context.Context, component v1alpha1.Component, ca
 	if component != v1alpha1.ComponentAPIServer {
 		return r, nil
 	}
-	if r.EtcdImage = n.image(v1alpha1.ComponentEtcd); r.EtcdImage == "" {
+	r.EtcdImage = n.image(v1alpha1.ComponentEtcd)
+	if r.EtcdImage == "" {
 		r.FlagsOnly = "etcd is external, or the node has no manifest that names its image"
 		return r, nil
 	}
@@ -93,7 +96,8 @@ func (n *Node) rehearsalOf(ctx context.Context, component v1alpha1.Component, ca
 
 // addAdmission asks for the writer's Pod to be admitted, and for the API server's own mirror pod if it is now.
 func (n *Node) addAdmission(ctx context.Context, r *plan.Rehearsal, candidate *corev1.Pod) error {
-	r.User, r.Pods = n.User, []corev1.Pod{n.Jobs.Template.WriterPod(n.Object)}
+	r.User = n.User
+	r.Pods = []corev1.Pod{n.Jobs.Template.WriterPod(n.Object)}
 	if n.Mirrors[v1alpha1.ComponentAPIServer] != nil {
 		mirror := staticpod.Redact(candidate)
 		mirror.ObjectMeta = metav1.ObjectMeta{

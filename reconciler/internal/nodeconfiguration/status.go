@@ -114,7 +114,8 @@ func (n *Node) Save(ctx context.Context, cluster *v1alpha1.ControlPlane, report 
 	if err := n.saveRecord(ctx); err != nil || n.Config == nil {
 		return err
 	}
-	n.status.NodeUID, n.status.Effective = n.Object.UID, v1alpha1.ControlPlane{}
+	n.status.NodeUID = n.Object.UID
+	n.status.Effective = v1alpha1.ControlPlane{}
 	for _, component := range v1alpha1.Components() {
 		if cluster == nil {
 			break
@@ -174,12 +175,16 @@ func (n *Node) describe(a *assessment) {
 	known := status.Warnings
 	status.Warnings = nil
 	for _, warning := range a.warnings[:min(len(a.warnings), maxWarnings)] {
-		if status.Warnings = append(status.Warnings, warning); !slices.Contains(known, warning) {
+		status.Warnings = append(status.Warnings, warning)
+		if !slices.Contains(known, warning) {
 			n.news = append(n.news, condition.Finding{Reason: v1alpha1.ReasonCaution, Message: a.step.String() + ": " + warning})
 		}
 	}
-	status.DesiredRevision, status.Change = a.Revision, a.proposed
-	status.Image, status.Args, status.Drift = plan.Shorten(staticpod.Image(a.manifest.Pod, string(a.Name)), maxText), nil, nil
+	status.DesiredRevision = a.Revision
+	status.Change = a.proposed
+	status.Image = plan.Shorten(staticpod.Image(a.manifest.Pod, string(a.Name)), maxText)
+	status.Args = nil
+	status.Drift = nil
 	for _, arg := range a.args[:min(len(a.args), maxArgs)] {
 		status.Args = append(status.Args, v1alpha1.EffectiveArg{Name: plan.Shorten(arg.Name, maxText), Value: plan.Shorten(arg.Value, maxText), Origin: arg.Origin})
 	}

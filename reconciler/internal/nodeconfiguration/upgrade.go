@@ -66,7 +66,9 @@ type TemporaryError struct{ error }
 func (n *Node) UpgradeRequest(ctx context.Context, command v1alpha1.Command, to effective.Upgrade, policy v1alpha1.Rollout, rehearse bool) (plan.Request, error) {
 	a := n.assessment(command.UpgradeComponent.Component.Component())
 	request := a.request(policy)
-	request.Target.Upgrade, request.Target.SANs, request.Change = &to, nil, effective.Change(a.Revision, to.Image)
+	request.Target.Upgrade = &to
+	request.Target.SANs = nil
+	request.Change = effective.Change(a.Revision, to.Image)
 	request.Waived = policy.Waived(request.Change)
 	step, err := n.UpgradeDrift(a.Name, to)
 	if err != nil {

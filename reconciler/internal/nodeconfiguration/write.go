@@ -163,7 +163,8 @@ func (n *Node) writingFinding() condition.Finding {
 func (n *Node) LastWrite(chosen func(v1alpha1.Component) bool) (ended time.Time, job string) {
 	for _, c := range n.status.Components {
 		if a := c.LastAttempt; chosen(c.Name) && a != nil && a.CompletionTime != nil && a.CompletionTime.After(ended) {
-			ended, job = a.CompletionTime.Time, a.Job
+			ended = a.CompletionTime.Time
+			job = a.Job
 		}
 	}
 	if c := n.record.Command; c != nil && chosen(c.Component) && c.Ended.After(ended) {

@@ -74,7 +74,9 @@ func (t Template) Guard() *corev1.Pod {
 	mountNode(job)
 	spec := job.Spec.Template.Spec
 	// The writer's own image is on the node, and a static pod can have no pull secret.
-	spec.RestartPolicy, spec.ImagePullSecrets, spec.Containers[0].ImagePullPolicy = corev1.RestartPolicyAlways, nil, corev1.PullIfNotPresent
+	spec.RestartPolicy = corev1.RestartPolicyAlways
+	spec.ImagePullSecrets = nil
+	spec.Containers[0].ImagePullPolicy = corev1.PullIfNotPresent
 	return &corev1.Pod{Spec: spec}
 }
 
@@ -172,7 +174,8 @@ func reachKubelet(job *batchv1.Job, request *plan.Request) {
 		}
 		mount(job, "programs", plan.ProgramsDir, request.DryRun, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: path.Dir(program), Type: &kind}})
 	}
-	if pod.HostPID = program != "" || request.RestartsKubelet() && !request.DryRun; pod.HostPID {
+	pod.HostPID = program != "" || request.RestartsKubelet() && !request.DryRun
+	if pod.HostPID {
 		// The runtime's default profile lets no signal out of a container.
 		pod.Containers[0].SecurityContext.AppArmorProfile = &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeUnconfined}
 	}

@@ -21,7 +21,8 @@ func (t Template) WriterPod(node *corev1.Node) corev1.Pod {
 	request := &plan.Request{ID: "write"}
 	request.Target.Component = v1alpha1.ComponentAPIServer
 	template := t.writer(node, request, time.Time{}).Spec.Template
-	template.Namespace, template.Name = t.Namespace, request.ID
+	template.Namespace = t.Namespace
+	template.Name = request.ID
 	return corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 }
 
@@ -41,7 +42,8 @@ func (t Template) rehearsal(node *corev1.Node, request *plan.Request, now time.T
 
 	pod := &job.Spec.Template.Spec
 	stage := pod.Containers[0]
-	stage.Name, stage.Resources = "stage", memoryLimit("256Mi")
+	stage.Name = "stage"
+	stage.Resources = memoryLimit("256Mi")
 	pod.InitContainers = []corev1.Container{stage}
 	if etcdImage != "" {
 		pod.InitContainers = []corev1.Container{{
@@ -52,14 +54,17 @@ func (t Template) rehearsal(node *corev1.Node, request *plan.Request, now time.T
 	}
 
 	run := *set.Container.DeepCopy()
-	run.Name, run.Resources, run.SecurityContext = "node", memoryLimit("1Gi"), stage.SecurityContext.DeepCopy()
+	run.Name = "node"
+	run.Resources = memoryLimit("1Gi")
+	run.SecurityContext = stage.SecurityContext.DeepCopy()
 	run.Command = []string{path.Join(rehearsal.Dir, rehearsal.Program), "node", "job", "--rehearse", rehearsal.Dir}
 	run.VolumeMounts = append(run.VolumeMounts, scratch)
 	if component == v1alpha1.ComponentAPIServer {
 		// Its program has this as a file capability, and cannot be run without.
 		run.SecurityContext.Capabilities.Add = []corev1.Capability{"NET_BIND_SERVICE"}
 	}
-	pod.Containers, pod.Volumes = []corev1.Container{run}, append(pod.Volumes, set.Volumes...)
+	pod.Containers = []corev1.Container{run}
+	pod.Volumes = append(pod.Volumes, set.Volumes...)
 	pod.PriorityClassName = "" // it is the first to go when memory runs short
 	return job
 }
@@ -75,9 +80,12 @@ func runIn(job *batchv1.Job, image string) {
 	mountScratch(job)
 	pod := &job.Spec.Template.Spec
 	run, stage := &pod.Containers[0], *pod.Containers[0].DeepCopy()
-	stage.Name, stage.Args = "stage", []string{"node", "job", "--stage", rehearsal.Dir}
+	stage.Name = "stage"
+	stage.Args = []string{"node", "job", "--stage", rehearsal.Dir}
 	pod.InitContainers = []corev1.Container{stage}
-	run.Image, run.ImagePullPolicy, run.Command = image, corev1.PullIfNotPresent, []string{path.Join(rehearsal.Dir, rehearsal.Program)}
+	run.Image = image
+	run.ImagePullPolicy = corev1.PullIfNotPresent
+	run.Command = []string{path.Join(rehearsal.Dir, rehearsal.Program)}
 }
 
 // memoryLimit requests nothing, which would otherwise be taken to be the limit.

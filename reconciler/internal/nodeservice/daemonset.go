@@ -55,14 +55,16 @@ func (d *daemonSet) read(ctx context.Context, configs []*v1alpha1.NodeConfigurat
 	if err := d.config.readReplaced(ctx); err != nil {
 		return err
 	}
-	if d.onNodes = d.static() || slices.ContainsFunc(configs, hasProxy); !d.onNodes { // one may have outlived its NodeConfiguration
+	d.onNodes = d.static() || slices.ContainsFunc(configs, hasProxy)
+	if !d.onNodes { // one may have outlived its NodeConfiguration
 		marked, err := d.NodeNames(ctx, client.HasLabels{v1alpha1.ProxyLabel})
 		if err != nil {
 			return err
 		}
 		d.onNodes = len(marked) > 0
 	}
-	if d.used = d.onNodes || d.Config != nil && (d.Config.Spec.Proxy.Config != nil || d.Config.Status.Proxy.DesiredRevision != "") || len(d.config.replaced) > 0; !d.used {
+	d.used = d.onNodes || d.Config != nil && (d.Config.Spec.Proxy.Config != nil || d.Config.Status.Proxy.DesiredRevision != "") || len(d.config.replaced) > 0
+	if !d.used {
 		return nil
 	}
 	key, object := client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: proxy.Name}, &appsv1.DaemonSet{}
@@ -75,7 +77,9 @@ func (d *daemonSet) read(ctx context.Context, configs []*v1alpha1.NodeConfigurat
 	if !d.onNodes {
 		return nil
 	}
-	d.pods, d.mirrors, d.renders = map[string]*corev1.Pod{}, map[string]*corev1.Pod{}, map[string]rendered{}
+	d.pods = map[string]*corev1.Pod{}
+	d.mirrors = map[string]*corev1.Pod{}
+	d.renders = map[string]rendered{}
 	return errors.Join(
 		client.IgnoreNotFound(d.Reader.Get(ctx, key, &d.account)),
 		client.IgnoreNotFound(d.Reader.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: rootCA}, &d.ca)),
@@ -139,12 +143,14 @@ func (d *daemonSet) keepOffLabelled(ctx context.Context) error {
 // patch writes only if the edit changes something. An update would drop the fields of a later release.
 func (d *daemonSet) patch(ctx context.Context, edit func(*appsv1.DaemonSet)) error {
 	next := d.object.DeepCopy()
-	if edit(next); equality.Semantic.DeepEqual(next, d.object) {
+	edit(next)
+	if equality.Semantic.DeepEqual(next, d.object) {
 		return nil
 	}
 	if err := d.Client.Patch(ctx, next, client.StrategicMergeFrom(d.object)); err != nil {
 		return fmt.Errorf("change %s: %w", daemonSetName, err)
 	}
-	d.object, d.Moved = next, true
+	d.object = next
+	d.Moved = true
 	return nil
 }

@@ -69,7 +69,8 @@ func (d *daemonSet) compare() (pending bool) {
 	var err error
 	d.desired, err = proxy.Schema.Merge(d.Config.Spec.Proxy.Config)
 	// With static pods it serves only the nodes that join, so this is a write-back.
-	if d.assessed = true; err == nil && !d.begun() && (len(d.desired)+len(d.config.replaced) == 0 || d.static() && !ptr.Deref(d.Config.Spec.UpdateKubeadmConfig, true)) {
+	d.assessed = true
+	if err == nil && !d.begun() && (len(d.desired)+len(d.config.replaced) == 0 || d.static() && !ptr.Deref(d.Config.Spec.UpdateKubeadmConfig, true)) {
 		*status = v1alpha1.AgentStatus{}
 		return false
 	}
@@ -79,13 +80,15 @@ func (d *daemonSet) compare() (pending bool) {
 	} else if err == nil {
 		d.text, drift, err = d.config.with(d.desired)
 	}
-	if status.Change = ""; err != nil {
+	status.Change = ""
+	if err != nil {
 		d.block(v1alpha1.ReasonInvalidSpec, "cannot take spec.proxy, and nothing was written: %v", err)
 		return false
 	}
 	var shown plan.Result
 	shown.SetDrift(drift)
-	status.DesiredRevision, status.Drift = d.desired.Revision(), shown.Drift
+	status.DesiredRevision = d.desired.Revision()
+	status.Drift = shown.Drift
 	supersede(status, false, policy)
 	switch {
 	case d.begun():
@@ -261,7 +264,8 @@ func (d *daemonSet) follow(ctx context.Context) error {
 	case upgrade.RolledOut(d.object):
 		return end(v1alpha1.OutcomeApplied, progress)
 	case progress != attempt.Message:
-		attempt.Message, attempt.StartTime = progress, metav1.NewTime(d.Now)
+		attempt.Message = progress
+		attempt.StartTime = metav1.NewTime(d.Now)
 	case d.Now.Sub(attempt.StartTime.Time) > policy.Timeout.Duration+staysUp*time.Second:
 		stuck := fmt.Sprintf("it got no further within %s: %s, and not all stay up", policy.Timeout.Duration, progress)
 		if damaged != nil {
@@ -312,7 +316,8 @@ func (d *daemonSet) annotateChange(ctx context.Context, pods, record string) err
 }
 
 func annotate(object *metav1.ObjectMeta, name, value string) {
-	if delete(object.Annotations, name); value != "" {
+	delete(object.Annotations, name)
+	if value != "" {
 		metav1.SetMetaDataAnnotation(object, name, value)
 	}
 }

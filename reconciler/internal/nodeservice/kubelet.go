@@ -32,7 +32,8 @@ func newKubelet(n *node) *service {
 }
 
 func (k *kubeletProgram) prepare() (wanted bool, err error) {
-	if k.desired, err = kubelet.Schema.Merge(k.Config.Spec.Kubelet.Config, k.spec().Kubelet.Config); err != nil {
+	k.desired, err = kubelet.Schema.Merge(k.Config.Spec.Kubelet.Config, k.spec().Kubelet.Config)
+	if err != nil {
 		return false, err
 	}
 	own, _ := kubelet.Schema.Merge(k.spec().Kubelet.Config) // it has just passed
@@ -47,8 +48,10 @@ func (k *kubeletProgram) prepare() (wanted bool, err error) {
 
 func (k *kubeletProgram) forget() {
 	// The revisions stay for as long as a node without them would be taken to have just joined.
-	if k.next.Kubelet = (v1alpha1.KubeletStatus{}); len(k.kubeletConfig.replaced) > 0 {
-		k.status.DesiredRevision, k.status.AppliedRevision = k.desired.Revision(), k.desired.Revision()
+	k.next.Kubelet = (v1alpha1.KubeletStatus{})
+	if len(k.kubeletConfig.replaced) > 0 {
+		k.status.DesiredRevision = k.desired.Revision()
+		k.status.AppliedRevision = k.desired.Revision()
 	}
 }
 

@@ -26,10 +26,12 @@ func (all *Services) Pending(found func(node string, change nodeconfiguration.Pe
 		}
 	}
 	d := &all.daemonSet
-	if d.compare(); !d.static() && (d.obstacle != nil || d.Proxy.Change != "") {
+	d.compare()
+	if !d.static() && (d.obstacle != nil || d.Proxy.Change != "") {
 		change := nodeconfiguration.Pending{Component: proxy.Component, Name: d.Proxy.Change, Drift: d.Proxy.Drift, Restarts: 1}
 		if d.obstacle != nil {
-			change.Refusal, change.Restarts = d.obstacle.Message, 0
+			change.Refusal = d.obstacle.Message
+			change.Restarts = 0
 		}
 		found(v1alpha1.ProxyDaemonSetNode, change)
 	}
@@ -49,7 +51,9 @@ func (k *kubeletProgram) preview() (change nodeconfiguration.Pending, found bool
 	if invalid == nil && k.status.DesiredRevision == applied {
 		return change, false
 	}
-	change.Component, change.Name, change.Drift = "kubelet", k.change(), kubelet.Schema.Drift(k.kubeletConfig.values().With(has), k.request.Config)
+	change.Component = "kubelet"
+	change.Name = k.change()
+	change.Drift = kubelet.Schema.Drift(k.kubeletConfig.values().With(has), k.request.Config)
 	switch err := cmp.Or(invalid, kubelet.CheckDrift(change.Drift)); {
 	case err != nil:
 		change.Refusal = fmt.Sprintf("%s is not changed: %v", k.step(), err)
@@ -72,7 +76,8 @@ func (p *proxyProgram) preview() (change nodeconfiguration.Pending, found bool) 
 	if err == nil && (!wanted || p.status.DesiredRevision == p.status.AppliedRevision) {
 		return change, false
 	}
-	change.Component, change.Name = proxy.Component, p.change()
+	change.Component = proxy.Component
+	change.Name = p.change()
 	var objections []guard.Objection
 	switch static := p.found().Image != ""; {
 	case err != nil:
@@ -80,7 +85,8 @@ func (p *proxyProgram) preview() (change nodeconfiguration.Pending, found bool) 
 		change.Drift = proxy.ModeDrift(v1alpha1.ProxyStaticPod, v1alpha1.ProxyDaemonSet)
 		objections = proxy.Objections(p.request.Risks, change.Drift)
 	case !static:
-		change.Drift, objections = proxy.ModeDrift(v1alpha1.ProxyDaemonSet, v1alpha1.ProxyStaticPod), slices.Collect(maps.Values(p.request.Risks))
+		change.Drift = proxy.ModeDrift(v1alpha1.ProxyDaemonSet, v1alpha1.ProxyStaticPod)
+		objections = slices.Collect(maps.Values(p.request.Risks))
 	default:
 		kubeadm := p.daemonSet.config.values()
 		desired, _ := proxy.Schema.Merge(p.Config.Spec.Proxy.Config, p.spec().Proxy.Config) // it has just passed

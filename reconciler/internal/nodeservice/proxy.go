@@ -91,7 +91,9 @@ func (p *proxyProgram) prepare() (wanted bool, err error) {
 		return false, p.err
 	}
 	wanted = p.request.Pod != nil || labelled(p.object) || p.found().Image != "" || p.settling() != ""
-	p.request.Account, p.request.Fresh, p.status.DesiredRevision = d.account.UID, p.status.AppliedRevision == "", p.revision
+	p.request.Account = d.account.UID
+	p.request.Fresh = p.status.AppliedRevision == ""
+	p.status.DesiredRevision = p.revision
 	return wanted, nil
 }
 
@@ -100,7 +102,8 @@ func (d *daemonSet) render(own v1alpha1.Proxy, kubeletVersion string) (r rendere
 	cluster, errCluster := proxy.Schema.Merge(d.Config.Spec.Proxy.Config)
 	values, errOwn := proxy.Schema.Merge(own.Config)
 	text, _, errText := d.config.with(cluster.With(values))
-	if r.err = cmp.Or(errCluster, errOwn, errText); r.err != nil {
+	r.err = cmp.Or(errCluster, errOwn, errText)
+	if r.err != nil {
 		return r
 	}
 	if d.account.UID == "" || d.ca.Data[corev1.ServiceAccountRootCAKey] == "" {
@@ -126,7 +129,8 @@ func (p *proxyProgram) forget() { p.next.Proxy = v1alpha1.ProxyStatus{} }
 
 // fill has a check run in kube-proxy's image, which pulls that too.
 func (p *proxyProgram) fill(request *plan.Request) {
-	request.Proxy, request.Image = new(p.request), staticpod.Image(p.request.Pod, proxy.Name)
+	request.Proxy = new(p.request)
+	request.Image = staticpod.Image(p.request.Pod, proxy.Name)
 }
 
 // inputs has a hand edit of the manifest, and a new service account, looked at without delay.
@@ -184,7 +188,8 @@ func (p *proxyProgram) start(ctx context.Context, request *plan.Request, attempt
 	request.Image = ""
 	if attempt.Purpose == v1alpha1.PurposeRenewal {
 		request.Proxy = &plan.Proxy{Renew: true, Account: p.daemonSet.account.UID}
-		attempt.Revision, attempt.Message = p.status.AppliedRevision, "its token is due"
+		attempt.Revision = p.status.AppliedRevision
+		attempt.Message = "its token is due"
 	} else if request.Proxy.Pod == nil {
 		return nil
 	}
@@ -258,7 +263,8 @@ func (p *proxyProgram) act(ctx context.Context) error {
 		return nil
 	}
 	patch := client.MergeFrom(p.object.DeepCopy())
-	if delete(p.object.Labels, v1alpha1.ProxyLabel); static {
+	delete(p.object.Labels, v1alpha1.ProxyLabel)
+	if static {
 		metav1.SetMetaDataLabel(&p.object.ObjectMeta, v1alpha1.ProxyLabel, string(v1alpha1.ProxyStaticPod))
 	}
 	p.Moved = true

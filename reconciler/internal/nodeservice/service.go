@@ -80,8 +80,10 @@ func (s *service) finding(reason, format string, args ...any) condition.Finding 
 }
 
 func (s *service) assess(ctx context.Context) {
-	s.assessed, s.status.Change = true, ""
-	if s.wanted, s.invalid = s.program.prepare(); s.invalid != nil {
+	s.assessed = true
+	s.status.Change = ""
+	s.wanted, s.invalid = s.program.prepare()
+	if s.invalid != nil {
 		return
 	}
 	if !s.wanted && !s.writing() {
@@ -155,7 +157,10 @@ func (s *service) collectCheck(ctx context.Context) {
 	if result == nil {
 		return
 	}
-	s.checked, s.checkJob, s.status.Drift, s.status.LastCheck = true, "", result.Drift, checkOf(s.inputDigest(), result, s.Now)
+	s.checked = true
+	s.checkJob = ""
+	s.status.Drift = result.Drift
+	s.status.LastCheck = checkOf(s.inputDigest(), result, s.Now)
 	s.program.take(result, nil)
 }
 

@@ -77,7 +77,8 @@ func Read(ctx context.Context, cluster *clusterconfiguration.Cluster) (*Services
 	for i, object := range objects {
 		n := &node{Services: all, object: &objects[i], config: byName[object.Name], next: &v1alpha1.NodeConfigurationStatus{}}
 		own := cluster.Node(object.Name)
-		if n.worker = own == nil; own != nil {
+		n.worker = own == nil
+		if own != nil {
 			n.next = own.Status()
 		} else if n.config != nil && n.config.Status.NodeUID == object.UID {
 			stored := n.config.Status.DeepCopy()
@@ -195,7 +196,8 @@ func (all *Services) sum(chosen func(*service) bool) condition.Report {
 	for _, s := range all.services {
 		if chosen(s) && (!all.Excludes(s.object.Name) || s.writing()) {
 			r := s.report() // And would copy the findings each time
-			sum.Findings, sum.Sync = append(sum.Findings, r.Findings...), sum.Sync.And(r.Sync)
+			sum.Findings = append(sum.Findings, r.Findings...)
+			sum.Sync = sum.Sync.And(r.Sync)
 		}
 	}
 	return sum
@@ -223,7 +225,8 @@ func (all *Services) SaveWrites(ctx context.Context) error {
 func (all *Services) Save(ctx context.Context) (err error) {
 	ours, writes := map[string]bool{}, 0
 	bounded := func(config **v1alpha1.NodeConfiguration, save func() error) {
-		if all.Moved = all.Moved || writes >= maxWrites; writes >= maxWrites {
+		all.Moved = all.Moved || writes >= maxWrites
+		if writes >= maxWrites {
 			return
 		}
 		version := func() string { return cmp.Or(*config, &v1alpha1.NodeConfiguration{}).ResourceVersion }
@@ -233,7 +236,8 @@ func (all *Services) Save(ctx context.Context) (err error) {
 		}
 	}
 	for _, n := range all.nodes {
-		if ours[n.object.Name] = true; n.worker {
+		ours[n.object.Name] = true
+		if n.worker {
 			bounded(&n.config, func() error { return n.save(ctx) })
 		}
 	}
@@ -261,10 +265,12 @@ func (n *node) save(ctx context.Context) error {
 		if err := n.Client.Create(ctx, config); err != nil {
 			return fmt.Errorf("create NodeConfiguration %s: %w", config.Name, err)
 		}
-		n.config, n.Moved = config, true
+		n.config = config
+		n.Moved = true
 	}
 	status := *n.next.DeepCopy()
-	if status.NodeUID = n.object.UID; n.Config != nil {
+	status.NodeUID = n.object.UID
+	if n.Config != nil {
 		status.Effective.Kubelet = kubelet.Effective(n.Config.Spec.Kubelet, n.config.Spec.Kubelet)
 		status.Effective.Proxy = proxy.Effective(n.Config.Spec.Proxy, n.config.Spec.Proxy)
 	}

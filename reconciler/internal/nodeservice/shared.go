@@ -118,7 +118,10 @@ func (s *shared) storeReplaced(ctx context.Context, values partial.Values) error
 		return nil
 	}
 	data, err := json.Marshal(replacedRecord{format.ReplacedConfig.Version(), values})
-	s.record.Namespace, s.record.Name, s.record.Data, s.replaced = s.all.Namespace, s.recordName, map[string]string{replacedKey: string(data)}, maps.Clone(values)
+	s.record.Namespace = s.all.Namespace
+	s.record.Name = s.recordName
+	s.record.Data = map[string]string{replacedKey: string(data)}
+	s.replaced = maps.Clone(values)
 	switch {
 	case err != nil:
 	case s.record.ResourceVersion == "":
@@ -126,7 +129,8 @@ func (s *shared) storeReplaced(ctx context.Context, values partial.Values) error
 	default:
 		err = s.all.Client.Update(ctx, &s.record)
 	}
-	if s.all.Moved = true; err != nil {
+	s.all.Moved = true
+	if err != nil {
 		return fmt.Errorf("store ConfigMap %s: %w", s.recordName, err)
 	}
 	return nil

@@ -121,7 +121,8 @@ func (s *Snapshot) AllNodes(ctx context.Context) ([]corev1.Node, error) {
 	var all []corev1.Node
 	err := InPages(ctx, s.Reader, func(page *corev1.NodeList) {
 		for _, node := range page.Items {
-			node.ManagedFields, node.Status.Images = nil, nil
+			node.ManagedFields = nil
+			node.Status.Images = nil
 			all = append(all, node)
 		}
 	})

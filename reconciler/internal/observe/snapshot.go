@@ -120,7 +120,8 @@ func InPages[T any, L interface {
 			return err
 		}
 		keep(page)
-		if next = page.GetContinue(); next == "" {
+		next = page.GetContinue()
+		if next == "" {
 			return nil
 		}
 	}

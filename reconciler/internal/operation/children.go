@@ -62,7 +62,8 @@ func (o *operation) layDown(ctx context.Context) error {
 		}
 		names = append(names, name)
 	}
-	o.status.Groups, o.Moved = names, true
+	o.status.Groups = names
+	o.Moved = true
 	o.status.Seal = o.gather()
 	return nil
 }
@@ -81,7 +82,8 @@ func (o *operation) layGroup(ctx context.Context, name string, spec v1alpha1.Run
 			}
 			o.groups[name] = g
 		}
-		g.Status.Nodes, g.Status.Phase = nodes, v1alpha1.PhasePending
+		g.Status.Nodes = nodes
+		g.Status.Phase = v1alpha1.PhasePending
 		if err := o.Client.Status().Update(ctx, g); err != nil {
 			return false, fmt.Errorf("store the nodes of %s %s: %w", groupKind, name, err)
 		}
@@ -140,7 +142,9 @@ func (o *operation) gather() (seal string) {
 		if g.edited {
 			fault(new(int32), groupKind, name, "edited")
 		}
-		o.laid, uids, known[object] = append(o.laid, g), append(uids, string(object.UID)), true
+		o.laid = append(o.laid, g)
+		uids = append(uids, string(object.UID))
+		known[object] = true
 		for _, node := range g.status.Nodes {
 			object := o.tasks[taskName(name, node)]
 			if object == nil || object.DeletionTimestamp != nil {
@@ -151,7 +155,9 @@ func (o *operation) gather() (seal string) {
 			if t.edited {
 				fault(&g.faulty, taskKind, object.Name, "edited")
 			}
-			g.tasks, uids, known[object] = append(g.tasks, t), append(uids, string(object.UID)), true
+			g.tasks = append(g.tasks, t)
+			uids = append(uids, string(object.UID))
+			known[object] = true
 		}
 	}
 	seal = digest.Of(uids...)

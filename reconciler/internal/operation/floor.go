@@ -32,7 +32,8 @@ func (all *Operations) floorOperation() *v1alpha1.Operation {
 		name += "-via-" + digest.JSON(spec.Upgrade.Via)[:6]
 	}
 	if mode == v1alpha1.ModeDryRun || spec.Rollout.Mode == v1alpha1.ModeDryRun {
-		name, mode = name+"-dry-run", v1alpha1.ModeDryRun
+		name = name + "-dry-run"
+		mode = v1alpha1.ModeDryRun
 	}
 	return &v1alpha1.Operation{
 		ObjectMeta: metav1.ObjectMeta{Name: name},

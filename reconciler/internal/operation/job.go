@@ -107,13 +107,15 @@ func (t *task) collect(ctx context.Context) error {
 	case result == nil:
 		return t.awaitJob(ctx, c)
 	case result.Good() && t.row().FollowsUp && !t.dryRun():
-		*c, t.Moved = v1alpha1.CommandStatus{Phase: v1alpha1.PhaseRunning, StartTime: t.now(), NodeUID: c.NodeUID}, true
+		*c = v1alpha1.CommandStatus{Phase: v1alpha1.PhaseRunning, StartTime: t.now(), NodeUID: c.NodeUID}
+		t.Moved = true
 		t.current().Say("%s", result.Message)
 	case result.Good():
 		t.current().Succeed("%s", result.Message)
 	case result.Outcome == v1alpha1.OutcomeStale, result.Outcome == v1alpha1.OutcomeHeld:
 		// No inspection shows a worker's hold file, so there only time keeps the next Job back.
-		if *c = (v1alpha1.CommandStatus{Phase: v1alpha1.PhasePending}); t.Node(t.node) == nil {
+		*c = (v1alpha1.CommandStatus{Phase: v1alpha1.PhasePending})
+		if t.Node(t.node) == nil {
 			c.StartTime = new(metav1.NewTime(t.now().Add(time.Minute)))
 		}
 		t.current().Say("%s", result.Message)

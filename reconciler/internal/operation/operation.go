@@ -107,7 +107,8 @@ func (o *operation) turn() (due, unapproved []*task) {
 	}
 	limit := 1
 	if spec := g.object.Spec; spec.Strategy == v1alpha1.StrategyParallel {
-		if limit = int(spec.MaxUnavailable); limit == 0 {
+		limit = int(spec.MaxUnavailable)
+		if limit == 0 {
 			limit = len(g.tasks)
 		}
 	}

@@ -31,7 +31,8 @@ func (o *operation) phase() v1alpha1.Phase {
 func (o *operation) save(ctx context.Context) (err error) {
 	phase := o.phase()
 	if phase.Finished() {
-		if o.status.Cordoned, err = o.stillCordoned(ctx); err != nil {
+		o.status.Cordoned, err = o.stillCordoned(ctx)
+		if err != nil {
 			return err
 		}
 	}
@@ -45,7 +46,8 @@ func (o *operation) save(ctx context.Context) (err error) {
 				t.suspend()
 			}
 			t.describe(phase, slices.Contains(unapproved, t))
-			tasks, started = append(tasks, t.status.Phase), started || t.begun()
+			tasks = append(tasks, t.status.Phase)
+			started = started || t.begun()
 			if equality.Semantic.DeepEqual(t.status, t.object.Status) {
 				continue
 			}
@@ -128,7 +130,10 @@ func count(phases []v1alpha1.Phase, total int, invalid int32) v1alpha1.ChildCoun
 }
 
 func (all *Operations) describeRun(run *v1alpha1.Run, object client.Object, phase v1alpha1.Phase, message string, counts v1alpha1.ChildCounts, started bool) {
-	run.ObservedGeneration, run.Phase, run.Counts, run.Progress = object.GetGeneration(), phase, counts, fmt.Sprintf("%d/%d", counts.Succeeded, counts.Total)
+	run.ObservedGeneration = object.GetGeneration()
+	run.Phase = phase
+	run.Counts = counts
+	run.Progress = fmt.Sprintf("%d/%d", counts.Succeeded, counts.Total)
 	if started {
 		run.StartTime = cmp.Or(run.StartTime, all.now())
 	}
@@ -142,21 +147,28 @@ func (t *task) describe(operation v1alpha1.Phase, unapproved bool) {
 	phase, message := v1alpha1.PhaseRunning, t.doing()
 	switch {
 	case t.edited:
-		phase, message = v1alpha1.PhaseInvalid, "it was edited"
+		phase = v1alpha1.PhaseInvalid
+		message = "it was edited"
 	case t.done():
-		phase, message = v1alpha1.PhaseSucceeded, t.status.Commands[len(t.status.Commands)-1].Message
+		phase = v1alpha1.PhaseSucceeded
+		message = t.status.Commands[len(t.status.Commands)-1].Message
 	case operation.Finished():
-		if phase, message = v1alpha1.PhaseAborted, "the Operation ended first"; t.state() != nil && !t.failed() {
+		phase = v1alpha1.PhaseAborted
+		message = "the Operation ended first"
+		if t.state() != nil && !t.failed() {
 			t.current().End(v1alpha1.PhaseAborted, "%s", message)
 		}
 	case t.failed():
 		phase = v1alpha1.PhaseFailed
 	case unapproved:
-		phase, message = v1alpha1.PhaseAwaitingApproval, t.approvalHint()
+		phase = v1alpha1.PhaseAwaitingApproval
+		message = t.approvalHint()
 	case !t.begun():
-		phase, message = v1alpha1.PhasePending, "it has not started"
+		phase = v1alpha1.PhasePending
+		message = "it has not started"
 	case t.working() != t && (operation != v1alpha1.PhaseRunning || t.stop() != ""):
-		phase, message = v1alpha1.PhasePaused, "it waits for the Operation to go on"
+		phase = v1alpha1.PhasePaused
+		message = "it waits for the Operation to go on"
 	}
 	var phases []v1alpha1.Phase
 	for _, c := range t.status.Commands {
@@ -187,14 +199,18 @@ func (g *group) describe(o *operation, operation v1alpha1.Phase, tasks []v1alpha
 	phase, message := v1alpha1.PhasePending, "it waits for its turn"
 	switch {
 	case g.edited || g.faulty > 0:
-		phase, message = v1alpha1.PhaseInvalid, "it or one of its tasks was edited or deleted"
+		phase = v1alpha1.PhaseInvalid
+		message = "it or one of its tasks was edited or deleted"
 	case counts.Succeeded == counts.Total:
-		phase, message = v1alpha1.PhaseSucceeded, "every task has succeeded"
+		phase = v1alpha1.PhaseSucceeded
+		message = "every task has succeeded"
 	case operation.Finished():
-		phase, message = v1alpha1.PhaseAborted, "the Operation ended first"
+		phase = v1alpha1.PhaseAborted
+		message = "the Operation ended first"
 	case g == o.current() && operation != v1alpha1.PhasePending:
 		_, unapproved := o.turn()
-		phase, message = operation, o.message(operation, unapproved)
+		phase = operation
+		message = o.message(operation, unapproved)
 	}
 	o.describeRun(&g.status.Run, g.object, phase, message, counts, slices.ContainsFunc(g.tasks, (*task).begun))
 }
@@ -222,7 +238,8 @@ func (o *operation) message(phase v1alpha1.Phase, unapproved []*task) (message s
 	case v1alpha1.PhaseAborted:
 		message = "it was aborted, and no node is half written"
 	case v1alpha1.PhaseSucceeded:
-		if message = "every command has succeeded"; o.dryRun() {
+		message = "every command has succeeded"
+		if o.dryRun() {
 			message = "every check has passed, and nothing was changed"
 		}
 		if o.findTask(func(t *task) bool {

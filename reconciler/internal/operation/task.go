@@ -59,7 +59,8 @@ func (t *task) recover() {
 		if !t.failed() || r.Task != t.object.Name || r.Attempt != t.status.Attempt {
 			continue
 		}
-		if t.status.Attempt++; r.Action == v1alpha1.RecoverySkip {
+		t.status.Attempt++
+		if r.Action == v1alpha1.RecoverySkip {
 			t.current().End(v1alpha1.PhaseSkipped, "skipped after it had failed: %s", t.state().Message)
 		} else {
 			*t.state() = v1alpha1.CommandStatus{Phase: v1alpha1.PhasePending}

@@ -69,7 +69,8 @@ func (all *Operations) disown(ctx context.Context, child client.Object) error {
 	if run.Phase != "" || metav1.GetControllerOf(child) != nil || !all.mayDoChore() {
 		return nil
 	}
-	run.Phase, run.ObservedGeneration = v1alpha1.PhaseInvalid, child.GetGeneration()
+	run.Phase = v1alpha1.PhaseInvalid
+	run.ObservedGeneration = child.GetGeneration()
 	condition.ApplyPhase(&run.Conditions, run.ObservedGeneration, run.Phase, "only what an Operation has laid down runs: put this into the spec.custom.workflow of one")
 	if err := all.Client.Status().Update(ctx, child); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("update the status of %s %s: %w", kindOf(child), child.GetName(), err)

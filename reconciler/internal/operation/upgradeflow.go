@@ -40,13 +40,15 @@ func (o *operation) upgradeWorkflow(to *v1alpha1.UpgradeOperation) ([]v1alpha1.W
 		}
 		var rehearsed []v1alpha1.Command
 		each := func(what string, commands ...v1alpha1.Command) {
-			work, rehearsed = append(work, serial(name(what), controlPlane, v1alpha1.NodeFilterAll, commands...)), append(rehearsed, commands...)
+			work = append(work, serial(name(what), controlPlane, v1alpha1.NodeFilterAll, commands...))
+			rehearsed = append(rehearsed, commands...)
 		}
 		once := func(what string, commands ...v1alpha1.Command) {
 			work = append(work, serial(name(what), controlPlane, v1alpha1.NodeFilterHead, commands...))
 		}
 		if localEtcd {
-			if once("snapshot", snapshot); patchesEtcd {
+			once("snapshot", snapshot)
+			if patchesEtcd {
 				each("etcd-patch", part(v1alpha1.PartEtcdPatch))
 			}
 			each("etcd", part(v1alpha1.Part(v1alpha1.ComponentEtcd)))
@@ -70,7 +72,9 @@ func (o *operation) upgradeWorkflow(to *v1alpha1.UpgradeOperation) ([]v1alpha1.W
 
 func checking(name string, nodes v1alpha1.NodeSelector, commands ...v1alpha1.Command) v1alpha1.WorkflowGroup {
 	g := serial(name, nodes, v1alpha1.NodeFilterAll, commands...)
-	g.Strategy, g.MaxUnavailable, g.Template.CheckOnly = v1alpha1.StrategyParallel, checksAtOnce, true
+	g.Strategy = v1alpha1.StrategyParallel
+	g.MaxUnavailable = checksAtOnce
+	g.Template.CheckOnly = true
 	return g
 }
 

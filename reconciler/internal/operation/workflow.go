@@ -62,7 +62,8 @@ func (o *operation) selectNodes(ctx context.Context, spec v1alpha1.RuntimeTaskGr
 	if err != nil {
 		return nil, faultError{fmt.Errorf("its nodeSelector is not valid: %w", err)}
 	}
-	if names, err = o.NodeNames(ctx, client.MatchingLabelsSelector{Selector: selector}); err != nil {
+	names, err = o.NodeNames(ctx, client.MatchingLabelsSelector{Selector: selector})
+	if err != nil {
 		return nil, err
 	}
 	if o.object.Spec.Custom == nil {

@@ -19,7 +19,8 @@ type LogReader func(ctx context.Context, address string) Verdict
 func NewLogReader(config *rest.Config, self *corev1.Pod, container string) LogReader {
 	return func(ctx context.Context, address string) Verdict {
 		direct := rest.CopyConfig(config)
-		direct.Host, direct.Timeout = "https://"+address, 3*time.Second
+		direct.Host = "https://" + address
+		direct.Timeout = 3 * time.Second
 		core, err := corev1client.NewForConfig(direct)
 		if err != nil {
 			return Verdict{}

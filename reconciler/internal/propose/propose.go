@@ -30,13 +30,16 @@ func Collect(ctx context.Context, pass *nodeconfiguration.Pass, api kubernetes.I
 	cluster := clusterconfiguration.Collect(ctx, pass)
 	f := &Features{Cluster: cluster}
 	var err error
-	if f.Operations, err = operation.Collect(ctx, cluster, api); err != nil {
+	f.Operations, err = operation.Collect(ctx, cluster, api)
+	if err != nil {
 		return nil, err
 	}
-	if f.Services, err = nodeservice.Read(ctx, cluster); err != nil {
+	f.Services, err = nodeservice.Read(ctx, cluster)
+	if err != nil {
 		return nil, err
 	}
-	if f.onWorkers, err = cluster.WorkerWrite(ctx, cluster.Nodes); err != nil {
+	f.onWorkers, err = cluster.WorkerWrite(ctx, cluster.Nodes)
+	if err != nil {
 		return nil, err
 	}
 	return f, nil

@@ -57,7 +57,9 @@ func (r *Runner) CreatePods(ctx context.Context, patience time.Duration) {
 		owner := metav1.NewControllerRef(job.object, batchv1.SchemeGroupVersion.WithKind("Job"))
 		owner.BlockOwnerDeletion = nil // which would take the right to update Jobs
 		pod := &corev1.Pod{ObjectMeta: job.object.Spec.Template.ObjectMeta, Spec: job.object.Spec.Template.Spec}
-		pod.Namespace, pod.Name, pod.OwnerReferences = job.object.Namespace, job.Name, []metav1.OwnerReference{*owner}
+		pod.Namespace = job.object.Namespace
+		pod.Name = job.Name
+		pod.OwnerReferences = []metav1.OwnerReference{*owner}
 		if at := slices.IndexFunc(job.pods, func(p *corev1.Pod) bool { return p.Name == pod.Name }); at < 0 {
 			missing = append(missing, pod)
 		} else if r.now.Sub(job.pods[at].CreationTimestamp.Time) > time.Minute { // so as not to flood a kubelet that rejects it

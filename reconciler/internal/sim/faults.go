@@ -75,7 +75,8 @@ func (w *world) reach(step trigger, n *node) {
 	if fault == nil {
 		return
 	}
-	if fault.steps--; fault.steps == 0 {
+	fault.steps--
+	if fault.steps == 0 {
 		delete(w.faults.waiting, step)
 		w.faults.struck = n
 		w.carryOut("fault", fault.choice)

@@ -40,7 +40,7 @@ type judge struct {
 
 	// These times tell whether the cluster is at rest. worked is for writers and rehearsals.
 	worked, restarted, written, kubeletChecked time.Time
-	lastWrite                  string
+	lastWrite                                  string
 }
 
 // decision is a writer that a manager has decided on.

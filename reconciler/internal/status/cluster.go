@@ -49,7 +49,8 @@ func SaveCluster(ctx context.Context, c *clusterconfiguration.Cluster, reports [
 		effective.MergeSANs(component, &c.Config.Spec.ControlPlane).Into(&status.Effective)
 	}
 	status.Effective.Kubelet = kubelet.Effective(c.Config.Spec.Kubelet, v1alpha1.Kubelet{})
-	status.Effective.Proxy, status.Proxy = proxy.Effective(c.Config.Spec.Proxy, v1alpha1.Proxy{}), c.Proxy
+	status.Effective.Proxy = proxy.Effective(c.Config.Spec.Proxy, v1alpha1.Proxy{})
+	status.Proxy = c.Proxy
 	for i, n := range c.Nodes {
 		status.Nodes.Total++
 		if reports[i].Ready() {
@@ -63,7 +64,8 @@ func SaveCluster(ctx context.Context, c *clusterconfiguration.Cluster, reports [
 		}
 		relate(c, &status, n)
 	}
-	status.KubeadmConfig, status.Certificates = kubeadmStatus(c), certificatesStatus(c)
+	status.KubeadmConfig = kubeadmStatus(c)
+	status.Certificates = certificatesStatus(c)
 	status.Overrides = status.Overrides[:min(len(status.Overrides), maxListed)]
 	status.RelatedObjects = status.RelatedObjects[:min(len(status.RelatedObjects), maxListed)]
 

@@ -35,7 +35,8 @@ func kubeadmStatus(c *clusterconfiguration.Cluster) (status v1alpha1.KubeadmConf
 				continue
 			}
 			own := n.Config.Spec.For(component)
-			if omit(n.Object.Name, effective.Fields(*own)); len(own.Patches) > 0 {
+			omit(n.Object.Name, effective.Fields(*own))
+			if len(own.Patches) > 0 {
 				omit(n.Object.Name, []string{"patches"})
 			}
 			omit(n.Object.Name, effective.SANsLacking(component, &c.Kubeadm.Settings, &n.Config.Spec.ControlPlane))
@@ -47,6 +48,7 @@ func kubeadmStatus(c *clusterconfiguration.Cluster) (status v1alpha1.KubeadmConf
 			}
 		}
 	}
-	status.Omitted, status.Warnings = status.Omitted[:min(len(status.Omitted), maxListed)], status.Warnings[:min(len(status.Warnings), maxListed)]
+	status.Omitted = status.Omitted[:min(len(status.Omitted), maxListed)]
+	status.Warnings = status.Warnings[:min(len(status.Warnings), maxListed)]
 	return status
 }

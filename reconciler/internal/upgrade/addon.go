@@ -45,20 +45,27 @@ type AddOn struct {
 // ReadAddOn returns nil for one that has been removed.
 func ReadAddOn(ctx context.Context, c client.Client, part v1alpha1.Part) (*AddOn, error) {
 	a, proxy, dns := &AddOn{client: c, part: part}, &appsv1.DaemonSet{}, &appsv1.Deployment{}
-	if a.object = proxy; part == v1alpha1.PartCoreDNS {
+	a.object = proxy
+	if part == v1alpha1.PartCoreDNS {
 		a.object = dns
 	}
 	if err := c.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: string(part)}, a.object); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	containers := proxy.Spec.Template.Spec.Containers
-	a.updated, a.available, a.wanted = proxy.Status.UpdatedNumberScheduled, proxy.Status.NumberAvailable, proxy.Status.DesiredNumberScheduled
-	if a.observed = proxy.Status.ObservedGeneration >= proxy.Generation; proxy.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
+	a.updated = proxy.Status.UpdatedNumberScheduled
+	a.available = proxy.Status.NumberAvailable
+	a.wanted = proxy.Status.DesiredNumberScheduled
+	a.observed = proxy.Status.ObservedGeneration >= proxy.Generation
+	if proxy.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
 		a.wanted = 0 // whoever set that replaces the pods
 	}
 	if s := dns.Status; part == v1alpha1.PartCoreDNS {
-		containers, a.observed = dns.Spec.Template.Spec.Containers, s.ObservedGeneration >= dns.Generation
-		a.updated, a.available, a.wanted = s.UpdatedReplicas, s.AvailableReplicas-(s.Replicas-s.UpdatedReplicas), ptr.Deref(dns.Spec.Replicas, 1)
+		containers = dns.Spec.Template.Spec.Containers
+		a.observed = s.ObservedGeneration >= dns.Generation
+		a.updated = s.UpdatedReplicas
+		a.available = s.AvailableReplicas - (s.Replicas - s.UpdatedReplicas)
+		a.wanted = ptr.Deref(dns.Spec.Replicas, 1)
 	}
 	a.container = &containers[max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == string(part) }))]
 	return a, nil
@@ -89,7 +96,8 @@ func (a *AddOn) Reconfiguring() bool { return a.object.GetAnnotations()[Previous
 // Begin sets the image. The note says what became of the Corefile.
 func (a *AddOn) Begin(ctx context.Context, image string) (note string, err error) {
 	if a.part == v1alpha1.PartCoreDNS {
-		if note, err = migrateCorefile(ctx, a.client, a.Image(), image); err != nil {
+		note, err = migrateCorefile(ctx, a.client, a.Image(), image)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -124,7 +132,8 @@ func (a *AddOn) store(ctx context.Context, image, previous string) error {
 	if annotations == nil {
 		annotations = map[string]string{}
 	}
-	if annotations[PreviousImage] = previous; previous == "" {
+	annotations[PreviousImage] = previous
+	if previous == "" {
 		delete(annotations, PreviousImage)
 	}
 	a.container.Image = image

@@ -44,7 +44,8 @@ func migrateCorefile(ctx context.Context, c client.Client, fromImage, toImage st
 	case text == stored.Data[corefileKey]:
 		return "", nil
 	default:
-		stored.Data[backupKey], stored.Data[corefileKey] = stored.Data[corefileKey], text
+		stored.Data[backupKey] = stored.Data[corefileKey]
+		stored.Data[corefileKey] = text
 		return "the Corefile is migrated, and the one before kept as " + backupKey, c.Update(ctx, stored)
 	}
 }

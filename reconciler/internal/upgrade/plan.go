@@ -105,7 +105,8 @@ func (v Versions) advance(release v1alpha1.Version) (steps []Step) {
 			}
 			before := staticpod.Digest(pod)
 			if kubeadm.Upgrade(part.Component(), pod, next.Image, next.Version) == nil && staticpod.Digest(pod) != before {
-				if steps = withStep(steps, string(part), next.Image, node); part.Component() == etcd {
+				steps = withStep(steps, string(part), next.Image, node)
+				if part.Component() == etcd {
 					delete(v.Reported, node)
 				}
 			}

@@ -19,10 +19,12 @@ func Match[T comparable](from, to []T) []int {
 	}
 	n, m := len(from), len(to)
 	for n > head && m > head && from[n-1] == to[m-1] {
-		n, m = n-1, m-1
+		n = n - 1
+		m = m - 1
 		match[m] = n
 	}
-	from, to = from[head:n], to[head:m]
+	from = from[head:n]
+	to = to[head:m]
 	if len(from) == 0 || len(to) > maxCells/len(from) {
 		return match
 	}
@@ -44,7 +46,8 @@ func Match[T comparable](from, to []T) []int {
 		switch {
 		case from[i] == to[j]:
 			match[head+j] = head + i
-			i, j = i+1, j+1
+			i = i + 1
+			j = j + 1
 		case length[i+1][j] > length[i][j+1]:
 			i++
 		default:

@@ -146,7 +146,8 @@ func (c *Client) listMetadata(list *metav1.PartialObjectMetadataList, options *c
 func (c *Client) write(ctx context.Context, call Call, prepare func() (client.Object, error)) error {
 	var next client.Object
 	err := c.Send(ctx, call, func() (err error) {
-		if next, err = prepare(); err == nil && !call.DryRun {
+		next, err = prepare()
+		if err == nil && !call.DryRun {
 			c.Store.Put(next)
 		}
 		return err
