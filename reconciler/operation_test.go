@@ -286,7 +286,7 @@ func TestAWorkflowThatCannotRunIsInvalidBeforeAnyOfItDoes(t *testing.T) {
 	for name, c := range map[string][2]string{
 		"typo":     {"nodeSelector: {matchLabels: {pool: b}}, " + aMinute, `group b: no node, or only an excluded one, matches "pool=b"`},
 		"selector": {"nodeSelector: {matchExpressions: [{key: a, operator: In}]}, " + aMinute, "nodeSelector is not valid"},
-		"worker":   {"template: {commands: [{snapshotEtcd: {}}]}", "snapshotEtcd runs only on control-plane nodes, and w-1 is none"},
+		"worker":   {"template: {commands: [{snapshotEtcd: {}}]}", "snapshotEtcd runs only on control-plane nodes, and w-1 is not one"},
 	} {
 		w.operate(name, workflow(first, "name: b, "+c[0]))
 		w.requirePhase(name, invalid, c[1])

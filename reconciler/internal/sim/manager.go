@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/loop"
@@ -138,7 +139,7 @@ func (w *world) renewLease(m *manager) {
 }
 
 func (w *world) startPass(m *manager) {
-	ctx, cancel := context.WithTimeout(context.Background(), passTimeout)
+	ctx, cancel := context.WithTimeout(log.IntoContext(context.Background(), log.Log), passTimeout)
 	p := &pass{began: time.Now(), cancel: cancel}
 	m.pass = p
 	m.due = time.Now().Add(time.Hour)

@@ -1,3 +1,93 @@
 package sim
 
-var plantedBugs = []plantedBug{}
+const (
+	managerDir = "reconciler/internal/"
+	writerDir  = "manifestwriter/internal/"
+)
+
+var plantedBugs = []plantedBug{
+	{
+		name:   "a change does not wait for the write on another node",
+		file:   managerDir + "schedule/decide.go",
+		sound:  "return cmp.Or(q.controlPlane, q.staticPod)",
+		broken: `return ""`,
+	},
+	{
+		name:   "the gates before a restart are removed",
+		file:   managerDir + "schedule/gates.go",
+		sound:  "if c.component.Health == Broken || purpose",
+		broken: "if true || purpose",
+	},
+	{
+		name:   "a pause is ignored",
+		file:   managerDir + "schedule/rules.go",
+		sound:  "when(s.Rollout.Paused,",
+		broken: "when(false,",
+	},
+	{
+		name:   "a change needs no approval",
+		file:   managerDir + "schedule/rules.go",
+		sound:  "|| w.Harmless ||",
+		broken: "|| true ||",
+	},
+	{
+		name:   "an excluded node is changed",
+		file:   managerDir + "schedule/rules.go",
+		sound:  "when(s.excluded(w.Node),",
+		broken: "when(false,",
+	},
+	{
+		name:   "the Job is created before its attempt is stored",
+		file:   managerDir + "loop/loop.go",
+		sound:  "errOperations := p.Operations.Save(ctx)",
+		broken: "_ = p.run(ctx); errOperations := p.Operations.Save(ctx)",
+	},
+	{
+		name:   "a rollback does not count as a failure",
+		file:   managerDir + "work/attempt.go",
+		sound:  "v1alpha1.OutcomeRefused, v1alpha1.OutcomeRolledBack,",
+		broken: "v1alpha1.OutcomeRefused,",
+	},
+	{
+		name:   "status leaves out a change that waits",
+		file:   managerDir + "nodeconfiguration/status.go",
+		sound:  "if a.wait != nil {",
+		broken: "if false {",
+	},
+	{
+		name:   "a new encryption key is used before every API server can read it",
+		file:   "manifestwriter/effective/keys.go",
+		sound:  "if len(laggards.CannotRead) == 0 {",
+		broken: "if laggards.CannotRead = nil; true {",
+	},
+	{
+		name:   "a file is renamed without an fsync",
+		file:   writerDir + "local/write.go",
+		sound:  "errors.Join(err, file.Sync(), file.Close())",
+		broken: "errors.Join(err, file.Close())",
+	},
+	{
+		name:   "a new directory gets no fsync",
+		file:   writerDir + "local/write.go",
+		sound:  "n.Sync(path.Dir(at))",
+		broken: "",
+	},
+	{
+		name:   "a rollback leaves the delivered files as they are",
+		file:   writerDir + "transaction/files.go",
+		sound:  "err = t.undoFile(f)",
+		broken: "",
+	},
+	{
+		name:   "the hold file is ignored",
+		file:   writerDir + "local/exclusion.go",
+		sound:  "return !errors.Is(err, fs.ErrNotExist)",
+		broken: "return errors.Is(err, fs.ErrClosed)",
+	},
+	{
+		name:   "a component's last words are quoted with its secrets",
+		file:   writerDir + "instance/lastwords.go",
+		sound:  "lines[i] = hide.Replace(output[i])",
+		broken: "lines[i] = output[i]",
+	},
+}
