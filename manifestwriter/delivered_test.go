@@ -117,6 +117,22 @@ func TestRollbackGivesAFoundFileBackAsItWas(t *testing.T) {
 	equal(t, "the new one's mode", fs.FileMode(0o600), mode(t, n.path(fateFile)))
 }
 
+func TestAFileIsPutBackWhereTheKernelRefusesHardLinks(t *testing.T) {
+	n := newNode(t, etcd)
+	n.disk.noLinks = true
+	write(t, n.path(fateFile), string(healthy))
+	n.apply(n.delivery("a", fateFile, string(crashes)), v1alpha1.OutcomeRolledBack)
+	equal(t, "files", []string{"fate=healthy"}, n.extra())
+}
+
+func TestAFileThatHasBecomeUnreadableDoesNotStopARollback(t *testing.T) {
+	n := newNode(t, etcd)
+	n.onPoll = func() { n.disk.foreign = n.path(otherFile) }
+	n.apply(n.delivery("a", fateFile, string(crashes), otherFile, "new"), v1alpha1.OutcomeRolledBack)
+	n.wantHealthy()
+	equal(t, "files", []string{"other=new"}, n.extra())
+}
+
 func TestAFileThatChangedAfterThePlanIsLeftAlone(t *testing.T) {
 	n := newNode(t, etcd)
 	request := n.delivery("a", otherFile, "planned")

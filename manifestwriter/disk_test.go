@@ -14,6 +14,23 @@ type watchedDisk struct {
 	// beforeWrite gets the file for which the content is meant, also if it is staged beside it. A rename has size 0.
 	beforeWrite func(file string, size int) error
 	space       func(name string) (free, total int64, err error)
+	// foreign is a file of another user's, which the writer may neither read nor link to.
+	foreign string
+	noLinks bool
+}
+
+func (d *watchedDisk) ReadFile(name string) ([]byte, error) {
+	if name == d.foreign {
+		return nil, fs.ErrPermission
+	}
+	return d.Disk.ReadFile(name)
+}
+
+func (d *watchedDisk) Link(from, to string) error {
+	if d.noLinks || from == d.foreign {
+		return fs.ErrPermission
+	}
+	return d.Disk.Link(from, to)
 }
 
 func (d *watchedDisk) OpenFile(name string, flag int, mode fs.FileMode) (machine.File, error) {

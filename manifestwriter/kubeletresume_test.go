@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -26,10 +27,12 @@ func (n *initNode) moveBinary(dir string) {
 }
 
 // badSwap asks for a kubelet that prints the right version and then does not stay up.
-func badSwap(t *testing.T, program string) plan.Request {
+func badSwap(t *testing.T, program string) plan.Request { return swapTo(t, program, "666") }
+
+func swapTo(t *testing.T, program, mark string) plan.Request {
 	image := t.TempDir()
 	t.Setenv("PATH", image)
-	must(t, os.WriteFile(filepath.Join(image, "kubelet"), []byte("#!/bin/sh\necho Kubernetes v1.35.0 # 666\n"), 0o700))
+	must(t, os.WriteFile(filepath.Join(image, "kubelet"), []byte("#!/bin/sh\necho Kubernetes v1.35.0 # "+mark+"\n"), 0o700))
 	return plan.Request{
 		Version: plan.Version, ID: "swap", Wait: testWait, Kubelet: &plan.Kubelet{Program: program},
 		Command: &v1alpha1.Command{UpgradeKubelet: &v1alpha1.UpgradeKubeletCommand{Version: "v1.35.0"}},
@@ -72,10 +75,7 @@ func TestALaterKubeletRequestEndsAnInterruptedChangeFirst(t *testing.T) {
 func TestAJobThatCannotRestartTheKubeletPutsAnInterruptedChangeBack(t *testing.T) {
 	n := newInitNode(t)
 	first := n.interruptKubelet(configure("maxPods", "50"))
-	n.apply(plan.Request{
-		Version: plan.Version, ID: "prepare", Wait: testWait, Kubelet: &plan.Kubelet{},
-		Command: &v1alpha1.Command{UpgradeComponent: &v1alpha1.UpgradeComponentCommand{Version: "v1.34.3"}},
-	}, v1alpha1.OutcomeUnchanged)
+	n.apply(prepareUpgrade(), v1alpha1.OutcomeUnchanged)
 	equal(t, "the file", kubeletText, read(t, n.path(kubelet.ConfigFile)))
 	n.apply(first, v1alpha1.OutcomeRolledBack, "could not restart the kubelet")
 }
@@ -97,7 +97,7 @@ func TestAnInterruptedKubeletUpgradeWaitsForAWriterThatHasTheBinary(t *testing.T
 	n.moveBinary("/usr/bin")
 	n.apply(configure("maxPods", "110"), v1alpha1.OutcomeUnchanged)
 	n.Sleep(2 * testWait.MinReady.Duration)
-	n.apply(configure("maxPods", "50"), v1alpha1.OutcomeRefused, "upgrade of the kubelet was interrupted", "kubeadm-operator node apply")
+	n.apply(configure("maxPods", "50"), v1alpha1.OutcomeRefused, "upgrade of the kubelet was interrupted", "kubeadm-operator node finish")
 
 	must(t, n.host.Finish(t.Context(), testWait))
 	n.wantKubelet(kubeletText, "the old one")
@@ -110,4 +110,49 @@ func TestALaterKubeletUpgradeRollsAnInterruptedOneBackFirst(t *testing.T) {
 	swap.ID = "retry"
 	n.apply(swap, v1alpha1.OutcomeRolledBack)
 	n.wantKubelet(kubeletText, "the old one")
+}
+
+func prepareUpgrade() plan.Request {
+	return plan.Request{
+		Version: plan.Version, ID: "prepare", Wait: testWait, Kubelet: &plan.Kubelet{},
+		Command: &v1alpha1.Command{UpgradeComponent: &v1alpha1.UpgradeComponentCommand{Version: "v1.34.3"}},
+	}
+}
+
+func TestAChangeWhoseEndCouldNotBeStoredIsNotPutBackLater(t *testing.T) {
+	n := newInitNode(t)
+	n.onPoll = func() { n.onWrite = func(string, int) error { return syscall.ENOSPC } }
+	n.apply(configure("maxPods", "50"), v1alpha1.OutcomeApplied)
+	n.onPoll = func() {}
+	n.onWrite = func(string, int) error { return nil }
+	n.apply(prepareUpgrade(), v1alpha1.OutcomeUnchanged)
+	n.wantKubelet(strings.Replace(kubeletText, "110", "50", 1), "the old one")
+}
+
+func TestAnInterruptedKubeletUpgradeCountsAsDoneOnceTheNodeReportsItsVersion(t *testing.T) {
+	n := newInitNode(t)
+	swap := n.interruptKubelet(swapTo(t, "/usr/bin/kubelet", "a good one"))
+	n.moveBinary("/usr/bin")
+	n.Sleep(2 * testWait.MinReady.Duration)
+	request := configure("maxPods", "50")
+	request.Kubelet.Reported = "v1.34.3"
+	n.apply(request, v1alpha1.OutcomeRefused, "was interrupted")
+	request.ID = "later"
+	request.Kubelet.Reported = "v1.35.0"
+	n.apply(request, v1alpha1.OutcomeApplied)
+	n.apply(swap, v1alpha1.OutcomeApplied)
+}
+
+// The release did not store the binary's path.
+func TestFinishKeepsAnInterruptedUpgradeWhoseBinaryItCannotFind(t *testing.T) {
+	n := newInitNode(t)
+	n.interruptKubelet(badSwap(t, "/usr/bin/kubelet"))
+	n.moveBinary("/opt/bin")
+	write(t, n.path(journalFile), strings.Replace(read(t, n.path(journalFile)), `"/usr/bin/kubelet"`, `""`, 1))
+	if err := n.host.Finish(t.Context(), testWait); err == nil || !strings.Contains(err.Error(), ".kubeadm-operator.undo.kubelet") {
+		t.Errorf("want an error that names the earlier binary, have %v", err)
+	}
+	unfinished, err := n.host.Unfinished()
+	must(t, err)
+	equal(t, "it is still in the journal", true, unfinished != "")
 }

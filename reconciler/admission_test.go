@@ -107,3 +107,35 @@ func TestAnUpgradeRetriesATemporaryErrorUntilTheTimeout(t *testing.T) {
 	w.requirePhase("o", succeeded)
 	w.requireWrites("cp-1/kube-apiserver")
 }
+
+func TestAQuotaThatDeniesAWritersPlanIsReportedOnce(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.faults = &interceptor.Funcs{}
+	w.refuse = func(o client.Object) error {
+		if o.GetLabels()[nodejob.KindLabel] == nodejob.KindWriter {
+			return apierrors.NewForbidden(corev1.Resource("secrets"), o.GetName(), errors.New("exceeded quota"))
+		}
+		return nil
+	}
+	must(t, patch(w.config(), "scheduler: {extraArgs: [{name: v, value: '2'}]}"))
+	for range 12 {
+		w.turn()
+	}
+	w.requireReady(v1alpha1.ReasonBlocked, "exceeded quota")
+	version := w.config().ResourceVersion
+	w.turn()
+	requireEqual(t, "the status after a further pass", version, w.config().ResourceVersion)
+	w.refuse = nil
+	w.settle()
+	w.requireReady(v1alpha1.ReasonConverged)
+}
+
+func TestADryRunThatAdmissionDeniedIsRepeated(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.failDryRuns(apierrors.NewForbidden(corev1.Resource("pods"), "candidate", errors.New("denied before it was validated")))
+	w.set(`rollout: {paused: true}, scheduler: {patches: [{patch: "spec: {restartPolicy: Sometimes}"}]}`)
+	w.requireReady(v1alpha1.ReasonPaused)
+	w.refuse = nil
+	w.settle()
+	w.requireReady(v1alpha1.ReasonInvalidSpec, "spec.restartPolicy")
+}

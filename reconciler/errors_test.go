@@ -111,3 +111,12 @@ func TestStatusKeepsUpWithAStreamOfEdits(t *testing.T) {
 		requireEqual(t, "the observed generation", read, w.config().Status.ObservedGeneration)
 	}
 }
+
+func TestFollowingARolloutOutlastsATemporaryError(t *testing.T) {
+	w := pluginWorld(t, 1)
+	w.failStatus(func(o client.Object) bool { return o.GetName() == "cp-1" })
+	w.setFlags(scheduler, "--v=2")
+	follower := w.plugin("rollout status").until("Retrying", func() {})
+	w.faults = nil
+	follower.until("", func() { w.turn() }).want(0, "Ready")
+}

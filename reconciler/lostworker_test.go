@@ -2,8 +2,11 @@ package reconciler
 
 import (
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 )
 
 // stallUpgradeOnWorker returns a world in which Operation u waits for its Job on w-1.
@@ -51,4 +54,31 @@ func TestAnUpgradeSkipsAWorkerThatLeavesDuringItsJob(t *testing.T) {
 	w.settle()
 	w.requirePhase("u", succeeded, "skipped")
 	requireEqual(t, "Jobs", nil, w.writerJobs())
+}
+
+func TestTheJobOfASkippedWorkerDoesNotRunWhenTheWorkerReturns(t *testing.T) {
+	w := stallUpgradeOnWorker(t)
+	w.nodes[1].setReady(corev1.ConditionUnknown)
+	// The stalled kubelet has begun the pod. One that was down from the start would not have.
+	w.nodes[1].frozen = true
+	w.removeAll(&corev1.Pod{}, namespace)
+	w.set("rollout: {excludeNodes: [w-1]}")
+	w.requirePhase("u", succeeded, "skipped")
+	requireEqual(t, "Jobs", nil, w.writerJobs())
+}
+
+func TestAnOperationKeepsItsTurnWhenAnEarlierOnesWorkerReturns(t *testing.T) {
+	w := stallUpgradeOnWorker(t)
+	w.nodes[1].setReady(corev1.ConditionUnknown)
+	w.settle()
+	w.operate("wait", workflow("name: g, nodeFilter: Head, template: {commands: [{wait: {duration: 1h}}]}"))
+	w.requirePhase("wait", running)
+
+	w.nodes[1].stalled = false
+	w.nodes[1].setReady(corev1.ConditionTrue)
+	w.settle()
+	w.requirePhase("wait", running)
+	w.requirePhase("u", v1alpha1.PhasePending, "Operation wait is running")
+	w.settleAfter(time.Hour)
+	w.requirePhase("u", succeeded)
 }

@@ -180,7 +180,7 @@ func TestKubeProxysTokenIsRenewedWithNoRestartAndNoApproval(t *testing.T) {
 	w.settleAfter(182 * 24 * time.Hour)
 	w.requireWrites()
 	w.settleAfter(24 * time.Hour)
-	w.requireWrites("w-1/", "cp-1/")
+	w.requireWrites("cp-1/", "w-1/") // Both start at once, because the control plane does not wait for a worker.
 	requireEqual(t, "same manifest, same token", [2]bool{true, false}, [2]bool{worker.manifest(proxy.Component) == manifest, worker.file(proxy.TokenFile) == token})
 
 	w.set("rollout: {paused: true}")

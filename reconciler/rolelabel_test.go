@@ -53,3 +53,11 @@ func TestANodeThatLosesItsRoleLabelStillShowsItsWrite(t *testing.T) {
 	requireEqual(t, "its reason", v1alpha1.ReasonWriting, w.nodeConfig("cp-1").Status.Conditions[0].Reason)
 	w.requireWrites()
 }
+
+func TestAnOperationCoversANodeThatHasLostItsRoleLabel(t *testing.T) {
+	w := adoptedWorld(t, 2)
+	w.setRoleLabel("cp-1", false)
+	w.operate("restart", "restart: {components: [kube-scheduler]}")
+	w.requirePhase("restart", succeeded)
+	w.requireWrites("cp-1/kube-scheduler", "cp-2/kube-scheduler")
+}

@@ -214,6 +214,8 @@ func (p *process) addLoop(l *loop.Loop) error {
 		was, now := e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node)
 		return was.UID != now.UID || nodeconfiguration.Ready(was) != nodeconfiguration.Ready(now)
 	}})
+	// A pass that fails after it has reserved a slot would otherwise wake the next one at once, for ever.
+	notSlots := builder.WithPredicates(predicate.NewPredicateFuncs(func(o client.Object) bool { return o.GetName() != observe.SlotsName }))
 	return builder.ControllerManagedBy(p.manager).
 		Named(name).
 		WithOptions(retrying(loop.WhileBusy)).
@@ -224,7 +226,7 @@ func (p *process) addLoop(l *loop.Loop) error {
 		WatchesMetadata(&v1alpha1.RuntimeTask{}, wake, edited).
 		Watches(&corev1.Node{}, wake, notHeartbeat).
 		Watches(&corev1.Pod{}, wake).
-		Watches(&corev1.ConfigMap{}, wake).
+		Watches(&corev1.ConfigMap{}, wake, notSlots).
 		Watches(&corev1.Secret{}, wake).
 		WatchesRawSource(source.Channel(p.leader.wakeups, wake)).
 		Complete(passes{

@@ -113,7 +113,7 @@ func (s *situation) forbidsWriting() error {
 }
 
 func unfinished(err error) error {
-	return fmt.Errorf("%w; a change may be unfinished, and `kubeadm-operator node apply` goes on with it", err)
+	return fmt.Errorf("%w; a change may be unfinished, and `kubeadm-operator node finish` ends it", err)
 }
 
 func report[S ~string](cmd *cobra.Command, subject S, result plan.Result) error {

@@ -30,7 +30,7 @@ type nodeOptions struct {
 func nodeCommand() *cobra.Command {
 	o := &nodeOptions{}
 	cmd := cli.Group("node", "Work on this host's manifests, with no cluster",
-		adoptCommand(o), diffCommand(o), applyCommand(o), inspectCommand(o), restoreCommand(o), renewCommand(o), jobCommand(o))
+		adoptCommand(o), diffCommand(o), applyCommand(o), finishCommand(o), inspectCommand(o), restoreCommand(o), renewCommand(o), jobCommand(o))
 	cmd.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return o.checkPaths(cmd) }
 	cmd.PersistentFlags().StringVar(&o.root, "root", "/", "directory that stands for /")
 	return cmd

@@ -264,7 +264,7 @@ func (k *connection) adopted(ctx context.Context) (string, error) {
 		return waiting, nil
 	case err != nil:
 		return "", err
-	case slices.Contains([]string{reasonUnseen, reasonNoManager, v1alpha1.ReasonInspecting, v1alpha1.ReasonStarting, v1alpha1.ReasonQueued}, s.Reason):
+	case slices.Contains([]string{reasonUnseen, reasonNoManager, v1alpha1.ReasonInspecting, v1alpha1.ReasonStarting, v1alpha1.ReasonQueued, v1alpha1.ReasonRetrying}, s.Reason):
 		return waiting, nil
 	}
 	return "", nil

@@ -77,6 +77,8 @@ type Kubelet struct {
 	Socket string `json:"socket,omitempty"`
 	// Program is the path of the kubelet that is to be swapped.
 	Program string `json:"program,omitempty"`
+	// Reported is the kubelet version that the Node reports.
+	Reported string `json:"reported,omitempty"`
 }
 
 // Proxy is the part of a Request that concerns kube-proxy.

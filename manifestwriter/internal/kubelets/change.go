@@ -88,6 +88,7 @@ func (edit Edit) Run(ctx context.Context, n *local.Node, j *transaction.Journal,
 			return plan.Result{}, err
 		}
 	}
+	closeProvenSwap(j, request)
 	if request.Command != nil {
 		// A new kubelet kills the static pods of the old one with no grace. If etcd's leader dies that way, every API
 		// server stalls until the next election.
@@ -100,7 +101,7 @@ func (edit Edit) Run(ctx context.Context, n *local.Node, j *transaction.Journal,
 	if j.Kubelet != nil {
 		// A restart could start the untested binary, and this Job could not put the old one back.
 		return transaction.Refused(request.ID, fmt.Errorf("an upgrade of the kubelet was interrupted before it was checked (%s): "+
-			"run the upgrade again, or finish it with `kubeadm-operator node apply` on the node", j.Kubelet.Summary)), nil
+			"run the upgrade again, or run `kubeadm-operator node finish` on the node", j.Kubelet.Summary)), nil
 	}
 	// config.yaml sorts first, so a kubelet that starts between two files lacks no setting that used to be a flag.
 	var writes []transaction.Write

@@ -98,9 +98,12 @@ func prepareUpgrade(_ context.Context, n *local.Node, _ *transaction.Journal, co
 	return files, err
 }
 
+// becomes comes before the version in the summary of a swap, which is where the journal has that version.
+const becomes = " becomes "
+
 func swapBinary(ctx context.Context, n *local.Node, _ *transaction.Journal, _ *kubelet.File, request plan.Request, result *plan.Result) (map[string][]byte, error) {
 	program := request.Kubelet.Program
-	result.Message = fmt.Sprintf("%s becomes %s", program, request.Command.UpgradeKubelet.Version)
+	result.Message = program + becomes + string(request.Command.UpgradeKubelet.Version)
 	data, err := tryImageKubelet(ctx, n, request)
 	if err != nil {
 		return nil, err

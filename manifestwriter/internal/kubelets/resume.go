@@ -3,8 +3,10 @@ package kubelets
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
@@ -27,6 +29,15 @@ func reaches(request plan.Request, entry *transaction.Kubelet) bool {
 	return !swapsBinary(entry) || program != "" && cmp.Or(entry.Program, program) == program
 }
 
+// closeProvenSwap ends an interrupted change of the binary once the Node reports the new version. A Job that cannot see the
+// binary would otherwise refuse every change, and no later upgrade would come to end it.
+func closeProvenSwap(j *transaction.Journal, request plan.Request) {
+	entry := j.Kubelet
+	if entry != nil && swapsBinary(entry) && entry.Failure == "" && strings.HasSuffix(entry.Summary, becomes+request.Kubelet.Reported) {
+		j.Decide(plan.NewResult(entry.ID, v1alpha1.OutcomeApplied, entry.Summary))
+	}
+}
+
 // Resume ends the change that a killed writer left open, if there is one. It is for a writer that runs on the node
 // itself and not in a Job.
 func Resume(ctx context.Context, n *local.Node, j *transaction.Journal, wait plan.Wait) error {
@@ -39,6 +50,11 @@ func Resume(ctx context.Context, n *local.Node, j *transaction.Journal, wait pla
 			program = args[0]
 		}
 		n = n.WithProgramsIn(path.Dir(cmp.Or(program, defaultProgram)))
+		binary := j.Kubelet.Files[0].Path
+		if found, _ := n.Digest(binary); found == "" && j.Kubelet.Program == "" { // Resume reports any other error.
+			return fmt.Errorf("an upgrade of the kubelet was interrupted (%s), and its binary is not at %s: copy %s, which is beside the binary, back over it",
+				j.Kubelet.Summary, n.Path(binary), path.Base(local.StagedUndo(binary)))
+		}
 	}
 	if err := resumeOther(ctx, n, j, local.Verifies(wait), wait); err != nil {
 		return err
@@ -51,7 +67,7 @@ func Resume(ctx context.Context, n *local.Node, j *transaction.Journal, wait pla
 func resumeOther(ctx context.Context, n *local.Node, j *transaction.Journal, restart bool, wait plan.Wait) error {
 	entry := j.Kubelet
 	t := newTransaction(n, j, entry, restart, wait)
-	if !restart {
+	if !restart && !t.HadEnded() {
 		t.Check = func(context.Context) error {
 			return instance.Failure("the change (" + entry.Summary + ") was interrupted, and the next writer could not restart the kubelet to check it")
 		}

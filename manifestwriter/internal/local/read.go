@@ -31,6 +31,9 @@ func (n *Node) ReadFile(name string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, MaxFileBytes))
 }
 
+// Unreadable is the Digest of a file that belongs to another user. A Job has no capability with which to read it.
+const Unreadable = "not readable"
+
 // Digest returns the effective.FileDigest of a file of any size, or "" if there is no such file. For a directory, a pipe
 // or the like it returns a text that is no file's digest.
 func (n *Node) Digest(name string) (string, error) {
@@ -38,12 +41,17 @@ func (n *Node) Digest(name string) (string, error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 		return "", nil
+	case errors.Is(err, fs.ErrPermission):
+		return Unreadable, nil
 	case err != nil:
 		return "", err
 	case !info.Mode().IsRegular():
 		return "not a regular file", nil
 	}
 	data, err := n.Disk.ReadFile(n.Path(name))
+	if errors.Is(err, fs.ErrPermission) {
+		return Unreadable, nil
+	}
 	if err != nil {
 		return "", err
 	}

@@ -94,7 +94,7 @@ func (r *replacement) transaction(j *transaction.Journal) *transaction.Transacti
 		End:          r.end,
 		WasInstalled: r.wasInstalled,
 		Undo: &transaction.Undo{
-			Forbidden: r.whyNoRollback, Stage: r.stageRollback, Backup: r.backupOf, Install: r.putBack, Check: r.checkRollback,
+			Forbidden: r.whyNoRollback, Stage: r.stageRollback, Backup: r.backupOf, Withdraw: r.withdraw, Install: r.putBack, Check: r.checkRollback,
 		},
 	}
 }

@@ -84,10 +84,15 @@ func (r *replacement) backupOf(name string) []byte {
 	return previous.Files[name].Data
 }
 
-func (r *replacement) putBack() error {
+// withdraw removes a manifest that has no earlier one, so that it goes even if its files cannot be put back.
+func (r *replacement) withdraw() error {
 	if r.isFirstProxy() {
 		return r.node.Remove(r.manifestPath())
 	}
+	return nil
+}
+
+func (r *replacement) putBack() error {
 	if r.replaced == nil {
 		return nil
 	}

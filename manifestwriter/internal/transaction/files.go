@@ -113,12 +113,16 @@ func (t *Transaction) installFile(f File) error {
 		t.Node.Sync(path.Dir(f.Path)) // A writer may have been killed just after it installed the file.
 		return nil
 	}
-	if current != f.Before {
-		return Overtaken(f.Path)
-	}
 	staged, err := t.Node.Digest(local.StagedNew(f.Path))
 	if err != nil {
 		return err
+	}
+	// Root may have staged a key for another user. Leaving it out would separate it from its certificate.
+	if t.Undo == nil && staged == local.Unreadable {
+		return t.Node.Rename(local.StagedNew(f.Path), f.Path)
+	}
+	if current != f.Before {
+		return Overtaken(f.Path)
 	}
 	if staged != f.After {
 		return Overtaken(local.StagedNew(f.Path))
@@ -183,6 +187,16 @@ func (t *Transaction) undoFile(f File) error {
 		return err
 	}
 	return n.Rename(local.StagedNew(f.Path), f.Path)
+}
+
+// HadEnded reports whether a transaction was committed, and only that could not be stored. Its way back has then gone.
+func (t *Transaction) HadEnded() bool {
+	replaced := slices.DeleteFunc(t.changedFiles(), func(f File) bool { return f.Before == "" })
+	installed, err := t.filesInstalled()
+	return err == nil && installed && t.Entry.record().Failure == "" && len(replaced) > 0 && !slices.ContainsFunc(replaced, func(f File) bool {
+		_, err := t.Node.Disk.Lstat(t.Node.Path(local.StagedUndo(f.Path)))
+		return !errors.Is(err, fs.ErrNotExist)
+	})
 }
 
 // syncFiles completes the renames and removals of a writer that was killed before it could sync them.

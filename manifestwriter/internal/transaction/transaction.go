@@ -58,8 +58,8 @@ type Undo struct {
 	Stage func() error
 	// Backup returns the earlier content of a file whose staged copy has gone, or nil.
 	Backup func(name string) []byte
-	// Install, if set, comes after the files are back.
-	Install func() error
+	// Withdraw, if set, comes before the files are put back, and Install after that.
+	Withdraw, Install func() error
 	// Check waits until the node works again. It returns an instance.Failure, as a sentence, if the node does not.
 	Check func(context.Context) error
 }
@@ -197,6 +197,11 @@ func (t *Transaction) rollBack(ctx context.Context) error {
 	}
 	if err := t.Journal.Save(); err != nil {
 		t.Node.Say("%v", err) // Getting the node back matters more than recording why.
+	}
+	if t.Undo.Withdraw != nil {
+		if err := t.Undo.Withdraw(); err != nil {
+			return err
+		}
 	}
 	if err := t.undoFiles(); err != nil {
 		return err

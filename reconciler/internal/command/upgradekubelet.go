@@ -18,7 +18,7 @@ import (
 func (s *Step) upgradeKubeletFiles(ctx context.Context, node *corev1.Node, _ v1alpha1.Part, version v1alpha1.Version) error {
 	if !s.afterJob() {
 		s.ProposeJob(node, func(context.Context) (plan.Request, error) {
-			return plan.Request{Kubelet: &plan.Kubelet{Socket: node.Annotations[kubelet.SocketAnnotation]}}, nil
+			return plan.Request{Kubelet: &plan.Kubelet{Socket: node.Annotations[kubelet.SocketAnnotation], Reported: node.Status.NodeInfo.KubeletVersion}}, nil
 		})
 		return nil
 	}

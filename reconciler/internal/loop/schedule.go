@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
@@ -14,7 +16,7 @@ type waiter struct {
 	work.Purpose
 }
 
-// schedule asks the scheduler, logs what is new in its decision, and tells each proposal its verdict.
+// schedule asks the scheduler, starts what it allows, and tells the other proposals why they wait.
 func (l *Loop) schedule(ctx context.Context, p *pass, proposals []work.Proposal) error {
 	if p.state == nil {
 		return nil
@@ -23,16 +25,49 @@ func (l *Loop) schedule(ctx context.Context, p *pass, proposals []work.Proposal)
 	for i, proposal := range proposals {
 		all[i] = proposal.Work
 	}
-	p.decision = schedule.Decide(*p.state, all)
+	started := make([]bool, len(all))
+	var errs []error
+	for decided := false; !decided; {
+		p.decision = schedule.Decide(*p.state, all)
+		decided = true
+		for i, verdict := range p.decision.Verdicts {
+			if verdict.Wait != nil || started[i] {
+				continue
+			}
+			err := proposals[i].Start(ctx)
+			if obstacle, found := errors.AsType[work.CannotStart](err); found {
+				obstruct(all, all[i].Subject(), obstacle)
+				decided = false
+				break
+			}
+			if err == nil {
+				work.Log(ctx, "Starting work", all[i].Step, all[i].Purpose, "Scheduled")
+			}
+			started[i] = true
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(append(errs, l.tellWaiting(ctx, proposals, p.decision.Verdicts, started))...)
+}
+
+// obstruct has all work on a subject wait, so that the next decision passes over it.
+func obstruct(all []work.Work, subject string, why error) {
+	for i, w := range all {
+		if w.Subject() == subject && w.Obstacle == nil {
+			all[i].Obstacle = &condition.Finding{Reason: v1alpha1.ReasonWaitingAtGate, Message: "it cannot be written yet: " + why.Error()}
+		}
+	}
+}
+
+// tellWaiting logs a reason only when it is new.
+func (l *Loop) tellWaiting(ctx context.Context, proposals []work.Proposal, verdicts []schedule.Verdict, started []bool) error {
 	waits := map[waiter]string{}
 	var errs []error
-	for i, verdict := range p.decision.Verdicts {
-		proposal := proposals[i]
-		if verdict.Wait == nil {
-			work.Log(ctx, "Starting work", proposal.Step, proposal.Purpose, "Scheduled")
-			errs = append(errs, proposal.Start(ctx))
+	for i, verdict := range verdicts {
+		if started[i] {
 			continue
 		}
+		proposal := proposals[i]
 		key := waiter{proposal.Step, proposal.Purpose}
 		waits[key] = verdict.Wait.Reason
 		if l.waits[key] != verdict.Wait.Reason {

@@ -47,10 +47,13 @@ func (n *Node) guard(a *assessment, manifests effective.Node, config *v1alpha1.C
 func (n *Node) validate(ctx context.Context, a *assessment) {
 	remembered := n.record.of(a.Name)
 	if remembered.Validated != a.inputDigest() {
-		faults := n.newFaults(ctx, a.manifest.Pod, a.candidate.Pod)
+		faults, judged := n.newFaults(ctx, a.manifest.Pod, a.candidate.Pod)
 		if n.unanswered {
 			// A repair goes ahead, because the webhook that is down may depend on the component.
 			a.Unvalidated = a.Health != schedule.Broken && a.Health != schedule.Unhealthy
+			return
+		}
+		if !judged { // The change goes ahead, and the question is asked again for as long as it waits.
 			return
 		}
 		remembered.Validated = a.inputDigest()
@@ -61,21 +64,22 @@ func (n *Node) validate(ctx context.Context, a *assessment) {
 	}
 }
 
-func (n *Node) newFaults(ctx context.Context, before, after *corev1.Pod) []string {
-	faults := n.faultsOf(ctx, after)
+// newFaults returns what is invalid in a Pod and was not before. judged is false if the Pod may not have been validated.
+func (n *Node) newFaults(ctx context.Context, before, after *corev1.Pod) (faults []string, judged bool) {
+	faults, judged = n.faultsOf(ctx, after)
 	if len(faults) == 0 {
-		return nil
+		return nil, judged
 	}
-	known := n.faultsOf(ctx, before)
-	return slices.DeleteFunc(faults, func(fault string) bool { return slices.Contains(known, fault) })
+	known, _ := n.faultsOf(ctx, before)
+	return slices.DeleteFunc(faults, func(fault string) bool { return slices.Contains(known, fault) }), true
 }
 
 // quotedValue is how validation repeats what it was given, which may be a part of a patch.
 var quotedValue = regexp.MustCompile(`^(\w+ value): "(\\.|[^"\\])*"`)
 
-func (n *Node) faultsOf(ctx context.Context, pod *corev1.Pod) []string {
+func (n *Node) faultsOf(ctx context.Context, pod *corev1.Pod) (faults []string, judged bool) {
 	if n.unanswered {
-		return nil
+		return nil, false
 	}
 	ctx, cancel := context.WithTimeout(ctx, nodejob.AdmissionTimeout)
 	defer cancel()
@@ -86,10 +90,9 @@ func (n *Node) faultsOf(ctx context.Context, pod *corev1.Pod) []string {
 	var refusal *apierrors.StatusError
 	if !nodejob.Denied(err) || !errors.As(err, &refusal) {
 		n.unanswered = err != nil
-		return nil
+		return nil, err == nil
 	}
 	// A kubelet would not mind what admission has against the Pod.
-	var faults []string
 	if details := refusal.Status().Details; apierrors.IsInvalid(err) && details != nil {
 		for _, cause := range details.Causes {
 			if cause.Field != "" {
@@ -97,5 +100,5 @@ func (n *Node) faultsOf(ctx context.Context, pod *corev1.Pod) []string {
 			}
 		}
 	}
-	return faults
+	return faults, len(faults) > 0
 }

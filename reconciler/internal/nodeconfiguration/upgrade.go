@@ -74,7 +74,7 @@ func (n *Node) UpgradeRequest(ctx context.Context, command v1alpha1.Command, to 
 	if err != nil {
 		return request, err
 	}
-	if faults := n.newFaults(ctx, a.manifest.Pod, step.Pod); n.unanswered {
+	if faults, _ := n.newFaults(ctx, a.manifest.Pod, step.Pod); n.unanswered {
 		return request, TemporaryError{errors.New("the API server has not judged a dry run of its Pod: it may be overloaded, or an admission webhook may be down")}
 	} else if len(faults) > 0 {
 		return request, errors.New("it would not be a valid Pod: " + strings.Join(faults, "; "))

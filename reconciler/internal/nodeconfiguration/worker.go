@@ -49,10 +49,13 @@ func (p *Pass) SaveWorker(ctx context.Context, object *v1alpha1.NodeConfiguratio
 }
 
 // WorkerWrite returns the writes that run on nodes other than those. They count whatever has become of the
-// objects that asked for them.
+// objects that asked for them, unless the node is excluded and the Job has not started there.
 func (p *Pass) WorkerWrite(ctx context.Context, controlPlane []*Node) (attempts []work.Attempt, _ error) {
 	for _, job := range p.Jobs.Writers() {
 		if slices.ContainsFunc(controlPlane, func(n *Node) bool { return n.Object.UID == job.NodeUID }) {
+			continue
+		}
+		if p.ClusterConfig != nil && slices.Contains(p.ClusterConfig.Spec.Rollout.ExcludeNodes, job.Node) && !job.Started() {
 			continue
 		}
 		node := &corev1.Node{}

@@ -233,7 +233,9 @@ func (d *daemonSet) follow(ctx context.Context) error {
 	}
 	// The DaemonSet is marked before the ConfigMap is written, so that write may still be to come.
 	if damaged == nil && d.config.stored.Data[proxy.ConfigKey] == previous.Text {
-		if check := status.LastCheck; d.obstacle != nil || check == nil || check.Subject != d.inputDigest() || check.Refusal != "" {
+		// Once the pods have been told to restart it was written, so somebody has put the earlier config back.
+		restarted := d.object.Spec.Template.Annotations[configDigestAnnotation] != previous.ConfigDigest
+		if check := status.LastCheck; restarted || d.obstacle != nil || check == nil || check.Subject != d.inputDigest() || check.Refusal != "" {
 			return d.withdraw(ctx, previous)
 		}
 		if err := d.config.write(ctx, d.desired); err != nil {

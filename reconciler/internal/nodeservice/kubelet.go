@@ -42,6 +42,7 @@ func (k *kubeletProgram) prepare() (wanted bool, err error) {
 		fields = slices.Concat(fields, k.kubeletConfig.replaced.Fields())
 	}
 	k.request = plan.Kubelet{Config: k.kubeletConfig.values().Only(fields).With(k.desired), Own: own.Fields(), Fresh: fresh}
+	k.request.Reported = k.object.Status.NodeInfo.KubeletVersion
 	k.status.DesiredRevision = k.desired.Revision()
 	return len(k.request.Config) > 0, nil
 }

@@ -74,9 +74,9 @@ func (s *service) begin(ctx context.Context, purpose work.Purpose) error {
 	attempt := work.Next(s.status.LastAttempt, purpose, s.status.DesiredRevision, s.Config.Spec.Rollout, s.Now)
 	attempt.Message = plan.Shorten(effective.Describe(s.status.Drift), 1000)
 	request := s.plan()
-	if err := s.program.start(ctx, &request, attempt); err != nil { // which must not hold up the rest of the loop
+	if err := s.program.start(ctx, &request, attempt); err != nil {
 		s.wait = new(s.finding(v1alpha1.ReasonWaitingAtGate, "cannot be written yet: %v", err))
-		return nil
+		return work.CannotStart{Cause: err}
 	}
 	job, err := s.Jobs.Begin(ctx, s.attempt(work.PurposeOf(attempt), ""), "write-"+s.block, request)
 	if err != nil {

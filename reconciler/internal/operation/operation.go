@@ -19,6 +19,8 @@ type operation struct {
 	faulty int32
 	// queued says why it does not get the slot.
 	queued string
+	// behind is true while another Operation has the turn.
+	behind bool
 }
 
 type group struct {

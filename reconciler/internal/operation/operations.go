@@ -133,6 +133,7 @@ func (all *Operations) Advance(ctx context.Context, state *schedule.State) ([]wo
 			errs = append(errs, o.stepTasks(ctx))
 		case running != "":
 			o.queued = "Operation " + running + " is running"
+			o.behind = true
 		case o.stop() == "" && o.working() == nil && len(o.due()) > 0:
 			o.proposeTurn()
 		}

@@ -14,9 +14,12 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 )
 
-// phase is Running for as long as a Job is, since nothing ends one. Only a failure shows at once.
+// phase is Running for as long as a Job is, since nothing ends one. Only a failure shows at once. An Operation whose
+// worker is down and that has lost its turn is Pending, so that it does not take the turn back when the worker returns.
 func (o *operation) phase() v1alpha1.Phase {
 	switch stop := o.stop(); {
+	case stop == "" && o.behind && o.working() != nil:
+		return v1alpha1.PhasePending
 	case stop != v1alpha1.PhaseFailed && o.working() != nil, stop == "" && o.holds() && o.queued == "":
 		return v1alpha1.PhaseRunning
 	case stop != "":
@@ -38,7 +41,7 @@ func (o *operation) save(ctx context.Context) (err error) {
 	}
 	_, unapproved := o.turn()
 	var phases []v1alpha1.Phase
-	started, postponed, stopped := false, false, o.stop() != ""
+	started, postponed, stopped := false, false, o.stop() != "" || o.behind
 	for _, g := range o.laid {
 		var tasks []v1alpha1.Phase
 		for _, t := range g.tasks {

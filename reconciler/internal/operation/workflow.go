@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -67,6 +68,12 @@ func (o *operation) selectNodes(ctx context.Context, spec v1alpha1.RuntimeTaskGr
 		return nil, err
 	}
 	if o.object.Spec.Custom == nil {
+		for _, n := range o.Nodes { // One of them may have lost its role label.
+			if selector.Matches(labels.Merge(labels.Set{observe.RoleLabel: ""}, n.Object.Labels)) {
+				names = append(names, n.Object.Name)
+			}
+		}
+		names = slices.Compact(slices.Sorted(slices.Values(names)))
 		names = slices.DeleteFunc(names, func(name string) bool {
 			return o.Excludes(name) && (o.object.Spec.Upgrade == nil || o.Node(name) == nil)
 		})

@@ -74,7 +74,7 @@ func (j *Job) Running() bool {
 // imagePullFailure returns why a writer cannot get the other image that it is to run in. It has done nothing, so it is
 // given up, or it would hold the slot for good.
 func (j *Job) imagePullFailure() string {
-	if j.writer && !j.started() && slices.ContainsFunc(j.pods, func(pod *corev1.Pod) bool { return len(pod.Spec.InitContainers) > 0 }) {
+	if j.writer && !j.Started() && slices.ContainsFunc(j.pods, func(pod *corev1.Pod) bool { return len(pod.Spec.InitContainers) > 0 }) {
 		return j.unpulled()
 	}
 	return ""
@@ -130,7 +130,7 @@ func (j *Job) waited(now time.Time) (longest time.Duration) {
 	return min(longest, now.Sub(j.Requested))
 }
 
-// started reports whether one of its pods has got as far as running, and so no longer needs the plan's Secret.
-func (j *Job) started() bool {
+// Started reports whether one of its pods has got as far as running, and so no longer needs the plan's Secret.
+func (j *Job) Started() bool {
 	return slices.ContainsFunc(j.pods, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning })
 }

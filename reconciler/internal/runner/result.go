@@ -63,7 +63,7 @@ func (r *Runner) unansweredWriter(a work.Attempt, job *Job) *plan.Result {
 		return ended(v1alpha1.OutcomeRefused, "%s", job.imagePullFailure())
 	case job == nil && r.slots.lost(a):
 		return ended(v1alpha1.OutcomeStale, "Job %s did not start, because other work took the slot first", a.Job)
-	case r.Planned(a.Job), job != nil && job.started(), r.slots.state(a.Job) == reserved:
+	case r.Planned(a.Job), job != nil && job.Started(), r.slots.state(a.Job) == reserved:
 		return nil
 	}
 	return ended(v1alpha1.OutcomeUnknown, "the plan of Job %s was deleted before its result came in", a.Job)
@@ -71,7 +71,7 @@ func (r *Runner) unansweredWriter(a work.Attempt, job *Job) *plan.Result {
 
 // unansweredReader gives up on a Job that cannot start or takes too long. That is safe, because it writes nothing.
 func (r *Runner) unansweredReader(ctx context.Context, a work.Attempt, job *Job) *plan.Result {
-	switch lost := !r.Planned(a.Job) && (job == nil || !job.started()); {
+	switch lost := !r.Planned(a.Job) && (job == nil || !job.Started()); {
 	case lost && a.Purpose == work.CommandCheck:
 		return ended(v1alpha1.OutcomeStale, "the plan of Job %s was deleted, so the check starts again", a.Job)
 	case lost, job == nil:
@@ -93,7 +93,7 @@ func (r *Runner) unansweredReader(ctx context.Context, a work.Attempt, job *Job)
 func (r *Runner) missingHostPath(ctx context.Context, name string) string {
 	const ordinaryStart = 3 * time.Second
 	job := r.jobs[name]
-	if job == nil || job.started() || r.now.Sub(job.Requested) < ordinaryStart {
+	if job == nil || job.Started() || r.now.Sub(job.Requested) < ordinaryStart {
 		return ""
 	}
 	for _, pod := range job.pods {
@@ -132,13 +132,18 @@ func (r *Runner) Refusal(name string) error {
 	return r.refusals[name]
 }
 
-// Blocked returns a finding if admission denies a Job or its pod, and otherwise nil.
+// Blocked returns a finding if admission denies a Job, its pod or its plan, and otherwise nil.
 func (r *Runner) Blocked() *condition.Finding {
+	blocked := func(what string, err error) *condition.Finding {
+		return &condition.Finding{Reason: v1alpha1.ReasonBlocked, Message: fmt.Sprintf(
+			"%s. Exempt namespace %s from the policy or quota that this error names: %v", what, r.Template.Namespace, err)}
+	}
+	if nodejob.Denied(r.planRefusal) {
+		return blocked("a Job cannot run, because the API server denies the Secret with its plan", r.planRefusal)
+	}
 	for _, name := range slices.Sorted(maps.Keys(r.refusals)) {
 		if err := r.Refusal(name); nodejob.Denied(err) {
-			return &condition.Finding{Reason: v1alpha1.ReasonBlocked, Message: fmt.Sprintf(
-				"Job %s cannot run, because the API server denies it or its pod. Exempt namespace %s from the policy or quota that this error names: %v",
-				name, r.Template.Namespace, err)}
+			return blocked("Job "+name+" cannot run, because the API server denies it or its pod", err)
 		}
 	}
 	return nil

@@ -39,6 +39,8 @@ type Runner struct {
 	// logged has the Jobs whose results this pass has logged.
 	logged map[string]bool
 	frozen map[types.UID]bool
+	// planRefusal is why this pass could not store a plan, or nil.
+	planRefusal error
 }
 
 // New returns the runner for the Jobs that a pass has read.
@@ -76,7 +78,7 @@ func (r *Runner) Get(name string) *Job { return r.jobs[name] }
 // Writers returns the Jobs that may yet change their nodes. One that has no plan and has not started never will.
 func (r *Runner) Writers() (writers []*Job) {
 	for _, job := range r.jobs {
-		if job.writer && job.Running() && (r.Planned(job.Name) || job.started()) {
+		if job.writer && job.Running() && (r.Planned(job.Name) || job.Started()) {
 			writers = append(writers, job)
 		}
 	}

@@ -91,7 +91,7 @@ func (r *Runner) setSlot(ctx context.Context, slot, job, state string) error {
 		err = errOtherManager
 	}
 	if err != nil {
-		return fmt.Errorf("mark Job %s as %s in ConfigMap %s: %w", job, state, observe.SlotsName, err)
+		return fmt.Errorf("mark the slot %s as %s in ConfigMap %s: %w", slot, state, observe.SlotsName, err)
 	}
 	r.slots = slots{next}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -55,7 +56,9 @@ func (r *Runner) storePlan(ctx context.Context, a work.Attempt, request plan.Req
 		return err
 	}
 	if err := r.client.Create(ctx, secret); client.IgnoreAlreadyExists(err) != nil {
-		return fmt.Errorf("store the plan of Job %s: %w", a.Job, err)
+		// A writer gets a new name at each try. With that name in it, status would change in every pass.
+		r.planRefusal = namelessError{fmt.Errorf("store the plan of a Job for %s: %w", a.Step, err), a.Job}
+		return r.planRefusal
 	}
 	r.plans[a.Job] = secret
 	// The plan outlives this pass, because a status that names it may be stored although that seems to fail.
@@ -63,6 +66,15 @@ func (r *Runner) storePlan(ctx context.Context, a work.Attempt, request plan.Req
 	work.Log(ctx, "Stored the plan of a Job", a.Step, a.Purpose, "Planned", "job", a.Job)
 	return nil
 }
+
+// namelessError leaves a Job's name out of an error's text.
+type namelessError struct {
+	cause error
+	job   string
+}
+
+func (e namelessError) Error() string { return strings.ReplaceAll(e.cause.Error(), e.job, "…") }
+func (e namelessError) Unwrap() error { return e.cause }
 
 // Continue asks for the Jobs of attempts that have no result yet. The node's journal makes it safe to create the Job of
 // a writer again.

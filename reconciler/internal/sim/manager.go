@@ -21,6 +21,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/loop"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/metrics"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/timeline"
 )
@@ -200,8 +201,10 @@ func watched(before, after client.Object) bool {
 		_, hadRole := was.Labels[roleLabel]
 		_, hasRole := object.Labels[roleLabel]
 		return hadRole != hasRole || hasRole && nodeReady(was) != nodeReady(object)
-	case *corev1.Pod, *corev1.ConfigMap:
+	case *corev1.Pod:
 		return true
+	case *corev1.ConfigMap:
+		return object.Name != observe.SlotsName
 	case *corev1.Secret:
 		return len(object.Labels) == 0
 	case *v1alpha1.ClusterConfiguration, *v1alpha1.NodeConfiguration, *v1alpha1.Operation, *v1alpha1.RuntimeTaskGroup, *v1alpha1.RuntimeTask:

@@ -108,6 +108,12 @@ func (w Work) Waiting(why condition.Finding) condition.Finding {
 	return why
 }
 
+// CannotStart is the error of a Start that has changed nothing, for a cause that holds for all work on the same subject.
+// That work waits, and the scheduler gives its turn to other work.
+type CannotStart struct{ Cause error }
+
+func (e CannotStart) Error() string { return e.Cause.Error() }
+
 // Proposal is a Work together with what to do about the scheduler's verdict.
 type Proposal struct {
 	Work
