@@ -16,6 +16,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // Cluster is the control plane during one pass.
@@ -50,6 +51,7 @@ func Collect(ctx context.Context, pass *nodeconfiguration.Pass) *Cluster {
 		c.written = c.Config.Spec.ControlPlane
 		c.Config.Spec.Default()
 		c.Proxy = *c.Config.Status.Proxy.DeepCopy()
+		work.PullBackAttempt(c.Now, c.Proxy.LastAttempt)
 	}
 	c.Kubeadm, c.unsupported = Supported(c.stored, len(c.Nodes))
 	return c

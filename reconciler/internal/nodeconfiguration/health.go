@@ -52,7 +52,7 @@ func (n *Node) health(component v1alpha1.Component, manifest plan.Manifest) (sch
 	}
 	if crashing {
 		why = "keeps crashing"
-	} else if n.Now.Sub(since) < startingTime {
+	} else if n.Now.Sub(since).Abs() < startingTime { // That time is by the node's clock.
 		return schedule.Unknown, "is starting"
 	}
 	why += fmt.Sprintf(": see `kubectl -n kube-system logs %s`", mirror.Name)

@@ -65,6 +65,7 @@ func (p *Pass) Collect(ctx context.Context) []*Node {
 			n.status = *n.Config.Status.DeepCopy()
 		}
 		n.loadRecord(found.Record)
+		n.correctTimes()
 		n.collectWrite(ctx)
 		n.collectCommand(ctx)
 		n.dropStarted()

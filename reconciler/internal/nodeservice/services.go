@@ -105,6 +105,10 @@ func Read(ctx context.Context, cluster *clusterconfiguration.Cluster) (*Services
 		all.services = append(all.services, n.own...)
 	}
 	for _, s := range all.services {
+		work.PullBackAttempt(all.Now, s.status.LastAttempt)
+		if s.status.LastCheck != nil {
+			work.PullBack(all.Now, &s.status.LastCheck.Time.Time)
+		}
 		s.collectWrite(ctx)
 	}
 	return all, nil

@@ -21,6 +21,9 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
+// workerRetry is how long a command waits after it has found a worker held.
+const workerRetry = time.Minute
+
 func inJob(c v1alpha1.CommandStatus) bool { return c.Phase == v1alpha1.PhaseRunning && c.Job != "" }
 
 // proposeJob asks the scheduler for the current command's Job. prepare makes its request, once it may start.
@@ -116,7 +119,7 @@ func (t *task) collect(ctx context.Context) error {
 		// No inspection shows a worker's hold file, so there only time keeps the next Job back.
 		*c = (v1alpha1.CommandStatus{Phase: v1alpha1.PhasePending})
 		if t.Node(t.node) == nil {
-			c.StartTime = new(metav1.NewTime(t.now().Add(time.Minute)))
+			c.StartTime = new(metav1.NewTime(t.now().Add(workerRetry)))
 		}
 		t.current().Say("%s", result.Message)
 	case result.Outcome == v1alpha1.OutcomeRolledBack && t.command().RestartComponent == nil:

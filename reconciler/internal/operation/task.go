@@ -11,6 +11,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/command"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 type task struct {
@@ -105,7 +106,7 @@ func (t *task) step(ctx context.Context) error {
 		t.status.Commands = append(t.status.Commands, v1alpha1.CommandStatus{Phase: v1alpha1.PhasePending})
 	}
 	s := t.current()
-	if s.Status.StartTime == nil {
+	if s.Status.StartTime == nil || work.InFuture(s.Status.StartTime.Time, t.Now.Add(workerRetry)) {
 		s.Status.StartTime = t.now()
 	}
 	switch {

@@ -66,6 +66,9 @@ func New(found observe.Jobs, c client.Client, template nodejob.Template, refusal
 func (r *Runner) entry(object metav1.ObjectMeta, node string) *Job {
 	job := newJob(object)
 	job.Node = node
+	if work.InFuture(job.Requested, r.now) {
+		job.Requested = time.Time{} // Its age is not known, and zero counts as long ago.
+	}
 	if r.jobs[job.Name] == nil {
 		r.jobs[job.Name] = job
 	}

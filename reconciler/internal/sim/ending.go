@@ -141,7 +141,7 @@ func (w *world) realCause() bool {
 // jump of the manager's clock can make a rehearsal's time run out.
 func (w *world) somethingFailed() bool {
 	return len(w.judge.failures) > 0 || slices.ContainsFunc([]string{
-		"outcome: Refused", "outcome: Failed", "outcome: Unknown", "outcome: rehearsal failed", "user: plan or record deleted", "fault: clock jump",
+		"outcome: Refused", "outcome: RolledBack", "outcome: Failed", "outcome: Unknown", "outcome: rehearsal failed", "user: plan or record deleted", "fault: clock jump",
 	}, func(name string) bool { return w.tally[name] > 0 })
 }
 

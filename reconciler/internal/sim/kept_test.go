@@ -1,0 +1,24 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+	"testing"
+)
+
+// keptSeeds have each found a fault, in the product or in the simulator's checks.
+var keptSeeds = map[uint64]string{
+	60:  "a power cut lost the journal, whose directory had not been synced",
+	95:  "an inspection from a clock that was ahead stayed recent for hours",
+	156: "a reboot during the rollback after a probation",
+	237: "a second manager deleted a live Job, whose plan it had listed too early",
+	274: "a node that lost its role label was Ready during its write",
+	299: "the etcd gate went by an inspection from a clock that was ahead",
+	319: "a probation that began by a clock that was ahead did not end",
+}
+
+func TestKeptSeeds(t *testing.T) {
+	for _, seed := range slices.Sorted(maps.Keys(keptSeeds)) {
+		t.Run(keptSeeds[seed], func(t *testing.T) { requireNoViolation(t, Run(t, seed)) })
+	}
+}
