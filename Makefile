@@ -12,14 +12,14 @@ SYSTEMS ?= linux darwin windows
 export CGO_ENABLED := 0
 
 CONTROLLER_GEN := go tool -modfile=hack/tools.mod controller-gen
-E2E := go test -tags e2e -count=1 -v
+E2E := go test -vet=off -tags e2e -count=1 -v
 SUITES = $(shell awk '/^[a-z]/ { print $$1 }' e2e/suites.txt)
 SUITE_TESTS = $(shell awk -v OFS='|' '$$1 == "$(SUITE)" { $$1 = ""; print substr($$0, 2) }' e2e/suites.txt)
 
-.PHONY: sim sim-planted help build image dist push generate baseline verify test test-others test-most test-rest e2e e2e-suite e2e-full bench demo demo-down
+.PHONY: sim sim-planted help build image dist push generate baseline verify test test-others test-most test-rest test-long e2e e2e-suite e2e-full bench demo demo-down
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/kubeadm-operator and bin/kubectl-kubeadm
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/kubeadm-operator ./cmd/kubectl-kubeadm
@@ -46,28 +46,34 @@ baseline: ## Record the Go API and the CRDs of a release, for verify to compare 
 verify: ## Check formatting, lint, generated files, compatibility and go.mod
 	hack/verify.sh
 
-test: ## Run the tests that need no cluster, no root and no engine
-	@$(MAKE) --no-print-directory --keep-going --jobs=3 test-others test-most test-rest
-
+# The tests that kill a process at each step in turn, or that wait for servers of their own.
+LONG := Killed|^TestTwoManagers|^TestOlderAPIServers|^TestTheManagerOutlasts|^TestKeptSeeds
 # The controllers' tests take turns on one API server, so they run as two halves with a server each.
 HALF := ^TestA[^n]
-TEST := GOGC=400 go test -timeout 30m
+# make verify runs go vet.
+TEST := GOGC=400 go test -vet=off -timeout 30m
+
+test: ## Run the tests that need no cluster, no root and no engine, except the long ones
+	@$(MAKE) --no-print-directory --keep-going --jobs=3 test-others test-most test-rest
 
 test-others:
-	$(TEST) -p 1 $$(go list ./... | grep -v '/reconciler$$')
+	$(TEST) -skip '$(LONG)' -p 1 $$(go list ./... | grep -v '/reconciler$$')
 
 test-most:
-	$(TEST) -skip '$(HALF)' ./reconciler
+	$(TEST) -skip '$(LONG)|$(HALF)' ./reconciler
 
 test-rest:
-	$(TEST) -run '$(HALF)' ./reconciler
+	$(TEST) -skip '$(LONG)' -run '$(HALF)' ./reconciler
+
+test-long: ## Run the tests that make test leaves out
+	$(TEST) -run '$(LONG)' $$(grep -rlE --include='*_test.go' '^func (Test\w*)?($(subst ^,,$(LONG)))' . | xargs -n 1 dirname | sort -u | grep -v '^./e2e$$')
 
 sim: ## Play SEEDS runs of the simulator from FIRST_SEED; a single seed prints its trace
-	@go test -c -o bin/sim.test ./reconciler/internal/sim
+	@go test -c -vet=off -o bin/sim.test ./reconciler/internal/sim
 	@bin/sim.test -seeds $(SEEDS) -first-seed $(FIRST_SEED)
 
 sim-planted: ## Show that the simulator finds each planted bug; RUN=regexp selects bugs
-	go test -count=1 -timeout 120m -v -run '^TestPlantedBugs$$' ./reconciler/internal/sim -plant '$(value RUN)'
+	go test -vet=off -count=1 -timeout 120m -v -run '^TestPlantedBugs$$' ./reconciler/internal/sim -plant '$(value RUN)'
 
 e2e: image ## Run the short tests on a kind cluster; RUN=regexp selects tests
 	$(E2E) -timeout 30m -short -run '$(value RUN)' ./e2e

@@ -94,7 +94,8 @@ func (n *Node) unloaded(a *assessment) map[string]string {
 func (a *assessment) keyFinding() *condition.Finding {
 	wait := func(format string, nodes []string) *condition.Finding {
 		return &condition.Finding{Reason: v1alpha1.ReasonWaitingAtGate, Message: a.step.String() + " " + fmt.Sprintf(format, strings.Join(nodes, ", ")) +
-			". A node that is down or excluded counts too: bring it back into the rollout, or delete its Node"}
+			". A node that is down or excluded counts too: bring it back into the rollout, or delete its Node. " +
+			"If its NodeConfiguration overrides --" + encryption.Flag + ", take that out"}
 	}
 	switch l := a.laggards; {
 	case len(l.WriteDropped) > 0:

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
 )
 
 const (
@@ -130,7 +131,11 @@ func (w *world) realCause() bool {
 	case v1alpha1.ReasonUnhealthy, v1alpha1.ReasonNodeNotReady, v1alpha1.ReasonStarting:
 		return doomed
 	case v1alpha1.ReasonWaitingAtGate:
-		return doomed || len(w.user.keys) > 0 && (len(policy.ExcludeNodes) > 0 || policy.Paused || paused || some((*node).held) || policy.Mode == v1alpha1.ModeControlled)
+		// A node that is adopted again in the middle of a rollout keeps what it has, as an override.
+		overridden := some(func(n *node) bool {
+			return n.config() != nil && slices.Contains(n.config().Spec.APIServer.RemoveArgs, encryption.Flag)
+		})
+		return doomed || overridden || len(w.user.keys) > 0 && (len(policy.ExcludeNodes) > 0 || policy.Paused || paused || some((*node).held) || policy.Mode == v1alpha1.ModeControlled)
 	case v1alpha1.ReasonQueued:
 		return w.operationUnderWay() && (doomed || paused || some((*node).held))
 	}

@@ -8,13 +8,15 @@ import (
 
 // keptSeeds have each found a fault, in the product or in the simulator's checks.
 var keptSeeds = map[uint64]string{
-	60:  "a power cut lost the journal, whose directory had not been synced",
-	95:  "an inspection from a clock that was ahead stayed recent for hours",
-	156: "a reboot during the rollback after a probation",
-	237: "a second manager deleted a live Job, whose plan it had listed too early",
-	274: "a node that lost its role label was Ready during its write",
-	299: "the etcd gate went by an inspection from a clock that was ahead",
-	319: "a probation that began by a clock that was ahead did not end",
+	60:   "a power cut lost the journal, whose directory had not been synced",
+	95:   "an inspection from a clock that was ahead stayed recent for hours",
+	156:  "a reboot during the rollback after a probation",
+	237:  "a second manager deleted a live Job, whose plan it had listed too early",
+	274:  "a node that lost its role label was Ready during its write",
+	299:  "the etcd gate went by an inspection from a clock that was ahead",
+	319:  "a probation that began by a clock that was ahead did not end",
+	774:  "the wait for a node that overrides the encryption flag gave advice that did not help",
+	1242: "a hand edit overtook a bad change, which is a cause for a login",
 }
 
 func TestKeptSeeds(t *testing.T) {

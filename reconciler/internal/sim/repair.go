@@ -22,6 +22,9 @@ type loginCause struct {
 
 var loginCauses = []loginCause{
 	{"a hand edit broke etcd or the API server", func(n *node) bool { return n.record.brokenByHand && n.doomed(etcd, apiServer) }},
+	{"a hand edit during a bad change of etcd or the API server kept it from being rolled back", func(n *node) bool {
+		return n.record.editedDuringWrite && n.doomed(etcd, apiServer)
+	}},
 	{"etcd or the API server failed after its write had ended", func(n *node) bool {
 		return !n.worker && (fateOf(n.manifest(etcd), n.disk.Get) == failsLate || fateOf(n.manifest(apiServer), n.disk.Get) == failsLate)
 	}},
