@@ -166,7 +166,8 @@ func partition(w *world) string {
 // jumpClock ends with a second jump, as when the node finds its time server again.
 func jumpClock(w *world) string {
 	n := w.victim()
-	jump := pick(w, 20*time.Second, 3*time.Minute, 2*time.Hour) * pick[time.Duration](w, 1, -1)
+	jump := pick(w, 20*time.Second, 3*time.Minute, 2*time.Hour)
+	jump = pick(w, jump, -jump)
 	n.clockOffset += jump
 	return fmt.Sprintf("the clock of %s is off by %s for %s", n.name, jump, w.faultAfter(w.outage(), func() { n.clockOffset -= jump }))
 }

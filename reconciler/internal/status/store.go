@@ -58,7 +58,7 @@ func afterTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 
 // failures returns the finding for the errors of a pass, or none. A conflict is no failure: the next pass follows at once.
 func failures(err error) []condition.Finding {
-	if joined, many := err.(interface{ Unwrap() []error }); many { //nolint:errorlint // each of the joined errors is judged alone
+	if joined, many := err.(interface{ Unwrap() []error }); many { // Each of the joined errors is judged alone.
 		for _, part := range joined.Unwrap() {
 			if found := failures(part); found != nil {
 				return found
