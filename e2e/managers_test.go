@@ -117,7 +117,8 @@ func (c *cluster) replaceDuringRollout(t *testing.T, released string) {
 	writers := c.watchWriters(t)
 	c.addFlags(t, scheduler, flag)
 	// The second node's writer is frozen once its scheduler has restarted, so the new manager finds the released Job.
-	c.onNodeWhen(t, second, "pgrep --full '^kube-scheduler .*"+flag+"'", "kill -STOP "+writerPID)
+	// Its rehearsal runs a scheduler with that flag too, but before the manifest has it.
+	c.onNodeWhen(t, second, manifestHas(scheduler, flag)+" && pgrep --full '^kube-scheduler .*"+flag+"'", "kill -STOP "+writerPID)
 	writer := c.waitForWriter(t, second)
 	history := c.plugin(t, released, "rollout history", 0)
 
