@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
@@ -119,4 +120,17 @@ func TestFollowingARolloutOutlastsATemporaryError(t *testing.T) {
 	follower := w.plugin("rollout status").until("Retrying", func() {})
 	w.faults = nil
 	follower.until("", func() { w.turn() }).want(0, "Ready")
+}
+
+func TestStatusSaysWhenARunningWritersPlanWasDeleted(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.nodes[0].stalled = true
+	w.setFlags(scheduler, "--v=2")
+	var pods corev1.PodList
+	must(t, admin.List(w.ctx, &pods, client.MatchingLabels{"kubeadm-operator.dev/job": "writer"}))
+	pods.Items[0].Status.Phase = corev1.PodRunning
+	must(t, admin.Status().Update(w.ctx, &pods.Items[0]))
+	w.remove(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: w.writerJobs()[0].Name}})
+	w.settle()
+	w.requireReady(v1alpha1.ReasonWriting, "its plan was deleted", "delete the Job's pod")
 }

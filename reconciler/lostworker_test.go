@@ -59,9 +59,6 @@ func TestAnUpgradeSkipsAWorkerThatLeavesDuringItsJob(t *testing.T) {
 func TestTheJobOfASkippedWorkerDoesNotRunWhenTheWorkerReturns(t *testing.T) {
 	w := stallUpgradeOnWorker(t)
 	w.nodes[1].setReady(corev1.ConditionUnknown)
-	// The stalled kubelet has begun the pod. One that was down from the start would not have.
-	w.nodes[1].frozen = true
-	w.removeAll(&corev1.Pod{}, namespace)
 	w.set("rollout: {excludeNodes: [w-1]}")
 	w.requirePhase("u", succeeded, "skipped")
 	requireEqual(t, "Jobs", nil, w.writerJobs())

@@ -117,6 +117,9 @@ func (r *Runner) Trouble(name string) string {
 	}
 	if job := r.jobs[name]; job != nil && len(job.pods) > 0 {
 		trouble = job.trouble()
+		if job.writer && job.Running() && !r.Planned(name) {
+			trouble = "its plan was deleted, so it cannot start again after a reboot. If its node has rebooted, delete the Job's pod"
+		}
 	}
 	if trouble == "" {
 		return ""

@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -110,6 +111,15 @@ func (w *world) realCause() bool {
 	some := func(has func(*node) bool) bool { return slices.ContainsFunc(w.nodes, has) }
 	paused := some(func(n *node) bool { return n.config() != nil && n.config().Spec.Paused })
 	doomed := some(func(n *node) bool { return n.doomed(v1alpha1.Components()...) })
+	if len(w.podsWithoutPlan()) > 0 {
+		said := ready.Message
+		for _, o := range w.openOperations() {
+			said += fmt.Sprint(o.Status.Conditions)
+		}
+		if strings.Contains(said, "its plan was deleted") {
+			return true
+		}
+	}
 	switch ready.Reason {
 	case v1alpha1.ReasonConverged, v1alpha1.ReasonDriftReported:
 		// An Operation may wait for a node, or a component may have yet to fail.

@@ -85,6 +85,19 @@ func (n *node) mountPlan(j *jobPod) bool {
 	return true
 }
 
+// podsWithoutPlan returns the pods of writers that cannot start again, because their Secret went before a reboot.
+func (w *world) podsWithoutPlan() (pods []*corev1.Pod) {
+	for _, n := range w.nodes {
+		for _, j := range n.jobs {
+			stored := memapi.Get[*corev1.Pod](&w.api, namespace, j.pod.Name)
+			if stored != nil && j.request == nil && j.pod.Labels[jobLabel] == "writer" && n.inTouch() && !n.mountPlan(j) {
+				pods = append(pods, stored)
+			}
+		}
+	}
+	return pods
+}
+
 func requestIn(secret *corev1.Secret) *plan.Request {
 	return must(plan.Decode[plan.Request](secret.Data["plan.json"]))
 }

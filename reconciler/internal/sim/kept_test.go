@@ -17,6 +17,8 @@ var keptSeeds = map[uint64]string{
 	319:  "a probation that began by a clock that was ahead did not end",
 	774:  "the wait for a node that overrides the encryption flag gave advice that did not help",
 	1242: "a hand edit overtook a bad change, which is a cause for a login",
+	2570: "a writer whose plan was deleted could not start after a reboot, and status did not say so",
+	2938: "a new adoption kept an earlier flag, which the check took for a torn write",
 }
 
 func TestKeptSeeds(t *testing.T) {

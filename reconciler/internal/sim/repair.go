@@ -57,6 +57,11 @@ func (w *world) repair() {
 		}
 		if w.apiIsUp() && w.config() != nil {
 			w.repairSpecs()
+			for _, pod := range w.podsWithoutPlan() {
+				w.note("user", "deletes %s, as status says", describe(pod))
+				w.node(pod.Spec.NodeName).record.openWrite = ""
+				w.api.Delete(pod)
+			}
 			for _, o := range w.openOperations() {
 				memapi.Edit(&w.api, o, func(o *v1alpha1.Operation) {
 					w.urgeOn(o)

@@ -35,6 +35,8 @@ type nodeRecord struct {
 	editedByHand                    time.Time
 	editedDuringWrite, brokenByHand bool
 
+	// pairOverridden is true once its own spec has kept an earlier flag beside a later file, as after a new adoption.
+	pairOverridden bool
 	// checked is the disk's count of changes at the last check of its files.
 	checked int
 	// reissued is true while certificates have changed since they were last checked.
@@ -207,7 +209,10 @@ func (n *node) checkFiles() {
 			n.w.violate(wholeFiles, "the manifest of %s on %s is missing or cut off", component, n.name)
 			return
 		}
-		if file := m.flag(settingsFlag); file != "" && n.record.openWrite == "" && !n.record.editedDuringWrite {
+		if config := n.config(); config != nil && wantedFlag(pairFlag, config.Spec.For(component)) != "" {
+			n.record.pairOverridden = true
+		}
+		if file := m.flag(settingsFlag); file != "" && n.record.openWrite == "" && !n.record.pairOverridden && !n.record.editedDuringWrite {
 			if have := setting(n.disk.Get(file), pairFlag); have != m.flag(pairFlag) {
 				n.w.violate(wholeFiles, "the manifest of %s on %s goes with version %s of its file, and the node has %q", component, n.name, m.flag(pairFlag), have)
 			}
