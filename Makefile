@@ -69,6 +69,7 @@ test-long: ## Run the tests that make test leaves out
 	$(TEST) -run '$(LONG)' $$(grep -rlE --include='*_test.go' '^func (Test\w*)?($(subst ^,,$(LONG)))' . | xargs -n 1 dirname | sort -u | grep -v '^./e2e$$')
 
 sim: ## Play SEEDS runs of the simulator from FIRST_SEED; a single seed prints its trace
+	@echo '$(SEEDS) $(FIRST_SEED)' | grep -qxE '[1-9][0-9]* [0-9]+' || { echo 'SEEDS has to be a number from 1, and FIRST_SEED one from 0' >&2; exit 2; }
 	@go test -c -vet=off -o bin/sim.test ./reconciler/internal/sim
 	@bin/sim.test -seeds $(SEEDS) -first-seed $(FIRST_SEED)
 
@@ -79,14 +80,15 @@ e2e: image ## Run the short tests on a kind cluster; RUN=regexp selects tests
 	$(E2E) -timeout 30m -short -run '$(value RUN)' ./e2e
 
 # The timeout leaves room for building node images on a new machine.
-e2e-suite: image ## Run one suite of e2e/suites.txt on kind clusters; SUITE=name
-	$(if $(SUITE_TESTS),,$(error name a suite, as in: make e2e-suite SUITE=one-node. The suites are: $(SUITES)))
+e2e-suite: ## Run one suite of e2e/suites.txt on kind clusters; SUITE=name
+	$(if $(SUITE_TESTS),,$(error there is no suite "$(SUITE)". Set SUITE to one of these: $(SUITES)))
+	@$(MAKE) --no-print-directory image
 	$(E2E) -timeout 60m -run '^($(SUITE_TESTS))$$' ./e2e
 
 e2e-full: image ## Run every suite, for hours; RUN=regexp selects tests instead
 ifeq ($(value RUN),.)
 	@failed=; for suite in $(SUITES); do \
-	  $(MAKE) --no-print-directory --assume-old=image e2e-suite SUITE=$$suite || failed="$$failed $$suite"; \
+	  $(MAKE) --no-print-directory e2e-suite SUITE=$$suite || failed="$$failed $$suite"; \
 	done; test -z "$$failed" || { echo "These suites failed:$$failed"; exit 1; }
 else
 	$(E2E) -timeout 300m -run '$(value RUN)' ./e2e

@@ -79,10 +79,17 @@ func (h *Host) Restore(ctx context.Context, request RestoreRequest) (plan.Result
 // itself, where it can reach the kubelet. wait is for certificates and the kubelet, for which the journal has none. With
 // a zero wait, a change of the kubelet is rolled back.
 func (h *Host) Finish(ctx context.Context, wait plan.Wait) error {
+	_, err := h.FinishWithResults(ctx, wait)
+	return err
+}
+
+// FinishWithResults is Finish, and also returns how each change has ended. A change that was never written has no result.
+func (h *Host) FinishWithResults(ctx context.Context, wait plan.Wait) (results []plan.Result, err error) {
 	if unfinished, err := h.Unfinished(); err != nil || unfinished == "" || h.node.Held() {
-		return err
+		return nil, err
 	}
-	return h.resume(ctx, func(j *transaction.Journal) error {
+	err = h.resume(ctx, func(j *transaction.Journal) error {
+		earlier := *j
 		// The kubelet comes first, because no static pod starts without it.
 		if err := kubelets.Resume(ctx, h.node, j, wait); err != nil {
 			return err
@@ -90,8 +97,18 @@ func (h *Host) Finish(ctx context.Context, wait plan.Wait) error {
 		if err := h.resumeStaticPod(ctx, j); err != nil {
 			return err
 		}
-		return certificates.Resume(ctx, h.node, j, wait)
+		renewal, err := certificates.Resume(ctx, h.node, j, wait)
+		for _, result := range j.Results {
+			if _, known := earlier.Result(result.ID); !known {
+				results = append(results, result)
+			}
+		}
+		if renewal != nil {
+			results = append(results, *renewal)
+		}
+		return err
 	})
+	return results, err
 }
 
 // Guard waits for the node's writer to end, and finishes its change of a manifest if the writer has not. A hold does not

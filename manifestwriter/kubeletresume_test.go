@@ -77,7 +77,7 @@ func TestAJobThatCannotRestartTheKubeletPutsAnInterruptedChangeBack(t *testing.T
 	first := n.interruptKubelet(configure("maxPods", "50"))
 	n.apply(prepareUpgrade(), v1alpha1.OutcomeUnchanged)
 	equal(t, "the file", kubeletText, read(t, n.path(kubelet.ConfigFile)))
-	n.apply(first, v1alpha1.OutcomeRolledBack, "could not restart the kubelet")
+	n.apply(first, v1alpha1.OutcomeRolledBack, "cannot be checked without a restart")
 }
 
 func TestAnInterruptedChangeOfTheKubeletsOwnFieldsStillProtectsThem(t *testing.T) {

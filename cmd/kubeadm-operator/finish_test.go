@@ -9,25 +9,42 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 )
 
-func TestFinishEndsAKubeletsChangeOnAWorker(t *testing.T) {
-	const config = "var/lib/kubelet/config.yaml"
-	h := newHost(t, nil)
-	h.node("", "finish").want(0, "no change is unfinished")
+const (
+	kubeletConfigFile = "var/lib/kubelet/config.yaml"
+	earlierMaxPods    = "maxPods: 110\n"
+	badMaxPods        = "maxPods: 13\n"
+)
 
-	h.write(config, "maxPods: 13\n")
-	h.write("var/lib/kubelet/.kubeadm-operator.undo.config.yaml", "maxPods: 110\n")
+// interruptedWorker has no manifests, and a change of its kubelet whose way back has that content.
+func interruptedWorker(t *testing.T, wayBack string) testHost {
+	h := newHost(t, nil)
+	h.write(kubeletConfigFile, badMaxPods)
+	h.write("var/lib/kubelet/.kubeadm-operator.undo.config.yaml", wayBack)
 	h.write("etc/kubernetes/kubeadm-operator/journal.json", fmt.Sprintf(
 		`{"version": 1, "kubelet": {"id": "a", "summary": "maxPods: 110 → 13", "files": [{"path": "/%s", "before": %q, "after": %q}]}}`,
-		config, effective.FileDigest([]byte("maxPods: 110\n")), effective.FileDigest([]byte("maxPods: 13\n"))))
+		kubeletConfigFile, effective.FileDigest([]byte(earlierMaxPods)), effective.FileDigest([]byte(badMaxPods))))
+	return h
+}
+
+func TestFinishEndsAKubeletsChangeOnAWorker(t *testing.T) {
+	h := interruptedWorker(t, earlierMaxPods)
 	hold := h.write("etc/kubernetes/kubeadm-operator/hold", "")
-	h.node("", "finish", "--no-wait").want(1, "hold")
+	h.node("", "finish", "--no-restart").want(1, "hold")
 
 	if err := os.Remove(hold); err != nil {
 		t.Fatal(err)
 	}
-	h.node("", "finish", "--no-wait").want(0, "RolledBack")
-	if text, err := os.ReadFile(filepath.Join(h.root, config)); string(text) != "maxPods: 110\n" {
+	h.node("", "finish", "--no-restart").want(0, "RolledBack")
+	if text, err := os.ReadFile(filepath.Join(h.root, kubeletConfigFile)); string(text) != earlierMaxPods {
 		t.Errorf("the config is %q (%v)", text, err)
 	}
-	h.node("", "finish").want(0, "no change is unfinished")
+	h.node("", "finish", "--no-restart").want(0, "no change is unfinished")
+}
+
+func TestFinishSaysWhatItCouldNotUndo(t *testing.T) {
+	interruptedWorker(t, "").node("", "finish", "--no-restart").want(1, "Failed", "repair it by hand")
+
+	edited := interruptedWorker(t, earlierMaxPods)
+	edited.write(kubeletConfigFile, badMaxPods+"# mine\n")
+	edited.node("", "finish", "--no-restart").want(0, "dropping an interrupted change", "maxPods: 110 → 13")
 }

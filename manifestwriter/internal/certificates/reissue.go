@@ -52,19 +52,19 @@ func InstallStaged(n *local.Node, j *transaction.Journal) error {
 	return newTransaction(n, j, j.Certificates, plan.Request{}).InstallFiles()
 }
 
-// Resume ends the change that a killed writer left open, if there is one. It stores no result, because the request may
-// also have asked for a manifest.
-func Resume(ctx context.Context, n *local.Node, j *transaction.Journal, wait plan.Wait) error {
+// Resume ends the change that a killed writer left open, and returns nil if there is none. It stores no result, because
+// the request may also have asked for a manifest.
+func Resume(ctx context.Context, n *local.Node, j *transaction.Journal, wait plan.Wait) (*plan.Result, error) {
 	if j.Certificates == nil {
-		return nil
+		return nil, nil
 	}
 	result, _, err := newTransaction(n, j, j.Certificates, plan.Request{ID: j.Certificates.ID, Wait: wait}).Resume(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	n.Say("certificates: %s: %s", result.Outcome, result.Message)
 	j.Certificates = nil
-	return j.Save()
+	return &result, j.Save()
 }
 
 // newTransaction is irreversible, because the certificates that it replaces may have expired.

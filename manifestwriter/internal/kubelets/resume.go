@@ -52,7 +52,8 @@ func Resume(ctx context.Context, n *local.Node, j *transaction.Journal, wait pla
 		n = n.WithProgramsIn(path.Dir(cmp.Or(program, defaultProgram)))
 		binary := j.Kubelet.Files[0].Path
 		if found, _ := n.Digest(binary); found == "" && j.Kubelet.Program == "" { // Resume reports any other error.
-			return fmt.Errorf("an upgrade of the kubelet was interrupted (%s), and its binary is not at %s: copy %s, which is beside the binary, back over it",
+			return fmt.Errorf("an upgrade of the kubelet was interrupted (%s), and its binary is not at %s. "+
+				"`systemctl cat kubelet` shows where it is: copy %s in that directory back over it, start the kubelet, and run this again",
 				j.Kubelet.Summary, n.Path(binary), path.Base(local.StagedUndo(binary)))
 		}
 	}
@@ -69,7 +70,7 @@ func resumeOther(ctx context.Context, n *local.Node, j *transaction.Journal, res
 	t := newTransaction(n, j, entry, restart, wait)
 	if !restart && !t.HadEnded() {
 		t.Check = func(context.Context) error {
-			return instance.Failure("the change (" + entry.Summary + ") was interrupted, and the next writer could not restart the kubelet to check it")
+			return instance.Failure("the change (" + entry.Summary + ") was interrupted, and cannot be checked without a restart of the kubelet")
 		}
 	}
 	result, dropped, err := t.Resume(ctx)

@@ -134,6 +134,7 @@ func (t *Transaction) Resume(ctx context.Context) (result plan.Result, dropped b
 	} else if err != nil {
 		return plan.Result{}, false, err
 	}
+	t.Node.Say("dropping an interrupted change that was not completely written, or whose files have been edited since: %s", t.Entry.record().Summary)
 	t.removeStaged()
 	t.Entry.drop(t.Journal)
 	return plan.Result{}, true, nil

@@ -23,6 +23,9 @@ func (r *Runner) Result(ctx context.Context, a work.Attempt) *plan.Result {
 	result := r.result(ctx, a)
 	if result != nil && !r.logged[a.Job] {
 		r.logged[a.Job] = true
+		if job := r.jobs[a.Job]; job != nil && a.Purpose == work.Command {
+			a.Step = job.Step // A node's record does not name the command.
+		}
 		work.Log(ctx, "A Job has ended", a.Step, a.Purpose, string(result.Outcome), "job", a.Job)
 	}
 	return result

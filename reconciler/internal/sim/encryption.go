@@ -88,7 +88,7 @@ func (w *world) checkKeys() {
 		p := n.serving(apiServer)
 		for _, key := range w.judge.storedUnder {
 			if p != nil && !slices.Contains(p.keys, key) {
-				w.violate("every API server can read all stored data", "the one on %s has the keys %v, and data is stored under %s", n.name, p.keys, key)
+				w.violate(dataReadable, "the one on %s has the keys %v, and data is stored under %s", n.name, p.keys, key)
 			}
 		}
 	}

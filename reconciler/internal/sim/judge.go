@@ -19,8 +19,14 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
 )
 
-// The promises that more than one check is about.
+// The promises that are checked after every event.
 const (
+	oneWrite        = "at most one control-plane node has a write open"
+	quorumKept      = "we never take away a quorum or the last API server that could have been kept"
+	noRepeat        = "a failed revision is not written again without retry"
+	honestReady     = "Ready is never true of a difference that the manager has seen"
+	dataReadable    = "every API server can read all stored data"
+	noSecretShown   = "no secret is in status, Events or logs"
 	noChangeUnasked = "no change starts on a node that is held, paused, excluded or not approved"
 	wholeFiles      = "every manifest is whole and matches its files"
 )
@@ -100,7 +106,7 @@ func (w *world) checkAfterEvent() {
 
 func (w *world) checkShown(where, text string) {
 	if strings.Contains(text, secretMarker) || strings.Contains(text, keySecret) {
-		w.violate("no secret is in status, Events or logs", "%s shows one: %.300s", where, text)
+		w.violate(noSecretShown, "%s shows one: %.300s", where, text)
 	}
 }
 
@@ -183,7 +189,7 @@ func (w *world) checkNewJob(job *batchv1.Job) {
 	component, revision := d.subject()
 	for _, earlier := range w.judge.failures {
 		if _, failed := earlier.subject(); revision == failed && earlier.failed.Before(d.at) && w.judge.forgiven[component].Before(earlier.at) {
-			w.violate("a failed revision is not written again without retry", "Job %s on %s repeats Job %s", job.Name, name, earlier.request.ID)
+			w.violate(noRepeat, "Job %s on %s repeats Job %s", job.Name, name, earlier.request.ID)
 		}
 	}
 }
@@ -222,7 +228,6 @@ func (w *world) noteReady(before client.Object, after *v1alpha1.ClusterConfigura
 
 // checkReady is called after a pass that had no error. It overlooks what has changed since the pass began.
 func (w *world) checkReady(p *pass) {
-	const promise = "Ready is never true of a difference that the manager has seen"
 	config := w.config()
 	if readyOf(config).Status != metav1.ConditionTrue || !w.user.acted.Before(p.began) || w.managers.bothLead > 0 || time.Since(w.managers.bothLed) < time.Minute {
 		return
@@ -231,10 +236,10 @@ func (w *world) checkReady(p *pass) {
 		switch {
 		case slices.Contains(config.Spec.Rollout.ExcludeNodes, n.name), !n.record.changed.Before(p.began):
 		case n.record.openWrite != "" && w.judge.decisions[n.record.openWrite].request.Command == nil:
-			w.violate(promise, "Job %s has a write open on %s", n.record.openWrite, n.name)
+			w.violate(honestReady, "Job %s has a write open on %s", n.record.openWrite, n.name)
 		case config.Spec.Rollout.DriftPolicy == v1alpha1.DriftReport, n.hasUnseenHandEdit(p.began):
 		case n.difference() != "":
-			w.violate(promise, "%s", n.difference())
+			w.violate(honestReady, "%s", n.difference())
 		}
 	}
 }

@@ -21,7 +21,7 @@ var (
 	seeds     = flag.Uint64("seeds", 0, "play this many seeds in place of the tests")
 	firstSeed = flag.Uint64("first-seed", 1, "the first of those seeds")
 	workers   = flag.Int("workers", runtime.NumCPU(), "how many processes play them")
-	stopEarly = flag.Bool("stop-at-violation", false, "play no further seed after a violation")
+	stopAt    = flag.String("stop-at", "", "play no further seed once this promise has been broken")
 	share     = flag.Int("share", -1, "which of the workers this process is")
 )
 
@@ -53,7 +53,7 @@ func playSeeds() (passed bool) {
 	if !passed && *seeds > 1 {
 		fmt.Println("To see the trace of a seed, run: make sim SEEDS=1 FIRST_SEED=number")
 	}
-	if missing := report.Missing(); len(missing) > 0 && *seeds >= enoughForEverything && !*stopEarly {
+	if missing := report.Missing(); len(missing) > 0 && *seeds >= enoughForEverything && *stopAt == "" {
 		fmt.Println("These never occurred:", strings.Join(missing, "; "))
 		passed = false
 	}
@@ -73,7 +73,7 @@ func collect(count, first uint64) (*Report, error) {
 				mutex.Lock()
 				defer mutex.Unlock()
 				report.Add(outcome)
-				if outcome.Violation != "" && *stopEarly {
+				if *stopAt != "" && strings.HasPrefix(outcome.Violation, *stopAt) {
 					stop()
 				}
 			})

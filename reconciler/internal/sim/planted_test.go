@@ -22,6 +22,8 @@ type plantedBug struct {
 	name          string
 	file          string
 	sound, broken string
+	// breaks is the promise whose check has to find it.
+	breaks string
 }
 
 const (
@@ -40,7 +42,7 @@ func TestPlantedBugs(t *testing.T) {
 			continue
 		}
 		if *plant != "" && regexp.MustCompile(*plant).MatchString(bug.name) {
-			findBug(t, bug.name, buildWith(t, file, strings.Replace(string(source), bug.sound, bug.broken, 1)))
+			findBug(t, bug, buildWith(t, file, strings.Replace(string(source), bug.sound, bug.broken, 1)))
 		}
 	}
 }
@@ -59,13 +61,12 @@ func buildWith(t *testing.T, file, source string) string {
 	return program
 }
 
-var violationLine = regexp.MustCompile(`(?m)^seed (\d+): (.*)$`)
-
-func findBug(t *testing.T, name, program string) {
-	out, _ := exec.Command(program, fmt.Sprint("-seeds=", seedsToFindABug), "-stop-at-violation").CombinedOutput() // It exits 1 on a violation.
-	found := violationLine.FindStringSubmatch(string(out))
+func findBug(t *testing.T, bug plantedBug, program string) {
+	name := bug.name
+	out, _ := exec.Command(program, fmt.Sprint("-seeds=", seedsToFindABug), "-stop-at="+bug.breaks).CombinedOutput() // It exits 1 on a violation.
+	found := regexp.MustCompile(`(?m)^seed (\d+): (` + regexp.QuoteMeta(bug.breaks) + `.*)$`).FindStringSubmatch(string(out))
 	if found == nil {
-		t.Errorf("%s: no violation in %d seeds:\n%s", name, seedsToFindABug, out)
+		t.Errorf("%s: the promise %q held in %d seeds:\n%s", name, bug.breaks, seedsToFindABug, out)
 		return
 	}
 	// The violation counts only if it is the bug's.

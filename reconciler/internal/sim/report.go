@@ -56,9 +56,6 @@ func expected() []string {
 
 func (r *Report) tally() map[string]int {
 	sum := map[string]int{}
-	for _, name := range expected() {
-		sum[name] = 0
-	}
 	for _, outcome := range r.outcomes {
 		for name, count := range outcome.Tally {
 			sum[name] += count

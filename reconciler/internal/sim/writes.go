@@ -87,7 +87,7 @@ func (c *container) beforeReplacing(name string) {
 	}
 	for _, other := range w.controlPlane() {
 		if other != n && !n.worker && other.record.openWrite != "" {
-			w.violate("at most one control-plane node has a write open",
+			w.violate(oneWrite,
 				"%s replaces %s on %s while Job %s has a write open on %s", c.name, name, n.name, other.record.openWrite, other.name)
 		}
 	}
@@ -115,7 +115,6 @@ const noticeable = time.Minute
 
 // checkOthersCarryOn is called before a working etcd or API server is restarted.
 func (n *node) checkOthersCarryOn(component v1alpha1.Component, d *decision) {
-	const promise = "we never take away a quorum or the last API server that could have been kept"
 	members, left := n.w.controlPlane(), 0
 	var down []string
 	for _, other := range members {
@@ -135,7 +134,7 @@ func (n *node) checkOthersCarryOn(component v1alpha1.Component, d *decision) {
 		needed = len(members)/2 + 1
 	}
 	if left < needed && left+len(down) >= needed {
-		n.w.violate(promise, "Job %s restarts %s on %s while it is down on %v", d.request.ID, component, n.name, down)
+		n.w.violate(quorumKept, "Job %s restarts %s on %s while it is down on %v", d.request.ID, component, n.name, down)
 	}
 }
 
@@ -199,6 +198,9 @@ func (n *node) checkFiles() {
 	}
 	if journal := n.disk.Get(effective.StateDir + "/journal.json"); journal != nil && !n.powered && !json.Valid(journal) {
 		n.w.violate(wholeFiles, "the journal on %s is cut off", n.name)
+	}
+	if n.record.openWrite != "" && !n.powered && n.disk.Get(effective.StateDir+"/journal.json") == nil {
+		n.w.violate(wholeFiles, "Job %s has a write open on %s, and the journal is gone", n.record.openWrite, n.name)
 	}
 	if n.worker {
 		return
