@@ -65,8 +65,8 @@ var plantedBugs = []plantedBug{
 	{
 		name:   "a new encryption key is used before every API server can read it",
 		file:   "manifestwriter/effective/keys.go",
-		sound:  "if len(laggards.CannotRead) == 0 {",
-		broken: "if laggards.CannotRead = nil; true {",
+		sound:  "return k == nil || !reads(k, final)",
+		broken: "return node == self && (k == nil || !reads(k, final))",
 		breaks: dataReadable,
 	},
 	{
