@@ -139,6 +139,14 @@ var byItself = []string{
 	v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonPaused, v1alpha1.ReasonHeld,
 }
 
+// outdates reports whether the cluster's condition still quotes a failure that the node has left behind. A node that had
+// such a failure would report that, and not a reason which goes by itself.
+func outdates(node string, own, overall metav1.Condition) bool {
+	ofCluster := overall.Reason == v1alpha1.ReasonUpgradeStopped || overall.Reason == v1alpha1.ReasonBlocked
+	return !ofCluster && !slices.Contains(byItself, overall.Reason) && slices.Contains(byItself, own.Reason) &&
+		strings.Contains(overall.Message, " on "+node+" ")
+}
+
 func (o *state) summary() *summary {
 	overall := current(o.Cluster.Status.Conditions, o.Cluster.Generation, v1alpha1.ConditionReady)
 	s := &summary{Version: o.Cluster.Status.Version}
@@ -147,7 +155,7 @@ func (o *state) summary() *summary {
 		row := nodeSummary{Name: node.Name, Reason: own.Reason, Components: map[v1alpha1.Component]string{}}
 		excluded := slices.Contains(o.Cluster.Spec.Rollout.ExcludeNodes, node.Name) || own.Reason == v1alpha1.ReasonNoControlPlaneNode
 		// The cluster's status is written after the nodes', and does not tell which generation of theirs it has seen.
-		if own.Status != metav1.ConditionTrue && !excluded && (overall.Status == metav1.ConditionTrue || own.Reason == reasonUnseen) {
+		if own.Status != metav1.ConditionTrue && !excluded && (overall.Status == metav1.ConditionTrue || own.Reason == reasonUnseen || outdates(node.Name, own, overall)) {
 			overall = own
 		}
 		if own.Reason != v1alpha1.ReasonConverged && own.Reason != v1alpha1.ReasonQueued && own.Reason != v1alpha1.ReasonStopped {

@@ -304,3 +304,14 @@ func randomScene(random *rand.Rand) *scene {
 	}
 	return s
 }
+
+func TestACommandKeepsALastingReasonWhileItsInspectionAges(t *testing.T) {
+	command := work.Work{Step: work.Step{Node: "cp-1", Command: "snapshotEtcd"}, Purpose: work.Command}
+	for held, want := range map[bool]string{true: nodeHeld, false: inspectedFirst} {
+		s := State{Nodes: []Node{{Name: "cp-1", Node: work.Node{Held: held}, Known: true}}}
+		d := Decide(s, []work.Work{command})
+		if wait := d.Verdicts[0].Wait; wait == nil || wait.Message != want || len(d.Watched) != 1 {
+			t.Errorf("held: %t: it waits for %v and watches %v, want %q and its node", held, wait, d.Watched, want)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ func (s State) gate(w work.Work) string {
 		return ""
 	}
 	node := s.node(w.Node)
-	if !node.Known || !node.Recent {
+	if !node.Known {
 		return inspectedFirst
 	}
 	if node.Held {
@@ -42,10 +43,8 @@ func (s State) gate(w work.Work) string {
 			return string(component.Name) + " may not restart yet: " + why
 		}
 	}
-	if why := s.awaitsProbation(); why != "" || !w.NeedsAllInspected {
-		return why
-	}
-	return s.Uninspected()
+	// The inspection's age comes last, so that a lasting reason is not replaced by it every half minute.
+	return cmp.Or(s.awaitsProbation(), when(!node.Recent, inspectedFirst), when(w.NeedsAllInspected, s.Uninspected()))
 }
 
 // needsInspection is true for work other than a static pod's change that depends on the control plane of its node.

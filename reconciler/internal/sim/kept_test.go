@@ -19,6 +19,8 @@ var keptSeeds = map[uint64]string{
 	1242: "a hand edit overtook a bad change, which is a cause for a login",
 	2570: "a writer whose plan was deleted could not start after a reboot, and status did not say so",
 	2938: "a new adoption kept an earlier flag, which the check took for a torn write",
+	4641: "a guard asked the user to mention an adopted flag, which the modelled user never did",
+	4792: "an Operation that waited for a held node changed its message at every inspection",
 }
 
 func TestKeptSeeds(t *testing.T) {

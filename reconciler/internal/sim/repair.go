@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -86,7 +87,13 @@ func (w *world) repairSpecs() {
 	w.note("user", "repairs the specs")
 	w.user.acted = time.Now()
 	for _, component := range v1alpha1.Components() {
-		w.editSettings(component, func(s *v1alpha1.Settings) { setFlag(s, fateFlag, "") })
+		w.editSettings(component, func(s *v1alpha1.Settings) {
+			setFlag(s, fateFlag, "")
+			if strings.Contains(readyOf(w.config()).Message, "no spec mentions") { // An adoption has kept a hand edit.
+				setFlag(s, levelFlag, w.nextValue())
+				s.RemoveArgs = append(s.RemoveArgs, fateFlag)
+			}
+		})
 		pair := wantedFlag(pairFlag, w.config().Spec.For(component))
 		if secret := memapi.Get[*corev1.Secret](&w.api, namespace, "settings-"+pair); secret != nil && setting(secret.Data["file"], fateFlag) != "" {
 			w.setSettingsFile(component, works)
