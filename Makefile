@@ -48,8 +48,8 @@ verify: ## Check formatting, lint, generated files, compatibility and go.mod
 
 # The tests that kill a process at each step in turn, or that wait for servers of their own.
 LONG := Killed|^TestTwoManagers|^TestOlderAPIServers|^TestTheManagerOutlasts|^TestKeptSeeds
-# The controllers' tests take turns on one API server, so they run as two halves with a server each.
-HALF := ^TestA[^n]
+# The controllers' tests take turns on one API server, so they run as two halves of about the same length, with a server each.
+HALF := ^TestA[^n]|^TestThe
 # make verify runs go vet.
 TEST := GOGC=400 go test -vet=off -timeout 30m
 
