@@ -56,7 +56,7 @@ func (n *Node) Stage(name string, data []byte, like fs.FileInfo) error {
 	return nil
 }
 
-// Rename fails only if nothing was renamed. Callers rely on that when they report that nothing was written.
+// Rename returns an error only if the file was not renamed, so a caller that gets one can report that nothing was written.
 func (n *Node) Rename(from, to string) error {
 	if err := n.Disk.Rename(n.Path(from), n.Path(to)); err != nil {
 		return writeError(to, err)

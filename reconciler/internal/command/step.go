@@ -3,10 +3,8 @@ package command
 import (
 	"context"
 	"fmt"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -43,9 +41,6 @@ type Step struct {
 
 // MakeRequest returns the request for a step's Job.
 type MakeRequest func(context.Context) (plan.Request, error)
-
-// Timestamp is the time of the pass, as a status stores it.
-func (s *Step) Timestamp() *metav1.Time { return new(metav1.NewTime(s.Now.Truncate(time.Second))) }
 
 // Say puts a message into the step's status.
 func (s *Step) Say(format string, args ...any) {
@@ -87,7 +82,8 @@ func (s *Step) Overdue() bool {
 	return s.Now.Sub(s.Status.StartTime.Time) >= s.Schedule.Rollout.Timeout.Duration
 }
 
-// Passes reports whether a check has found nothing. A check waits only for what is still settling, and no longer than a component may take.
+// Passes reports whether a check has found nothing. If it has found something, the step waits while the cluster is still
+// starting up, until the rollout's timeout, and otherwise fails.
 func (s *Step) Passes(why string, prefix string) bool {
 	switch {
 	case why == "":

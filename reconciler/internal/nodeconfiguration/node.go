@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -55,6 +57,9 @@ type Node struct {
 	// news become Events once the status that they go with is stored.
 	news []condition.Finding
 }
+
+// Timestamp returns the time of the pass in whole seconds, as a status stores it.
+func (p *Pass) Timestamp() *metav1.Time { return new(metav1.NewTime(p.Now.Truncate(time.Second))) }
 
 // Collect returns the control-plane nodes, sorted by name, with the results of their Jobs taken in. It writes nothing.
 func (p *Pass) Collect(ctx context.Context) []*Node {

@@ -24,12 +24,13 @@ const recordKey = "record.json"
 // secrets. Losing it costs an inspection, any open probation, and what tells a hand edit from a change of the spec.
 type record struct {
 	Version int `json:"version"`
-	// Inspection is the latest, and MirrorsDigest what the mirror pods were when it was asked for. A write clears MirrorsDigest.
+	// Inspection is the latest one. MirrorsDigest identifies the mirror pods at the time when it was requested, and a
+	// write clears it.
 	Inspection    *plan.Inspection `json:"inspection,omitempty"`
 	MirrorsDigest string           `json:"basis,omitempty"`
 	Requested     time.Time        `json:"requested,omitzero"`
 	Collected     time.Time        `json:"collected,omitzero"`
-	// MirrorsSince is when an inspection first found that MirrorsDigest.
+	// MirrorsSince is when the node was first inspected with the mirror pods that MirrorsDigest stands for.
 	MirrorsSince time.Time `json:"basisSince,omitzero"`
 	// ImageChanged is when somebody else was last seen to change an image.
 	ImageChanged time.Time `json:"imageChanged,omitzero"`

@@ -22,8 +22,8 @@ func (n *Node) Writing() *work.Attempt {
 	return nil
 }
 
-// Attempts returns the node's writes that have no result yet. The status covers the time before there is a Job, and
-// the Job covers a NodeConfiguration that was deleted.
+// Attempts returns the node's writes that have no result yet. It looks at the status, which names a write before its Job
+// exists, and at the Jobs, which are still there if the NodeConfiguration has been deleted.
 func (n *Node) Attempts() (attempts []work.Attempt) {
 	for _, c := range n.status.Components {
 		if work.Open(c.LastAttempt) {

@@ -23,7 +23,7 @@ import (
 // maxWrites bounds the objects that one pass creates or updates, so that thousands of nodes leave time for a repair.
 const maxWrites = 200
 
-// Services are those for which something is managed, during one pass.
+// Services holds, for one pass, the kubelets and kube-proxies that the specs manage.
 type Services struct {
 	*clusterconfiguration.Cluster
 

@@ -31,7 +31,7 @@ func (s *service) unread() bool {
 	return s.wanted && s.invalid == nil && !s.checked && s.status.AppliedRevision != s.status.DesiredRevision && nodeconfiguration.Ready(s.object) && !s.Excludes(s.object.Name)
 }
 
-// stops returns why this node's last change keeps all others from starting, or nil.
+// stops returns why the last change on this node blocks the changes on all other nodes, or nil if it does not.
 func (s *service) stops() *condition.Finding {
 	switch last := s.status.LastAttempt; {
 	case s.failed():

@@ -80,7 +80,7 @@ func (t *task) beginJob(ctx context.Context, node *corev1.Node, prepare command.
 	if err != nil {
 		return err
 	}
-	*t.state() = v1alpha1.CommandStatus{Phase: v1alpha1.PhaseRunning, StartTime: t.now(), Job: job, NodeUID: node.UID}
+	*t.state() = v1alpha1.CommandStatus{Phase: v1alpha1.PhaseRunning, StartTime: t.Timestamp(), Job: job, NodeUID: node.UID}
 	return t.awaitJob(ctx, t.state())
 }
 
@@ -91,7 +91,7 @@ func (t *task) retrying() bool { return strings.HasPrefix(t.state().Message, ret
 // retry fails the command once temporary errors have lasted for the rollout's timeout.
 func (t *task) retry(err error) {
 	if !t.retrying() {
-		t.state().StartTime = t.now()
+		t.state().StartTime = t.Timestamp()
 	}
 	if t.current().Overdue() {
 		t.current().Fail("it could not start within %s, because %v", t.schedule.Rollout.Timeout.Duration, err)
@@ -110,16 +110,16 @@ func (t *task) collect(ctx context.Context) error {
 	case result == nil:
 		return t.awaitJob(ctx, c)
 	case result.Good() && t.row().FollowsUp && !t.dryRun():
-		*c = v1alpha1.CommandStatus{Phase: v1alpha1.PhaseRunning, StartTime: t.now(), NodeUID: c.NodeUID}
+		*c = v1alpha1.CommandStatus{Phase: v1alpha1.PhaseRunning, StartTime: t.Timestamp(), NodeUID: c.NodeUID}
 		t.Moved = true
 		t.current().Say("%s", result.Message)
 	case result.Good():
 		t.current().Succeed("%s", result.Message)
 	case result.Outcome == v1alpha1.OutcomeStale, result.Outcome == v1alpha1.OutcomeHeld:
 		// No inspection shows a worker's hold file, so there only time keeps the next Job back.
-		*c = (v1alpha1.CommandStatus{Phase: v1alpha1.PhasePending})
+		*c = v1alpha1.CommandStatus{Phase: v1alpha1.PhasePending}
 		if t.Node(t.node) == nil {
-			c.StartTime = new(metav1.NewTime(t.now().Add(workerRetry)))
+			c.StartTime = new(metav1.NewTime(t.Timestamp().Add(workerRetry)))
 		}
 		t.current().Say("%s", result.Message)
 	case result.Outcome == v1alpha1.OutcomeRolledBack && t.command().RestartComponent == nil:

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -179,5 +178,3 @@ func (all *Operations) mayDoChore() bool {
 	all.Moved = all.Moved || all.chores > maxChores
 	return all.chores <= maxChores
 }
-
-func (all *Operations) now() *metav1.Time { return new(metav1.NewTime(all.Now.Truncate(time.Second))) }

@@ -138,10 +138,10 @@ func (all *Operations) describeRun(run *v1alpha1.Run, object client.Object, phas
 	run.Counts = counts
 	run.Progress = fmt.Sprintf("%d/%d", counts.Succeeded, counts.Total)
 	if started {
-		run.StartTime = cmp.Or(run.StartTime, all.now())
+		run.StartTime = cmp.Or(run.StartTime, all.Timestamp())
 	}
 	if phase.Finished() {
-		run.CompletionTime = cmp.Or(run.CompletionTime, all.now())
+		run.CompletionTime = cmp.Or(run.CompletionTime, all.Timestamp())
 	}
 	condition.ApplyPhase(&run.Conditions, run.ObservedGeneration, phase, message)
 }

@@ -107,7 +107,7 @@ func (t *task) step(ctx context.Context) error {
 	}
 	s := t.current()
 	if s.Status.StartTime == nil || work.InFuture(s.Status.StartTime.Time, t.Now.Add(workerRetry)) {
-		s.Status.StartTime = t.now()
+		s.Status.StartTime = t.Timestamp()
 	}
 	switch {
 	case inJob(*s.Status):

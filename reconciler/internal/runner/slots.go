@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,14 +47,20 @@ func (s slots) holder(slot string) (state, job string) {
 	return state, job
 }
 
-// state returns that of the slot which names a Job, or "".
-func (s slots) state(job string) string {
+// naming returns the slot that names a Job, or "".
+func (s slots) naming(job string) string {
 	for _, slot := range []string{controlPlaneSlot, workerSlot} {
-		if state, holder := s.holder(slot); holder == job {
-			return state
+		if _, holder := s.holder(slot); holder == job {
+			return slot
 		}
 	}
 	return ""
+}
+
+// state returns the state of the slot that names a Job, or "".
+func (s slots) state(job string) string {
+	state, _ := s.holder(s.naming(job))
+	return state
 }
 
 // lost reports whether a writer may no longer be created. A slot that has never been used is open to the attempt that
@@ -63,8 +70,8 @@ func (s slots) lost(a work.Attempt) bool {
 	return state != reserved && state != started && s.Data[slotOf(a)] != ""
 }
 
-// CheckSlots returns a conflict if another manager has begun a write since the Jobs were read. What this pass has read may then not
-// fit together, such as an attempt without its plan.
+// CheckSlots returns a conflict if another manager has begun a write since the Jobs were read. What this pass has read
+// may then not fit together, such as an attempt without its plan.
 func (r *Runner) CheckSlots(ctx context.Context) error {
 	now, err := observe.ReadSlots(ctx, r.client, r.Template.Namespace)
 	if err == nil && now.ResourceVersion != r.slots.ResourceVersion {
@@ -122,20 +129,12 @@ func (r *Runner) startWriters(ctx context.Context) error {
 		if r.slots.state(a.Job) == started {
 			continue
 		}
-		if err := r.setSlot(ctx, r.slots.naming(a), a.Job, started); err != nil {
+		// The reserved slot counts, because the node may have gained or lost its control plane since.
+		slot := cmp.Or(r.slots.naming(a.Job), slotOf(a))
+		if err := r.setSlot(ctx, slot, a.Job, started); err != nil {
 			r.wanted[a.Job] = nil
 			errs = append(errs, err)
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// naming returns the slot that was reserved for a writer. Its node may have gained or lost the control plane since.
-func (s slots) naming(a work.Attempt) string {
-	for _, slot := range []string{controlPlaneSlot, workerSlot} {
-		if _, holder := s.holder(slot); holder == a.Job {
-			return slot
-		}
-	}
-	return slotOf(a)
 }

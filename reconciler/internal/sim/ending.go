@@ -48,7 +48,7 @@ func (w *world) describeReady() string {
 	return text
 }
 
-// awaitRest reports whether the cluster has come to rest in a state that is good enough.
+// awaitRest runs until no writer has worked for a while and goodEnough is true. It returns false if that never happens.
 func (w *world) awaitRest(goodEnough func() bool) bool {
 	for began := time.Now(); w.violation == "" && time.Since(began) < longestRun; w.runFor(5 * time.Second) {
 		if slices.ContainsFunc(w.nodes, func(n *node) bool { return len(n.writers()) > 0 }) {

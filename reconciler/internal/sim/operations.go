@@ -3,7 +3,6 @@ package sim
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -128,8 +127,7 @@ func (w *world) checkTask(before, after *v1alpha1.RuntimeTask) {
 	}
 	for i, command := range after.Status.Commands {
 		if command.Phase == v1alpha1.PhaseSucceeded && (i >= len(before.Status.Commands) || before.Status.Commands[i].Phase != command.Phase) {
-			name, _, _ := strings.Cut(after.Spec.Commands[i].String(), " ")
-			w.count("command", name)
+			w.count("command", after.Spec.Commands[i].Name())
 		}
 	}
 }

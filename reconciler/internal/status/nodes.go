@@ -11,7 +11,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeservice"
 )
 
-// Reports say what stands between the cluster and Ready.
+// Reports hold the reasons why the cluster is not Ready.
 type Reports struct {
 	// Nodes has the whole report of each control-plane node, and StaticPods is the sum for their static pods alone.
 	Nodes      []condition.Report
