@@ -2,14 +2,13 @@ package reconciler
 
 import (
 	"context"
-	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"kubeadm-operator.dev/kubeadm-operator/internal/health"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/loop"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/status"
 )
 
 // passes runs a controller's passes while this manager leads, and tells the probes how they go.
@@ -38,7 +37,7 @@ func (p passes) Reconcile(ctx context.Context, request reconcile.Request) (resul
 	switch {
 	case err == nil:
 		return reconcile.Result{RequeueAfter: again}, nil
-	case onlyConflicts(err): // somebody edited an object during the pass
+	case status.Failure(err) == nil: // somebody edited an object during the pass
 		return reconcile.Result{RequeueAfter: 50 * time.Millisecond}, nil
 	}
 	return reconcile.Result{}, err
@@ -52,16 +51,4 @@ func (p passes) reportEnd(result reconcile.Result) {
 	p.health.MarkStarted()
 	// A pass that has failed is repeated after WhileBusy at the latest.
 	p.health.Expect(p.controller, max(result.RequeueAfter, loop.WhileBusy))
-}
-
-// onlyConflicts reports whether every error that err joins or wraps is a conflict. apierrors.IsConflict would look at
-// the first API error alone.
-func onlyConflicts(err error) bool {
-	switch wrapper := err.(type) { //nolint:errorlint // This function does the unwrapping.
-	case interface{ Unwrap() []error }:
-		return !slices.ContainsFunc(wrapper.Unwrap(), func(part error) bool { return !onlyConflicts(part) })
-	case interface{ Unwrap() error }:
-		return onlyConflicts(wrapper.Unwrap())
-	}
-	return apierrors.IsConflict(err)
 }

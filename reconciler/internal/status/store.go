@@ -56,22 +56,6 @@ func afterTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, timeout)
 }
 
-// failures returns the finding for the errors of a pass, or none. A conflict is no failure: the next pass follows at once.
-func failures(err error) []condition.Finding {
-	if joined, many := err.(interface{ Unwrap() []error }); many { // Each of the joined errors is judged alone.
-		for _, part := range joined.Unwrap() {
-			if found := failures(part); found != nil {
-				return found
-			}
-		}
-		return nil
-	}
-	if err == nil || apierrors.IsConflict(err) {
-		return nil
-	}
-	return []condition.Finding{{Reason: v1alpha1.ReasonRetrying, Message: "the manager is trying again after an error: " + err.Error()}}
-}
-
 // Interrupted says in the conditions that a pass ended before it knew the state of the cluster. The rest of the status
 // stays as it was. It returns the ClusterConfiguration, or nil if that cannot be read.
 func Interrupted(ctx context.Context, c client.Client, cause error) (*v1alpha1.ClusterConfiguration, error) {
