@@ -284,3 +284,19 @@ func TestReissueOfVersion1IsFinishedDespiteAHold(t *testing.T) {
 	n.apply(renewal(), v1alpha1.OutcomeApplied, "renewed 2 certificates; etcd has reloaded them")
 	equal(t, "keys", "new somebody else's", read(t, n.path(pkiDir, "a.key"))+" "+read(t, n.path(pkiDir, "b.key")))
 }
+
+func TestAStagedKeyOfAnotherUserStaysWithItsCertificate(t *testing.T) {
+	for certificate, key := range map[string]string{"new": "new", "renewed by kubeadm since": "old"} {
+		n := halfReissued(t)
+		write(t, n.path(pkiDir, "a.crt"), certificate)
+		n.disk.foreign = n.path(pkiDir, ".kubeadm-operator.new.a.key")
+		n.apply(n.delivery("a", otherFile, "new"), v1alpha1.OutcomeApplied)
+		equal(t, "the key beside a certificate that is "+certificate, key, read(t, n.path(pkiDir, "a.key")))
+	}
+}
+
+func TestAReissueInAClosedDirectoryDoesNotStopOtherWriters(t *testing.T) {
+	n := halfReissued(t)
+	n.disk.closed = n.path(pkiDir)
+	n.apply(n.delivery("a", otherFile, "new"), v1alpha1.OutcomeApplied)
+}

@@ -16,7 +16,16 @@ type watchedDisk struct {
 	space       func(name string) (free, total int64, err error)
 	// foreign is a file of another user's, which the writer may neither read nor link to.
 	foreign string
+	// closed is a directory of another user's, which the writer may not enter.
+	closed  string
 	noLinks bool
+}
+
+func (d *watchedDisk) Stat(name string) (fs.FileInfo, error) {
+	if filepath.Dir(name) == d.closed {
+		return nil, fs.ErrPermission
+	}
+	return d.Disk.Stat(name)
 }
 
 func (d *watchedDisk) ReadFile(name string) ([]byte, error) {
@@ -43,6 +52,9 @@ func (d *watchedDisk) OpenFile(name string, flag int, mode fs.FileMode) (machine
 }
 
 func (d *watchedDisk) Rename(from, to string) error {
+	if filepath.Dir(to) == d.closed {
+		return fs.ErrPermission
+	}
 	if err := d.beforeWrite(to, 0); err != nil {
 		return err
 	}

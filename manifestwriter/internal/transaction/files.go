@@ -103,8 +103,9 @@ func (t *Transaction) stageUndo(name string) error {
 	return n.Rename(local.StagedNew(name), undo)
 }
 
-// installFile never overwrites a file that somebody else has changed since it was read.
-func (t *Transaction) installFile(f File) error {
+// installFile never overwrites a file that somebody else has changed since it was read. afterOvertaken is true if
+// somebody has changed the file before it in the transaction.
+func (t *Transaction) installFile(f File, afterOvertaken bool) error {
 	current, err := t.Node.Digest(f.Path)
 	if err != nil {
 		return err
@@ -117,9 +118,8 @@ func (t *Transaction) installFile(f File) error {
 	if err != nil {
 		return err
 	}
-	// Root may have staged a key for another user. Leaving it out would separate it from its certificate.
 	if t.Undo == nil && staged == local.Unreadable {
-		return t.Node.Rename(local.StagedNew(f.Path), f.Path)
+		return t.installUnreadable(f, afterOvertaken)
 	}
 	if current != f.Before {
 		return Overtaken(f.Path)
@@ -130,12 +130,28 @@ func (t *Transaction) installFile(f File) error {
 	return t.Node.Rename(local.StagedNew(f.Path), f.Path)
 }
 
+// installUnreadable is for a key that root has staged for another user. A Job cannot compare it, so the key follows
+// its certificate, which comes just before it.
+func (t *Transaction) installUnreadable(f File, afterOvertaken bool) error {
+	if afterOvertaken {
+		return Overtaken(f.Path)
+	}
+	err := t.Node.Rename(local.StagedNew(f.Path), f.Path)
+	if errors.Is(err, fs.ErrPermission) { // An error would stop every later Job on this node.
+		t.Node.Say("%s was left as it is, because its directory belongs to another user", f.Path)
+		return nil
+	}
+	return err
+}
+
 // InstallFiles puts in place the files that are still staged. An irreversible transaction passes over a file that
 // somebody else has changed, because it has no way back. Any writer may call this for such a transaction.
 func (t *Transaction) InstallFiles() error {
+	overtaken := false
 	for _, f := range t.changedFiles() {
-		err := t.installFile(f)
-		if _, overtaken := errors.AsType[Overtaken](err); overtaken && t.Undo == nil {
+		err := t.installFile(f, overtaken)
+		_, overtaken = errors.AsType[Overtaken](err)
+		if overtaken && t.Undo == nil {
 			t.Node.Say("%v", err)
 		} else if err != nil {
 			return err
