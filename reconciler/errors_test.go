@@ -2,6 +2,7 @@ package reconciler
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -9,11 +10,13 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 )
 
 var errUnavailable = apierrors.NewServiceUnavailable("the test has made this call fail")
@@ -133,4 +136,38 @@ func TestStatusSaysWhenARunningWritersPlanWasDeleted(t *testing.T) {
 	w.remove(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: w.writerJobs()[0].Name}})
 	w.settle()
 	w.requireReady(v1alpha1.ReasonWriting, "its plan was deleted", "delete the Job's pod")
+}
+
+func TestWorkThatCannotBeStartedIsNeitherReadyNorWrittenBack(t *testing.T) {
+	const flag, maxPods = "scheduler: {extraArgs: [{name: v, value: '2'}]}", "kubelet: {allowRestart: true, config: {maxPods: 60}}"
+	conflict := apierrors.NewConflict(corev1.Resource("secrets"), "plan", errors.New("the test has made this call fail"))
+	for title, c := range map[string]struct {
+		spec    string
+		failure error
+	}{"a flag": {flag, errUnavailable}, "a flag and a conflict": {flag, conflict}, "a kubelet": {maxPods, errUnavailable}} {
+		t.Run(title, func(t *testing.T) {
+			w := kubeletWorld(t)
+			w.set("rollout: {excludeNodes: [w-1]}")
+			stored := func() string { return w.kubeadmText() + w.configMap("kubelet-config", "kubelet") }
+			before := stored()
+			w.faults = &interceptor.Funcs{}
+			w.refuse = func(o client.Object) error {
+				if o.GetLabels()[nodejob.KindLabel] == nodejob.KindWriter {
+					return c.failure
+				}
+				return nil
+			}
+			must(t, patch(w.config(), c.spec))
+			for range 12 {
+				w.turn()
+			}
+			requireEqual(t, "kubeadm's ConfigMaps", before, stored())
+			requireEqual(t, "the node's Ready", v1alpha1.ReasonRetrying, meta.FindStatusCondition(w.nodeConfig("cp-1").Status.Conditions, v1alpha1.ConditionReady).Reason)
+			w.requireReady(v1alpha1.ReasonRetrying, "on cp-1 is to change", "the test has made this call fail")
+			w.refuse = nil
+			w.settle()
+			w.requireReady(v1alpha1.ReasonConverged)
+			requireEqual(t, "written back in the end", true, stored() != before)
+		})
+	}
 }

@@ -36,12 +36,15 @@ func (l *Loop) schedule(ctx context.Context, p *pass, proposals []work.Proposal)
 			}
 			err := proposals[i].Start(ctx)
 			if obstacle, found := errors.AsType[work.CannotStart](err); found {
-				obstruct(all, all[i].Subject(), obstacle)
+				obstruct(all, started, all[i].Subject(), obstacle)
 				decided = false
 				break
 			}
 			if err == nil {
 				work.Log(ctx, "Starting work", all[i].Step, all[i].Purpose, "Scheduled")
+			} else {
+				// Work that neither runs nor waits would leave its node Ready. It keeps its slot, which it may have reserved.
+				proposals[i].Wait(condition.Finding{Reason: v1alpha1.ReasonRetrying, Message: "the manager has to try again after an error: " + err.Error()})
 			}
 			started[i] = true
 			errs = append(errs, err)
@@ -50,10 +53,10 @@ func (l *Loop) schedule(ctx context.Context, p *pass, proposals []work.Proposal)
 	return errors.Join(append(errs, l.tellWaiting(ctx, proposals, p.decision.Verdicts, started))...)
 }
 
-// obstruct has all work on a subject wait, so that the next decision passes over it.
-func obstruct(all []work.Work, subject string, why error) {
+// obstruct has all work on a subject wait, so that the next decision passes over it. Work that has started keeps its slot.
+func obstruct(all []work.Work, started []bool, subject string, why error) {
 	for i, w := range all {
-		if w.Subject() == subject && w.Obstacle == nil {
+		if w.Subject() == subject && w.Obstacle == nil && !started[i] {
 			all[i].Obstacle = &condition.Finding{Reason: v1alpha1.ReasonWaitingAtGate, Message: "it cannot be written yet: " + why.Error()}
 		}
 	}

@@ -52,7 +52,7 @@ func (n *Node) health(component v1alpha1.Component, manifest plan.Manifest) (sch
 	}
 	if crashing {
 		why = "keeps crashing"
-	} else if n.Now.Sub(since).Abs() < startingTime { // That time is by the node's clock.
+	} else if n.justStarted(since) {
 		return schedule.Unknown, "is starting"
 	}
 	why += fmt.Sprintf(": see `kubectl -n kube-system logs %s`", mirror.Name)
@@ -60,6 +60,12 @@ func (n *Node) health(component v1alpha1.Component, manifest plan.Manifest) (sch
 		return schedule.Broken, why
 	}
 	return schedule.Unhealthy, why
+}
+
+// justStarted reports whether a pod's time lies within startingTime. That time is by the node's clock. If that clock is far
+// ahead, the time at which the manager first saw the mirror pods stands in for it.
+func (n *Node) justStarted(since time.Time) bool {
+	return n.Now.Sub(since).Abs() < startingTime || since.After(n.Now) && n.Now.Sub(n.record.MirrorsSince) < startingTime
 }
 
 // recovering reports whether a write takes the node's API server out, or just has. Its kubelet talks to no other, so

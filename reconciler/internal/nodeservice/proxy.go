@@ -174,7 +174,7 @@ func (p *proxyProgram) renewal() []work.Proposal {
 		Wait: func(why condition.Finding) {
 			switch why.Reason {
 			case v1alpha1.ReasonQueued:
-			case v1alpha1.ReasonWaitingAtGate:
+			case v1alpha1.ReasonWaitingAtGate, v1alpha1.ReasonRetrying:
 				p.undue = why.Message
 			default:
 				p.undue = "the spec lets nothing be written there: " + why.Message

@@ -48,7 +48,7 @@ func (t *task) waitForJob(why condition.Finding) {
 		t.current().Say("another Job has the slot")
 		t.state().StartTime = nil
 	case t.retrying() && t.schedule.Settling(t.node): // a routine inspection must not restart the time for retries
-	case t.dryRun():
+	case t.dryRun() && why.Reason != v1alpha1.ReasonRetrying:
 		t.current().Passes(why.Message, "a real run would wait here: ")
 	default:
 		t.current().Say("%s", why.Message)

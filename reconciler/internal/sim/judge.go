@@ -129,8 +129,10 @@ func (w *world) checkStored(before, after client.Object) {
 	case *v1alpha1.ClusterConfiguration:
 		w.checkShown(describe(object), string(must(json.Marshal(object.Status))))
 		w.noteReady(before, object)
+		w.checkConditions(object, object.Status.Conditions)
 	case *v1alpha1.NodeConfiguration:
 		w.checkShown(describe(object), string(must(json.Marshal(object.Status))))
+		w.checkConditions(object, object.Status.Conditions)
 	case *v1alpha1.RuntimeTask:
 		w.checkShown(describe(object), string(must(json.Marshal(object.Status))))
 		if before != nil {
@@ -223,6 +225,15 @@ func (w *world) noteReady(before client.Object, after *v1alpha1.ClusterConfigura
 	earlier, _ := before.(*v1alpha1.ClusterConfiguration)
 	if ready := readyOf(after); ready.Message != readyOf(earlier).Message {
 		w.note("status", "Ready=%s %s: %s", ready.Status, ready.Reason, ready.Message)
+	}
+}
+
+// checkConditions is called for every status that is stored, also by a pass that fails. A difference that
+// driftPolicy leaves alone has a reason of its own.
+func (w *world) checkConditions(object client.Object, conditions []metav1.Condition) {
+	inSync := meta.FindStatusCondition(conditions, v1alpha1.ConditionInSync)
+	if inSync != nil && inSync.Reason == v1alpha1.ReasonDrifted && meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady) {
+		w.violate(honestReady, "%s is Ready, although %s", describe(object), inSync.Message)
 	}
 }
 

@@ -63,6 +63,13 @@ var plantedBugs = []plantedBug{
 		breaks: honestReady,
 	},
 	{
+		name:   "status leaves out a change that could not be started",
+		file:   managerDir + "loop/schedule.go",
+		sound:  "proposals[i].Wait(condition.Finding{",
+		broken: "func(condition.Finding) {}(condition.Finding{",
+		breaks: honestReady,
+	},
+	{
 		name:   "a new encryption key is used before every API server can read it",
 		file:   "manifestwriter/effective/keys.go",
 		sound:  "return k == nil || !reads(k, final)",
