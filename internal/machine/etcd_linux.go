@@ -21,7 +21,9 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
-const etcdTimeout = 3 * time.Second
+// etcdTimeout is generous because a Job requests no CPU, and so may get very little on a busy node. A member that has
+// not answered by then counts as down, which holds up a rollout and fails a dry run.
+const etcdTimeout = 10 * time.Second
 
 // realEtcd asks the member itself. Mirror pods cannot tell a cluster's health, because a member whose Node was deleted
 // still counts towards the quorum.
@@ -63,7 +65,7 @@ func (e realEtcd) Size(ctx context.Context, c *corev1.Container) (int64, error) 
 		return 0, err
 	}
 	defer func() { _ = client.Close() }()
-	ctx, cancel := context.WithTimeout(ctx, 3*etcdTimeout)
+	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
 	defer cancel()
 	status, err := client.Status(ctx, client.Endpoints()[0])
 	if err != nil {
@@ -91,7 +93,7 @@ func (e realEtcd) StepDown(ctx context.Context, c *corev1.Container) error {
 		return err
 	}
 	defer func() { _ = client.Close() }()
-	ctx, cancel := context.WithTimeout(ctx, 3*etcdTimeout)
+	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
 	defer cancel()
 	status, err := client.Status(ctx, client.Endpoints()[0])
 	if err != nil || status.Leader != status.Header.MemberId {

@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/x509"
 	"fmt"
+	"io"
 	"net"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -40,17 +42,41 @@ func freeAddresses(t *testing.T, count int) (addresses []string) {
 	return addresses
 }
 
+// forward passes connections on to another address, each after the delay that is set at the time.
+func forward(t *testing.T, from, to string, delay *atomic.Int64) {
+	listener, err := net.Listen("tcp", from)
+	must(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	pass := func(client net.Conn) {
+		defer func() { _ = client.Close() }()
+		time.Sleep(time.Duration(delay.Load()))
+		if server, err := net.Dial("tcp", to); err == nil {
+			defer func() { _ = server.Close() }()
+			go func() { _, _ = io.Copy(client, server) }()
+			_, _ = io.Copy(server, client)
+		}
+	}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go pass(client)
+		}
+	}()
+}
+
 func TestEtcdHealth(t *testing.T) {
 	dir, err := programs.Etcd("3.6")
 	must(t, err)
-	root, addresses := t.TempDir(), freeAddresses(t, 6)
+	root, addresses := t.TempDir(), freeAddresses(t, 7)
 	pair, err := transport.SelfCert(zap.NewNop(), filepath.Join(root, "pki"), []string{"127.0.0.1:0"}, 1, x509.ExtKeyUsageClientAuth)
 	must(t, err)
 	pair.TrustedCAFile = pair.CertFile
+	var delay atomic.Int64
+	advertised := []string{addresses[0], addresses[6]}
+	forward(t, advertised[1], addresses[1], &delay)
 	for i, name := range []string{"cp-1", "cp-2"} {
 		client, peer := "https://"+addresses[i], "http://"+addresses[2+i]
 		member := exec.CommandContext(t.Context(), filepath.Join(dir, "etcd"), "--name="+name, "--data-dir="+filepath.Join(root, name),
-			"--listen-client-urls="+client, "--advertise-client-urls="+client, "--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer,
+			"--listen-client-urls="+client, "--advertise-client-urls=https://"+advertised[i], "--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer,
 			"--initial-cluster=cp-1=http://"+addresses[2]+",cp-2=http://"+addresses[3], "--strict-reconfig-check=false", "--unsafe-no-fsync",
 			"--quota-backend-bytes=1048576",
 			"--client-cert-auth", "--cert-file="+pair.CertFile, "--key-file="+pair.KeyFile, "--trusted-ca-file="+pair.CertFile)
@@ -78,11 +104,14 @@ func TestEtcdHealth(t *testing.T) {
 	}
 	want := &plan.EtcdHealth{Members: []plan.EtcdMember{{Name: "cp-1", Local: true, Healthy: true, Version: "3.6"}, {Name: "cp-2", Healthy: true, Version: "3.6"}}}
 	await(want)
+	// A member that answers late, as it does to a Job on a busy node, is not down.
+	delay.Store(int64(4 * time.Second))
 	health, err := Real(root).Etcd.Health(t.Context(), container)
 	must(t, err)
-	if got := health.Members[1].URL; got != "https://"+addresses[1] {
-		t.Errorf("the other member is at %s, and not at %q", addresses[1], got)
+	if got := health.Members[1]; !got.Healthy || got.URL != "https://"+advertised[1] {
+		t.Errorf("want the other member to be healthy at %s, have %+v", advertised[1], got)
 	}
+	delay.Store(0)
 
 	config, err := pair.ClientConfig()
 	must(t, err)
