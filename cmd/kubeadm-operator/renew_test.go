@@ -1,10 +1,17 @@
 package main
 
 import (
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/cert"
 
 	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
@@ -67,4 +74,54 @@ func TestNamesAreAdoptedDiffedAndApplied(t *testing.T) {
 	h.apply(spec).want(0, "Applied")
 	h.diff(spec).want(0)
 	h.wantManifests(plainManifests(t))
+}
+
+func TestAddingANameDoesNotShortenACertificate(t *testing.T) {
+	h := newCertifiedHost(t, "certificateValidityPeriod: 78840h")
+	read := func() *x509.Certificate {
+		chain, err := cert.CertsFromFile(filepath.Join(h.root, "etc/kubernetes/pki/apiserver.crt"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return chain[0]
+	}
+	before := read()
+	h.apply(clusterSpec(`apiServer: {certSANs: [api.example.org]}`)).want(0, "Applied")
+	if after := read(); after.VerifyHostname("api.example.org") != nil || !after.NotAfter.Equal(before.NotAfter) {
+		t.Errorf("it has the names %v and ends at %s; before it ended at %s", after.DNSNames, after.NotAfter, before.NotAfter)
+	}
+}
+
+func TestARenewedKubeconfigTrustsTheCAOnTheNode(t *testing.T) {
+	h := newCertifiedHost(t, "")
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	dir := filepath.Join(h.root, "etc/kubernetes")
+	// The administrator also trusts a proxy's CA, for which etcd's stands here.
+	proxy := readFile(t, dir+"/pki/etcd/ca.crt")
+	admin, err := clientcmd.LoadFromFile(dir + "/admin.conf")
+	must(err)
+	admin.Clusters["kubernetes"].CertificateAuthorityData = []byte(proxy + readFile(t, dir+"/pki/ca.crt"))
+	must(clientcmd.WriteToFile(*admin, dir+"/admin.conf"))
+
+	pair, err := tls.LoadX509KeyPair(dir+"/pki/ca.crt", dir+"/pki/ca.key")
+	must(err)
+	pair.Leaf.NotAfter = pair.Leaf.NotAfter.AddDate(10, 0, 0)
+	raw, err := x509.CreateCertificate(rand.Reader, pair.Leaf, pair.Leaf, pair.Leaf.PublicKey, pair.PrivateKey)
+	must(err)
+	extended := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: raw}))
+	writeFile(t, dir+"/pki/ca.crt", extended)
+
+	h.node("", "renew", "--no-wait").want(0, "renewed 11")
+	for name, want := range map[string]string{"admin": extended + proxy, "super-admin": extended, "controller-manager": extended, "scheduler": extended} {
+		config, err := clientcmd.LoadFromFile(dir + "/" + name + ".conf")
+		must(err)
+		if got := string(config.Clusters["kubernetes"].CertificateAuthorityData); got != want {
+			t.Errorf("%s.conf trusts:\n%swant:\n%s", name, got, want)
+		}
+	}
 }

@@ -24,6 +24,8 @@ const backdating = 5 * time.Minute
 type authority struct {
 	certificate *x509.Certificate
 	key         crypto.Signer
+	// bundle is every certificate in its file.
+	bundle []*x509.Certificate
 }
 
 // authority picks the certificate that goes with the key. While a CA is being replaced, its file holds two.
@@ -48,7 +50,7 @@ func (s Store) authority(e entry) (*authority, error) {
 	for _, certificate := range chain {
 		public, comparable := certificate.PublicKey.(interface{ Equal(crypto.PublicKey) bool })
 		if comparable && public.Equal(key.Public()) && (found == nil || certificate.NotAfter.After(found.certificate.NotAfter)) {
-			found = &authority{certificate, key}
+			found = &authority{certificate, key, chain}
 		}
 	}
 	if found == nil {
@@ -106,10 +108,7 @@ func (s Store) reissue(e entry, more []string, now time.Time, validity time.Dura
 	if err := ca.verify(raw, now); err != nil {
 		return nil, err
 	}
-	var text []byte
-	for _, certificate := range slices.Concat([]*x509.Certificate{{Raw: raw}}, chain[1:]) {
-		text = append(text, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw})...)
-	}
+	text := encodeChain(slices.Concat([]*x509.Certificate{{Raw: raw}}, chain[1:]))
 	file, keyFile := s.files(e)
 	issued := &Issued{Certificate: Certificate{Name: e.name, Expires: template.NotAfter.UTC()}}
 	if e.base != "" {
@@ -118,10 +117,17 @@ func (s Store) reissue(e entry, more []string, now time.Time, validity time.Dura
 	}
 	data, err := s.Read(file)
 	if err == nil {
-		data, err = withCredentials(data, text, keyPEM)
+		data, err = renewed(data, text, keyPEM, ca.bundle)
 	}
 	issued.Files = map[string][]byte{file: data}
 	return issued, err
+}
+
+func encodeChain(chain []*x509.Certificate) (text []byte) {
+	for _, certificate := range chain {
+		text = append(text, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw})...)
+	}
+	return text
 }
 
 // verify catches a CA that is not valid now, or whose constraints rule out one of the names.

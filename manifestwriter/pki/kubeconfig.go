@@ -3,10 +3,12 @@ package pki
 import (
 	"bytes"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 
 	clientcmd "k8s.io/client-go/tools/clientcmd/api/v1"
 	"sigs.k8s.io/yaml"
@@ -54,21 +56,53 @@ func (s Store) clientCertificate(kubeconfig []byte) ([]byte, error) {
 	return data, nil
 }
 
-// withCredentials changes no other byte, unless the old ones are spelt in an unusual way.
-func withCredentials(data, certificate, key []byte) ([]byte, error) {
+// renewed returns a kubeconfig with new credentials, which trusts the CAs that are on the node now. It changes no other
+// byte, unless the old values are spelt in an unusual way.
+func renewed(data, certificate, key []byte, roots []*x509.Certificate) ([]byte, error) {
 	config := &clientcmd.Config{}
 	user, err := userIn(data, config)
 	if err != nil {
 		return nil, err
 	}
-	encode := func(value []byte) []byte { return base64.StdEncoding.AppendEncode(nil, value) }
-	oldCertificate, oldKey := encode(user.ClientCertificateData), encode(user.ClientKeyData)
-	if bytes.Count(data, oldCertificate) == 1 && bytes.Count(data, oldKey) == 1 {
-		return bytes.Replace(bytes.Replace(data, oldCertificate, encode(certificate), 1), oldKey, encode(key), 1), nil
+	inPlace := true
+	replace := func(field *[]byte, value []byte) {
+		old := base64.StdEncoding.AppendEncode(nil, *field)
+		inPlace = inPlace && bytes.Count(data, old) == 1
+		data = bytes.Replace(data, old, base64.StdEncoding.AppendEncode(nil, value), 1)
+		*field = value
 	}
-	user.ClientCertificateData = certificate
-	user.ClientKeyData = key
+	replace(&user.ClientCertificateData, certificate)
+	replace(&user.ClientKeyData, key)
+	if cluster := currentCluster(config); cluster != nil && len(cluster.CertificateAuthorityData) > 0 {
+		if trusted := withRoots(cluster.CertificateAuthorityData, roots); !bytes.Equal(trusted, cluster.CertificateAuthorityData) {
+			replace(&cluster.CertificateAuthorityData, trusted)
+		}
+	}
+	if inPlace {
+		return data, nil
+	}
 	return yaml.Marshal(config)
+}
+
+func currentCluster(config *clientcmd.Config) *clientcmd.Cluster {
+	for _, context := range config.Contexts {
+		for i, cluster := range config.Clusters {
+			if context.Name == config.CurrentContext && cluster.Name == context.Context.Cluster {
+				return &config.Clusters[i].Cluster
+			}
+		}
+	}
+	return nil
+}
+
+// withRoots returns a bundle in which the roots replace the CAs of the same name. Any other CA stays, because it may be
+// that of a proxy in front of the API servers.
+func withRoots(bundle []byte, roots []*x509.Certificate) []byte {
+	had, _ := parseChain("", bundle) // A bundle that cannot be read has no CA to keep.
+	others := slices.DeleteFunc(had, func(old *x509.Certificate) bool {
+		return slices.ContainsFunc(roots, func(root *x509.Certificate) bool { return bytes.Equal(root.RawSubject, old.RawSubject) })
+	})
+	return encodeChain(slices.Concat(roots, others))
 }
 
 // Credentials returns those that a kubeconfig holds for its current user.

@@ -64,11 +64,11 @@ func newIssuer(n *local.Node, request plan.Request) (*issuer, error) {
 	}, nil
 }
 
-func (i *issuer) add(c pki.Certificate, names []string) error {
+func (i *issuer) add(c pki.Certificate, names []string, validity time.Duration) error {
 	if err := i.found.CanIssue(c, i.now); err != nil {
 		return err
 	}
-	issued, err := i.store.Reissue(c.Name, names, i.now, i.validity)
+	issued, err := i.store.Reissue(c.Name, names, i.now, validity)
 	i.issued = append(i.issued, issued)
 	return err
 }
@@ -79,7 +79,7 @@ func (i *issuer) renewAll() error {
 	for _, c := range i.found {
 		switch {
 		case c.Renewable():
-			if err := i.add(c, nil); err != nil {
+			if err := i.add(c, nil, i.validity); err != nil {
 				return err
 			}
 		case c.Authority():
@@ -106,7 +106,9 @@ func (i *issuer) addNames(target effective.Target) error {
 		return err
 	}
 	for _, list := range slices.Sorted(maps.Keys(missing)) {
-		if err := i.add(i.found.For(list), missing[list]); err != nil {
+		c := i.found.For(list)
+		// Adding a name must not make a certificate end earlier.
+		if err := i.add(c, missing[list], max(i.validity, c.Expires.Sub(i.now))); err != nil {
 			return err
 		}
 	}
