@@ -3,6 +3,7 @@ package kubelet
 import (
 	"fmt"
 	"net"
+	"path"
 	"strconv"
 
 	"k8s.io/kubelet/config/v1beta1"
@@ -55,6 +56,9 @@ var byHand = map[string]string{"cpuManagerPolicy": "none", "memoryManagerPolicy"
 // CheckDrift returns why a restart alone cannot make a change, or nil.
 func CheckDrift(drift []v1alpha1.Drift) error {
 	for _, d := range drift {
+		if d.Field == "staticPodPath" && d.Actual != nil && d.Desired != nil && path.Clean(*d.Actual) != path.Clean(*d.Desired) {
+			return fmt.Errorf("%s is refused, because the kubelet would stop the static pods that it runs now: take staticPodPath out of the spec", d)
+		}
 		if absent, found := byHand[d.Field]; found && ptr.Deref(d.Actual, absent) != ptr.Deref(d.Desired, absent) {
 			return fmt.Errorf("%s takes more than a restart: drain the node, make that change in %s by hand, remove any *_manager_state beside it, and reboot", d, ConfigFile)
 		}

@@ -46,6 +46,8 @@ func TestMerge(t *testing.T) {
 		{"{}", "maxPods: many", "maxPods"},
 		{"syncFrequency: soon", "{}", "syncFrequency"},
 		{"staticPodPath: /tmp", "{}", "the control plane runs from there"},
+		{"staticPodPath: null", "{}", `can only be "/etc/kubernetes/manifests"`},
+		{"staticPodPath: /etc/kubernetes/manifests", "{}", `{"staticPodPath":"/etc/kubernetes/manifests"}`},
 		{"{}", "staticPodURLHeader: {a: [b]}", "may hold a secret"},
 		{"providerID: " + strings.Repeat("a", 32<<10), "{}", "larger than 32 KiB"},
 	} {
@@ -87,6 +89,15 @@ func TestAChangeOfPolicyIsRefused(t *testing.T) {
 		want, _ := merge(t, set)
 		if err := CheckDrift(Schema.Drift(parse(t, "cgroupDriver: systemd\n").Values, want)); (err != nil) != refused {
 			t.Errorf("%s: %v", set, err)
+		}
+	}
+}
+
+func TestAKubeletKeepsTheStaticPodPathThatItHas(t *testing.T) {
+	want, _ := merge(t, "staticPodPath: /etc/kubernetes/manifests")
+	for has, refused := range map[string]bool{"/etc/kubernetes/manifests": false, "/etc/kubernetes/manifests/": false, "/etc/kubelet.d": true} {
+		if err := CheckDrift(Schema.Drift(parse(t, "staticPodPath: "+has+"\n").Values, want)); (err != nil) != refused {
+			t.Errorf("%s: %v", has, err)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package kubelet
 
 import (
 	"cmp"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/kubelet/config/v1beta1"
@@ -10,6 +11,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
 )
 
@@ -21,6 +23,8 @@ var Schema = partial.Schema{
 		"staticPodPath":      "the control plane runs from there",
 		"staticPodURLHeader": "it may hold a secret, which status and kubelet-config would show",
 	},
+	// Any copy of a whole configuration that kubeadm wrote has this.
+	Accepted: map[string]string{"staticPodPath": strconv.Quote(kubeadm.Dir + "/manifests")},
 }
 
 // Effective returns the block for a status. A config that is not valid is left out.

@@ -40,6 +40,8 @@ type Schema struct {
 	New func() runtime.Object
 	// Refused are the fields that no spec may set, with the reason.
 	Refused map[string]string
+	// Accepted has the one value, in JSON, that a spec may give a field of Refused all the same.
+	Accepted map[string]string
 }
 
 // Merge checks the specs' layers, and lays each over those before it.
@@ -63,8 +65,13 @@ func (s Schema) Merge(layers ...*runtime.RawExtension) (Values, error) {
 	}
 	for _, field := range merged.Fields() {
 		for name, why := range s.Refused {
-			if field == name || below(field, name) || below(name, field) {
+			accepted, hasOne := s.Accepted[name]
+			switch {
+			case field != name && !below(field, name) && !below(name, field):
+			case !hasOne:
 				return nil, fmt.Errorf("%s cannot be set, since %s", name, why)
+			case string(merged[field]) != accepted:
+				return nil, fmt.Errorf("%s can only be %s, since %s", name, accepted, why)
 			}
 		}
 		if len(field) > maxFieldName || len(merged) > maxFields {
