@@ -35,7 +35,7 @@ cluster is needed. Env values, patches and inline files are printed as they are.
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			var found *state
 			if cmd.Flags().Changed("filename") {
-				found, err = cli.ParseInput(cmd, file, fromKubeadm)
+				found, err = cli.ParseInput(cmd, file, func(name string, data []byte) (*state, error) { return fromKubeadm(cmd, name, data) })
 			} else if err = k.open(); err == nil {
 				found, err = k.state(cmd.Context())
 			}
@@ -56,13 +56,25 @@ cluster is needed. Env values, patches and inline files are printed as they are.
 	return cmd
 }
 
-func fromKubeadm(name string, data []byte) (*state, error) {
+// specFieldOf says where the settings of the other documents in a kubeadm configuration belong. They are not imported,
+// because such a document often holds every default of its time, which the spec would then hold fixed.
+var specFieldOf = map[string]string{"KubeletConfiguration": "spec.kubelet.config", "KubeProxyConfiguration": "spec.proxy.config"}
+
+func fromKubeadm(cmd *cobra.Command, name string, data []byte) (*state, error) {
 	config, err := kubeadm.ParseConfig(name, data)
 	if err != nil {
 		return nil, err
 	}
+	if err := kubeadm.CheckFields(name, data); err != nil {
+		return nil, err
+	}
 	if err := cli.CheckKubeadmSettings(name, &config.Settings); err != nil {
 		return nil, err
+	}
+	for _, kind := range kubeadm.Kinds(data) {
+		if field, found := specFieldOf[kind]; found {
+			cmd.PrintErrf("warning: the %s in %s was left out. Copy the settings that the operator should keep into %s\n", kind, name, field)
+		}
 	}
 	return &state{Cluster: &v1alpha1.ClusterConfiguration{Spec: v1alpha1.ClusterConfigurationSpec{ControlPlane: config.Settings}}}, nil
 }

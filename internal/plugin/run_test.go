@@ -78,3 +78,12 @@ func TestAnAnswerThatBreaksOffIsAnOutage(t *testing.T) {
 		server.Close()
 	}
 }
+
+func TestImportSaysWhatItCannotCarryOver(t *testing.T) {
+	const head = "kind: ClusterConfiguration\napiVersion: kubeadm.k8s.io/v1beta4\n"
+	if printed := offline(t, head+"apiServer: {extraArg: []}", "import -f -", cli.ExitError, "line 3: apiServer.extraArg: unknown field"); printed != "" {
+		t.Errorf("a spec was printed all the same:\n%s", printed)
+	}
+	offline(t, head+"---\nkind: KubeletConfiguration\nmaxPods: 150\n---\nkind: KubeProxyConfiguration\n", "import -f -", 0,
+		"KubeletConfiguration in standard input was left out", "spec.kubelet.config", "KubeProxyConfiguration", "spec.proxy.config")
+}

@@ -94,42 +94,52 @@ func ParseConfig(file string, data []byte) (*Config, error) {
 }
 
 func parseConfig(data []byte, configMapAllowed bool) (*Config, error) {
+	document, version, err := findConfig(data, configMapAllowed)
+	switch {
+	case err != nil:
+		return nil, err
+	case version == v1beta3:
+		return decodeV1beta3(document)
+	}
+	return decodeConfig[argList](document)
+}
+
+// findConfig returns the ClusterConfiguration among a file's documents, and its apiVersion.
+func findConfig(data []byte, configMapAllowed bool) (none yamledit.Document, version string, err error) {
 	documents, err := yamledit.Documents(data)
 	if err != nil {
-		return nil, err
+		return none, "", err
 	}
 	var found []string
 	for _, document := range documents {
 		var head metav1.TypeMeta
 		if err := yamledit.Decode(document, &head, false); err != nil {
-			return nil, err
+			return none, "", err
 		}
 		switch {
-		case head.Kind == "ClusterConfiguration" && head.APIVersion == v1beta3:
-			return decodeV1beta3(document)
-		case head.Kind == "ClusterConfiguration" && head.APIVersion == v1beta4:
-			return decodeConfig[argList](document)
+		case head.Kind == "ClusterConfiguration" && (head.APIVersion == v1beta3 || head.APIVersion == v1beta4):
+			return document, head.APIVersion, nil
 		case head.Kind == "ClusterConfiguration" && strings.HasPrefix(head.APIVersion, group):
-			return nil, fmt.Errorf("line %d: %s is not supported, only v1beta3 and v1beta4: convert it with `kubeadm config migrate`",
+			return none, "", fmt.Errorf("line %d: %s is not supported, only v1beta3 and v1beta4: convert it with `kubeadm config migrate`",
 				document.LineOf("apiVersion"), head.APIVersion)
 		case head.Kind == "ConfigMap" && configMapAllowed:
 			var configMap struct {
 				Data map[string]string `json:"data"`
 			}
 			if err := yamledit.Decode(document, &configMap, false); err != nil {
-				return nil, err
+				return none, "", err
 			}
 			if text, ok := configMap.Data[ConfigMapKey]; ok {
 				// The text is a block under its key. With these lines before it, errors count from the file's top.
 				above := bytes.Repeat([]byte("\n"), document.LineOf("data."+ConfigMapKey))
-				return parseConfig(append(above, text...), false)
+				return findConfig(append(above, text...), false)
 			}
 		}
 		if kind := cmp.Or(head.Kind, "a document with no kind"); !slices.Contains(found, kind) {
 			found = append(found, kind)
 		}
 	}
-	return nil, fmt.Errorf("no kubeadm ClusterConfiguration document; found %s", cmp.Or(strings.Join(found, ", "), "nothing"))
+	return none, "", fmt.Errorf("no kubeadm ClusterConfiguration document; found %s", cmp.Or(strings.Join(found, ", "), "nothing"))
 }
 
 // extraArgs is a map in v1beta3 and a list in v1beta4.

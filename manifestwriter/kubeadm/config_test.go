@@ -57,3 +57,22 @@ func TestParseConfigRefuses(t *testing.T) {
 		}
 	}
 }
+
+func TestCheckFields(t *testing.T) {
+	for text, want := range map[string]string{
+		configOf("v1beta4", "apiServer: {extraArg: []}"):                           "line 3: apiServer.extraArg: unknown field",
+		configOf("v1beta4", "scheduler: {extraArgs: [{name: v, valu: a}]}"):        "scheduler.extraArgs[0].valu: unknown field",
+		configOf("v1beta4", "scheduler: {certSANs: [a]}"):                          "scheduler.certSANs: unknown field",
+		configOf("v1beta4", "etcd: {local: {extraVolumes: []}}"):                   "etcd.local.extraVolumes: unknown field",
+		configOf("v1beta4", "apiServer: {extraVolumes: [{readonly: true}]}"):       "apiServer.extraVolumes[0].readonly: unknown field",
+		configOf("v1beta3", "apiServer: {extraEnvs: []}"):                          "apiServer.extraEnvs: unknown field",
+		inConfigMap(configOf("v1beta4", "apiserver: {}")):                          "line 7: apiserver: unknown field",
+		configOf("v1beta3", "apiServer: {timeoutForControlPlane: 4m}\ndns: {}"):    "",
+		configOf("v1beta4", "proxy: {}\nfeatureGates: {A: true}\nscheduler: null"): "",
+	} {
+		err := CheckFields("c.yaml", []byte(text))
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", text, err, want)
+		}
+	}
+}
