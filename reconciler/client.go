@@ -195,6 +195,8 @@ type PastSpec struct {
 	Revision int64
 	Time     time.Time
 	Settings v1alpha1.ControlPlane
+	// WasReady is true if the object has been Ready with these settings.
+	WasReady bool
 }
 
 // History returns the last settings of a ClusterConfiguration or a NodeConfiguration, oldest first.
@@ -203,7 +205,7 @@ func History(ctx context.Context, c client.Client, namespace string, object clie
 	var past []PastSpec
 	for _, r := range all[object.GetUID()] {
 		settings, errSettings := history.Settings(r)
-		past = append(past, PastSpec{r.Revision, r.CreationTimestamp.Time, settings})
+		past = append(past, PastSpec{r.Revision, r.CreationTimestamp.Time, settings, history.WasReady(r)})
 		err = errors.Join(err, errSettings)
 	}
 	return past, err

@@ -101,15 +101,25 @@ func TestDiffNamesRefusalsOutagesAndMistakes(t *testing.T) {
 	w.pluginWith(strings.NewReplacer("ClusterC", "NodeC", "cluster", "cp-9").Replace(clusterHead), "diff -f -").want(1, "cp-9 is no control-plane node")
 }
 
-func TestHistoryIsBounded(t *testing.T) {
+func TestHistoryIsBoundedAndKeepsTheLastSpecThatWasReady(t *testing.T) {
 	w := pluginWorld(t, 1)
-	w.edit(func(spec *clusterSpec) { spec.Rollout.Paused = true })
+	w.setFlags(scheduler, "--v=2")
+	w.requireReady(v1alpha1.ReasonConverged)
 	for i := range 12 {
-		w.setFlags(scheduler, fmt.Sprint("--v=", i%2))
+		w.setFlags(apiServer, fmt.Sprint("--etcd-prefix=/refused-", i%2))
 	}
 	past, err := History(w.ctx, admin, namespace, w.config())
 	must(t, err)
-	requireEqual(t, "the first and the last revision", []int64{4, 13}, []int64{past[0].Revision, past[len(past)-1].Revision})
+	var revisions []int64
+	for _, p := range past {
+		revisions = append(revisions, p.Revision)
+	}
+	requireEqual(t, "the revisions", []int64{2, 6, 7, 8, 9, 10, 11, 12, 13, 14}, revisions)
+	w.plugin("rollout history").want(0, "Revision 2 is the last that was Ready", "rollout undo --to-revision=2")
+	w.plugin("rollout undo --to-revision=2").want(0)
+	w.settle()
+	w.requireReady(v1alpha1.ReasonConverged)
+	requireEqual(t, "the scheduler's flags", args("--v=2"), w.config().Spec.Scheduler.ExtraArgs)
 }
 
 func TestImportChangesNothingAndAdoptKeepsARepair(t *testing.T) {

@@ -21,6 +21,7 @@ type historyEntry struct {
 	Revision int64                 `json:"revision"`
 	Time     time.Time             `json:"time"`
 	Changed  []string              `json:"changed,omitempty"`
+	WasReady bool                  `json:"wasReady,omitempty"`
 	Settings v1alpha1.ControlPlane `json:"settings"`
 }
 
@@ -41,15 +42,35 @@ func historyCommand(k *connection) *cobra.Command {
 			}
 			entries, rows := []historyEntry{}, []string{"REVISION\tSINCE\tCHANGED"}
 			for i, p := range past {
-				entry := historyEntry{Revision: p.Revision, Time: p.Time.UTC(), Changed: changed(past[max(0, i-1)].Settings, p.Settings), Settings: redacted(p.Settings)}
+				entry := historyEntry{
+					Revision: p.Revision, Time: p.Time.UTC(), WasReady: p.WasReady,
+					Changed: changed(past[max(0, i-1)].Settings, p.Settings), Settings: redacted(p.Settings),
+				}
 				entries = append(entries, entry)
 				rows = append(rows, fmt.Sprintf("%d\t%s\t%s", p.Revision, entry.Time.Format(time.RFC3339), strings.Join(entry.Changed, "; ")))
 			}
-			return show(cmd, output, entries, func() { table(cmd, rows) })
+			return show(cmd, output, entries, func() {
+				table(cmd, rows)
+				sayLastReady(cmd, args, past)
+			})
 		}),
 	}
 	output.addFlag(cmd)
 	return cmd
+}
+
+// sayLastReady shows the way back from settings that have not been Ready. node has the node's name, if there is one.
+func sayLastReady(cmd *cobra.Command, node []string, past []reconciler.PastSpec) {
+	for i, p := range slices.Backward(past) {
+		if !p.WasReady {
+			continue
+		}
+		if i < len(past)-1 {
+			undo := strings.Join(append([]string{"kubectl kubeadm rollout undo"}, node...), " ")
+			cmd.PrintErrf("Revision %d is the last that was Ready. To go back to it, run: %s --to-revision=%d\n", p.Revision, undo, p.Revision)
+		}
+		return
+	}
 }
 
 func redacted(settings v1alpha1.ControlPlane) (shown v1alpha1.ControlPlane) {

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/history"
 )
@@ -19,19 +22,24 @@ func (c *Cluster) NodeConfigs() (configs []*v1alpha1.NodeConfiguration) {
 	return configs
 }
 
-// RecordSpecs keeps each object's settings for an undo.
-func (c *Cluster) RecordSpecs(ctx context.Context) error {
+// RecordSpecs keeps each object's settings for an undo. ready says whether the cluster as a whole is Ready.
+func (c *Cluster) RecordSpecs(ctx context.Context, ready bool) error {
 	all, err := history.List(ctx, c.Client, c.Namespace)
 	if err != nil {
 		return err
 	}
-	err = history.Record(ctx, c.Client, c.Namespace, c.Config, c.written, all[c.Config.UID])
+	err = history.Record(ctx, c.Client, c.Namespace, history.Spec{Owner: c.Config, Settings: c.written, Ready: ready}, all[c.Config.UID])
 	// A worker's history starts with the first setting of its own, or every worker would have one.
 	workers := slices.DeleteFunc(slices.Clone(c.Others), func(config *v1alpha1.NodeConfiguration) bool {
 		return config.Generation == 1 && config.Spec.Kubelet == v1alpha1.Kubelet{} && config.Spec.Proxy == v1alpha1.Proxy{}
 	})
 	for _, config := range append(c.NodeConfigs(), workers...) {
-		err = errors.Join(err, history.Record(ctx, c.Client, c.Namespace, config, config.Spec.ControlPlane, all[config.UID]))
+		own := meta.FindStatusCondition(config.Status.Conditions, v1alpha1.ConditionReady)
+		spec := history.Spec{
+			Owner: config, Settings: config.Spec.ControlPlane,
+			Ready: own != nil && own.Status == metav1.ConditionTrue && own.ObservedGeneration == config.Generation,
+		}
+		err = errors.Join(err, history.Record(ctx, c.Client, c.Namespace, spec, all[config.UID]))
 	}
 	return err
 }

@@ -22,8 +22,9 @@ import (
 )
 
 const (
-	kept       = 10
-	ownerLabel = "kubeadm-operator.dev/owner-uid"
+	kept            = 10
+	ownerLabel      = "kubeadm-operator.dev/owner-uid"
+	readyAnnotation = "kubeadm-operator.dev/was-ready"
 )
 
 // stored is a ControllerRevision's data.
@@ -56,31 +57,73 @@ func Settings(r appsv1.ControllerRevision) (v1alpha1.ControlPlane, error) {
 	return data.Settings, nil
 }
 
-// Record makes an object's settings its newest revision, unless they are, and prunes the oldest.
-func Record(ctx context.Context, c client.Client, namespace string, owner client.Object, settings v1alpha1.ControlPlane, own []appsv1.ControllerRevision) error {
-	name := func(number int64) string {
-		return fmt.Sprintf("spec-%s-%d", digest.Of(string(owner.GetUID()), digest.JSON(settings)), number)
-	}
-	var newest int64
+// WasReady reports whether the object has been Ready with a revision's settings.
+func WasReady(r appsv1.ControllerRevision) bool { return r.Annotations[readyAnnotation] == "true" }
+
+// Spec is what an object says now.
+type Spec struct {
+	Owner    client.Object
+	Settings v1alpha1.ControlPlane
+	// Ready is true if the object is Ready with these settings.
+	Ready bool
+}
+
+func (s Spec) name(number int64) string {
+	return fmt.Sprintf("spec-%s-%d", digest.Of(string(s.Owner.GetUID()), digest.JSON(s.Settings)), number)
+}
+
+// Record makes an object's settings its newest revision, unless they are, and prunes the oldest. own are its revisions so far.
+func Record(ctx context.Context, c client.Client, namespace string, spec Spec, own []appsv1.ControllerRevision) error {
+	var newest appsv1.ControllerRevision
 	if len(own) > 0 {
-		newest = own[len(own)-1].Revision
-		if own[len(own)-1].Name == name(newest) {
-			return nil
+		newest = own[len(own)-1]
+	}
+	var err error
+	switch {
+	case newest.Name != spec.name(newest.Revision):
+		err = add(ctx, c, namespace, spec, newest.Revision+1)
+		if err == nil {
+			err = prune(ctx, c, own)
 		}
-	}
-	data, err := json.Marshal(stored{format.HistoryEntry.Version(), settings})
-	revision := &appsv1.ControllerRevision{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name(newest + 1), Labels: map[string]string{ownerLabel: string(owner.GetUID())}},
-		Revision:   newest + 1, Data: runtime.RawExtension{Raw: data},
-	}
-	if err = errors.Join(err, controllerutil.SetOwnerReference(owner, revision, c.Scheme())); err == nil {
-		err = c.Create(ctx, revision)
-	}
-	for i := 0; i <= len(own)-kept && err == nil; i++ {
-		err = client.IgnoreNotFound(c.Delete(ctx, &own[i]))
+	case spec.Ready && !WasReady(newest):
+		metav1.SetMetaDataAnnotation(&newest.ObjectMeta, readyAnnotation, "true")
+		err = c.Update(ctx, &newest)
 	}
 	if err != nil {
-		return fmt.Errorf("keep the spec of %s: %w", owner.GetName(), err)
+		return fmt.Errorf("keep the spec of %s: %w", spec.Owner.GetName(), err)
+	}
+	return nil
+}
+
+func add(ctx context.Context, c client.Client, namespace string, spec Spec, number int64) error {
+	data, err := json.Marshal(stored{format.HistoryEntry.Version(), spec.Settings})
+	revision := &appsv1.ControllerRevision{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: spec.name(number), Labels: map[string]string{ownerLabel: string(spec.Owner.GetUID())}},
+		Revision:   number, Data: runtime.RawExtension{Raw: data},
+	}
+	if spec.Ready {
+		metav1.SetMetaDataAnnotation(&revision.ObjectMeta, readyAnnotation, "true")
+	}
+	if err := errors.Join(err, controllerutil.SetOwnerReference(spec.Owner, revision, c.Scheme())); err != nil {
+		return err
+	}
+	return c.Create(ctx, revision)
+}
+
+// prune makes room for the revision that has just been added to older. The last one that was Ready stays, so that an
+// undo can reach it however many specs were refused since.
+func prune(ctx context.Context, c client.Client, older []appsv1.ControllerRevision) error {
+	excess := max(0, len(older)+1-kept)
+	for i, r := range slices.Backward(older) {
+		if WasReady(r) {
+			older = slices.Concat(older[:i], older[i+1:])
+			break
+		}
+	}
+	for i := range excess {
+		if err := client.IgnoreNotFound(c.Delete(ctx, &older[i])); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -149,7 +149,8 @@ func (p *pass) tidy(ctx context.Context, saved bool) error {
 	if cluster.Config != nil {
 		var err error
 		p.reports.Upgrade, err = p.Operations.EnsureUpgrade(ctx)
-		errs = append(errs, err, p.Operations.AutoRenew(ctx), cluster.RecordSpecs(ctx))
+		ready := saved && p.reports.Whole(cluster, p.Services, nil).Ready()
+		errs = append(errs, err, p.Operations.AutoRenew(ctx), cluster.RecordSpecs(ctx, ready))
 	}
 	if cluster.Config != nil && saved {
 		errs = append(errs, cluster.NoteJoined(ctx))
