@@ -39,6 +39,9 @@ func (h *Host) Inspect(ctx context.Context) (*plan.Inspection, error) {
 	return inspection.Inspect(ctx, h.node)
 }
 
+// ReadFile reads a file of the node, for the guards.
+func (h *Host) ReadFile(name string) ([]byte, error) { return h.node.ReadFile(name) }
+
 // InspectFiles returns what may leave the node about the delivered files with those paths.
 func (h *Host) InspectFiles(paths []string) plan.Files { return inspection.Files(h.node, paths) }
 

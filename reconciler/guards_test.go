@@ -2,6 +2,8 @@ package reconciler
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -67,4 +69,16 @@ func TestACandidateThatIsNoValidPodIsRefused(t *testing.T) {
 	w.edit(func(spec *clusterSpec) { spec.Scheduler.Patches[0].Patch = "spec: {restartPolicy: Always}" })
 	w.requireWrites("cp-1/kube-scheduler")
 	w.requireReady(v1alpha1.ReasonConverged)
+}
+
+func TestAQuotaBelowTheDatabaseOfOneNodeIsWrittenNowhere(t *testing.T) {
+	w := newWorld(t, 2)
+	database := filepath.Join(w.nodes[1].root, "var/lib/etcd/member/snap/db")
+	must(t, os.MkdirAll(filepath.Dir(database), 0o700))
+	must(t, os.WriteFile(database, nil, 0o600))
+	must(t, os.Truncate(database, 60<<20))
+	w.settle()
+	w.setFlags(etcd, "--quota-backend-bytes=33554432")
+	w.requireWrites()
+	w.requireReady(v1alpha1.ReasonGuarded, "etcd on cp-2", "60 MiB", "{guard: etcdQuota")
 }

@@ -36,7 +36,7 @@ func TestAControllerManagerThatCrashesAsLeaderIsRolledBackEverywhere(t *testing.
 	w := adoptedWorld(t, 3)
 	w.probation = true
 	before := w.nodeConfig("cp-1").Status.Component(controllerManager).AppliedRevision
-	w.setFlags(controllerManager, "--node-cidr-mask-size=8")
+	w.setFlags(controllerManager, "--cidr-allocator-type=Wrong")
 	w.requireWrites(everywhere(controllerManager)...)
 	w.requireReady(v1alpha1.ReasonProbation, "held the lease")
 
@@ -47,14 +47,14 @@ func TestAControllerManagerThatCrashesAsLeaderIsRolledBackEverywhere(t *testing.
 	w.requireReady(string(v1alpha1.OutcomeRolledBack), "once it had become the leader, on cp-2")
 	for _, k := range w.nodes {
 		status := w.nodeConfig(k.name).Status.Component(controllerManager)
-		if k.has(controllerManager, "--node-cidr-mask-size=8") || status.AppliedRevision != before || status.OnProbation {
+		if k.has(controllerManager, "--cidr-allocator-type=Wrong") || status.AppliedRevision != before || status.OnProbation {
 			t.Errorf("%s: %+v", k.name, status)
 		}
 	}
 	w.edit(func(spec *clusterSpec) { spec.Rollout.Mode, spec.Rollout.Paused = v1alpha1.ModeAuto, false })
 	w.requireWrites()
 
-	w.setFlags(controllerManager, "--node-cidr-mask-size=25")
+	w.setFlags(controllerManager, "--cidr-allocator-type=RangeAllocator")
 	w.requireWrites(everywhere(controllerManager)...)
 	w.nodes[2].lead(probation.LeadTime, false)
 	w.requireReady(v1alpha1.ReasonConverged)
@@ -67,7 +67,7 @@ func TestAManagerKilledAtAnyWriteRollsALeaderBackOnce(t *testing.T) {
 	w.probation = true
 	before := w.digests()
 	w.stopAtEachWrite()
-	w.setFlags(controllerManager, "--node-cidr-mask-size=8")
+	w.setFlags(controllerManager, "--cidr-allocator-type=Wrong")
 	w.requireWrites(everywhere(controllerManager)[:2]...)
 	w.requireReady(v1alpha1.ReasonProbation)
 
@@ -76,7 +76,7 @@ func TestAManagerKilledAtAnyWriteRollsALeaderBackOnce(t *testing.T) {
 	w.requireReady(string(v1alpha1.OutcomeRolledBack), "once it had become the leader, on cp-2")
 	requireEqual(t, "the manifests", before, w.digests())
 
-	w.setFlags(controllerManager, "--node-cidr-mask-size=25")
+	w.setFlags(controllerManager, "--cidr-allocator-type=RangeAllocator")
 	w.nodes[0].lead(probation.LeadTime, false)
 	w.requireWrites(everywhere(controllerManager)[:2]...)
 	w.requireReady(v1alpha1.ReasonConverged)
@@ -107,7 +107,7 @@ func TestAProbationBehindAnotherLeaderKeepsNobodyWaiting(t *testing.T) {
 	w := adoptedWorld(t, 2)
 	w.probation = true
 	w.nodes[0].lead(time.Hour, false)
-	w.editNode("cp-2", func(spec *nodeSpec) { spec.ControllerManager.ExtraArgs = args("--node-cidr-mask-size=8") })
+	w.editNode("cp-2", func(spec *nodeSpec) { spec.ControllerManager.ExtraArgs = args("--cidr-allocator-type=Wrong") })
 	w.requireWrites("cp-2/kube-controller-manager")
 	w.requireReady(v1alpha1.ReasonConverged)
 	requireEqual(t, "on probation", true, w.nodeConfig("cp-2").Status.Component(controllerManager).OnProbation)
@@ -146,10 +146,10 @@ func TestAnAPIServerThatLosesPodLogsIsRolledBackBeforeTheNext(t *testing.T) {
 func TestAnInvalidSpecDoesNotHoldUpTheEndOfAProbation(t *testing.T) {
 	w := adoptedWorld(t, 2)
 	w.probation = true
-	w.setFlags(controllerManager, "--node-cidr-mask-size=8")
+	w.setFlags(controllerManager, "--cidr-allocator-type=Wrong")
 	w.set("controllerManager: {files: [{path: /etc/kubernetes/a/b, configMapKeyRef: {name: missing, key: b}}]}")
 	w.nodes[1].lead(2*time.Second, true)
 	for _, k := range w.nodes {
-		requireEqual(t, "the flag on "+k.name, false, k.has(controllerManager, "--node-cidr-mask-size=8"))
+		requireEqual(t, "the flag on "+k.name, false, k.has(controllerManager, "--cidr-allocator-type=Wrong"))
 	}
 }

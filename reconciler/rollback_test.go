@@ -10,7 +10,7 @@ import (
 )
 
 func TestARollbackStaysOneWhenItsStatusIsStoredLate(t *testing.T) {
-	const flag = "--node-cidr-mask-size=8"
+	const flag = "--cidr-allocator-type=Wrong"
 	w := adoptedWorld(t, 1)
 	w.probation = true
 	before := w.nodeConfig("cp-1").Status.Component(controllerManager).AppliedRevision

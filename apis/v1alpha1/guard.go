@@ -1,25 +1,30 @@
 package v1alpha1
 
 // Guard names a check that refuses a change which every probe might pass, or which no rollback could undo.
-// +kubebuilder:validation:Enum=subnets;nodeIdentity;dataLocation;nodeAddress;apiServerPort;credentials;encryption;anonymousAuth;authorization;unmountedFile;readOnlyLog;adoptedRemoval;rehearsal;proxyAgreement
+// +kubebuilder:validation:Enum=subnets;nodeIdentity;dataLocation;nodeAddress;apiServerPort;credentials;encryption;anonymousAuth;authorization;unmountedFile;readOnlyLog;adoptedRemoval;rehearsal;proxyAgreement;controllers;scheduling;bindAddress;servingCertificate;etcdQuota
 type Guard string
 
 // The guards. docs/guards.md says what each one refuses.
 const (
-	GuardSubnets        Guard = "subnets"
-	GuardNodeIdentity   Guard = "nodeIdentity"
-	GuardDataLocation   Guard = "dataLocation"
-	GuardNodeAddress    Guard = "nodeAddress"
-	GuardAPIServerPort  Guard = "apiServerPort"
-	GuardCredentials    Guard = "credentials"
-	GuardEncryption     Guard = "encryption"
-	GuardAnonymousAuth  Guard = "anonymousAuth"
-	GuardAuthorization  Guard = "authorization"
-	GuardUnmountedFile  Guard = "unmountedFile"
-	GuardReadOnlyLog    Guard = "readOnlyLog"
-	GuardAdoptedRemoval Guard = "adoptedRemoval"
-	GuardRehearsal      Guard = "rehearsal"
-	GuardProxyAgreement Guard = "proxyAgreement"
+	GuardSubnets            Guard = "subnets"
+	GuardNodeIdentity       Guard = "nodeIdentity"
+	GuardDataLocation       Guard = "dataLocation"
+	GuardNodeAddress        Guard = "nodeAddress"
+	GuardAPIServerPort      Guard = "apiServerPort"
+	GuardCredentials        Guard = "credentials"
+	GuardEncryption         Guard = "encryption"
+	GuardAnonymousAuth      Guard = "anonymousAuth"
+	GuardAuthorization      Guard = "authorization"
+	GuardUnmountedFile      Guard = "unmountedFile"
+	GuardReadOnlyLog        Guard = "readOnlyLog"
+	GuardAdoptedRemoval     Guard = "adoptedRemoval"
+	GuardRehearsal          Guard = "rehearsal"
+	GuardProxyAgreement     Guard = "proxyAgreement"
+	GuardControllers        Guard = "controllers"
+	GuardScheduling         Guard = "scheduling"
+	GuardBindAddress        Guard = "bindAddress"
+	GuardServingCertificate Guard = "servingCertificate"
+	GuardEtcdQuota          Guard = "etcdQuota"
 )
 
 // Guards lists every guard.
@@ -27,7 +32,7 @@ func Guards() []Guard {
 	return []Guard{
 		GuardSubnets, GuardNodeIdentity, GuardDataLocation, GuardNodeAddress, GuardAPIServerPort, GuardCredentials,
 		GuardEncryption, GuardAnonymousAuth, GuardAuthorization, GuardUnmountedFile, GuardReadOnlyLog, GuardAdoptedRemoval,
-		GuardRehearsal, GuardProxyAgreement,
+		GuardRehearsal, GuardProxyAgreement, GuardControllers, GuardScheduling, GuardBindAddress, GuardServingCertificate, GuardEtcdQuota,
 	}
 }
 

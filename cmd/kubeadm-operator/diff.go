@@ -127,6 +127,7 @@ func (s *situation) change(target effective.Target) (c change, err error) {
 	c.waived = append(s.cluster.Rollout.Waived(c.name), s.waived...)
 	c.refusal = guard.Refuse(guard.Change{
 		Component: component, Before: pod, After: step.Pod, Cluster: cluster, Node: own, Delivered: c.target.Contents.Data(), Keys: s.found.Keys,
+		ReadFile: s.readFile, DatabaseBytes: s.found.DatabaseBytes,
 	}.Objections(), c.name, c.waived)
 	c.refusal = errors.Join(c.refusal, missing.CanIssue(s.found.Certificates, time.Now()))
 	return c, nil

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"os"
 	"regexp"
+	"strconv"
+	"strings"
 	"testing"
 
 	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
@@ -56,4 +59,44 @@ func TestAPatchMayReferToNoAPIObject(t *testing.T) {
 		h.apply(clusterSpec(`scheduler: {patches: [{patch: "spec: `+patch+`"}]}`)).want(cli.ExitError, words, "no API object")
 	}
 	h.wantManifests(plain)
+}
+
+func TestAQuotaHasToHoldTheDatabaseOnTheNode(t *testing.T) {
+	h := newHost(t, plainManifests(t))
+	if err := os.Truncate(h.write("var/lib/etcd/member/snap/db", ""), 3<<30); err != nil {
+		t.Fatal(err)
+	}
+	quota := func(bytes string) string {
+		return clusterSpec(`etcd: {local: {extraArgs: [{name: quota-backend-bytes, value: "` + bytes + `"}]}}`)
+	}
+	h.diff(quota("16777216")).want(cli.ExitDiffers, "Refused: etcd's database has 3072 MiB", "{guard: etcdQuota")
+	h.apply(quota("8589934592")).want(0, "Applied")
+	raised := h.manifests()
+	h.apply(clusterSpec("")).want(cli.ExitDiffers, "a quota of 2048 MiB")
+	h.node("", "restore", "etcd", "--no-wait").want(cli.ExitDiffers, "--allow-unsafe=etcdQuota")
+	h.wantManifests(raised)
+}
+
+func TestTheKeysOfAnEncryptionConfigAreNeverOverwrittenUnseen(t *testing.T) {
+	const file = "/etc/kubernetes/encryption/config.yaml"
+	config := func(head, secret string) string {
+		return head + "resources: [{resources: [secrets], providers: [{aescbc: {keys: [{name: first, secret: " + secret + "}]}}, {identity: {}}]}]"
+	}
+	spec := func(content string) string {
+		return clusterSpec(`apiServer: {extraArgs: [{name: encryption-provider-config, value: ` + file + `}], files: [{path: ` + file + `, content: ` + strconv.Quote(content) + `}]}`)
+	}
+	const current, legacy = "apiVersion: apiserver.config.k8s.io/v1\nkind: EncryptionConfiguration\n", "apiVersion: v1\nkind: EncryptionConfig\n"
+	old, other := strings.Repeat("A", 43)+"=", strings.Repeat("B", 42)+"A="
+	h := newHost(t, plainManifests(t))
+	h.apply(spec(config(legacy, old))).want(0, "Applied")
+
+	h.write(file, config(legacy, old))
+	h.apply(spec(config(current, other))).want(cli.ExitDiffers, "would lose", "{guard: encryption")
+	damaged := h.write(file, config(current+"unknown: 1\n", old))
+	h.apply(spec(config(current, other))).want(cli.ExitDiffers, "cannot be read", "{guard: encryption")
+	if !strings.Contains(readFile(t, damaged), old) {
+		t.Error("the key is gone")
+	}
+	h.write(file, config(legacy, old))
+	h.apply(spec(config(current, old))).want(0, "Applied")
 }

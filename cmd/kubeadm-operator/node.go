@@ -70,18 +70,19 @@ func (o *nodeOptions) host(cmd *cobra.Command) *manifestwriter.Host {
 
 // situation is the host's manifests together with what the user's files say about them.
 type situation struct {
-	found   *plan.Inspection
-	node    effective.Node
-	cluster v1alpha1.ClusterConfigurationSpec
-	own     v1alpha1.NodeConfigurationSpec
-	sources effective.Sources
-	waived  []v1alpha1.Guard
+	found    *plan.Inspection
+	readFile func(name string) ([]byte, error)
+	node     effective.Node
+	cluster  v1alpha1.ClusterConfigurationSpec
+	own      v1alpha1.NodeConfigurationSpec
+	sources  effective.Sources
+	waived   []v1alpha1.Guard
 	// validity is how long a new certificate lasts, or 0 for kubeadm's default.
 	validity time.Duration
 }
 
 func (o *nodeOptions) load(cmd *cobra.Command) (*situation, error) {
-	s := &situation{waived: o.waived}
+	s := &situation{waived: o.waived, readFile: o.host(cmd).ReadFile}
 	var config *kubeadm.Config
 	var err error
 	if o.kubeadmConfig != "" {

@@ -1204,6 +1204,11 @@ spec:
                           - adoptedRemoval
                           - rehearsal
                           - proxyAgreement
+                          - controllers
+                          - scheduling
+                          - bindAddress
+                          - servingCertificate
+                          - etcdQuota
                           type: string
                       required:
                       - change

@@ -78,7 +78,8 @@ func decodeConfig(data []byte) (*config, error) {
 	if err := yamledit.Decode(document, c, true); err != nil {
 		return nil, err
 	}
-	if c.Kind != "EncryptionConfiguration" {
+	// The API server also still reads the kind of before Kubernetes 1.13, which has the same fields.
+	if c.Kind != "EncryptionConfiguration" && (c.Kind != "EncryptionConfig" || c.APIVersion != "v1") {
 		return nil, errors.New("its kind is not EncryptionConfiguration")
 	}
 	for i, rule := range c.Resources {

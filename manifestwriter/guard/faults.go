@@ -38,7 +38,10 @@ func faults(v view) []Objection {
 		add(v1alpha1.GuardAnonymousAuth, "with --anonymous-auth=false the probes get 401, and the kubelet restarts the API server for ever: "+
 			"limit anonymous access to /livez and /readyz in an --authentication-config instead")
 	}
-	return found
+	if slices.Contains(v.items("disable-admission-plugins"), "ServiceAccount") {
+		add(v1alpha1.GuardCredentials, "--disable-admission-plugins names ServiceAccount, so new pods would get no token for the API")
+	}
+	return slices.Concat(found, unboundAddress(v), refusedProxyClient(v))
 }
 
 func anonymous(probe *corev1.HTTPGetAction) bool {

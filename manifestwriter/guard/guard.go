@@ -27,6 +27,8 @@ type Change struct {
 	Delivered map[string][]byte
 	// Keys are those of the encryption config that Before names, for where ReadFile cannot tell. Nil is not known.
 	Keys *encryption.Keyring
+	// DatabaseBytes is the size of the database of the node's etcd member, or 0 if that is not known.
+	DatabaseBytes int64
 }
 
 // Objection is what one guard has against a change.
@@ -46,7 +48,7 @@ func (c Change) Objections() []Objection {
 	var found []Objection
 	var known []Objection
 	if errBefore == nil { // else it is a repair of a file that says nothing
-		found = slices.Concat(losses(before, after), c.keyRisks(before, after), c.nodeAddresses(before, after))
+		found = slices.Concat(losses(before, after), c.nodeAddresses(before, after), c.componentRisks(before, after))
 		known = faults(before)
 	}
 	for _, fault := range faults(after) {
@@ -55,6 +57,25 @@ func (c Change) Objections() []Objection {
 		}
 	}
 	return found
+}
+
+// componentRisks runs the guards that are particular to one component.
+func (c Change) componentRisks(before, after view) []Objection {
+	switch c.Component {
+	case v1alpha1.ComponentEtcd:
+		return slices.Concat(coveredData(before, after), c.lowQuota(before, after))
+	case v1alpha1.ComponentAPIServer:
+		return slices.Concat(c.keyRisks(before, after), addedAlwaysAllow(before, after), untrustedNames(before, after))
+	case v1alpha1.ComponentControllerManager:
+		return slices.Concat(lostControllers(before, after), lostSigners(before, after), changedNodeMasks(before, after))
+	case v1alpha1.ComponentScheduler:
+		return lostDefaultProfile(before, after)
+	}
+	return nil
+}
+
+func object(guard v1alpha1.Guard, format string, args ...any) []Objection {
+	return []Objection{{guard, fmt.Sprintf(format, args...)}}
 }
 
 func (c Change) view(pod *corev1.Pod) (view, error) {

@@ -25,6 +25,7 @@ const (
 
 	issuer    = "--service-account-issuer=https://kubernetes.default.svc.cluster.local"
 	encrypted = "--encryption-provider-config=/etc/kubernetes/pki/enc.yaml"
+	ranges    = "--allocate-node-cidrs=true --cluster-cidr=10.244.0.0/16"
 	token     = `{httpGet: {httpHeaders: [{name: authorization, value: Bearer x}]}}`
 )
 
@@ -66,11 +67,37 @@ func readFile(name string) ([]byte, error) {
 	text, found := map[string]string{
 		"/etc/kubernetes/pki/both.yaml": "authorizers: [{type: Node}, {type: Webhook}, {type: RBAC}]",
 		"/etc/kubernetes/pki/rbac.yaml": "authorizers: [{type: RBAC}]",
+		"/etc/kubernetes/pki/open.yaml": "authorizers: [{type: Node}, {type: RBAC}, {type: AlwaysAllow}]",
 	}[name]
 	if !found {
 		return nil, fs.ErrNotExist
 	}
 	return []byte(text), nil
+}
+
+func mount(hostPath, mountPath string) string {
+	return "extraVolumes: [{name: more, hostPath: " + hostPath + ", mountPath: " + mountPath + "}]"
+}
+
+// signing returns the flags that give signers a pair of their own.
+func signing(signers ...string) (flags string) {
+	for _, signer := range signers {
+		flags += " --cluster-signing-" + signer + "-cert-file=/etc/kubernetes/pki/ca.crt --cluster-signing-" + signer + "-key-file=/etc/kubernetes/pki/ca.key"
+	}
+	return flags
+}
+
+// requireObjections checks which guards object, and that they say the words.
+func requireObjections(t *testing.T, change guard.Change, want, words string) {
+	t.Helper()
+	var guards, messages []string
+	for _, o := range change.Objections() {
+		guards = append(guards, string(o.Guard))
+		messages = append(messages, o.Message)
+	}
+	if strings.Join(guards, " ") != want || !strings.Contains(strings.Join(messages, "\n"), words) {
+		t.Errorf("want %q saying %q, have %q saying %q", want, words, guards, messages)
+	}
 }
 
 func TestObjections(t *testing.T) {
@@ -132,7 +159,10 @@ func TestObjections(t *testing.T) {
 
 		{api, "", "--enable-admission-plugins=AlwaysPullImages", "authorization", "NodeRestriction"},
 		{api, "", "--enable-admission-plugins=AlwaysPullImages --enable-admission-plugins=NodeRestriction", "", ""},
-		{api, "", "--authorization-mode=AlwaysAllow", "authorization", "lose Node,RBAC"},
+		{api, "", "--authorization-mode=AlwaysAllow", "authorization authorization", "lose Node,RBAC"},
+		{api, "", "--authorization-mode=Node,RBAC,AlwaysAllow", "authorization", "AlwaysAllow would be added"},
+		{api, "", "--authorization-config=/etc/kubernetes/pki/open.yaml", "authorization", "AlwaysAllow would be added"},
+		{api, "--authorization-mode=Node,RBAC,AlwaysAllow", "--authorization-config=/etc/kubernetes/pki/open.yaml", "", ""},
 		{api, "", "--authorization-config=/etc/kubernetes/pki/both.yaml", "", ""},
 		{api, "", "--authorization-config=/etc/kubernetes/pki/rbac.yaml", "authorization", "lose Node:"},
 		{api, "", "--authorization-config=/etc/kubernetes/pki/unreadable.yaml", "", ""},
@@ -148,6 +178,37 @@ func TestObjections(t *testing.T) {
 		{api, "", "--audit-log-path=-", "", ""},
 		{api, "", "{extraArgs: [{name: audit-log-path, value: /etc/kubernetes/pki/log/a}], extraVolumes: [{name: log, hostPath: /log, mountPath: /etc/kubernetes/pki/log/}]}", "", ""},
 
+		{etcd, "", mount("/mnt/fast", "/var/lib/etcd/member"), "nodeIdentity", "from /var/lib/etcd/member to /mnt/fast"},
+		{etcd, mount("/mnt/fast", "/var/lib/etcd/member/wal/"), "", "nodeIdentity", "from /mnt/fast to /var/lib/etcd/member/wal"},
+		{etcd, mount("/mnt/a", "/var/lib/etcd/member"), mount("/mnt/b", "/var/lib/etcd/member"), "nodeIdentity", "from /mnt/a to /mnt/b"},
+		{etcd, "", mount("/var/lib/etcd/member", "/var/lib/etcd/member"), "", ""},
+		{etcd, "", mount("/mnt/fast", "/var/lib/etcd-backups"), "", ""},
+
+		{api, "", "--bind-address=127.0.0.1", "bindAddress", "advertised address 192.0.2.10"},
+		{api, "", "--bind-address=::1 --advertise-address=$(NODE_IP)", "bindAddress", "--bind-address=::1"},
+		{api, "", "--bind-address=$(NODE_IP)", "", ""},
+		{api, "", "--bind-address=::", "", ""},
+		{api, "--bind-address=127.0.0.1", "--bind-address=127.0.0.1 --v=2", "", ""},
+		{api, "", "--disable-admission-plugins=LimitRanger,ServiceAccount", "credentials", "no token"},
+		{api, "", "--disable-admission-plugins=LimitRanger", "", ""},
+
+		{manager, "", "--controllers=-ttl", "controllers", "would lose *"},
+		{manager, "", "--controllers=", "controllers", "would lose *"},
+		{manager, "", "--controllers=-ttl --controllers=*", "", ""},
+		{manager, "", "removeArgs: [controllers]", "", ""},
+		{manager, "--controllers=job", "--controllers=job,ttl", "", ""},
+		{manager, "", "--cluster-signing-cert-file= --cluster-signing-key-file=", "controllers", "kubelet-client, kubelet-serving"},
+		{manager, "", "removeArgs: [cluster-signing-key-file]", "controllers", "no longer be signed"},
+		{manager, "", "--cluster-signing-cert-file= --cluster-signing-key-file= " + signing("kubelet-client", "kubelet-serving"), "controllers", "for kube-apiserver-client, legacy-unknown would"},
+		{manager, "", "--cluster-signing-cert-file= --cluster-signing-key-file= " + signing("kubelet-client", "kubelet-serving", "kube-apiserver-client", "legacy-unknown"), "", ""},
+
+		{manager, ranges, ranges + " --node-cidr-mask-size=23", "subnets", "10.244.0.0/16 would go from 24 to 23"},
+		{manager, ranges + " --node-cidr-mask-size=26", ranges, "subnets", "from 26 to 24"},
+		{manager, ranges, ranges + " --node-cidr-mask-size=24", "", ""},
+		{manager, ranges + " --node-cidr-mask-size=26", ranges + " --node-cidr-mask-size-ipv4=26", "", ""},
+		{manager, ranges + ",fd00::/56", ranges + ",fd00::/56 --node-cidr-mask-size-ipv6=60", "subnets", "fd00::/56 would go from 64 to 60"},
+		{manager, "--allocate-node-cidrs=false", "--allocate-node-cidrs=false --node-cidr-mask-size=23", "", ""},
+
 		// A strategic patch replaces the whole command.
 		{etcd, "", `patches: [{patch: "spec: {containers: [{name: etcd, command: [etcd]}]}"}]`,
 			"nodeIdentity nodeIdentity nodeIdentity nodeIdentity credentials credentials", "--data-dir would go from /var/lib/etcd to nothing"},
@@ -158,13 +219,7 @@ func TestObjections(t *testing.T) {
 				Component: c.component, Cluster: to, ReadFile: readFile,
 				Before: rendered(t, c.component, settings(t, c.from)), After: rendered(t, c.component, to),
 			}
-			var guards, messages []string
-			for _, o := range change.Objections() {
-				guards, messages = append(guards, string(o.Guard)), append(messages, o.Message)
-			}
-			if strings.Join(guards, " ") != c.guards || !strings.Contains(strings.Join(messages, "\n"), c.words) {
-				t.Errorf("want %q saying %q, have %q saying %q", c.guards, c.words, guards, messages)
-			}
+			requireObjections(t, change, c.guards, c.words)
 		})
 	}
 }

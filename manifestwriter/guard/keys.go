@@ -1,7 +1,7 @@
 package guard
 
 import (
-	"fmt"
+	"bytes"
 	"strings"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -23,30 +23,37 @@ func (v view) keyring() *encryption.Keyring {
 
 // keyRisks judges by the keys where both configs can be read, and otherwise by which file is named.
 func (c Change) keyRisks(before, after view) []Objection {
-	if c.Component != v1alpha1.ComponentAPIServer {
-		return nil
-	}
-	object := func(format string, args ...any) []Objection {
-		return []Objection{{v1alpha1.GuardEncryption, fmt.Sprintf(format, args...)}}
-	}
 	was, now := before.keyring(), after.keyring()
 	if was == nil {
 		was = c.Keys
 	}
 	if was == nil || now == nil {
 		if file := before.place(before.value(encryption.Flag)); file != "" && file != after.place(after.value(encryption.Flag)) {
-			return object("--%s would lose %s: %s", encryption.Flag, file, keptKey)
+			return object(v1alpha1.GuardEncryption, "--%s would lose %s: %s", encryption.Flag, file, keptKey)
 		}
-		return nil
+		return overwrittenKeys(before, after)
 	}
 	if lost := now.Loses(was); len(lost) > 0 {
-		return object("--%s would lose %s: %s. Keep it in the list, after the new key", encryption.Flag, uses(lost), keptKey)
+		return object(v1alpha1.GuardEncryption, "--%s would lose %s: %s. Keep it in the list, after the new key", encryption.Flag, uses(lost), keptKey)
 	}
 	if early := was.CannotRead(now); len(early) > 0 {
-		return object("--%s would write with %s, which neither a rollback nor another API server could read yet: "+
+		return object(v1alpha1.GuardEncryption, "--%s would write with %s, which neither a rollback nor another API server could read yet: "+
 			"deliver the file through files, or first list the key in second place on every node", encryption.Flag, uses(early))
 	}
 	return nil
+}
+
+// overwrittenKeys objects to replacing a config that is in use and cannot be parsed, because nobody can tell which keys go with it.
+func overwrittenKeys(before, after view) []Objection {
+	file := before.value(encryption.Flag)
+	had, known := before.read(file)
+	has, _ := after.read(after.value(encryption.Flag))
+	_, err := encryption.Parse(had)
+	if !known || err == nil || bytes.Equal(had, has) {
+		return nil
+	}
+	return object(v1alpha1.GuardEncryption, "%s would be overwritten, but the keys that it holds now cannot be read (%v). "+
+		"Check that the new file has every key that stored objects are encrypted with", before.place(file), err)
 }
 
 func uses(all []encryption.Use) string {

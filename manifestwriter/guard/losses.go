@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
@@ -105,14 +103,14 @@ func unordered(v view, flag string) []string {
 }
 
 func etcdPrefix(v view, flag string) []string {
-	if len(staticpod.FlagValues(v.container, flag)) == 0 {
+	if !v.isSet(flag) {
 		return []string{"/registry"}
 	}
 	return []string{path.Join("/", v.value(flag))}
 }
 
 func switchedOn(v view, flag string) []string {
-	if value := v.value(flag); value != "" && !isFalse(value) {
+	if v.isOn(flag) {
 		return []string{"true"}
 	}
 	return nil
@@ -147,27 +145,6 @@ func nodeRestriction(v view, flag string) []string {
 		return []string{plugin}
 	}
 	return nil
-}
-
-var neededAuthorizers = []string{"Node", "RBAC"}
-
-// authorizers returns those that a cluster needs, as far as the flag or else the file of --authorization-config has them.
-func authorizers(v view, flag string) []string {
-	have := v.items(flag)
-	if file := v.value("authorization-config"); file != "" {
-		var config struct {
-			Authorizers []struct {
-				Type string `json:"type"`
-			} `json:"authorizers"`
-		}
-		if data, known := v.read(file); !known || yaml.Unmarshal(data, &config) != nil {
-			return unknown
-		}
-		for _, authorizer := range config.Authorizers {
-			have = append(have, authorizer.Type)
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(neededAuthorizers), func(name string) bool { return !slices.Contains(have, name) })
 }
 
 // ownAddressFlags take an address of the node that they are on.

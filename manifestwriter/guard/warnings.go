@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
@@ -24,8 +25,18 @@ func Warnings(target effective.Target, pod *corev1.Pod) []string {
 	}
 	v.delivered = target.Contents.Data()
 	warnings := proxyWarnings(target)
-	if target.Component != v1alpha1.ComponentAPIServer {
-		return warnings
+	switch target.Component {
+	case v1alpha1.ComponentAPIServer:
+		return append(warnings, apiServerWarnings(v)...)
+	case v1alpha1.ComponentControllerManager:
+		return append(warnings, controllerManagerWarnings(v)...)
+	}
+	return warnings
+}
+
+func apiServerWarnings(v view) (warnings []string) {
+	if !v.isOn("enable-bootstrap-token-auth") {
+		warnings = append(warnings, "--enable-bootstrap-token-auth is not true, so `kubeadm join` with a token will fail")
 	}
 	if hidesClusterInfo(v) {
 		warnings = append(warnings, "anonymous requests cannot read "+clusterInfo+", as `kubeadm join` with a token has to: "+
@@ -38,6 +49,23 @@ func Warnings(target effective.Target, pod *corev1.Pod) []string {
 		if mount := staticpod.MountOver(v.container, log); log != "-" && (mount == nil || mount.MountPath == log) {
 			warnings = append(warnings, "the directory of --audit-log-path is not mounted, so the log is lost with the container or cannot rotate")
 		}
+	}
+	return warnings
+}
+
+// kubeletHeartbeat is how often a kubelet renews its lease, unless it is configured otherwise.
+const kubeletHeartbeat = 10 * time.Second
+
+func controllerManagerWarnings(v view) (warnings []string) {
+	if !slices.ContainsFunc(v.exactItems("controllers"), func(name string) bool { return name == "bootstrapsigner" || name == "bootstrap-signer-controller" }) {
+		warnings = append(warnings, "--controllers does not name bootstrapsigner, which * does not include, so `kubeadm join` with a new token will fail")
+	}
+	if v.value("cluster-cidr") != "" && !v.isOn("allocate-node-cidrs") {
+		warnings = append(warnings, "--allocate-node-cidrs is not true, so new nodes get no pod range. That works only if the network plugin allocates addresses itself")
+	}
+	if period, err := time.ParseDuration(v.value("node-monitor-grace-period")); err == nil && period < 3*kubeletHeartbeat {
+		warnings = append(warnings, fmt.Sprintf("--node-monitor-grace-period is %s. It has to be several times the kubelets' heartbeat, "+
+			"which is %s by default, or healthy nodes will be marked as not Ready", period, kubeletHeartbeat))
 	}
 	return warnings
 }

@@ -28,6 +28,9 @@ func TestWarnings(t *testing.T) {
 		anonymous("anonymous: {enabled: true, conditions: [{path: /api/v1/namespaces/kube-public/configmaps/cluster-info}]}"): "",
 		anonymous("jwt: []"): "",
 
+		"--enable-bootstrap-token-auth=false":       "`kubeadm join` with a token will fail",
+		"removeArgs: [enable-bootstrap-token-auth]": "`kubeadm join` with a token will fail",
+
 		"--audit-log-path=-":                        "nothing is logged",
 		policy + " --audit-log-path=-":              "",
 		policy + " --audit-log-path=/var/log/a.log": "lost with the container",
@@ -40,6 +43,24 @@ func TestWarnings(t *testing.T) {
 		}
 		got := guard.Warnings(target, rendered(t, api, target.Settings))
 		if all := strings.Join(got, "\n"); len(got) != min(len(want), 1) || !strings.Contains(all, want) || strings.Contains(all, "planted-marker") {
+			t.Errorf("%s: %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestWarningsAboutTheControllerManager(t *testing.T) {
+	for text, want := range map[string]string{
+		ranges: "",
+		"--cluster-cidr=10.244.0.0/16 --allocate-node-cidrs=false": "new nodes get no pod range",
+		"removeArgs: [allocate-node-cidrs, cluster-cidr]":          "",
+		"--node-monitor-grace-period=10s":                          "several times the kubelets' heartbeat",
+		"--node-monitor-grace-period=30s":                          "",
+		"--controllers=*,-ttl":                                     "does not name bootstrapsigner",
+		"--controllers=*,bootstrap-signer-controller":              "",
+	} {
+		target := effective.Target{Component: manager, Settings: settings(t, text)}
+		got := guard.Warnings(target, rendered(t, manager, target.Settings))
+		if len(got) != min(len(want), 1) || !strings.Contains(strings.Join(got, "\n"), want) {
 			t.Errorf("%s: %q, want %q", text, got, want)
 		}
 	}

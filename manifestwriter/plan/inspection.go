@@ -32,6 +32,8 @@ type Inspection struct {
 	ServingCertificate string `json:"servingCertificate,omitempty"`
 	// Etcd is the cluster as this node's member sees it, or nil if that could not be asked.
 	Etcd *EtcdHealth `json:"etcd,omitempty"`
+	// DatabaseBytes is the size of the database of this node's etcd member, or 0 if that is not known.
+	DatabaseBytes int64 `json:"databaseBytes,omitempty"`
 	// Keys are those of the API server's encryption config, or nil if it has none that could be read.
 	Keys *encryption.Keyring `json:"keys,omitempty"`
 	// Files has an entry for each delivered file that was asked about, and exists or cannot be written.

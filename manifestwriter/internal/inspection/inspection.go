@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io/fs"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
@@ -24,7 +26,7 @@ func Read(n *local.Node) (*plan.Inspection, error) {
 	}
 	found := &plan.Inspection{
 		Version: format.Inspection.Version(), Hold: n.Held(), Kubeadm: n.KubeadmRun(), Manifests: map[v1alpha1.Component]plan.Manifest{},
-		Certificates: certificates.Store(n, manifests).Survey(),
+		Certificates: certificates.Store(n, manifests).Survey(), DatabaseBytes: n.DatabaseBytes(manifests.Pods()[v1alpha1.ComponentEtcd]),
 	}
 	for component, m := range manifests {
 		manifest := plan.Manifest{File: m.Name, Pod: m.Pod.DeepCopy(), Digest: m.Digest}
@@ -70,13 +72,26 @@ func Inspect(ctx context.Context, n *local.Node) (*plan.Inspection, error) {
 			found.ServingCertificate = certificates.Digest(n, staticpod.OnHost(pod, c, staticpod.FlagValue(c, "tls-cert-file")))
 		}
 		if component == v1alpha1.ComponentEtcd && !manifest.Down {
-			found.Etcd, err = n.Etcd.Health(ctx, c)
-			if err != nil {
-				n.Say("etcd's members were not checked: %v", err)
-			}
+			askEtcd(ctx, n, c, found)
 		}
 	}
 	return found, nil
+}
+
+func askEtcd(ctx context.Context, n *local.Node, member *corev1.Container, found *plan.Inspection) {
+	health, err := n.Etcd.Health(ctx, member)
+	if err != nil {
+		n.Say("etcd's members were not checked: %v", err)
+		return
+	}
+	found.Etcd = health
+	// A Job has not mounted the data directory, so it cannot look at the file.
+	size, err := n.Etcd.Size(ctx, member)
+	if err != nil {
+		n.Say("the size of etcd's database is not known: %v", err)
+		return
+	}
+	found.DatabaseBytes = size
 }
 
 // Files returns what may leave the node about the delivered files with those paths.

@@ -11,8 +11,12 @@ import (
 	"slices"
 	"syscall"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
 // MaxFileBytes limits what is read of a file that somebody else has put on the node.
@@ -56,6 +60,23 @@ func (n *Node) Digest(name string) (string, error) {
 		return "", err
 	}
 	return effective.FileDigest(data), nil
+}
+
+// DatabaseBytes returns the size of the database file of the etcd member that a Pod describes, or 0 if it cannot be seen.
+func (n *Node) DatabaseBytes(member *corev1.Pod) int64 {
+	if member == nil {
+		return 0
+	}
+	c, err := staticpod.Container(member, string(v1alpha1.ComponentEtcd))
+	if err != nil {
+		return 0
+	}
+	file := staticpod.OnHost(member, c, path.Join(staticpod.FlagValue(c, "data-dir"), "member/snap/db"))
+	info, err := n.Disk.Stat(n.Path(file))
+	if file == "" || err != nil {
+		return 0
+	}
+	return info.Size()
 }
 
 // IsLink reports whether a path is a symbolic link.

@@ -128,7 +128,9 @@ func prepareUndo(n *local.Node, c *Change, request plan.Request) error {
 
 // objections runs the guards once more on the node, where they can also read the files that flags name.
 func objections(n *local.Node, component v1alpha1.Component, current, next *local.Manifest) []guard.Objection {
-	return guard.Change{Component: component, Before: current.Pod, After: next.Pod, ReadFile: n.ReadFile, Delivered: next.Files.Data()}.Objections()
+	return guard.Change{
+		Component: component, Before: current.Pod, After: next.Pod, ReadFile: n.ReadFile, Delivered: next.Files.Data(), DatabaseBytes: n.DatabaseBytes(current.Pod),
+	}.Objections()
 }
 
 func keyObjections(n *local.Node, component v1alpha1.Component, current, next *local.Manifest) []guard.Objection {

@@ -27,7 +27,7 @@ func (n *Node) guard(a *assessment, manifests effective.Node, config *v1alpha1.C
 	waived := config.Spec.Rollout.Waived(a.Change)
 	objections := guard.Change{
 		Component: a.Name, Before: a.manifest.Pod, After: a.candidate.Pod, Cluster: *config.Spec.For(a.Name), Node: *n.Config.Spec.For(a.Name),
-		Delivered: a.target.Contents.Data(), Keys: n.Keyrings()[0],
+		Delivered: a.target.Contents.Data(), Keys: n.Keyrings()[0], DatabaseBytes: n.record.Inspection.DatabaseBytes,
 	}.Objections()
 	// A spec that merely leaves out what one component had is no reason to stop the others.
 	stop := guard.Refuse(objections, a.Change, waived) != nil
