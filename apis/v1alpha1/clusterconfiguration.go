@@ -145,6 +145,12 @@ type Rollout struct {
 	// +kubebuilder:validation:MaxItems=1024
 	// +kubebuilder:validation:items:MaxLength=253
 	ExcludeNodes []string `json:"excludeNodes,omitempty"`
+	// windows are the times at which changes, upgrades and automatic renewals may start. Without any, they start at once.
+	// Repairs and rollbacks never wait for a window.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	Windows []Window `json:"windows,omitempty"`
 	// timeout is how long one component has to become healthy before its change is rolled back.
 	// +optional
 	// +kubebuilder:default="5m"
@@ -232,6 +238,9 @@ type ClusterConfigurationStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
 	Overrides []Override `json:"overrides,omitempty"`
+	// nextWindow is when spec.rollout.windows next let a change start. It is absent while a change may start.
+	// +optional
+	NextWindow *metav1.Time `json:"nextWindow,omitempty"`
 	// certificates sums up those of the nodes.
 	// +optional
 	Certificates CertificatesStatus `json:"certificates,omitzero"`

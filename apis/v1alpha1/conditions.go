@@ -36,6 +36,7 @@ const (
 	ReasonWaitingAtGate        = "WaitingAtGate"
 	ReasonAwaitingApproval     = "AwaitingApproval"
 	ReasonPaused               = "Paused"
+	ReasonOutsideWindow        = "OutsideWindow"
 	ReasonDryRun               = "DryRun"
 	ReasonHeld                 = "Held"
 	ReasonExcluded             = "Excluded"

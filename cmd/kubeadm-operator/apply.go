@@ -44,6 +44,9 @@ func (o *nodeOptions) apply(cmd *cobra.Command, noWait bool) error {
 	if err := s.forbidsWriting(); err != nil {
 		return err
 	}
+	if len(s.cluster.Rollout.Windows) > 0 {
+		cmd.PrintErrln("warning: node apply is also for repairs, so it does not wait for spec.rollout.windows")
+	}
 	host, dryRun := o.host(cmd), s.cluster.Rollout.Mode == v1alpha1.ModeDryRun
 	var wait plan.Wait
 	if !noWait && !dryRun {

@@ -1316,6 +1316,68 @@ spec:
                     - message: must be a duration from 10s to 24h
                       rule: duration(self) >= duration('10s') && duration(self) <=
                         duration('24h')
+                  windows:
+                    description: |-
+                      windows are the times at which changes, upgrades and automatic renewals may start. Without any, they start at once.
+                      Repairs and rollbacks never wait for a window.
+                    items:
+                      description: Window is a time of the week in which changes may
+                        start.
+                      properties:
+                        days:
+                          description: days are those on which the window opens. It
+                            may last into the next day. Without days it opens every
+                            day.
+                          items:
+                            description: Weekday is a day of the week.
+                            enum:
+                            - Mon
+                            - Tue
+                            - Wed
+                            - Thu
+                            - Fri
+                            - Sat
+                            - Sun
+                            type: string
+                          maxItems: 7
+                          type: array
+                          x-kubernetes-list-type: set
+                        duration:
+                          description: duration is how long the window stays open,
+                            in elapsed time.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration from 1m to 168h. Write days
+                              as hours, such as 48h
+                            rule: self.matches('^([0-9.]+[hms])+$') && duration(self)
+                              >= duration('1m') && duration(self) <= duration('168h')
+                        start:
+                          description: start is the time of day at which the window
+                            opens, from "00:00" to "23:59".
+                          maxLength: 5
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a time of day from 00:00 to 23:59
+                            rule: self.matches('^([01]?[0-9]|2[0-3]):[0-5][0-9]$')
+                        timeZone:
+                          description: timeZone is the name of the zone that days
+                            and start are in, such as Europe/Berlin. The default is
+                            UTC.
+                          maxLength: 64
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be the name of a time zone, such as Europe/Berlin
+                            rule: self == '' || self != 'Local' && self.matches('^[A-Za-z][A-Za-z0-9_+/-]*$')
+                              && timestamp('2020-01-01T00:00:00Z').getHours(self)
+                              >= 0
+                      required:
+                      - duration
+                      - start
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               scheduler:
                 description: scheduler configures kube-scheduler.
@@ -3239,6 +3301,11 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              nextWindow:
+                description: nextWindow is when spec.rollout.windows next let a change
+                  start. It is absent while a change may start.
+                format: date-time
+                type: string
               nodes:
                 description: nodes counts the control-plane nodes.
                 properties:

@@ -134,7 +134,7 @@ func current(conditions []metav1.Condition, generation int64, kind string) metav
 // byItself are the reasons that may go with no one's help.
 var byItself = []string{
 	reasonUnseen, v1alpha1.ReasonInspecting, v1alpha1.ReasonRehearsing, v1alpha1.ReasonWriting, v1alpha1.ReasonProbation, v1alpha1.ReasonStarting,
-	v1alpha1.ReasonQueued, v1alpha1.ReasonWaitingAtGate, v1alpha1.ReasonNodeNotReady, v1alpha1.ReasonUpgrading, v1alpha1.ReasonRetrying,
+	v1alpha1.ReasonQueued, v1alpha1.ReasonWaitingAtGate, v1alpha1.ReasonNodeNotReady, v1alpha1.ReasonUpgrading, v1alpha1.ReasonRetrying, v1alpha1.ReasonOutsideWindow,
 	// Somebody who follows a rollout in one window may steer it in another.
 	v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonPaused, v1alpha1.ReasonHeld,
 }

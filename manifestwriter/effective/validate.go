@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/window"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
@@ -220,5 +221,6 @@ func ValidateRollout(r v1alpha1.Rollout, at *field.Path) field.ErrorList {
 	}
 	c.require(r.Timeout.Duration >= 10*time.Second && r.Timeout.Duration <= 24*time.Hour, at.Child("timeout"), "must be a duration from 10s to 24h")
 	c.require(*r.MinReadySeconds >= 0 && *r.MinReadySeconds <= 3600, at.Child("minReadySeconds"), "must be from 0 to 3600")
-	return c.errs
+	_, invalid := window.Parse(r.Windows, at.Child("windows"))
+	return append(c.errs, invalid...)
 }

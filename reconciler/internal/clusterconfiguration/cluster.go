@@ -31,6 +31,8 @@ type Cluster struct {
 	Others []*v1alpha1.NodeConfiguration
 	// Proxy is that part of the status, which Save stores as it is left.
 	Proxy v1alpha1.AgentStatus
+	// Window says whether spec.rollout.windows let a change start in this pass.
+	Window Window
 
 	// written are Config's settings without those that its rollout implies.
 	written v1alpha1.ControlPlane
@@ -50,6 +52,7 @@ func Collect(ctx context.Context, pass *nodeconfiguration.Pass) *Cluster {
 	if c.Config != nil {
 		c.written = c.Config.Spec.ControlPlane
 		c.Config.Spec.Default()
+		c.Window = windowAt(c.Now, c.Config.Spec.Rollout)
 		c.Proxy = *c.Config.Status.Proxy.DeepCopy()
 		work.PullBackAttempt(c.Now, c.Proxy.LastAttempt)
 	}

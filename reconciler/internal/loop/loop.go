@@ -96,7 +96,7 @@ func (l *Loop) Pass(ctx context.Context) (again time.Duration, err error) {
 	p.reports, errNodes = status.SaveNodes(ctx, p.Cluster, p.Services, p.state != nil)
 	errRun := p.run(ctx)
 	errTidy := p.tidy(ctx, errNodes == nil)
-	return p.again(), errors.Join(errNodes, errPropose, errStart, errOperations, errRun, errTidy)
+	return p.notPastOpening(p.again()), errors.Join(errNodes, errPropose, errStart, errOperations, errRun, errTidy)
 }
 
 func (l *Loop) observe(ctx context.Context) (*propose.Features, error) {
@@ -202,6 +202,14 @@ func (p *pass) again() time.Duration {
 		return withWorkers
 	}
 	return whileIdle
+}
+
+// notPastOpening shortens a wait so that it ends when the next window opens, which no event tells of.
+func (p *pass) notPastOpening(wait time.Duration) time.Duration {
+	if opens := p.Cluster.Window.Opens; !opens.IsZero() {
+		return min(wait, opens.Sub(p.Cluster.Now))
+	}
+	return wait
 }
 
 // ManagerContainer returns the container of a manager's Pod that runs the operator.

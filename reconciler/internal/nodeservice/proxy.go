@@ -150,6 +150,8 @@ func (p *proxyProgram) take(result *plan.Result, attempt *v1alpha1.Attempt) {
 func (p *proxyProgram) applied() {}
 
 func (p *proxyProgram) describe(w *work.Work) {
+	d := &p.daemonSet
+	w.Repair = d.staysUnready(cmp.Or(d.mirrors[p.object.Name], d.pods[p.object.Name]))
 	if p.daemonSet.begun() {
 		w.Unsafe = "the change of " + daemonSetName + " goes first"
 	}
@@ -215,6 +217,12 @@ func (p *proxyProgram) settling() string {
 	return fmt.Sprintf("%s has no Ready pod on %s yet", daemonSetName, p.object.Name)
 }
 
+// staysUnready reports whether a pod of kube-proxy has not been Ready for longer than a start takes.
+func (d *daemonSet) staysUnready(pod *corev1.Pod) bool {
+	ready, since := nodeconfiguration.PodReady(cmp.Or(pod, &corev1.Pod{}))
+	return !ready && !since.IsZero() && d.Now.Sub(since) > unreadyFor
+}
+
 func (p *proxyProgram) findings() (all []condition.Finding) {
 	if why := p.settling(); why != "" && p.Config != nil && p.Now.Sub(p.status.LastAttempt.StartTime.Time) > p.Config.Spec.Rollout.Timeout.Duration {
 		all = append(all, condition.Finding{Reason: v1alpha1.ReasonUnhealthy, Message: why + ", so its Service rules go stale: mend that pod, or set spec.proxy.mode to StaticPod again"})
@@ -223,8 +231,7 @@ func (p *proxyProgram) findings() (all []condition.Finding) {
 	}
 	all = append(all, p.disagreements()...)
 	found := p.found()
-	ready, since := nodeconfiguration.PodReady(cmp.Or(p.daemonSet.mirrors[p.object.Name], &corev1.Pod{}))
-	if found.Image != "" && !p.writing() && !ready && !since.IsZero() && p.Now.Sub(since) > unreadyFor {
+	if found.Image != "" && !p.writing() && p.daemonSet.staysUnready(p.daemonSet.mirrors[p.object.Name]) {
 		all = append(all, p.finding(v1alpha1.ReasonUnhealthy, "is not Ready: `kubectl -n %s logs %s-%s` says why", metav1.NamespaceSystem, proxy.Name, p.object.Name))
 	}
 	switch why := cmp.Or(p.undue, "another write goes first"); {

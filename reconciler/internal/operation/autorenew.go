@@ -20,6 +20,12 @@ const autoRenewName = "auto-renew-20060102-150405"
 // autoRenewPause is how long a renewal that was aborted or skipped is not made again.
 const autoRenewPause = 24 * time.Hour
 
+// autoRenewTime returns when AutoRenew made an Operation, or false if it did not.
+func autoRenewTime(object *v1alpha1.Operation) (time.Time, bool) {
+	made, err := time.Parse(autoRenewName, object.Name)
+	return made, err == nil
+}
+
 // AutoRenew creates an Operation if a certificate is due, and none has been made for that.
 func (all *Operations) AutoRenew(ctx context.Context) error {
 	if all.Idle() != nil || !all.Config.Spec.Certificates.AutoRenew || schedule.Forbids(all.Config.Spec.Rollout, work.NewOperation) != nil {
@@ -32,8 +38,8 @@ func (all *Operations) AutoRenew(ctx context.Context) error {
 		return nil
 	}
 	for _, earlier := range all.finished {
-		made, err := time.Parse(autoRenewName, earlier.Name)
-		if err == nil && !made.Before(due.Truncate(time.Second)) && all.Now.Sub(made) < autoRenewPause &&
+		made, automatic := autoRenewTime(earlier)
+		if automatic && !made.Before(due.Truncate(time.Second)) && all.Now.Sub(made) < autoRenewPause &&
 			(earlier.Spec.Mode == v1alpha1.ModeDryRun) == (all.Config.Spec.Rollout.Mode == v1alpha1.ModeDryRun) {
 			return nil
 		}

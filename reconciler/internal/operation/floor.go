@@ -63,6 +63,10 @@ func (all *Operations) EnsureUpgrade(ctx context.Context) (condition.Report, err
 		if phase == v1alpha1.PhaseFailed {
 			reason = v1alpha1.ReasonUpgradeStopped
 		}
+		if o.awaitsWindow() {
+			reason = v1alpha1.ReasonOutsideWindow
+			message = all.Window.Closed
+		}
 		if phase == v1alpha1.PhaseFailed || phase == v1alpha1.PhaseAwaitingApproval {
 			message = readyMessage(o.object)
 		}

@@ -122,7 +122,9 @@ func (o *operation) turn() (due, unapproved []*task) {
 	for _, t := range g.tasks {
 		switch {
 		case t.begun() || len(due) >= limit:
-		case o.object.Spec.Mode != v1alpha1.ModeControlled || t.dryRun() || slices.Contains(o.object.Spec.Approvals, v1alpha1.TaskApproval{Task: t.object.Name}):
+		case t.approved() && t.waitsForWindow():
+			return due, unapproved
+		case t.approved():
 			due = append(due, t)
 		case g.object.Spec.Strategy == v1alpha1.StrategyParallel:
 			unapproved = append(unapproved, t)
@@ -131,6 +133,11 @@ func (o *operation) turn() (due, unapproved []*task) {
 		}
 	}
 	return due, unapproved
+}
+
+func (t *task) approved() bool {
+	spec := t.operation.object.Spec
+	return spec.Mode != v1alpha1.ModeControlled || t.dryRun() || slices.Contains(spec.Approvals, v1alpha1.TaskApproval{Task: t.object.Name})
 }
 
 func (o *operation) dryRun() bool { return o.object.Spec.Mode == v1alpha1.ModeDryRun }

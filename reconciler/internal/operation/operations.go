@@ -68,7 +68,7 @@ func (all *Operations) Running() string {
 
 // Queued reports whether one waits for nothing but the slot.
 func (all *Operations) Queued() bool {
-	return slices.ContainsFunc(all.open, func(o *operation) bool { return o.status.Phase == v1alpha1.PhasePending })
+	return slices.ContainsFunc(all.open, func(o *operation) bool { return o.status.Phase == v1alpha1.PhasePending && !o.awaitsWindow() })
 }
 
 // Keeping names the Operation that blocks changes of the specs. An upgrade never does, because it may take days.

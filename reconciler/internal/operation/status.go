@@ -24,7 +24,7 @@ func (o *operation) phase() v1alpha1.Phase {
 		return v1alpha1.PhaseRunning
 	case stop != "":
 		return stop
-	case o.status.Seal != "" && len(o.due()) == 0:
+	case o.status.Seal != "" && len(o.due()) == 0 && !o.awaitsWindow():
 		return v1alpha1.PhaseAwaitingApproval
 	}
 	return v1alpha1.PhasePending
@@ -221,6 +221,9 @@ func (g *group) describe(o *operation, operation v1alpha1.Phase, tasks []v1alpha
 func (o *operation) message(phase v1alpha1.Phase, unapproved []*task) (message string) {
 	switch working := o.working(); phase {
 	case v1alpha1.PhasePending:
+		if o.awaitsWindow() {
+			return o.Window.Closed
+		}
 		return cmp.Or(o.queued, "it starts next")
 	case v1alpha1.PhaseAwaitingApproval:
 		return unapproved[0].approvalHint()

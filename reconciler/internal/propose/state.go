@@ -18,9 +18,10 @@ func (f *Features) Assess(ctx context.Context) (*schedule.State, error) {
 		return nil, err
 	}
 	state := &schedule.State{
-		Rollout:   cluster.Config.Spec.Rollout,
-		Operation: f.Operations.Keeping(),
-		Attempts:  slices.Concat(f.Attempts(), f.Operations.Attempts()),
+		Rollout:      cluster.Config.Spec.Rollout,
+		WindowClosed: cluster.Window.Closed,
+		Operation:    f.Operations.Keeping(),
+		Attempts:     slices.Concat(f.Attempts(), f.Operations.Attempts()),
 	}
 	cluster.JudgeProbations(ctx, cluster.Nodes)
 	lastWrite := f.LastWrite()

@@ -17,7 +17,7 @@ const (
 	inspectedFirst = "the node is inspected first"
 )
 
-// rule makes work wait for a person or for kubeadm. Such work is passed over, and holds up nothing else.
+// rule makes work wait for a person, for kubeadm or for a window. Such work is passed over, and holds up nothing else.
 type rule struct {
 	reason   string
 	purposes []work.Purpose
@@ -51,6 +51,7 @@ var rules = []rule{
 		return when(w.On.Held, nodeHeld)
 	}},
 	{v1alpha1.ReasonAwaitingApproval, []work.Purpose{work.Change}, State.unapproved},
+	{v1alpha1.ReasonOutsideWindow, []work.Purpose{work.Change}, State.outsideWindow},
 	{v1alpha1.ReasonQueued, []work.Purpose{work.Change, work.Rehearsal}, State.behindOperation},
 }
 
@@ -85,6 +86,13 @@ func (s State) unapproved(w work.Work) string {
 		return ""
 	}
 	return fmt.Sprintf("needs {node: %s, change: %q} in spec.rollout.approvals", approval.Node, approval.Change)
+}
+
+func (s State) outsideWindow(w work.Work) string {
+	if s.WindowClosed == "" || s.repairs(w) {
+		return ""
+	}
+	return s.WindowClosed
 }
 
 // behindOperation lets a repair pass, because the Operation may be waiting at a gate for it.

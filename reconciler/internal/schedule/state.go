@@ -72,6 +72,8 @@ type State struct {
 	Attempts []work.Attempt
 	// Operation names the one that is running. Between its Jobs, only repairs and rollbacks may start.
 	Operation string
+	// WindowClosed says why spec.rollout.windows let no change start now, or is empty.
+	WindowClosed string
 	// ServiceFailure is the failure of a kubelet or of a kube-proxy that keeps all others from changing.
 	ServiceFailure *condition.Finding
 }
@@ -102,6 +104,11 @@ func (s State) health(w work.Work) Health {
 	}
 	components := s.node(w.Node).Components
 	return components[slices.IndexFunc(components, func(c Component) bool { return c.Name == w.Component })].Health
+}
+
+// repairs reports whether a Work is for something that is not healthy.
+func (s State) repairs(w work.Work) bool {
+	return w.Repair || s.health(w) == Broken || s.health(w) == Unhealthy
 }
 
 // urgent is true for a rollback, and for the repair of a component that does not serve.

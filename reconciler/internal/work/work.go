@@ -80,6 +80,8 @@ type Work struct {
 	Change, Revision, Summary string
 	// Harmless is true for a change that restarts nothing, and so needs no approval.
 	Harmless bool
+	// Repair is true for a change of a kube-proxy that does not work. The scheduler knows the health of static pods itself.
+	Repair bool
 	// Disrupts has the control-plane components that it may take down, apart from the component of its Step.
 	Disrupts []v1alpha1.Component
 

@@ -1,0 +1,124 @@
+// Package window works out when spec.rollout.windows let a change start. It reads no clock.
+package window
+
+import (
+	"slices"
+	"time"
+	_ "time/tzdata" // The operator's image has no files of time zones.
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+const (
+	day        = 24 * time.Hour
+	longest    = 7 * day
+	maxWindows = 64
+)
+
+// weekdays is in the order of time.Weekday.
+var weekdays = []v1alpha1.Weekday{"Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"}
+
+// weekly is a window that has been parsed.
+type weekly struct {
+	days []v1alpha1.Weekday
+	// start is the time of day, counted from midnight.
+	start, duration time.Duration
+	zone            *time.Location
+}
+
+// Schedule is a list of windows. An empty one is always open.
+type Schedule []weekly
+
+// Parse checks the windows as the API server does. at is their place in the spec.
+func Parse(windows []v1alpha1.Window, at *field.Path) (schedule Schedule, errs field.ErrorList) {
+	if len(windows) > maxWindows {
+		return nil, field.ErrorList{field.TooMany(at, len(windows), maxWindows)}
+	}
+	for i, w := range windows {
+		item := at.Index(i)
+		for j, name := range w.Days {
+			if !slices.Contains(weekdays, name) {
+				errs = append(errs, field.NotSupported(item.Child("days").Index(j), name, weekdays))
+			} else if slices.Index(w.Days, name) < j {
+				errs = append(errs, field.Duplicate(item.Child("days").Index(j), name))
+			}
+		}
+		start, err := time.Parse("15:04", w.Start)
+		if err != nil {
+			errs = append(errs, field.Invalid(item.Child("start"), w.Start, "must be a time of day from 00:00 to 23:59"))
+		}
+		if w.Duration.Duration < time.Minute || w.Duration.Duration > longest {
+			errs = append(errs, field.Invalid(item.Child("duration"), w.Duration.Duration.String(), "must be a duration from 1m to 168h"))
+		}
+		zone, err := time.LoadLocation(w.TimeZone)
+		if err != nil || zone == time.Local {
+			errs = append(errs, field.Invalid(item.Child("timeZone"), w.TimeZone, "must be the name of a time zone, such as Europe/Berlin"))
+		}
+		sinceMidnight := time.Duration(start.Hour())*time.Hour + time.Duration(start.Minute())*time.Minute
+		schedule = append(schedule, weekly{w.Days, sinceMidnight, w.Duration.Duration, zone})
+	}
+	if len(errs) > 0 {
+		return nil, errs
+	}
+	return schedule, nil
+}
+
+// Next returns when a change may next start, in the time zone of the window that opens then. It returns the zero time if
+// a change may start now. A change starts only while the time that it needs is left, but always in the first half of a
+// window. Windows that touch or overlap count as one.
+func (s Schedule) Next(now time.Time, needs time.Duration) time.Time {
+	for _, open := range s.around(now) {
+		if now.Before(open.from) {
+			return open.from
+		}
+		if now.Before(open.to.Add(-min(needs, open.to.Sub(open.from)/2))) {
+			break
+		}
+	}
+	return time.Time{}
+}
+
+type span struct{ from, to time.Time }
+
+// around returns the times that are open, in order, from before the longest window that could reach now until two weeks ahead.
+func (s Schedule) around(now time.Time) (merged []span) {
+	var all []span
+	for _, w := range s {
+		year, month, today := now.In(w.zone).Date()
+		for offset := -8; offset <= 15; offset++ {
+			date := time.Date(year, month, today+offset, 0, 0, 0, 0, time.UTC)
+			if len(w.days) == 0 || slices.Contains(w.days, weekdays[date.Weekday()]) {
+				from := whenClocksShow(date.Add(w.start), w.zone)
+				all = append(all, span{from, from.Add(w.duration)})
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b span) int { return a.from.Compare(b.from) })
+	for _, next := range all {
+		last := len(merged) - 1
+		switch {
+		case last < 0 || next.from.After(merged[last].to):
+			merged = append(merged, next)
+		case next.to.After(merged[last].to):
+			merged[last].to = next.to
+		}
+	}
+	return merged
+}
+
+// whenClocksShow returns the moment at which a zone's clocks show the date and time that reading has in UTC. If they show
+// it twice, that is the first time. If they skip it, that is when they would have shown it without the change. time.Date
+// promises neither.
+func whenClocksShow(reading time.Time, zone *time.Location) time.Time {
+	offsetAt := func(t time.Time) time.Duration {
+		_, seconds := t.In(zone).Zone()
+		return time.Duration(seconds) * time.Second
+	}
+	before, after := offsetAt(reading.Add(-day)), offsetAt(reading.Add(day))
+	if offsetAt(reading.Add(-before)) != before && offsetAt(reading.Add(-after)) == after {
+		return reading.Add(-after).In(zone)
+	}
+	return reading.Add(-before).In(zone)
+}
