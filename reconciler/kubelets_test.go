@@ -154,3 +154,17 @@ func TestAWorkerThatWaitsIsNotToldOfEachStep(t *testing.T) {
 	w.requireWrites("w-1/")
 	requireEqual(t, "its resource version", version, w.nodeConfig("w-3").ResourceVersion)
 }
+
+func TestStaticPodPathStaysOnTheNodesWhenItLeavesTheSpec(t *testing.T) {
+	const line = "staticPodPath: /etc/kubernetes/manifests"
+	w := kubeletWorld(t)
+	w.set("kubelet: {allowRestart: true, config: {" + line + "}}")
+	w.requireReady(v1alpha1.ReasonConverged)
+	w.writes = nil
+	w.set("kubelet: {config: null}")
+	w.requireReady(v1alpha1.ReasonConverged)
+	w.requireWrites()
+	text, err := os.ReadFile(w.nodes[0].configFile())
+	must(t, err)
+	requireWords(t, string(text), "staticPodPath", "/etc/kubernetes/manifests")
+}

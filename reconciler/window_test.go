@@ -87,6 +87,24 @@ func TestUpgradeIsCheckedAtOnceAndLeavesNoNodeDrainedWhenItsWindowCloses(t *test
 	requireEqual(t, "cordoned", []bool{false, false}, []bool{w.node("cp-1").Spec.Unschedulable, w.node("cp-2").Spec.Unschedulable})
 }
 
+func TestUpgradeThatWaitedAtAGateDoesNotGoOnAfterItsWindow(t *testing.T) {
+	w := olderWorld(t, 2, "v1.33.4")
+	opens := w.windowIn(3 * time.Hour)
+	w.set(swapping)
+	w.upgradeTo("up", "v1.34.3", ", mode: Auto")
+	w.setOn("cp-2", "paused: true")
+	w.settleAt(opens)
+	w.requirePhase("up", running, "on cp-2", "spec.paused")
+	w.writes = nil
+
+	w.settleAfter(2 * time.Hour)
+	w.setOn("cp-2", "paused: false")
+	w.requireWrites()
+	w.requirePhase("up", pending, "spec.rollout.windows")
+	w.settleAt(opens.AddDate(0, 0, 7))
+	w.requirePhase("up", succeeded)
+}
+
 func TestRenewalWaitsForAWindowUnlessACertificateWouldExpireFirst(t *testing.T) {
 	w := certifiedWorld(t, "", "", "certificateValidityPeriod: 20h\n")
 	w.windowIn(3 * time.Hour)

@@ -146,7 +146,7 @@ type Rollout struct {
 	// +kubebuilder:validation:items:MaxLength=253
 	ExcludeNodes []string `json:"excludeNodes,omitempty"`
 	// windows are the times at which changes, upgrades and automatic renewals may start. Without any, they start at once.
-	// Repairs and rollbacks never wait for a window.
+	// Repairs and automatic rollbacks never wait for a window.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64

@@ -1319,7 +1319,7 @@ spec:
                   windows:
                     description: |-
                       windows are the times at which changes, upgrades and automatic renewals may start. Without any, they start at once.
-                      Repairs and rollbacks never wait for a window.
+                      Repairs and automatic rollbacks never wait for a window.
                     items:
                       description: Window is a time of the week in which changes may
                         start.

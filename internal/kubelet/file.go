@@ -56,7 +56,7 @@ var byHand = map[string]string{"cpuManagerPolicy": "none", "memoryManagerPolicy"
 // CheckDrift returns why a restart alone cannot make a change, or nil.
 func CheckDrift(drift []v1alpha1.Drift) error {
 	for _, d := range drift {
-		if d.Field == "staticPodPath" && d.Actual != nil && d.Desired != nil && path.Clean(*d.Actual) != path.Clean(*d.Desired) {
+		if d.Field == StaticPodPath && d.Actual != nil && path.Clean(*d.Actual) != path.Clean(ptr.Deref(d.Desired, "")) {
 			return fmt.Errorf("%s is refused, because the kubelet would stop the static pods that it runs now: take staticPodPath out of the spec", d)
 		}
 		if absent, found := byHand[d.Field]; found && ptr.Deref(d.Actual, absent) != ptr.Deref(d.Desired, absent) {

@@ -15,16 +15,19 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
 )
 
+// StaticPodPath is the field that says where the control plane runs from. A spec can only repeat kubeadm's value.
+const StaticPodPath = "staticPodPath"
+
 // Schema is that of a KubeletConfiguration.
 var Schema = partial.Schema{
 	Kind: "KubeletConfiguration",
 	New:  func() runtime.Object { return &v1beta1.KubeletConfiguration{} },
 	Refused: map[string]string{
-		"staticPodPath":      "the control plane runs from there",
+		StaticPodPath:        "the control plane runs from there",
 		"staticPodURLHeader": "it may hold a secret, which status and kubelet-config would show",
 	},
 	// Any copy of a whole configuration that kubeadm wrote has this.
-	Accepted: map[string]string{"staticPodPath": strconv.Quote(kubeadm.Dir + "/manifests")},
+	Accepted: map[string]string{StaticPodPath: strconv.Quote(kubeadm.Dir + "/manifests")},
 }
 
 // Effective returns the block for a status. A config that is not valid is left out.

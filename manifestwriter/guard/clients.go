@@ -23,16 +23,22 @@ func unboundAddress(v view) []Objection {
 }
 
 // refusedProxyClient objects to telling aggregated API servers not to accept this API server's own certificate.
-func refusedProxyClient(v view) []Objection {
-	allowed := v.exactItems("requestheader-allowed-names")
-	chain := v.certificates(v.value("proxy-client-cert-file"))
-	if len(allowed) == 0 || len(chain) == 0 {
-		return nil
-	}
-	name := chain[0].Subject.CommonName
-	if slices.Contains(allowed, name) {
+func refusedProxyClient(before, after view) []Objection {
+	name, refused := proxyClientName(after)
+	if _, already := proxyClientName(before); already || !refused || leftToTheNode(before, after, "proxy-client-cert-file") {
 		return nil
 	}
 	return object(v1alpha1.GuardCredentials, "--requestheader-allowed-names lacks %q, the name in the certificate of --proxy-client-cert-file, "+
 		"so aggregated APIs such as metrics would reject the API server. Add that name", name)
+}
+
+// proxyClientName returns the name in the API server's proxy certificate, and whether that is known not to be allowed.
+func proxyClientName(v view) (name string, refused bool) {
+	allowed := v.exactItems("requestheader-allowed-names")
+	chain := v.certificates(v.value("proxy-client-cert-file"))
+	if len(chain) == 0 {
+		return "", false
+	}
+	name = chain[0].Subject.CommonName
+	return name, len(allowed) > 0 && !slices.Contains(allowed, name)
 }

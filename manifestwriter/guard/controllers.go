@@ -37,6 +37,7 @@ func lostSigners(before, after view) []Objection {
 }
 
 func changedNodeMasks(before, after view) (found []Objection) {
+	// Nodes keep their ranges while allocation is off, so only the new setting counts.
 	if !after.isOn("allocate-node-cidrs") {
 		return nil
 	}

@@ -42,6 +42,8 @@ func (v view) mountsInside(dir string) (parts []string) {
 const (
 	quotaFlag    = "quota-backend-bytes"
 	defaultQuota = 2 << 30
+	noQuota      = math.MaxInt64
+	unknownQuota = noQuota - 1
 	mebibyte     = 1 << 20
 )
 
@@ -52,7 +54,11 @@ func (c Change) lowQuota(before, after view) []Objection {
 	}
 	was := quota(before, nil)
 	now := quota(after, slices.Concat(c.Cluster.ExtraEnvs, c.Node.ExtraEnvs))
-	if now >= was || c.DatabaseBytes == 0 || c.DatabaseBytes < now-now/10 {
+	room := now - now/10
+	if was == unknownQuota { // The change may as well raise the quota, and then any room is a gain.
+		room = now
+	}
+	if now >= was || c.DatabaseBytes == 0 || c.DatabaseBytes < room {
 		return nil
 	}
 	enough := (c.DatabaseBytes/mebibyte + 1) * 2 * mebibyte
@@ -61,8 +67,8 @@ func (c Change) lowQuota(before, after view) []Objection {
 		c.DatabaseBytes/mebibyte, now/mebibyte, quotaFlag, enough)
 }
 
-// quota is the largest number if there is no quota, or if it is not known. A Pod that has left its node has only the
-// digest of a variable, so specified gives the values that the specs have.
+// quota returns a member's quota in bytes. A Pod that has left its node has only the digest of a variable, so specified
+// gives the values that the specs have.
 func quota(v view, specified []v1alpha1.EnvVar) int64 {
 	if v.value(quotaFlag) == "" {
 		return defaultQuota
@@ -82,8 +88,10 @@ func quota(v view, specified []v1alpha1.EnvVar) int64 {
 	}
 	bytes, err := strconv.ParseInt(text, 0, 64)
 	switch {
-	case err != nil, bytes < 0:
-		return math.MaxInt64
+	case err != nil:
+		return unknownQuota
+	case bytes < 0:
+		return noQuota
 	case bytes == 0:
 		return defaultQuota
 	}

@@ -41,7 +41,7 @@ func faults(v view) []Objection {
 	if slices.Contains(v.items("disable-admission-plugins"), "ServiceAccount") {
 		add(v1alpha1.GuardCredentials, "--disable-admission-plugins names ServiceAccount, so new pods would get no token for the API")
 	}
-	return slices.Concat(found, unboundAddress(v), refusedProxyClient(v))
+	return append(found, unboundAddress(v)...)
 }
 
 func anonymous(probe *corev1.HTTPGetAction) bool {

@@ -162,6 +162,7 @@ func TestTheQuotaHoldsTheDatabase(t *testing.T) {
 		{flag + "33554432", flag + "33554432 --log-level=warn", 60 * mebibyte, "", ""},
 		{"", variable("33554432"), 60 * mebibyte, "etcdQuota", "32 MiB"},
 		{variable("8589934592"), "", 3000 * mebibyte, "etcdQuota", "2048 MiB"},
+		{variable("62914560"), variable("67108864"), 60 * mebibyte, "", ""},
 		{variable("33554432"), variable("33554432"), 60 * mebibyte, "", ""},
 	} {
 		t.Run(c.from+" to "+c.to, func(t *testing.T) {

@@ -65,7 +65,7 @@ func (c Change) componentRisks(before, after view) []Objection {
 	case v1alpha1.ComponentEtcd:
 		return slices.Concat(coveredData(before, after), c.lowQuota(before, after))
 	case v1alpha1.ComponentAPIServer:
-		return slices.Concat(c.keyRisks(before, after), addedAlwaysAllow(before, after), untrustedNames(before, after))
+		return slices.Concat(c.keyRisks(before, after), addedAlwaysAllow(before, after), untrustedNames(before, after), refusedProxyClient(before, after))
 	case v1alpha1.ComponentControllerManager:
 		return slices.Concat(lostControllers(before, after), lostSigners(before, after), changedNodeMasks(before, after))
 	case v1alpha1.ComponentScheduler:

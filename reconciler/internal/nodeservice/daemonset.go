@@ -74,7 +74,7 @@ func (d *daemonSet) read(ctx context.Context, configs []*v1alpha1.NodeConfigurat
 	if object.UID != "" {
 		d.object = object
 	}
-	if !d.onNodes {
+	if !d.onNodes && !d.noneReady() {
 		return nil
 	}
 	d.pods = map[string]*corev1.Pod{}
@@ -84,6 +84,15 @@ func (d *daemonSet) read(ctx context.Context, configs []*v1alpha1.NodeConfigurat
 		client.IgnoreNotFound(d.Reader.Get(ctx, key, &d.account)),
 		client.IgnoreNotFound(d.Reader.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: rootCA}, &d.ca)),
 		observe.InPages(ctx, d.Reader, d.keepPods, client.InNamespace(metav1.NamespaceSystem), client.MatchingLabels{"k8s-app": proxy.Name}))
+}
+
+func (d *daemonSet) noneReady() bool {
+	return d.object != nil && d.object.Status.DesiredNumberScheduled > 0 && d.object.Status.NumberReady == 0
+}
+
+// broken reports whether a change of the DaemonSet is a repair. One pod that fails is no reason to restart all the others.
+func (d *daemonSet) broken() bool {
+	return d.noneReady() && slices.ContainsFunc(slices.Collect(maps.Values(d.pods)), d.staysUnready)
 }
 
 // keepPods keeps no more than their annotations and conditions.

@@ -154,8 +154,7 @@ func (d *daemonSet) propose(ctx context.Context) ([]work.Proposal, error) {
 		Step: work.Step{Command: daemonSetName}, Purpose: work.Change,
 		Change: status.Change, Revision: status.DesiredRevision, Summary: effective.Describe(status.Drift),
 		Harmless: d.static() && d.object.Status.DesiredNumberScheduled == 0,
-		// One pod that fails is no reason to restart all the others outside a window.
-		Repair: d.object.Status.DesiredNumberScheduled > 0 && d.object.Status.NumberReady == 0,
+		Repair:   d.broken(),
 	}
 	if d.static() && d.staticPodsBehind() {
 		w.Obstacle = &condition.Finding{Reason: v1alpha1.ReasonQueued, Message: "the static pods go first"}

@@ -41,6 +41,8 @@ func (k *kubeletProgram) prepare() (wanted bool, err error) {
 	if fresh { // it may have joined with what was written back
 		fields = slices.Concat(fields, k.kubeletConfig.replaced.Fields())
 	}
+	// A node keeps this field when it leaves the specs, even if kubelet-config does not have it.
+	fields = slices.DeleteFunc(slices.Clone(fields), func(field string) bool { return field == kubelet.StaticPodPath })
 	k.request = plan.Kubelet{Config: k.kubeletConfig.values().Only(fields).With(k.desired), Own: own.Fields(), Fresh: fresh}
 	k.request.Reported = k.object.Status.NodeInfo.KubeletVersion
 	k.status.DesiredRevision = k.desired.Revision()

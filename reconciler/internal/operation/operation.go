@@ -115,7 +115,11 @@ func (o *operation) turn() (due, unapproved []*task) {
 		}
 	}
 	for _, t := range g.tasks {
-		if t.begun() && !t.done() {
+		switch {
+		case !t.begun() || t.done():
+		case t.waitsForWindow(): // Only Serial groups wait for a window, so no later task may start either.
+			return due, nil
+		default:
 			due = append(due, t)
 		}
 	}

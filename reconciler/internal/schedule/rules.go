@@ -97,7 +97,7 @@ func (s State) outsideWindow(w work.Work) string {
 
 // behindOperation lets a repair pass, because the Operation may be waiting at a gate for it.
 func (s State) behindOperation(w work.Work) string {
-	if s.Operation == "" || s.health(w) == Broken || s.health(w) == Unhealthy {
+	if s.Operation == "" || s.repairs(w) {
 		return ""
 	}
 	return "Operation " + s.Operation + " is running: pause it to go first"
