@@ -61,3 +61,21 @@ func TestAnOperationCoversANodeThatHasLostItsRoleLabel(t *testing.T) {
 	w.requirePhase("restart", succeeded)
 	w.requireWrites("cp-1/kube-scheduler", "cp-2/kube-scheduler")
 }
+
+func TestWriteHoldsItsSlotThoughItsNodeLosesItsLabelAndAllThatTheManagerStored(t *testing.T) {
+	w := adoptedWorld(t, 2)
+	w.nodes[0].stalled = true
+	w.setFlags(scheduler, "--v=2")
+	w.remove(w.record("cp-1"))
+	w.remove(w.nodeConfig("cp-1"))
+	w.setRoleLabel("cp-1", false)
+	w.requireWrites()
+	requireEqual(t, "writers under way", 1, len(w.writerJobs()))
+}
+
+func TestNodeWithNeitherLabelNorRecordStillCounts(t *testing.T) {
+	w := adoptedWorld(t, 2)
+	w.remove(w.record("cp-1"))
+	w.setRoleLabel("cp-1", false)
+	requireEqual(t, "control-plane nodes", 2, w.config().Status.Nodes.Total)
+}

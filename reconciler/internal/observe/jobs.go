@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +17,18 @@ import (
 
 // SlotsName is the ConfigMap that keeps two managers from starting two writers. Package runner says how.
 const SlotsName = "writer-slots"
+
+// The keys of the slots in that ConfigMap.
+const (
+	ControlPlaneSlot = "control-plane"
+	WorkerSlot       = "workers"
+)
+
+// SlotHolder returns the state of a slot, and the Job that the slot names.
+func SlotHolder(slots *corev1.ConfigMap, slot string) (state, job string) {
+	state, job, _ = strings.Cut(slots.Data[slot], " ")
+	return state, job
+}
 
 // Jobs are the operator's own, with their pods and their plans.
 type Jobs struct {
@@ -52,11 +65,29 @@ func ReadSlots(ctx context.Context, r client.Reader, namespace string) (*corev1.
 	return stored, nil
 }
 
+// writers returns the labels of each writer's Job and pod.
+func (j Jobs) writers() (all []map[string]string) {
+	for _, job := range j.Jobs {
+		all = append(all, job.Labels)
+	}
+	for _, pod := range j.Pods {
+		all = append(all, pod.Labels)
+	}
+	return slices.DeleteFunc(all, func(labels map[string]string) bool { return labels[nodejob.KindLabel] != nodejob.KindWriter })
+}
+
 // hasWriter reports whether a node has a writer's Job or pod.
 func (j Jobs) hasWriter(node types.UID) bool {
-	writes := func(labels map[string]string) bool {
-		return labels[nodejob.KindLabel] == nodejob.KindWriter && labels[nodejob.NodeUIDLabel] == string(node)
+	return slices.ContainsFunc(j.writers(), func(labels map[string]string) bool { return labels[nodejob.NodeUIDLabel] == string(node) })
+}
+
+// controlPlaneWriter returns the node whose writer has the control plane's slot, or "".
+func (j Jobs) controlPlaneWriter() types.UID {
+	_, holder := SlotHolder(j.Slots, ControlPlaneSlot)
+	for _, labels := range j.writers() {
+		if labels[nodejob.NameLabel] == holder {
+			return types.UID(labels[nodejob.NodeUIDLabel])
+		}
 	}
-	return slices.ContainsFunc(j.Jobs, func(job batchv1.Job) bool { return writes(job.Labels) }) ||
-		slices.ContainsFunc(j.Pods, func(pod corev1.Pod) bool { return writes(pod.Labels) })
+	return ""
 }

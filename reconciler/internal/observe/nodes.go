@@ -50,7 +50,7 @@ func (s *Snapshot) readNodes(ctx context.Context) error {
 			return fmt.Errorf("read the control plane: %w", err)
 		}
 	}
-	unlabelled, err := s.unlabelled(ctx, labelled.Items, records.Items, mirrors.Items)
+	unlabelled, err := s.unlabelled(ctx, labelled.Items, records.Items, mirrors.Items, configs.Items)
 	if err != nil {
 		return err
 	}
@@ -69,14 +69,26 @@ func (s *Snapshot) readNodes(ctx context.Context) error {
 	return nil
 }
 
-// unlabelled returns the Nodes that have lost the role label and still count as control-plane nodes, because they have
-// a record and either mirror pods or a writer. It also finds the records whose Nodes are gone.
-func (s *Snapshot) unlabelled(ctx context.Context, labelled []corev1.Node, records []corev1.Secret, mirrors []corev1.Pod) ([]corev1.Node, error) {
+// unlabelled returns the Nodes that have lost the role label and still count as control-plane nodes, because their writer
+// has the control plane's slot, or because they were managed as such and still have mirror pods or a writer. A record or
+// a status shows that they were. It also finds the records whose Nodes are gone.
+func (s *Snapshot) unlabelled(ctx context.Context, labelled []corev1.Node, records []corev1.Secret, mirrors []corev1.Pod, configs []v1alpha1.NodeConfiguration) ([]corev1.Node, error) {
 	s.LeftoverRecords = slices.Clone(records)
+	hasStatus := map[string]bool{}
+	for _, config := range configs {
+		if len(config.Status.Components) > 0 && len(mirrorsOn(config.Name, mirrors)) > 0 {
+			hasStatus[config.Name] = true
+		}
+	}
+	writing := s.JobObjects.controlPlaneWriter()
 	for _, node := range labelled {
 		take(&s.LeftoverRecords, RecordName(node.UID))
+		delete(hasStatus, node.Name)
+		if node.UID == writing {
+			writing = ""
+		}
 	}
-	if len(s.LeftoverRecords) == 0 {
+	if len(s.LeftoverRecords) == 0 && len(hasStatus) == 0 && writing == "" {
 		return nil, nil
 	}
 	all, err := s.nodeMetadata(ctx)
@@ -86,7 +98,8 @@ func (s *Snapshot) unlabelled(ctx context.Context, labelled []corev1.Node, recor
 	var nodes []corev1.Node
 	for _, found := range all {
 		hasRecord := take(&s.LeftoverRecords, RecordName(found.UID)) != nil
-		if !hasRecord || len(mirrorsOn(found.Name, mirrors)) == 0 && !s.JobObjects.hasWriter(found.UID) {
+		counts := found.UID == writing || hasStatus[found.Name] || hasRecord && (len(mirrorsOn(found.Name, mirrors)) > 0 || s.JobObjects.hasWriter(found.UID))
+		if !counts {
 			continue
 		}
 		var node corev1.Node

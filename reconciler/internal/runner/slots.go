@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,13 +21,7 @@ import (
 // takes a slot has seen the attempt of the last writer that started, and a writer that has lost its slot never starts.
 type slots struct{ *corev1.ConfigMap }
 
-// The keys of the slots. A value is a state, a space and the name of a Job.
-const (
-	controlPlaneSlot = "control-plane"
-	workerSlot       = "workers"
-)
-
-// The states of a slot.
+// The states of a slot. Its value is a state, a space and the name of a Job.
 const (
 	reserved = "reserved"
 	started  = "started"
@@ -37,19 +30,16 @@ const (
 
 func slotOf(a work.Attempt) string {
 	if a.OnWorker {
-		return workerSlot
+		return observe.WorkerSlot
 	}
-	return controlPlaneSlot
+	return observe.ControlPlaneSlot
 }
 
-func (s slots) holder(slot string) (state, job string) {
-	state, job, _ = strings.Cut(s.Data[slot], " ")
-	return state, job
-}
+func (s slots) holder(slot string) (state, job string) { return observe.SlotHolder(s.ConfigMap, slot) }
 
 // naming returns the slot that names a Job, or "".
 func (s slots) naming(job string) string {
-	for _, slot := range []string{controlPlaneSlot, workerSlot} {
+	for _, slot := range []string{observe.ControlPlaneSlot, observe.WorkerSlot} {
 		if _, holder := s.holder(slot); holder == job {
 			return slot
 		}
@@ -107,7 +97,7 @@ func (r *Runner) setSlot(ctx context.Context, slot, job, state string) error {
 // releaseSlots gives up each reservation that has no attempt or no plan. It has to succeed before that plan is deleted,
 // because another manager may be about to start the Job.
 func (r *Runner) releaseSlots(ctx context.Context) error {
-	for _, slot := range []string{controlPlaneSlot, workerSlot} {
+	for _, slot := range []string{observe.ControlPlaneSlot, observe.WorkerSlot} {
 		state, job := r.slots.holder(slot)
 		if _, wanted := r.wanted[job]; state == reserved && (!wanted || !r.Planned(job)) {
 			if err := r.setSlot(ctx, slot, job, released); err != nil {

@@ -145,11 +145,18 @@ func (q *queue) judge(w work.Work) Verdict {
 	if closed != "" {
 		return wait(v1alpha1.ReasonWaitingAtGate, closed)
 	}
+	unwitnessed := len(q.missingWitnesses(w)) > 0
+	if !w.StaticPod() && unwitnessed {
+		return wait(v1alpha1.ReasonWaitingAtGate, witnessFirst)
+	}
 	if !w.StaticPod() {
 		return Verdict{}
 	}
 	if node := q.node(w.Node); !node.Known || !node.Recent || w.Unrehearsed {
 		return wait(v1alpha1.ReasonInspecting, inspectedFirst)
+	}
+	if unwitnessed {
+		return wait(v1alpha1.ReasonInspecting, witnessFirst)
 	}
 	if first := cmp.Or(q.unrehearsed, q.awaitsProbation()); first != "" && !q.urgent(w) {
 		return wait(v1alpha1.ReasonQueued, first)
@@ -186,8 +193,12 @@ func (q *queue) lead(w work.Work, closed string) {
 
 // note applies a verdict to the work that follows.
 func (q *queue) note(w work.Work, v Verdict) {
-	if q.watches(w, v) && !slices.Contains(q.Watched, w.Node) {
-		q.Watched = append(q.Watched, w.Node)
+	if q.watches(w, v) {
+		q.watch(w.Node)
+		// The witnesses are inspected alongside, but not again and again while a gate stays closed.
+		if v.Rehearse || v.Wait != nil && (v.Wait.Message == inspectedFirst || v.Wait.Message == witnessFirst) {
+			q.watch(q.missingWitnesses(w)...)
+		}
 	}
 	q.rehearsing = q.rehearsing || v.Rehearse
 	switch {
@@ -204,6 +215,14 @@ func (q *queue) note(w work.Work, v Verdict) {
 	default:
 		q.controlPlane = goesFirst(&w.Step)
 		q.Restarts = w.StaticPod()
+	}
+}
+
+func (q *queue) watch(nodes ...string) {
+	for _, node := range nodes {
+		if !slices.Contains(q.Watched, node) {
+			q.Watched = append(q.Watched, node)
+		}
 	}
 }
 

@@ -178,6 +178,22 @@ func TestDecide(t *testing.T) {
 			},
 			waits: "quorum while c",
 		},
+		"an API server waits until another has just been seen": {
+			given: func(s *scene) { s.pending(api, 0); s.Nodes[1].Recent, s.Nodes[2].Recent = false, false },
+			waits: "another control-plane node is inspected first",
+		},
+		"so does a command that restarts one": {
+			given: func(s *scene) { s.add(command("a")); s.Nodes[1].Recent, s.Nodes[2].Recent = false, false },
+			waits: "another control-plane node is inspected first",
+		},
+		"one other is enough": {given: func(s *scene) { s.pending(api, 0); s.Nodes[1].Recent = false }, start: "kube-apiserver on a"},
+		"a repair needs none": {
+			given: func(s *scene) {
+				s.pending(api, 0)
+				s.at(0, api).Health, s.Nodes[1].Recent, s.Nodes[2].Recent = Broken, false, false
+			},
+			start: "kube-apiserver on a",
+		},
 		"a failure stops other components": {
 			given: func(s *scene) { s.pending(sched, 0); s.at(2, api).Failed = true },
 			waits: "Stopped: kube-scheduler on a is to change (), but the rollout has stopped at kube-apiserver on c",

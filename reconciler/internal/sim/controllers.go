@@ -27,6 +27,8 @@ type controllers struct {
 	node              *node
 	process           *process
 	acquired, renewed time.Time
+	// acquiredStamp is acquired by the node's clock at that time, which is what the lease keeps.
+	acquiredStamp time.Time
 	// watchingSince is since when it has been in touch with the API.
 	watchingSince time.Time
 }
@@ -85,7 +87,7 @@ func (w *world) electControllerManager() bool {
 	}
 	for _, n := range w.controlPlane() {
 		if p := n.serving(controllerManager); p != nil && n.apiServes && w.oneIn(4) {
-			*c = controllers{node: n, process: p, acquired: time.Now(), watchingSince: time.Now()}
+			*c = controllers{node: n, process: p, acquired: time.Now(), acquiredStamp: n.now(), watchingSince: time.Now()}
 			w.note(n.name, "%s leads", controllerManager)
 			w.renewControllerLease()
 			break
@@ -101,7 +103,7 @@ func (w *world) renewControllerLease() {
 		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: string(controllerManager)},
 		Spec: coordinationv1.LeaseSpec{
 			HolderIdentity: new(c.node.name + "_1"),
-			AcquireTime:    new(metav1.NewMicroTime(c.acquired.Add(c.node.clockOffset))),
+			AcquireTime:    new(metav1.NewMicroTime(c.acquiredStamp)),
 			RenewTime:      new(metav1.NewMicroTime(c.node.now())),
 		},
 	})

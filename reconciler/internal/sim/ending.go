@@ -164,10 +164,20 @@ func (w *world) somethingFailed() bool {
 func (w *world) checkQuiet(duration time.Duration) {
 	began := time.Now()
 	steady := time.Since(w.judge.restarted) > restAfter && !slices.ContainsFunc(w.nodes, (*node).unwell)
+	// A lease whose times come from a clock that has jumped may end a probation only at a later idle pass.
+	steady = steady && (w.tally["fault: clock jump"] == 0 || !slices.ContainsFunc(w.nodes, (*node).controllerManagerOnProbation))
 	w.runFor(duration)
 	// The manager does not watch its own records, and notices that one was deleted only at its next idle pass.
 	noticed := w.judge.written.Sub(w.user.acted) > 6*time.Minute || w.tally["user: plan or record deleted"] == 0
 	if steady && noticed && w.judge.restarted.Before(began) && w.judge.written.After(began) {
 		w.violate("a cluster at rest stays quiet", "the manager went on to %s", w.judge.lastWrite)
 	}
+}
+
+func (n *node) controllerManagerOnProbation() bool {
+	if n.config() == nil {
+		return false
+	}
+	status := n.config().Status.Component(controllerManager)
+	return status != nil && status.OnProbation
 }

@@ -105,7 +105,9 @@ func (c *container) beforeRestarting(component v1alpha1.Component) {
 		return
 	}
 	d.installed = append(d.installed, component)
-	if !c.watch.resumes && d.request.Undo == nil && component.CarriesAPI() && c.n.serving(component) != nil {
+	// An instance that is about to fail by itself could not have been kept, so its repair may take it away.
+	instance := c.n.serving(component)
+	if !c.watch.resumes && d.request.Undo == nil && component.CarriesAPI() && instance != nil && instance.fate != failsLate {
 		c.n.checkOthersCarryOn(component, d)
 	}
 }
