@@ -172,7 +172,7 @@ func compareWithKubeadm(t *testing.T, k realKubeadm, plain manifests, s setting)
 				args = []string{"--kubeadm-config", h.write("kubeadm.yaml", k.config("", ""))}
 			}
 			// Several of the settings are ones that guards refuse, in one direction or both.
-			unguarded := append([]string{"--allow-unsafe=subnets,nodeIdentity,dataLocation,nodeAddress,apiServerPort,authorization"}, args...)
+			unguarded := append([]string{"--allow-unsafe=subnets,nodeIdentity,dataLocation,nodeAddress,apiServerPort,authorization,controllers"}, args...)
 			h.apply(spec, unguarded...).want(0)
 			for file, got := range h.manifests() {
 				diff := cmp.Diff(want[file], got)
