@@ -164,9 +164,10 @@ func (w *world) somethingFailed() bool {
 func (w *world) checkQuiet(duration time.Duration) {
 	began := time.Now()
 	steady := time.Since(w.judge.restarted) > restAfter && !slices.ContainsFunc(w.nodes, (*node).unwell)
-	// A lease whose times come from a clock that has jumped may end a probation only at a later idle pass.
-	steady = steady && (w.tally["fault: clock jump"] == 0 || !slices.ContainsFunc(w.nodes, (*node).controllerManagerOnProbation))
+	onProbation := w.controllerManagersOnProbation()
 	w.runFor(duration)
+	// The manager does not watch the lease, so it may end the probation of a standby that has come to lead only at its next idle pass.
+	steady = steady && w.controllerManagersOnProbation() >= onProbation
 	// The manager does not watch its own records, and notices that one was deleted only at its next idle pass.
 	noticed := w.judge.written.Sub(w.user.acted) > 6*time.Minute || w.tally["user: plan or record deleted"] == 0
 	if steady && noticed && w.judge.restarted.Before(began) && w.judge.written.After(began) {
@@ -174,10 +175,14 @@ func (w *world) checkQuiet(duration time.Duration) {
 	}
 }
 
-func (n *node) controllerManagerOnProbation() bool {
-	if n.config() == nil {
-		return false
+func (w *world) controllerManagersOnProbation() (count int) {
+	for _, n := range w.nodes {
+		if n.config() == nil {
+			continue
+		}
+		if status := n.config().Status.Component(controllerManager); status != nil && status.OnProbation {
+			count++
+		}
 	}
-	status := n.config().Status.Component(controllerManager)
-	return status != nil && status.OnProbation
+	return count
 }

@@ -15,6 +15,7 @@ var keptSeeds = map[uint64]string{
 	274:  "a node that lost its role label was Ready during its write",
 	299:  "the etcd gate went by an inspection from a clock that was ahead",
 	319:  "a probation that began by a clock that was ahead did not end",
+	713:  "a standby passed its probation long after Ready, which the check took for unrest",
 	774:  "the wait for a node that overrides the encryption flag gave advice that did not help",
 	1242: "a hand edit overtook a bad change, which is a cause for a login",
 	2570: "a writer whose plan was deleted could not start after a reboot, and status did not say so",
