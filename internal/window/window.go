@@ -108,9 +108,9 @@ func (s Schedule) around(now time.Time) (merged []span) {
 	return merged
 }
 
-// whenClocksShow returns the moment at which a zone's clocks show the date and time that reading has in UTC. If they show
-// it twice, that is the first time. If they skip it, that is when they would have shown it without the change. time.Date
-// promises neither.
+// whenClocksShow returns the moment at which a zone's clocks show a date and time, which reading gives as if it were UTC.
+// If the clocks show that time twice, it returns the first. If they skip it, it returns when they would have shown it
+// without the change. time.Date promises neither.
 func whenClocksShow(reading time.Time, zone *time.Location) time.Time {
 	offsetAt := func(t time.Time) time.Duration {
 		_, seconds := t.In(zone).Zone()

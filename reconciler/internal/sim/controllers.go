@@ -27,7 +27,7 @@ type controllers struct {
 	node              *node
 	process           *process
 	acquired, renewed time.Time
-	// acquiredStamp is acquired by the node's clock at that time, which is what the lease keeps.
+	// acquiredStamp is what the node's clock showed when the lease was acquired. The lease stores that time.
 	acquiredStamp time.Time
 	// watchingSince is since when it has been in touch with the API.
 	watchingSince time.Time
