@@ -5,6 +5,7 @@
 package format
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,6 +45,23 @@ var ErrDamaged = errors.New("it is cut off or damaged")
 
 // Decode reads data of this release's version, or of any earlier one.
 func Decode[T any](f Format, data []byte) (*T, error) {
+	data, err := f.upToDate(data)
+	if err != nil {
+		return nil, err
+	}
+	value := new(T)
+	if json.Unmarshal(data, value) != nil {
+		return nil, ErrDamaged
+	}
+	return value, nil
+}
+
+// upToDate returns data as this release's version has it.
+func (f Format) upToDate(data []byte) ([]byte, error) {
+	// Each pass of the loop reads every node's record, so what this release wrote is not parsed twice.
+	if bytes.HasPrefix(data, fmt.Appendf(nil, `{"version":%d,`, f.Version())) {
+		return data, nil
+	}
 	var head struct {
 		Version int `json:"version"`
 	}
@@ -53,15 +71,7 @@ func Decode[T any](f Format, data []byte) (*T, error) {
 	if head.Version < 1 || head.Version > f.Version() {
 		return nil, fmt.Errorf("it has format version %d, and this release reads up to version %d", head.Version, f.Version())
 	}
-	data, err := f.migrate(data, head.Version)
-	if err != nil {
-		return nil, err
-	}
-	value := new(T)
-	if json.Unmarshal(data, value) != nil {
-		return nil, ErrDamaged
-	}
-	return value, nil
+	return f.migrate(data, head.Version)
 }
 
 func (f Format) migrate(data []byte, from int) ([]byte, error) {

@@ -30,7 +30,7 @@ var changedTwice = Format{
 }
 
 func TestEveryEarlierVersionIsRead(t *testing.T) {
-	for _, stored := range []string{`{"version":1,"host":"a"}`, `{"version":2,"node":"a"}`, `{"version":3,"nodes":["a"]}`} {
+	for _, stored := range []string{`{"version":1,"host":"a"}`, `{"version":2,"node":"a"}`, `{"version":3,"nodes":["a"]}`, `{"nodes": ["a"], "version": 3}`} {
 		got, err := Decode[sample](changedTwice, []byte(stored))
 		if diff := cmp.Diff(&sample{Version: 3, Nodes: []string{"a"}}, got); err != nil || diff != "" {
 			t.Errorf("%s: %v (-want +got):\n%s", stored, err, diff)
@@ -41,6 +41,7 @@ func TestEveryEarlierVersionIsRead(t *testing.T) {
 func TestWhatCannotBeReadIsRefusedAndNotQuoted(t *testing.T) {
 	for stored, want := range map[string]string{
 		`{"version":4}`:                  "format version 4, and this release reads up to version 3",
+		`{"version":30,"nodes":[]}`:      "format version 30",
 		`{}`:                             "format version 0",
 		`{"version":1}`:                  "cut off or damaged",
 		`{"version":3,"nodes":"secret"}`: "cut off or damaged",

@@ -96,7 +96,7 @@ type entry struct {
 type entries []entry
 
 func split(s v1alpha1.Settings) entries {
-	var all entries
+	all := make(entries, 0, len(s.ExtraArgs)+len(s.ExtraVolumes))
 	add := func(field string, item v1alpha1.Settings) { all = append(all, entry{field, &item}) }
 	for _, name := range s.RemoveArgs {
 		add(staticpod.FlagField(name), v1alpha1.Settings{RemoveArgs: []string{name}})
@@ -119,10 +119,10 @@ func split(s v1alpha1.Settings) entries {
 	for _, f := range s.Files {
 		add(staticpod.FileField(f.Path), v1alpha1.Settings{Files: []v1alpha1.File{*f.DeepCopy()}})
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.Resources.Requests)) {
+	for _, name := range resourceNames(s.Resources.Requests) {
 		add(staticpod.RequestField(name), v1alpha1.Settings{Resources: v1alpha1.Resources{Requests: amounts{name: s.Resources.Requests[name]}}})
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.Resources.Limits)) {
+	for _, name := range resourceNames(s.Resources.Limits) {
 		add(staticpod.LimitField(name), v1alpha1.Settings{Resources: v1alpha1.Resources{Limits: amounts{name: s.Resources.Limits[name]}}})
 	}
 	return all
@@ -173,6 +173,14 @@ func (all entries) agrees(other entries, field string) bool {
 }
 
 type amounts = map[corev1.ResourceName]v1alpha1.Quantity
+
+// resourceNames allocates nothing for an empty list, which most are.
+func resourceNames(list amounts) []corev1.ResourceName {
+	if len(list) == 0 {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(list))
+}
 
 func withAmounts(list, more amounts) amounts {
 	if list == nil {

@@ -30,7 +30,7 @@ func Apply(data, before, after []byte, check func([]byte) error) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
-	root := document.root
+	root := document.root()
 	if root == nil {
 		return nil, unusualSyntax(document.Line)
 	}

@@ -62,9 +62,8 @@ func Decode(doc Document, into any, strict bool) error {
 }
 
 var (
-	longExponent = regexp.MustCompile(`[eE][+-]?[0-9]{3}`)
-	jsonScalar   = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[0-9-][0-9.eE+-]*`)
-	hugeNumber   = regexp.MustCompile(`^\PL*[eE][+-]?0*[1-9][0-9]{2}\PL*$`)
+	jsonScalar = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[0-9-][0-9.eE+-]*`)
+	hugeNumber = regexp.MustCompile(`^\PL*[eE][+-]?0*[1-9][0-9]{2}\PL*$`)
 )
 
 // spoilHugeNumbers replaces whatever looks like 1e-999999999 with text that is
@@ -72,7 +71,7 @@ var (
 // trial with the spoiled text fails at once where a quantity is expected, and
 // passes where the value is only a string.
 func spoilHugeNumbers(data []byte) []byte {
-	if !longExponent.Match(data) {
+	if !hasLongExponent(data) {
 		return data
 	}
 	return jsonScalar.ReplaceAllFunc(data, func(scalar []byte) []byte {
@@ -83,12 +82,31 @@ func spoilHugeNumbers(data []byte) []byte {
 	})
 }
 
+// hasLongExponent reports whether an e, a sign or none, and three digits occur anywhere. A regular expression would
+// cost more than decoding the document.
+func hasLongExponent(data []byte) bool {
+	digits := 0
+	for i, b := range data {
+		if b < '0' || b > '9' {
+			digits = 0
+			continue
+		}
+		if digits++; digits == 3 {
+			before := bytes.TrimRight(data[:i-2], "+-")
+			if bytes.HasSuffix(before, []byte("e")) || bytes.HasSuffix(before, []byte("E")) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func (d Document) fieldError(path, cause string) error {
 	switch {
 	case d.Line == 0: // it is from no file
 		return fmt.Errorf("%s: %s", cmp.Or(path, "the document"), cause)
 	case path == "":
-		return fmt.Errorf("line %d: the document %s", d.Line, cause)
+		return fmt.Errorf("line %d: the document %s", d.LineOf(""), cause)
 	}
 	return fmt.Errorf("line %d: %s: %s", d.LineOf(path), path, cause)
 }

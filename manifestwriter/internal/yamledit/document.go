@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"sigs.k8s.io/yaml"
@@ -19,10 +20,22 @@ import (
 type Document struct {
 	// JSON is what the document means.
 	JSON []byte
-	// Line is the line of the file on which its content begins, from 1.
+	// Line is the line of the file on which its content begins, from 1. First leaves it at 1 for YAML, so use LineOf there.
 	Line int
 
-	root *node
+	// tree returns the layout. It may be nil or return nil.
+	tree func() *node
+}
+
+func withLayout(meaning []byte, root *node) Document {
+	return Document{JSON: meaning, Line: root.line, tree: func() *node { return root }}
+}
+
+func (d Document) root() *node {
+	if d.tree == nil {
+		return nil
+	}
+	return d.tree()
 }
 
 // Documents splits a YAML or JSON stream into its documents, leaving out the
@@ -40,7 +53,7 @@ func Documents(data []byte) ([]Document, error) {
 			return nil, err
 		}
 		for _, document := range found {
-			if err := refuseDuplicateKeys(document.root); err != nil {
+			if err := refuseDuplicateKeys(document.root()); err != nil {
 				return nil, err
 			}
 			if string(document.JSON) != "null" {
@@ -116,7 +129,7 @@ func readJSON(text string, first int) (Document, error) {
 	if err != nil {
 		return Document{}, jsonSyntaxError(text, first, err)
 	}
-	return Document{JSON: []byte(strings.TrimSpace(text)), Line: root.line, root: root}, nil
+	return withLayout([]byte(strings.TrimSpace(text)), root), nil
 }
 
 // readYAML reads the first document of text. See yamlTree for whole.
@@ -126,15 +139,22 @@ func readYAML(text string, first int, whole bool) (Document, error) {
 		if err != nil {
 			return Document{}, err
 		}
-		root, err := yamlTree(text[:documentEnd(text)], first, whole)
-		switch {
-		case err == nil:
-			return Document{JSON: meaning, Line: root.line, root: root}, nil
-		case whole:
-			return Document{}, err
+		text = text[:documentEnd(text)]
+		if whole {
+			root, err := yamlTree(text, first, true)
+			if err != nil {
+				return Document{}, err
+			}
+			return withLayout(meaning, root), nil
 		}
-		// What the kubelet runs must be readable, even without line numbers.
-		return Document{JSON: meaning, Line: first}, nil
+		// Only an edit or an error needs the layout, and the second parser costs as much as the first.
+		return Document{JSON: meaning, Line: first, tree: sync.OnceValue(func() *node {
+			root, err := yamlTree(text, first, false)
+			if err != nil {
+				return nil // What the kubelet runs must be readable, even without line numbers.
+			}
+			return root
+		})}, nil
 	}
 	document, err := read(text)
 	if err != nil {
@@ -149,8 +169,12 @@ func readYAML(text string, first int, whole bool) (Document, error) {
 // LineOf returns the line of a field such as spec.scheduler.extraArgs[0].value.
 // For one that is not in the file, it returns that of its nearest parent.
 func (d Document) LineOf(path string) int {
-	line := d.Line
-	for n := d.root; n != nil && path != ""; {
+	n := d.root()
+	if n == nil {
+		return d.Line
+	}
+	line := n.line
+	for n != nil && path != "" {
 		var found *entry
 		found, path = n.follow(path)
 		if found == nil {
