@@ -46,8 +46,13 @@ baseline: ## Record the Go API and the CRDs of a release, for verify to compare 
 verify: ## Check formatting, lint, generated files, compatibility and go.mod
 	hack/verify.sh
 
-# The tests that kill a process at each step in turn, or that wait for servers of their own.
-LONG := Killed|^TestTwoManagers|^TestOlderAPIServers|^TestTheManagerOutlasts|^TestKeptSeeds
+# The tests that make test leaves to make test-long. These interrupt a process at each step in turn.
+LONG := Killed|SurvivesEveryDeath|^TestAPowerCutLoses
+# These start servers or managers of their own.
+LONG := $(LONG)|^TestTwoManagers|^TestOlderAPIServers|^TestTheManagerOutlasts|^TestTheManagerWakes|^TestFromInstallToPurge
+LONG := $(LONG)|^TestARehearsedAPIServer|^TestAPIServersThatAreRefused|^TestProbesThatCarry
+# These run every release of kubeadm, a whole upgrade, or seeds of the simulator.
+LONG := $(LONG)|KubeadmWrites|^TestRaisingTheVersion|^TestAnUpgradeIsRefused|^TestUpgrade.*Window|^TestKeptSeeds|^TestASeedGives
 # The controllers' tests take turns on one API server, so they run as two halves of about the same length, with a server each.
 HALF := ^TestA[^n]|^TestThe
 # make verify runs go vet.
