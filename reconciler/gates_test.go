@@ -104,3 +104,41 @@ func TestTheNextAPIServerWaitsForTheBalancerUntilItsTimeout(t *testing.T) {
 	w.settleAfter(30 * time.Second)
 	w.requireWrites("cp-2/kube-apiserver")
 }
+
+func TestAnInspectionFromBeforeAnOutageDoesNotVouchForAnAPIServer(t *testing.T) {
+	w := adoptedWorld(t, 2)
+	other := w.nodes[1]
+	other.frozen = true
+	w.settleAfter(time.Minute)
+	w.editNode("cp-1", func(spec *nodeSpec) { spec.APIServer.ExtraArgs = args("--v=2") })
+	w.requireReady(v1alpha1.ReasonInspecting, "first inspects cp-2,")
+
+	// The node answers, and then loses its API server before the manager has seen the answer.
+	other.frozen = false
+	other.sync()
+	other.frozen = true
+	w.settleAfter(90 * time.Second)
+	w.requireWrites()
+	w.settleAfter(time.Minute)
+	w.settleAfter(3 * time.Minute)
+	w.requireReady(v1alpha1.ReasonInspecting, "reading the manifests of cp-2", "excludeNodes")
+
+	other.frozen = false
+	w.settle()
+	w.requireWrites("cp-1/kube-apiserver")
+}
+
+func TestNobodyIsAskedToRestartTheKubeletOfTheLastAPIServer(t *testing.T) {
+	w := adoptedWorld(t, 2)
+	w.nodes[0].report("v1.33.4")
+	w.nodes[1].frozen = true
+	w.settleAfter(time.Minute)
+	w.operate("o", workflow("name: g, nodeFilter: Head, template: {commands: [{upgradeKubelet: {version: v1.34.3}}]}"))
+	w.requirePhase("o", running, "leave its kubelet alone", "first inspects cp-2,")
+
+	w.nodes[1].frozen = false
+	w.settle()
+	w.requirePhase("o", running, "install kubelet v1.34.3")
+	w.settleAfter(time.Minute)
+	w.requirePhase("o", running, "install kubelet v1.34.3")
+}

@@ -66,6 +66,11 @@ func (s *Step) askForKubelet(node *corev1.Node, release v1alpha1.Version) {
 	request := fmt.Sprintf("install kubelet %s on the node, as with `apt-get install --allow-change-held-packages kubelet='%[2]s-*'` or `dnf install kubelet-%[2]s` "+
 		"from that minor's repository, and run `systemctl daemon-reload && systemctl restart kubelet`", release, strings.TrimPrefix(string(release), "v"))
 	why := s.Schedule.Hinders(s.Work(node))
+	if why == "" && s.Status.Message != request {
+		var witnesses []string
+		witnesses, why = s.Schedule.MissingWitnesses(s.Work(node))
+		s.Watched = append(s.Watched, witnesses...)
+	}
 	if why != "" {
 		s.Watched = append(s.Watched, s.NodeName)
 	}

@@ -300,6 +300,10 @@ func (n *Node) State(lastWrite time.Time) schedule.Node {
 	}
 	state.Known = n.Known()
 	state.Recent = n.recent(lastWrite)
+	state.Late = n.Now.Sub(n.record.Requested) > witnessAge
+	if n.InspectionStuck() {
+		state.Stuck = n.inspectionNote()
+	}
 	state.Kubeadm = n.kubeadmRun()
 	state.Etcd = n.record.Inspection.Etcd
 	for _, a := range n.components {

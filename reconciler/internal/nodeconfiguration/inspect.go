@@ -18,6 +18,8 @@ const (
 	troubledAge = time.Minute
 	// recentAge is for a node that is about to be written to.
 	recentAge = 30 * time.Second
+	// witnessAge counts from the request, because an outage of the API keeps an answer from being collected.
+	witnessAge = time.Minute
 	// A Job that took longer than this may have run at any time since it was asked for.
 	slowJob = 2 * time.Minute
 )

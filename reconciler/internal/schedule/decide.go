@@ -15,6 +15,8 @@ type Verdict struct {
 	Wait *condition.Finding
 	// Rehearse is true if its rehearsal runs now.
 	Rehearse bool
+	// inspecting is true if no gate is closed, and only inspections are missing.
+	inspecting bool
 }
 
 // Decision is what to do about a State.
@@ -114,6 +116,12 @@ func wait(reason, why string) Verdict {
 	return Verdict{Wait: &condition.Finding{Reason: reason, Message: why}}
 }
 
+func awaitInspection(reason, why string) Verdict {
+	verdict := wait(reason, why)
+	verdict.inspecting = true
+	return verdict
+}
+
 // mayRehearse is true for a change that needs a rehearsal and is in the rollout. DryRun and approvals come later.
 func (s State) mayRehearse(w work.Work) bool {
 	w.Purpose = work.Rehearsal
@@ -141,22 +149,25 @@ func (q *queue) judge(w work.Work) Verdict {
 		return wait(v1alpha1.ReasonQueued, ahead)
 	}
 	closed := q.gate(w)
-	q.lead(w, closed)
+	_, unwitnessed := q.MissingWitnesses(w)
+	q.lead(w, closed != "" || unwitnessed != "")
+	if closed == inspectedFirst {
+		return awaitInspection(v1alpha1.ReasonWaitingAtGate, closed)
+	}
 	if closed != "" {
 		return wait(v1alpha1.ReasonWaitingAtGate, closed)
 	}
-	unwitnessed := len(q.missingWitnesses(w)) > 0
-	if !w.StaticPod() && unwitnessed {
-		return wait(v1alpha1.ReasonWaitingAtGate, witnessFirst)
+	if !w.StaticPod() && unwitnessed != "" {
+		return awaitInspection(v1alpha1.ReasonWaitingAtGate, unwitnessed)
 	}
 	if !w.StaticPod() {
 		return Verdict{}
 	}
 	if node := q.node(w.Node); !node.Known || !node.Recent || w.Unrehearsed {
-		return wait(v1alpha1.ReasonInspecting, inspectedFirst)
+		return awaitInspection(v1alpha1.ReasonInspecting, inspectedFirst)
 	}
-	if unwitnessed {
-		return wait(v1alpha1.ReasonInspecting, witnessFirst)
+	if unwitnessed != "" {
+		return awaitInspection(v1alpha1.ReasonInspecting, unwitnessed)
 	}
 	if first := cmp.Or(q.unrehearsed, q.awaitsProbation()); first != "" && !q.urgent(w) {
 		return wait(v1alpha1.ReasonQueued, first)
@@ -181,9 +192,9 @@ func (q *queue) ahead(w work.Work) string {
 }
 
 // lead puts a change that has reached the gates ahead of the others of its kind.
-func (q *queue) lead(w work.Work, closed string) {
+func (q *queue) lead(w work.Work, waits bool) {
 	switch {
-	case w.Purpose == work.Rollback && closed != "": // what it waits for may be a repair behind it
+	case w.Purpose == work.Rollback && waits: // what it waits for may be a repair behind it
 	case w.StaticPod():
 		q.staticPod = goesFirst(&w.Step)
 	case w.Purpose == work.Change && w.Node != "":
@@ -196,8 +207,9 @@ func (q *queue) note(w work.Work, v Verdict) {
 	if q.watches(w, v) {
 		q.watch(w.Node)
 		// The witnesses are inspected alongside, but not again and again while a gate stays closed.
-		if v.Rehearse || v.Wait != nil && (v.Wait.Message == inspectedFirst || v.Wait.Message == witnessFirst) {
-			q.watch(q.missingWitnesses(w)...)
+		if v.Rehearse || v.inspecting {
+			witnesses, _ := q.MissingWitnesses(w)
+			q.watch(witnesses...)
 		}
 	}
 	q.rehearsing = q.rehearsing || v.Rehearse

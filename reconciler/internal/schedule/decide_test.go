@@ -180,13 +180,45 @@ func TestDecide(t *testing.T) {
 		},
 		"an API server waits until another has just been seen": {
 			given: func(s *scene) { s.pending(api, 0); s.Nodes[1].Recent, s.Nodes[2].Recent = false, false },
-			waits: "another control-plane node is inspected first",
+			waits: "first inspects b or c,",
 		},
 		"so does a command that restarts one": {
 			given: func(s *scene) { s.add(command("a")); s.Nodes[1].Recent, s.Nodes[2].Recent = false, false },
-			waits: "another control-plane node is inspected first",
+			waits: "first inspects b and c,",
 		},
 		"one other is enough": {given: func(s *scene) { s.pending(api, 0); s.Nodes[1].Recent = false }, start: "kube-apiserver on a"},
+		"an answer that came late is no witness": {
+			given: func(s *scene) { s.pending(api, 0); s.Nodes[1].Late, s.Nodes[2].Late = true, true },
+			waits: "first inspects b or c,",
+		},
+		"nor does it tell of etcd's members": {
+			given: func(s *scene) { s.pending(e, 0); s.Nodes[0].Etcd, s.Nodes[0].Late = members(true, true, true), true },
+			waits: "first inspects a,",
+		},
+		"etcd's own answer needs one witness": {
+			given: func(s *scene) { s.pending(e, 0); s.Nodes[0].Etcd, s.Nodes[2].Recent = members(true, true, true), false },
+			start: "etcd on a",
+		},
+		"mirror pods in its place need them all": {
+			given: func(s *scene) { s.pending(e, 0); s.Nodes[2].Recent = false },
+			waits: "first inspects c,",
+		},
+		"a witness says what holds it up": {
+			given: func(s *scene) {
+				s.pending(api, 0)
+				s.Nodes[1].Recent, s.Nodes[2].Recent, s.Nodes[2].Stuck = false, false, "no image"
+			},
+			waits: "no image",
+		},
+		"a repair passes a rollback that has no witness": {
+			given: func(s *scene) {
+				s.pending(api, 0)
+				s.pending(sched, 0)
+				s.change(0, api).Purpose, s.at(0, sched).Health = work.Rollback, Broken
+				s.Nodes[1].Recent, s.Nodes[2].Recent = false, false
+			},
+			start: "kube-scheduler on a",
+		},
 		"a repair needs none": {
 			given: func(s *scene) {
 				s.pending(api, 0)

@@ -47,28 +47,6 @@ func (s State) gate(w work.Work) string {
 	return cmp.Or(s.awaitsProbation(), when(!node.Recent, inspectedFirst), when(w.NeedsAllInspected, s.Uninspected()))
 }
 
-const witnessFirst = "another control-plane node is inspected first, to be sure that its API server serves"
-
-// missingWitnesses returns the other nodes if a Work would take an API server away while none of them has just been
-// inspected. A kubelet that has lost its own API server leaves its Node and its mirror pods Ready for a while, and for as
-// long as the whole API was down. It runs no inspection, though.
-func (s State) missingWitnesses(w work.Work) (nodes []string) {
-	takesAPI := w.StaticPod() && w.Component.CarriesAPI() || slices.ContainsFunc(w.Disrupts, v1alpha1.Component.CarriesAPI)
-	if !takesAPI || !w.Purpose.Writes() || w.On.Worker || s.health(w) == Broken {
-		return nil
-	}
-	for _, node := range s.Nodes {
-		switch {
-		case node.Name == w.Node || node.Down || s.excluded(node.Name):
-		case node.Recent:
-			return nil
-		default:
-			nodes = append(nodes, node.Name)
-		}
-	}
-	return nodes
-}
-
 // needsInspection is true for work other than a static pod's change that depends on the control plane of its node.
 func needsInspection(w work.Work) bool {
 	return !w.On.Worker && (w.Purpose == work.Command || w.Purpose == work.CommandCheck || len(w.Disrupts) > 0)

@@ -55,6 +55,10 @@ type Node struct {
 	Known bool
 	// Recent is true if it was inspected moments ago, and after the last write on any node that Disturbs.
 	Recent bool
+	// Late is true if that inspection was asked for over a minute ago, so that an outage may have come after it.
+	Late bool
+	// Stuck says why the node's next inspection does not end, if that has lasted.
+	Stuck string
 	// Unbalanced is true while the load balancer has yet to take its API server back.
 	Unbalanced bool
 	Kubeadm    plan.KubeadmRun

@@ -105,9 +105,11 @@ func (c *container) beforeRestarting(component v1alpha1.Component) {
 		return
 	}
 	d.installed = append(d.installed, component)
-	// An instance that is about to fail by itself could not have been kept, so its repair may take it away.
-	instance := c.n.serving(component)
-	if !c.watch.resumes && d.request.Undo == nil && component.CarriesAPI() && instance != nil && instance.fate != failsLate {
+	if c.watch.resumes || d.request.Undo != nil || !component.CarriesAPI() || c.n.serving(component) == nil {
+		return
+	}
+	// An instance that has failed and is about to fail again could not have been kept, so a repair may take it away.
+	if pod := c.n.listener(component).pod; pod.process.fate != failsLate || pod.crashes == 0 {
 		c.n.checkOthersCarryOn(component, d)
 	}
 }
