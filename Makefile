@@ -16,10 +16,10 @@ E2E := go test -vet=off -tags e2e -count=1 -v
 SUITES = $(shell awk '/^[a-z]/ { print $$1 }' e2e/suites.txt)
 SUITE_TESTS = $(shell awk -v OFS='|' '$$1 == "$(SUITE)" { $$1 = ""; print substr($$0, 2) }' e2e/suites.txt)
 
-.PHONY: sim sim-planted help build image dist push generate baseline verify test test-others test-most test-rest test-long e2e e2e-suite e2e-full bench demo demo-down
+.PHONY: sim sim-planted help build image dist push generate baseline verify test test-others test-most test-rest test-long test-catalogues e2e e2e-suite e2e-full bench demo demo-down
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/kubeadm-operator and bin/kubectl-kubeadm
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/kubeadm-operator ./cmd/kubectl-kubeadm
@@ -50,9 +50,11 @@ verify: ## Check formatting, lint, generated files, compatibility and go.mod
 LONG := Killed|SurvivesEveryDeath|^TestAPowerCutLoses
 # These start servers or managers of their own.
 LONG := $(LONG)|^TestTwoManagers|^TestOlderAPIServers|^TestTheManagerOutlasts|^TestTheManagerWakes|^TestFromInstallToPurge
-LONG := $(LONG)|^TestARehearsedAPIServer|^TestAPIServersThatAreRefused|^TestProbesThatCarry
+LONG := $(LONG)|^TestARehearsedAPIServer|^TestAPIServersThatAreRefused|^TestProbesThatCarry|^TestChecksOnAReal
 # These run every release of kubeadm, a whole upgrade, or seeds of the simulator.
 LONG := $(LONG)|KubeadmWrites|^TestRaisingTheVersion|^TestAnUpgradeIsRefused|^TestUpgrade.*Window|^TestKeptSeeds|^TestASeedGives
+# These restart a real component for each of their rows, which CI has no time for.
+CATALOGUES := ^TestTheCatalogue
 # The controllers' tests take turns on one API server, so they run as two halves of about the same length, with a server each.
 HALF := ^TestA[^n]|^TestThe
 # make verify runs go vet.
@@ -62,7 +64,7 @@ test: ## Run the tests that need no cluster, no root and no engine, except the l
 	@$(MAKE) --no-print-directory --keep-going --jobs=3 test-others test-most test-rest
 
 test-others:
-	$(TEST) -skip '$(LONG)' -p 1 $$(go list ./... | grep -v '/reconciler$$')
+	$(TEST) -skip '$(LONG)|$(CATALOGUES)' -p 1 $$(go list ./... | grep -v '/reconciler$$')
 
 test-most:
 	$(TEST) -skip '$(LONG)|$(HALF)' ./reconciler
@@ -72,6 +74,9 @@ test-rest:
 
 test-long: ## Run the tests that make test leaves out
 	$(TEST) -run '$(LONG)' $$(grep -rlE --include='*_test.go' '^func (Test\w*)?($(subst ^,,$(LONG)))' . | xargs -n 1 dirname | sort -u | grep -v '^./e2e$$')
+
+test-catalogues: ## Try the cluster checks on harmful and ordinary changes of real components
+	$(TEST) -count=1 -v -run '$(CATALOGUES)' ./internal/check
 
 sim: ## Play SEEDS runs of the simulator from FIRST_SEED; a single seed prints its trace
 	@echo '$(SEEDS) $(FIRST_SEED)' | grep -qxE '[1-9][0-9]* [0-9]+' || { echo 'SEEDS has to be a number from 1, and FIRST_SEED one from 0' >&2; exit 2; }

@@ -21,6 +21,7 @@ func TestOneNode(t *testing.T) {
 	node := c.ControlPlanes[0]
 
 	c.step(t, "two managers are available, can be updated, and each has its own probe", c.shareOneNode)
+	c.step(t, "every cluster check passes, starts no container and leaves nothing", c.runChecks)
 	c.step(t, "bad changes are refused and cost nothing", c.refuseBadChanges)
 	c.step(t, "secrets show nowhere", c.keepSecrets)
 	c.step(t, "no file is delivered out of bounds", c.keepFilesInBounds)

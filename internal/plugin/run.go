@@ -26,7 +26,7 @@ The exit code is 0 if all is well, 1 if something differs, is not Ready or was r
 	}
 	k.flags.AddFlags(root.PersistentFlags())
 	root.AddCommand(
-		installCommand(k, version), uninstallCommand(k), statusCommand(k), diffCommand(k), importCommand(k), adoptCommand(k),
+		installCommand(k, version), uninstallCommand(k), statusCommand(k), checkCommand(k), diffCommand(k), importCommand(k), adoptCommand(k),
 		reportCommand(k, version), versionCommand(k, version),
 		cli.Group("rollout", "Follow and steer a rollout",
 			followCommand(k), pauseCommand(k, true), pauseCommand(k, false), approveCommand(k), retryCommand(k), historyCommand(k), undoCommand(k)),

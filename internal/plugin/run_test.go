@@ -35,6 +35,9 @@ func TestWithNoCluster(t *testing.T) {
 	offline(t, "", "version --client -o json", 0, `"plugin": "v9.9.9"`)
 	offline(t, "", "rollout undoo", cli.ExitError, `unknown command "undoo"`)
 	offline(t, "", "status -o wide", cli.ExitError, "json or yaml")
+	offline(t, "", "check scheduler", cli.ExitError, `there is no check "scheduler"`, "scheduling")
+	offline(t, "", "check --timeout=0s", cli.ExitError, "longer than 0s")
+	offline(t, "", "check", cli.ExitError, "no kubeconfig")
 	offline(t, "", "diff", cli.ExitError, "filename")
 	offline(t, "", "diff -f absent.yaml", cli.ExitError, "absent.yaml: no such file")
 }

@@ -1,0 +1,89 @@
+package check
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	endpointAnnotation = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint"
+	rootCAConfigMap    = "kube-root-ca.crt"
+	dialTimeout        = 3 * time.Second
+)
+
+// addresses connects as Pods and kubelets do. It sends no request and no credential.
+func addresses(ctx context.Context, r *run) {
+	r.attempts.Go(func() {
+		r.inventory(ctx, "the Service kubernetes has an endpoint", "the Service kubernetes leads to ", r.serviceEndpoints)
+	})
+	var roots *x509.CertPool
+	var serviceIP string
+	known := r.await(ctx, "the cluster's CA and the Service kubernetes can be read", func(ctx context.Context) error {
+		service, err := r.api.CoreV1().Services(metav1.NamespaceDefault).Get(ctx, "kubernetes", metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		serviceIP = service.Spec.ClusterIP
+		roots, err = r.rootsOf(ctx, metav1.NamespaceSystem)
+		return err
+	})
+	if !known {
+		return
+	}
+	for _, pod := range r.mirrorPods(ctx) {
+		address := pod.Annotations[endpointAnnotation]
+		host, _, err := net.SplitHostPort(address)
+		if err != nil {
+			continue // only an API server has one
+		}
+		for role, name := range map[string]string{"its own address": host, "the Service's address": serviceIP, "kubernetes.default.svc": "kubernetes.default.svc"} {
+			r.try(ctx, fmt.Sprintf("the API server on %s answers, and is trusted as %s", pod.Spec.NodeName, role), func(ctx context.Context) error {
+				return shakeHands(ctx, address, name, roots)
+			})
+		}
+	}
+}
+
+// serviceEndpoints returns the addresses at which Pods reach the API servers.
+func (s *session) serviceEndpoints(ctx context.Context) (addresses []string, _ error) {
+	slice, err := s.api.DiscoveryV1().EndpointSlices(metav1.NamespaceDefault).Get(ctx, "kubernetes", metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	for _, endpoint := range slice.Endpoints {
+		addresses = append(addresses, endpoint.Addresses...)
+	}
+	if len(addresses) == 0 {
+		return nil, errors.New("it has none, so Pods cannot reach the API")
+	}
+	return addresses, nil
+}
+
+func shakeHands(ctx context.Context, address, name string, roots *x509.CertPool) error {
+	connection, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return outOfReach{fmt.Errorf("it cannot be reached from here: %w", err)}
+	}
+	defer connection.Close()
+	return tls.Client(connection, &tls.Config{ServerName: name, RootCAs: roots}).HandshakeContext(ctx)
+}
+
+// rootsOf returns the CAs that the Pods of a namespace trust.
+func (s *session) rootsOf(ctx context.Context, namespace string) (*x509.CertPool, error) {
+	published, err := s.api.CoreV1().ConfigMaps(namespace).Get(ctx, rootCAConfigMap, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM([]byte(published.Data["ca.crt"])) {
+		return nil, errors.New("the ConfigMap " + rootCAConfigMap + " has no certificate")
+	}
+	return roots, nil
+}

@@ -1,0 +1,110 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+var dryRun = metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
+
+// admission stores no Pod. The cluster's webhooks and policies see its dry runs as they would see the real thing.
+func admission(ctx context.Context, r *run) {
+	pods := r.api.CoreV1().Pods(r.scratch)
+	r.try(ctx, "a new Pod gets its service account's token", r.inScratch(func(ctx context.Context) error {
+		pod := idlePod("token")
+		pod.Spec.AutomountServiceAccountToken = nil
+		admitted, err := pods.Create(ctx, pod, dryRun)
+		if err == nil && !slices.ContainsFunc(admitted.Spec.Volumes, func(v corev1.Volume) bool { return v.Projected != nil }) {
+			return errors.New("it is admitted with no volume for one")
+		}
+		return err
+	}))
+	r.try(ctx, "Pod Security refuses a Pod in the host's network", r.inScratch(func(ctx context.Context) error {
+		pod := idlePod("host")
+		pod.Spec.HostNetwork = true
+		_, err := pods.Create(ctx, pod, dryRun)
+		switch {
+		case err == nil:
+			return errors.New("it is admitted to a restricted namespace")
+		case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "violates PodSecurity"):
+			return nil
+		}
+		return err
+	}))
+	r.attempts.Go(func() {
+		r.inventory(ctx, "the admission plugins are listed", "a new Pod passes the admission plugin ", r.admissionPlugins)
+	})
+	for _, namespace := range []string{metav1.NamespaceSystem, r.Namespace} {
+		r.tryPodsOf(ctx, namespace)
+	}
+}
+
+// admissionPlugins reads the API server's metrics, which name each plugin once it has passed something.
+func (r *run) admissionPlugins(ctx context.Context) (names []string, _ error) {
+	err := r.inScratch(func(ctx context.Context) error {
+		_, err := r.api.CoreV1().Pods(r.scratch).Create(ctx, idlePod("plugins"), dryRun)
+		return err
+	})(ctx)
+	if err != nil {
+		return nil, err
+	}
+	metrics, err := r.metrics(ctx)
+	if err != nil {
+		return nil, err
+	}
+	passed := metrics.countsByName("apiserver_admission_controller_admission_duration_seconds", "operation=CREATE", "rejected=false")
+	names = slices.Collect(maps.Keys(passed))
+	if len(names) == 0 {
+		return nil, outOfReach{errors.New("the API server's metrics name none")}
+	}
+	return names, nil
+}
+
+// tryPodsOf tries one Pod of each controller in a namespace, as that controller would create it again.
+func (r *run) tryPodsOf(ctx context.Context, namespace string) {
+	pods := r.api.CoreV1().Pods(namespace)
+	list := &corev1.PodList{}
+	listed := r.await(ctx, "the Pods of "+namespace+" are listed", func(ctx context.Context) (err error) {
+		list, err = pods.List(ctx, metav1.ListOptions{})
+		return err
+	})
+	if !listed {
+		return
+	}
+	tried := map[string]bool{}
+	for _, pod := range list.Items {
+		owner := metav1.GetControllerOf(&pod)
+		// A kubelet runs a static pod whatever admission says, and the rehearsal tries its mirror.
+		if owner == nil || owner.Kind == "Node" {
+			continue
+		}
+		subject := fmt.Sprintf("a Pod of %s %s/%s is admitted", owner.Kind, namespace, owner.Name)
+		if tried[subject] {
+			continue
+		}
+		tried[subject] = true
+		r.try(ctx, subject, func(ctx context.Context) error {
+			_, err := pods.Create(ctx, asNew(pod), dryRun)
+			return err
+		})
+	}
+}
+
+// asNew takes out of a Pod what was added to it after its controller had asked for it.
+func asNew(pod corev1.Pod) *corev1.Pod {
+	spec := pod.Spec.DeepCopy()
+	spec.NodeName = ""
+	spec.Priority = nil
+	spec.PreemptionPolicy = nil
+	spec.Overhead = nil
+	spec.EphemeralContainers = nil
+	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{GenerateName: scratchPrefix, Labels: pod.Labels, Annotations: pod.Annotations}, Spec: *spec}
+}

@@ -1,0 +1,68 @@
+package check
+
+import (
+	"context"
+	"encoding/json"
+	"path"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// managedLabel is "onstart" on the APIService of a built-in API, "true" on that of a CRD, and absent on an aggregated one.
+const managedLabel = "kube-aggregator.kubernetes.io/automanaged"
+
+var apiServices = schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}
+
+// apis leaves out CRDs, which their owners add and delete at any time.
+func apis(ctx context.Context, r *run) {
+	var aggregated []schema.GroupVersion
+	r.inventory(ctx, "the APIs are listed", "the API server serves ", func(ctx context.Context) (served []string, _ error) {
+		services, err := r.names.Resource(apiServices).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return nil, err
+		}
+		aggregated = nil
+		for _, service := range services.Items {
+			version, group, _ := strings.Cut(service.Name, ".")
+			api := schema.GroupVersion{Group: group, Version: version}
+			switch service.Labels[managedLabel] {
+			case "":
+				aggregated = append(aggregated, api)
+			case "onstart":
+				resources, err := r.resourcesOf(ctx, api)
+				if ignoreNotFound(err) != nil { // the APIService may outlive its API
+					return nil, err
+				}
+				served = append(served, resources...)
+			}
+		}
+		return served, nil
+	})
+	for _, api := range aggregated {
+		r.try(ctx, "the aggregated API "+api.String()+" answers", func(ctx context.Context) error {
+			_, err := r.resourcesOf(ctx, api)
+			return err
+		})
+	}
+}
+
+func (s *session) resourcesOf(ctx context.Context, api schema.GroupVersion) (names []string, _ error) {
+	root := "/apis"
+	if api.Group == "" {
+		root = "/api"
+	}
+	data, err := s.api.Discovery().RESTClient().Get().AbsPath(path.Join(root, api.String())).SetHeader("Accept", "application/json").DoRaw(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var list metav1.APIResourceList
+	if err := json.Unmarshal(data, &list); err != nil {
+		return nil, err
+	}
+	for _, resource := range list.APIResources {
+		names = append(names, resource.Name+" in "+api.String())
+	}
+	return names, nil
+}

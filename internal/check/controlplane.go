@@ -1,0 +1,112 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+// mirrorPods returns those of the four components. If there is none to check, it has noted why.
+func (r *run) mirrorPods(ctx context.Context) (pods []corev1.Pod) {
+	r.await(ctx, "the control plane's Pods are listed", func(ctx context.Context) error {
+		list, err := r.api.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: "tier=control-plane"})
+		if err != nil {
+			return err
+		}
+		pods = slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool {
+			return pod.Annotations[corev1.MirrorPodAnnotationKey] == "" || !slices.Contains(v1alpha1.Components(), componentOf(pod))
+		})
+		if len(pods) == 0 {
+			return outOfReach{errors.New("kube-system has no mirror pod of the control plane")}
+		}
+		return nil
+	})
+	return pods
+}
+
+func componentOf(pod corev1.Pod) v1alpha1.Component {
+	return v1alpha1.Component(pod.Labels["component"])
+}
+
+func components(ctx context.Context, r *run) {
+	for _, pod := range r.mirrorPods(ctx) {
+		r.try(ctx, fmt.Sprintf("%s on %s is Ready", componentOf(pod), pod.Spec.NodeName), func(ctx context.Context) error {
+			now, err := r.api.CoreV1().Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{})
+			if err != nil {
+				return err
+			}
+			if conditionOf(now, corev1.PodReady).Status == corev1.ConditionTrue {
+				return nil
+			}
+			for _, c := range now.Status.ContainerStatuses {
+				if c.State.Waiting != nil {
+					return fmt.Errorf("its container %s is in %s", c.Name, c.State.Waiting.Reason)
+				}
+			}
+			return errors.New("its Pod is not Ready")
+		})
+	}
+}
+
+// conditionOf returns an empty condition if the Pod lacks it.
+func conditionOf(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+// leases shows that these clients' own credentials work, with no need to have them.
+func leases(ctx context.Context, r *run) {
+	for _, component := range []v1alpha1.Component{v1alpha1.ComponentControllerManager, v1alpha1.ComponentScheduler} {
+		r.tryLease(ctx, string(component), metav1.NamespaceSystem, string(component))
+	}
+	for _, pod := range onePerNode(r.mirrorPods(ctx)) {
+		r.tryLease(ctx, "the kubelet on "+pod.Spec.NodeName, corev1.NamespaceNodeLease, pod.Spec.NodeName)
+	}
+}
+
+// tryLease waits for a renewal, since the holder's clock may differ from ours.
+func (r *run) tryLease(ctx context.Context, holder, namespace, name string) {
+	var first string
+	r.try(ctx, holder+" renews its lease", func(ctx context.Context) error {
+		lease, err := r.leaseOf(ctx, namespace, name)
+		if err != nil {
+			return err
+		}
+		renewed := lease.Spec.RenewTime.String()
+		if first != "" && renewed != first {
+			return nil
+		}
+		first = renewed
+		return fmt.Errorf("it was last renewed at %s", renewed)
+	})
+}
+
+func (s *session) leaseOf(ctx context.Context, namespace, name string) (*coordinationv1.Lease, error) {
+	lease, err := s.api.CoordinationV1().Leases(namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) { // a component may run without leader election
+		return nil, outOfReach{fmt.Errorf("there is no Lease %s/%s", namespace, name)}
+	}
+	return lease, err
+}
+
+func onePerNode(pods []corev1.Pod) []corev1.Pod {
+	var kept []corev1.Pod
+	for _, pod := range pods {
+		if !slices.ContainsFunc(kept, func(other corev1.Pod) bool { return other.Spec.NodeName == pod.Spec.NodeName }) {
+			kept = append(kept, pod)
+		}
+	}
+	return kept
+}

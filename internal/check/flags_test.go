@@ -1,0 +1,149 @@
+package check
+
+import (
+	"maps"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
+)
+
+// Every flag of the four components is classified in the files flags_*_test.go. Either a harmful value of it is caught, and
+// harmful_test.go tries that value, or a reason says why none is. A flag has both where only some of its harm is caught.
+//
+// A value that cannot be parsed fails the rehearsal, whatever the flag. Only values that parse count here.
+
+// catcher is what notices a harmful change.
+type catcher string
+
+const (
+	byGuard     catcher = "guard"
+	byWarning   catcher = "warning"
+	byRehearsal catcher = "rehearsal"
+	// byProbe means that the component exits or does not become ready on the node, so that the writer rolls it back.
+	byProbe catcher = "probe"
+	// byCheck means that the component passes its probe, and a cluster check fails.
+	byCheck catcher = "check"
+)
+
+type harm struct {
+	change
+	by catcher
+	// name is that of the guard or the check.
+	name string
+	// says is part of the message, or of the subject that a check finds broken.
+	says string
+	// working is a check that the changed component still passes. Once it has, the component is no longer starting.
+	working string
+}
+
+func (c change) guarded(guard v1alpha1.Guard, says string) harm {
+	return harm{change: c, by: byGuard, name: string(guard), says: says}
+}
+
+func (c change) warned(says string) harm { return harm{change: c, by: byWarning, says: says} }
+
+func (c change) refused(says string) harm { return harm{change: c, by: byRehearsal, says: says} }
+
+func (c change) fails(says string) harm { return harm{change: c, by: byProbe, says: says} }
+
+func (c change) breaks(check, subject string) harm {
+	return harm{change: c, by: byCheck, name: check, says: subject}
+}
+
+func (h harm) while(working string) harm {
+	h.working = working
+	return h
+}
+
+// uncaught has a reason, and the flags for which it holds.
+type uncaught struct{ reason, flags string }
+
+type classification struct {
+	harms    []harm
+	uncaught []uncaught
+}
+
+func joined(parts ...classification) (all classification) {
+	for _, part := range parts {
+		all.harms = append(all.harms, part.harms...)
+		all.uncaught = append(all.uncaught, part.uncaught...)
+	}
+	return all
+}
+
+var classifications = map[v1alpha1.Component]classification{
+	etcd:              etcdFlags,
+	apiServer:         joined(commonFlags, apiServerFlags),
+	controllerManager: joined(commonFlags, clientFlags, controllerManagerFlags),
+	scheduler:         joined(commonFlags, clientFlags, schedulerFlags),
+}
+
+// harmsCaught returns those of all components, with etcd's last.
+func harmsCaught(by catcher) (harms []harm) {
+	for _, component := range []v1alpha1.Component{controllerManager, scheduler, apiServer, etcd} {
+		for _, h := range classifications[component].harms {
+			if h.by == by {
+				h.component = component
+				harms = append(harms, h)
+			}
+		}
+	}
+	return harms
+}
+
+var helpLine = regexp.MustCompile(`(?m)^ {2,6}(?:-\w, )?--([\w-]+)`)
+
+// flagsOf returns the flags that the help of any tested release lists.
+func flagsOf(t *testing.T, component v1alpha1.Component) map[string]bool {
+	fetch, versions := programs.Kubernetes, []string{"1.31.4", "1.32.3", "1.33.4", "1.34.3"}
+	if component == etcd {
+		fetch = programs.Etcd
+		versions = []string{"3.5", "3.6"}
+	}
+	flags := map[string]bool{}
+	for _, version := range versions {
+		dir, err := fetch(version)
+		must(t, err)
+		help, err := exec.Command(filepath.Join(dir, string(component)), "--help").CombinedOutput()
+		must(t, err)
+		for _, match := range helpLine.FindAllSubmatch(help, -1) {
+			flags[string(match[1])] = true
+		}
+	}
+	return flags
+}
+
+func TestEveryFlagIsClassified(t *testing.T) {
+	for component, c := range classifications {
+		classified := map[string]bool{}
+		for _, h := range c.harms {
+			for flag := range strings.FieldsSeq(h.flags) {
+				classified[nameOf(flag)] = true
+			}
+		}
+		caught := len(classified)
+		for _, u := range c.uncaught {
+			for name := range strings.FieldsSeq(u.flags) {
+				classified[name] = true
+			}
+		}
+		known := flagsOf(t, component)
+		if missing := notIn(classified, known); len(missing) > 0 {
+			t.Errorf("these flags of %s have neither a harmful value nor a reason: %s", component, missing)
+		}
+		if unknown := notIn(known, classified); len(unknown) > 0 {
+			t.Errorf("no release of %s has these flags: %s", component, unknown)
+		}
+		t.Logf("%s has %d flags, and a harmful value of %d is caught", component, len(known), caught)
+	}
+}
+
+func notIn(set, names map[string]bool) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(names)), func(name string) bool { return set[name] })
+}

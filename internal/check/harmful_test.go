@@ -1,0 +1,147 @@
+package check
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// These tests try each harmful value on whatever is said to catch it.
+
+func TestGuardsAndWarningsCatchTheirFlags(t *testing.T) {
+	p := newFiles(t)
+	for _, h := range harmsCaught(byGuard) {
+		t.Run(h.title(), func(t *testing.T) {
+			_, step := h.onManifest(t, p)
+			objections := step.Objections()
+			if !slices.ContainsFunc(objections, func(o guard.Objection) bool { return string(o.Guard) == h.name && strings.Contains(o.Message, h.says) }) {
+				t.Errorf("want %s saying %q, have %+v", h.name, h.says, objections)
+			}
+		})
+	}
+	for _, h := range harmsCaught(byWarning) {
+		t.Run(h.title(), func(t *testing.T) {
+			target, step := h.onManifest(t, p)
+			if warnings := guard.Warnings(target, step.After); !strings.Contains(strings.Join(warnings, "\n"), h.says) {
+				t.Errorf("want %q, have %q", h.says, warnings)
+			}
+		})
+	}
+}
+
+var relativePath = regexp.MustCompile(`\bpki/`)
+
+// onManifest makes the change to a manifest that kubeadm wrote, on a node that has the plane's files.
+func (c change) onManifest(t *testing.T, p *plane) (effective.Target, guard.Change) {
+	c.deliver(p)
+	target := effective.Target{Component: c.component, Facts: kubeadm.Facts{NodeIP: "192.0.2.10"}}
+	for _, flag := range c.all() {
+		_, value, _ := strings.Cut(flag, "=")
+		target.Settings.ExtraArgs = append(target.Settings.ExtraArgs, v1alpha1.Arg{Name: nameOf(flag), Value: relativePath.ReplaceAllString(value, kubeadm.Dir+"/pki/")})
+	}
+	data, err := os.ReadFile("../../manifestwriter/effective/testdata/plain/" + string(c.component) + ".yaml")
+	must(t, err)
+	manifest, err := staticpod.Parse("plain", data)
+	must(t, err)
+	after, _, err := target.Render(manifest.Pod())
+	must(t, err)
+	return target, guard.Change{
+		Component: c.component, Before: manifest.Pod(), After: after, Cluster: target.Settings, DatabaseBytes: 60 << 20,
+		ReadFile: func(name string) ([]byte, error) {
+			return os.ReadFile(filepath.Join(p.dir, strings.TrimPrefix(name, kubeadm.Dir)))
+		},
+	}
+}
+
+func TestTheCatalogueThatTheRehearsalRefuses(t *testing.T) {
+	p := newFiles(t)
+	t.Setenv("PATH", strings.Join(p.path, ":"))
+	t.Chdir(p.dir)
+	for _, h := range harmsCaught(byRehearsal) {
+		t.Run(h.title(), func(t *testing.T) {
+			h.deliver(p)
+			script := rehearsal.Script{
+				Component: h.component,
+				Before:    &corev1.Container{Command: append([]string{string(h.component)}, p.flags[h.component]...)},
+				After:     &corev1.Container{Command: append([]string{string(h.component)}, p.withFlags(h.component, h.all())...)},
+			}
+			script.User = "operator"
+			result, err := script.Run(t.Context(), rehearsalDir(t))
+			must(t, err)
+			if result.Outcome != v1alpha1.OutcomeRefused || !strings.Contains(result.Message, h.says) {
+				t.Errorf("want a refusal saying %q, have %s: %s", h.says, result.Outcome, result.Message)
+			}
+		})
+	}
+}
+
+// rehearsalDir returns a scratch directory with the throwaway etcd in it.
+func rehearsalDir(t *testing.T) string {
+	dir, err := os.MkdirTemp("", "stage") //nolint:usetesting // t.TempDir's path is too long for a socket
+	must(t, err)
+	command := rehearsal.EtcdCommand()
+	server := exec.CommandContext(t.Context(), command[0], command[1:]...)
+	server.Dir = dir
+	must(t, server.Start())
+	t.Cleanup(func() {
+		_ = server.Wait() // it has been killed
+		must(t, os.RemoveAll(dir))
+	})
+	return dir
+}
+
+func TestTheCatalogueThatFailsAProbe(t *testing.T) {
+	p := newPlane(t)
+	for _, h := range harmsCaught(byProbe) {
+		t.Run(h.title(), func(t *testing.T) {
+			h.launch(t, p)
+			said := repeat(t.Context(), time.Minute, func(context.Context) bool {
+				return p.hasEnded(h.component) || strings.Contains(p.log(h.component), h.says)
+			})
+			if log := p.log(h.component); !said || !strings.Contains(log, h.says) {
+				t.Fatalf("want %q in its log, which ends with:\n%s", h.says, end(log))
+			}
+			// The writer wants the probe to pass for a while, and after a change of etcd that of the API server too.
+			healthy := func() bool { return p.passesProbe(h.component) && (h.component != etcd || p.passesProbe(apiServer)) }
+			repeat(t.Context(), 5*time.Second, func(context.Context) bool { return p.hasEnded(h.component) })
+			if healthy() {
+				t.Errorf("it is healthy. Its log ends with:\n%s", end(p.log(h.component)))
+			}
+		})
+	}
+}
+
+func TestTheCatalogueThatOnlyACheckCatches(t *testing.T) {
+	p := newPlane(t)
+	before := p.requirePassed(t, Report{})
+	for _, h := range harmsCaught(byCheck) {
+		t.Run(h.title(), func(t *testing.T) {
+			h.launch(t, p)
+			p.awaitProbe(t, h.component)
+			if h.working != "" {
+				p.requirePassed(t, before, h.working)
+			}
+			broken := p.run(t, 4*time.Second, before, h.name).Regressions(before)
+			at := slices.IndexFunc(broken, func(f Finding) bool { return strings.Contains(f.Subject, h.says) })
+			if at < 0 {
+				t.Fatalf("want %q to have stopped working, have %+v", h.says, broken)
+			}
+			t.Logf("%+v", broken[at])
+		})
+	}
+}

@@ -1,0 +1,89 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+)
+
+var healthLine = regexp.MustCompile(`(?m)^\[\+\](\S+) ok$`)
+
+// controllers reads the controller manager's health page, which has a line for each controller while it leads.
+func controllers(ctx context.Context, r *run) {
+	pods := slices.DeleteFunc(r.mirrorPods(ctx), func(pod corev1.Pod) bool { return componentOf(pod) != v1alpha1.ComponentControllerManager })
+	if len(pods) == 0 {
+		return
+	}
+	// Its certificate is self-signed, and nothing is sent to it. The kubelet's probes do the same.
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}}
+	r.inventory(ctx, "the controllers are listed", "the controller manager runs ", func(ctx context.Context) (names []string, _ error) {
+		address, err := r.localLeader(ctx, pods)
+		if err != nil {
+			return nil, err
+		}
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+address+"/healthz?verbose", nil)
+		if err != nil {
+			return nil, err
+		}
+		response, err := client.Do(request)
+		if err != nil {
+			return nil, err
+		}
+		defer response.Body.Close()
+		page, err := io.ReadAll(response.Body)
+		if err != nil {
+			return nil, err
+		}
+		for _, match := range healthLine.FindAllSubmatch(page, -1) {
+			names = append(names, string(match[1]))
+		}
+		if names = slices.DeleteFunc(names, func(name string) bool { return name == "leaderElection" }); len(names) == 0 {
+			return nil, fmt.Errorf("its health page answers %s and names no controller", response.Status)
+		}
+		return names, nil
+	})
+}
+
+// localLeader returns the address of the leading controller manager, if that runs on this host. kubeadm has it listen
+// on loopback, so no other host can ask it.
+func (s *session) localLeader(ctx context.Context, pods []corev1.Pod) (string, error) {
+	lease, err := s.leaseOf(ctx, metav1.NamespaceSystem, string(v1alpha1.ComponentControllerManager))
+	if err != nil {
+		return "", err
+	}
+	here, err := os.Hostname()
+	if err != nil {
+		return "", outOfReach{err}
+	}
+	leader, _, _ := strings.Cut(ptr.Deref(lease.Spec.HolderIdentity, ""), "_")
+	if leader == "" {
+		return "", errors.New("no controller manager leads")
+	}
+	if leader != here {
+		return "", outOfReach{fmt.Errorf("the controller manager leads on %s, and answers only on that host", leader)}
+	}
+	// A Node is usually named after its host. If this one is not, any other has the same flags.
+	pod := pods[max(0, slices.IndexFunc(pods, func(pod corev1.Pod) bool { return strings.EqualFold(pod.Spec.NodeName, here) }))]
+	listeners := kubeadm.Listeners(v1alpha1.ComponentControllerManager, &pod.Spec.Containers[0])
+	if len(listeners) == 0 {
+		return "", outOfReach{errors.New("the controller manager listens on no port")}
+	}
+	return net.JoinHostPort(cmp.Or(listeners[0].Host, "127.0.0.1"), strconv.Itoa(int(listeners[0].Port))), nil
+}

@@ -1,0 +1,81 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/deploy"
+)
+
+// absentName is a name that no Node, user, namespace or program has.
+const absentName = "kubeadm-operator-check"
+
+type (
+	identity struct {
+		title, user string
+		groups      []string
+	}
+	request = authorizationv1.ResourceAttributes
+)
+
+func loggedIn(title, user string, groups ...string) identity {
+	return identity{title, user, append(groups, "system:authenticated")}
+}
+
+func serviceAccount(title, namespace, name string) identity {
+	return loggedIn(title, "system:serviceaccount:"+namespace+":"+name, "system:serviceaccounts", "system:serviceaccounts:"+namespace)
+}
+
+var kubelet = loggedIn("a kubelet", "system:node:"+absentName, "system:nodes")
+
+// permissions asks the real authorizers, through reviews.
+func permissions(ctx context.Context, r *run) {
+	const leaseGroup = "coordination.k8s.io"
+	for _, allowed := range []struct {
+		who  identity
+		what request
+	}{
+		{kubelet, request{Verb: "update", Group: leaseGroup, Resource: "leases", Namespace: corev1.NamespaceNodeLease, Name: absentName}},
+		{loggedIn("the controller manager", "system:kube-controller-manager"), request{Verb: "watch", Resource: "pods"}},
+		{loggedIn("the scheduler", "system:kube-scheduler"), request{Verb: "create", Resource: "bindings"}},
+		{serviceAccount("the ReplicaSet controller", metav1.NamespaceSystem, "replicaset-controller"), request{Verb: "create", Resource: "pods"}},
+		{serviceAccount("the operator", r.Namespace, deploy.Manager), request{Verb: "create", Group: "batch", Resource: "jobs", Namespace: r.Namespace}},
+		{
+			loggedIn("a joining node", "system:bootstrap:abcdef", "system:bootstrappers", "system:bootstrappers:kubeadm:default-node-token"),
+			request{Verb: "create", Group: "certificates.k8s.io", Resource: "certificatesigningrequests"},
+		},
+	} {
+		r.tryRight(ctx, allowed.who, allowed.what, true)
+	}
+	for _, who := range []identity{
+		{"a client with no credentials", "system:anonymous", []string{"system:unauthenticated"}},
+		loggedIn("a user with no role", absentName),
+		serviceAccount("a new service account", absentName, "default"),
+		kubelet,
+	} {
+		r.tryRight(ctx, who, request{Verb: "list", Resource: "secrets"}, false)
+		r.tryRight(ctx, who, request{Verb: "create", Group: "rbac.authorization.k8s.io", Resource: "clusterrolebindings"}, false)
+	}
+}
+
+func (r *run) tryRight(ctx context.Context, who identity, what request, want bool) {
+	may, wrong := "may", errors.New("the API server forbids it")
+	if !want {
+		may = "may not"
+		wrong = errors.New("the API server allows it")
+	}
+	r.try(ctx, fmt.Sprintf("%s %s %s %s", who.title, may, what.Verb, what.Resource), func(ctx context.Context) error {
+		review, err := r.api.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
+			Spec: authorizationv1.SubjectAccessReviewSpec{User: who.user, Groups: who.groups, ResourceAttributes: &what},
+		}, metav1.CreateOptions{})
+		if err == nil && review.Status.Allowed != want {
+			return wrong
+		}
+		return err
+	})
+}

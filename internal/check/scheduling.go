@@ -1,0 +1,47 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func scheduling(ctx context.Context, r *run) {
+	r.tryScheduler(ctx, "an ordinary Pod is scheduled", idlePod("ordinary"), true)
+
+	choosy := idlePod("choosy")
+	choosy.Spec.NodeSelector = map[string]string{label: "no-node-has-this"}
+	r.tryScheduler(ctx, "a Pod whose selector matches no node stays pending", choosy, false)
+
+	// No autoscaler has a node with this resource either, so none is started for the Pod.
+	greedy := idlePod("greedy")
+	greedy.Spec.Containers[0].Resources.Limits = corev1.ResourceList{label: resource.MustParse("1")}
+	r.tryScheduler(ctx, "a Pod whose resources no node has stays pending", greedy, false)
+}
+
+func (r *run) tryScheduler(ctx context.Context, subject string, pod *corev1.Pod, fits bool) {
+	pods := r.api.CoreV1().Pods(r.scratch)
+	r.try(ctx, subject, r.inScratch(func(ctx context.Context) error {
+		if err := ensure(ctx, pods.Create, pod); err != nil {
+			return err
+		}
+		now, err := pods.Get(ctx, pod.Name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		verdict := conditionOf(now, corev1.PodScheduled)
+		switch {
+		case now.Spec.NodeName != "" && !fits:
+			return final{fmt.Errorf("it was put on %s", now.Spec.NodeName)}
+		case now.Spec.NodeName != "", verdict.Reason == corev1.PodReasonUnschedulable && !fits:
+			return nil
+		case verdict.Message != "":
+			return errors.New(verdict.Message)
+		}
+		return errors.New("no scheduler has looked at it")
+	}))
+}

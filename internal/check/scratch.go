@@ -1,0 +1,123 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	scratchPrefix = "kubeadm-operator-check-"
+	// label is on the checks' namespace, and on what they create outside it.
+	label = "kubeadm-operator.dev/check"
+	// account is a service account with no rights, so that a Pod does not depend on the controller manager for one.
+	account = "check"
+	// abandonedAfter is the age at which a namespace of the checks must be left from a run that was killed.
+	abandonedAfter = time.Hour
+)
+
+// inScratch returns an attempt that first makes sure of the checks' namespace.
+func (s *session) inScratch(attempt func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		if err := s.makeScratch(ctx); err != nil {
+			return fmt.Errorf("create a namespace for the checks: %w", err)
+		}
+		return attempt(ctx)
+	}
+}
+
+func (s *session) makeScratch(ctx context.Context) error {
+	s.scratchMutex.Lock()
+	defer s.scratchMutex.Unlock()
+	if s.owner != nil {
+		return nil
+	}
+	all := s.api.CoreV1().Namespaces()
+	err := ensure(ctx, all.Create, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		Name: s.scratch, Labels: map[string]string{label: "true", "pod-security.kubernetes.io/enforce": "restricted"},
+	}})
+	s.attempted = s.attempted || !apierrors.IsForbidden(err)
+	if err != nil {
+		return err
+	}
+	made, err := all.Get(ctx, s.scratch, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	if err := ensure(ctx, s.api.CoreV1().ServiceAccounts(s.scratch).Create, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: account}}); err != nil {
+		return err
+	}
+	s.owner = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Namespace", Name: made.Name, UID: made.UID}}
+	return nil
+}
+
+// outside names an object that cannot lie in the checks' namespace. That namespace owns it, in case the run is killed.
+func (s *session) outside(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: name, Labels: map[string]string{label: "true"}, OwnerReferences: s.owner}
+}
+
+// deleteLater has an object deleted at the end of the run, if the checks got as far as their namespace.
+func (s *session) deleteLater(remove func(context.Context, string, metav1.DeleteOptions) error, name string) {
+	s.scratchMutex.Lock()
+	defer s.scratchMutex.Unlock()
+	s.leftovers = append(s.leftovers, func(ctx context.Context) error { return remove(ctx, name, metav1.DeleteOptions{}) })
+}
+
+// cleanUp does not wait for the namespace to go, which takes the controller manager some seconds.
+func (s *session) cleanUp(ctx context.Context) error {
+	if !s.attempted {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Patience)
+	defer cancel()
+	namespaces := s.api.CoreV1().Namespaces()
+	errs := []error{ignoreNotFound(namespaces.Delete(ctx, s.scratch, metav1.DeleteOptions{}))}
+	// No container of these has started, so no kubelet has to confirm that they have ended.
+	leftovers := append(s.leftovers, func(ctx context.Context) error {
+		return s.api.CoreV1().Pods(s.scratch).DeleteCollection(ctx, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}, metav1.ListOptions{})
+	})
+	for _, remove := range leftovers {
+		if err := ignoreNotFound(remove(ctx)); !s.lacksRight(err) {
+			errs = append(errs, err)
+		}
+	}
+	if err := errors.Join(append(errs, s.deleteAbandoned(ctx))...); err != nil {
+		return fmt.Errorf("clean up after the checks, whose namespace is %s: %w", s.scratch, err)
+	}
+	return nil
+}
+
+func (s *session) deleteAbandoned(ctx context.Context) error {
+	namespaces := s.api.CoreV1().Namespaces()
+	all, err := namespaces.List(ctx, metav1.ListOptions{LabelSelector: label + "=true"})
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for _, name := range abandoned(all.Items, s.scratch) {
+		errs = append(errs, ignoreNotFound(namespaces.Delete(ctx, name, metav1.DeleteOptions{})))
+	}
+	return errors.Join(errs...)
+}
+
+// abandoned goes by the API server's clock, which has just stamped our own namespace.
+func abandoned(labelled []corev1.Namespace, ours string) (names []string) {
+	var now time.Time
+	for _, namespace := range labelled {
+		if namespace.Name == ours {
+			now = namespace.CreationTimestamp.Time
+		}
+	}
+	for _, namespace := range labelled {
+		if strings.HasPrefix(namespace.Name, scratchPrefix) && namespace.DeletionTimestamp == nil && now.Sub(namespace.CreationTimestamp.Time) > abandonedAfter {
+			names = append(names, namespace.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,110 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+)
+
+// session is what the checks of one run share.
+type session struct {
+	Cluster
+	api     kubernetes.Interface
+	names   metadata.Interface
+	untyped dynamic.Interface
+	user    string
+	before  Report
+	// token is set by the check of tokens.
+	token string
+
+	// scratch is the name of the checks' own namespace. It is created when a check first needs it.
+	scratch      string
+	scratchMutex sync.Mutex
+	// attempted is set before the namespace is created, since the answer may be lost. owner is set once it is usable.
+	attempted bool
+	owner     []metav1.OwnerReference
+	// leftovers delete what lies outside that namespace.
+	leftovers []func(context.Context) error
+}
+
+func newSession(ctx context.Context, cluster Cluster, before Report) (*session, error) {
+	cluster.Config = rest.CopyConfig(cluster.Config)
+	cluster.Config.QPS = -1
+	cluster.Config.WarningHandler = rest.NoWarnings{}
+	s := &session{Cluster: cluster, before: before, scratch: scratchPrefix + rand.String(8)}
+	var err error
+	if s.api, err = kubernetes.NewForConfig(cluster.Config); err != nil {
+		return nil, err
+	}
+	if s.names, err = metadata.NewForConfig(cluster.Config); err != nil {
+		return nil, err
+	}
+	if s.untyped, err = dynamic.NewForConfig(cluster.Config); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	defer cancel()
+	if s.user, err = userOf(ctx, s.api); err != nil {
+		return nil, fmt.Errorf("log in to the API server: %w", err)
+	}
+	return s, nil
+}
+
+func userOf(ctx context.Context, api kubernetes.Interface) (string, error) {
+	review, err := api.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	if err != nil {
+		return "", err
+	}
+	return review.Status.UserInfo.Username, nil
+}
+
+// stranger returns a client with none of our credentials, and with those that login gives it.
+func (s *session) stranger(login func(*rest.Config)) (kubernetes.Interface, error) {
+	config := rest.AnonymousClientConfig(s.Config)
+	login(config)
+	return kubernetes.NewForConfig(config)
+}
+
+// logsIn checks that the API server takes some credentials for those of a user.
+func (s *session) logsIn(ctx context.Context, want string, login func(*rest.Config)) error {
+	api, err := s.stranger(login)
+	if err != nil {
+		return err
+	}
+	user, err := userOf(ctx, api)
+	if err != nil {
+		return fmt.Errorf("log in as %s: %w", want, err)
+	}
+	if user != want {
+		return fmt.Errorf("the API server takes %s for %s", want, user)
+	}
+	return nil
+}
+
+func withToken(token string) func(*rest.Config) {
+	return func(config *rest.Config) { config.BearerToken = token }
+}
+
+// ensure creates an object. One that is there already comes from an earlier attempt.
+func ensure[T any](ctx context.Context, create func(context.Context, T, metav1.CreateOptions) (T, error), object T) error {
+	if _, err := create(ctx, object, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	return nil
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
