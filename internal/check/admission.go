@@ -83,7 +83,7 @@ func (r *run) tryPodsOf(ctx context.Context, namespace string) {
 	for _, pod := range list.Items {
 		owner := metav1.GetControllerOf(&pod)
 		// A kubelet runs a static pod whatever admission says, and the rehearsal tries its mirror.
-		if owner == nil || owner.Kind == "Node" {
+		if owner == nil || owner.Kind == "Node" || hasEnded(pod) {
 			continue
 		}
 		subject := fmt.Sprintf("a Pod of %s %s/%s is admitted", owner.Kind, namespace, owner.Name)
@@ -93,9 +93,16 @@ func (r *run) tryPodsOf(ctx context.Context, namespace string) {
 		tried[subject] = true
 		r.try(ctx, subject, func(ctx context.Context) error {
 			_, err := pods.Create(ctx, asNew(pod), dryRun)
+			if apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota") { // the Pod that runs still counts
+				return outOfReach{err}
+			}
 			return err
 		})
 	}
+}
+
+func hasEnded(pod corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 // asNew takes out of a Pod what was added to it after its controller had asked for it.
@@ -106,5 +113,31 @@ func asNew(pod corev1.Pod) *corev1.Pod {
 	spec.PreemptionPolicy = nil
 	spec.Overhead = nil
 	spec.EphemeralContainers = nil
+	// The API server has merged these keys into the selectors beside them, and refuses to do that twice.
+	for i := range spec.TopologySpreadConstraints {
+		spec.TopologySpreadConstraints[i].MatchLabelKeys = nil
+	}
+	for _, term := range affinityTerms(spec.Affinity) {
+		term.MatchLabelKeys = nil
+		term.MismatchLabelKeys = nil
+	}
 	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{GenerateName: scratchPrefix, Labels: pod.Labels, Annotations: pod.Annotations}, Spec: *spec}
+}
+
+func affinityTerms(affinity *corev1.Affinity) (terms []*corev1.PodAffinityTerm) {
+	add := func(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
+		for i := range required {
+			terms = append(terms, &required[i])
+		}
+		for i := range preferred {
+			terms = append(terms, &preferred[i].PodAffinityTerm)
+		}
+	}
+	if affinity != nil && affinity.PodAffinity != nil {
+		add(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, affinity.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	if affinity != nil && affinity.PodAntiAffinity != nil {
+		add(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	return terms
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -35,7 +36,9 @@ func apis(ctx context.Context, r *run) {
 				if ignoreNotFound(err) != nil { // the APIService may outlive its API
 					return nil, err
 				}
-				served = append(served, resources...)
+				for _, resource := range resources {
+					served = append(served, resource.Name+" in "+api.String())
+				}
 			}
 		}
 		return served, nil
@@ -48,21 +51,16 @@ func apis(ctx context.Context, r *run) {
 	}
 }
 
-func (s *session) resourcesOf(ctx context.Context, api schema.GroupVersion) (names []string, _ error) {
+func (s *session) resourcesOf(ctx context.Context, api schema.GroupVersion) ([]metav1.APIResource, error) {
 	root := "/apis"
 	if api.Group == "" {
 		root = "/api"
 	}
-	data, err := s.api.Discovery().RESTClient().Get().AbsPath(path.Join(root, api.String())).SetHeader("Accept", "application/json").DoRaw(ctx)
+	data, err := s.get(ctx, path.Join(root, api.String()), runtime.ContentTypeJSON)
 	if err != nil {
 		return nil, err
 	}
 	var list metav1.APIResourceList
-	if err := json.Unmarshal(data, &list); err != nil {
-		return nil, err
-	}
-	for _, resource := range list.APIResources {
-		names = append(names, resource.Name+" in "+api.String())
-	}
-	return names, nil
+	err = json.Unmarshal(data, &list)
+	return list.APIResources, err
 }

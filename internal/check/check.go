@@ -5,6 +5,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -96,7 +97,7 @@ func Run(ctx context.Context, cluster Cluster, checks []Check, before Report) (R
 	running.Wait()
 	err = s.cleanUp(ctx)
 	if ctx.Err() != nil {
-		return Report{}, ctx.Err()
+		return Report{}, cmp.Or(err, ctx.Err())
 	}
 	report := Report{token: s.token}
 	for _, r := range runs {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/deploy"
 )
 
 func TestOnlyWhatWorkedBeforeCountsAgainstAChange(t *testing.T) {
@@ -118,15 +122,51 @@ func TestChecksOnARealControlPlane(t *testing.T) {
 		}
 	})
 
-	t.Run("a webhook that no dry run reaches is not checked", func(t *testing.T) {
+	t.Run("a webhook passes only if it has answered", func(t *testing.T) {
 		nowhere := admissionv1.WebhookClientConfig{URL: new("https://127.0.0.1:1")}
-		p.addWebhook("deletions.example.org", nowhere, admissionv1.Delete, "secrets")
-		p.addWebhook("absent.example.org", nowhere, admissionv1.Create, "widgets")
-		report := p.run(t, patience, Report{}, "webhooks")
-		for name, want := range map[string]State{"deletions": NotChecked, "absent": NotChecked, "strict": Passed, "lenient": Passed} {
-			if got := report.stateOf("webhooks", "the webhook "+name+".example.org answers"); got != want {
-				t.Errorf("%s is %s: %+v", name, got, report)
+		p.addWebhook("deletions.example.org", nowhere, admissionv1.Delete, "", "secrets")
+		p.addWebhook("absent.example.org", nowhere, admissionv1.Create, "absent.example.org", "widgets")
+		p.addWebhook("dead.example.org", nowhere, admissionv1.Update, "", "configmaps/*")
+		p.addWebhook("dead-too.example.org", nowhere, admissionv1.Update, "", "configmaps")
+		want := map[string]State{"deletions": NotChecked, "absent": NotChecked, "dead": Failed, "dead-too": Failed, "strict": Passed, "lenient": Passed}
+		got := map[string]State{}
+		p.await(t.Context(), func(context.Context) bool { // the API server takes a moment to learn of a webhook
+			report := p.run(t, 5*time.Second, Report{}, "webhooks")
+			for name := range want {
+				got[name] = report.stateOf("webhooks", webhook{kind: validating, name: name + ".example.org"}.subject())
 			}
+			return maps.Equal(want, got)
+		})
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("(-want +got):\n%s", diff)
+		}
+	})
+
+	t.Run("an installed operator needs its rights", func(t *testing.T) {
+		must(t, ensure(t.Context(), p.root.CoreV1().Namespaces().Create, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: deploy.Namespace}}))
+		must(t, ensure(t.Context(), p.root.CoreV1().ServiceAccounts(deploy.Namespace).Create, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: deploy.Manager}}))
+		if report := p.run(t, 2*time.Second, Report{}, "permissions"); report.stateOf("permissions", "the operator may create jobs") != Failed {
+			t.Errorf("%+v", report)
+		}
+	})
+
+	t.Run("a component with no mirror pod has failed", func(t *testing.T) {
+		for _, component := range []v1alpha1.Component{etcd, scheduler} {
+			must(t, p.root.CoreV1().Pods(metav1.NamespaceSystem).Delete(t.Context(), string(component)+"-"+nodeName, *metav1.NewDeleteOptions(0)))
+		}
+		if report := p.run(t, 2*time.Second, Report{}, "components"); report.stateOf("components", "kube-scheduler on cp-1 is Ready") != Failed {
+			t.Errorf("%+v", report)
+		}
+		if report := p.run(t, 2*time.Second, healthy, "components"); report.stateOf("components", "etcd on cp-1 is Ready") != Failed {
+			t.Errorf("%+v", report)
+		}
+	})
+
+	t.Run("with an external CA, signing is not checked", func(t *testing.T) {
+		must(t, p.root.CoreV1().Pods(metav1.NamespaceSystem).Delete(t.Context(), string(controllerManager)+"-"+nodeName, *metav1.NewDeleteOptions(0)))
+		p.addMirrorPod(controllerManager, strings.Fields(noCommonSigner)...)
+		if report := p.run(t, patience, Report{}, "certificates"); report.State("certificates") != NotChecked {
+			t.Errorf("%+v", report)
 		}
 	})
 

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,28 +33,57 @@ func (r *run) mirrorPods(ctx context.Context) (pods []corev1.Pod) {
 	return pods
 }
 
+func (r *run) podsOf(ctx context.Context, component v1alpha1.Component) []corev1.Pod {
+	return slices.DeleteFunc(r.mirrorPods(ctx), func(pod corev1.Pod) bool { return componentOf(pod) != component })
+}
+
 func componentOf(pod corev1.Pod) v1alpha1.Component {
 	return v1alpha1.Component(pod.Labels["component"])
 }
 
+// components also looks for those that have no mirror pod: the ones that a node with any of Kubernetes' three has to have,
+// and the ones that were there before.
 func components(ctx context.Context, r *run) {
-	for _, pod := range r.mirrorPods(ctx) {
-		r.try(ctx, fmt.Sprintf("%s on %s is Ready", componentOf(pod), pod.Spec.NodeName), func(ctx context.Context) error {
-			now, err := r.api.CoreV1().Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{})
-			if err != nil {
-				return err
-			}
-			if conditionOf(now, corev1.PodReady).Status == corev1.ConditionTrue {
-				return nil
-			}
-			for _, c := range now.Status.ContainerStatuses {
-				if c.State.Waiting != nil {
-					return fmt.Errorf("its container %s is in %s", c.Name, c.State.Waiting.Reason)
-				}
-			}
-			return errors.New("its Pod is not Ready")
-		})
+	const subject = "%s on %s is Ready"
+	type instance struct {
+		component v1alpha1.Component
+		node      string
 	}
+	podNames := map[instance]string{}
+	expect := func(i instance) { podNames[i] = cmp.Or(podNames[i], string(i.component)+"-"+i.node) }
+	for _, pod := range r.mirrorPods(ctx) {
+		podNames[instance{componentOf(pod), pod.Spec.NodeName}] = pod.Name
+		for _, component := range v1alpha1.Components() {
+			if component != v1alpha1.ComponentEtcd && componentOf(pod) != v1alpha1.ComponentEtcd {
+				expect(instance{component, pod.Spec.NodeName})
+			}
+		}
+	}
+	for _, f := range r.before.Findings {
+		var i instance
+		if _, err := fmt.Sscanf(f.Subject, subject, &i.component, &i.node); err == nil && f.Check == r.check {
+			expect(i)
+		}
+	}
+	for i, name := range podNames {
+		r.try(ctx, fmt.Sprintf(subject, i.component, i.node), func(ctx context.Context) error { return r.isReady(ctx, name) })
+	}
+}
+
+func (s *session) isReady(ctx context.Context, mirrorPod string) error {
+	pod, err := s.api.CoreV1().Pods(metav1.NamespaceSystem).Get(ctx, mirrorPod, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	if conditionOf(pod, corev1.PodReady).Status == corev1.ConditionTrue {
+		return nil
+	}
+	for _, c := range pod.Status.ContainerStatuses {
+		if c.State.Waiting != nil {
+			return fmt.Errorf("its container %s is in %s", c.Name, c.State.Waiting.Reason)
+		}
+	}
+	return errors.New("its Pod is not Ready")
 }
 
 // conditionOf returns an empty condition if the Pod lacks it.
@@ -84,7 +114,7 @@ func (r *run) tryLease(ctx context.Context, holder, namespace, name string) {
 		if err != nil {
 			return err
 		}
-		renewed := lease.Spec.RenewTime.String()
+		renewed := cmp.Or(lease.Spec.RenewTime, &metav1.MicroTime{}).String()
 		if first != "" && renewed != first {
 			return nil
 		}

@@ -52,7 +52,7 @@ var apiServerFlags = classification{
 		set("--etcd-cafile=pki/ca.crt").fails("certificate signed by unknown authority"),
 		set("--etcd-certfile=pki/front-proxy-client.crt --etcd-keyfile=pki/front-proxy-client.key").fails("tls: "),
 		inFile("--tracing-config-file", "{kind: Other}").fails("tracing"),
-		inFile("--audit-webhook-config-file", deadWebhook).with("--audit-webhook-mode=blocking-strict --audit-webhook-initial-backoff=1ms " + auditAll).fails("Error in audit plugin"),
+		inFile("--audit-webhook-mode=blocking-strict --audit-webhook-config-file", deadWebhook).with("--audit-webhook-initial-backoff=1ms " + auditAll).fails("Error in audit plugin"),
 		// The throwaway etcd of a rehearsal has no Secret that this could fail to read.
 		inFile("--encryption-provider-config", `{apiVersion: apiserver.config.k8s.io/v1, kind: EncryptionConfiguration,
   resources: [{resources: [secrets], providers: [{aescbc: {keys: [{name: a, secret: MDEyMzQ1Njc4OWFiY2RlZg==}]}}]}]}`).fails("no matching prefix found"),
@@ -72,15 +72,15 @@ var apiServerFlags = classification{
 		set("--proxy-client-cert-file=pki/apiserver-kubelet-client.crt --proxy-client-key-file=pki/apiserver-kubelet-client.key").breaks("apis", "aggregated API"),
 		set("--enable-bootstrap-token-auth=false").breaks("joining", "a bootstrap token"),
 		anonymousOnly("").breaks("joining", "cluster-info"),
-		set("--service-account-issuer=https://other.example").breaks("tokens", "issued earlier"),
-		set("--api-audiences=other").breaks("tokens", "issued earlier"),
+		set("--service-account-issuer=https://other.example").breaks("tokens", "oldest token"),
+		set("--api-audiences=other").breaks("tokens", "oldest token"),
 		set("--service-account-signing-key-file=pki/front-proxy-ca.key").breaks("tokens", "a new token"),
 		set("--kubelet-certificate-authority=pki/ca.crt").breaks("logs", "a log on cp-1"),
 		set("--kubelet-client-certificate=pki/front-proxy-client.crt --kubelet-client-key=pki/front-proxy-client.key").breaks("logs", "a log on cp-1"),
 		set("--kubelet-preferred-address-types=ExternalIP").breaks("exec", "on cp-1"),
 		deadEgress("cluster").breaks("exec", "on cp-1"),
 		deadEgress("controlplane").breaks("webhooks", "strict.example.org"),
-		deadEgress("controlplane").breaks("webhooks", "lenient.example.org"),
+		deadEgress("controlplane").breaks("webhooks", "mutating webhook lenient"),
 		set("--tls-sni-cert-key=pki/etcd/server.crt,pki/etcd/server.key:kubernetes.default.svc").breaks("addresses", "as kubernetes.default.svc"),
 		set("--endpoint-reconciler-type=none").breaks("addresses", "the Service kubernetes has an endpoint"),
 		set("--enable-garbage-collector=false").breaks("garbage", "keep the dependents"),
@@ -90,12 +90,13 @@ var apiServerFlags = classification{
 			audit-log-batch-throttle-burst audit-log-batch-throttle-enable audit-log-batch-throttle-qps audit-log-compress audit-log-format audit-log-maxage
 			audit-log-maxbackup audit-log-maxsize audit-log-mode audit-log-truncate-enabled audit-log-truncate-max-batch-size audit-log-truncate-max-event-size
 			audit-log-version audit-webhook-batch-buffer-size audit-webhook-batch-max-size audit-webhook-batch-max-wait audit-webhook-batch-throttle-burst
-			audit-webhook-batch-throttle-enable audit-webhook-batch-throttle-qps audit-webhook-initial-backoff audit-webhook-mode audit-webhook-truncate-enabled
+			audit-webhook-batch-throttle-enable audit-webhook-batch-throttle-qps audit-webhook-initial-backoff audit-webhook-truncate-enabled
 			audit-webhook-truncate-max-batch-size audit-webhook-truncate-max-event-size audit-webhook-version`},
 		{"It concerns users who log in through a system outside the cluster, and the checks have none of their credentials.", `authentication-config
 			oidc-ca-file oidc-client-id oidc-groups-claim oidc-groups-prefix oidc-issuer-url oidc-required-claim oidc-signing-algs oidc-username-claim
 			oidc-username-prefix authentication-token-webhook-cache-ttl authentication-token-webhook-config-file authentication-token-webhook-version
-			authorization-webhook-cache-authorized-ttl authorization-webhook-cache-unauthorized-ttl authorization-webhook-version token-auth-file
+			authorization-webhook-cache-authorized-ttl authorization-webhook-cache-unauthorized-ttl authorization-webhook-version token-auth-file`},
+		{"Aggregated APIs learn new headers in addition to the old ones, so it concerns only a login proxy outside the cluster.", `
 			requestheader-extra-headers-prefix requestheader-group-headers requestheader-uid-headers requestheader-username-headers`},
 		{"It concerns only browsers and other systems outside the cluster.", `cors-allowed-origins strict-transport-security-directives external-hostname
 			service-account-jwks-uri`},

@@ -6,7 +6,7 @@ const (
 	onlyDebug    = "It only turns a page for debugging on or off."
 	onlyBinding  = "It only lets a second process bind the port, or the same one bind it sooner."
 	underLoad    = "A poor value shows only under load, and the right one depends on the cluster's size."
-	looser       = "A poor value breaks nothing, but makes the cluster less secure. That is the administrator's choice."
+	looser       = "A poor value makes the cluster less secure, which is the administrator's choice."
 	unusedHere   = "It has no effect with kubeadm's other flags and the default feature gates."
 	onlyFailures = "It matters only once a node has failed."
 )
@@ -43,7 +43,6 @@ var clientFlags = classification{
 		set("--leader-elect-renew-deadline=1h").fails("leaseDuration must be greater than renewDeadline"),
 		set("--leader-elect-retry-period=1h").fails("renewDeadline must be greater than retryPeriod"),
 		set("--leader-elect-resource-lock=endpoints").fails("leases"),
-		// With any of these, an instance works beside the leader of the other nodes.
 		set("--leader-elect=false").breaks("leases", "renews its lease"),
 		set("--leader-elect-resource-name=other").breaks("leases", "renews its lease"),
 		set("--leader-elect-resource-namespace=default").breaks("leases", "renews its lease"),
@@ -53,6 +52,7 @@ var clientFlags = classification{
 			authentication-tolerate-lookup-failure authorization-always-allow-paths authorization-webhook-cache-authorized-ttl
 			authorization-webhook-cache-unauthorized-ttl requestheader-allowed-names requestheader-extra-headers-prefix requestheader-group-headers
 			requestheader-uid-headers requestheader-username-headers`},
+		{"With several nodes another instance renews the lease, and this one works beside it unnoticed.", "leader-elect leader-elect-resource-name leader-elect-resource-namespace"},
 		{underLoad, "kube-api-burst kube-api-qps leader-elect-lease-duration leader-elect-renew-deadline"},
 	},
 }

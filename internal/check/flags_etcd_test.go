@@ -36,7 +36,7 @@ var etcdFlags = classification{
 		set("--quota-backend-bytes=1000").breaks("storage", "a write reaches").while("secrets"),
 	},
 	uncaught: []uncaught{
-		{"It is read only when a member first starts, with no data.", `initial-cluster initial-cluster-state initial-cluster-token discovery discovery-token
+		{"It is for the first start of a member, which the operator never makes.", `initial-cluster initial-cluster-state initial-cluster-token discovery discovery-token
 			discovery-endpoints discovery-dial-timeout discovery-request-timeout discovery-keepalive-time discovery-keepalive-timeout
 			discovery-insecure-transport discovery-insecure-skip-tls-verify discovery-cert discovery-key discovery-cacert discovery-user discovery-password
 			discovery-fallback discovery-proxy discovery-srv discovery-srv-name`},
@@ -51,7 +51,7 @@ var etcdFlags = classification{
 			experimental-compaction-batch-limit compaction-sleep-interval experimental-compaction-sleep-interval watch-progress-notify-interval
 			experimental-watch-progress-notify-interval experimental-txn-mode-write-with-shared-buffer bootstrap-defrag-threshold-megabytes
 			experimental-bootstrap-defrag-threshold-megabytes experimental-stop-grpc-service-on-defrag`},
-		{"It only says whether and how often etcd checks itself.", `feature-gates experimental-initial-corrupt-check corrupt-check-time experimental-corrupt-check-time
+		{"It only says whether and how often etcd checks itself.", `experimental-initial-corrupt-check corrupt-check-time experimental-corrupt-check-time
 			experimental-compact-hash-check-enabled compact-hash-check-time experimental-compact-hash-check-time downgrade-check-time
 			experimental-downgrade-check-time`},
 		{"It concerns a part of etcd that Kubernetes does not use.", `enable-grpc-gateway cors host-whitelist auth-token auth-token-ttl bcrypt-cost v2-deprecation
@@ -62,6 +62,7 @@ var etcdFlags = classification{
 			distributed-tracing-address distributed-tracing-service-name distributed-tracing-instance-id distributed-tracing-sampling-rate
 			experimental-enable-distributed-tracing experimental-distributed-tracing-address experimental-distributed-tracing-service-name
 			experimental-distributed-tracing-instance-id experimental-distributed-tracing-sampling-rate`},
+		{"Its gates stand for the experimental flags above, and have the same reasons.", "feature-gates"},
 		{onlyDebug, "enable-pprof"},
 		{looser, "client-cert-auth peer-client-cert-auth peer-skip-client-san-verification experimental-peer-skip-client-san-verification"},
 		{unusedHere, "auto-tls peer-auto-tls self-signed-cert-validity"},

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -23,11 +24,14 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 )
 
-var healthLine = regexp.MustCompile(`(?m)^\[\+\](\S+) ok$`)
+var (
+	healthLine = regexp.MustCompile(`(?m)^\[\+\](\S+) ok$`)
+	failedLine = regexp.MustCompile(`(?m)^\[-\].*$`)
+)
 
 // controllers reads the controller manager's health page, which has a line for each controller while it leads.
 func controllers(ctx context.Context, r *run) {
-	pods := slices.DeleteFunc(r.mirrorPods(ctx), func(pod corev1.Pod) bool { return componentOf(pod) != v1alpha1.ComponentControllerManager })
+	pods := r.podsOf(ctx, v1alpha1.ComponentControllerManager)
 	if len(pods) == 0 {
 		return
 	}
@@ -51,11 +55,14 @@ func controllers(ctx context.Context, r *run) {
 		if err != nil {
 			return nil, err
 		}
+		if response.StatusCode != http.StatusOK {
+			return nil, fmt.Errorf("its health page answers %s: %s", response.Status, bytes.Join(failedLine.FindAll(page, -1), []byte(", ")))
+		}
 		for _, match := range healthLine.FindAllSubmatch(page, -1) {
 			names = append(names, string(match[1]))
 		}
 		if names = slices.DeleteFunc(names, func(name string) bool { return name == "leaderElection" }); len(names) == 0 {
-			return nil, fmt.Errorf("its health page answers %s and names no controller", response.Status)
+			return nil, errors.New("its health page names no controller")
 		}
 		return names, nil
 	})

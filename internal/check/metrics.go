@@ -14,7 +14,7 @@ import (
 type metrics map[string]*dto.MetricFamily
 
 func (s *session) metrics(ctx context.Context) (metrics, error) {
-	text, err := s.api.Discovery().RESTClient().Get().AbsPath("/metrics").SetHeader("Accept", "text/plain").DoRaw(ctx)
+	text, err := s.get(ctx, "/metrics", "text/plain")
 	if err != nil {
 		return nil, err
 	}

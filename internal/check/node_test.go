@@ -14,23 +14,20 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/deploy"
 )
 
 const nodeName = "cp-1"
 
-// populate adds what kubeadm, a kubelet and the operator's install would. The node is tainted, and has no pod network.
+// populate adds what kubeadm and a kubelet would. The node is tainted and has no pod network, and the operator is not installed.
 func (p *plane) populate() {
 	t, ctx, core := p.t, p.t.Context(), p.root.CoreV1()
-	for _, name := range []string{metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease, deploy.Namespace} {
+	for _, name := range []string{metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
 		must(t, ensure(ctx, core.Namespaces().Create, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
 	}
 	p.bind("cluster-admin", rbacv1.Subject{Kind: "Group", Name: "kubeadm:cluster-admins"})
 	p.bind("system:node-bootstrapper", rbacv1.Subject{Kind: "Group", Name: "system:bootstrappers:kubeadm:default-node-token"})
 	p.grant(rbacv1.PolicyRule{Verbs: []string{"get"}, APIGroups: []string{""}, Resources: []string{"configmaps"}, ResourceNames: []string{"cluster-info"}},
 		rbacv1.Subject{Kind: "User", Name: "system:anonymous"})
-	p.grant(rbacv1.PolicyRule{Verbs: []string{"create"}, APIGroups: []string{"batch"}, Resources: []string{"jobs"}},
-		rbacv1.Subject{Kind: "ServiceAccount", Namespace: deploy.Namespace, Name: deploy.Manager})
 	must(t, ensure(ctx, core.ConfigMaps(metav1.NamespacePublic).Create, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "cluster-info"}}))
 	must(t, ensure(ctx, core.Secrets(metav1.NamespaceSystem).Create, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "stored"}}))
 
@@ -45,24 +42,28 @@ func (p *plane) populate() {
 		},
 	}))
 	for _, component := range v1alpha1.Components() {
-		pod := &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{
-				Name: string(component) + "-" + nodeName, Labels: map[string]string{"tier": "control-plane", "component": string(component)},
-				Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "hash"},
-			},
-			Spec: corev1.PodSpec{NodeName: nodeName, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}, Containers: []corev1.Container{{Name: "main", Image: "localhost/main"}}},
-		}
-		pod.Spec.Containers[0].Command = append([]string{string(component)}, p.flags[component]...)
-		if component == apiServer {
-			pod.Annotations[endpointAnnotation] = p.address(apiServer)
-		}
-		must(t, ensure(ctx, core.Pods(metav1.NamespaceSystem).Create, pod))
-		p.report(component, corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}})
+		p.addMirrorPod(component)
 	}
 	p.addProxyPod()
 	p.addAggregatedAPI()
 	p.addWebhooks()
 	p.renewLease()
+}
+
+func (p *plane) addMirrorPod(component v1alpha1.Component, more ...string) {
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: string(component) + "-" + nodeName, Labels: map[string]string{"tier": "control-plane", "component": string(component)},
+			Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "hash"},
+		},
+		Spec: corev1.PodSpec{NodeName: nodeName, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}, Containers: []corev1.Container{{Name: "main", Image: "localhost/main"}}},
+	}
+	pod.Spec.Containers[0].Command = append([]string{string(component)}, p.withFlags(component, more)...)
+	if component == apiServer {
+		pod.Annotations[endpointAnnotation] = p.address(apiServer)
+	}
+	must(p.t, ensure(p.t.Context(), p.root.CoreV1().Pods(metav1.NamespaceSystem).Create, pod))
+	p.report(component, corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}})
 }
 
 func (p *plane) bind(role string, subject rbacv1.Subject) {
@@ -87,16 +88,23 @@ func (p *plane) report(component v1alpha1.Component, status corev1.PodStatus) {
 	must(p.t, err)
 }
 
-// addProxyPod adds a Pod like kube-proxy's. Its controller is of a kind that the garbage collector does not know.
+// addProxyPod adds a Pod like kube-proxy's, with selectors that the API server extends. Its
+// controller is of a kind that the garbage collector does not know.
 func (p *plane) addProxyPod() {
 	core := p.root.CoreV1()
 	must(p.t, ensure(p.t.Context(), core.ServiceAccounts(metav1.NamespaceSystem).Create, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "kube-proxy"}}))
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: "kube-proxy", OwnerReferences: []metav1.OwnerReference{
+		ObjectMeta: metav1.ObjectMeta{Name: "kube-proxy", Labels: map[string]string{"revision": "1"}, OwnerReferences: []metav1.OwnerReference{
 			{APIVersion: "test.example/v1", Kind: "Daemons", Name: "kube-proxy", UID: "1", Controller: new(true)},
 		}},
 		Spec: corev1.PodSpec{
 			NodeName: nodeName, ServiceAccountName: "kube-proxy", HostNetwork: true, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+			TopologySpreadConstraints: []corev1.TopologySpreadConstraint{{
+				MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: &metav1.LabelSelector{}, MatchLabelKeys: []string{"revision"},
+			}},
+			Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
+				TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{}, MatchLabelKeys: []string{"revision"},
+			}}}},
 			Containers: []corev1.Container{{Name: "proxy", Image: "localhost/proxy", SecurityContext: &corev1.SecurityContext{Privileged: new(true)}}},
 		},
 	}

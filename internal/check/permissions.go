@@ -44,13 +44,21 @@ func permissions(ctx context.Context, r *run) {
 		{loggedIn("the controller manager", "system:kube-controller-manager"), request{Verb: "watch", Resource: "pods"}},
 		{loggedIn("the scheduler", "system:kube-scheduler"), request{Verb: "create", Resource: "bindings"}},
 		{serviceAccount("the ReplicaSet controller", metav1.NamespaceSystem, "replicaset-controller"), request{Verb: "create", Resource: "pods"}},
-		{serviceAccount("the operator", r.Namespace, deploy.Manager), request{Verb: "create", Group: "batch", Resource: "jobs", Namespace: r.Namespace}},
 		{
 			loggedIn("a joining node", "system:bootstrap:abcdef", "system:bootstrappers", "system:bootstrappers:kubeadm:default-node-token"),
 			request{Verb: "create", Group: "certificates.k8s.io", Resource: "certificatesigningrequests"},
 		},
 	} {
 		r.tryRight(ctx, allowed.who, allowed.what, true)
+	}
+	installed := false
+	r.await(ctx, "the operator's service account is looked up", func(ctx context.Context) error {
+		_, err := r.api.CoreV1().ServiceAccounts(r.Namespace).Get(ctx, deploy.Manager, metav1.GetOptions{})
+		installed = err == nil
+		return ignoreNotFound(err)
+	})
+	if installed {
+		r.tryRight(ctx, serviceAccount("the operator", r.Namespace, deploy.Manager), request{Verb: "create", Group: "batch", Resource: "jobs", Namespace: r.Namespace}, true)
 	}
 	for _, who := range []identity{
 		{"a client with no credentials", "system:anonymous", []string{"system:unauthenticated"}},

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -31,13 +32,14 @@ func (s *session) provoke(ctx context.Context, hook webhook) error {
 		if !updates && !covers(rule.Operations, admissionv1.Create) {
 			continue
 		}
-		for _, resource := range resourcesIn(rule.Rule) {
+		resources, err := s.resourcesIn(ctx, rule.Rule)
+		if err != nil {
+			return err
+		}
+		for _, resource := range resources {
 			list, err := s.names.Resource(resource).List(ctx, metav1.ListOptions{LabelSelector: selector.String(), Limit: candidates})
-			if ignoreNotFound(err) != nil {
-				return err
-			}
 			if err != nil {
-				continue // a rule may name a resource that this cluster does not have
+				return err
 			}
 			at := slices.IndexFunc(list.Items, func(object metav1.PartialObjectMetadata) bool {
 				if resource.GroupResource().String() == "namespaces" {
@@ -57,24 +59,44 @@ func covers[T ~string](list []T, item T) bool {
 	return slices.Contains(list, item) || slices.Contains(list, "*")
 }
 
-// resourcesIn returns the resources that a rule names. ConfigMaps stand for every resource, since each namespace has one.
-func resourcesIn(rule admissionv1.Rule) (resources []schema.GroupVersionResource) {
-	orElse := func(name, wildcard string) string {
-		if name == "*" || name == "*/*" {
-			return wildcard
-		}
-		return name
-	}
+// resourcesIn returns the cluster's resources that a rule names. The core group stands for every group.
+func (s *session) resourcesIn(ctx context.Context, rule admissionv1.Rule) (resources []schema.GroupVersionResource, _ error) {
 	for _, group := range rule.APIGroups {
-		for _, version := range rule.APIVersions {
-			for _, name := range rule.Resources {
-				if name = orElse(name, "configmaps"); !strings.Contains(name, "/") {
-					resources = append(resources, schema.GroupVersionResource{Group: orElse(group, ""), Version: orElse(version, "v1"), Resource: name})
-				}
+		versions, err := s.versionsOf(ctx, strings.TrimPrefix(group, "*"))
+		if err != nil {
+			return nil, err
+		}
+		at := slices.IndexFunc(versions, func(api schema.GroupVersion) bool { return covers(rule.APIVersions, api.Version) })
+		if at < 0 {
+			continue
+		}
+		served, err := s.resourcesOf(ctx, versions[at])
+		if err != nil {
+			return nil, err
+		}
+		for _, resource := range served {
+			named := covers(rule.Resources, resource.Name) || slices.Contains(rule.Resources, resource.Name+"/*") || slices.Contains(rule.Resources, "*/*")
+			if named && slices.Contains(resource.Verbs, "list") && slices.Contains(resource.Verbs, "create") {
+				resources = append(resources, versions[at].WithResource(resource.Name))
 			}
 		}
 	}
-	return resources
+	return resources, nil
+}
+
+// versionsOf returns none for a group that the cluster does not have.
+func (s *session) versionsOf(ctx context.Context, name string) (versions []schema.GroupVersion, _ error) {
+	if name == corev1.GroupName {
+		return []schema.GroupVersion{corev1.SchemeGroupVersion}, nil
+	}
+	group := &metav1.APIGroup{}
+	if err := s.api.Discovery().RESTClient().Get().AbsPath("/apis", name).Do(ctx).Into(group); err != nil {
+		return nil, ignoreNotFound(err)
+	}
+	for _, version := range group.Versions {
+		versions = append(versions, schema.GroupVersion{Group: name, Version: version.Version})
+	}
+	return versions, nil
 }
 
 // dryRun updates an object with no change, or creates it again. Admission comes before the API server finds that it exists.

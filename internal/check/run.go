@@ -49,8 +49,8 @@ func (r *run) try(ctx context.Context, subject string, attempt func(context.Cont
 
 // await repeats an attempt until it works or the patience is over, notes the finding, and reports whether it has passed.
 func (r *run) await(ctx context.Context, subject string, attempt func(context.Context) error) bool {
-	before, patience := r.before.stateOf(r.check, subject), r.Patience
-	if before == Failed {
+	patience := r.Patience
+	if r.before.stateOf(r.check, subject) == Failed {
 		patience = min(patience, briefly)
 	}
 	state, why := Failed, ""
@@ -64,8 +64,7 @@ func (r *run) await(ctx context.Context, subject string, attempt func(context.Co
 		if why == "" || ctx.Err() == nil { // an attempt that was cut off says less than the one before it
 			why = err.Error()
 		}
-		// A right or a route that was there before a change has been taken away by it.
-		if _, unreached := errors.AsType[outOfReach](err); before != Passed && (unreached || r.lacksRight(err)) {
+		if r.cannotTell(subject, err) {
 			state = NotChecked
 			return true
 		}
@@ -77,6 +76,13 @@ func (r *run) await(ctx context.Context, subject string, attempt func(context.Co
 	}
 	r.note(subject, state, why)
 	return state == Passed
+}
+
+// cannotTell reports whether an error leaves a subject not checked. A right or a route that was there before a change
+// has been taken away by that change, which is a failure.
+func (r *run) cannotTell(subject string, err error) bool {
+	_, unreached := errors.AsType[outOfReach](err)
+	return (unreached || r.lacksRight(err)) && r.before.stateOf(r.check, subject) != Passed
 }
 
 // repeat calls done at least once, and reports whether it has returned true within the patience.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -69,26 +70,35 @@ func (s *session) deleteLater(remove func(context.Context, string, metav1.Delete
 	s.leftovers = append(s.leftovers, func(ctx context.Context) error { return remove(ctx, name, metav1.DeleteOptions{}) })
 }
 
-// cleanUp does not wait for the namespace to go, which takes the controller manager some seconds.
+// cleanUp outlasts an interruption, and a short outage of the API. It does not wait for the namespace to go, which
+// takes the controller manager some seconds.
 func (s *session) cleanUp(ctx context.Context) error {
 	if !s.attempted {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Patience)
-	defer cancel()
-	namespaces := s.api.CoreV1().Namespaces()
-	errs := []error{ignoreNotFound(namespaces.Delete(ctx, s.scratch, metav1.DeleteOptions{}))}
-	// No container of these has started, so no kubelet has to confirm that they have ended.
-	leftovers := append(s.leftovers, func(ctx context.Context) error {
-		return s.api.CoreV1().Pods(s.scratch).DeleteCollection(ctx, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}, metav1.ListOptions{})
+	steps := append(s.leftovers,
+		func(ctx context.Context) error {
+			return s.api.CoreV1().Namespaces().Delete(ctx, s.scratch, metav1.DeleteOptions{})
+		},
+		func(ctx context.Context) error {
+			// No container of these has started, so no kubelet has to confirm that they have ended.
+			return s.api.CoreV1().Pods(s.scratch).DeleteCollection(ctx, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}, metav1.ListOptions{})
+		},
+		s.deleteAbandoned)
+	var last error
+	done := repeat(context.WithoutCancel(ctx), s.Patience, func(ctx context.Context) bool {
+		steps = slices.DeleteFunc(steps, func(step func(context.Context) error) bool {
+			err := ignoreNotFound(step(ctx))
+			if err == nil || s.lacksRight(err) && !strings.Contains(err.Error(), `cannot delete resource "namespaces"`) {
+				return true
+			}
+			last = err
+			return false
+		})
+		return len(steps) == 0
 	})
-	for _, remove := range leftovers {
-		if err := ignoreNotFound(remove(ctx)); !s.lacksRight(err) {
-			errs = append(errs, err)
-		}
-	}
-	if err := errors.Join(append(errs, s.deleteAbandoned(ctx))...); err != nil {
-		return fmt.Errorf("clean up after the checks, whose namespace is %s: %w", s.scratch, err)
+	if !done {
+		return fmt.Errorf("the checks could not clean up, so run `kubectl delete namespace %s`: %w", s.scratch, last)
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	reviewv1 "k8s.io/api/admission/v1"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
 )
@@ -69,8 +70,8 @@ func playAggregatedAPI(out http.ResponseWriter, request *http.Request) {
 	_, _ = io.WriteString(out, `{"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": "aggregated.example/v1", "resources": []}`)
 }
 
-// addWebhooks registers two that see only the objects with the label hooked. One allows updates of anything, and may
-// fail. The other refuses new Secrets.
+// addWebhooks registers three that see only the objects with the label hooked. They allow updates and refuse new objects.
+// Two have the same name, and the failures of the mutating one are ignored.
 func (p *plane) addWebhooks() {
 	ctx, hooked := p.t.Context(), metav1.ObjectMeta{Name: "hooked", Labels: map[string]string{"hooked": "true"}}
 	must(p.t, ensure(ctx, p.root.CoreV1().Secrets(metav1.NamespaceSystem).Create, &corev1.Secret{ObjectMeta: hooked}))
@@ -86,11 +87,13 @@ func (p *plane) addWebhooks() {
 		_ = json.NewEncoder(out).Encode(review) // the API server may have been stopped
 	})
 	client := admissionv1.WebhookClientConfig{URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})}
-	p.addWebhook("strict.example.org", client, admissionv1.Create, "secrets")
+	p.addWebhook("strict.example.org", client, admissionv1.Create, "", "secrets")
+	must(p.t, ensure(ctx, p.root.RbacV1().ClusterRoles().Create, &rbacv1.ClusterRole{ObjectMeta: hooked}))
+	p.addWebhook("lenient.example.org", client, admissionv1.Update, rbacv1.GroupName, "*/*")
 	must(p.t, ensure(ctx, p.root.AdmissionregistrationV1().MutatingWebhookConfigurations().Create, &admissionv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: "lenient"},
 		Webhooks: []admissionv1.MutatingWebhook{{
-			Name: "lenient.example.org", ClientConfig: client, Rules: rules(admissionv1.Update, "*"), ObjectSelector: hookedOnly,
+			Name: "lenient.example.org", ClientConfig: client, Rules: rules(admissionv1.Update, "*", "*"), ObjectSelector: hookedOnly,
 			FailurePolicy: new(admissionv1.Ignore), SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
 		}},
 	}))
@@ -99,19 +102,19 @@ func (p *plane) addWebhooks() {
 var hookedOnly = &metav1.LabelSelector{MatchLabels: map[string]string{"hooked": "true"}}
 
 // addWebhook registers a validating webhook whose failure fails the request.
-func (p *plane) addWebhook(name string, client admissionv1.WebhookClientConfig, operation admissionv1.OperationType, resource string) {
+func (p *plane) addWebhook(name string, client admissionv1.WebhookClientConfig, operation admissionv1.OperationType, group, resource string) {
 	must(p.t, ensure(p.t.Context(), p.root.AdmissionregistrationV1().ValidatingWebhookConfigurations().Create, &admissionv1.ValidatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Webhooks: []admissionv1.ValidatingWebhook{{
-			Name: name, ClientConfig: client, Rules: rules(operation, resource), ObjectSelector: hookedOnly,
+			Name: name, ClientConfig: client, Rules: rules(operation, group, resource), ObjectSelector: hookedOnly,
 			SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
 		}},
 	}))
 }
 
-func rules(operation admissionv1.OperationType, resource string) []admissionv1.RuleWithOperations {
+func rules(operation admissionv1.OperationType, group, resource string) []admissionv1.RuleWithOperations {
 	return []admissionv1.RuleWithOperations{{
 		Operations: []admissionv1.OperationType{operation},
-		Rule:       admissionv1.Rule{APIGroups: []string{"*"}, APIVersions: []string{"*"}, Resources: []string{resource}},
+		Rule:       admissionv1.Rule{APIGroups: []string{group}, APIVersions: []string{"*"}, Resources: []string{resource}},
 	}}
 }

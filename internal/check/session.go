@@ -67,6 +67,13 @@ func userOf(ctx context.Context, api kubernetes.Interface) (string, error) {
 	return review.Status.UserInfo.Username, nil
 }
 
+// get reads a path of the API server for which client-go has no method that takes a context.
+func (s *session) get(ctx context.Context, path, mediaType string) ([]byte, error) {
+	result := s.api.Discovery().RESTClient().Get().AbsPath(path).SetHeader("Accept", mediaType).Do(ctx)
+	data, _ := result.Raw() // Error has the server's own words
+	return data, result.Error()
+}
+
 // stranger returns a client with none of our credentials, and with those that login gives it.
 func (s *session) stranger(login func(*rest.Config)) (kubernetes.Interface, error) {
 	config := rest.AnonymousClientConfig(s.Config)

@@ -1,9 +1,11 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -15,65 +17,83 @@ import (
 
 // webhook is what a mutating and a validating admission webhook have in common.
 type webhook struct {
+	kind                webhookKind
 	name                string
 	rules               []admissionv1.RuleWithOperations
 	namespaces, objects *metav1.LabelSelector
 }
 
+// webhookKind has our word for a kind, and its label in the API server's metrics.
+type webhookKind struct{ word, label string }
+
+var (
+	mutating   = webhookKind{"mutating", "type=admit"}
+	validating = webhookKind{"validating", "type=validating"}
+)
+
+func (w webhook) subject() string { return "the " + w.kind.word + " webhook " + w.name + " answers" }
+
 // webhooks has the API server call each of the cluster's admission webhooks, by a dry run of a request that the webhook
 // has asked to see. A refusal is an answer too.
 func webhooks(ctx context.Context, r *run) {
-	var all []webhook
+	var pending []webhook
 	listed := r.await(ctx, "the admission webhooks are listed", func(ctx context.Context) (err error) {
-		all, err = r.listWebhooks(ctx)
+		pending, err = r.listWebhooks(ctx)
 		return err
 	})
-	if !listed || len(all) == 0 {
+	if !listed || len(pending) == 0 {
 		return
 	}
-	// The metrics are large, so all webhooks share their first attempt.
-	firstRound := sync.OnceValue(func() map[string]error {
-		ctx, cancel := context.WithTimeout(ctx, r.Patience/2)
-		defer cancel()
-		return r.callWebhooks(ctx, all)
-	})
-	for _, hook := range all {
-		first := true
-		r.try(ctx, "the webhook "+hook.name+" answers", func(ctx context.Context) error {
-			if first {
-				first = false
-				return firstRound()[hook.name]
-			}
-			return r.callWebhooks(ctx, []webhook{hook})[hook.name]
+	// The metrics are large, so all webhooks share each attempt.
+	verdicts := map[string]error{}
+	repeat(ctx, r.Patience, func(ctx context.Context) bool {
+		round := r.callWebhooks(ctx, pending)
+		if ctx.Err() == nil || len(verdicts) == 0 { // an attempt that was cut off says less than the one before it
+			maps.Copy(verdicts, round)
+		}
+		pending = slices.DeleteFunc(pending, func(hook webhook) bool {
+			err := verdicts[hook.subject()]
+			return err == nil || r.cannotTell(hook.subject(), err) || r.before.stateOf(r.check, hook.subject()) == Failed
 		})
+		return len(pending) == 0
+	})
+	for subject, err := range verdicts {
+		switch {
+		case err == nil:
+			r.note(subject, Passed, "")
+		case r.cannotTell(subject, err):
+			r.note(subject, NotChecked, err.Error())
+		default:
+			r.note(subject, Failed, err.Error())
+		}
 	}
 }
 
-// listWebhooks returns one webhook of each name, since the API server's errors and metrics have only the name.
+// listWebhooks returns one webhook of each kind and name, since the API server's metrics tell no more apart.
 func (s *session) listWebhooks(ctx context.Context) (all []webhook, _ error) {
-	mutating, err := s.api.AdmissionregistrationV1().MutatingWebhookConfigurations().List(ctx, metav1.ListOptions{})
+	mutators, err := s.api.AdmissionregistrationV1().MutatingWebhookConfigurations().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
-	validating, err := s.api.AdmissionregistrationV1().ValidatingWebhookConfigurations().List(ctx, metav1.ListOptions{})
+	validators, err := s.api.AdmissionregistrationV1().ValidatingWebhookConfigurations().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
-	for _, configuration := range mutating.Items {
+	for _, configuration := range mutators.Items {
 		for _, hook := range configuration.Webhooks {
-			all = append(all, webhook{hook.Name, hook.Rules, hook.NamespaceSelector, hook.ObjectSelector})
+			all = append(all, webhook{mutating, hook.Name, hook.Rules, hook.NamespaceSelector, hook.ObjectSelector})
 		}
 	}
-	for _, configuration := range validating.Items {
+	for _, configuration := range validators.Items {
 		for _, hook := range configuration.Webhooks {
-			all = append(all, webhook{hook.Name, hook.Rules, hook.NamespaceSelector, hook.ObjectSelector})
+			all = append(all, webhook{validating, hook.Name, hook.Rules, hook.NamespaceSelector, hook.ObjectSelector})
 		}
 	}
-	slices.SortStableFunc(all, func(a, b webhook) int { return strings.Compare(a.name, b.name) })
-	return slices.CompactFunc(all, func(a, b webhook) bool { return a.name == b.name }), nil
+	slices.SortStableFunc(all, func(a, b webhook) int { return strings.Compare(a.subject(), b.subject()) })
+	return slices.CompactFunc(all, func(a, b webhook) bool { return a.subject() == b.subject() }), nil
 }
 
-// callWebhooks returns nil for each webhook that has answered, by its name.
+// callWebhooks returns nil for each webhook that has answered, by its subject.
 func (s *session) callWebhooks(ctx context.Context, hooks []webhook) map[string]error {
 	before, errBefore := s.metrics(ctx)
 	answers := make([]error, len(hooks))
@@ -86,28 +106,29 @@ func (s *session) callWebhooks(ctx context.Context, hooks []webhook) map[string]
 
 	verdicts := map[string]error{}
 	for i, hook := range hooks {
-		verdicts[hook.name] = judgeWebhook(hook.name, answers[i], before, after, errors.Join(errBefore, errAfter))
+		verdicts[hook.subject()] = hook.judge(answers[i], before, after, cmp.Or(errBefore, errAfter))
 	}
 	return verdicts
 }
 
-// judgeWebhook needs the metrics for a request that went through, which it also does if the API server has passed over
-// the webhook, or has ignored its failure.
-func judgeWebhook(name string, answer error, before, after metrics, metricsError error) error {
-	says := func(format string) bool {
-		return answer != nil && strings.Contains(answer.Error(), fmt.Sprintf(format, name))
+// judge needs the metrics, because a request also goes through if the API server has passed over the webhook or has
+// ignored its failure, and because an error names only one of the webhooks that have failed.
+func (w webhook) judge(answer error, before, after metrics, metricsError error) error {
+	grew := func(family string, where ...string) bool {
+		family = "apiserver_admission_webhook_" + family
+		where = append(where, w.kind.label)
+		return after.countsByName(family, where...)[w.name] > before.countsByName(family, where...)[w.name]
 	}
-	grew := func(family string) bool { return after.countsByName(family)[name] > before.countsByName(family)[name] }
 	switch {
-	case says("failed calling webhook %q"):
+	case answer != nil && strings.Contains(answer.Error(), fmt.Sprintf("failed calling webhook %q", w.name)):
 		return answer
-	case says("admission webhook %q denied"):
-		return nil
 	case metricsError != nil:
 		return metricsError
-	case grew("apiserver_admission_webhook_fail_open_count"):
+	case grew("fail_open_count"):
 		return errors.New("the API server cannot call it, and lets requests pass without it")
-	case grew("apiserver_admission_webhook_admission_duration_seconds"):
+	case grew("rejection_count", "error_type=calling_webhook_error"):
+		return errors.New("the API server cannot call it")
+	case grew("admission_duration_seconds", "rejected=false"), grew("rejection_count", "error_type=no_error"):
 		return nil
 	case answer != nil:
 		return outOfReach{fmt.Errorf("no dry run got as far as the webhook: %w", answer)}

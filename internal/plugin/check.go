@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os/signal"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,7 +25,7 @@ func checkCommand(k *connection) *cobra.Command {
 		Long: `Check that the cluster works, by using it: have a Pod scheduled, a certificate signed, a token accepted, and so on.
 
 The checks work in a namespace of their own, which they delete. They pull no image and start no container.
-The exit code is 1 if a check has failed, or if nothing at all could be checked.`,
+The exit code is 1 if a check has failed, or if none has passed.`,
 		Example: "  kubectl kubeadm check\n  kubectl kubeadm check scheduling workloads -o json",
 	}
 	for _, c := range check.All() {
@@ -41,20 +43,23 @@ The exit code is 1 if a check has failed, or if nothing at all could be checked.
 			return err
 		}
 		cluster.Config = k.config
-		report, err := check.Run(cmd.Context(), cluster, checks, check.Report{})
+		// The checks clean up also when the terminal is lost.
+		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
+		defer stop()
+		report, err := check.Run(ctx, cluster, checks, check.Report{})
 		if len(report.Findings) == 0 {
 			return err
 		}
-		return cmp.Or(show(cmd, output, report, func() { printChecks(cmd, checks, report) }), err, verdictOf(report))
+		return cmp.Or(show(cmd, output, report, func() { printChecks(cmd, checks, report) }), err, verdictOf(checks, report))
 	}
 	cmd.Flags().DurationVar(&cluster.Patience, "timeout", 30*time.Second, "how long each step of a check may take")
 	output.addFlag(cmd)
 	return cmd
 }
 
-func verdictOf(report check.Report) error {
+func verdictOf(checks []check.Check, report check.Report) error {
 	has := func(state check.State) bool {
-		return slices.ContainsFunc(report.Findings, func(f check.Finding) bool { return f.State == state })
+		return slices.ContainsFunc(checks, func(c check.Check) bool { return report.State(c.Name) == state })
 	}
 	if has(check.Failed) || !has(check.Passed) {
 		return cli.ErrDiffers

@@ -1,0 +1,65 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"strings"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+)
+
+// credentialLife is the shortest that the API grants a token or a certificate.
+const credentialLife = 10 * time.Minute
+
+// tokens uses the account default of kube-node-lease, which every cluster has, and in which no workload runs. An account
+// of the checks' own would be gone by the next run.
+func tokens(ctx context.Context, r *run) {
+	const (
+		user  = "system:serviceaccount:" + corev1.NamespaceNodeLease + ":default"
+		older = "the oldest token that the checks hold is accepted"
+	)
+	r.await(ctx, "a new token is accepted", func(ctx context.Context) error {
+		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(time.Hour.Seconds()))}}
+		issued, err := r.api.CoreV1().ServiceAccounts(corev1.NamespaceNodeLease).CreateToken(ctx, "default", request, metav1.CreateOptions{})
+		if err != nil {
+			return err
+		}
+		r.token = issued.Status.Token
+		return r.logsIn(ctx, user, withToken(r.token))
+	})
+	// A first run has only its own token. It is tried all the same, so that the next run has something to compare with.
+	if token := cmp.Or(r.before.token, r.token); token != "" {
+		r.try(ctx, older, func(ctx context.Context) error { return r.logsIn(ctx, user, withToken(token)) })
+	}
+}
+
+func joining(ctx context.Context, r *run) {
+	r.try(ctx, "cluster-info can be read with no credentials", func(ctx context.Context) error {
+		api, err := r.stranger(func(*rest.Config) {})
+		if err != nil {
+			return err
+		}
+		_, err = api.CoreV1().ConfigMaps(metav1.NamespacePublic).Get(ctx, "cluster-info", metav1.GetOptions{})
+		return err
+	})
+
+	// The token is in none of kubeadm's groups, so it has none of a joining node's rights.
+	id, secret := strings.ToLower(rand.Text()[:6]), strings.ToLower(rand.Text()[:16])
+	name, all := "bootstrap-token-"+id, r.api.CoreV1().Secrets(metav1.NamespaceSystem)
+	r.deleteLater(all.Delete, name)
+	r.try(ctx, "a bootstrap token is accepted", r.inScratch(func(ctx context.Context) error {
+		err := ensure(ctx, all.Create, &corev1.Secret{ObjectMeta: r.outside(name), Type: corev1.SecretTypeBootstrapToken, StringData: map[string]string{
+			"token-id": id, "token-secret": secret, "usage-bootstrap-authentication": "true",
+			"expiration": time.Now().Add(credentialLife).UTC().Format(time.RFC3339),
+		}})
+		if err != nil {
+			return err
+		}
+		return r.logsIn(ctx, "system:bootstrap:"+id, withToken(id+"."+secret))
+	}))
+}
