@@ -142,10 +142,12 @@ func (p *plane) kubeadmFlags() map[v1alpha1.Component][]string {
 			--service-account-issuer=https://kubernetes.default.svc.cluster.local --service-account-key-file=pki/sa.pub
 			--service-account-signing-key-file=pki/sa.key --service-cluster-ip-range=10.96.0.0/12
 			--tls-cert-file=pki/apiserver.crt --tls-private-key-file=pki/apiserver.key`, p.address(etcd), p.ports[apiServer])),
+		// After several restarts of the API server it is slow to watch again. It must not mark the Pods as not Ready
+		// meanwhile, because the test does not report their status a second time.
 		controllerManager: strings.Fields(client(controllerManager, "controller-manager.conf") + `--client-ca-file=pki/ca.crt
 			--cluster-signing-cert-file=pki/ca.crt --cluster-signing-key-file=pki/ca.key --controllers=*,bootstrapsigner,tokencleaner
 			--requestheader-client-ca-file=pki/front-proxy-ca.crt --root-ca-file=pki/ca.crt --service-account-private-key-file=pki/sa.key
-			--use-service-account-credentials=true --flex-volume-plugin-dir=flex`),
+			--use-service-account-credentials=true --flex-volume-plugin-dir=flex --node-monitor-grace-period=1h`),
 		scheduler: strings.Fields(client(scheduler, "scheduler.conf")),
 	}
 }
