@@ -138,6 +138,27 @@ func TestStatusSaysWhenARunningWritersPlanWasDeleted(t *testing.T) {
 	w.requireReady(v1alpha1.ReasonWriting, "its plan was deleted", "delete the Job's pod")
 }
 
+// A writer can stop the kubelet or the API server before its own pod has been reported as running.
+func TestAWriterWithNoPlanIsKeptUntilItsNodeHasReported(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.nodes[0].stalled = true
+	w.setFlags(scheduler, "--v=2")
+	w.nodes[0].frozen = true
+	w.remove(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: w.writerJobs()[0].Name}})
+	w.settleAfter(time.Hour)
+	w.requireReady(v1alpha1.ReasonWriting, "its plan was deleted", "whether it has started")
+	if jobs := w.writerJobs(); len(jobs) != 1 {
+		t.Fatalf("there are %d writers", len(jobs))
+	}
+
+	w.nodes[0].frozen = false
+	w.settle()
+	w.requireReady(string(v1alpha1.OutcomeUnknown), "was deleted")
+	if jobs := w.writerJobs(); len(jobs) != 0 {
+		t.Errorf("%d writers are left that can never start", len(jobs))
+	}
+}
+
 func TestWorkThatCannotBeStartedIsNeitherReadyNorWrittenBack(t *testing.T) {
 	const flag, maxPods = "scheduler: {extraArgs: [{name: v, value: '2'}]}", "kubelet: {allowRestart: true, config: {maxPods: 60}}"
 	conflict := apierrors.NewConflict(corev1.Resource("secrets"), "plan", errors.New("the test has made this call fail"))

@@ -27,6 +27,8 @@ type Job struct {
 	writer bool
 	object *batchv1.Job
 	pods   []*corev1.Pod
+	// mayHaveStarted is set for a writer with no plan, until its kubelet has been heard from.
+	mayHaveStarted bool
 }
 
 func newJob(object metav1.ObjectMeta) *Job {

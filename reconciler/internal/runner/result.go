@@ -66,7 +66,7 @@ func (r *Runner) unansweredWriter(a work.Attempt, job *Job) *plan.Result {
 		return ended(v1alpha1.OutcomeRefused, "%s", job.imagePullFailure())
 	case job == nil && r.slots.lost(a):
 		return ended(v1alpha1.OutcomeStale, "Job %s did not start, because other work took the slot first", a.Job)
-	case r.Planned(a.Job), job != nil && job.Started(), r.slots.state(a.Job) == reserved:
+	case r.Planned(a.Job), job.runsWithoutPlan(), r.slots.state(a.Job) == reserved:
 		return nil
 	}
 	return ended(v1alpha1.OutcomeUnknown, "the plan of Job %s was deleted before its result came in", a.Job)
@@ -120,7 +120,9 @@ func (r *Runner) Trouble(name string) string {
 	}
 	if job := r.jobs[name]; job != nil && len(job.pods) > 0 {
 		trouble = job.trouble()
-		if job.writer && job.Running() && !r.Planned(name) {
+		if job.mayHaveStarted {
+			trouble = "its plan was deleted, and its node has yet to report whether it has started"
+		} else if job.writer && job.Running() && !r.Planned(name) {
 			trouble = "its plan was deleted, so it cannot start again after a reboot. If its node has rebooted, delete the Job's pod"
 		}
 	}

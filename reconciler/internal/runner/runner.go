@@ -60,6 +60,7 @@ func New(found observe.Jobs, c client.Client, template nodejob.Template, refusal
 	for i, secret := range found.Plans {
 		r.plans[secret.Name] = &found.Plans[i]
 	}
+	r.doubtLostPlans()
 	return r
 }
 
@@ -81,7 +82,7 @@ func (r *Runner) Get(name string) *Job { return r.jobs[name] }
 // Writers returns the Jobs that may yet change their nodes. One that has no plan and has not started never will.
 func (r *Runner) Writers() (writers []*Job) {
 	for _, job := range r.jobs {
-		if job.writer && job.Running() && (r.Planned(job.Name) || job.Started()) {
+		if job.writer && job.Running() && (r.Planned(job.Name) || job.runsWithoutPlan()) {
 			writers = append(writers, job)
 		}
 	}

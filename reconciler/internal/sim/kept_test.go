@@ -23,6 +23,7 @@ var keptSeeds = map[uint64]string{
 	4641: "a guard asked the user to mention an adopted flag, which the modelled user never did",
 	4792: "an Operation that waited for a held node changed its message at every inspection",
 	5536: "a clock that went back put off the end of a probation, which the check took for unrest",
+	6123: "a writer whose plan was deleted had stopped the kubelet before that reported it as running, and was given up",
 	6273: "a node that lost its record and its role label gave up the slot during its write",
 	6282: "after an outage, the last API server was restarted while another's mirror pod was still Ready",
 	7372: "two API servers kept failing in turn, and the check took the repair of one for a loss",
