@@ -17,6 +17,8 @@ const (
 	restAfter = 140 * time.Second
 	// patience is longer than a rollback with a stand-in, and than a kubelet's longest back-off.
 	patience = 16 * time.Minute
+	// nextIdlePass is a little longer than the time between two passes of a manager that nothing wakes.
+	nextIdlePass = 6 * time.Minute
 	// longestRun bounds a rollout, however busy it keeps.
 	longestRun = 3 * time.Hour
 )
@@ -169,7 +171,9 @@ func (w *world) checkQuiet(duration time.Duration) {
 	// The manager does not watch the lease, so it may end the probation of a standby that has come to lead only at its next idle pass.
 	steady = steady && w.controllerManagersOnProbation() >= onProbation
 	// The manager does not watch its own records, and notices that one was deleted only at its next idle pass.
-	noticed := w.judge.written.Sub(w.user.acted) > 6*time.Minute || w.tally["user: plan or record deleted"] == 0
+	noticed := w.judge.written.Sub(w.user.acted) > nextIdlePass || w.tally["user: plan or record deleted"] == 0
+	// Nothing wakes it either when its clock goes back, after which it corrects the times that it has stored.
+	noticed = noticed && w.judge.written.Sub(w.judge.clockWentBack) > nextIdlePass
 	if steady && noticed && w.judge.restarted.Before(began) && w.judge.written.After(began) {
 		w.violate("a cluster at rest stays quiet", "the manager went on to %s", w.judge.lastWrite)
 	}

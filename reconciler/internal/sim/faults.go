@@ -169,7 +169,13 @@ func jumpClock(w *world) string {
 	jump := pick(w, 20*time.Second, 3*time.Minute, 2*time.Hour)
 	jump = pick(w, jump, -jump)
 	n.clockOffset += jump
-	return fmt.Sprintf("the clock of %s is off by %s for %s", n.name, jump, w.faultAfter(w.outage(), func() { n.clockOffset -= jump }))
+	lasts := w.faultAfter(w.outage(), func() {
+		n.clockOffset -= jump
+		if jump > 0 {
+			w.judge.clockWentBack = time.Now()
+		}
+	})
+	return fmt.Sprintf("the clock of %s is off by %s for %s", n.name, jump, lasts)
 }
 
 func fillDisk(w *world) string {

@@ -47,6 +47,8 @@ type judge struct {
 	// These times tell whether the cluster is at rest. worked is for writers and rehearsals.
 	worked, restarted, written, kubeletChecked time.Time
 	lastWrite                                  string
+	// clockWentBack is when a clock that had been ahead was last put right.
+	clockWentBack time.Time
 }
 
 // decision is a writer that a manager has decided on.

@@ -27,6 +27,7 @@ var keptSeeds = map[uint64]string{
 	6273: "a node that lost its record and its role label gave up the slot during its write",
 	6282: "after an outage, the last API server was restarted while another's mirror pod was still Ready",
 	7372: "two API servers kept failing in turn, and the check took the repair of one for a loss",
+	9155: "the manager corrected times from a clock that had been ahead, which the check took for unrest",
 }
 
 func TestKeptSeeds(t *testing.T) {
