@@ -113,17 +113,15 @@ func (w *world) realCause() bool {
 	some := func(has func(*node) bool) bool { return slices.ContainsFunc(w.nodes, has) }
 	paused := some(func(n *node) bool { return n.config() != nil && n.config().Spec.Paused })
 	doomed := some(func(n *node) bool { return n.doomed(v1alpha1.Components()...) })
-	if len(w.podsWithoutPlan()) > 0 {
-		said := ready.Message
-		for _, o := range w.openOperations() {
-			said += fmt.Sprint(o.Status.Conditions)
-		}
-		if strings.Contains(said, "its plan was deleted") {
-			return true
-		}
+	if len(w.podsWithoutPlan()) > 0 && w.statusSays("its plan was deleted") {
+		return true
 	}
 	switch ready.Reason {
 	case v1alpha1.ReasonConverged, v1alpha1.ReasonDriftReported:
+		// An undo can take the kubelet's image out of the spec, and an upgrade then asks the user to install each kubelet.
+		if config.Spec.Kubelet.Upgrade.Method != v1alpha1.KubeletUpgradeImage && w.statusSays("install kubelet") {
+			return true
+		}
 		// An Operation may wait for a node, or a component may have yet to fail.
 		return doomed || w.operationUnderWay() && (paused || some((*node).held) || len(policy.ExcludeNodes) > 0)
 	case v1alpha1.ReasonPaused:
@@ -152,6 +150,15 @@ func (w *world) realCause() bool {
 		return w.operationUnderWay() && (doomed || paused || some((*node).held))
 	}
 	return false
+}
+
+// statusSays reports whether Ready or an open Operation has a message with that text.
+func (w *world) statusSays(text string) bool {
+	said := readyOf(w.config()).Message
+	for _, o := range w.openOperations() {
+		said += fmt.Sprint(o.Status.Conditions)
+	}
+	return strings.Contains(said, text)
 }
 
 // somethingFailed reports whether a writer or a rehearsal has failed, or the user has deleted what held its result. A

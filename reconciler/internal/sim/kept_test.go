@@ -28,6 +28,7 @@ var keptSeeds = map[uint64]string{
 	6282: "after an outage, the last API server was restarted while another's mirror pod was still Ready",
 	7372: "two API servers kept failing in turn, and the check took the repair of one for a loss",
 	9155: "the manager corrected times from a clock that had been ahead, which the check took for unrest",
+	9824: "an undo left an upgrade waiting for the user to install a kubelet, which the check did not know as a cause",
 }
 
 func TestKeptSeeds(t *testing.T) {
