@@ -50,7 +50,7 @@ verify: ## Check formatting, lint, generated files, compatibility and go.mod
 LONG := Killed|SurvivesEveryDeath|^TestAPowerCutLoses
 # These start servers or managers of their own.
 LONG := $(LONG)|^TestTwoManagers|^TestOlderAPIServers|^TestTheManagerOutlasts|^TestTheManagerWakes|^TestFromInstallToPurge
-LONG := $(LONG)|^TestARehearsedAPIServer|^TestAPIServersThatAreRefused|^TestProbesThatCarry|^TestChecksOnAReal
+LONG := $(LONG)|^TestARehearsedAPIServer|^TestAPIServersThatAreRefused|^TestProbesThatCarry|^TestChecksOnAReal|^TestTheLeaseIsHanded
 # These run every release of kubeadm, a whole upgrade, or seeds of the simulator.
 LONG := $(LONG)|KubeadmWrites|^TestRaisingTheVersion|^TestAnUpgradeIsRefused|^TestUpgrade.*Window|^TestKeptSeeds|^TestASeedGives
 # These restart a real component for each of their rows, which CI has no time for.

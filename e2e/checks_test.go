@@ -25,12 +25,19 @@ func (c *cluster) runChecks(t *testing.T) {
 	if strings.Contains(printed, "exit code") {
 		t.Error("the plugin has failed")
 	}
-	// The kubelet makes this directory before a Pod's sandbox. The names start with the namespace.
-	if logs := c.run(t, node, "ls", "/var/log/pods"); strings.Contains(logs, "kubeadm-operator-check") {
-		t.Errorf("the kubelet has begun to start a Pod of the checks: %s", logs)
+	c.requireNothingOfTheChecks(t)
+}
+
+func (c *cluster) requireNothingOfTheChecks(t *testing.T) {
+	const kinds = "namespaces,secrets,csr,validatingadmissionpolicies,validatingadmissionpolicybindings"
+	for _, node := range c.ControlPlanes {
+		// The kubelet makes this directory before a Pod's sandbox. The names start with the namespace.
+		if logs := c.run(t, node, "ls", "/var/log/pods"); strings.Contains(logs, "kubeadm-operator-check") {
+			t.Errorf("the kubelet has begun to start a Pod of the checks: %s", logs)
+		}
 	}
 	eventually(t, "the checks' objects are gone", func() error {
-		if left := c.kubectl(t, "get", "namespaces,secrets,csr", "--all-namespaces", "--selector=kubeadm-operator.dev/check", "--output=name"); strings.TrimSpace(left) != "" {
+		if left := c.kubectl(t, "get", kinds, "--all-namespaces", "--selector=kubeadm-operator.dev/check", "--output=name"); strings.TrimSpace(left) != "" {
 			return fmt.Errorf("these are left: %s", left)
 		}
 		return nil

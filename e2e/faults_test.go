@@ -37,10 +37,10 @@ func TestFaults(t *testing.T) {
 	c.step(t, "the writer is killed at several steps", c.killWriters)
 	c.step(t, "the spec is edited, the manager killed and the kubelet restarted during a write", c.disturbWrite)
 	c.step(t, "a controller manager that crashes once it leads is rolled back", func(t *testing.T) {
-		c.failProbation(t, controllerManager, "--node-cidr-mask-size=8", v1alpha1.GuardSubnets, "once it had become the leader", "mask size")
+		c.failAfterProbes(t, controllerManager, "--node-cidr-mask-size=8", v1alpha1.GuardSubnets, "once it had become the leader", "mask size")
 	})
 	c.step(t, "an API server that can no longer read logs is rolled back", func(t *testing.T) {
-		c.failProbation(t, apiServer, "--kubelet-certificate-authority=/etc/kubernetes/pki/ca.crt", "", "pod logs", "x509")
+		c.failAfterProbes(t, apiServer, "--kubelet-certificate-authority=/etc/kubernetes/pki/ca.crt", "", "The check logs has failed", "x509")
 		c.managerLogs(t)
 	})
 	c.step(t, "a stray manifest blocks its component alone", c.strayManifest)
@@ -132,18 +132,16 @@ func (c *cluster) disturbWrite(t *testing.T) {
 	writers(node+"/kube-scheduler", node+"/kube-scheduler")
 }
 
-// failProbation first waives the guard, if one is named.
-func (c *cluster) failProbation(t *testing.T, component v1alpha1.Component, flag string, guard v1alpha1.Guard, words ...string) {
+// failAfterProbes first waives the guard, if one is named.
+func (c *cluster) failAfterProbes(t *testing.T, component v1alpha1.Component, flag string, guard v1alpha1.Guard, words ...string) {
 	node, writers := c.ControlPlanes[0], c.watchWriters(t)
 	revert := c.addFlags(t, component, flag)
 	if guard != "" {
-		c.waitFor(t, v1alpha1.ReasonGuarded, string(guard))
-		waiver := v1alpha1.Waiver{Guard: guard, Change: c.nodeConfig(t, node).Status.Component(component).Change}
-		c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { spec.Rollout.AllowUnsafe = []v1alpha1.Waiver{waiver} })
+		c.waiveGuard(t, component, guard)
 	}
 	c.waitFor(t, rolledBack, words...)
 	revert()
-	writers(node+"/"+string(component), node+"/"+string(component))
+	writers(node + "/" + string(component))
 	c.requireTidy(t, node, component, flag)
 }
 

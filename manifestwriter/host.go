@@ -1,5 +1,5 @@
 // Package manifestwriter reads and changes one node: its static pod manifests, its certificates, its kubelet and its
-// kube-proxy. It needs no API server.
+// kube-proxy. It needs no API server, except for the cluster checks.
 package manifestwriter
 
 import (
@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/check"
 	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/command"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/inspection"
@@ -23,9 +24,13 @@ type Host struct {
 }
 
 // NewHost returns the node whose / is at root. It tells progress what it is doing, a line a step.
-func NewHost(root string, progress io.Writer) *Host { return NewHostOn(machine.Real(root), progress) }
+func NewHost(root string, progress io.Writer) *Host {
+	h := NewHostOn(machine.Real(root), progress)
+	h.node.Checker = check.NewLive()
+	return h
+}
 
-// NewHostOn is NewHost for any machine, such as a simulated one.
+// NewHostOn is NewHost for any machine, such as a simulated one. It runs no cluster checks.
 func NewHostOn(m machine.Machine, progress io.Writer) *Host {
 	return &Host{node: local.NewNode(m, progress)}
 }

@@ -33,6 +33,8 @@ const (
 	passesThenDie fate = "passes-then-dies"
 	neverReady    fate = "never-ready"
 	rejected      fate = "rejected"
+	// deaf runs, but does not listen where it is probed.
+	deaf fate = "deaf"
 	// alone is an etcd member that runs, but has not rejoined its cluster.
 	alone fate = "alone"
 )
@@ -165,7 +167,7 @@ func (k *playedKubelet) runProcess(now time.Time) {
 		p.run++
 	case p.server == nil:
 		k.writeLog("I0102 03:04:05.000000       1 server.go:1] starting")
-		if age >= boot {
+		if age >= boot && p.fate != deaf {
 			k.listen()
 		}
 	}

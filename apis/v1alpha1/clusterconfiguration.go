@@ -130,7 +130,7 @@ type Rollout struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	Retry string `json:"retry,omitempty"`
-	// allowUnsafe lets changes past guards. A refusal quotes the entry to add, which covers that change alone.
+	// allowUnsafe lets changes past guards and cluster checks. A refusal or a rollback quotes the entry to add, which covers that change alone.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1024

@@ -1,7 +1,7 @@
 package v1alpha1
 
 // Guard names a check that refuses a change which every probe might pass, or which no rollback could undo.
-// +kubebuilder:validation:Enum=subnets;nodeIdentity;dataLocation;nodeAddress;apiServerPort;credentials;encryption;anonymousAuth;authorization;unmountedFile;readOnlyLog;adoptedRemoval;rehearsal;proxyAgreement;controllers;scheduling;bindAddress;servingCertificate;etcdQuota
+// +kubebuilder:validation:Enum=subnets;nodeIdentity;dataLocation;nodeAddress;apiServerPort;credentials;encryption;anonymousAuth;authorization;unmountedFile;readOnlyLog;adoptedRemoval;rehearsal;proxyAgreement;controllers;scheduling;bindAddress;servingCertificate;etcdQuota;check
 type Guard string
 
 // The guards. docs/guards.md says what each one refuses.
@@ -27,6 +27,10 @@ const (
 	GuardEtcdQuota          Guard = "etcdQuota"
 )
 
+// GuardCheck stands in a Waiver for the cluster check that the Waiver names. It is not among Guards, because it waives
+// nothing without that name.
+const GuardCheck Guard = "check"
+
 // Guards lists every guard.
 func Guards() []Guard {
 	return []Guard{
@@ -36,10 +40,16 @@ func Guards() []Guard {
 	}
 }
 
-// Waiver lets one change past one guard.
+// Waiver lets one change past one guard, or past one cluster check.
+// +kubebuilder:validation:XValidation:rule="has(self.check) == (has(self.guard) && self.guard == 'check')",message="to waive a cluster check, write both guard: check and check: NAME"
 type Waiver struct {
-	// guard is the guard's name.
+	// guard is the guard's name, or "check" for a cluster check.
 	Guard Guard `json:"guard"`
+	// check is the name of the cluster check.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Check string `json:"check,omitempty"`
 	// change is the change, as the refusal quotes it.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
@@ -50,9 +60,20 @@ type Waiver struct {
 func (r *Rollout) Waived(change string) []Guard {
 	var guards []Guard
 	for _, waiver := range r.AllowUnsafe {
-		if waiver.Change == change {
+		if waiver.Change == change && waiver.Guard != GuardCheck {
 			guards = append(guards, waiver.Guard)
 		}
 	}
 	return guards
+}
+
+// WaivedChecks returns the cluster checks that allowUnsafe lifts for one change.
+func (r *Rollout) WaivedChecks(change string) []string {
+	var checks []string
+	for _, waiver := range r.AllowUnsafe {
+		if waiver.Change == change && waiver.Guard == GuardCheck {
+			checks = append(checks, waiver.Check)
+		}
+	}
+	return checks
 }

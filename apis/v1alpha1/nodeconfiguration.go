@@ -262,6 +262,9 @@ type Attempt struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
 	Message string `json:"message,omitempty"`
+	// checks are the results of the cluster checks. They are absent if the write had none, or did not get that far.
+	// +optional
+	Checks *CheckResults `json:"checks,omitempty"`
 	// superseded is true once a failed attempt no longer stops the rollout.
 	// +optional
 	Superseded bool `json:"superseded,omitempty"`

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/deploy"
 	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
@@ -24,8 +25,10 @@ func applyCommand(o *nodeOptions) *cobra.Command {
 		Use:   "apply --config FILE",
 		Short: "Bring the manifests to a config, one at a time",
 		Long: `Bring the manifests to a config, one at a time. Each is backed up, written, and rolled back if its component
-does not come back healthy. What the config does not say goes back to kubeadm's default, so start from
-"node adopt". The exit code is 0 if all is applied, 1 if a change was refused or rolled back, and 2 for an error.`,
+does not come back healthy, or if a cluster check that passed before now fails. What the config does not say goes
+back to kubeadm's default, so start from "node adopt".
+
+The exit code is 0 if all is applied, 1 if a change was refused or rolled back, and 2 for an error.`,
 		Example: "  kubeadm-operator node apply --config node.yaml",
 		Args:    needConfig,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.apply(cmd, noWait) },
@@ -87,6 +90,7 @@ func (s *situation) write(cmd *cobra.Command, host *manifestwriter.Host, c chang
 	result, err := host.Apply(cmd.Context(), plan.Request{
 		Version: format.Request.Version(), ID: rand.Text(), Target: c.target, Expect: s.found.Manifests[component].Digest, ExpectFiles: c.expectFiles,
 		Wait: wait, Change: c.name, Waived: c.waived, Validity: metav1.Duration{Duration: s.validity},
+		Checks: &plan.Checks{Namespace: deploy.Namespace, Waived: s.cluster.Rollout.WaivedChecks(c.name)},
 	})
 	if err != nil {
 		return unfinished(err)

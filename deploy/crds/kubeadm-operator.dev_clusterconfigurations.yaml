@@ -1176,10 +1176,12 @@ spec:
                 description: rollout says when and how changes reach the nodes.
                 properties:
                   allowUnsafe:
-                    description: allowUnsafe lets changes past guards. A refusal quotes
-                      the entry to add, which covers that change alone.
+                    description: allowUnsafe lets changes past guards and cluster
+                      checks. A refusal or a rollback quotes the entry to add, which
+                      covers that change alone.
                     items:
-                      description: Waiver lets one change past one guard.
+                      description: Waiver lets one change past one guard, or past
+                        one cluster check.
                       properties:
                         change:
                           description: change is the change, as the refusal quotes
@@ -1187,8 +1189,14 @@ spec:
                           maxLength: 64
                           minLength: 1
                           type: string
+                        check:
+                          description: check is the name of the cluster check.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
                         guard:
-                          description: guard is the guard's name.
+                          description: guard is the guard's name, or "check" for a
+                            cluster check.
                           enum:
                           - subnets
                           - nodeIdentity
@@ -1209,11 +1217,17 @@ spec:
                           - bindAddress
                           - servingCertificate
                           - etcdQuota
+                          - check
                           type: string
                       required:
                       - change
                       - guard
                       type: object
+                      x-kubernetes-validations:
+                      - message: 'to waive a cluster check, write both guard: check
+                          and check: NAME'
+                        rule: has(self.check) == (has(self.guard) && self.guard ==
+                          'check')
                     maxItems: 1024
                     type: array
                     x-kubernetes-list-type: atomic
@@ -3416,6 +3430,89 @@ spec:
                   lastAttempt:
                     description: lastAttempt is the latest write, finished or not.
                     properties:
+                      checks:
+                        description: checks are the results of the cluster checks.
+                          They are absent if the write had none, or did not get that
+                          far.
+                        properties:
+                          failed:
+                            description: failed are the checks that found something
+                              broken which had worked before the change.
+                            items:
+                              description: CheckNote says why a cluster check has
+                                not passed.
+                              properties:
+                                message:
+                                  description: message gives the reason. It is left
+                                    out if the writer's answer had no room for it.
+                                  maxLength: 1024
+                                  type: string
+                                name:
+                                  description: name is the check's name.
+                                  maxLength: 63
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          failedBefore:
+                            description: failedBefore are the checks that fail, but
+                              did not pass before the change either. They do not count
+                              against it.
+                            items:
+                              description: CheckNote says why a cluster check has
+                                not passed.
+                              properties:
+                                message:
+                                  description: message gives the reason. It is left
+                                    out if the writer's answer had no room for it.
+                                  maxLength: 1024
+                                  type: string
+                                name:
+                                  description: name is the check's name.
+                                  maxLength: 63
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          notChecked:
+                            description: notChecked are the checks that could not
+                              be run, or not all of them, and those that allowUnsafe
+                              has waived.
+                            items:
+                              description: CheckNote says why a cluster check has
+                                not passed.
+                              properties:
+                                message:
+                                  description: message gives the reason. It is left
+                                    out if the writer's answer had no room for it.
+                                  maxLength: 1024
+                                  type: string
+                                name:
+                                  description: name is the check's name.
+                                  maxLength: 63
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          passed:
+                            description: passed names the checks that passed after
+                              the change.
+                            items:
+                              maxLength: 63
+                              type: string
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        type: object
                       completionTime:
                         description: completionTime is when its result came in.
                         format: date-time

@@ -1591,6 +1591,89 @@ spec:
                     lastAttempt:
                       description: lastAttempt is the latest write, finished or not.
                       properties:
+                        checks:
+                          description: checks are the results of the cluster checks.
+                            They are absent if the write had none, or did not get
+                            that far.
+                          properties:
+                            failed:
+                              description: failed are the checks that found something
+                                broken which had worked before the change.
+                              items:
+                                description: CheckNote says why a cluster check has
+                                  not passed.
+                                properties:
+                                  message:
+                                    description: message gives the reason. It is left
+                                      out if the writer's answer had no room for it.
+                                    maxLength: 1024
+                                    type: string
+                                  name:
+                                    description: name is the check's name.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              maxItems: 64
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            failedBefore:
+                              description: failedBefore are the checks that fail,
+                                but did not pass before the change either. They do
+                                not count against it.
+                              items:
+                                description: CheckNote says why a cluster check has
+                                  not passed.
+                                properties:
+                                  message:
+                                    description: message gives the reason. It is left
+                                      out if the writer's answer had no room for it.
+                                    maxLength: 1024
+                                    type: string
+                                  name:
+                                    description: name is the check's name.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              maxItems: 64
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            notChecked:
+                              description: notChecked are the checks that could not
+                                be run, or not all of them, and those that allowUnsafe
+                                has waived.
+                              items:
+                                description: CheckNote says why a cluster check has
+                                  not passed.
+                                properties:
+                                  message:
+                                    description: message gives the reason. It is left
+                                      out if the writer's answer had no room for it.
+                                    maxLength: 1024
+                                    type: string
+                                  name:
+                                    description: name is the check's name.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              maxItems: 64
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            passed:
+                              description: passed names the checks that passed after
+                                the change.
+                              items:
+                                maxLength: 63
+                                type: string
+                              maxItems: 64
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          type: object
                         completionTime:
                           description: completionTime is when its result came in.
                           format: date-time
@@ -3264,6 +3347,89 @@ spec:
                   lastAttempt:
                     description: lastAttempt is the latest write, finished or not.
                     properties:
+                      checks:
+                        description: checks are the results of the cluster checks.
+                          They are absent if the write had none, or did not get that
+                          far.
+                        properties:
+                          failed:
+                            description: failed are the checks that found something
+                              broken which had worked before the change.
+                            items:
+                              description: CheckNote says why a cluster check has
+                                not passed.
+                              properties:
+                                message:
+                                  description: message gives the reason. It is left
+                                    out if the writer's answer had no room for it.
+                                  maxLength: 1024
+                                  type: string
+                                name:
+                                  description: name is the check's name.
+                                  maxLength: 63
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          failedBefore:
+                            description: failedBefore are the checks that fail, but
+                              did not pass before the change either. They do not count
+                              against it.
+                            items:
+                              description: CheckNote says why a cluster check has
+                                not passed.
+                              properties:
+                                message:
+                                  description: message gives the reason. It is left
+                                    out if the writer's answer had no room for it.
+                                  maxLength: 1024
+                                  type: string
+                                name:
+                                  description: name is the check's name.
+                                  maxLength: 63
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          notChecked:
+                            description: notChecked are the checks that could not
+                              be run, or not all of them, and those that allowUnsafe
+                              has waived.
+                            items:
+                              description: CheckNote says why a cluster check has
+                                not passed.
+                              properties:
+                                message:
+                                  description: message gives the reason. It is left
+                                    out if the writer's answer had no room for it.
+                                  maxLength: 1024
+                                  type: string
+                                name:
+                                  description: name is the check's name.
+                                  maxLength: 63
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          passed:
+                            description: passed names the checks that passed after
+                              the change.
+                            items:
+                              maxLength: 63
+                              type: string
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        type: object
                       completionTime:
                         description: completionTime is when its result came in.
                         format: date-time
@@ -3415,6 +3581,89 @@ spec:
                   lastAttempt:
                     description: lastAttempt is the latest write, finished or not.
                     properties:
+                      checks:
+                        description: checks are the results of the cluster checks.
+                          They are absent if the write had none, or did not get that
+                          far.
+                        properties:
+                          failed:
+                            description: failed are the checks that found something
+                              broken which had worked before the change.
+                            items:
+                              description: CheckNote says why a cluster check has
+                                not passed.
+                              properties:
+                                message:
+                                  description: message gives the reason. It is left
+                                    out if the writer's answer had no room for it.
+                                  maxLength: 1024
+                                  type: string
+                                name:
+                                  description: name is the check's name.
+                                  maxLength: 63
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          failedBefore:
+                            description: failedBefore are the checks that fail, but
+                              did not pass before the change either. They do not count
+                              against it.
+                            items:
+                              description: CheckNote says why a cluster check has
+                                not passed.
+                              properties:
+                                message:
+                                  description: message gives the reason. It is left
+                                    out if the writer's answer had no room for it.
+                                  maxLength: 1024
+                                  type: string
+                                name:
+                                  description: name is the check's name.
+                                  maxLength: 63
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          notChecked:
+                            description: notChecked are the checks that could not
+                              be run, or not all of them, and those that allowUnsafe
+                              has waived.
+                            items:
+                              description: CheckNote says why a cluster check has
+                                not passed.
+                              properties:
+                                message:
+                                  description: message gives the reason. It is left
+                                    out if the writer's answer had no room for it.
+                                  maxLength: 1024
+                                  type: string
+                                name:
+                                  description: name is the check's name.
+                                  maxLength: 63
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          passed:
+                            description: passed names the checks that passed after
+                              the change.
+                            items:
+                              maxLength: 63
+                              type: string
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        type: object
                       completionTime:
                         description: completionTime is when its result came in.
                         format: date-time

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,9 +22,13 @@ const (
 
 // addresses connects as Pods and kubelets do. It sends no request and no credential.
 func addresses(ctx context.Context, r *run) {
-	r.attempts.Go(func() {
-		r.inventory(ctx, "the Service kubernetes has an endpoint", "the Service kubernetes leads to ", r.serviceEndpoints)
-	})
+	if r.Node != nil {
+		r.try(ctx, "the Service kubernetes has an endpoint for "+r.Node.Name, r.serviceLeadsHere)
+	} else {
+		r.attempts.Go(func() {
+			r.inventory(ctx, "the Service kubernetes has an endpoint", "the Service kubernetes leads to ", r.serviceEndpoints)
+		})
+	}
 	var roots *x509.CertPool
 	var serviceIP string
 	known := r.await(ctx, "the cluster's CA and the Service kubernetes can be read", func(ctx context.Context) error {
@@ -64,6 +70,14 @@ func (s *session) serviceEndpoints(ctx context.Context) (addresses []string, _ e
 		return nil, errors.New("it has none, so Pods cannot reach the API")
 	}
 	return addresses, nil
+}
+
+func (s *session) serviceLeadsHere(ctx context.Context) error {
+	addresses, err := s.serviceEndpoints(ctx)
+	if own := s.Node.apiServerFlag("advertise-address"); err == nil && own != "" && !slices.Contains(addresses, own) {
+		return fmt.Errorf("it leads to %s, and not to %s", strings.Join(addresses, ", "), own)
+	}
+	return err
 }
 
 func shakeHands(ctx context.Context, address, name string, roots *x509.CertPool) error {

@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+const pluginPrefix = "a new Pod passes the admission plugin "
+
 var dryRun = metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
 
 // admission stores no Pod. The cluster's webhooks and policies see its dry runs as they would see the real thing.
@@ -23,7 +25,7 @@ func admission(ctx context.Context, r *run) {
 		pod.Spec.AutomountServiceAccountToken = nil
 		admitted, err := pods.Create(ctx, pod, dryRun)
 		if err == nil && !slices.ContainsFunc(admitted.Spec.Volumes, func(v corev1.Volume) bool { return v.Projected != nil }) {
-			return errors.New("it is admitted with no volume for one")
+			return final{errors.New("it is admitted with no volume for one")}
 		}
 		return err
 	}))
@@ -40,7 +42,7 @@ func admission(ctx context.Context, r *run) {
 		return err
 	}))
 	r.attempts.Go(func() {
-		r.inventory(ctx, "the admission plugins are listed", "a new Pod passes the admission plugin ", r.admissionPlugins)
+		r.inventory(ctx, "the admission plugins are listed", pluginPrefix, r.admissionPlugins)
 	})
 	for _, namespace := range []string{metav1.NamespaceSystem, r.Namespace} {
 		r.tryPodsOf(ctx, namespace)

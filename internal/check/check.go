@@ -28,9 +28,9 @@ type Check struct {
 // All returns the checks, in the order in which they are reported.
 func All() []Check {
 	return []Check{
-		{"components", "the control plane's Pods are Ready", components},
-		{"leases", "the controller manager, the scheduler and the control plane's kubelets renew their leases", leases},
-		{"storage", "a write is stored and reaches a watch", storage},
+		{Components, "the control plane's Pods are Ready", components},
+		{Leases, "the controller manager, the scheduler and the control plane's kubelets renew their leases", leases},
+		{"storage", "a write is stored and reaches a watch, and a deletion can keep the dependents", storage},
 		{"secrets", "stored Secrets can be read", secrets},
 		{"addresses", "the API servers can be reached, and are trusted under the names that clients use", addresses},
 		{"apis", "the built-in and the aggregated APIs are served", apis},
@@ -73,6 +73,8 @@ type Cluster struct {
 	Namespace string
 	// Patience is how long something may take before it has failed.
 	Patience time.Duration
+	// Node is set if a writer runs the checks.
+	Node *Node
 }
 
 // Run runs checks, all at once. The report from before a change says what is expected to work, and may be empty.
@@ -103,6 +105,7 @@ func Run(ctx context.Context, cluster Cluster, checks []Check, before Report) (R
 	for _, r := range runs {
 		slices.SortFunc(r.findings, func(a, b Finding) int { return strings.Compare(a.Subject, b.Subject) })
 		report.Findings = append(report.Findings, r.findings...)
+		report.Slowest = max(report.Slowest, r.slowest)
 	}
 	return report, err
 }

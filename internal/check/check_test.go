@@ -86,8 +86,14 @@ func TestChecksOnARealControlPlane(t *testing.T) {
 				t.Errorf("%s is %s", c.Name, state)
 			}
 		}
-		if shown, err := json.Marshal(healthy); err != nil || healthy.token == "" || strings.Contains(string(shown), healthy.token) {
+		if shown, err := json.Marshal(healthy); err != nil || healthy.token.Token == "" || strings.Contains(string(shown), healthy.token.Token) {
 			t.Errorf("%v: %s", err, shown)
+		}
+	})
+
+	t.Run("an earlier token that was not kept is not checked", func(t *testing.T) {
+		if report := p.run(t, patience, Report{Findings: healthy.Findings}, "tokens"); report.State("tokens") != NotChecked {
+			t.Errorf("%+v", report.Findings)
 		}
 	})
 

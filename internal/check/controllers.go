@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -107,15 +106,5 @@ func garbage(ctx context.Context, r *run) {
 			return ignoreNotFound(err)
 		}
 		return errors.New("it is still there")
-	}))
-	// An API server with its half of the garbage collector turned off ignores the request, and the dependents are lost.
-	r.try(ctx, "a deletion can keep the dependents", r.inScratch(func(ctx context.Context) error {
-		options := &metav1.DeleteOptions{DryRun: dryRun.DryRun, PropagationPolicy: new(metav1.DeletePropagationOrphan)}
-		owner := &corev1.ServiceAccount{}
-		err := r.api.CoreV1().RESTClient().Delete().Namespace(r.scratch).Resource("serviceaccounts").Name(account).Body(options).Do(ctx).Into(owner)
-		if err == nil && !slices.Contains(owner.Finalizers, metav1.FinalizerOrphanDependents) {
-			return errors.New("the API server ignores --cascade=orphan")
-		}
-		return err
 	}))
 }

@@ -17,6 +17,9 @@ import (
 
 // mirrorPods returns those of the four components. If there is none to check, it has noted why.
 func (r *run) mirrorPods(ctx context.Context) (pods []corev1.Pod) {
+	if r.Node != nil {
+		return r.Node.mirrorPods()
+	}
 	r.await(ctx, "the control plane's Pods are listed", func(ctx context.Context) error {
 		list, err := r.api.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: "tier=control-plane"})
 		if err != nil {

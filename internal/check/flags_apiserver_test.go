@@ -66,7 +66,7 @@ var apiServerFlags = classification{
 		inFile("--authorization-policy-file", `{"apiVersion": "abac.authorization.kubernetes.io/v1beta1", "kind": "Policy", `+
 			`"spec": {"group": "system:authenticated", "namespace": "*", "resource": "*", "readonly": true}}`).
 			with("--authorization-mode=Node,RBAC,ABAC").breaks("permissions", "a user with no role may not"),
-		set("--authorization-mode=RBAC").breaks("leases", "the kubelet on cp-1"),
+		set("--authorization-mode=RBAC").breaks("permissions", "a kubelet may update leases"),
 		set("--runtime-config=batch/v1=false").breaks("apis", "cronjobs in batch/v1"),
 		set("--emulated-version=1.33").breaks("apis", "in resource.k8s.io/v1"),
 		set("--proxy-client-cert-file=pki/apiserver-kubelet-client.crt --proxy-client-key-file=pki/apiserver-kubelet-client.key").breaks("apis", "aggregated API"),
@@ -83,7 +83,7 @@ var apiServerFlags = classification{
 		deadEgress("controlplane").breaks("webhooks", "mutating webhook lenient"),
 		set("--tls-sni-cert-key=pki/etcd/server.crt,pki/etcd/server.key:kubernetes.default.svc").breaks("addresses", "as kubernetes.default.svc"),
 		set("--endpoint-reconciler-type=none").breaks("addresses", "the Service kubernetes has an endpoint"),
-		set("--enable-garbage-collector=false").breaks("garbage", "keep the dependents"),
+		set("--enable-garbage-collector=false").breaks("storage", "keep the dependents"),
 	},
 	uncaught: []uncaught{
 		{"It changes only the audit trail, which no check can read.", `audit-log-batch-buffer-size audit-log-batch-max-size audit-log-batch-max-wait

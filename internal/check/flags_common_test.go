@@ -43,9 +43,9 @@ var clientFlags = classification{
 		set("--leader-elect-renew-deadline=1h").fails("leaseDuration must be greater than renewDeadline"),
 		set("--leader-elect-retry-period=1h").fails("renewDeadline must be greater than retryPeriod"),
 		set("--leader-elect-resource-lock=endpoints").fails("leases"),
-		set("--leader-elect=false").breaks("leases", "renews its lease"),
-		set("--leader-elect-resource-name=other").breaks("leases", "renews its lease"),
-		set("--leader-elect-resource-namespace=default").breaks("leases", "renews its lease"),
+		set("--leader-elect=false").breaks("leases", "takes its lease"),
+		set("--leader-elect-resource-name=other").breaks("leases", "takes its lease"),
+		set("--leader-elect-resource-namespace=default").breaks("leases", "takes its lease"),
 	},
 	uncaught: []uncaught{
 		{"It only decides who may read the component's own metrics and debugging pages.", `authentication-skip-lookup authentication-token-webhook-cache-ttl

@@ -126,18 +126,26 @@ func TestTheCatalogueThatFailsAProbe(t *testing.T) {
 	}
 }
 
+// This test runs the checks as a writer does, but only the one that is said to catch the change.
 func TestTheCatalogueThatOnlyACheckCatches(t *testing.T) {
 	p := newPlane(t)
-	before := p.requirePassed(t, Report{})
+	healthy := p.requirePassed(t, Report{})
+	before := p.beforeEachComponent(t)
 	for _, h := range harmsCaught(byCheck) {
 		t.Run(h.title(), func(t *testing.T) {
 			h.launch(t, p)
 			p.awaitProbe(t, h.component)
 			if h.working != "" {
-				p.requirePassed(t, before, h.working)
+				p.requirePassed(t, healthy, h.working)
 			}
-			broken := p.run(t, 4*time.Second, before, h.name).Regressions(before)
-			at := slices.IndexFunc(broken, func(f Finding) bool { return strings.Contains(f.Subject, h.says) })
+			change := p.asChange(h.component, h.all()...)
+			if !change.Needs(h.name) {
+				t.Fatalf("the check %s does not follow a change of %s", h.name, h.component)
+			}
+			change.Waived = slices.DeleteFunc(change.Names(), func(name string) bool { return name == h.name || name == Leases })
+			impatient := Live{PatienceToReach: 10 * time.Second, PatienceAfter: 4 * time.Second}
+			broken := impatient.After(t.Context(), change, before[h.component]).Regressions(before[h.component])
+			at := slices.IndexFunc(broken, func(f Finding) bool { return f.Check == h.name && strings.Contains(f.Subject, h.says) })
 			if at < 0 {
 				t.Fatalf("want %q to have stopped working, have %+v", h.says, broken)
 			}

@@ -18,12 +18,16 @@ var ordinary = []change{
 
 func TestTheCatalogueOfOrdinaryChangesRaisesNoAlarm(t *testing.T) {
 	p := newPlane(t)
-	before := p.requirePassed(t, Report{})
+	healthy := p.requirePassed(t, Report{})
+	before := p.beforeEachComponent(t)
 	for _, c := range ordinary {
 		t.Run(c.title(), func(t *testing.T) {
 			c.launch(t, p)
 			p.awaitProbe(t, c.component)
-			p.requirePassed(t, before)
+			change := p.asChange(c.component, c.all()...)
+			results := change.Results(before[c.component], NewLive().After(t.Context(), change, before[c.component]), leftToTheWriter)
+			requireAllPassed(t, results)
+			p.requirePassed(t, healthy)
 		})
 	}
 }

@@ -67,13 +67,19 @@ func nameOf(flag string) string {
 func (p *plane) launch(t *testing.T, component v1alpha1.Component, more ...string) {
 	t.Helper()
 	p.stop(component)
+	if component == controllerManager || component == scheduler {
+		must(t, ignoreNotFound(p.root.CoordinationV1().Leases(metav1.NamespaceSystem).Delete(t.Context(), string(component), metav1.DeleteOptions{})))
+	}
+	p.launchBeside(t, component, more...)
+}
+
+// launchBeside runs a component that has been stopped, and leaves its lease to whoever holds it.
+func (p *plane) launchBeside(t *testing.T, component v1alpha1.Component, more ...string) {
+	t.Helper()
 	p.changed[component] = len(more) > 0
 	program := filepath.Join(p.path[0], string(component))
-	switch component {
-	case etcd, otherMember:
+	if component == etcd || component == otherMember {
 		program = filepath.Join(p.path[1], "etcd")
-	case controllerManager, scheduler:
-		must(t, ignoreNotFound(p.root.CoordinationV1().Leases(metav1.NamespaceSystem).Delete(t.Context(), string(component), metav1.DeleteOptions{})))
 	}
 	log, err := os.Create(filepath.Join(p.dir, string(component)+".log"))
 	must(t, err)

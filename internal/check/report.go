@@ -1,6 +1,11 @@
 package check
 
-import "slices"
+import (
+	"slices"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+)
 
 // State is how a check has ended.
 type State string
@@ -25,8 +30,41 @@ type Finding struct {
 // Report is the result of one run.
 type Report struct {
 	Findings []Finding `json:"findings"`
+	// Slowest is the longest time that something took to pass.
+	Slowest time.Duration `json:"slowest,omitempty"`
+	// Leader is who held the lease of a controller manager or a scheduler that was about to be changed.
+	Leader string `json:"leader,omitempty"`
 	// token was issued during the run, for the next run to try. It is a credential, so it is never stored or shown.
-	token string
+	token authenticationv1.TokenRequestStatus
+}
+
+// Add notes that a subject has passed, or has failed with an error.
+func (r *Report) Add(check, subject string, err error) {
+	f := Finding{Check: check, Subject: subject, State: Passed}
+	if err != nil {
+		f.State = Failed
+		f.Why = err.Error()
+	}
+	r.Findings = append(r.Findings, f)
+}
+
+func (r *Report) skip(check, subject, why string) {
+	r.Findings = append(r.Findings, Finding{Check: check, Subject: subject, State: NotChecked, Why: why})
+}
+
+func (r Report) with(more Report) Report {
+	r.Findings = slices.Concat(r.Findings, more.Findings)
+	return r
+}
+
+// doubt takes back everything that has passed.
+func (r *Report) doubt(why string) {
+	for i, f := range r.Findings {
+		if f.State == Passed {
+			r.Findings[i].State = NotChecked
+			r.Findings[i].Why = why
+		}
+	}
 }
 
 // Regressions returns what has failed in r, and had passed before. What had already failed does not count, even if

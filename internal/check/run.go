@@ -28,6 +28,7 @@ type run struct {
 
 	mutex    sync.Mutex
 	findings []Finding
+	slowest  time.Duration
 }
 
 // outOfReach is an error that may say more about where the checks run than about the cluster.
@@ -42,6 +43,12 @@ func (r *run) note(subject string, state State, why string) {
 	r.findings = append(r.findings, Finding{Check: r.check, Subject: subject, State: state, Why: why})
 }
 
+func (r *run) took(duration time.Duration) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.slowest = max(r.slowest, duration)
+}
+
 // try is await in the background.
 func (r *run) try(ctx context.Context, subject string, attempt func(context.Context) error) {
 	r.attempts.Go(func() { r.await(ctx, subject, attempt) })
@@ -53,12 +60,13 @@ func (r *run) await(ctx context.Context, subject string, attempt func(context.Co
 	if r.before.stateOf(r.check, subject) == Failed {
 		patience = min(patience, briefly)
 	}
-	state, why := Failed, ""
+	state, why, began := Failed, "", time.Now()
 	ended := repeat(ctx, patience, func(ctx context.Context) bool {
 		err := attempt(ctx)
 		if err == nil {
 			state = Passed
 			why = ""
+			r.took(time.Since(began))
 			return true
 		}
 		if why == "" || ctx.Err() == nil { // an attempt that was cut off says less than the one before it
@@ -97,6 +105,18 @@ func repeat(ctx context.Context, patience time.Duration, done func(context.Conte
 		}
 	}
 	return true
+}
+
+// retry repeats an attempt until it works, and otherwise returns what it last said.
+func retry(ctx context.Context, patience time.Duration, attempt func(context.Context) error) (last error) {
+	repeat(ctx, patience, func(ctx context.Context) bool {
+		err := attempt(ctx)
+		if err == nil || last == nil || ctx.Err() == nil { // An attempt that was cut off says less than the one before it.
+			last = err
+		}
+		return err == nil
+	})
+	return last
 }
 
 // lacksRight tells the authorizer's refusal of our own user from that of admission, or of a user that is being tried.

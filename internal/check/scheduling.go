@@ -15,12 +15,12 @@ func scheduling(ctx context.Context, r *run) {
 
 	choosy := idlePod("choosy")
 	choosy.Spec.NodeSelector = map[string]string{label: "no-node-has-this"}
-	r.tryScheduler(ctx, "a Pod whose selector matches no node stays pending", choosy, false)
+	r.tryScheduler(ctx, "the scheduler turns down a Pod whose selector matches no node", choosy, false)
 
 	// No autoscaler has a node with this resource either, so none is started for the Pod.
 	greedy := idlePod("greedy")
 	greedy.Spec.Containers[0].Resources.Limits = corev1.ResourceList{label: resource.MustParse("1")}
-	r.tryScheduler(ctx, "a Pod whose resources no node has stays pending", greedy, false)
+	r.tryScheduler(ctx, "the scheduler turns down a Pod whose resources no node has", greedy, false)
 }
 
 func (r *run) tryScheduler(ctx context.Context, subject string, pod *corev1.Pod, fits bool) {

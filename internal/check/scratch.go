@@ -26,10 +26,16 @@ const (
 // inScratch returns an attempt that first makes sure of the checks' namespace.
 func (s *session) inScratch(attempt func(context.Context) error) func(context.Context) error {
 	return func(ctx context.Context) error {
-		if err := s.makeScratch(ctx); err != nil {
-			return fmt.Errorf("create a namespace for the checks: %w", err)
+		err := s.makeScratch(ctx)
+		if err != nil {
+			err = fmt.Errorf("create a namespace for the checks: %w", err)
+		} else {
+			err = attempt(ctx)
 		}
-		return attempt(ctx)
+		if err != nil && strings.Contains(err.Error(), "database space exceeded") { // etcd stays read-only until its alarm is ended
+			return final{err}
+		}
+		return err
 	}
 }
 
@@ -40,9 +46,11 @@ func (s *session) makeScratch(ctx context.Context) error {
 		return nil
 	}
 	all := s.api.CoreV1().Namespaces()
-	err := ensure(ctx, all.Create, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
-		Name: s.scratch, Labels: map[string]string{label: "true", "pod-security.kubernetes.io/enforce": "restricted"},
-	}})
+	labels := map[string]string{label: "true", "pod-security.kubernetes.io/enforce": "restricted"}
+	if s.Node != nil {
+		labels[nodeLabel] = s.Node.labelValue()
+	}
+	err := ensure(ctx, all.Create, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.scratch, Labels: labels}})
 	s.attempted = s.attempted || !apierrors.IsForbidden(err)
 	if err != nil {
 		return err
@@ -85,8 +93,12 @@ func (s *session) cleanUp(ctx context.Context) error {
 			return s.api.CoreV1().Pods(s.scratch).DeleteCollection(ctx, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}, metav1.ListOptions{})
 		},
 		s.deleteAbandoned)
+	patience := s.Patience
+	if s.Node != nil {
+		patience = briefly // A rollback must not wait for this. The writer cleans up again afterwards.
+	}
 	var last error
-	done := repeat(context.WithoutCancel(ctx), s.Patience, func(ctx context.Context) bool {
+	done := repeat(context.WithoutCancel(ctx), patience, func(ctx context.Context) bool {
 		steps = slices.DeleteFunc(steps, func(step func(context.Context) error) bool {
 			err := ignoreNotFound(step(ctx))
 			if err == nil || s.lacksRight(err) && !strings.Contains(err.Error(), `cannot delete resource "namespaces"`) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,7 +25,7 @@ type session struct {
 	user    string
 	before  Report
 	// token is set by the check of tokens.
-	token string
+	token authenticationv1.TokenRequestStatus
 
 	// scratch is the name of the checks' own namespace. It is created when a check first needs it.
 	scratch      string
@@ -51,12 +52,25 @@ func newSession(ctx context.Context, cluster Cluster, before Report) (*session, 
 	if s.untyped, err = dynamic.NewForConfig(cluster.Config); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
-	defer cancel()
-	if s.user, err = userOf(ctx, s.api); err != nil {
+	if s.Node != nil { // One lost request must neither turn a writer's checks off nor fail its change.
+		s.user, err = awaitLogin(ctx, s.api, cluster.Patience)
+	} else {
+		ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+		defer cancel()
+		s.user, err = userOf(ctx, s.api)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("log in to the API server: %w", err)
 	}
 	return s, nil
+}
+
+func awaitLogin(ctx context.Context, api kubernetes.Interface, patience time.Duration) (user string, _ error) {
+	err := retry(ctx, patience, func(ctx context.Context) (err error) {
+		user, err = userOf(ctx, api)
+		return err
+	})
+	return user, err
 }
 
 func userOf(ctx context.Context, api kubernetes.Interface) (string, error) {

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"errors"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -20,6 +21,16 @@ func storage(ctx context.Context, r *run) {
 		}
 		return []string{string(namespace.UID)}, nil
 	})
+	// An API server with its half of the garbage collector turned off ignores the request, and the dependents are lost.
+	r.try(ctx, "a deletion can keep the dependents", r.inScratch(func(ctx context.Context) error {
+		options := &metav1.DeleteOptions{DryRun: dryRun.DryRun, PropagationPolicy: new(metav1.DeletePropagationOrphan)}
+		owner := &corev1.ServiceAccount{}
+		err := r.api.CoreV1().RESTClient().Delete().Namespace(r.scratch).Resource("serviceaccounts").Name(account).Body(options).Do(ctx).Into(owner)
+		if err == nil && !slices.Contains(owner.Finalizers, metav1.FinalizerOrphanDependents) {
+			return errors.New("the API server ignores --cascade=orphan")
+		}
+		return err
+	}))
 }
 
 // largeObject is close to the largest ConfigMap or Secret, which tools such as Helm do write.

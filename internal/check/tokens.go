@@ -29,11 +29,15 @@ func tokens(ctx context.Context, r *run) {
 		if err != nil {
 			return err
 		}
-		r.token = issued.Status.Token
-		return r.logsIn(ctx, user, withToken(r.token))
+		r.token = issued.Status
+		return r.logsIn(ctx, user, withToken(r.token.Token))
 	})
+	if r.before.stateOf(r.check, older) == Passed && time.Until(r.before.token.ExpirationTimestamp.Time) < credentialLife {
+		r.note(older, NotChecked, "the token from before the change has expired, or was lost when the writer was interrupted")
+		return
+	}
 	// A first run has only its own token. It is tried all the same, so that the next run has something to compare with.
-	if token := cmp.Or(r.before.token, r.token); token != "" {
+	if token := cmp.Or(r.before.token.Token, r.token.Token); token != "" {
 		r.try(ctx, older, func(ctx context.Context) error { return r.logsIn(ctx, user, withToken(token)) })
 	}
 }

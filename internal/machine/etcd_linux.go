@@ -112,6 +112,29 @@ func (e realEtcd) StepDown(ctx context.Context, c *corev1.Container) error {
 	return nil
 }
 
+// Disarm ends the alarms with those names, on every member.
+func (e realEtcd) Disarm(ctx context.Context, c *corev1.Container, alarms []string) error {
+	client, err := e.connect(ctx, c)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = client.Close() }()
+	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
+	defer cancel()
+	raised, err := client.AlarmList(ctx)
+	if err != nil {
+		return err
+	}
+	for _, alarm := range raised.Alarms {
+		if slices.Contains(alarms, alarm.Alarm.String()) {
+			if _, err := client.AlarmDisarm(ctx, (*clientv3.AlarmMember)(alarm)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // Health returns the cluster as the member sees it.
 func (e realEtcd) Health(ctx context.Context, c *corev1.Container) (*plan.EtcdHealth, error) {
 	client, err := e.connect(ctx, c)

@@ -112,6 +112,8 @@ type Etcd interface {
 	Size(ctx context.Context, member *corev1.Container) (int64, error)
 	// Snapshot saves its data in a new file on Disk.
 	Snapshot(ctx context.Context, member *corev1.Container, file string) error
+	// Disarm ends the alarms with those names, on every member.
+	Disarm(ctx context.Context, member *corev1.Container, alarms []string) error
 	// StepDown has it hand the lead to another member, if it has the lead and there is another.
 	StepDown(ctx context.Context, member *corev1.Container) error
 }

@@ -50,7 +50,7 @@ The exit code is 1 if a check has failed, or if none has passed.`,
 		if len(report.Findings) == 0 {
 			return err
 		}
-		return cmp.Or(show(cmd, output, report, func() { printChecks(cmd, checks, report) }), err, verdictOf(checks, report))
+		return cmp.Or(show(cmd, output, check.Report{Findings: report.Findings}, func() { printChecks(cmd, checks, report) }), err, verdictOf(checks, report))
 	}
 	cmd.Flags().DurationVar(&cluster.Patience, "timeout", 30*time.Second, "how long each step of a check may take")
 	output.addFlag(cmd)

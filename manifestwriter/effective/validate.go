@@ -217,7 +217,8 @@ func ValidateRollout(r v1alpha1.Rollout, at *field.Path) field.ErrorList {
 	for i, waiver := range r.AllowUnsafe {
 		item := at.Child("allowUnsafe").Index(i)
 		c.require(waiver.Guard != "" && waiver.Change != "", item, "needs both guard and change")
-		oneOf(c, item.Child("guard"), waiver.Guard, v1alpha1.Guards()...)
+		oneOf(c, item.Child("guard"), waiver.Guard, append(v1alpha1.Guards(), v1alpha1.GuardCheck)...)
+		c.require((waiver.Guard == v1alpha1.GuardCheck) == (waiver.Check != ""), item, "needs both `guard: check` and `check: NAME` to waive a cluster check")
 	}
 	c.require(r.Timeout.Duration >= 10*time.Second && r.Timeout.Duration <= 24*time.Hour, at.Child("timeout"), "must be a duration from 10s to 24h")
 	c.require(*r.MinReadySeconds >= 0 && *r.MinReadySeconds <= 3600, at.Child("minReadySeconds"), "must be from 0 to 3600")

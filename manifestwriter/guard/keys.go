@@ -43,6 +43,21 @@ func (c Change) keyRisks(before, after view) []Objection {
 	return nil
 }
 
+// LosesKeyInUse reports whether the change takes away a key with which an API server has been encrypting, or may do so.
+func (c Change) LosesKeyInUse() bool {
+	before, errBefore := c.view(c.Before)
+	after, errAfter := c.view(c.After)
+	if errBefore != nil || errAfter != nil {
+		return false
+	}
+	after.delivered = c.Delivered
+	was, now := before.keyring(), after.keyring()
+	if was == nil || now == nil {
+		return len(c.keyRisks(before, after)) > 0
+	}
+	return len(now.CannotRead(was)) > 0
+}
+
 // overwrittenKeys objects to replacing a config that is in use and cannot be parsed, because nobody can tell which keys go with it.
 func overwrittenKeys(before, after view) []Objection {
 	file := before.value(encryption.Flag)

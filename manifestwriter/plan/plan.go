@@ -60,8 +60,18 @@ type Request struct {
 	Proxy *Proxy `json:"proxy,omitempty"`
 	// Image, if set, is the one that the Job runs in.
 	Image string `json:"image,omitempty"`
+	// Checks, if set, asks for the cluster checks before and after a change of a manifest.
+	Checks *Checks `json:"checks,omitempty"`
 	// Afterwards, if set, asks for the Result's Seen.
 	Afterwards *Afterwards `json:"afterwards,omitempty"`
+}
+
+// Checks is the part of a Request that concerns the cluster checks.
+type Checks struct {
+	// Namespace is the operator's.
+	Namespace string `json:"namespace"`
+	// Waived names the checks to leave out.
+	Waived []string `json:"waived,omitempty"`
 }
 
 // ProgramsDir is where a Job has the node's directory of Kubelet.Program.
@@ -147,6 +157,8 @@ type Result struct {
 	Instance string `json:"instance,omitempty"`
 	// Seen comes only with an Instance, and only if there is room.
 	Seen *Seen `json:"seen,omitempty"`
+	// Checks says how the cluster checks have ended.
+	Checks *v1alpha1.CheckResults `json:"checks,omitempty"`
 	// Drift is what a check of the kubelet or of kube-proxy has found.
 	Drift []v1alpha1.Drift `json:"drift,omitempty"`
 	// Proxy is what the node has now, after a request about that.
@@ -187,11 +199,34 @@ func (r Result) Encode() ([]byte, error) {
 		if err != nil || len(data) <= MessageLimit || len(r.Message) < 8 && r.Seen == nil {
 			return data, err
 		}
-		if r.Seen == nil {
+		// The message is cut last, because its end says what to do.
+		if r.Seen != nil {
+			r.Seen = nil
+		} else if shorter, shortened := withShorterNotes(r.Checks); shortened {
+			r.Checks = shorter
+		} else {
 			r.Message = Shorten(r.Message, len(r.Message)*3/4)
 		}
-		r.Seen = nil
 	}
+}
+
+// withShorterNotes halves each reason, and drops those that would no longer say anything.
+func withShorterNotes(checks *v1alpha1.CheckResults) (_ *v1alpha1.CheckResults, shortened bool) {
+	if checks == nil {
+		return nil, false
+	}
+	const shortest = 40
+	checks = checks.DeepCopy()
+	for _, notes := range [][]v1alpha1.CheckNote{checks.Failed, checks.FailedBefore, checks.NotChecked} {
+		for i, note := range notes {
+			shortened = shortened || note.Message != ""
+			notes[i].Message = ""
+			if len(note.Message) > shortest {
+				notes[i].Message = Shorten(note.Message, len(note.Message)/2)
+			}
+		}
+	}
+	return checks, shortened
 }
 
 // Decode reads a Request, a Result, an Inspection or a Page, as this release or an earlier one wrote it. For any other

@@ -26,6 +26,9 @@ const (
 	startLimit = 2 * time.Minute
 	// slowStart is longer than a pod lives that a touch has overtaken, which may end with a fatal line through no fault of its own.
 	slowStart = 15 * time.Second
+	// unreachableLimit is how long an API server may run without listening where it is probed. It opens its port before it
+	// reads any data, so the size of the cluster makes no difference.
+	unreachableLimit = 40 * time.Second
 )
 
 // touchTimes says when to write a fresh nonce, counted from when the old process went, for as long as nothing starts.
@@ -126,6 +129,8 @@ type watch struct {
 	runSince   time.Time
 	readySince time.Time
 
+	// listened is true once the current run has not refused a probe.
+	listened bool
 	// stoodIn and stoodDown are when the stand-in came and went, and nudged when it last led to a touch.
 	stoodIn, stoodDown, nudged time.Time
 	// alone is since when the port has lacked a second listener.
@@ -178,9 +183,13 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 		unready = w.checkBesideStandIn(ctx)
 	case w.probe != nil:
 		unready = w.probe.Check(ctx)
+		w.listened = w.listened || !errors.Is(unready, syscall.ECONNREFUSED)
 	}
 	if unready != nil && !w.Patient && w.gaveUp() {
 		return nil, w.failure("exited", w.restarts)
+	}
+	if w.unreachable(unready) {
+		return nil, w.failure(fmt.Sprintf("has been running for %s, but cannot be reached (%v)", unreachableLimit, unready), -1)
 	}
 	// With logs, the restart that follows tells the same, and the last words are complete by then.
 	if !w.logged && !w.Patient && !w.readySince.IsZero() && errors.Is(unready, syscall.ECONNREFUSED) {
@@ -195,6 +204,13 @@ func (w *watch) look(ctx context.Context) (unready, err error) {
 		w.readySince = w.Clock.Now()
 	}
 	return unready, nil
+}
+
+// unreachable is true for a new API server that listens elsewhere than it is probed. Waiting longer would only prolong the
+// outage. One that has listened and then refuses has exited, and its restart will show that with its last words.
+func (w *watch) unreachable(unready error) bool {
+	return w.Component == v1alpha1.ComponentAPIServer && !w.Patient && w.restarts == 0 && !w.listened &&
+		errors.Is(unready, syscall.ECONNREFUSED) && w.Clock.Since(w.runSince) > unreachableLimit
 }
 
 // gaveUp tells of a slow crash a second before the restart would. An API server ignores SIGTERM while it starts, so a
@@ -230,6 +246,7 @@ func (w *watch) findInstance() (appeared bool) {
 		w.instance = instance
 		w.restarts = restarts
 		w.runSince = w.Clock.Now()
+		w.listened = false
 		w.readySince = time.Time{}
 		w.alone = time.Time{}
 	}

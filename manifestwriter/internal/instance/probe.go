@@ -85,10 +85,11 @@ func NewProbe(network machine.Network, pod *corev1.Pod, component v1alpha1.Compo
 }
 
 func (p *Probe) urlOf(scheme corev1.URIScheme, path string) string {
-	return strings.ToLower(string(cmp.Or(scheme, corev1.URISchemeHTTP))) + "://" + p.address() + "/" + strings.TrimPrefix(path, "/")
+	return strings.ToLower(string(cmp.Or(scheme, corev1.URISchemeHTTP))) + "://" + p.Address() + "/" + strings.TrimPrefix(path, "/")
 }
 
-func (p *Probe) address() string {
+// Address is the host and the port that are probed.
+func (p *Probe) Address() string {
 	return net.JoinHostPort(p.host, strconv.Itoa(int(p.port)))
 }
 
@@ -108,7 +109,7 @@ func local(network machine.Network, host string) bool {
 // Check returns nil if the component is ready, or what it answered.
 func (p *Probe) Check(ctx context.Context) error {
 	if p.url == "" {
-		return p.network.Connect(ctx, p.address())
+		return p.network.Connect(ctx, p.Address())
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.url, nil)
 	if err != nil {
@@ -164,7 +165,7 @@ func willBeReady(ctx context.Context, network machine.Network, pod *corev1.Pod, 
 }
 
 // Listens reports whether anything takes a connection at its address.
-func (p *Probe) Listens(ctx context.Context) bool { return p.network.Connect(ctx, p.address()) == nil }
+func (p *Probe) Listens(ctx context.Context) bool { return p.network.Connect(ctx, p.Address()) == nil }
 
 // socketsOpen reports whether a process that no longer listens on the port still owns a socket there. An API server
 // stops listening at once, but lives on for as long as it has watches, and a Job cannot see the host's processes.

@@ -36,13 +36,13 @@ func (p *Probe) CheckSecond(ctx context.Context) error {
 	}
 	second := *p
 	second.host = "127.0.0.1"
-	second.url = strings.Replace(p.url, p.address(), second.address(), 1)
+	second.url = strings.Replace(p.url, p.Address(), second.Address(), 1)
 	return second.Check(ctx)
 }
 
 // ResidentBytes asks an API server how much memory it uses.
 func (p *Probe) ResidentBytes(ctx context.Context, user tls.Certificate) (uint64, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+p.address()+"/metrics", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+p.Address()+"/metrics", nil)
 	if err != nil {
 		return 0, err
 	}

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/check"
 	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
@@ -35,6 +36,8 @@ const pollInterval = 200 * time.Millisecond
 type Node struct {
 	machine.Machine
 	Progress io.Writer
+	// Checker is nil on a machine that belongs to no real cluster.
+	Checker check.Checker
 
 	// programsDir is where the files of plan.ProgramsDir are.
 	programsDir string

@@ -80,6 +80,9 @@ func prepareTarget(n *local.Node, c *Change, request plan.Request) (err error) {
 		return err
 	}
 	c.Entry.Summary = effective.Describe(step.Drift)
+	if request.Checks != nil && local.Verifies(request.Wait) && n.Checker != nil {
+		c.Entry.Checks = &transaction.Checks{Checks: *request.Checks, Change: request.Change, NodeName: target.Facts.NodeName}
+	}
 	c.Next.Files = effective.Contents{}
 	for name, content := range c.Current.Files {
 		content.Public = target.Contents[name].Public

@@ -38,6 +38,8 @@ type replacement struct {
 	verified string
 	// neverListened is true while this writer, which began the change, has not seen the new instance listen.
 	neverListened bool
+	// addedKey is true if the change has failed a cluster check, and a rollback would take away an encryption key that is in use.
+	addedKey bool
 }
 
 // Replace writes a manifest, checks the component, and rolls back if that fails. If the change is checked, no other
@@ -52,6 +54,7 @@ func Replace(ctx context.Context, n *local.Node, j *transaction.Journal, change 
 	if err := r.refuseUncheckable(); err != nil {
 		return transaction.Refused(e.ID, err), nil
 	}
+	r.checkClusterBefore(ctx)
 	if probe := r.apiServerProbe(); probe != nil && local.Verifies(e.Wait) {
 		e.ServedAPI = probe.Check(ctx) == nil
 	}
@@ -152,13 +155,19 @@ func (r *replacement) check(ctx context.Context) error {
 	if !local.Verifies(r.Entry.Wait) {
 		return nil
 	}
-	return r.await(ctx, written)
+	if err := r.await(ctx, written); err != nil {
+		return err
+	}
+	return r.checkClusterAfter(ctx)
 }
 
 // end keeps an applied manifest as a revision too, because that is the one to go back to after a bad hand edit.
 func (r *replacement) end(result *plan.Result) {
 	e := r.Entry
 	defer Prune(r.node, e.Component)
+	if e.Checks != nil {
+		result.Checks = e.Checks.Results
+	}
 	if result.Outcome != v1alpha1.OutcomeApplied {
 		return
 	}

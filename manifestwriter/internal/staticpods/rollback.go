@@ -37,6 +37,9 @@ func (r *replacement) whyNoRollback() string {
 	if r.Entry.Repair {
 		return "The restored manifest stays, since the one before did not work either. If the node has rebooted, run `systemctl restart kubelet`"
 	}
+	if r.addedKey {
+		return "The change stays, because a rollback would take away an encryption key with which data may have been stored by now. Keep that key in the next spec"
+	}
 	// A member that has never listened has not raised the cluster's version, so the earlier image still opens the data.
 	if r.Entry.OneWay != "" && !r.neverListened {
 		r.keepWritten() // This revision tells a later restore which minor version the data has.
@@ -110,6 +113,9 @@ func (r *replacement) checkRollback(ctx context.Context) error {
 	err := r.await(ctx, undone)
 	if failure, failed := errors.AsType[instance.Failure](err); failed {
 		return "The earlier manifest is back, but with it " + failure
+	}
+	if err == nil {
+		return r.recoverCluster(ctx)
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package transaction
 
 import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/check"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
@@ -55,6 +56,20 @@ type StaticPod struct {
 	Surge bool `json:"surge,omitempty"`
 	// OneWay is copied from the request, and cleared when a rollback begins.
 	OneWay string `json:"oneWay,omitempty"`
+	// Checks is set if the change has to pass the cluster checks.
+	Checks *Checks `json:"checks,omitempty"`
+}
+
+// Checks is what a later writer needs in order to run the cluster checks of a change, and to report them.
+type Checks struct {
+	plan.Checks
+	// Change is the name by which a waiver refers to the change.
+	Change   string `json:"change"`
+	NodeName string `json:"nodeName"`
+	// Before is what worked before the change. It is nil if nothing could be checked.
+	Before *check.Report `json:"before,omitempty"`
+	// Results are set once they are known.
+	Results *v1alpha1.CheckResults `json:"results,omitempty"`
 }
 
 // open leaves out a change that is not checked, because nothing would be left for a later writer to finish. The open

@@ -11,7 +11,7 @@ import (
 
 // Shared reads what the specs refer to, once for all nodes, so that they all get the same files.
 func (c *Cluster) Shared(ctx context.Context) (nodeconfiguration.Shared, error) {
-	shared := nodeconfiguration.Shared{Config: c.Config, Kubeadm: c.Kubeadm, Sources: effective.NewSources(), Keyrings: effective.Keyrings{}}
+	shared := nodeconfiguration.Shared{Config: c.Config, Kubeadm: c.Kubeadm, Sources: effective.NewSources(), Keyrings: effective.Keyrings{}, Nodes: c.Nodes}
 	specs := []*v1alpha1.ControlPlane{&c.Config.Spec.ControlPlane}
 	for _, n := range c.Nodes {
 		shared.Keyrings[n.Object.Name] = n.Keyrings()

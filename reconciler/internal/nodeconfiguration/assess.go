@@ -62,6 +62,8 @@ type assessment struct {
 	blocked *condition.Finding
 	// rehearsalJob is the name of its rehearsal, while that is to come.
 	rehearsalJob string
+	// checkedAsLeader is true if some node has passed the cluster checks with this revision while it held the lease.
+	checkedAsLeader bool
 	// probationEnd says what has yet to happen before its last change counts as good.
 	probationEnd string
 }
@@ -79,6 +81,8 @@ type Shared struct {
 	Kubeadm  *kubeadm.Config
 	Sources  effective.Sources
 	Keyrings effective.Keyrings
+	// Nodes are all control-plane nodes, with the results that this pass has collected.
+	Nodes []*Node
 }
 
 func (n *Node) assessment(component v1alpha1.Component) *assessment {
@@ -138,6 +142,7 @@ func (n *Node) Assess(ctx context.Context, shared Shared) {
 		if a.restarts() {
 			n.judgeRehearsal(ctx, a, cluster.Rollout)
 		}
+		a.checkedAsLeader = shared.checkedAsLeader(component, a.Revision)
 		n.conclude(a, cluster.Rollout)
 		n.noteProbation(a)
 		n.components = append(n.components, a)
@@ -277,8 +282,9 @@ func (n *Node) conclude(a *assessment, policy v1alpha1.Rollout) {
 	}
 	if attempt := status.LastAttempt; attempt != nil && work.Failed(attempt.Outcome) {
 		// The revision of a target whose files could not be had says nothing. And an undo that was refused leaves the
-		// failed revision in place, which is no success.
-		applied = applied && !n.record.of(a.Name).Probation.failed()
+		// failed revision in place, which is no success. Nor is a change that has to stay although it failed a check.
+		applied = applied && !n.record.of(a.Name).Probation.failed() && !failedChecks(attempt)
+		attempt.Superseded = attempt.Superseded || waivedSince(attempt, policy.WaivedChecks(a.proposed))
 		attempt.Superseded = attempt.Superseded || applied || a.compared && attempt.Revision != a.Revision || attempt.Retry != policy.Retry
 		a.Failed = a.Failed || !attempt.Superseded
 	}

@@ -76,6 +76,8 @@ func (n *Node) begin(ctx context.Context, a *assessment, policy v1alpha1.Rollout
 	if a.Undo {
 		attempt = work.Next(status.LastAttempt, work.Rollback, remembered.Probation.Revision, policy, n.Now)
 		request.Undo = &plan.Undo{Revision: remembered.Probation.Previous, Reason: remembered.Probation.Failure}
+	} else if !a.checkedAsLeader {
+		request.Checks = &plan.Checks{Namespace: n.Namespace, Waived: policy.WaivedChecks(a.Change)}
 	}
 	job, err := n.Jobs.Begin(ctx, n.attempt(a.step, work.PurposeOf(attempt), ""), "write-"+string(component), request)
 	if err != nil {

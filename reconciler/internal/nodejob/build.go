@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"kubeadm-operator.dev/kubeadm-operator/internal/check"
 	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
@@ -155,6 +156,9 @@ func (t Template) writer(node *corev1.Node, request *plan.Request, now time.Time
 	}
 	// A writer whose pod is deleted goes on. This is time enough to verify, roll back and verify again.
 	longest := 2*(request.Wait.Timeout.Duration+request.Wait.MinReady.Duration) + time.Minute
+	if request.Checks != nil {
+		longest += check.LongestChange
+	}
 	job.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(longest.Seconds()))
 	return job
 }

@@ -181,3 +181,6 @@ func (m etcdMember) Snapshot(_ context.Context, _ *corev1.Container, file string
 }
 
 func (m etcdMember) StepDown(context.Context, *corev1.Container) error { return m.reachable() }
+
+// Disarm has nothing to end, since the modelled etcd raises no alarm.
+func (m etcdMember) Disarm(context.Context, *corev1.Container, []string) error { return m.reachable() }

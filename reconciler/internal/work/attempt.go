@@ -46,6 +46,7 @@ func PurposeOf(status *v1alpha1.Attempt) Purpose { return cmp.Or(Purpose(status.
 func Conclude(status *v1alpha1.Attempt, result *plan.Result, now time.Time) {
 	status.Outcome = result.Outcome
 	status.Message = plan.Shorten(result.Message, 4096)
+	status.Checks = result.Checks
 	status.CompletionTime = new(metav1.NewTime(now))
 }
 

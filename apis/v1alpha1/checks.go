@@ -1,0 +1,37 @@
+package v1alpha1
+
+// CheckResults says how the cluster checks of one write have ended. A check is in one of the lists at most.
+type CheckResults struct {
+	// passed names the checks that passed after the change.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=63
+	Passed []string `json:"passed,omitempty"`
+	// failed are the checks that found something broken which had worked before the change.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	Failed []CheckNote `json:"failed,omitempty"`
+	// failedBefore are the checks that fail, but did not pass before the change either. They do not count against it.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	FailedBefore []CheckNote `json:"failedBefore,omitempty"`
+	// notChecked are the checks that could not be run, or not all of them, and those that allowUnsafe has waived.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	NotChecked []CheckNote `json:"notChecked,omitempty"`
+}
+
+// CheckNote says why a cluster check has not passed.
+type CheckNote struct {
+	// name is the check's name.
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+	// message gives the reason. It is left out if the writer's answer had no room for it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Message string `json:"message,omitempty"`
+}

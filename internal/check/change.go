@@ -1,0 +1,209 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+// These checks exist only for a change, or work differently then, because they have the node itself.
+const (
+	// Administrator passes if the node's API server accepts admin.conf. Every other check of the API depends on it.
+	Administrator = "administrator"
+	// Components passes if the node's other components are healthy. The writer makes it, since it has their probes and logs.
+	Components = "components"
+	// Leases passes if a changed controller manager or scheduler takes its lease and keeps it.
+	Leases = "leases"
+	// Alarms passes if etcd has raised no alarm. The writer makes it too.
+	Alarms = "alarms"
+)
+
+const loginSubject = "the API server accepts admin.conf"
+
+// forChangeOf names the checks that follow a change of each component.
+//
+// Those of the controllers and the scheduler do not follow a change of the API server. After its restart these
+// components can take minutes to watch again, which would be taken for a fault.
+var forChangeOf = map[v1alpha1.Component][]string{
+	v1alpha1.ComponentEtcd: {Administrator, Components, Alarms, "storage"},
+	v1alpha1.ComponentAPIServer: {
+		Administrator, Components, "addresses", "storage", "secrets", "apis", "tokens", "joining", "permissions", "admission", "webhooks", "logs", "exec",
+	},
+	v1alpha1.ComponentControllerManager: {Administrator, Leases, "controllers", "namespaces", "workloads", "endpoints", "certificates", "garbage"},
+	v1alpha1.ComponentScheduler:         {Administrator, Leases, "scheduling"},
+}
+
+// Change is a change of one component, as the writer on its node sees it at the moment.
+type Change struct {
+	Component v1alpha1.Component
+	Node      Node
+	// Namespace is the operator's.
+	Namespace string
+	// Waived names the checks to leave out.
+	Waived []string
+	// Address is the host and the port of the node's own API server, and Kubeconfig is the node's admin.conf.
+	Address    string
+	Kubeconfig []byte
+}
+
+// Names returns the checks that the change has to pass.
+func (c Change) Names() []string {
+	return slices.DeleteFunc(slices.Clone(forChangeOf[c.Component]), func(name string) bool { return slices.Contains(c.Waived, name) })
+}
+
+// Needs reports whether the change has to pass a check.
+func (c Change) Needs(name string) bool { return slices.Contains(c.Names(), name) }
+
+func (c Change) isElected() bool { return slices.Contains(forChangeOf[c.Component], Leases) }
+
+// Checker runs the checks of a change that use the API.
+type Checker interface {
+	// Before finds out what works. An error means that nothing could be checked.
+	Before(ctx context.Context, change Change) (Report, error)
+	// After tries the same once the component is ready. Its report means nothing if ctx has ended.
+	After(ctx context.Context, change Change, before Report) Report
+	// CleanUp deletes what the checks of this node have left, because the API was broken or their writer was killed.
+	CleanUp(ctx context.Context, change Change) error
+}
+
+// Live is the Checker for a real cluster. Its fields say how long something may take before it has failed.
+type Live struct {
+	// PatienceBefore is short, because it holds up every change on a cluster where a check already fails.
+	PatienceBefore time.Duration
+	// PatienceToReach is for reaching the API server at all. If that fails, no other check is waited for.
+	PatienceToReach time.Duration
+	// PatienceAfter allows for a webhook that has crashed while the API was down, and for controllers that are starting.
+	PatienceAfter time.Duration
+}
+
+// NewLive returns the Checker that a writer uses.
+func NewLive() Live {
+	return Live{PatienceBefore: 20 * time.Second, PatienceToReach: 30 * time.Second, PatienceAfter: time.Minute}
+}
+
+// LongestChange bounds how much longer NewLive's checks make a change.
+const LongestChange = 15 * time.Minute
+
+// patienceAfter is longer on a cluster that was slow before the change.
+func (l Live) patienceAfter(before Report) time.Duration {
+	const slower, longest = 10, 3
+	return min(max(l.PatienceAfter, slower*before.Slowest), longest*l.PatienceAfter)
+}
+
+// cluster leads to the node's own API server, because a load balancer would hide it behind the others.
+func (c Change) cluster(patience time.Duration) (Cluster, error) {
+	config, err := clientcmd.RESTConfigFromKubeConfig(c.Kubeconfig)
+	if err != nil {
+		return Cluster{}, fmt.Errorf("read admin.conf: %w", err)
+	}
+	config.Host = "https://" + c.Address
+	config.ServerName = "kubernetes.default.svc" // The certificate does not name a loopback address.
+	config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
+	return Cluster{Config: config, Namespace: c.Namespace, Patience: patience, Node: &c.Node}, nil
+}
+
+func (c Change) client() (kubernetes.Interface, error) {
+	cluster, err := c.cluster(0)
+	if err != nil {
+		return nil, err
+	}
+	return kubernetes.NewForConfig(cluster.Config)
+}
+
+// run runs those of the change's checks that are in the table, and that chosen accepts.
+func (c Change) run(ctx context.Context, patience time.Duration, before Report, chosen func(name string) bool) (Report, error) {
+	cluster, err := c.cluster(patience)
+	if err != nil {
+		return Report{}, err
+	}
+	checks := slices.DeleteFunc(All(), func(check Check) bool {
+		return !c.Needs(check.Name) || !chosen(check.Name) || check.Name == Components || check.Name == Leases
+	})
+	report, err := Run(ctx, cluster, checks, before)
+	if len(report.Findings) > 0 {
+		return report, nil // CleanUp deletes what is left.
+	}
+	return report, err
+}
+
+func everything(string) bool { return true }
+
+// Before implements Checker.
+func (l Live) Before(ctx context.Context, change Change) (Report, error) {
+	api, err := change.client()
+	if err == nil {
+		_, err = awaitLogin(ctx, api, l.PatienceBefore)
+	}
+	if err != nil {
+		return Report{}, fmt.Errorf("log in with admin.conf: %w", err)
+	}
+	patience := l.PatienceBefore
+	if change.isElected() {
+		// The API server may just have been changed, and then it takes a while until a leader watches again.
+		patience = max(patience, l.PatienceAfter)
+		l.leadBefore(ctx, api, change)
+	}
+	report, err := change.run(ctx, patience, Report{}, everything)
+	if err != nil {
+		return Report{}, err
+	}
+	report.Findings = slices.DeleteFunc(report.Findings, change.Node.isOptionalPlugin)
+	report.Add(Administrator, loginSubject, nil)
+	if change.Needs(Leases) {
+		l.noteLeader(ctx, api, change, &report)
+	}
+	return report, ctx.Err()
+}
+
+// After implements Checker.
+func (l Live) After(ctx context.Context, change Change, before Report) (report Report) {
+	api, err := change.client()
+	if err == nil {
+		_, err = awaitLogin(ctx, api, l.PatienceToReach)
+	}
+	report.Add(Administrator, loginSubject, err)
+	if err != nil {
+		return report
+	}
+	if change.isElected() {
+		return report.with(l.whileLeading(ctx, api, change, before))
+	}
+	isAddresses := func(name string) bool { return name == "addresses" }
+	report = report.with(change.runAfter(ctx, l.PatienceToReach, before, isAddresses))
+	if len(report.Regressions(before)) > 0 {
+		return report
+	}
+	return report.with(change.runAfter(ctx, l.patienceAfter(before), before, func(name string) bool { return !isAddresses(name) }))
+}
+
+// runAfter takes a login that fails for a finding, since that login has just worked.
+func (c Change) runAfter(ctx context.Context, patience time.Duration, before Report, chosen func(name string) bool) Report {
+	report, err := c.run(ctx, patience, before, chosen)
+	if err != nil {
+		report.Add(Administrator, loginSubject, err)
+	}
+	return report
+}
+
+// CleanUp implements Checker.
+func (l Live) CleanUp(ctx context.Context, change Change) error {
+	api, err := change.client()
+	if err != nil {
+		return err
+	}
+	return retry(ctx, l.PatienceBefore, func(ctx context.Context) error {
+		return errors.Join(deleteNamespacesOf(ctx, api, change.Node), stopReserving(ctx, api, change.Component))
+	})
+}

@@ -1,0 +1,80 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// nodeLabel is on the namespace of a writer's checks. Its value is a digest, since a node's name can be too long for one.
+const nodeLabel = "kubeadm-operator.dev/check-node"
+
+// Node is the control-plane node on which a writer runs the checks. They then look at no other node, because a fault
+// there says nothing about the change.
+type Node struct {
+	Name string
+	// Pods are its manifests. They stand for the mirror pods, which lag behind a restart by up to a minute.
+	Pods map[v1alpha1.Component]*corev1.Pod
+}
+
+func (n Node) labelValue() string { return digest.Of(n.Name) }
+
+// mirrorPods returns the manifests with the names that the kubelet gives them.
+func (n Node) mirrorPods() (pods []corev1.Pod) {
+	for _, component := range slices.Sorted(maps.Keys(n.Pods)) {
+		if n.Pods[component] == nil {
+			continue
+		}
+		pod := n.Pods[component].DeepCopy()
+		pod.Name += "-" + n.Name
+		pod.Labels = map[string]string{"component": string(component)}
+		pod.Spec.NodeName = n.Name
+		pods = append(pods, *pod)
+	}
+	return pods
+}
+
+// apiServerFlag returns "" on a node with no API server.
+func (n Node) apiServerFlag(name string) string {
+	pod := n.Pods[v1alpha1.ComponentAPIServer]
+	if pod == nil {
+		return ""
+	}
+	c, err := staticpod.Container(pod, string(v1alpha1.ComponentAPIServer))
+	if err != nil {
+		return ""
+	}
+	return staticpod.FlagValue(c, name)
+}
+
+// isOptionalPlugin is true for a finding about an admission plugin that the user has turned on. Taking it out of the
+// spec again only restores what kubeadm would have written.
+func (n Node) isOptionalPlugin(f Finding) bool {
+	plugin, found := strings.CutPrefix(f.Subject, pluginPrefix)
+	return found && plugin != "NodeRestriction" && slices.Contains(strings.Split(n.apiServerFlag("enable-admission-plugins"), ","), plugin)
+}
+
+func deleteNamespacesOf(ctx context.Context, api kubernetes.Interface, node Node) error {
+	namespaces := api.CoreV1().Namespaces()
+	left, err := namespaces.List(ctx, metav1.ListOptions{LabelSelector: nodeLabel + "=" + node.labelValue()})
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for _, namespace := range left.Items {
+		if strings.HasPrefix(namespace.Name, scratchPrefix) && namespace.DeletionTimestamp == nil {
+			errs = append(errs, ignoreNotFound(namespaces.Delete(ctx, namespace.Name, metav1.DeleteOptions{})))
+		}
+	}
+	return errors.Join(errs...)
+}

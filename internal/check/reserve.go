@@ -1,0 +1,68 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+func reservationName(component v1alpha1.Component) string { return scratchPrefix + string(component) }
+
+// reserve has admission refuse a component's lease to every instance whose identity lacks a prefix.
+//
+// The lease cannot simply be given to the new instance. Its identity is not known until it leads, and the old leader
+// would go on working beside it. This way the old leader fails to renew and exits, and the new one takes over when the
+// lease has run out, as in any election.
+//
+// The policy has no effect on a renewal after the deadline, in case nobody is left to delete it.
+func reserve(ctx context.Context, api kubernetes.Interface, component v1alpha1.Component, prefix string, deadline time.Time) error {
+	if err := stopReserving(ctx, api, component); err != nil {
+		return err
+	}
+	meta := metav1.ObjectMeta{Name: reservationName(component), Labels: map[string]string{label: "true"}}
+	policies := api.AdmissionregistrationV1()
+	_, err := policies.ValidatingAdmissionPolicies().Create(ctx, &admissionv1.ValidatingAdmissionPolicy{
+		ObjectMeta: meta,
+		Spec: admissionv1.ValidatingAdmissionPolicySpec{
+			FailurePolicy: new(admissionv1.Ignore),
+			MatchConstraints: &admissionv1.MatchResources{
+				NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"kubernetes.io/metadata.name": metav1.NamespaceSystem}},
+				ResourceRules: []admissionv1.NamedRuleWithOperations{{
+					ResourceNames: []string{string(component)},
+					RuleWithOperations: admissionv1.RuleWithOperations{
+						Operations: []admissionv1.OperationType{admissionv1.Update},
+						Rule:       admissionv1.Rule{APIGroups: []string{coordinationv1.GroupName}, APIVersions: []string{"v1"}, Resources: []string{"leases"}},
+					},
+				}},
+			},
+			Validations: []admissionv1.Validation{{
+				Expression: fmt.Sprintf(`object.spec.holderIdentity == "" || object.spec.holderIdentity.startsWith(%q) || timestamp(object.spec.renewTime) > timestamp(%q)`,
+					prefix, deadline.UTC().Format(time.RFC3339)),
+				Message: "kubeadm-operator is handing this lease to an instance on another node, in order to check its new settings",
+			}},
+		},
+	}, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	_, err = policies.ValidatingAdmissionPolicyBindings().Create(ctx, &admissionv1.ValidatingAdmissionPolicyBinding{
+		ObjectMeta: meta,
+		Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: meta.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
+	}, metav1.CreateOptions{})
+	return err
+}
+
+func stopReserving(ctx context.Context, api kubernetes.Interface, component v1alpha1.Component) error {
+	name, policies := reservationName(component), api.AdmissionregistrationV1()
+	return errors.Join(
+		ignoreNotFound(policies.ValidatingAdmissionPolicyBindings().Delete(ctx, name, metav1.DeleteOptions{})),
+		ignoreNotFound(policies.ValidatingAdmissionPolicies().Delete(ctx, name, metav1.DeleteOptions{})))
+}

@@ -1,0 +1,233 @@
+package staticpods
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/check"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// A component can pass its probes and still break the cluster. So the writer runs the cluster checks before and after a
+// change, and rolls the change back if something has stopped working. It does that itself, because the change may have
+// cut off the manager.
+
+const (
+	// longestNote keeps the results of all checks within a Job's answer.
+	longestNote = 240
+	// mostQuoted is how many failed checks a message explains. Status has the others.
+	mostQuoted = 3
+	// hiccup is how long a healthy component may fail its probe on a busy node.
+	hiccup = 4 * time.Second
+)
+
+// forChecks describes the change with the manifests that are in place now. Even with an error, it names the checks.
+func (r *replacement) forChecks() (check.Change, error) {
+	n, e := r.node, r.Entry
+	change := check.Change{Component: e.Component, Namespace: e.Checks.Namespace, Waived: e.Checks.Waived, Node: check.Node{Name: e.Checks.NodeName}}
+	manifests, err := n.Scan()
+	if err != nil {
+		return change, err
+	}
+	change.Node.Pods = manifests.Pods()
+	apiServer := change.Node.Pods[v1alpha1.ComponentAPIServer]
+	if apiServer == nil {
+		return change, errors.New("the node has no API server")
+	}
+	probe, err := instance.NewProbe(n.Network, apiServer, v1alpha1.ComponentAPIServer, e.NodeIP)
+	if err != nil || probe == nil {
+		return change, errors.Join(errors.New("the address of the node's API server is not known"), err)
+	}
+	change.Address = probe.Address()
+	change.Kubeconfig, err = n.ReadFile(path.Join(kubeadm.Dir, "admin.conf"))
+	return change, err
+}
+
+// checkClusterBefore finds out what works. If that cannot be done, the change goes ahead and is reported as not checked.
+func (r *replacement) checkClusterBefore(ctx context.Context) {
+	e := r.Entry
+	if e.Checks == nil {
+		return
+	}
+	change, err := r.forChecks()
+	// A repair must not wait for checks, and must not be rolled back to a manifest that did not work.
+	for _, component := range []v1alpha1.Component{e.Component, v1alpha1.ComponentAPIServer} {
+		if err == nil && r.staysDown(ctx, change.Node.Pods[component], component) {
+			err = fmt.Errorf("%s was not healthy before the change", component)
+		}
+	}
+	var before check.Report
+	if err == nil {
+		before, err = r.node.Checker.Before(ctx, change)
+	}
+	if err != nil {
+		r.conclude(change, check.Report{}, check.Report{}, err.Error())
+		return
+	}
+	r.noteNeighbours(ctx, change, &before)
+	r.noteAlarms(ctx, change, &before)
+	e.Checks.Before = &before
+}
+
+// staysDown keeps one failed probe from turning the checks off.
+func (r *replacement) staysDown(ctx context.Context, pod *corev1.Pod, component v1alpha1.Component) (down bool) {
+	r.node.Poll(ctx, hiccup, func() bool {
+		down = r.node.Down(ctx, pod, component, r.Entry.NodeIP)
+		return !down
+	})
+	return down
+}
+
+// checkClusterAfter returns an instance.Failure if something that worked before the change no longer does.
+func (r *replacement) checkClusterAfter(ctx context.Context) error {
+	e := r.Entry
+	if e.Checks == nil || e.Checks.Before == nil || r.node.Checker == nil {
+		return nil
+	}
+	before := *e.Checks.Before
+	change, err := r.forChecks()
+	if err != nil {
+		r.conclude(change, before, check.Report{}, err.Error())
+		return nil
+	}
+	r.node.Say("%s is ready, so the cluster is checked", e.Component)
+	after := r.node.Checker.After(ctx, change, before)
+	r.noteAlarms(ctx, change, &after)
+	if len(after.Regressions(before)) == 0 && change.Needs(check.Components) {
+		r.reviveNeighbours(ctx, &after)
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	current, err := r.inPlace(written)
+	if err != nil {
+		return err
+	}
+	r.conclude(change, before, after, "the checks ended before its turn")
+	crash := r.crashOf(current)
+	if crash == "" && len(e.Checks.Results.Failed) == 0 {
+		r.cleanUpChecks(ctx)
+		return nil
+	}
+	r.addedKey = r.rollbackLosesKey(current)
+	if r.addedKey {
+		r.cleanUpChecks(ctx)
+	}
+	if crash != "" {
+		return crash
+	}
+	return r.brokenCluster()
+}
+
+// conclude stores the results. A reason can quote a webhook or the API server, so it may hold one of the change's secrets.
+func (r *replacement) conclude(change check.Change, before, after check.Report, whyNotRun string) {
+	results := change.Results(before, after, whyNotRun)
+	secrets := r.secrets(change)
+	for _, notes := range [][]v1alpha1.CheckNote{results.Failed, results.FailedBefore, results.NotChecked} {
+		for i := range notes {
+			notes[i].Message = plan.Shorten(instance.Explain(notes[i].Message, nil, secrets), longestNote)
+		}
+	}
+	r.Entry.Checks.Results = results
+	if said := check.Describe(results); said != "" {
+		r.node.Say("cluster checks: %s", said)
+	}
+}
+
+func (r *replacement) secrets(change check.Change) []string {
+	secrets := r.deliveredFiles().Secrets()
+	for _, pod := range change.Node.Pods {
+		if pod != nil {
+			secrets = append(secrets, staticpod.Secrets(pod)...)
+		}
+	}
+	return secrets
+}
+
+// crashOf returns "" unless the new instance has exited during the checks. Its last words say more than they do.
+func (r *replacement) crashOf(current *local.Manifest) instance.Failure {
+	e, logs := r.Entry, r.node.Logs()
+	c, err := staticpod.Container(current.Pod, string(e.Component))
+	if err != nil {
+		return ""
+	}
+	if _, restarts, _ := logs.Newest(current.Pod, c.Name, e.Known); restarts <= 0 {
+		return ""
+	}
+	what := "exited during the cluster checks"
+	if !e.Component.CarriesAPI() {
+		what = "exited once it had become the leader"
+	}
+	secrets := append(staticpod.Secrets(current.Pod), r.deliveredFiles().Secrets()...)
+	return instance.Failure(string(e.Component) + " " + instance.Explain(what, logs.LastCrash(current.Pod, c.Name), secrets))
+}
+
+// rollbackLosesKey asks the guard for encryption keys about the way back. The API server has served with the change by now.
+//
+// A key that is only listed for reading may go again. No other node writes with it before this change has ended.
+func (r *replacement) rollbackLosesKey(current *local.Manifest) bool {
+	previous, err := readRevision(r.node, r.Entry.Component, r.Entry.Previous)
+	if err != nil {
+		return false // The rollback then uses what was staged for it, or says that there is no way back.
+	}
+	return guard.Change{Component: r.Entry.Component, Before: current.Pod, After: previous.Pod, ReadFile: r.node.ReadFile, Delivered: previous.Files.Data()}.LosesKeyInUse()
+}
+
+// brokenCluster says what has stopped working, and how to let the change through if that is what the user wants.
+func (r *replacement) brokenCluster() instance.Failure {
+	checks := r.Entry.Checks
+	sentences := []string{string(r.Entry.Component) + " passed its probes, but the cluster no longer works as it did"}
+	var waivers []string
+	for i, failed := range checks.Results.Failed {
+		if i < mostQuoted {
+			sentences = append(sentences, fmt.Sprintf("The check %s has failed: %s", failed.Name, failed.Message))
+		}
+		waivers = append(waivers, fmt.Sprintf("{guard: %s, check: %s, change: %q}", v1alpha1.GuardCheck, failed.Name, checks.Change))
+	}
+	if more := len(waivers) - mostQuoted; more > 0 {
+		sentences = append(sentences, fmt.Sprintf("%d more of the checks failed too", more))
+	}
+	if !r.addedKey {
+		sentences = append(sentences, fmt.Sprintf("If you intend this, add %s to spec.rollout.allowUnsafe", strings.Join(waivers, " and ")))
+	}
+	return instance.Failure(strings.Join(sentences, ". "))
+}
+
+// recoverCluster follows a rollback, and ends what the failed change has left behind.
+func (r *replacement) recoverCluster(ctx context.Context) error {
+	if checks := r.Entry.Checks; checks == nil || checks.Before == nil || r.node.Checker == nil {
+		return nil
+	}
+	r.disarmNewAlarms(ctx)
+	var neighbours check.Report
+	r.reviveNeighbours(ctx, &neighbours)
+	for _, f := range slices.DeleteFunc(neighbours.Findings, func(f check.Finding) bool { return f.State == check.Passed }) {
+		r.node.Say("%s", f.Why)
+	}
+	r.cleanUpChecks(ctx)
+	return ctx.Err()
+}
+
+// cleanUpChecks does not fail the change. What it cannot delete does no harm, and the node's next change tries again.
+func (r *replacement) cleanUpChecks(ctx context.Context) {
+	change, err := r.forChecks()
+	if err == nil {
+		err = r.node.Checker.CleanUp(ctx, change)
+	}
+	if err != nil {
+		r.node.Say("clean up after the cluster checks: %v", err)
+	}
+}

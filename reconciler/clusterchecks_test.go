@@ -1,0 +1,122 @@
+package reconciler
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+// playChecks has every writer end as decide says. For Applied and Failed the change is really written. It returns the
+// writers that were asked for the checks.
+func (w *world) playChecks(decide func(plan.Checks) (v1alpha1.Outcome, v1alpha1.CheckResults)) (asked *[]string) {
+	asked = &[]string{}
+	for _, k := range w.nodes {
+		k.answer = func(request plan.Request) []byte {
+			if request.Checks == nil {
+				return nil
+			}
+			*asked = append(*asked, k.name+"/"+string(request.Target.Component))
+			requireEqual(w.t, "the namespace of the checks", namespace, request.Checks.Namespace)
+			outcome, results := decide(*request.Checks)
+			if outcome != v1alpha1.OutcomeRolledBack {
+				request.Wait = plan.Wait{}
+				_, err := k.host().Apply(w.ctx, request)
+				must(w.t, err)
+				k.touch(request.Target.Component, request.ID)
+			}
+			result := plan.NewResult(request.ID, outcome, "so say the checks")
+			result.Checks = &results
+			return k.encode(result)
+		}
+	}
+	return asked
+}
+
+func TestWaivingEveryFailedCheckTriesTheChangeAgain(t *testing.T) {
+	w := adoptedWorld(t, 3)
+	w.playChecks(func(checks plan.Checks) (v1alpha1.Outcome, v1alpha1.CheckResults) {
+		failed := slices.DeleteFunc([]v1alpha1.CheckNote{{Name: "apis"}, {Name: "logs"}}, func(note v1alpha1.CheckNote) bool { return slices.Contains(checks.Waived, note.Name) })
+		if len(failed) > 0 {
+			return v1alpha1.OutcomeRolledBack, v1alpha1.CheckResults{Failed: failed}
+		}
+		return v1alpha1.OutcomeApplied, v1alpha1.CheckResults{}
+	})
+	w.setFlags(apiServer, "--v=2")
+	w.requireWrites("cp-1/kube-apiserver")
+	w.requireReady(string(v1alpha1.OutcomeRolledBack))
+	status := w.nodeConfig("cp-1").Status.Component(apiServer)
+	requireEqual(t, "the failed checks in status", 2, len(status.LastAttempt.Checks.Failed))
+
+	waive := func(check, change string) {
+		w.edit(func(spec *clusterSpec) {
+			spec.Rollout.AllowUnsafe = append(spec.Rollout.AllowUnsafe, v1alpha1.Waiver{Guard: v1alpha1.GuardCheck, Check: check, Change: change})
+		})
+	}
+	waive("apis", status.Change)
+	waive("logs", "another-change")
+	w.requireWrites()
+	waive("logs", status.Change)
+	w.requireWrites(everywhere(apiServer)...)
+	w.requireReady(v1alpha1.ReasonConverged)
+
+	w.setFlags(apiServer, "--v=3")
+	w.requireWrites("cp-1/kube-apiserver")
+	w.requireReady(string(v1alpha1.OutcomeRolledBack))
+}
+
+func TestOnceASchedulerHasPassedAsLeaderTheOtherNodesAreNotChecked(t *testing.T) {
+	w := adoptedWorld(t, 3)
+	// The first node does not get the lease.
+	passed := [][]string{{"administrator"}, {"administrator", "leases", "scheduling"}}
+	asked := w.playChecks(func(plan.Checks) (v1alpha1.Outcome, v1alpha1.CheckResults) {
+		results := v1alpha1.CheckResults{Passed: passed[0]}
+		passed = append(passed[1:], results.Passed)
+		return v1alpha1.OutcomeApplied, results
+	})
+	w.setFlags(scheduler, "--v=2")
+	w.requireWrites(everywhere(scheduler)...)
+	requireEqual(t, "the writers that were to check", []string{"cp-1/kube-scheduler", "cp-2/kube-scheduler"}, *asked)
+	w.requireReady(v1alpha1.ReasonConverged)
+}
+
+func TestASchedulerRolloutThatBeganWithoutChecksEndsWithout(t *testing.T) {
+	w := adoptedWorld(t, 3)
+	asked := w.playChecks(func(plan.Checks) (v1alpha1.Outcome, v1alpha1.CheckResults) {
+		return v1alpha1.OutcomeApplied, v1alpha1.CheckResults{}
+	})
+	w.nodes[0].answer = nil // It reports no checks, like the writer of an earlier release.
+	w.setFlags(scheduler, "--v=2")
+	w.setFlags(apiServer, "--v=2")
+	requireEqual(t, "the writers that were to check", []string{"cp-2/kube-apiserver", "cp-3/kube-apiserver"}, *asked)
+}
+
+func TestAChangeThatFailedItsChecksAndHadToStayStopsTheRollout(t *testing.T) {
+	w := adoptedWorld(t, 3)
+	w.playChecks(func(plan.Checks) (v1alpha1.Outcome, v1alpha1.CheckResults) {
+		return v1alpha1.OutcomeFailed, v1alpha1.CheckResults{Failed: []v1alpha1.CheckNote{{Name: "logs"}}}
+	})
+	w.setFlags(apiServer, "--v=2")
+	w.requireWrites("cp-1/kube-apiserver")
+	w.requireReady(string(v1alpha1.OutcomeFailed), "so say the checks")
+
+	for _, k := range w.nodes {
+		k.answer = nil
+	}
+	w.setFlags(apiServer, "--v=3")
+	w.requireWrites(everywhere(apiServer)...)
+	w.requireReady(v1alpha1.ReasonConverged)
+}
+
+func TestWaiversOfChecksNeedBothFields(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	for _, waiver := range []v1alpha1.Waiver{{Guard: v1alpha1.GuardCheck, Change: "a"}, {Guard: v1alpha1.GuardSubnets, Check: "logs", Change: "a"}} {
+		config := w.config()
+		config.Spec.Rollout.AllowUnsafe = []v1alpha1.Waiver{waiver}
+		if err := admin.Update(w.ctx, config); err == nil || !strings.Contains(err.Error(), "write both guard: check and check: NAME") {
+			t.Errorf("%+v: %v", waiver, err)
+		}
+	}
+}

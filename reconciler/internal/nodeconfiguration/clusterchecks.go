@@ -1,0 +1,37 @@
+package nodeconfiguration
+
+import (
+	"slices"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/check"
+)
+
+// checkedAsLeader reports whether a controller manager or a scheduler with that revision has led on some node, and has
+// passed the cluster checks. The other nodes then do without them, because each would have to unseat the leader again.
+//
+// A write with no results counts too. Either it followed such a node, or an earlier release began the rollout, and
+// replacing the operator must restart nothing.
+func (s Shared) checkedAsLeader(component v1alpha1.Component, revision string) bool {
+	return !component.CarriesAPI() && slices.ContainsFunc(s.Nodes, func(n *Node) bool {
+		status := n.status.Component(component)
+		if status == nil || status.LastAttempt == nil {
+			return false
+		}
+		last := status.LastAttempt
+		return last.Revision == revision && last.Outcome == v1alpha1.OutcomeApplied &&
+			(last.Checks == nil || slices.Contains(last.Checks.Passed, check.Leases))
+	})
+}
+
+func failedChecks(attempt *v1alpha1.Attempt) bool {
+	return attempt.Checks != nil && len(attempt.Checks.Failed) > 0
+}
+
+// waivedSince reports whether the user has waived every check that an attempt has failed. It is then tried again, with
+// no need for a new retry.
+func waivedSince(attempt *v1alpha1.Attempt, waived []string) bool {
+	return failedChecks(attempt) && !slices.ContainsFunc(attempt.Checks.Failed, func(failed v1alpha1.CheckNote) bool {
+		return !slices.Contains(waived, failed.Name)
+	})
+}
