@@ -81,7 +81,7 @@ var apiServerFlags = classification{
 		deadEgress("cluster").breaks("exec", "on cp-1"),
 		deadEgress("controlplane").breaks("webhooks", "strict.example.org"),
 		deadEgress("controlplane").breaks("webhooks", "mutating webhook lenient"),
-		set("--tls-sni-cert-key=pki/etcd/server.crt,pki/etcd/server.key:kubernetes.default.svc").breaks("addresses", "as kubernetes.default.svc"),
+		set("--tls-sni-cert-key=pki/etcd/server.crt,pki/etcd/server.key:kubernetes.default.svc").breaks(Administrator, "accepts admin.conf"),
 		set("--endpoint-reconciler-type=none").breaks("addresses", "the Service kubernetes has an endpoint"),
 		set("--enable-garbage-collector=false").breaks("storage", "keep the dependents"),
 	},

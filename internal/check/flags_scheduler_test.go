@@ -8,7 +8,7 @@ var schedulerFlags = classification{
 		set("--write-config-to=written.yaml").fails("Wrote configuration"),
 		set("--master=https://127.0.0.1:1").fails("connection refused"),
 		set("--kubeconfig=kubelet.conf").fails("forbidden"),
-		set("--kube-api-content-type=text/plain").breaks("scheduling", "an ordinary Pod"),
+		set("--kube-api-content-type=text/plain").breaks("leases", "takes its lease"),
 		schedulerConfig("profiles: [{schedulerName: other}]").breaks("scheduling", "an ordinary Pod").while("leases"),
 		schedulerConfig("profiles: [{plugins: {multiPoint: {disabled: [{name: NodeAffinity}]}}}]").breaks("scheduling", "selector matches no node").while("leases"),
 		schedulerConfig("profiles: [{plugins: {multiPoint: {disabled: [{name: NodeResourcesFit}]}}}]").breaks("scheduling", "resources no node has").while("leases"),
