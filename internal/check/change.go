@@ -20,11 +20,11 @@ import (
 const (
 	// Administrator passes if the node's API server accepts admin.conf. Every other check of the API depends on it.
 	Administrator = "administrator"
-	// Components passes if the node's other components are healthy. The writer makes it, since it has their probes and logs.
+	// Components passes if the node's other components are healthy. The writer runs this check itself, since it has their probes and logs.
 	Components = "components"
 	// Leases passes if a changed controller manager or scheduler takes its lease and keeps it.
 	Leases = "leases"
-	// Alarms passes if etcd has raised no alarm. The writer makes it too.
+	// Alarms passes if etcd has raised no alarm. The writer runs this one itself too.
 	Alarms = "alarms"
 )
 
@@ -70,7 +70,7 @@ func (c Change) isElected() bool { return slices.Contains(forChangeOf[c.Componen
 type Checker interface {
 	// Before finds out what works. An error means that nothing could be checked.
 	Before(ctx context.Context, change Change) (Report, error)
-	// After tries the same once the component is ready. Its report means nothing if ctx has ended.
+	// After runs the same checks once the changed component is ready. If ctx has ended, the report is incomplete and must be ignored.
 	After(ctx context.Context, change Change, before Report) Report
 	// CleanUp deletes what the checks of this node have left, because the API was broken or their writer was killed.
 	CleanUp(ctx context.Context, change Change) error
@@ -78,7 +78,7 @@ type Checker interface {
 
 // Live is the Checker for a real cluster. Its fields say how long something may take before it has failed.
 type Live struct {
-	// PatienceBefore is short, because it holds up every change on a cluster where a check already fails.
+	// PatienceBefore applies before the change. It is short, because every change waits this long if a check already fails.
 	PatienceBefore time.Duration
 	// PatienceToReach is for reaching the API server at all. If that fails, no other check is waited for.
 	PatienceToReach time.Duration
@@ -122,6 +122,16 @@ func (c Change) client() (kubernetes.Interface, error) {
 	return kubernetes.NewForConfig(cluster.Config)
 }
 
+// logIn returns a client once the node's API server has accepted admin.conf.
+func (c Change) logIn(ctx context.Context, patience time.Duration) (kubernetes.Interface, error) {
+	api, err := c.client()
+	if err != nil {
+		return nil, err
+	}
+	_, err = awaitLogin(ctx, api, patience)
+	return api, err
+}
+
 // run runs those of the change's checks that are in the table, and that chosen accepts.
 func (c Change) run(ctx context.Context, patience time.Duration, before Report, chosen func(name string) bool) (Report, error) {
 	cluster, err := c.cluster(patience)
@@ -142,10 +152,7 @@ func everything(string) bool { return true }
 
 // Before implements Checker.
 func (l Live) Before(ctx context.Context, change Change) (Report, error) {
-	api, err := change.client()
-	if err == nil {
-		_, err = awaitLogin(ctx, api, l.PatienceBefore)
-	}
+	api, err := change.logIn(ctx, l.PatienceBefore)
 	if err != nil {
 		return Report{}, fmt.Errorf("log in with admin.conf: %w", err)
 	}
@@ -169,10 +176,7 @@ func (l Live) Before(ctx context.Context, change Change) (Report, error) {
 
 // After implements Checker.
 func (l Live) After(ctx context.Context, change Change, before Report) (report Report) {
-	api, err := change.client()
-	if err == nil {
-		_, err = awaitLogin(ctx, api, l.PatienceToReach)
-	}
+	api, err := change.logIn(ctx, l.PatienceToReach)
 	report.Add(Administrator, loginSubject, err)
 	if err != nil {
 		return report
@@ -188,7 +192,7 @@ func (l Live) After(ctx context.Context, change Change, before Report) (report R
 	return report.with(change.runAfter(ctx, l.patienceAfter(before), before, func(name string) bool { return !isAddresses(name) }))
 }
 
-// runAfter takes a login that fails for a finding, since that login has just worked.
+// runAfter is run for after the change. If the login now fails, that is reported as a failure of the check Administrator.
 func (c Change) runAfter(ctx context.Context, patience time.Duration, before Report, chosen func(name string) bool) Report {
 	report, err := c.run(ctx, patience, before, chosen)
 	if err != nil {

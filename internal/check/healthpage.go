@@ -18,7 +18,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
@@ -79,7 +78,7 @@ func (s *session) localLeader(ctx context.Context, pods []corev1.Pod) (string, e
 	if err != nil {
 		return "", outOfReach{err}
 	}
-	leader, _, _ := strings.Cut(ptr.Deref(lease.Spec.HolderIdentity, ""), "_")
+	leader, _, _ := strings.Cut(holderOf(lease), "_")
 	if leader == "" {
 		return "", errors.New("no controller manager leads")
 	}

@@ -22,7 +22,7 @@ import (
 const (
 	// longestLease is the longest lease that is taken from a leader on another node. The cluster has no leader for a part of it.
 	longestLease = time.Minute
-	// stale is the age at which a lease has not been renewed by a leader that runs, which does so every 2 s.
+	// stale is how long a lease may go without a renewal before its holder counts as gone. A leader renews it every 2 s.
 	stale = 5 * time.Second
 	// policyDelay is how long an API server takes to enforce a new admission policy.
 	policyDelay = 2 * time.Second
@@ -160,13 +160,13 @@ func (l Live) asLeader(ctx context.Context, e *election, leader string, before R
 	}
 	report.Add(Leases, leadSubject(e.change), lost)
 	if before.State("controllers") == NotChecked && report.State("controllers") == Passed {
-		report.skip("controllers", "no controller has gone", "they could not be listed before the change, when another node led")
+		report.skip("controllers", "no controller has gone", "the controllers could not be listed before the change, because the leader was on another node")
 	}
 	return report
 }
 
-// handOver returns the identity of the new instance once that leads. The error is final if the lease was free and the
-// instance did not take it.
+// handOver waits until this node's instance holds the lease, and returns its identity. If the lease was free and the
+// instance did not take it, the error has the type final.
 func (e *election) handOver(ctx context.Context, patience time.Duration) (leader string, _ error) {
 	lease, err := awaitLease(ctx, e.api, e.change, patience)
 	if err != nil {
@@ -216,7 +216,7 @@ func (e *election) isHere(lease *coordinationv1.Lease) bool {
 	return strings.HasPrefix(holderOf(lease), e.prefix) && lease.Spec.RenewTime != nil
 }
 
-// leads is true if the new instance holds the lease, as the only one that can have renewed it by now.
+// leads is true if the new instance holds the lease. The replaced instance had ended, so it cannot have made that renewal.
 func (e *election) leads(lease *coordinationv1.Lease) bool {
 	return e.isHere(lease) && lease.Spec.RenewTime.After(e.began)
 }

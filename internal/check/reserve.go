@@ -18,9 +18,9 @@ func reservationName(component v1alpha1.Component) string { return scratchPrefix
 
 // reserve has admission refuse a component's lease to every instance whose identity lacks a prefix.
 //
-// The lease cannot simply be given to the new instance. Its identity is not known until it leads, and the old leader
-// would go on working beside it. This way the old leader fails to renew and exits, and the new one takes over when the
-// lease has run out, as in any election.
+// We cannot write the new instance into the lease, because its identity is unknown until it leads. The old leader would
+// also go on working for some seconds. With the policy, the old leader fails to renew and exits. The new instance takes
+// over when the lease has run out, as in any election.
 //
 // The policy has no effect on a renewal after the deadline, in case nobody is left to delete it.
 func reserve(ctx context.Context, api kubernetes.Interface, component v1alpha1.Component, prefix string, deadline time.Time) error {

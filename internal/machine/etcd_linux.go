@@ -58,23 +58,32 @@ func (e realEtcd) connect(ctx context.Context, c *corev1.Container) (*clientv3.C
 	return clientv3.New(config)
 }
 
-// Size returns the bytes of the member's database. It fails for one that has no leader, and so may be far behind.
-func (e realEtcd) Size(ctx context.Context, c *corev1.Container) (int64, error) {
+// ask connects to the member, and gives its questions etcdTimeout in total.
+func (e realEtcd) ask(ctx context.Context, c *corev1.Container, questions func(context.Context, *clientv3.Client) error) error {
 	client, err := e.connect(ctx, c)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer func() { _ = client.Close() }()
 	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
 	defer cancel()
-	status, err := client.Status(ctx, client.Endpoints()[0])
-	if err != nil {
-		return 0, fmt.Errorf("ask etcd at %s: %w", client.Endpoints()[0], err)
-	}
-	if status.Leader == 0 {
-		return 0, errors.New("this member of etcd has no leader, so its data may be out of date")
-	}
-	return status.DbSize, nil
+	return questions(ctx, client)
+}
+
+// Size returns the bytes of the member's database. It fails for one that has no leader, and so may be far behind.
+func (e realEtcd) Size(ctx context.Context, c *corev1.Container) (size int64, _ error) {
+	err := e.ask(ctx, c, func(ctx context.Context, client *clientv3.Client) error {
+		status, err := client.Status(ctx, client.Endpoints()[0])
+		if err != nil {
+			return fmt.Errorf("ask etcd at %s: %w", client.Endpoints()[0], err)
+		}
+		if status.Leader == 0 {
+			return errors.New("this member of etcd has no leader, so its data may be out of date")
+		}
+		size = status.DbSize
+		return nil
+	})
+	return size, err
 }
 
 // Snapshot saves the member's data, with its checksum, in a new file of mode 0600.
@@ -88,51 +97,41 @@ func (e realEtcd) Snapshot(ctx context.Context, c *corev1.Container, file string
 
 // StepDown has the member hand the lead to another, if it has the lead and there is another.
 func (e realEtcd) StepDown(ctx context.Context, c *corev1.Container) error {
-	client, err := e.connect(ctx, c)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = client.Close() }()
-	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
-	defer cancel()
-	status, err := client.Status(ctx, client.Endpoints()[0])
-	if err != nil || status.Leader != status.Header.MemberId {
-		return err
-	}
-	members, err := client.MemberList(ctx)
-	if err != nil {
-		return err
-	}
-	for _, member := range members.Members {
-		if member.ID != status.Leader && !member.IsLearner {
-			_, err := client.MoveLeader(ctx, member.ID)
+	return e.ask(ctx, c, func(ctx context.Context, client *clientv3.Client) error {
+		status, err := client.Status(ctx, client.Endpoints()[0])
+		if err != nil || status.Leader != status.Header.MemberId {
 			return err
 		}
-	}
-	return nil
+		members, err := client.MemberList(ctx)
+		if err != nil {
+			return err
+		}
+		for _, member := range members.Members {
+			if member.ID != status.Leader && !member.IsLearner {
+				_, err := client.MoveLeader(ctx, member.ID)
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // Disarm ends the alarms with those names, on every member.
 func (e realEtcd) Disarm(ctx context.Context, c *corev1.Container, alarms []string) error {
-	client, err := e.connect(ctx, c)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = client.Close() }()
-	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
-	defer cancel()
-	raised, err := client.AlarmList(ctx)
-	if err != nil {
-		return err
-	}
-	for _, alarm := range raised.Alarms {
-		if slices.Contains(alarms, alarm.Alarm.String()) {
-			if _, err := client.AlarmDisarm(ctx, (*clientv3.AlarmMember)(alarm)); err != nil {
-				return err
+	return e.ask(ctx, c, func(ctx context.Context, client *clientv3.Client) error {
+		raised, err := client.AlarmList(ctx)
+		if err != nil {
+			return err
+		}
+		for _, alarm := range raised.Alarms {
+			if slices.Contains(alarms, alarm.Alarm.String()) {
+				if _, err := client.AlarmDisarm(ctx, (*clientv3.AlarmMember)(alarm)); err != nil {
+					return err
+				}
 			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // Health returns the cluster as the member sees it.

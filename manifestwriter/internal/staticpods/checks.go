@@ -116,14 +116,14 @@ func (r *replacement) checkClusterAfter(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.conclude(change, before, after, "the checks ended before its turn")
-	crash := r.crashOf(current)
+	r.conclude(change, before, after, "it was not run, because an earlier check had failed or could not run")
+	crash := r.crashOf(current, r.secrets(change))
 	if crash == "" && len(e.Checks.Results.Failed) == 0 {
 		r.cleanUpChecks(ctx)
 		return nil
 	}
-	r.addedKey = r.rollbackLosesKey(current)
-	if r.addedKey {
+	r.keyInUse = r.rollbackLosesKey(current)
+	if r.keyInUse {
 		r.cleanUpChecks(ctx)
 	}
 	if crash != "" {
@@ -157,8 +157,8 @@ func (r *replacement) secrets(change check.Change) []string {
 	return secrets
 }
 
-// crashOf returns "" unless the new instance has exited during the checks. Its last words say more than they do.
-func (r *replacement) crashOf(current *local.Manifest) instance.Failure {
+// crashOf returns "" unless the new instance has exited during the checks. Its log then explains more than the failed checks do.
+func (r *replacement) crashOf(current *local.Manifest, secrets []string) instance.Failure {
 	e, logs := r.Entry, r.node.Logs()
 	c, err := staticpod.Container(current.Pod, string(e.Component))
 	if err != nil {
@@ -171,7 +171,6 @@ func (r *replacement) crashOf(current *local.Manifest) instance.Failure {
 	if !e.Component.CarriesAPI() {
 		what = "exited once it had become the leader"
 	}
-	secrets := append(staticpod.Secrets(current.Pod), r.deliveredFiles().Secrets()...)
 	return instance.Failure(string(e.Component) + " " + instance.Explain(what, logs.LastCrash(current.Pod, c.Name), secrets))
 }
 
@@ -200,7 +199,7 @@ func (r *replacement) brokenCluster() instance.Failure {
 	if more := len(waivers) - mostQuoted; more > 0 {
 		sentences = append(sentences, fmt.Sprintf("%d more of the checks failed too", more))
 	}
-	if !r.addedKey {
+	if !r.keyInUse {
 		sentences = append(sentences, fmt.Sprintf("If you intend this, add %s to spec.rollout.allowUnsafe", strings.Join(waivers, " and ")))
 	}
 	return instance.Failure(strings.Join(sentences, ". "))

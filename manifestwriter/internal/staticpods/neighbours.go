@@ -3,6 +3,7 @@ package staticpods
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -117,7 +118,7 @@ func (r *replacement) restartNeighbour(ctx context.Context, component v1alpha1.C
 	neighbour.touch(m, written)
 	err := neighbour.await(ctx, written)
 	if errors.Is(err, errOvertaken) { // This must not be taken for an edit of the manifest that is being changed.
-		return errors.New(string(component) + " could not be restarted, or its manifest was edited meanwhile")
+		return fmt.Errorf("%s was not restarted, because its manifest could not be written or somebody edited it at the same time", component)
 	}
 	return err
 }

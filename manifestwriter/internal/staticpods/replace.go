@@ -38,8 +38,8 @@ type replacement struct {
 	verified string
 	// neverListened is true while this writer, which began the change, has not seen the new instance listen.
 	neverListened bool
-	// addedKey is true if the change has failed a cluster check, and a rollback would take away an encryption key that is in use.
-	addedKey bool
+	// keyInUse is true if the change has failed a cluster check, and a rollback would take away an encryption key that is in use.
+	keyInUse bool
 }
 
 // Replace writes a manifest, checks the component, and rolls back if that fails. If the change is checked, no other

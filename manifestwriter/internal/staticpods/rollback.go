@@ -37,7 +37,7 @@ func (r *replacement) whyNoRollback() string {
 	if r.Entry.Repair {
 		return "The restored manifest stays, since the one before did not work either. If the node has rebooted, run `systemctl restart kubelet`"
 	}
-	if r.addedKey {
+	if r.keyInUse {
 		return "The change stays, because a rollback would take away an encryption key with which data may have been stored by now. Keep that key in the next spec"
 	}
 	// A member that has never listened has not raised the cluster's version, so the earlier image still opens the data.
