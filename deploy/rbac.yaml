@@ -49,6 +49,13 @@ rules:
   resources: [clusterroles]
   resourceNames: ["system:kubelet-api-admin"]
   verbs: [bind]
+# The checks read the leases of nodes and of the controller manager, and status names a kubelet's pending request for a serving certificate.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get]
+- apiGroups: [certificates.k8s.io]
+  resources: [certificatesigningrequests]
+  verbs: [list]
 # A rehearsed API server judges Pods under these namespaces' labels.
 - apiGroups: [""]
   resources: [namespaces]
@@ -79,7 +86,11 @@ rules:
   verbs: [list, create, update, delete]
 - apiGroups: [""]
   resources: [pods]
-  verbs: [get, list, watch, create, delete]
+  verbs: [get, list, watch, create, patch, delete]
+# The check of kube-proxy connects to a new Service.
+- apiGroups: ["", discovery.k8s.io]
+  resources: [services, endpointslices]
+  verbs: [create, delete]
 - apiGroups: [""]
   resources: [pods/log]
   verbs: [get]
@@ -111,7 +122,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kubeadm-operato
 subjects:
 - {kind: ServiceAccount, name: kubeadm-operator, namespace: kubeadm-operator-system}
 ---
-# The mirror pods, the controller manager's lease, kubeadm's configuration, into which the settings are written back,
+# The mirror pods, kubeadm's configuration, into which the settings are written back,
 # the two add-ons that an upgrade changes, the tokens of a static kube-proxy, and the address of the cluster's DNS.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -122,10 +133,6 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [list, watch]
-- apiGroups: [coordination.k8s.io]
-  resources: [leases]
-  resourceNames: [kube-controller-manager]
-  verbs: [get]
 - apiGroups: [""]
   resources: [configmaps]
   resourceNames: [kubeadm-config]

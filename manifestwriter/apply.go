@@ -24,6 +24,9 @@ import (
 func (h *Host) Apply(ctx context.Context, request plan.Request) (plan.Result, error) {
 	n := h.node
 	result, err := h.withJournal(ctx, request.ID, func(j *transaction.Journal) (plan.Result, error) {
+		if request.Confirm != nil {
+			return staticpods.Confirm(j, request)
+		}
 		// A hold does not stop a request halfway, because that could leave its bad manifest in place.
 		ownChange := j.StaticPod != nil && strings.HasPrefix(j.StaticPod.ID+"/", request.ID+"/")
 		if ownChange || local.Verifies(request.Wait) && !n.Held() {
@@ -112,9 +115,33 @@ func (h *Host) FinishWithResults(ctx context.Context, wait plan.Wait) (results [
 }
 
 // Guard waits for the node's writer to end, and finishes its change of a manifest if the writer has not. A hold does not
-// stop that, just as it would not have stopped the writer.
+// stop that, just as it would not have stopped the writer. It then stays for as long as a change is on trial, and takes
+// that back at its deadline.
 func (h *Host) Guard(ctx context.Context) error {
-	return h.resume(ctx, func(j *transaction.Journal) error { return h.resumeStaticPod(ctx, j) })
+	leave, err := staticpods.StandGuard(ctx, h.node)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	deadlines := staticpods.NewDeadlines(h.node)
+	for due := ""; ; {
+		var onTrial bool
+		err := h.resume(ctx, func(j *transaction.Journal) error {
+			if err := h.resumeStaticPod(ctx, j); err != nil {
+				return err
+			}
+			err := staticpods.TakeBack(ctx, h.node, j, due)
+			onTrial = staticpods.OnTrial(h.node, j)
+			return err
+		})
+		if err != nil || !onTrial {
+			return err
+		}
+		due, err = deadlines.Await(ctx)
+		if err != nil {
+			return err
+		}
+	}
 }
 
 func (h *Host) resumeStaticPod(ctx context.Context, j *transaction.Journal) error {
@@ -128,8 +155,16 @@ func (h *Host) resumeStaticPod(ctx context.Context, j *transaction.Journal) erro
 }
 
 // Purge removes the state directory, with the kept revisions and any hold, after ending an unfinished change of a manifest.
+// A change that is on trial stays.
 func (h *Host) Purge(ctx context.Context) error {
-	if err := h.Guard(ctx); err != nil {
+	err := h.resume(ctx, func(j *transaction.Journal) error {
+		if err := h.resumeStaticPod(ctx, j); err != nil || j.Trials == nil {
+			return err
+		}
+		j.Trials = nil
+		return j.Save()
+	})
+	if err != nil {
 		return err
 	}
 	return h.node.RemoveAll(local.StateDir)
@@ -155,7 +190,7 @@ func (h *Host) withJournal(ctx context.Context, id string, run func(*transaction
 	}
 	result, err := run(j)
 	if j.StaticPod == nil && (err == nil || j.Certificates == nil) {
-		staticpods.Tidy(h.node)
+		staticpods.Tidy(h.node, j)
 	}
 	return result, err
 }

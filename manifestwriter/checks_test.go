@@ -48,9 +48,11 @@ func (c *playedCluster) report(change check.Change) (report check.Report) {
 	return report
 }
 
-func (c *playedCluster) Before(_ context.Context, change check.Change) (check.Report, error) {
+func (c *playedCluster) Before(ctx context.Context, change check.Change) (check.Report, error) {
 	c.befores++
-	return c.report(change), nil
+	report := c.report(change)
+	report.Findings = append(report.Findings, c.Custom(ctx, change, check.Report{}).Findings...)
+	return report, nil
 }
 
 func (c *playedCluster) After(_ context.Context, change check.Change, _ check.Report) check.Report {
@@ -58,6 +60,21 @@ func (c *playedCluster) After(_ context.Context, change check.Change, _ check.Re
 		c.during()
 	}
 	return c.report(change)
+}
+
+// Custom fails the check that the flag --breaks names. If that name begins with "slow", the check gives no verdict.
+func (c *playedCluster) Custom(_ context.Context, change check.Change, _ check.Report) (report check.Report) {
+	breaks := staticpod.FlagValue(&change.Node.Pods[apiServer].Spec.Containers[0], "breaks")
+	for _, own := range change.Custom {
+		f := check.Finding{Check: own.Name, Subject: "its Job completes", State: check.Passed}
+		if breaks == own.Name {
+			f.State = check.Failed
+			f.Why = c.why
+			f.NoVerdict = strings.HasPrefix(own.Name, "slow")
+		}
+		report.Findings = append(report.Findings, f)
+	}
+	return report
 }
 
 func (c *playedCluster) CleanUp(context.Context, check.Change) error {
@@ -108,6 +125,20 @@ func TestOnlyAWaiverOfEveryFailedCheckLetsAChangeThrough(t *testing.T) {
 	result := n.apply(request, v1alpha1.OutcomeApplied)
 	equal(t, "the reason", "spec.rollout.allowUnsafe waives it", reasonOf(result.Checks.NotChecked, "logs"))
 	equal(t, "logs has passed", false, slices.Contains(result.Checks.Passed, "logs"))
+}
+
+func TestACustomCheckRollsAChangeBack(t *testing.T) {
+	for name, words := range map[string]string{"login": "The check login has failed", "slow-login": "The check slow-login has no result"} {
+		t.Run(name, func(t *testing.T) {
+			n, _ := newCheckedNode(t)
+			request := n.breaking(name)
+			request.Checks.Custom = []v1alpha1.CustomCheck{{Name: "login"}, {Name: "slow-login"}}
+			result := n.apply(request, v1alpha1.OutcomeRolledBack, words, "{guard: check, check: "+name+",")
+			n.wantRunning("")
+			equal(t, "it has failed", name == "login", reasonOf(result.Checks.Failed, name) != "")
+			equal(t, "it has no verdict", name != "login", reasonOf(result.Checks.NoVerdict, name) != "")
+		})
+	}
 }
 
 func TestACheckThatFailedBeforeIsOnlyReported(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/staticpods"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/verdict"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
 )
@@ -25,14 +26,18 @@ type Host struct {
 
 // NewHost returns the node whose / is at root. It tells progress what it is doing, a line a step.
 func NewHost(root string, progress io.Writer) *Host {
-	h := NewHostOn(machine.Real(root), progress)
-	h.node.Checker = check.NewLive()
-	return h
+	return NewHostOn(machine.Real(root), progress).WithChecker(check.NewLive())
 }
 
 // NewHostOn is NewHost for any machine, such as a simulated one. It runs no cluster checks.
 func NewHostOn(m machine.Machine, progress io.Writer) *Host {
 	return &Host{node: local.NewNode(m, progress)}
+}
+
+// WithChecker has the host run the cluster checks in that way, and returns it.
+func (h *Host) WithChecker(checker check.Checker) *Host {
+	h.node.Checker = checker
+	return h
 }
 
 // Read returns the node's manifests as they are, secrets included. It writes nothing and connects to nothing.
@@ -66,6 +71,9 @@ func (h *Host) Unfinished() (string, error) {
 	}
 	return j.Unfinished(), nil
 }
+
+// AwaitsVerdict reports whether the writer of a request has made its change, and waits for the manager to check that.
+func (h *Host) AwaitsVerdict(id string) bool { return verdict.Awaited(h.node, id) }
 
 // DryRun makes the checks of a request's command, and says what it would do. It writes nothing.
 func (h *Host) DryRun(ctx context.Context, request plan.Request) plan.Result {

@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	batchv1 "k8s.io/api/batch/v1"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -71,7 +72,7 @@ type Options struct {
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
 	return scheme, errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), batchv1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme),
-		discoveryv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), authenticationv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+		discoveryv1.AddToScheme(scheme), certificatesv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), authenticationv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 }
 
 // Run runs the controllers until ctx ends. It outlives any outage of the API server, also one at its start.
@@ -170,7 +171,7 @@ func (p *process) addControllers() error {
 	l := &loop.Loop{
 		Client: live, API: api, Events: p.manager.GetEventRecorder(name), Clock: clock.RealClock{}, Self: p.self, JobPatience: jobPatience,
 		Refusals: nodejob.Refusals{}, Metrics: metrics.New(), Balancer: observe.Balancer{Served: observe.ServedCertificate},
-		Logs: probation.NewLogReader(p.config, p.self, loop.ManagerContainer(p.self).Name),
+		Logs: probation.NewLogReader(p.config, p.self, loop.ManagerContainer(p.self).Name), PodLog: probation.NewPodLogReader(api.CoreV1()),
 	}
 	l.Metrics.Leading = p.leader.held
 	if p.options.MetricsAddress != "" {

@@ -13,6 +13,12 @@ type CheckResults struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	Failed []CheckNote `json:"failed,omitempty"`
+	// noVerdict are the checks that passed before the change, and whose result did not arrive in time afterwards. The
+	// change is then rolled back and tried again.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	NoVerdict []CheckNote `json:"noVerdict,omitempty"`
 	// failedBefore are the checks that fail, but did not pass before the change either. They do not count against it.
 	// +optional
 	// +listType=atomic
@@ -34,4 +40,21 @@ type CheckNote struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Message string `json:"message,omitempty"`
+}
+
+// Notes returns all lists of checks that have not passed. They share their elements with the results.
+func (r *CheckResults) Notes() [][]CheckNote {
+	return [][]CheckNote{r.Failed, r.NoVerdict, r.FailedBefore, r.NotChecked}
+}
+
+// CustomCheck is a cluster check of the user's own. It passes if a Job completes.
+type CustomCheck struct {
+	// name is how status and allowUnsafe refer to the check.
+	// +kubebuilder:validation:MaxLength=40
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	Name string `json:"name"`
+	// cronJob names a CronJob in the operator's namespace. Only its jobTemplate is used, so it may be suspended.
+	// +kubebuilder:validation:MaxLength=52
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	CronJob string `json:"cronJob"`
 }

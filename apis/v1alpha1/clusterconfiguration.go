@@ -135,6 +135,24 @@ type Rollout struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1024
 	AllowUnsafe []Waiver `json:"allowUnsafe,omitempty"`
+	// customChecks are checks of your own, which run with the cluster checks before and after a change of a control-plane component.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=16
+	CustomChecks []CustomCheck `json:"customChecks,omitempty"`
+	// confirmWithin puts each change of a control-plane component on trial: the nodes take it back by themselves unless it
+	// is confirmed within this time. It also covers the edit that sets it. Repairs, upgrades and changes of kubelets and
+	// kube-proxy are not put on trial.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('30s') && duration(self) <= duration('168h')",message="must be a duration from 30s to 168h"
+	ConfirmWithin *metav1.Duration `json:"confirmWithin,omitempty"`
+	// confirmed keeps the change that is on trial, if it has the value of status.trial.name.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	Confirmed string `json:"confirmed,omitempty"`
 	// driftPolicy is Correct, which undoes hand edits, or Report, which shows them and leaves them.
 	// +optional
 	// +kubebuilder:default=Correct
@@ -241,6 +259,9 @@ type ClusterConfigurationStatus struct {
 	// nextWindow is when spec.rollout.windows next let a change start. It is absent while a change may start.
 	// +optional
 	NextWindow *metav1.Time `json:"nextWindow,omitempty"`
+	// trial describes the change that is waiting for spec.rollout.confirmed. It is absent if there is none.
+	// +optional
+	Trial *Trial `json:"trial,omitempty"`
 	// certificates sums up those of the nodes.
 	// +optional
 	Certificates CertificatesStatus `json:"certificates,omitzero"`
@@ -255,6 +276,16 @@ type ClusterConfigurationStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
 	RelatedObjects []ObjectReference `json:"relatedObjects,omitempty"`
+}
+
+// Trial is a change that the nodes take back unless it is confirmed.
+type Trial struct {
+	// name is the value for spec.rollout.confirmed. It is absent until every control-plane node has the change.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	Name string `json:"name,omitempty"`
+	// deadline is when the first node takes the change back, by that node's clock. The other nodes follow.
+	Deadline metav1.Time `json:"deadline"`
 }
 
 // NodeCounts counts the control-plane nodes.

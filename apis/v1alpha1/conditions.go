@@ -35,6 +35,8 @@ const (
 	ReasonQueued               = "Queued"
 	ReasonWaitingAtGate        = "WaitingAtGate"
 	ReasonAwaitingApproval     = "AwaitingApproval"
+	ReasonOnTrial              = "OnTrial"
+	ReasonAwaitingConfirmation = "AwaitingConfirmation"
 	ReasonPaused               = "Paused"
 	ReasonOutsideWindow        = "OutsideWindow"
 	ReasonDryRun               = "DryRun"

@@ -142,6 +142,9 @@ type ComponentStatus struct {
 	// onProbation is true while the applied revision has yet to show that it works, and may still be rolled back.
 	// +optional
 	OnProbation bool `json:"onProbation,omitempty"`
+	// trialDeadline is when this node takes the applied revision back, unless spec.rollout.confirmed keeps it.
+	// +optional
+	TrialDeadline *metav1.Time `json:"trialDeadline,omitempty"`
 }
 
 // Rehearsal is one test run of a revision on one node.
@@ -265,6 +268,10 @@ type Attempt struct {
 	// checks are the results of the cluster checks. They are absent if the write had none, or did not get that far.
 	// +optional
 	Checks *CheckResults `json:"checks,omitempty"`
+	// missedVerdicts counts the attempts in a row at this revision that were rolled back because a check's result did not
+	// arrive. The third one stops the rollout.
+	// +optional
+	MissedVerdicts int32 `json:"missedVerdicts,omitempty"`
 	// superseded is true once a failed attempt no longer stops the rollout.
 	// +optional
 	Superseded bool `json:"superseded,omitempty"`

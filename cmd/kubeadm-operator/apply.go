@@ -50,6 +50,9 @@ func (o *nodeOptions) apply(cmd *cobra.Command, noWait bool) error {
 	if len(s.cluster.Rollout.Windows) > 0 {
 		cmd.PrintErrln("warning: node apply is also for repairs, so it does not wait for spec.rollout.windows")
 	}
+	if s.cluster.Rollout.ConfirmWithin != nil {
+		cmd.PrintErrln("warning: node apply does not put a change on trial, so spec.rollout.confirmWithin has no effect here")
+	}
 	host, dryRun := o.host(cmd), s.cluster.Rollout.Mode == v1alpha1.ModeDryRun
 	var wait plan.Wait
 	if !noWait && !dryRun {
@@ -90,7 +93,7 @@ func (s *situation) write(cmd *cobra.Command, host *manifestwriter.Host, c chang
 	result, err := host.Apply(cmd.Context(), plan.Request{
 		Version: format.Request.Version(), ID: rand.Text(), Target: c.target, Expect: s.found.Manifests[component].Digest, ExpectFiles: c.expectFiles,
 		Wait: wait, Change: c.name, Waived: c.waived, Validity: metav1.Duration{Duration: s.validity},
-		Checks: &plan.Checks{Namespace: deploy.Namespace, Waived: s.cluster.Rollout.WaivedChecks(c.name)},
+		Checks: plan.ChecksFor(s.cluster.Rollout, deploy.Namespace, c.name),
 	})
 	if err != nil {
 		return unfinished(err)

@@ -48,6 +48,11 @@ func (o *nodeOptions) inspect(cmd *cobra.Command) error {
 	if found.Hold {
 		cli.Say(cmd, "held: %s exists", plan.HoldFile)
 	}
+	for _, trial := range found.Trials {
+		if trial.Running() {
+			cli.Say(cmd, "on trial: %s goes back to revision %d at %s", trial.Component, trial.Previous, trial.Deadline.Format(time.RFC3339))
+		}
+	}
 	change, err := host.Unfinished()
 	if change != "" {
 		cli.Say(cmd, "unfinished: %s", change)

@@ -21,7 +21,7 @@ import (
 
 // jobCommand is what the operator's Jobs run. Any answer exits 0. An error does not, so the kubelet runs it again.
 func jobCommand(o *nodeOptions) *cobra.Command {
-	var planFile, resultFile, stageDir, rehearsalDir string
+	var planFile, resultFile, stageDir, rehearsalDir, awaiting string
 	var files []string
 	var page int
 	var guard, purge bool
@@ -31,6 +31,9 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if awaiting != "" {
+				return awaitsVerdict(o.host(cmd), awaiting)
+			}
 			var answer []byte
 			switch {
 			case guard:
@@ -57,6 +60,7 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 	cmd.Flags().StringVar(&planFile, "plan", "", "file with the request")
 	cmd.Flags().StringVar(&stageDir, "stage", "", "directory to copy this program to, and in which to set up a rehearsal of the plan")
 	cmd.Flags().StringVar(&rehearsalDir, "rehearse", "", "directory with the rehearsal to run")
+	cmd.Flags().StringVar(&awaiting, "awaits-verdict", "", "succeed only while the writer with this name waits for the manager's checks")
 	cmd.Flags().BoolVar(&guard, "guard", false, "finish the change under way, should its writer not")
 	cmd.Flags().BoolVar(&purge, "purge", false, "remove the state directory")
 	cmd.Flags().StringArrayVar(&files, "file", nil, "delivered file to inspect")
@@ -79,6 +83,13 @@ func (o *nodeOptions) carryOut(cmd *cobra.Command, planFile string) ([]byte, err
 	}
 	// Deleting the Job, or the whole operator, must not leave a change half done. The pod's grace period allows for it.
 	return job.CarryOut(context.WithoutCancel(cmd.Context()), o.host(cmd), *request, rewriteSecrets, cmd.OutOrStdout())
+}
+
+func awaitsVerdict(host *manifestwriter.Host, job string) error {
+	if !host.AwaitsVerdict(job) {
+		return errors.New("the writer is not waiting for the manager's checks yet")
+	}
+	return nil
 }
 
 // standGuard runs in a static pod, which would be started again if it ended before its manifest has gone.

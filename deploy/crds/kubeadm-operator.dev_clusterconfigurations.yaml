@@ -1275,6 +1275,51 @@ spec:
                     - message: must be a duration from 0s to 1h
                       rule: duration(self) >= duration('0s') && duration(self) <=
                         duration('1h')
+                  confirmWithin:
+                    description: |-
+                      confirmWithin puts each change of a control-plane component on trial: the nodes take it back by themselves unless it
+                      is confirmed within this time. It also covers the edit that sets it. Repairs, upgrades and changes of kubelets and
+                      kube-proxy are not put on trial.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 30s to 168h
+                      rule: duration(self) >= duration('30s') && duration(self) <=
+                        duration('168h')
+                  confirmed:
+                    description: confirmed keeps the change that is on trial, if it
+                      has the value of status.trial.name.
+                    maxLength: 64
+                    type: string
+                  customChecks:
+                    description: customChecks are checks of your own, which run with
+                      the cluster checks before and after a change of a control-plane
+                      component.
+                    items:
+                      description: CustomCheck is a cluster check of the user's own.
+                        It passes if a Job completes.
+                      properties:
+                        cronJob:
+                          description: cronJob names a CronJob in the operator's namespace.
+                            Only its jobTemplate is used, so it may be suspended.
+                          maxLength: 52
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                        name:
+                          description: name is how status and allowUnsafe refer to
+                            the check.
+                          maxLength: 40
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - cronJob
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
                   driftPolicy:
                     default: Correct
                     description: driftPolicy is Correct, which undoes hand edits,
@@ -3480,6 +3525,29 @@ spec:
                             maxItems: 64
                             type: array
                             x-kubernetes-list-type: atomic
+                          noVerdict:
+                            description: |-
+                              noVerdict are the checks that passed before the change, and whose result did not arrive in time afterwards. The
+                              change is then rolled back and tried again.
+                            items:
+                              description: CheckNote says why a cluster check has
+                                not passed.
+                              properties:
+                                message:
+                                  description: message gives the reason. It is left
+                                    out if the writer's answer had no room for it.
+                                  maxLength: 1024
+                                  type: string
+                                name:
+                                  description: name is the check's name.
+                                  maxLength: 63
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
                           notChecked:
                             description: notChecked are the checks that could not
                               be run, or not all of them, and those that allowUnsafe
@@ -3528,6 +3596,12 @@ spec:
                           the component's own words where it left any.
                         maxLength: 4096
                         type: string
+                      missedVerdicts:
+                        description: |-
+                          missedVerdicts counts the attempts in a row at this revision that were rolled back because a check's result did not
+                          arrive. The third one stops the rollout.
+                        format: int32
+                        type: integer
                       number:
                         description: number counts the writes to this component on
                           this node.
@@ -3630,6 +3704,23 @@ spec:
                 maxItems: 128
                 type: array
                 x-kubernetes-list-type: atomic
+              trial:
+                description: trial describes the change that is waiting for spec.rollout.confirmed.
+                  It is absent if there is none.
+                properties:
+                  deadline:
+                    description: deadline is when the first node takes the change
+                      back, by that node's clock. The other nodes follow.
+                    format: date-time
+                    type: string
+                  name:
+                    description: name is the value for spec.rollout.confirmed. It
+                      is absent until every control-plane node has the change.
+                    maxLength: 64
+                    type: string
+                required:
+                - deadline
+                type: object
               version:
                 description: version is the lowest version among the running API servers.
                 maxLength: 128

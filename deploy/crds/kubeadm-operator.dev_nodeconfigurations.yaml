@@ -1641,6 +1641,29 @@ spec:
                               maxItems: 64
                               type: array
                               x-kubernetes-list-type: atomic
+                            noVerdict:
+                              description: |-
+                                noVerdict are the checks that passed before the change, and whose result did not arrive in time afterwards. The
+                                change is then rolled back and tried again.
+                              items:
+                                description: CheckNote says why a cluster check has
+                                  not passed.
+                                properties:
+                                  message:
+                                    description: message gives the reason. It is left
+                                      out if the writer's answer had no room for it.
+                                    maxLength: 1024
+                                    type: string
+                                  name:
+                                    description: name is the check's name.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              maxItems: 64
+                              type: array
+                              x-kubernetes-list-type: atomic
                             notChecked:
                               description: notChecked are the checks that could not
                                 be run, or not all of them, and those that allowUnsafe
@@ -1689,6 +1712,12 @@ spec:
                             in the component's own words where it left any.
                           maxLength: 4096
                           type: string
+                        missedVerdicts:
+                          description: |-
+                            missedVerdicts counts the attempts in a row at this revision that were rolled back because a check's result did not
+                            arrive. The third one stops the rollout.
+                          format: int32
+                          type: integer
                         number:
                           description: number counts the writes to this component
                             on this node.
@@ -1771,6 +1800,11 @@ spec:
                       description: onProbation is true while the applied revision
                         has yet to show that it works, and may still be rolled back.
                       type: boolean
+                    trialDeadline:
+                      description: trialDeadline is when this node takes the applied
+                        revision back, unless spec.rollout.confirmed keeps it.
+                      format: date-time
+                      type: string
                     warnings:
                       description: warnings are what may not work as meant with these
                         settings. They stop nothing.
@@ -3397,6 +3431,29 @@ spec:
                             maxItems: 64
                             type: array
                             x-kubernetes-list-type: atomic
+                          noVerdict:
+                            description: |-
+                              noVerdict are the checks that passed before the change, and whose result did not arrive in time afterwards. The
+                              change is then rolled back and tried again.
+                            items:
+                              description: CheckNote says why a cluster check has
+                                not passed.
+                              properties:
+                                message:
+                                  description: message gives the reason. It is left
+                                    out if the writer's answer had no room for it.
+                                  maxLength: 1024
+                                  type: string
+                                name:
+                                  description: name is the check's name.
+                                  maxLength: 63
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
                           notChecked:
                             description: notChecked are the checks that could not
                               be run, or not all of them, and those that allowUnsafe
@@ -3445,6 +3502,12 @@ spec:
                           the component's own words where it left any.
                         maxLength: 4096
                         type: string
+                      missedVerdicts:
+                        description: |-
+                          missedVerdicts counts the attempts in a row at this revision that were rolled back because a check's result did not
+                          arrive. The third one stops the rollout.
+                        format: int32
+                        type: integer
                       number:
                         description: number counts the writes to this component on
                           this node.
@@ -3631,6 +3694,29 @@ spec:
                             maxItems: 64
                             type: array
                             x-kubernetes-list-type: atomic
+                          noVerdict:
+                            description: |-
+                              noVerdict are the checks that passed before the change, and whose result did not arrive in time afterwards. The
+                              change is then rolled back and tried again.
+                            items:
+                              description: CheckNote says why a cluster check has
+                                not passed.
+                              properties:
+                                message:
+                                  description: message gives the reason. It is left
+                                    out if the writer's answer had no room for it.
+                                  maxLength: 1024
+                                  type: string
+                                name:
+                                  description: name is the check's name.
+                                  maxLength: 63
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 64
+                            type: array
+                            x-kubernetes-list-type: atomic
                           notChecked:
                             description: notChecked are the checks that could not
                               be run, or not all of them, and those that allowUnsafe
@@ -3679,6 +3765,12 @@ spec:
                           the component's own words where it left any.
                         maxLength: 4096
                         type: string
+                      missedVerdicts:
+                        description: |-
+                          missedVerdicts counts the attempts in a row at this revision that were rolled back because a check's result did not
+                          arrive. The third one stops the rollout.
+                        format: int32
+                        type: integer
                       number:
                         description: number counts the writes to this component on
                           this node.

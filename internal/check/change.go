@@ -28,6 +28,9 @@ const (
 	Alarms = "alarms"
 )
 
+// Logs passes if the logs of Pods can be read. The manager runs it too, during a probation and for a kubelet.
+const Logs = "logs"
+
 const loginSubject = "the API server accepts admin.conf"
 
 // forChangeOf names the checks that follow a change of each component.
@@ -37,7 +40,7 @@ const loginSubject = "the API server accepts admin.conf"
 var forChangeOf = map[v1alpha1.Component][]string{
 	v1alpha1.ComponentEtcd: {Administrator, Components, Alarms, "storage"},
 	v1alpha1.ComponentAPIServer: {
-		Administrator, Components, "addresses", "storage", "secrets", "apis", "tokens", "joining", "permissions", "admission", "webhooks", "logs", "exec",
+		Administrator, Components, "addresses", "storage", "secrets", "apis", "tokens", "joining", "permissions", "admission", "webhooks", Logs, "exec",
 	},
 	v1alpha1.ComponentControllerManager: {Administrator, Leases, "controllers", "namespaces", "workloads", "endpoints", "certificates", "garbage"},
 	v1alpha1.ComponentScheduler:         {Administrator, Leases, "scheduling"},
@@ -51,12 +54,14 @@ type Change struct {
 	Namespace string
 	// Waived names the checks to leave out.
 	Waived []string
+	// Custom are the user's own checks.
+	Custom []v1alpha1.CustomCheck
 	// Address is the host and the port of the node's own API server, and Kubeconfig is the node's admin.conf.
 	Address    string
 	Kubeconfig []byte
 }
 
-// Names returns the checks that the change has to pass.
+// Names returns the built-in checks that the change has to pass.
 func (c Change) Names() []string {
 	return slices.DeleteFunc(slices.Clone(forChangeOf[c.Component]), func(name string) bool { return slices.Contains(c.Waived, name) })
 }
@@ -72,6 +77,8 @@ type Checker interface {
 	Before(ctx context.Context, change Change) (Report, error)
 	// After runs the same checks once the changed component is ready. If ctx has ended, the report is incomplete and must be ignored.
 	After(ctx context.Context, change Change, before Report) Report
+	// Custom runs the user's own checks after the change. Before has run them too.
+	Custom(ctx context.Context, change Change, before Report) Report
 	// CleanUp deletes what the checks of this node have left, because the API was broken or their writer was killed.
 	CleanUp(ctx context.Context, change Change) error
 }
@@ -92,7 +99,7 @@ func NewLive() Live {
 }
 
 // LongestChange bounds how much longer NewLive's checks make a change.
-const LongestChange = 15 * time.Minute
+const LongestChange = 15*time.Minute + 2*longestCustom
 
 // patienceAfter is longer on a cluster that was slow before the change.
 func (l Live) patienceAfter(before Report) time.Duration {
@@ -134,13 +141,16 @@ func (c Change) logIn(ctx context.Context, patience time.Duration) (kubernetes.I
 
 // run runs those of the change's checks that are in the table, and that chosen accepts.
 func (c Change) run(ctx context.Context, patience time.Duration, before Report, chosen func(name string) bool) (Report, error) {
+	return c.runThese(ctx, patience, before, slices.DeleteFunc(All(), func(check Check) bool {
+		return !c.Needs(check.Name) || !chosen(check.Name) || check.Name == Components || check.Name == Leases
+	}))
+}
+
+func (c Change) runThese(ctx context.Context, patience time.Duration, before Report, checks []Check) (Report, error) {
 	cluster, err := c.cluster(patience)
-	if err != nil {
+	if err != nil || len(checks) == 0 {
 		return Report{}, err
 	}
-	checks := slices.DeleteFunc(All(), func(check Check) bool {
-		return !c.Needs(check.Name) || !chosen(check.Name) || check.Name == Components || check.Name == Leases
-	})
 	report, err := Run(ctx, cluster, checks, before)
 	if len(report.Findings) > 0 {
 		return report, nil // CleanUp deletes what is left.
@@ -156,6 +166,9 @@ func (l Live) Before(ctx context.Context, change Change) (Report, error) {
 	if err != nil {
 		return Report{}, fmt.Errorf("log in with admin.conf: %w", err)
 	}
+	if err := findCronJobs(ctx, api, change.Namespace, change.custom()); err != nil {
+		return Report{}, err
+	}
 	patience := l.PatienceBefore
 	if change.isElected() {
 		// The API server may just have been changed, and then it takes a while until a leader watches again.
@@ -167,6 +180,7 @@ func (l Live) Before(ctx context.Context, change Change) (Report, error) {
 		return Report{}, err
 	}
 	report.Findings = slices.DeleteFunc(report.Findings, change.Node.isOptionalPlugin)
+	report = report.with(l.Custom(ctx, change, Report{}))
 	report.Add(Administrator, loginSubject, nil)
 	if change.Needs(Leases) {
 		l.noteLeader(ctx, api, change, &report)
@@ -197,6 +211,21 @@ func (c Change) runAfter(ctx context.Context, patience time.Duration, before Rep
 	report, err := c.run(ctx, patience, before, chosen)
 	if err != nil {
 		report.Add(Administrator, loginSubject, err)
+	}
+	return report
+}
+
+func (c Change) custom() []v1alpha1.CustomCheck {
+	return slices.DeleteFunc(slices.Clone(c.Custom), func(own v1alpha1.CustomCheck) bool { return slices.Contains(c.Waived, own.Name) })
+}
+
+// Custom implements Checker.
+func (l Live) Custom(ctx context.Context, change Change, before Report) Report {
+	report, err := change.runThese(ctx, l.PatienceToReach, before, customChecks(change.custom(), change.environment()))
+	if err != nil {
+		for _, own := range change.custom() {
+			report.Miss(own.Name, customSubject(own), err.Error())
+		}
 	}
 	return report
 }

@@ -15,6 +15,8 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 )
 
 // Check is one row of the table below.
@@ -39,7 +41,7 @@ func All() []Check {
 		{"permissions", "the control plane has its rights, and others lack them", permissions},
 		{"admission", "the Pods of kube-system and of the operator are admitted, and admission refuses what it should", admission},
 		{"webhooks", "the cluster's admission webhooks answer", webhooks},
-		{"logs", "the logs of Pods can be read", logs},
+		{Logs, "the logs of Pods can be read", logs},
 		{"exec", "a connection for kubectl exec reaches the container runtime", execs},
 		{"controllers", "the controller manager runs its controllers", controllers},
 		{"namespaces", "a new namespace gets a service account, and a CA that verifies the API server", namespaces},
@@ -51,10 +53,11 @@ func All() []Check {
 	}
 }
 
-// Select returns the checks with those names, or all of them for no name.
-func Select(names ...string) ([]Check, error) {
+// Select returns the checks with those names, or all of them for no name. It chooses among the user's own checks too.
+func Select(custom []v1alpha1.CustomCheck, names ...string) ([]Check, error) {
+	all := append(All(), customChecks(custom, nil)...)
 	var known []string
-	for _, c := range All() {
+	for _, c := range all {
 		known = append(known, c.Name)
 	}
 	for _, name := range names {
@@ -62,7 +65,7 @@ func Select(names ...string) ([]Check, error) {
 			return nil, fmt.Errorf("there is no check %q. The checks are: %s", name, strings.Join(known, ", "))
 		}
 	}
-	return slices.DeleteFunc(All(), func(c Check) bool { return len(names) > 0 && !slices.Contains(names, c.Name) }), nil
+	return slices.DeleteFunc(all, func(c Check) bool { return len(names) > 0 && !slices.Contains(names, c.Name) }), nil
 }
 
 // Cluster says where and how to check.

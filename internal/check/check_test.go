@@ -55,7 +55,7 @@ func TestACheckHasPassedOnlyIfAllOfItHas(t *testing.T) {
 }
 
 func TestAnUnknownNameIsRefusedWithTheKnownOnes(t *testing.T) {
-	if _, err := Select("logs", "Scheduler"); err == nil || !strings.Contains(err.Error(), `"Scheduler"`) || !strings.Contains(err.Error(), "scheduling") {
+	if _, err := Select(nil, "logs", "Scheduler"); err == nil || !strings.Contains(err.Error(), `"Scheduler"`) || !strings.Contains(err.Error(), "scheduling") {
 		t.Error(err)
 	}
 }
@@ -102,7 +102,7 @@ func TestChecksOnARealControlPlane(t *testing.T) {
 			{Name: "main", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}},
 		}})
 		sick := p.run(t, 5*time.Second, healthy, "components")
-		want := []Finding{{"components", "kube-scheduler on cp-1 is Ready", Failed, "its container main is in CrashLoopBackOff (after 5s)"}}
+		want := []Finding{{Check: "components", Subject: "kube-scheduler on cp-1 is Ready", State: Failed, Why: "its container main is in CrashLoopBackOff (after 5s)"}}
 		if diff := cmp.Diff(want, sick.Regressions(healthy)); diff != "" {
 			t.Errorf("(-want +got):\n%s", diff)
 		}
@@ -121,7 +121,7 @@ func TestChecksOnARealControlPlane(t *testing.T) {
 				t.Errorf("%s is %s: %+v", c.Name, state, report)
 			}
 		}
-		checks, err := Select("secrets")
+		checks, err := Select(nil, "secrets")
 		must(t, err)
 		if report, err := Run(t.Context(), cluster, checks, healthy); err != nil || len(report.Regressions(healthy)) != 1 {
 			t.Errorf("%v: %+v", err, report)

@@ -117,7 +117,7 @@ func (l Live) whileLeading(ctx context.Context, api kubernetes.Interface, change
 	subject := leadSubject(change)
 	e, err := l.newElection(ctx, api, change, before.Leader)
 	if err != nil {
-		report.skip(Leases, subject, err.Error())
+		report.Skip(Leases, subject, err.Error())
 		return report
 	}
 	if before.stateOf(Leases, subject) != Passed {
@@ -133,7 +133,7 @@ func (l Live) whileLeading(ctx context.Context, api kubernetes.Interface, change
 	case refused:
 		report.Add(Leases, subject, err)
 	default: // Another node leads, so the checks would say nothing about the change.
-		report.skip(Leases, subject, err.Error())
+		report.Skip(Leases, subject, err.Error())
 	}
 	return report
 }
@@ -144,7 +144,7 @@ func (l Live) withoutLease(ctx context.Context, change Change, before Report, ri
 	if rivals {
 		report.doubt("the instance on another node may have done the work")
 	}
-	report.skip(Leases, leadSubject(change), why)
+	report.Skip(Leases, leadSubject(change), why)
 	return report
 }
 
@@ -160,7 +160,7 @@ func (l Live) asLeader(ctx context.Context, e *election, leader string, before R
 	}
 	report.Add(Leases, leadSubject(e.change), lost)
 	if before.State("controllers") == NotChecked && report.State("controllers") == Passed {
-		report.skip("controllers", "no controller has gone", "the controllers could not be listed before the change, because the leader was on another node")
+		report.Skip("controllers", "no controller has gone", "the controllers could not be listed before the change, because the leader was on another node")
 	}
 	return report
 }

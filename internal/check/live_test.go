@@ -82,7 +82,7 @@ func requireAllPassed(t *testing.T, results *v1alpha1.CheckResults) {
 func TestEveryCheckOfAChangeExists(t *testing.T) {
 	for _, component := range v1alpha1.Components() {
 		names := slices.DeleteFunc(Change{Component: component}.Names(), func(name string) bool { return name == Administrator || name == Alarms })
-		if _, err := Select(names...); err != nil || len(names) == 0 {
+		if _, err := Select(nil, names...); err != nil || len(names) == 0 {
 			t.Errorf("%s has %s: %v", component, names, err)
 		}
 	}

@@ -169,7 +169,7 @@ func (p *plane) cluster(patience time.Duration) Cluster {
 
 func (p *plane) run(t *testing.T, patience time.Duration, before Report, names ...string) Report {
 	t.Helper()
-	checks, err := Select(names...)
+	checks, err := Select(nil, names...)
 	must(t, err)
 	report, err := Run(t.Context(), p.cluster(patience), checks, before)
 	if len(report.Findings) == 0 {

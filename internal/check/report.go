@@ -25,6 +25,8 @@ type Finding struct {
 	State   State  `json:"state"`
 	// Why is empty if it has passed.
 	Why string `json:"why,omitempty"`
+	// NoVerdict is true if it has failed only in that its result, which comes from elsewhere, did not arrive.
+	NoVerdict bool `json:"noVerdict,omitempty"`
 }
 
 // Report is the result of one run.
@@ -48,8 +50,14 @@ func (r *Report) Add(check, subject string, err error) {
 	r.Findings = append(r.Findings, f)
 }
 
-func (r *Report) skip(check, subject, why string) {
+// Skip notes that a subject could not be checked.
+func (r *Report) Skip(check, subject, why string) {
 	r.Findings = append(r.Findings, Finding{Check: check, Subject: subject, State: NotChecked, Why: why})
+}
+
+// Miss notes that the verdict on a subject has not arrived.
+func (r *Report) Miss(check, subject, why string) {
+	r.Findings = append(r.Findings, Finding{Check: check, Subject: subject, State: Failed, Why: why, NoVerdict: true})
 }
 
 func (r Report) with(more Report) Report {

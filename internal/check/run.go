@@ -38,9 +38,14 @@ type outOfReach struct{ error }
 type final struct{ error }
 
 func (r *run) note(subject string, state State, why string) {
+	r.add(Finding{Subject: subject, State: state, Why: why})
+}
+
+func (r *run) add(f Finding) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.findings = append(r.findings, Finding{Check: r.check, Subject: subject, State: state, Why: why})
+	f.Check = r.check
+	r.findings = append(r.findings, f)
 }
 
 func (r *run) took(duration time.Duration) {

@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os/signal"
@@ -10,7 +11,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
 	"kubeadm-operator.dev/kubeadm-operator/internal/check"
 	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
@@ -25,6 +29,7 @@ func checkCommand(k *connection) *cobra.Command {
 		Long: `Check that the cluster works, by using it: have a Pod scheduled, a certificate signed, a token accepted, and so on.
 
 The checks work in a namespace of their own, which they delete. They pull no image and start no container.
+Your own checks in spec.rollout.customChecks run too, each as a Job.
 The exit code is 1 if a check has failed, or if none has passed.`,
 		Example: "  kubectl kubeadm check\n  kubectl kubeadm check scheduling workloads -o json",
 	}
@@ -32,10 +37,6 @@ The exit code is 1 if a check has failed, or if none has passed.`,
 		cmd.ValidArgs = append(cmd.ValidArgs, cobra.CompletionWithDesc(c.Name, c.Shows))
 	}
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		checks, err := check.Select(names...)
-		if err != nil {
-			return err
-		}
 		if cluster.Patience <= 0 {
 			return errors.New("--timeout has to be longer than 0s")
 		}
@@ -43,6 +44,10 @@ The exit code is 1 if a check has failed, or if none has passed.`,
 			return err
 		}
 		cluster.Config = k.config
+		checks, err := k.chooseChecks(cmd, names, cluster.Patience)
+		if err != nil {
+			return err
+		}
 		// The checks clean up also when the terminal is lost.
 		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
 		defer stop()
@@ -55,6 +60,21 @@ The exit code is 1 if a check has failed, or if none has passed.`,
 	cmd.Flags().DurationVar(&cluster.Patience, "timeout", 30*time.Second, "how long each step of a check may take")
 	output.addFlag(cmd)
 	return cmd
+}
+
+// chooseChecks includes those of spec.rollout.customChecks. The built-in checks run without the operator too.
+func (k *connection) chooseChecks(cmd *cobra.Command, names []string, patience time.Duration) ([]check.Check, error) {
+	if builtIn, err := check.Select(nil, names...); err == nil && len(names) > 0 {
+		return builtIn, nil
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), patience)
+	defer cancel()
+	config := &v1alpha1.ClusterConfiguration{}
+	err := k.Get(ctx, client.ObjectKey{Name: v1alpha1.ClusterName}, config)
+	if apierrors.IsForbidden(err) {
+		cmd.PrintErrf("warning: any custom checks are left out, because the ClusterConfiguration cannot be read: %v\n", err)
+	}
+	return check.Select(config.Spec.Rollout.CustomChecks, names...)
 }
 
 func verdictOf(checks []check.Check, report check.Report) error {

@@ -29,7 +29,7 @@ The exit code is 0 if all is well, 1 if something differs, is not Ready or was r
 		installCommand(k, version), uninstallCommand(k), statusCommand(k), checkCommand(k), diffCommand(k), importCommand(k), adoptCommand(k),
 		reportCommand(k, version), versionCommand(k, version),
 		cli.Group("rollout", "Follow and steer a rollout",
-			followCommand(k), pauseCommand(k, true), pauseCommand(k, false), approveCommand(k), retryCommand(k), historyCommand(k), undoCommand(k)),
+			followCommand(k), pauseCommand(k, true), pauseCommand(k, false), approveCommand(k), confirmCommand(k), retryCommand(k), historyCommand(k), undoCommand(k)),
 		addonCommand(k), operationCommand(k), cli.Group("certs", "Work with the control plane's certificates", certsListCommand(k), certsRenewCommand(k)),
 		cli.Group("upgrade", "Upgrade Kubernetes", upgradePlanCommand(k), upgradeApplyCommand(k)),
 		cli.Group("files", "Work with delivered files", exportCommand(k)),

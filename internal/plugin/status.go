@@ -135,6 +135,7 @@ func current(conditions []metav1.Condition, generation int64, kind string) metav
 var byItself = []string{
 	reasonUnseen, v1alpha1.ReasonInspecting, v1alpha1.ReasonRehearsing, v1alpha1.ReasonWriting, v1alpha1.ReasonProbation, v1alpha1.ReasonStarting,
 	v1alpha1.ReasonQueued, v1alpha1.ReasonWaitingAtGate, v1alpha1.ReasonNodeNotReady, v1alpha1.ReasonUpgrading, v1alpha1.ReasonRetrying, v1alpha1.ReasonOutsideWindow,
+	v1alpha1.ReasonOnTrial,
 	// Somebody who follows a rollout in one window may steer it in another.
 	v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonPaused, v1alpha1.ReasonHeld,
 }
@@ -227,6 +228,8 @@ func componentState(c v1alpha1.ComponentStatus, doubtful bool) string {
 		return "drifted"
 	case len(c.Args) == 0: // it could not be compared
 		return "blocked"
+	case c.TrialDeadline != nil:
+		return "on trial"
 	case c.OnProbation:
 		return "on probation"
 	case doubtful:
@@ -283,16 +286,17 @@ func (s *summary) headline(cmd *cobra.Command) string {
 }
 
 var nextStep = map[string]string{
-	v1alpha1.ReasonPaused:              "rollout resume [NODE]",
-	v1alpha1.ReasonAwaitingApproval:    "rollout approve",
-	v1alpha1.ReasonDriftReported:       "adopt NODE, to keep the edit",
-	v1alpha1.ReasonHeld:                "adopt NODE, to keep a repair",
-	v1alpha1.ReasonWriting:             "rollout status",
-	v1alpha1.ReasonRehearsing:          "rollout status",
-	v1alpha1.ReasonGuarded:             undoHint,
-	v1alpha1.ReasonInvalidSpec:         undoHint,
-	string(v1alpha1.OutcomeRefused):    undoHint + "; or rollout retry",
-	string(v1alpha1.OutcomeRolledBack): undoHint + "; or rollout retry",
+	v1alpha1.ReasonPaused:               "rollout resume [NODE]",
+	v1alpha1.ReasonAwaitingApproval:     "rollout approve",
+	v1alpha1.ReasonAwaitingConfirmation: "rollout confirm",
+	v1alpha1.ReasonDriftReported:        "adopt NODE, to keep the edit",
+	v1alpha1.ReasonHeld:                 "adopt NODE, to keep a repair",
+	v1alpha1.ReasonWriting:              "rollout status",
+	v1alpha1.ReasonRehearsing:           "rollout status",
+	v1alpha1.ReasonGuarded:              undoHint,
+	v1alpha1.ReasonInvalidSpec:          undoHint,
+	string(v1alpha1.OutcomeRefused):     undoHint + "; or rollout retry",
+	string(v1alpha1.OutcomeRolledBack):  undoHint + "; or rollout retry",
 }
 
 // The cause may as well be a ConfigMap or a hand edit, and an undo would then take back something else.

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -222,6 +223,14 @@ func ValidateRollout(r v1alpha1.Rollout, at *field.Path) field.ErrorList {
 	}
 	c.require(r.Timeout.Duration >= 10*time.Second && r.Timeout.Duration <= 24*time.Hour, at.Child("timeout"), "must be a duration from 10s to 24h")
 	c.require(*r.MinReadySeconds >= 0 && *r.MinReadySeconds <= 3600, at.Child("minReadySeconds"), "must be from 0 to 3600")
+	if within := r.ConfirmWithin; within != nil {
+		c.require(within.Duration >= 30*time.Second && within.Duration <= 168*time.Hour, at.Child("confirmWithin"), "must be a duration from 30s to 168h")
+	}
+	for i, own := range r.CustomChecks {
+		item := at.Child("customChecks").Index(i)
+		c.require(len(own.Name) <= 40 && len(validation.IsDNS1123Label(own.Name)) == 0, item.Child("name"), "must be at most 40 lower-case letters, digits and hyphens")
+		c.require(len(validation.IsDNS1123Subdomain(own.CronJob)) == 0, item.Child("cronJob"), "must be the name of a CronJob")
+	}
 	_, invalid := window.Parse(r.Windows, at.Child("windows"))
 	return append(c.errs, invalid...)
 }

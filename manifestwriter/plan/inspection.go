@@ -40,6 +40,8 @@ type Inspection struct {
 	Files Files `json:"files,omitempty"`
 	// Certificates are kubeadm's.
 	Certificates pki.Certificates `json:"certificates,omitempty"`
+	// Trials has the last trial of each component, unless another change has followed it.
+	Trials []Trial `json:"trials,omitempty"`
 }
 
 // Files are delivered files by their path.
@@ -111,6 +113,20 @@ type EtcdHealth struct {
 	// Members are those that vote.
 	Members []EtcdMember `json:"members"`
 	Alarms  []string     `json:"alarms,omitempty"`
+}
+
+// QuorumWaitsFor returns the members that are down, if the cluster would lose its quorum by a restart of the local member.
+// One or two members lose their quorum at any restart, so with all of them up there is nothing to wait for.
+func (h *EtcdHealth) QuorumWaitsFor() (down []string) {
+	for _, member := range h.Members {
+		if !member.Local && !member.Healthy {
+			down = append(down, member.Name)
+		}
+	}
+	if voters := len(h.Members); voters-1-len(down) >= voters/2+1 {
+		return nil
+	}
+	return down
 }
 
 // EtcdMember is one voting member.

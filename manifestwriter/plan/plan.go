@@ -62,6 +62,12 @@ type Request struct {
 	Image string `json:"image,omitempty"`
 	// Checks, if set, asks for the cluster checks before and after a change of a manifest.
 	Checks *Checks `json:"checks,omitempty"`
+	// Probe, if set, asks a dry run only to show that a Pod works on the node.
+	Probe *Probe `json:"probe,omitempty"`
+	// Trial, if set, has the node take a change of a manifest back unless it is confirmed in time.
+	Trial *TrialTerms `json:"trial,omitempty"`
+	// Confirm, if set, asks for nothing but to keep changes that are on trial.
+	Confirm *Confirmation `json:"confirm,omitempty"`
 	// Afterwards, if set, asks for the Result's Seen.
 	Afterwards *Afterwards `json:"afterwards,omitempty"`
 }
@@ -72,6 +78,21 @@ type Checks struct {
 	Namespace string `json:"namespace"`
 	// Waived names the checks to leave out.
 	Waived []string `json:"waived,omitempty"`
+	// ByManager names the checks of a kubelet or of kube-proxy, for whose verdicts the writer waits.
+	ByManager []string `json:"byManager,omitempty"`
+	// Custom are the user's own checks.
+	Custom []v1alpha1.CustomCheck `json:"custom,omitempty"`
+}
+
+// ChecksFor returns the Checks that a rollout asks of a change.
+func ChecksFor(rollout v1alpha1.Rollout, namespace, change string) *Checks {
+	return &Checks{Namespace: namespace, Waived: rollout.WaivedChecks(change), Custom: rollout.CustomChecks}
+}
+
+// Probe is the part of a Request for the Job by which the manager checks a node.
+type Probe struct {
+	// Service, if set, is an address to connect to.
+	Service string `json:"service,omitempty"`
 }
 
 // ProgramsDir is where a Job has the node's directory of Kubelet.Program.
@@ -217,7 +238,7 @@ func withShorterNotes(checks *v1alpha1.CheckResults) (_ *v1alpha1.CheckResults, 
 	}
 	const shortest = 40
 	checks = checks.DeepCopy()
-	for _, notes := range [][]v1alpha1.CheckNote{checks.Failed, checks.FailedBefore, checks.NotChecked} {
+	for _, notes := range checks.Notes() {
 		for i, note := range notes {
 			shortened = shortened || note.Message != ""
 			notes[i].Message = ""

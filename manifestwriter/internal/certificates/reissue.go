@@ -116,7 +116,7 @@ func begin(ctx context.Context, n *local.Node, j *transaction.Journal, request p
 				return err
 			}
 		}
-		return staticpods.PostGuard(n, request.Guard)
+		return staticpods.PostGuard(n, j, request.Guard)
 	}
 	return t.Run(ctx, writes)
 }

@@ -11,6 +11,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/kubeproxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/verdict"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -30,6 +31,8 @@ var handlers = map[string]Handler{}
 
 func find(r plan.Request) Handler {
 	switch {
+	case r.Probe != nil:
+		return Handler{DryRun: verdict.Probe}
 	case r.Kubelet != nil && r.Command == nil:
 		return Handler{DryRun: kubelets.Configure.DryRun, Run: kubelets.Configure.Run}
 	case r.Proxy != nil:

@@ -14,6 +14,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/certificates"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
@@ -34,6 +35,9 @@ func Read(n *local.Node) (*plan.Inspection, error) {
 			manifest.Problem = m.Problem.Error()
 		}
 		found.Manifests[component] = manifest
+	}
+	if j, err := transaction.ReadJournal(n); err == nil { // The next writer reports a journal that cannot be read.
+		found.Trials = j.ReportTrials()
 	}
 	if pod := manifests.Pods()[v1alpha1.ComponentAPIServer]; pod != nil {
 		if file, _ := encryption.ConfigPath(pod); file != "" {

@@ -15,6 +15,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/verdict"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -103,6 +104,16 @@ func (edit Edit) Run(ctx context.Context, n *local.Node, j *transaction.Journal,
 		return transaction.Refused(request.ID, fmt.Errorf("an upgrade of the kubelet was interrupted before it was checked (%s): "+
 			"run the upgrade again, or run `kubeadm-operator node finish` on the node", j.Kubelet.Summary)), nil
 	}
+	checks, ended := verdict.Before(ctx, n, request)
+	if ended != nil {
+		return *ended, nil
+	}
+	if checks != nil { // The wait may have been long enough for a hand edit.
+		files, checked = edit.prepare(ctx, n, j, request)
+		if checked.Outcome != plan.Passed {
+			return plan.NewResult(request.ID, checked.Outcome, checked.Message), nil
+		}
+	}
 	// config.yaml sorts first, so a kubelet that starts between two files lacks no setting that used to be a flag.
 	var writes []transaction.Write
 	for _, name := range slices.Sorted(maps.Keys(files)) {
@@ -114,6 +125,7 @@ func (edit Edit) Run(ctx context.Context, n *local.Node, j *transaction.Journal,
 	}
 	entry := &transaction.Kubelet{
 		Record: transaction.Record{ID: request.ID, Summary: checked.Message}, Program: request.Kubelet.Program, Own: request.Kubelet.Own,
+		Checks: checks,
 	}
 	t := forRequest(n, j, entry, request)
 	t.Stage = func() error {
@@ -132,7 +144,17 @@ func (edit Edit) Run(ctx context.Context, n *local.Node, j *transaction.Journal,
 // forRequest returns the transaction as its own request runs it.
 func forRequest(n *local.Node, j *transaction.Journal, entry *transaction.Kubelet, request plan.Request) *transaction.Transaction {
 	t := newTransaction(n, j, entry, restarts(request), request.Wait)
+	restart := t.Check
+	t.Check = func(ctx context.Context) error {
+		if err := restart(ctx); err != nil {
+			return err
+		}
+		return verdict.After(ctx, n, entry.ID, "the kubelet", entry.Checks)
+	}
 	t.End = func(result *plan.Result) {
+		if entry.Checks != nil {
+			result.Checks = entry.Checks.Results
+		}
 		if result.Outcome == v1alpha1.OutcomeApplied && request.Command == nil {
 			j.KubeletOwn = request.Kubelet.Own
 		}

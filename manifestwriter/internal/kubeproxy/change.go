@@ -16,6 +16,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/staticpods"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/verdict"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -39,7 +40,7 @@ func Run(ctx context.Context, n *local.Node, j *transaction.Journal, request pla
 	case err != nil:
 		return end("", err)
 	case want.Pod == nil:
-		return end("the DaemonSet takes over", remove(n, current))
+		return end("the DaemonSet takes over", remove(n, j, current))
 	case len(drift) == 0:
 		return plan.NewResult(request.ID, v1alpha1.OutcomeUnchanged, "kube-proxy's files need no change"), nil
 	}
@@ -52,11 +53,15 @@ func Run(ctx context.Context, n *local.Node, j *transaction.Journal, request pla
 			return end("", err)
 		}
 	}
+	checks, ended := verdict.Before(ctx, n, request)
+	if ended != nil {
+		return *ended, nil
+	}
 	next := local.ParseManifest(current.Name, data)
 	next.Files = want.Files
 	return staticpods.Replace(ctx, n, j, staticpods.Change{Current: current, Next: next, Entry: &transaction.StaticPod{
 		Record:    transaction.Record{ID: request.ID, Summary: plan.Shorten(effective.Describe(drift), 1500)},
-		Component: proxy.Component, Wait: request.Wait,
+		Component: proxy.Component, Wait: request.Wait, Checks: checks,
 	}})
 }
 
@@ -85,7 +90,7 @@ func awaitDaemonSet(ctx context.Context, n *local.Node, request plan.Request) er
 }
 
 // remove leaves the configuration file, because a kube-proxy that is still running would exit if that changed.
-func remove(n *local.Node, current *local.Manifest) error {
+func remove(n *local.Node, j *transaction.Journal, current *local.Manifest) error {
 	if current.Data != nil {
 		if _, err := staticpods.BackUp(n, proxy.Component, current); err != nil {
 			return err
@@ -94,7 +99,7 @@ func remove(n *local.Node, current *local.Manifest) error {
 	if err := n.Remove(path.Join(local.ManifestsDir, current.Name)); err != nil {
 		return err
 	}
-	staticpods.Prune(n, proxy.Component)
+	staticpods.Prune(n, j, proxy.Component)
 	if _, err := n.ReadDelivered(proxy.TokenFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil //nolint:nilerr // A file behind a link is not the operator's to remove.
 	}

@@ -25,11 +25,25 @@ func (n *Node) Held() bool {
 
 // Lock keeps other writers off the node. The kernel releases the lock when its holder dies.
 func (n *Node) Lock(ctx context.Context) (unlock func(), err error) {
+	return n.LockNamed(ctx, "lock", "writer")
+}
+
+// IsLocked reports whether a process holds the lock with that name.
+func (n *Node) IsLocked(name string) bool {
+	unlock, err := n.Disk.TryLock(n.Path(StateDir, name))
+	if err == nil {
+		unlock()
+	}
+	return errors.Is(err, syscall.EWOULDBLOCK)
+}
+
+// LockNamed waits for the lock with that name. holder says who else could have it.
+func (n *Node) LockNamed(ctx context.Context, name, holder string) (unlock func(), err error) {
 	if err := n.MakeDir(StateDir); err != nil {
 		return nil, err
 	}
 	for first := true; ; first = false {
-		unlock, err := n.Disk.TryLock(n.Path(StateDir, "lock"))
+		unlock, err := n.Disk.TryLock(n.Path(StateDir, name))
 		if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return unlock, err
 		}
@@ -37,7 +51,7 @@ func (n *Node) Lock(ctx context.Context) (unlock func(), err error) {
 			return nil, err
 		}
 		if first {
-			n.Say("waiting for another writer on this node")
+			n.Say("waiting for another %s on this node", holder)
 		}
 		n.Clock.Sleep(pollInterval)
 	}

@@ -6,16 +6,17 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/check"
+	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/verdict"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -28,16 +29,19 @@ import (
 const (
 	// longestNote keeps the results of all checks within a Job's answer.
 	longestNote = 240
-	// mostQuoted is how many failed checks a message explains. Status has the others.
-	mostQuoted = 3
 	// hiccup is how long a healthy component may fail its probe on a busy node.
 	hiccup = 4 * time.Second
 )
 
+// runsChecks is false for kube-proxy, whose checks the manager runs.
+func (r *replacement) runsChecks() bool {
+	return r.Entry.Checks != nil && r.node.Checker != nil && r.Entry.Component != proxy.Component
+}
+
 // forChecks describes the change with the manifests that are in place now. Even with an error, it names the checks.
 func (r *replacement) forChecks() (check.Change, error) {
 	n, e := r.node, r.Entry
-	change := check.Change{Component: e.Component, Namespace: e.Checks.Namespace, Waived: e.Checks.Waived, Node: check.Node{Name: e.Checks.NodeName}}
+	change := check.Change{Component: e.Component, Namespace: e.Checks.Namespace, Waived: e.Checks.Waived, Custom: e.Checks.Custom, Node: check.Node{Name: e.Checks.NodeName}}
 	manifests, err := n.Scan()
 	if err != nil {
 		return change, err
@@ -57,10 +61,11 @@ func (r *replacement) forChecks() (check.Change, error) {
 }
 
 // checkClusterBefore finds out what works. If that cannot be done, the change goes ahead and is reported as not checked.
-func (r *replacement) checkClusterBefore(ctx context.Context) {
+// It returns an error only for a mistake in the spec.
+func (r *replacement) checkClusterBefore(ctx context.Context) error {
 	e := r.Entry
-	if e.Checks == nil {
-		return
+	if !r.runsChecks() {
+		return nil
 	}
 	change, err := r.forChecks()
 	// A repair must not wait for checks, and must not be rolled back to a manifest that did not work.
@@ -73,13 +78,17 @@ func (r *replacement) checkClusterBefore(ctx context.Context) {
 	if err == nil {
 		before, err = r.node.Checker.Before(ctx, change)
 	}
+	if _, mistaken := errors.AsType[check.NoCronJob](err); mistaken {
+		return err
+	}
 	if err != nil {
 		r.conclude(change, check.Report{}, check.Report{}, err.Error())
-		return
+		return nil
 	}
 	r.noteNeighbours(ctx, change, &before)
 	r.noteAlarms(ctx, change, &before)
 	e.Checks.Before = &before
+	return nil
 }
 
 // staysDown keeps one failed probe from turning the checks off.
@@ -94,7 +103,10 @@ func (r *replacement) staysDown(ctx context.Context, pod *corev1.Pod, component 
 // checkClusterAfter returns an instance.Failure if something that worked before the change no longer does.
 func (r *replacement) checkClusterAfter(ctx context.Context) error {
 	e := r.Entry
-	if e.Checks == nil || e.Checks.Before == nil || r.node.Checker == nil {
+	if e.Component == proxy.Component {
+		return verdict.After(ctx, r.node, e.ID, proxy.Name, e.Checks)
+	}
+	if !r.runsChecks() || e.Checks.Before == nil {
 		return nil
 	}
 	before := *e.Checks.Before
@@ -109,6 +121,9 @@ func (r *replacement) checkClusterAfter(ctx context.Context) error {
 	if len(after.Regressions(before)) == 0 && change.Needs(check.Components) {
 		r.reviveNeighbours(ctx, &after)
 	}
+	if len(after.Regressions(before)) == 0 { // Their Jobs need the neighbours.
+		after.Findings = append(after.Findings, r.node.Checker.Custom(ctx, change, before).Findings...)
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -118,7 +133,8 @@ func (r *replacement) checkClusterAfter(ctx context.Context) error {
 	}
 	r.conclude(change, before, after, "it was not run, because an earlier check had failed or could not run")
 	crash := r.crashOf(current, r.secrets(change))
-	if crash == "" && len(e.Checks.Results.Failed) == 0 {
+	results := e.Checks.Results
+	if crash == "" && len(results.Failed)+len(results.NoVerdict) == 0 {
 		r.cleanUpChecks(ctx)
 		return nil
 	}
@@ -127,16 +143,19 @@ func (r *replacement) checkClusterAfter(ctx context.Context) error {
 		r.cleanUpChecks(ctx)
 	}
 	if crash != "" {
+		// The crash explains a missing verdict, so the change must not be tried again.
+		results.Failed = append(results.Failed, results.NoVerdict...)
+		results.NoVerdict = nil
 		return crash
 	}
-	return r.brokenCluster()
+	return instance.Failure(check.Explain(string(e.Component), results, e.Checks.Change, !r.keyInUse))
 }
 
 // conclude stores the results. A reason can quote a webhook or the API server, so it may hold one of the change's secrets.
 func (r *replacement) conclude(change check.Change, before, after check.Report, whyNotRun string) {
 	results := change.Results(before, after, whyNotRun)
 	secrets := r.secrets(change)
-	for _, notes := range [][]v1alpha1.CheckNote{results.Failed, results.FailedBefore, results.NotChecked} {
+	for _, notes := range results.Notes() {
 		for i := range notes {
 			notes[i].Message = plan.Shorten(instance.Explain(notes[i].Message, nil, secrets), longestNote)
 		}
@@ -185,29 +204,9 @@ func (r *replacement) rollbackLosesKey(current *local.Manifest) bool {
 	return guard.Change{Component: r.Entry.Component, Before: current.Pod, After: previous.Pod, ReadFile: r.node.ReadFile, Delivered: previous.Files.Data()}.LosesKeyInUse()
 }
 
-// brokenCluster says what has stopped working, and how to let the change through if that is what the user wants.
-func (r *replacement) brokenCluster() instance.Failure {
-	checks := r.Entry.Checks
-	sentences := []string{string(r.Entry.Component) + " passed its probes, but the cluster no longer works as it did"}
-	var waivers []string
-	for i, failed := range checks.Results.Failed {
-		if i < mostQuoted {
-			sentences = append(sentences, fmt.Sprintf("The check %s has failed: %s", failed.Name, failed.Message))
-		}
-		waivers = append(waivers, fmt.Sprintf("{guard: %s, check: %s, change: %q}", v1alpha1.GuardCheck, failed.Name, checks.Change))
-	}
-	if more := len(waivers) - mostQuoted; more > 0 {
-		sentences = append(sentences, fmt.Sprintf("%d more of the checks failed too", more))
-	}
-	if !r.keyInUse {
-		sentences = append(sentences, fmt.Sprintf("If you intend this, add %s to spec.rollout.allowUnsafe", strings.Join(waivers, " and ")))
-	}
-	return instance.Failure(strings.Join(sentences, ". "))
-}
-
 // recoverCluster follows a rollback, and ends what the failed change has left behind.
 func (r *replacement) recoverCluster(ctx context.Context) error {
-	if checks := r.Entry.Checks; checks == nil || checks.Before == nil || r.node.Checker == nil {
+	if !r.runsChecks() || r.Entry.Checks.Before == nil {
 		return nil
 	}
 	r.disarmNewAlarms(ctx)

@@ -35,12 +35,9 @@ func neighbourSubject(component v1alpha1.Component) string {
 
 // noteNeighbours records which of the components that depend on the changed one are healthy.
 func (r *replacement) noteNeighbours(ctx context.Context, change check.Change, before *check.Report) {
-	if !r.Entry.Component.CarriesAPI() {
-		return
-	}
-	for _, component := range v1alpha1.Components() {
+	for _, component := range r.neighbours() {
 		pod := change.Node.Pods[component]
-		if pod == nil || component == r.Entry.Component || component == v1alpha1.ComponentEtcd {
+		if pod == nil {
 			continue
 		}
 		var err error
@@ -62,7 +59,7 @@ func (r *replacement) reviveNeighbours(ctx context.Context, after *check.Report)
 		}
 		found := before[at]
 		if found.State == check.Passed {
-			err := r.revive(ctx, component)
+			err := r.revive(ctx, component, neighbourPatience)
 			if _, failed := errors.AsType[instance.Failure](err); failed {
 				found.State = check.Failed
 				found.Why = err.Error()
@@ -75,8 +72,26 @@ func (r *replacement) reviveNeighbours(ctx context.Context, after *check.Report)
 	}
 }
 
-// revive returns an instance.Failure if a component does not become healthy. It restarts one that does not run.
-func (r *replacement) revive(ctx context.Context, component v1alpha1.Component) error {
+// restartExitedNeighbours follows a repair. Nothing is known of the neighbours from before the fault, so it only gives each a
+// new start, and the repair does not depend on how that goes.
+func (r *replacement) restartExitedNeighbours(ctx context.Context) {
+	for _, component := range r.neighbours() {
+		if err := r.revive(ctx, component, 0); err != nil {
+			r.node.Say("%v", err)
+		}
+	}
+}
+
+// neighbours returns the components that depend on the changed one.
+func (r *replacement) neighbours() []v1alpha1.Component {
+	return slices.DeleteFunc(v1alpha1.Components(), func(c v1alpha1.Component) bool {
+		return !r.Entry.Component.CarriesAPI() || c == r.Entry.Component || c == v1alpha1.ComponentEtcd
+	})
+}
+
+// revive returns an instance.Failure if a component does not become healthy. It restarts one that does not run, and
+// gives one that does that much time.
+func (r *replacement) revive(ctx context.Context, component v1alpha1.Component, patience time.Duration) error {
 	n := r.node
 	manifests, err := n.Scan()
 	if err != nil {
@@ -93,7 +108,7 @@ func (r *replacement) revive(ctx context.Context, component v1alpha1.Component) 
 	if component.CarriesAPI() {
 		n.Poll(ctx, apiServerStart, func() bool { return probe.Listens(ctx) })
 	}
-	n.Poll(ctx, neighbourPatience, func() bool {
+	n.Poll(ctx, patience, func() bool {
 		err = probe.Check(ctx)
 		return err == nil || !probe.Listens(ctx)
 	})

@@ -94,7 +94,10 @@ func prepareTarget(n *local.Node, c *Change, request plan.Request) (err error) {
 	if left, err := target.Step(c.Next.Pod, digestsOf(c.Next.Files)); err != nil || len(left.Drift) > 0 {
 		return errors.Join(errors.New("the patches give another result each time that they are applied"), err)
 	}
-	return guard.Refuse(objections(n, target.Component, c.Current, c.Next), request.Change, request.Waived)
+	if err := guard.Refuse(objections(n, target.Component, c.Current, c.Next), request.Change, request.Waived); err != nil || request.Trial == nil {
+		return err
+	}
+	return prepareTrial(n, c, request)
 }
 
 func digestsOf(files effective.Contents) map[string]string {
@@ -107,8 +110,12 @@ func digestsOf(files effective.Contents) map[string]string {
 
 // prepareUndo asks only the guard for encryption keys. Like any rollback, it only takes away what the change has added.
 func prepareUndo(n *local.Node, c *Change, request plan.Request) error {
-	component := request.Target.Component
-	kept, err := readRevision(n, component, request.Undo.Revision)
+	component, number := c.Entry.Component, request.Undo.Revision
+	if trial := runningTrial(n, component); trial != nil { // The revision before a second trial was never confirmed.
+		number = trial.Previous
+	}
+	c.Entry.TakesBack = true
+	kept, err := readRevision(n, component, number)
 	if err != nil {
 		return err
 	}

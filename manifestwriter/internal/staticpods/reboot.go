@@ -1,6 +1,7 @@
 package staticpods
 
 import (
+	"context"
 	"crypto/rand"
 	"path"
 	"strings"
@@ -12,10 +13,11 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
-// These static pods get a node through a reboot in the middle of a change. They are removed when the change ends.
+// These static pods get a node through a reboot in the middle of a change. They are removed when the change, or its trial, ends.
 const (
 	guardName   = "kubeadm-operator-guard"
 	standInName = "kubeadm-operator-stand-in"
@@ -24,18 +26,28 @@ const (
 	standInFile = local.ManifestsDir + "/" + standInName + ".yaml"
 )
 
+// guardLock is held by the reboot guard, so that a writer can tell whether one runs.
+const guardLock = "guard-lock"
+
+// StandGuard is called by the reboot guard. It waits for an earlier one that is still ending.
+func StandGuard(ctx context.Context, n *local.Node) (leave func(), err error) {
+	return n.LockNamed(ctx, guardLock, "reboot guard")
+}
+
+func guardStands(n *local.Node) bool { return n.IsLocked(guardLock) }
+
 // PostGuard starts the static pod that finishes a change after a reboot, when no Job starts until the API is back. It
-// does nothing if pod is nil.
-func PostGuard(n *local.Node, pod *corev1.Pod) error {
-	if pod == nil {
+// does nothing if pod is nil, and it does not disturb a guard that is waiting for the end of a trial.
+func PostGuard(n *local.Node, j *transaction.Journal, pod *corev1.Pod) error {
+	if pod == nil || len(j.RunningTrials()) > 0 && guardStands(n) {
 		return nil
 	}
 	return writeOwnPod(n, guardName, pod.Spec)
 }
 
 // Tidy removes what changes have put beside the manifests. It ignores errors, because the next writer tries again. The
-// guard goes last, because it is that next writer if the node reboots now.
-func Tidy(n *local.Node) {
+// guard goes last, because it is that next writer if the node reboots now. It stays while a trial is running.
+func Tidy(n *local.Node, j *transaction.Journal) {
 	entries, _ := n.Disk.ReadDir(n.Path(local.ManifestsDir))
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), local.StagedPrefix) {
@@ -43,7 +55,9 @@ func Tidy(n *local.Node) {
 		}
 	}
 	_ = n.Remove(standInFile)
-	_ = n.Remove(guardFile)
+	if !OnTrial(n, j) {
+		_ = n.Remove(guardFile)
+	}
 }
 
 func standIn(n *local.Node, component v1alpha1.Component, good *corev1.Pod) *instance.StandIn {

@@ -30,8 +30,9 @@ type Change struct {
 // replacement is a Change in progress. After an interruption it has only its Entry.
 type replacement struct {
 	Change
-	node   *local.Node
-	bridge *instance.Bridge
+	node    *local.Node
+	journal *transaction.Journal
+	bridge  *instance.Bridge
 	// replaced is the manifest that the last write of this writer replaces or has replaced.
 	replaced *local.Manifest
 	// verified is the hash of the instance that has passed the check.
@@ -45,7 +46,7 @@ type replacement struct {
 // Replace writes a manifest, checks the component, and rolls back if that fails. If the change is checked, no other
 // component may have an open transaction.
 func Replace(ctx context.Context, n *local.Node, j *transaction.Journal, change Change) (plan.Result, error) {
-	r := &replacement{Change: change, node: n, replaced: change.Current, neverListened: true}
+	r := &replacement{Change: change, node: n, journal: j, replaced: change.Current, neverListened: true}
 	e := r.Entry
 	e.File = r.Current.Name
 	e.Before = r.Current.Digest
@@ -54,7 +55,10 @@ func Replace(ctx context.Context, n *local.Node, j *transaction.Journal, change 
 	if err := r.refuseUncheckable(); err != nil {
 		return transaction.Refused(e.ID, err), nil
 	}
-	r.checkClusterBefore(ctx)
+	if err := r.checkClusterBefore(ctx); err != nil {
+		return transaction.Refused(e.ID, err), nil
+	}
+	e.WasDown = local.Verifies(e.Wait) && e.Component.CarriesAPI() && r.Current.Pod != nil && n.Down(ctx, r.Current.Pod, e.Component, e.NodeIP)
 	if probe := r.apiServerProbe(); probe != nil && local.Verifies(e.Wait) {
 		e.ServedAPI = probe.Check(ctx) == nil
 	}
@@ -70,7 +74,7 @@ func Replace(ctx context.Context, n *local.Node, j *transaction.Journal, change 
 		content := r.Next.Files[name]
 		writes = append(writes, transaction.Write{Path: name, Before: before[name], Data: content.Data, Public: content.Public})
 	}
-	return r.transaction(j).Run(ctx, writes)
+	return r.transaction().Run(ctx, writes)
 }
 
 // Resume ends the change that a killed writer left open, if there is one, and stores its result.
@@ -78,8 +82,8 @@ func Resume(ctx context.Context, n *local.Node, j *transaction.Journal) error {
 	if j.StaticPod == nil {
 		return nil
 	}
-	r := &replacement{Change: Change{Entry: j.StaticPod}, node: n}
-	result, dropped, err := r.transaction(j).Resume(ctx)
+	r := &replacement{Change: Change{Entry: j.StaticPod}, node: n, journal: j}
+	result, dropped, err := r.transaction().Resume(ctx)
 	if err != nil || dropped {
 		return err
 	}
@@ -88,9 +92,9 @@ func Resume(ctx context.Context, n *local.Node, j *transaction.Journal) error {
 	return nil
 }
 
-func (r *replacement) transaction(j *transaction.Journal) *transaction.Transaction {
+func (r *replacement) transaction() *transaction.Transaction {
 	return &transaction.Transaction{
-		Node: r.node, Journal: j, Entry: r.Entry,
+		Node: r.node, Journal: r.journal, Entry: r.Entry,
 		Stage:        r.stage,
 		Install:      func() error { return writeManifest(r.node, r.Current, r.Next.Data) },
 		Check:        r.check,
@@ -136,15 +140,15 @@ func (r *replacement) stage() error {
 		}
 		e.Previous = previous
 	}
-	if !checked {
-		return nil
+	if err := r.stageTrial(); err != nil || !checked {
+		return err
 	}
 	if r.Current.Pod != nil {
 		if err := r.stageUndo(r.Current); err != nil {
 			return err
 		}
 	}
-	if err := PostGuard(n, r.Guard); err != nil {
+	if err := PostGuard(n, r.journal, r.Guard); err != nil {
 		return err
 	}
 	e.Known = n.Logs().Instances(r.Next.Pod)
@@ -158,13 +162,20 @@ func (r *replacement) check(ctx context.Context) error {
 	if err := r.await(ctx, written); err != nil {
 		return err
 	}
-	return r.checkClusterAfter(ctx)
+	if err := r.checkClusterAfter(ctx); err != nil {
+		return err
+	}
+	if r.Entry.WasDown || r.Entry.TakesBack {
+		r.restartExitedNeighbours(ctx)
+	}
+	return r.awaitGuard(ctx)
 }
 
 // end keeps an applied manifest as a revision too, because that is the one to go back to after a bad hand edit.
 func (r *replacement) end(result *plan.Result) {
 	e := r.Entry
-	defer Prune(r.node, e.Component)
+	defer Prune(r.node, r.journal, e.Component)
+	defer r.settleTrial(result)
 	if e.Checks != nil {
 		result.Checks = e.Checks.Results
 	}

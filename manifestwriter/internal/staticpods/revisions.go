@@ -16,6 +16,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
 )
 
 const (
@@ -159,10 +160,12 @@ func writeRevision(n *local.Node, dir string, m *local.Manifest, reason string) 
 }
 
 // Prune removes the oldest revisions. Call it only at the end of a change, which may be restoring one of them. It ignores
-// errors, because the next change tries again.
-func Prune(n *local.Node, component v1alpha1.Component) {
+// errors, because the next change tries again. It keeps the revision that a trial would go back to.
+func Prune(n *local.Node, j *transaction.Journal, component v1alpha1.Component) {
 	revisions, _ := Revisions(n, component)
 	for _, old := range revisions[:max(0, len(revisions)-keptRevisions)] {
-		_ = n.RemoveAll(revisionDir(component, old.Number))
+		if trial := j.RunningTrial(component); trial == nil || trial.Previous != old.Number {
+			_ = n.RemoveAll(revisionDir(component, old.Number))
+		}
 	}
 }

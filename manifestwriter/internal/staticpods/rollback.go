@@ -34,6 +34,9 @@ func (r *replacement) stageUndo(previous *local.Manifest) error {
 }
 
 func (r *replacement) whyNoRollback() string {
+	if r.Entry.Repair && r.Entry.TakesBack {
+		return "The earlier manifest stays in place all the same"
+	}
 	if r.Entry.Repair {
 		return "The restored manifest stays, since the one before did not work either. If the node has rebooted, run `systemctl restart kubelet`"
 	}

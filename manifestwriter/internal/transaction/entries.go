@@ -58,6 +58,12 @@ type StaticPod struct {
 	OneWay string `json:"oneWay,omitempty"`
 	// Checks is set if the change has to pass the cluster checks.
 	Checks *Checks `json:"checks,omitempty"`
+	// Trial is the trial that begins once the change is applied.
+	Trial *plan.Trial `json:"trial,omitempty"`
+	// TakesBack is true if the change goes back to an earlier revision, after a failed probation or trial.
+	TakesBack bool `json:"takesBack,omitempty"`
+	// WasDown is true for an etcd or an API server that did not serve before the write.
+	WasDown bool `json:"wasDown,omitempty"`
 }
 
 // Checks is what a later writer needs in order to run the cluster checks of a change, and to report them.
@@ -103,6 +109,8 @@ type Kubelet struct {
 	Program string `json:"program,omitempty"`
 	// Own are the fields of the new configuration that the node's own spec sets. Early releases did not store them.
 	Own []string `json:"own,omitempty"`
+	// Checks is set if the change has to pass the manager's checks.
+	Checks *Checks `json:"checks,omitempty"`
 }
 
 func (e *Kubelet) open(j *Journal) { j.Kubelet = e }

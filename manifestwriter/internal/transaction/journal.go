@@ -27,6 +27,8 @@ type Journal struct {
 	Kubelet      *Kubelet      `json:"kubelet,omitempty"`
 	// KubeletOwn are the fields of the kubelet's configuration that the node's own spec set at the last change.
 	KubeletOwn []string `json:"kubeletOwn,omitempty"`
+	// Trials has the last trial of each component, unless another change has followed it.
+	Trials map[v1alpha1.Component]*Trial `json:"trials,omitempty"`
 	// Results are those of the last requests, oldest first.
 	Results []plan.Result `json:"results,omitempty"`
 

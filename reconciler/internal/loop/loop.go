@@ -51,9 +51,11 @@ type Loop struct {
 	// JobPatience is how long the Job controller has to create a pod.
 	JobPatience time.Duration
 	Logs        probation.LogReader
-	Metrics     *metrics.Metrics
-	Refusals    nodejob.Refusals
-	Balancer    observe.Balancer
+	// PodLog may be nil. Kubelets and kube-proxy then get no cluster checks.
+	PodLog   probation.PodLogReader
+	Metrics  *metrics.Metrics
+	Refusals nodejob.Refusals
+	Balancer observe.Balancer
 
 	lastSaid condition.Finding
 	// waits has the reason for which each Work waited in the last pass, so that only a new reason is logged.
@@ -101,7 +103,7 @@ func (l *Loop) Pass(ctx context.Context) (again time.Duration, err error) {
 
 func (l *Loop) observe(ctx context.Context) (*propose.Features, error) {
 	now := l.Clock.Now()
-	snapshot, err := observe.Read(ctx, observe.Source{Reader: l.Client, Namespace: l.Self.Namespace, Now: now, Logs: l.Logs, Balancer: &l.Balancer})
+	snapshot, err := observe.Read(ctx, observe.Source{Reader: l.Client, Namespace: l.Self.Namespace, Now: now, Logs: l.Logs, PodLog: l.PodLog, Balancer: &l.Balancer})
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +138,7 @@ func (p *pass) run(ctx context.Context) error {
 			n.Inspect(!p.decision.Restarts && slices.Contains(watched, n.Object.Name), p.LastWrite())
 		}
 	}
-	return errors.Join(p.Services.Act(ctx), cluster.HoldEndpoint(ctx), cluster.Jobs.Sync(ctx))
+	return errors.Join(cluster.ConfirmTrials(ctx), p.Services.Act(ctx), cluster.HoldEndpoint(ctx), cluster.Jobs.Sync(ctx))
 }
 
 // tidy makes the writes that no Job depends on. saved is false if a node's record or status could not be stored.
@@ -195,7 +197,7 @@ func (p *pass) again() time.Duration {
 	case cluster.Jobs.Busy(), p.Services.Busy(), p.Operations.Running() != "", len(p.decision.Watched)+len(cluster.Watched) > 0,
 		status.Sum(cluster, p.reports.Nodes).Has(v1alpha1.ReasonProbation):
 		return WhileBusy
-	case p.Operations.Queued(), slices.ContainsFunc(cluster.Nodes, (*nodeconfiguration.Node).AheadOfMirrors),
+	case p.Operations.Queued(), p.Services.AwaitsCertificate(), slices.ContainsFunc(cluster.Nodes, (*nodeconfiguration.Node).AheadOfMirrors),
 		cluster.Idle() == nil && slices.ContainsFunc(p.reports.Nodes, func(r condition.Report) bool { return !r.Ready() }):
 		return whileWaiting
 	case p.Services.Manages():

@@ -64,6 +64,8 @@ type assessment struct {
 	rehearsalJob string
 	// checkedAsLeader is true if some node has passed the cluster checks with this revision while it held the lease.
 	checkedAsLeader bool
+	// trial is nil unless the change is to go on trial.
+	trial *plan.TrialTerms
 	// probationEnd says what has yet to happen before its last change counts as good.
 	probationEnd string
 }
@@ -129,6 +131,8 @@ func (n *Node) Assess(ctx context.Context, shared Shared) {
 			n.propose(a, cluster.Rollout.DriftPolicy)
 			n.proposeNames(a, cluster.Rollout.DriftPolicy, config.CertificateValidity)
 		}
+		n.noticeReversal(a, shared)
+		n.stopAfterTrial(a, cluster.Rollout)
 		if a.restarts() && len(a.laggards.WriteDropped) > 0 { // no waiver lifts this
 			a.blocked = a.keyFinding()
 			a.Change = ""
@@ -140,8 +144,10 @@ func (n *Node) Assess(ctx context.Context, shared Shared) {
 			n.validate(ctx, a)
 		}
 		if a.restarts() {
+			a.trial = n.trialTerms(a, shared)
 			n.judgeRehearsal(ctx, a, cluster.Rollout)
 		}
+		a.JustChanged = n.isAhead(a, shared)
 		a.checkedAsLeader = shared.checkedAsLeader(component, a.Revision)
 		n.conclude(a, cluster.Rollout)
 		n.noteProbation(a)
@@ -283,8 +289,8 @@ func (n *Node) conclude(a *assessment, policy v1alpha1.Rollout) {
 	if attempt := status.LastAttempt; attempt != nil && work.Failed(attempt.Outcome) {
 		// The revision of a target whose files could not be had says nothing. And an undo that was refused leaves the
 		// failed revision in place, which is no success. Nor is a change that has to stay although it failed a check.
-		applied = applied && !n.record.of(a.Name).Probation.failed() && !failedChecks(attempt)
-		attempt.Superseded = attempt.Superseded || waivedSince(attempt, policy.WaivedChecks(a.proposed))
+		applied = applied && !n.record.of(a.Name).Probation.failed() && len(work.FailedChecks(attempt)) == 0
+		attempt.Superseded = attempt.Superseded || work.WaivedSince(attempt, policy.WaivedChecks(a.proposed))
 		attempt.Superseded = attempt.Superseded || applied || a.compared && attempt.Revision != a.Revision || attempt.Retry != policy.Retry
 		a.Failed = a.Failed || !attempt.Superseded
 	}

@@ -23,15 +23,3 @@ func (s Shared) checkedAsLeader(component v1alpha1.Component, revision string) b
 			(last.Checks == nil || slices.Contains(last.Checks.Passed, check.Leases))
 	})
 }
-
-func failedChecks(attempt *v1alpha1.Attempt) bool {
-	return attempt.Checks != nil && len(attempt.Checks.Failed) > 0
-}
-
-// waivedSince reports whether the user has waived every check that an attempt has failed. It is then tried again, with
-// no need for a new retry.
-func waivedSince(attempt *v1alpha1.Attempt, waived []string) bool {
-	return failedChecks(attempt) && !slices.ContainsFunc(attempt.Checks.Failed, func(failed v1alpha1.CheckNote) bool {
-		return !slices.Contains(waived, failed.Name)
-	})
-}

@@ -103,7 +103,7 @@ func (n *Node) Inspect(watched bool, lastWrite time.Time) {
 
 func (n *Node) troubled() bool {
 	for _, a := range n.components {
-		if a.manifest.Problem != "" || a.fileProblem || n.record.Inspection.Kubeadm != "" || a.Health != schedule.Healthy {
+		if a.manifest.Problem != "" || a.fileProblem || n.record.Inspection.Kubeadm != "" || a.Health != schedule.Healthy || n.trial(a.Name).Running() {
 			return true
 		}
 	}

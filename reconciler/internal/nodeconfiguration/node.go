@@ -30,6 +30,8 @@ type Pass struct {
 	User string
 	// Watched are the nodes whose inspections an Operation or a node service waits for.
 	Watched []string
+	// Trial is what JudgeTrials has found.
+	Trial Trial
 	// Moved is true if there is more to do at once.
 	Moved bool
 
@@ -75,6 +77,7 @@ func (p *Pass) Collect(ctx context.Context) []*Node {
 		n.collectCommand(ctx)
 		n.dropStarted()
 		n.collectInspection()
+		n.collectTrials()
 		nodes = append(nodes, n)
 	}
 	return nodes

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/check"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
@@ -30,10 +31,15 @@ const (
 	logPatience = 20 * time.Second
 )
 
+// probationChecks are the cluster checks that go on after the writer has ended, in the manager.
+var probationChecks = map[v1alpha1.Component]string{v1alpha1.ComponentAPIServer: check.Logs, v1alpha1.ComponentControllerManager: check.Leases}
+
 // onProbation is an applied revision that the controller may still take back.
 type onProbation struct {
-	Revision string    `json:"revision"`
-	Since    time.Time `json:"since,omitzero"`
+	Revision string `json:"revision"`
+	// Change is the name by which a waiver refers to it. It is empty if it is taken back for another reason than a check.
+	Change string    `json:"change,omitempty"`
+	Since  time.Time `json:"since,omitzero"`
 	// Manifest is the digest of the one that was written. With any other in place, there is nothing to take back.
 	Manifest string `json:"manifest,omitempty"`
 	// Previous is the kept revision to go back to, and Before and BeforeRevision are its settings.
@@ -55,7 +61,7 @@ func (p *onProbation) open() bool   { return p != nil && p.Failure == "" }
 func (p *onProbation) failed() bool { return p != nil && p.Failure != "" }
 
 // beginProbation notes, before a write, whether a probation is to follow it.
-func (n *Node) beginProbation(ctx context.Context, a *assessment, job string) {
+func (n *Node) beginProbation(ctx context.Context, a *assessment, job string, waived []string) {
 	remembered := n.record.of(a.Name)
 	remembered.Upcoming = nil
 	if a.Undo {
@@ -64,12 +70,12 @@ func (n *Node) beginProbation(ctx context.Context, a *assessment, job string) {
 	}
 	c, err := staticpod.Container(a.candidate.Pod, string(a.Name))
 	// Do not roll a repair back, because the old manifest was broken.
-	if err != nil || a.Health != schedule.Healthy || !a.restarts() {
+	if err != nil || a.Health != schedule.Healthy || !a.restarts() || slices.Contains(waived, probationChecks[a.Name]) {
 		return
 	}
 	elects, err := strconv.ParseBool(staticpod.FlagValue(c, "leader-elect"))
 	if a.Name == v1alpha1.ComponentControllerManager && (elects || err != nil) || a.Name == v1alpha1.ComponentAPIServer && n.readLogs(ctx).Passed {
-		remembered.Upcoming = &onProbation{Revision: a.Revision, Before: remembered.Applied, BeforeRevision: n.status.Component(a.Name).AppliedRevision}
+		remembered.Upcoming = &onProbation{Revision: a.Revision, Before: remembered.Applied, BeforeRevision: n.status.Component(a.Name).AppliedRevision, Change: a.Change}
 	}
 }
 
@@ -83,6 +89,10 @@ func (n *Node) collectProbation(status *v1alpha1.ComponentStatus, result *plan.R
 	switch {
 	case undo && result.Outcome == v1alpha1.OutcomeApplied:
 		result.Outcome = v1alpha1.OutcomeRolledBack
+		if name := probationChecks[status.Name]; p.Change != "" {
+			result.Checks = &v1alpha1.CheckResults{Failed: []v1alpha1.CheckNote{{Name: name, Message: plan.Shorten(p.Failure, 1000)}}}
+			result.Message += ". That fails the check " + name + ". " + check.HowToWaive(p.Change, name)
+		}
 		status.AppliedRevision = p.BeforeRevision
 		remembered.Applied = p.Before
 		p.Undone = true
@@ -104,16 +114,27 @@ func (n *Node) collectProbation(status *v1alpha1.ComponentStatus, result *plan.R
 
 // readLogs tells whether pod logs can be read through the node's API server.
 func (n *Node) readLogs(ctx context.Context) probation.Verdict {
+	if address := n.apiServerAddress(); address != "" {
+		return n.LogsThrough(ctx, address)
+	}
+	return probation.Verdict{}
+}
+
+// apiServerAddress returns "" if that is not known.
+func (n *Node) apiServerAddress() string {
 	const apiServer = v1alpha1.ComponentAPIServer
+	if n.record.Inspection == nil {
+		return ""
+	}
 	manifests := effective.NewNode("", n.record.Inspection.Pods(), nil)
 	if manifests.Pods[apiServer] == nil || manifests.Facts.NodeIP == "" {
-		return probation.Verdict{}
+		return ""
 	}
 	c, err := staticpod.Container(manifests.Pods[apiServer], string(apiServer))
 	if err != nil || len(kubeadm.Listeners(apiServer, c)) == 0 {
-		return probation.Verdict{}
+		return ""
 	}
-	return n.LogsThrough(ctx, net.JoinHostPort(manifests.Facts.NodeIP, strconv.Itoa(int(kubeadm.Listeners(apiServer, c)[0].Port))))
+	return net.JoinHostPort(manifests.Facts.NodeIP, strconv.Itoa(int(kubeadm.Listeners(apiServer, c)[0].Port)))
 }
 
 // JudgeProbations ends the probations that have passed, and marks those that have failed. A controller manager's
@@ -207,6 +228,7 @@ func (n *Node) noteProbation(a *assessment) {
 	switch p := n.record.of(a.Name).Probation; {
 	case p.failed() && !p.Undone:
 		a.Undo = true
+		a.trial = nil
 		a.Unrehearsed = false
 		a.Unvalidated = false
 		a.blocked = nil

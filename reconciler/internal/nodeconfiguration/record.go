@@ -75,7 +75,9 @@ type componentRecord struct {
 	// Probation is that of the applied revision, and Upcoming that of the write under way.
 	Probation *onProbation `json:"probation,omitempty"`
 	Upcoming  *onProbation `json:"upcoming,omitempty"`
-	Loaded    *loaded      `json:"loaded,omitempty"`
+	// BeforeTrial are the settings that the last trial goes back to.
+	BeforeTrial *v1alpha1.Settings `json:"beforeTrial,omitempty"`
+	Loaded      *loaded            `json:"loaded,omitempty"`
 	// Rendered is true if kubeadm has written the manifest since Applied was.
 	Rendered bool `json:"rendered,omitempty"`
 	// Adopted are the settings from before the operator that nobody has yet taken charge of.
@@ -90,6 +92,8 @@ type tried struct {
 	Cluster string `json:"cluster"`
 	Retry   string `json:"retry,omitempty"`
 	Failed  bool   `json:"failed,omitempty"`
+	// Differences are the digests of what the write was to change.
+	Differences []string `json:"differences,omitempty"`
 }
 
 // invalidate asks for a new inspection, in place of any that is under way.

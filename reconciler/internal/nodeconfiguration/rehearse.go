@@ -26,7 +26,11 @@ type rehearsed struct {
 }
 
 func (a *assessment) rehearsalDigest(policy v1alpha1.Rollout) string {
-	return digest.Of(a.inputDigest(), policy.Retry, digest.JSON(policy.Waived(a.Change)))
+	parts := []string{a.inputDigest(), policy.Retry, digest.JSON(policy.Waived(a.Change))}
+	if a.trial != nil { // The rehearsal refuses a trial of what cannot be taken back.
+		parts = append(parts, "on trial")
+	}
+	return digest.Of(parts...)
 }
 
 // judgeRehearsal takes in a rehearsal's result, and blocks a change that has failed its own.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,6 +51,7 @@ func (n *Node) Report() condition.Report {
 		r = condition.Unknown(condition.Finding{Reason: v1alpha1.ReasonInspecting, Message: n.inspectionNote()})
 	}
 	current := r.Ready()
+	r.Findings = append(r.Findings, n.trialFindings()...)
 	for _, a := range n.components {
 		step, attempt := a.step, n.status.Component(a.Name).LastAttempt
 		if work.Stops(attempt) && (a.compared || attempt.Revision == a.Revision) &&
@@ -169,6 +171,10 @@ func (p *Pass) saveStatus(ctx context.Context, object *v1alpha1.NodeConfiguratio
 func (n *Node) describe(a *assessment) {
 	status, remembered := n.status.Component(a.Name), n.record.of(a.Name)
 	status.OnProbation = remembered.Probation != nil && !remembered.Probation.Undone
+	status.TrialDeadline = nil
+	if trial := n.trial(a.Name); trial.Running() {
+		status.TrialDeadline = new(metav1.NewTime(trial.Deadline.Truncate(time.Second)))
+	}
 	if remembered.Rehearsed != nil {
 		status.LastRehearsal = new(remembered.Rehearsed.Rehearsal)
 	}

@@ -59,6 +59,7 @@ func (a *assessment) request(policy v1alpha1.Rollout) plan.Request {
 	return plan.Request{
 		Target: a.target, Expect: a.manifest.Digest, ExpectFiles: a.files,
 		Wait: plan.WaitFor(policy), Change: a.Change, Waived: policy.Waived(a.Change), Validity: metav1.Duration{Duration: a.validity},
+		Trial: a.trial,
 	}
 }
 
@@ -69,7 +70,10 @@ func (n *Node) begin(ctx context.Context, a *assessment, policy v1alpha1.Rollout
 	remembered := n.record.of(component)
 	request := a.request(policy)
 	request.Afterwards = n.Afterwards(component)
-	if component.CarriesAPI() {
+	if request.Trial != nil {
+		n.beginTrial(a)
+	}
+	if component.CarriesAPI() || request.Trial != nil {
 		request.Guard = n.Jobs.Template.Guard()
 	}
 	attempt := work.Next(status.LastAttempt, work.Change, a.Revision, policy, n.Now)
@@ -77,7 +81,7 @@ func (n *Node) begin(ctx context.Context, a *assessment, policy v1alpha1.Rollout
 		attempt = work.Next(status.LastAttempt, work.Rollback, remembered.Probation.Revision, policy, n.Now)
 		request.Undo = &plan.Undo{Revision: remembered.Probation.Previous, Reason: remembered.Probation.Failure}
 	} else if !a.checkedAsLeader {
-		request.Checks = &plan.Checks{Namespace: n.Namespace, Waived: policy.WaivedChecks(a.Change)}
+		request.Checks = plan.ChecksFor(policy, n.Namespace, a.Change)
 	}
 	job, err := n.Jobs.Begin(ctx, n.attempt(a.step, work.PurposeOf(attempt), ""), "write-"+string(component), request)
 	if err != nil {
@@ -89,14 +93,14 @@ func (n *Node) begin(ctx context.Context, a *assessment, policy v1alpha1.Rollout
 		attempt.Message += ", which undoes a hand edit"
 	}
 	status.LastAttempt = attempt
-	n.beginProbation(ctx, a, job)
+	n.beginProbation(ctx, a, job, policy.WaivedChecks(a.Change))
 	remembered.Writing = &a.target.Settings
 	remembered.InputDigest = a.inputDigest()
 	if a.restarts() {
 		remembered.MirrorBefore = observe.MirrorHash(n.Mirrors[component])
 		remembered.Started = nil
 	}
-	remembered.Tried = &tried{Job: job, Revision: attempt.Revision, Cluster: a.clusterRevision, Retry: policy.Retry}
+	remembered.Tried = &tried{Job: job, Revision: attempt.Revision, Cluster: a.clusterRevision, Retry: policy.Retry, Differences: differencesOf(a.candidate.Drift)}
 	n.record.invalidate()
 	n.news = append(n.news, n.writingFinding())
 	return nil
@@ -138,7 +142,7 @@ func (n *Node) collectWrite(ctx context.Context) {
 		}
 		remembered.Writing = nil
 		if remembered.Tried != nil && remembered.Tried.Job == attempt.Job {
-			remembered.Tried.Failed = work.Failed(result.Outcome)
+			remembered.Tried.Failed = work.Stops(attempt)
 		}
 		n.collectAfterwards(status.Name, result)
 		n.news = append(n.news, n.outcomeFinding(status.Name, attempt))

@@ -22,7 +22,7 @@ import (
 
 // Labels of the Jobs, their pods and their plans.
 const (
-	// KindLabel is "writer", "rehearsal", "dry-run", "inspect" or "purge".
+	// KindLabel is "writer", "rehearsal", "dry-run", "confirm", "inspect" or "purge".
 	KindLabel      = "kubeadm-operator.dev/job"
 	NameLabel      = "kubeadm-operator.dev/job-name"
 	NodeUIDLabel   = "kubeadm-operator.dev/node-uid"
@@ -35,6 +35,7 @@ const (
 	kindInspect   = "inspect"
 	kindRehearsal = "rehearsal"
 	kindDryRun    = "dry-run"
+	kindConfirm   = "confirm"
 	kindPurge     = "purge"
 	planKey       = "plan.json"
 )
@@ -69,7 +70,7 @@ func (t Template) Inspection(name string, node *corev1.Node, files []string, pag
 	return job
 }
 
-// Guard returns the static pod that finishes a change if the node restarts. It has a writer's rights and no plan.
+// Guard returns the static pod that finishes a change if the node restarts, and takes a trial back. It has a writer's rights and no plan.
 func (t Template) Guard() *corev1.Pod {
 	job := t.job("", &corev1.Node{}, time.Time{}, nil, "--guard")
 	mountNode(job)
@@ -125,6 +126,8 @@ func kindOf(request *plan.Request) string {
 		return kindRehearsal
 	case request.DryRun:
 		return kindDryRun
+	case request.Confirm != nil:
+		return kindConfirm
 	}
 	return KindWriter
 }
@@ -141,6 +144,7 @@ func (t Template) writer(node *corev1.Node, request *plan.Request, now time.Time
 	switch {
 	case !request.DryRun:
 		mountNode(job)
+	case request.Probe != nil:
 	case request.Image == "" || request.Kubelet != nil || request.Proxy != nil: // else it is only pulled
 		mountHost(job, "kubernetes", kubeadm.Dir, corev1.HostPathDirectory, true)
 	}
@@ -151,13 +155,14 @@ func (t Template) writer(node *corev1.Node, request *plan.Request, now time.Time
 		job.Annotations[CommandAnnotation] = "kube-proxy's change"
 	}
 	mountPlan(job, "plan")
-	if request.DryRun {
+	if request.DryRun || request.Confirm != nil {
 		return job
 	}
 	// A writer whose pod is deleted goes on. This is time enough to verify, roll back and verify again.
 	longest := 2*(request.Wait.Timeout.Duration+request.Wait.MinReady.Duration) + time.Minute
 	if request.Checks != nil {
 		longest += check.LongestChange
+		hearVerdicts(job, request.Checks.ByManager)
 	}
 	job.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(longest.Seconds()))
 	return job

@@ -74,7 +74,7 @@ func (d *daemonSet) read(ctx context.Context, configs []*v1alpha1.NodeConfigurat
 	if object.UID != "" {
 		d.object = object
 	}
-	if !d.onNodes && !d.noneReady() {
+	if !d.onNodes && !d.noneReady() && !d.begun() {
 		return nil
 	}
 	d.pods = map[string]*corev1.Pod{}

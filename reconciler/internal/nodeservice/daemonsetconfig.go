@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/check"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
@@ -41,6 +42,11 @@ type previousConfig struct {
 	ConfigDigest string `json:"stamp,omitempty"`
 	// Failure is set once the change is being put back.
 	Failure string `json:"failure,omitempty"`
+	// Checking is the run of the cluster check that is due, if any. MinReadySeconds is what the DaemonSet has after that.
+	Checking        check.Moment `json:"checking,omitempty"`
+	MinReadySeconds int32        `json:"minReadySeconds,omitempty"`
+	// Checks are set once they are known.
+	Checks *v1alpha1.CheckResults `json:"checks,omitempty"`
 }
 
 // configChange is a change of the DaemonSet's config: it is tried in a Job, written into the ConfigMap, rolled out by
@@ -192,21 +198,40 @@ func (d *daemonSet) act(ctx context.Context) error {
 	case d.rehearsalJob != "":
 		return d.try(ctx)
 	case d.starts:
-		previous, err := json.Marshal(previousConfig{Version: format.PreviousProxyConfig.Version(), Text: d.config.stored.Data[proxy.ConfigKey], ConfigDigest: d.object.Spec.Template.Annotations[configDigestAnnotation]})
-		if err == nil {
-			err = d.patch(ctx, func(object *appsv1.DaemonSet) {
-				metav1.SetMetaDataAnnotation(&object.ObjectMeta, upgrade.PreviousConfig, string(previous))
-				object.Spec.MinReadySeconds = max(object.Spec.MinReadySeconds, staysUp)
-			})
-		}
-		if err == nil {
-			err = d.follow(ctx)
-		}
-		return err
+		return d.begin(ctx)
 	case d.obstacle == nil && status.DesiredRevision != "" && len(status.Drift) == 0:
 		return d.config.keepOnly(ctx, d.desired)
 	}
 	return nil
+}
+
+func (d *daemonSet) begin(ctx context.Context) error {
+	previous := &previousConfig{
+		Version: format.PreviousProxyConfig.Version(), Text: d.config.stored.Data[proxy.ConfigKey], ConfigDigest: d.object.Spec.Template.Annotations[configDigestAnnotation],
+		MinReadySeconds: max(d.object.Spec.MinReadySeconds, staysUp),
+	}
+	if d.canBeChecked() {
+		previous.Checking = check.BeforeChange
+	}
+	if err := d.storePrevious(ctx, previous); err != nil {
+		return err
+	}
+	return d.follow(ctx)
+}
+
+// storePrevious also keeps the DaemonSet's controller from going on to a second pod while the first has yet to be checked.
+func (d *daemonSet) storePrevious(ctx context.Context, previous *previousConfig) error {
+	record, err := json.Marshal(previous)
+	if err != nil {
+		return err
+	}
+	return d.patch(ctx, func(object *appsv1.DaemonSet) {
+		annotate(&object.ObjectMeta, upgrade.PreviousConfig, string(record))
+		object.Spec.MinReadySeconds = cmp.Or(previous.MinReadySeconds, object.Spec.MinReadySeconds)
+		if previous.Checking != "" {
+			object.Spec.MinReadySeconds = max(previous.MinReadySeconds, firstStaysUp)
+		}
+	})
 }
 
 func (d *daemonSet) try(ctx context.Context) error {
@@ -236,8 +261,11 @@ func (d *daemonSet) follow(ctx context.Context) error {
 	if damaged == nil && d.config.stored.Data[proxy.ConfigKey] == previous.Text {
 		// Once the pods have been told to restart it was written, so somebody has put the earlier config back.
 		restarted := d.object.Spec.Template.Annotations[configDigestAnnotation] != previous.ConfigDigest
-		if check := status.LastCheck; restarted || d.obstacle != nil || check == nil || check.Subject != d.inputDigest() || check.Refusal != "" {
+		if tried := status.LastCheck; restarted || d.obstacle != nil || tried == nil || tried.Subject != d.inputDigest() || tried.Refusal != "" {
 			return d.withdraw(ctx, previous)
+		}
+		if previous.Checking == check.BeforeChange {
+			return d.checkBefore(ctx, previous)
 		}
 		if err := d.config.write(ctx, d.desired); err != nil {
 			return err
@@ -250,7 +278,7 @@ func (d *daemonSet) follow(ctx context.Context) error {
 	end := func(outcome v1alpha1.Outcome, message string) error {
 		err := d.annotateChange(ctx, current, "")
 		if err == nil {
-			d.conclude(outcome, message)
+			d.conclude(outcome, message, previous)
 		}
 		return err
 	}
@@ -261,25 +289,30 @@ func (d *daemonSet) follow(ctx context.Context) error {
 	if s := d.object.Status; s.ObservedGeneration >= d.object.Generation {
 		progress = fmt.Sprintf("%d of %d pods have the new config", s.UpdatedNumberScheduled, s.DesiredNumberScheduled)
 	}
+	patience := policy.Timeout.Duration + staysUp*time.Second
+	checking := damaged == nil && previous.Checking != ""
+	if checking {
+		patience += firstStaysUp*time.Second + checkPatience
+		if judged, err := d.checkAfter(ctx, previous, current); judged || err != nil {
+			return err
+		}
+	}
 	switch {
-	case d.object.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType:
+	case !checking && d.object.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType:
 		return end(v1alpha1.OutcomeApplied, "its strategy is OnDelete, so a pod gets the config when you delete it")
-	case upgrade.RolledOut(d.object):
+	case !checking && upgrade.RolledOut(d.object):
 		return end(v1alpha1.OutcomeApplied, progress)
 	case progress != attempt.Message:
 		attempt.Message = progress
 		attempt.StartTime = metav1.NewTime(d.Now)
-	case d.Now.Sub(attempt.StartTime.Time) > policy.Timeout.Duration+staysUp*time.Second:
+	case d.Now.Sub(attempt.StartTime.Time) > patience:
 		stuck := fmt.Sprintf("it got no further within %s: %s, and not all stay up", policy.Timeout.Duration, progress)
 		if damaged != nil {
 			return end(v1alpha1.OutcomeFailed, stuck+". The earlier config cannot be put back")
 		}
 		previous.Failure = stuck
-		failed, err := json.Marshal(previous)
-		if err != nil {
-			return err
-		}
-		return d.annotateChange(ctx, current, string(failed))
+		previous.Checking = ""
+		return d.storePrevious(ctx, previous)
 	}
 	return nil
 }
@@ -287,7 +320,11 @@ func (d *daemonSet) follow(ctx context.Context) error {
 // withdraw gives up a change that is not in the ConfigMap and is no longer the one that was rehearsed.
 func (d *daemonSet) withdraw(ctx context.Context, previous *previousConfig) error {
 	if work.Open(d.Proxy.LastAttempt) {
-		d.conclude(v1alpha1.OutcomeStale, "the ConfigMap has the earlier config")
+		d.conclude(v1alpha1.OutcomeStale, "the ConfigMap has the earlier config", nil)
+	}
+	previous.Checking = ""
+	if err := d.storePrevious(ctx, previous); err != nil {
+		return err
 	}
 	return d.annotateChange(ctx, previous.ConfigDigest, "")
 }
@@ -300,14 +337,15 @@ func (d *daemonSet) putBack(ctx context.Context, previous *previousConfig, recor
 		}
 	}
 	if work.Open(d.Proxy.LastAttempt) {
-		d.conclude(v1alpha1.OutcomeRolledBack, previous.Failure)
+		d.conclude(v1alpha1.OutcomeRolledBack, previous.Failure, previous)
 		return d.annotateChange(ctx, previous.ConfigDigest, record)
 	}
 	return d.annotateChange(ctx, previous.ConfigDigest, "")
 }
 
-func (d *daemonSet) conclude(outcome v1alpha1.Outcome, message string) {
-	work.Conclude(d.Proxy.LastAttempt, &plan.Result{Outcome: outcome, Message: message}, d.Now)
+// conclude takes the results of the checks from previous, which may be nil.
+func (d *daemonSet) conclude(outcome v1alpha1.Outcome, message string, previous *previousConfig) {
+	work.Conclude(d.Proxy.LastAttempt, &plan.Result{Outcome: outcome, Message: message, Checks: cmp.Or(previous, &previousConfig{}).Checks}, d.Now)
 	condition.Announce(d.Events, d.Config, d.outcomeFinding())
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/check"
 	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
@@ -62,6 +63,10 @@ func (k *kubeletProgram) fill(request *plan.Request) { request.Kubelet = &k.requ
 
 func (k *kubeletProgram) applied() { k.next.Kubelet.Fields = k.desired.Fields() }
 
+func (k *kubeletProgram) asksForCertificate() bool {
+	return string(k.desired["serverTLSBootstrap"]) == "true"
+}
+
 func (k *kubeletProgram) describe(w *work.Work) {
 	if !k.spec().Kubelet.MayRestart(k.Config.Spec.Kubelet) {
 		w.Obstacle = &condition.Finding{Reason: v1alpha1.ReasonRestartNotAllowed, Message: noRestart}
@@ -70,8 +75,9 @@ func (k *kubeletProgram) describe(w *work.Work) {
 	w.Disrupts = []v1alpha1.Component{v1alpha1.ComponentEtcd, v1alpha1.ComponentAPIServer}
 }
 
-func (k *kubeletProgram) start(context.Context, *plan.Request, *v1alpha1.Attempt) error {
+func (k *kubeletProgram) start(_ context.Context, request *plan.Request, _ *v1alpha1.Attempt) error {
 	const most = 1024
+	request.Checks = k.checksFor(request.Change, check.Leases, check.Pods, check.Logs)
 	fields := slices.Compact(slices.Sorted(slices.Values(slices.Concat(k.next.Kubelet.Fields, k.request.Config.Fields()))))
 	k.next.Kubelet.Fields = fields[:min(len(fields), most)]
 	return nil

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/check"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
@@ -149,6 +150,8 @@ func (p *proxyProgram) take(result *plan.Result, attempt *v1alpha1.Attempt) {
 
 func (p *proxyProgram) applied() {}
 
+func (p *proxyProgram) asksForCertificate() bool { return false }
+
 func (p *proxyProgram) describe(w *work.Work) {
 	d := &p.daemonSet
 	w.Repair = d.staysUnready(cmp.Or(d.mirrors[p.object.Name], d.pods[p.object.Name]))
@@ -194,6 +197,8 @@ func (p *proxyProgram) start(ctx context.Context, request *plan.Request, attempt
 		attempt.Message = "its token is due"
 	} else if request.Proxy.Pod == nil {
 		return nil
+	} else if p.found().Image != "" { // Before a node's first static pod, the DaemonSet's pod is already leaving.
+		request.Checks = p.checksFor(request.Change, check.Services)
 	}
 	ctx, cancel := context.WithTimeout(ctx, nodejob.AdmissionTimeout)
 	defer cancel()

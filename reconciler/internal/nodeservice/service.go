@@ -35,7 +35,9 @@ type service struct {
 	checkJob string
 	// wait is why its change does not start.
 	wait *condition.Finding
-	news []condition.Finding
+	// certificate is set while a kubelet waits for its serving certificate.
+	certificate *condition.Finding
+	news        []condition.Finding
 }
 
 // program is what differs between the two.
@@ -50,6 +52,8 @@ type program interface {
 	// take is given the result of each Job, with the attempt if that was a writer.
 	take(*plan.Result, *v1alpha1.Attempt)
 	applied()
+	// asksForCertificate is true for a kubelet that has its serving certificate signed.
+	asksForCertificate() bool
 	// describe adds what the scheduler has to know about a change of this program.
 	describe(*work.Work)
 	// renewal proposes a write that is due and restarts nothing, if there is one.
@@ -92,6 +96,9 @@ func (s *service) assess(ctx context.Context) {
 		return
 	}
 	s.collectCheck(ctx)
+	if s.program.asksForCertificate() {
+		s.noteCertificate(ctx)
+	}
 	applied := s.checked && len(s.status.Drift) == 0 && s.status.LastCheck.Refusal == ""
 	if applied {
 		s.status.AppliedRevision = s.status.DesiredRevision
@@ -105,7 +112,8 @@ func (s *service) assess(ctx context.Context) {
 // supersede lets a failure stop the rollout no longer, once something else is asked for.
 func supersede(status *v1alpha1.AgentStatus, applied bool, policy v1alpha1.Rollout) {
 	if last := status.LastAttempt; work.Stops(status.LastAttempt) {
-		last.Superseded = applied || last.Revision != status.DesiredRevision || last.Retry != policy.Retry
+		last.Superseded = applied || last.Revision != status.DesiredRevision || last.Retry != policy.Retry ||
+			work.WaivedSince(last, policy.WaivedChecks(effective.Change(status.AppliedRevision, status.DesiredRevision)))
 	}
 }
 
@@ -212,6 +220,9 @@ func (s *service) report() condition.Report {
 	}
 	if s.failed() {
 		r.Findings = append(r.Findings, s.outcomeFinding())
+	}
+	if s.certificate != nil {
+		r.Findings = append(r.Findings, *s.certificate)
 	}
 	if s.wait != nil {
 		r.Findings = append(r.Findings, *s.wait)

@@ -33,6 +33,8 @@ type Services struct {
 	kubeletConfig shared
 	daemonSet     daemonSet
 	checks        int
+	// servingRequests are by the kubelet's user name, and nil until they are needed.
+	servingRequests map[string]servingRequest
 }
 
 // node is one that has a service to look after.
@@ -296,7 +298,7 @@ func (all *Services) Act(ctx context.Context) (err error) {
 	}
 	for _, s := range all.services {
 		if !s.unsaved {
-			err = errors.Join(err, s.check(ctx), s.program.act(ctx))
+			err = errors.Join(err, s.check(ctx), s.answerWriter(ctx), s.program.act(ctx))
 		}
 	}
 	return errors.Join(err, all.daemonSet.act(ctx))

@@ -25,8 +25,9 @@ type Source struct {
 	Reader    client.Reader
 	Namespace string
 	Now       time.Time
-	// Logs and Balancer make the network checks. Both are nil in a preview.
+	// Logs, PodLog and Balancer make the network checks. They are nil in a preview.
 	Logs     probation.LogReader
+	PodLog   probation.PodLogReader
 	Balancer *Balancer
 }
 

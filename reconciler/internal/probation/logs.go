@@ -20,7 +20,7 @@ func NewLogReader(config *rest.Config, self *corev1.Pod, container string) LogRe
 	return func(ctx context.Context, address string) Verdict {
 		direct := rest.CopyConfig(config)
 		direct.Host = "https://" + address
-		direct.Timeout = 3 * time.Second
+		direct.Timeout = logTimeout
 		core, err := corev1client.NewForConfig(direct)
 		if err != nil {
 			return Verdict{}
@@ -29,7 +29,7 @@ func NewLogReader(config *rest.Config, self *corev1.Pod, container string) LogRe
 		if _, err := pods.Get(ctx, self.Name, metav1.GetOptions{}); err != nil {
 			return Verdict{} // a server that answers nothing says nothing about logs
 		}
-		err = pods.GetLogs(self.Name, &corev1.PodLogOptions{Container: container, TailLines: new(int64(1)), LimitBytes: new(int64(1))}).Do(ctx).Error()
+		err = readLog(ctx, pods, self.Name, container)
 		switch {
 		case err == nil:
 			return Verdict{Passed: true}
@@ -38,4 +38,23 @@ func NewLogReader(config *rest.Config, self *corev1.Pod, container string) LogRe
 		}
 		return Verdict{Failure: "pod logs could be read through kube-apiserver before the change, and no longer can (" + err.Error() + ")"}
 	}
+}
+
+// logTimeout keeps a kubelet or an API server that hangs from holding up the loop.
+const logTimeout = 3 * time.Second
+
+// PodLogReader returns an error if the log of a Pod with one container cannot be read.
+type PodLogReader func(ctx context.Context, pod *corev1.Pod) error
+
+// NewPodLogReader returns a PodLogReader that asks any API server.
+func NewPodLogReader(core corev1client.PodsGetter) PodLogReader {
+	return func(ctx context.Context, pod *corev1.Pod) error {
+		ctx, cancel := context.WithTimeout(ctx, logTimeout)
+		defer cancel()
+		return readLog(ctx, core.Pods(pod.Namespace), pod.Name, "")
+	}
+}
+
+func readLog(ctx context.Context, pods corev1client.PodInterface, pod, container string) error {
+	return pods.GetLogs(pod, &corev1.PodLogOptions{Container: container, TailLines: new(int64(1)), LimitBytes: new(int64(1))}).Do(ctx).Error()
 }

@@ -28,6 +28,10 @@ func (f *Features) Assess(ctx context.Context) (*schedule.State, error) {
 	for _, n := range cluster.Nodes {
 		n.WatchFiles(&cluster.Config.Spec.ControlPlane)
 		n.Assess(ctx, shared)
+	}
+	cluster.JudgeTrials(ctx, shared)
+	state.Trial = cluster.Trial.State(cluster.Now)
+	for _, n := range cluster.Nodes {
 		node := n.State(lastWrite)
 		node.Unbalanced = f.unbalanced(ctx, n)
 		state.Nodes = append(state.Nodes, node)

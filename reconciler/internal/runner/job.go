@@ -56,6 +56,17 @@ func (j *Job) Ended() time.Time {
 	return cmp.Or(j.goodRun(), &corev1.ContainerStateTerminated{}).FinishedAt.Time
 }
 
+// PodIn returns the Job's pod that is in that phase, or nil.
+func (j *Job) PodIn(phase corev1.PodPhase) *corev1.Pod {
+	if j == nil {
+		return nil
+	}
+	if at := slices.IndexFunc(j.pods, func(pod *corev1.Pod) bool { return pod.Status.Phase == phase }); at >= 0 {
+		return j.pods[at]
+	}
+	return nil
+}
+
 func (j *Job) goodRun() *corev1.ContainerStateTerminated {
 	for _, pod := range j.pods {
 		for _, status := range pod.Status.ContainerStatuses {

@@ -204,6 +204,11 @@ func (q *queue) lead(w work.Work, waits bool) {
 
 // note applies a verdict to the work that follows.
 func (q *queue) note(w work.Work, v Verdict) {
+	for _, node := range q.justChanged(w) {
+		if node.Held { // Only an inspection shows that the hold has gone.
+			q.watch(node.Name)
+		}
+	}
 	if q.watches(w, v) {
 		q.watch(w.Node)
 		// The witnesses are inspected alongside, but not again and again while a gate stays closed.

@@ -162,14 +162,7 @@ func (s State) etcdGate(c candidate) string {
 	if c.component.Name != etcd {
 		return ""
 	}
-	var down []string
-	for _, member := range health.Members {
-		if !member.Local && !member.Healthy {
-			down = append(down, member.Name)
-		}
-	}
-	// One or two members lose their quorum at any restart, so there is none to keep.
-	if voters := len(health.Members); len(down) > 0 && voters-1-len(down) < voters/2+1 {
+	if down := health.QuorumWaitsFor(); len(down) > 0 {
 		return fmt.Sprintf("etcd would lose its quorum while %s is down: bring that member back, or remove it from etcd", strings.Join(down, ", "))
 	}
 	return ""

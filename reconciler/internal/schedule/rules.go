@@ -50,6 +50,8 @@ var rules = []rule{
 	{v1alpha1.ReasonHeld, []work.Purpose{work.Change, work.Rollback, work.Rehearsal}, func(_ State, w work.Work) string {
 		return when(w.On.Held, nodeHeld)
 	}},
+	{v1alpha1.ReasonHeld, []work.Purpose{work.Change}, State.heldElsewhere},
+	{v1alpha1.ReasonQueued, []work.Purpose{work.Change, work.Rollback, work.Turn, work.Command}, State.behindTrial},
 	{v1alpha1.ReasonAwaitingApproval, []work.Purpose{work.Change}, State.unapproved},
 	{v1alpha1.ReasonOutsideWindow, []work.Purpose{work.Change}, State.outsideWindow},
 	{v1alpha1.ReasonQueued, []work.Purpose{work.Change, work.Rehearsal}, State.behindOperation},
@@ -112,6 +114,27 @@ func (s State) stopped(w work.Work) string {
 			if (stops || other.FailedRevision == w.Revision) && !s.excluded(node.Name) {
 				return StoppedAt(work.Step{Node: node.Name, Component: other.Name})
 			}
+		}
+	}
+	return ""
+}
+
+// justChanged returns the other nodes that have already been given the change of a Work. It returns none for a repair.
+func (s State) justChanged(w work.Work) (nodes []Node) {
+	if !w.StaticPod() || w.Purpose != work.Change || s.repairs(w) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s.Nodes), func(n Node) bool {
+		return n.Name == w.Node || s.excluded(n.Name) || !slices.ContainsFunc(n.Components, func(c Component) bool { return c.Name == w.Component && c.JustChanged })
+	})
+}
+
+// heldElsewhere stops a change that somebody may be repairing on another node.
+func (s State) heldElsewhere(w work.Work) string {
+	for _, node := range s.justChanged(w) {
+		if node.Held {
+			return fmt.Sprintf("%s has been put on hold since it got this change, so the change may have done harm there. To go on, remove %s on %s, or add that node to spec.rollout.excludeNodes",
+				node.Name, plan.HoldFile, node.Name)
 		}
 	}
 	return ""

@@ -41,6 +41,8 @@ type Component struct {
 	OtherVersion bool
 	// OnProbation is true while its last change is being checked through the API.
 	OnProbation bool
+	// JustChanged is true if it has been given a change that another node has yet to get.
+	JustChanged bool
 	// Failed is true if Revision was refused or rolled back here.
 	Failed bool
 	// FailedRevision failed here too, though the node may no longer ask for it.
@@ -78,6 +80,7 @@ type State struct {
 	Operation string
 	// WindowClosed says why spec.rollout.windows let no change start now, or is empty.
 	WindowClosed string
+	Trial        Trial
 	// ServiceFailure is the failure of a kubelet or of a kube-proxy that keeps all others from changing.
 	ServiceFailure *condition.Finding
 }

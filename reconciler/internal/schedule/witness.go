@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,9 +16,21 @@ import (
 
 func (n *Node) witness() bool { return n.Recent && !n.Late }
 
-// MissingWitnesses returns the nodes that should be inspected before a Work takes etcd or an API server away, and says
-// so. It returns nothing if there are witnesses enough.
+// MissingWitnesses returns the nodes that should be inspected before a Work starts, and says so. It returns nothing if
+// there are witnesses enough.
 func (s State) MissingWitnesses(w work.Work) (nodes []string, why string) {
+	nodes, why = s.missingServers(w)
+	for _, node := range s.justChanged(w) { // No mirror pod shows a hold.
+		if !node.Recent && !node.Down && !slices.Contains(nodes, node.Name) {
+			nodes = append(nodes, node.Name)
+			why = cmp.Or(why, s.awaitWitnesses([]string{node.Name}, "", "nobody has stopped the change there"))
+		}
+	}
+	return nodes, why
+}
+
+// missingServers is for a Work that takes etcd or an API server away.
+func (s State) missingServers(w work.Work) (nodes []string, why string) {
 	takes := func(component v1alpha1.Component) bool {
 		return w.StaticPod() && w.Component == component || slices.Contains(w.Disrupts, component)
 	}

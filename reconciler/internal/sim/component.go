@@ -25,7 +25,17 @@ const (
 	failsAsLeader fate = "fails-as-leader"
 	losesLogs     fate = "loses-logs"
 	failsLate     fate = "fails-late"
+	// These pass their probes. breaksCluster fails a cluster check, and delaysVerdicts keeps most custom checks from ending.
+	breaksCluster  fate = "breaks-cluster"
+	delaysVerdicts fate = "delays-verdicts"
+	// locksOut is for the API server, and passes the cluster checks too.
+	locksOut fate = "locks-out"
 )
+
+// runsOn is true for the fates with which a component stays up.
+func (f fate) runsOn() bool {
+	return f == works || f == losesLogs || f == breaksCluster || f == delaysVerdicts || f == locksOut
+}
 
 var probePorts = map[v1alpha1.Component]int{etcd: 2381, apiServer: 6443, controllerManager: 10257, scheduler: 10259}
 

@@ -88,7 +88,7 @@ func (n *node) mounts(pod *corev1.Pod) []memdisk.Mount {
 
 // run does what `kubeadm-operator node job` does with those arguments.
 func (c *container) run(ctx context.Context, args []string) ([]byte, error) {
-	host := manifestwriter.NewHostOn(c.machine(), c)
+	host := manifestwriter.NewHostOn(c.machine(), c).WithChecker(checker{c})
 	switch {
 	case c.isGuard:
 		return nil, host.Guard(ctx)
@@ -147,7 +147,7 @@ func (c *container) Write(line []byte) (int, error) {
 
 func (c *container) beforeAccess(access memdisk.Access, name string) {
 	c.process.Check()
-	if access == memdisk.Read || !c.writes() {
+	if access == memdisk.Read || !c.writes() && (c.request == nil || c.request.Confirm == nil) {
 		return
 	}
 	if access == memdisk.Sync {
@@ -160,9 +160,9 @@ func (c *container) beforeAccess(access memdisk.Access, name string) {
 	}
 }
 
-// writes is false for inspections, rehearsals and dry runs.
+// writes is false for inspections, rehearsals, dry runs and confirmations.
 func (c *container) writes() bool {
-	return c.isGuard || c.request != nil && !c.request.DryRun && c.request.Rehearsal == nil
+	return c.isGuard || c.request != nil && !c.request.DryRun && c.request.Rehearsal == nil && c.request.Confirm == nil
 }
 
 // terminate is SIGTERM. Like kill, it may be called on nil.
@@ -198,7 +198,7 @@ func (n *node) writers() (found []*container) {
 		}
 	}
 	for _, s := range n.slots {
-		if s.pod != nil && s.pod.process != nil && s.pod.process.container != nil && s.pod.process.container.working {
+		if s.pod != nil && s.pod.process != nil && s.pod.process.container != nil && s.pod.process.container.working && !n.trialIsHeld() {
 			found = append(found, s.pod.process.container)
 		}
 	}

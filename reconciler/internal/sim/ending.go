@@ -31,6 +31,7 @@ func (w *world) end() {
 	if !w.awaitRest(func() bool { return w.converged() || w.realCause() }) && w.needsLogin() == nil {
 		w.violate(promise, "Ready is %s", w.describeReady())
 	}
+	w.checkTrialsAtRest()
 	if !w.converged() || len(w.openOperations()) > 0 {
 		w.checkQuiet(2 * time.Minute)
 		w.repair()
@@ -97,8 +98,7 @@ func (n *node) unwell() bool {
 // doomed reports whether a node's own files keep something there from working.
 func (n *node) doomed(components ...v1alpha1.Component) bool {
 	return n.kubelet.doomed || !n.worker && slices.ContainsFunc(components, func(component v1alpha1.Component) bool {
-		f := fateOf(n.manifest(component), n.disk.Get)
-		return f != works && f != losesLogs
+		return !fateOf(n.manifest(component), n.disk.Get).runsOn()
 	})
 }
 
@@ -128,6 +128,10 @@ func (w *world) realCause() bool {
 		return policy.Paused || paused
 	case v1alpha1.ReasonHeld:
 		return some((*node).held)
+	case v1alpha1.ReasonOutsideWindow:
+		return outsideWindow(&policy, time.Now().Add(policy.Timeout.Duration)) || outsideWindow(&policy, time.Now())
+	case v1alpha1.ReasonOnTrial, v1alpha1.ReasonAwaitingConfirmation:
+		return w.onTrial(time.Now()) != nil && (doomed || some((*node).held))
 	case v1alpha1.ReasonAwaitingApproval:
 		return policy.Mode == v1alpha1.ModeControlled
 	case string(v1alpha1.OutcomeRefused), string(v1alpha1.OutcomeRolledBack), string(v1alpha1.OutcomeFailed), string(v1alpha1.OutcomeUnknown), v1alpha1.ReasonStopped:
@@ -147,7 +151,7 @@ func (w *world) realCause() bool {
 		})
 		return doomed || overridden || len(w.user.keys) > 0 && (len(policy.ExcludeNodes) > 0 || policy.Paused || paused || some((*node).held) || policy.Mode == v1alpha1.ModeControlled)
 	case v1alpha1.ReasonQueued:
-		return w.operationUnderWay() && (doomed || paused || some((*node).held))
+		return (w.operationUnderWay() || w.onTrial(time.Now()) != nil) && (doomed || paused || some((*node).held))
 	}
 	return false
 }
@@ -165,7 +169,8 @@ func (w *world) statusSays(text string) bool {
 // jump of the manager's clock can make a rehearsal's time run out.
 func (w *world) somethingFailed() bool {
 	return len(w.judge.failures) > 0 || slices.ContainsFunc([]string{
-		"outcome: Refused", "outcome: RolledBack", "outcome: Failed", "outcome: Unknown", "outcome: rehearsal failed", "user: plan or record deleted", "fault: clock jump",
+		"outcome: Refused", "outcome: RolledBack", "outcome: Failed", "outcome: Unknown", "outcome: rehearsal failed", "user: hand edit",
+		"trial: NotTakenBack", "user: plan or record deleted", "fault: clock jump",
 	}, func(name string) bool { return w.tally[name] > 0 })
 }
 

@@ -58,6 +58,9 @@ func (n *node) postJobPod(j *jobPod) (done bool) {
 		j.deleted = true
 		j.container.terminate()
 	}
+	if !gone {
+		n.syncVerdicts(j, stored)
+	}
 	switch {
 	case gone:
 		return j.container == nil

@@ -27,7 +27,7 @@ const (
 	honestReady     = "Ready is never true of a difference that the manager has seen"
 	dataReadable    = "every API server can read all stored data"
 	noSecretShown   = "no secret is in status, Events or logs"
-	noChangeUnasked = "no change starts on a node that is held, paused, excluded or not approved"
+	noChangeUnasked = "no change starts on a node that is held, paused, excluded or not approved, or outside a window"
 	wholeFiles      = "every manifest is whole and matches its files"
 )
 
@@ -61,6 +61,8 @@ type decision struct {
 	paused  []string
 	// installed are the components whose manifests it has replaced.
 	installed []v1alpha1.Component
+	// workedBefore is true if the check that its component can break has passed before the change.
+	workedBefore bool
 	// failed is when the manager could first have known that it had.
 	failed time.Time
 }
@@ -125,6 +127,7 @@ func (w *world) checkStored(before, after client.Object) {
 			w.checkNewJob(object)
 		}
 	case *corev1.Pod:
+		w.noteVerdict(object)
 		for _, status := range object.Status.ContainerStatuses {
 			w.checkShown(describe(object), cmp.Or(status.State.Terminated, &corev1.ContainerStateTerminated{}).Message)
 		}
@@ -190,6 +193,7 @@ func (w *world) checkNewJob(job *batchv1.Job) {
 	if why := d.forbidden(name); why != "" {
 		w.violate(noChangeUnasked, "Job %s was started on %s although %s", job.Name, name, why)
 	}
+	w.checkWindow(d, w.node(name))
 	component, revision := d.subject()
 	for _, earlier := range w.judge.failures {
 		if _, failed := earlier.subject(); revision == failed && earlier.failed.Before(d.at) && w.judge.forgiven[component].Before(earlier.at) {
@@ -245,9 +249,12 @@ func (w *world) checkReady(p *pass) {
 	if readyOf(config).Status != metav1.ConditionTrue || !w.user.acted.Before(p.began) || w.managers.bothLead > 0 || time.Since(w.managers.bothLed) < time.Minute {
 		return
 	}
+	if n := w.onTrial(p.began); n != nil {
+		w.violate(honestReady, "a change is on trial on %s", n.name)
+	}
 	for _, n := range w.nodes {
 		switch {
-		case slices.Contains(config.Spec.Rollout.ExcludeNodes, n.name), !n.record.changed.Before(p.began):
+		case slices.Contains(config.Spec.Rollout.ExcludeNodes, n.name), !n.record.changed.Before(p.began), n.record.openWrite == takingBack:
 		case n.record.openWrite != "" && w.judge.decisions[n.record.openWrite].request.Command == nil:
 			w.violate(honestReady, "Job %s has a write open on %s", n.record.openWrite, n.name)
 		case config.Spec.Rollout.DriftPolicy == v1alpha1.DriftReport, n.hasUnseenHandEdit(p.began):

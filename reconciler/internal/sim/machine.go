@@ -33,6 +33,9 @@ func (c *container) Since(moment time.Time) time.Duration { return c.n.now().Sub
 
 // Sleep oversleeps by up to 2 s while nothing changes on the node, which saves most of a waiting writer's looks.
 func (c *container) Sleep(duration time.Duration) {
+	if c.isGuard {
+		c.guardWaits()
+	}
 	before := c.n.changes + c.n.disk.Changes
 	for range min(1+c.quietLooks/4, 4) {
 		c.process.Sleep(max(duration, tick))
@@ -77,6 +80,15 @@ func (c *container) Do(request *http.Request, _ *tls.Certificate, _ time.Duratio
 }
 
 func (c *container) Connect(_ context.Context, address string) error {
+	for _, other := range c.n.w.controlPlane() {
+		if other != c.n && address == other.address+":6443" {
+			c.process.Check()
+			if !c.n.reaches(other) || other.listener(apiServer) == nil {
+				return errUnreachable
+			}
+			return nil
+		}
+	}
 	_, err := c.answering(address)
 	return err
 }

@@ -101,7 +101,7 @@ func (w *world) newLoop(m *manager) *loop.Loop {
 	l := &loop.Loop{
 		Client: &memapi.Client{Store: &w.api, Kinds: scheme, Send: connection.send},
 		API:    must(kubernetes.NewForConfig(&rest.Config{Host: "http://api.invalid", Transport: connection, QPS: -1})),
-		Events: connection, Clock: connection, Logs: connection.readLog, JobPatience: 3 * time.Second,
+		Events: connection, Clock: connection, Logs: connection.readLog, PodLog: connection.readPodLog, JobPatience: 3 * time.Second,
 		Metrics: metrics.New(), Refusals: nodejob.Refusals{},
 		Self: &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: m.name},

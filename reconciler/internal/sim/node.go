@@ -58,6 +58,9 @@ type kubeletProcess struct {
 	startAt, started time.Time
 	version          string
 	doomed           bool
+	// losesLogs passes its health check, and renewed is when it last renewed its lease.
+	losesLogs bool
+	renewed   time.Time
 	// sawAPI is false until it has listed its pods. Until then it ends no pod and restarts no Job's container.
 	sawAPI bool
 }
@@ -137,6 +140,7 @@ func (n *node) tick() {
 	if n.inTouch() {
 		n.kubelet.sawAPI = true
 		n.postStatus()
+		n.renewLease()
 	}
 	n.runStaticPods()
 	n.runJobPods()
@@ -151,6 +155,7 @@ func (n *node) runKubelet() {
 		k.started = time.Now()
 		k.version = string(n.disk.Get(kubeletProgram))
 		k.doomed = bytes.Contains(n.disk.Get(kubelet.ConfigFile), []byte(fatalMaxPods))
+		k.losesLogs = bytes.Contains(n.disk.Get(kubelet.ConfigFile), []byte("maxPods: 17\n"))
 		n.scanned = -1
 		n.changes++
 		if !k.doomed {
@@ -175,6 +180,7 @@ func (n *node) postStatus() {
 		return
 	}
 	n.w.note(n.name, "is Ready")
+	n.record.backInTouch = time.Now()
 	memapi.Edit(&n.w.api, object, func(object *corev1.Node) {
 		object.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 		object.Status.NodeInfo = corev1.NodeSystemInfo{BootID: bootID, KubeletVersion: n.kubelet.version}

@@ -102,7 +102,7 @@ func (w *world) repairSpecs() {
 	if len(w.user.keys) > 0 {
 		w.setKeys(append(slices.Clone(w.user.keys), plainText))
 	}
-	if config := w.config().Spec.Kubelet.Config; config != nil && bytes.HasSuffix(config.Raw, []byte(":13}")) {
+	if config := w.config().Spec.Kubelet.Config; config != nil && (bytes.HasSuffix(config.Raw, []byte(":13}")) || bytes.HasSuffix(config.Raw, []byte(":17}"))) {
 		w.setMaxPods(100)
 	}
 	memapi.Edit(&w.api, w.config(), func(config *v1alpha1.ClusterConfiguration) {

@@ -38,8 +38,9 @@ func expected() []string {
 		"rollback: of kubelet", "rollback: with a stand-in", "rollback: or change ended by the reboot guard",
 		"rollback: after probation of " + string(apiServer), "rollback: after probation of " + string(controllerManager),
 	}
+	names = append(names, "rollback: for lack of a verdict", "rollback: after a failed check of kubelet", "trial: Confirmed", "trial: TakenBack", "window: a change inside")
 	for _, component := range v1alpha1.Components() {
-		names = append(names, "rollback: of "+string(component))
+		names = append(names, "rollback: of "+string(component), "rollback: after a failed check of "+string(component))
 	}
 	for _, fault := range faultKinds {
 		names = append(names, "fault: "+fault.name)

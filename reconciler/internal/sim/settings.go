@@ -69,7 +69,7 @@ func (w *world) badFate(component v1alpha1.Component) fate {
 	if special != works && w.oneIn(3) {
 		return special
 	}
-	return pick(w, refused, exits, exits, exits, exits, neverReady, neverReady, failsLate)
+	return pick(w, refused, exits, exits, exits, exits, neverReady, neverReady, failsLate, breaksCluster, breaksCluster, breaksCluster)
 }
 
 func setGoodFlag(w *world) string {
@@ -131,7 +131,7 @@ func (w *world) setSettingsFile(component v1alpha1.Component, f fate) {
 }
 
 func setKubelet(w *world) string {
-	maxPods := pick(w, 13, 200+w.user.serial, 300+w.user.serial)
+	maxPods := pick(w, 13, 17, 200+w.user.serial, 300+w.user.serial)
 	w.setMaxPods(maxPods)
 	return fmt.Sprint("sets the kubelets' maxPods to ", maxPods)
 }

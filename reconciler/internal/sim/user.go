@@ -31,6 +31,8 @@ type user struct {
 	history []v1alpha1.ControlPlane
 	// keys are all the encryption keys that the user has made, the newest first.
 	keys []string
+	// confirmed are the names of the trials that the user has confirmed.
+	confirmed []string
 	// loggedIn is true once the user has had to repair a node itself.
 	loggedIn bool
 }
@@ -50,6 +52,9 @@ var actionKinds = []choice{
 	{"pause of a node", 3, pauseNode},
 	{"exclusion", 3, exclude},
 	{"approvals", 3, askForApprovals},
+	{"trial", 12, startTrial},
+	{"window", 4, setWindow},
+	{"custom check", 2, setCustomCheck},
 	{"drift policy", 1, reportDrift},
 	{"hold", 3, hold},
 	{"hand edit", 4, editByHand},

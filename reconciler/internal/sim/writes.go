@@ -29,8 +29,16 @@ type nodeRecord struct {
 	lastJob string
 	// applied is the last change of each component that a writer has kept.
 	applied map[v1alpha1.Component]*decision
+	// missed are the last changes that were rolled back for lack of a verdict.
+	missed []*decision
 	// stoppedByUs has the time at which a writer last replaced each manifest.
 	stoppedByUs map[v1alpha1.Component]time.Time
+
+	// trials are those in its journal, and expired is when it last began to take one back.
+	trials  []plan.Trial
+	expired time.Time
+	// backInTouch is when its Node last became Ready.
+	backInTouch time.Time
 
 	editedByHand                    time.Time
 	editedDuringWrite, brokenByHand bool
@@ -54,8 +62,12 @@ func (n *node) held() bool { return n.disk.Get(plan.HoldFile) != nil }
 
 // unfinished asks the node's journal, as `kubeadm-operator node inspect` does.
 func (n *node) unfinished() (string, error) {
+	return n.readOnlyHost().Unfinished()
+}
+
+func (n *node) readOnlyHost() *manifestwriter.Host {
 	view := &memdisk.View{Mounts: []memdisk.Mount{{At: "/", Disk: n.disk, ReadOnly: true}}, Before: func(memdisk.Access, string) {}}
-	return manifestwriter.NewHostOn(machine.Machine{Root: "/", Disk: view}, io.Discard).Unfinished()
+	return manifestwriter.NewHostOn(machine.Machine{Root: "/", Disk: view}, io.Discard)
 }
 
 func (c *container) watchFromStart() {
@@ -76,6 +88,11 @@ func (c *container) beforeReplacing(name string) {
 	if !inUse(name) {
 		return
 	}
+	n.followTrials()
+	if n.trialIn(plan.TrialExpired) != nil && (c.isGuard || n.record.openWrite == takingBack) {
+		c.beforeEndingTrial(name)
+		return
+	}
 	if !c.isGuard {
 		n.record.lastJob = c.request.ID
 	}
@@ -86,7 +103,7 @@ func (c *container) beforeReplacing(name string) {
 		w.violate(noChangeUnasked, "%s replaces %s on %s, which is held", c.name, name, n.name)
 	}
 	for _, other := range w.controlPlane() {
-		if other != n && !n.worker && other.record.openWrite != "" {
+		if other != n && !n.worker && other.record.openWrite != "" && other.record.openWrite != takingBack {
 			w.violate(oneWrite,
 				"%s replaces %s on %s while Job %s has a write open on %s", c.name, name, n.name, other.record.openWrite, other.name)
 		}
@@ -95,6 +112,33 @@ func (c *container) beforeReplacing(name string) {
 		if name == manifestPath(component) {
 			c.beforeRestarting(component)
 		}
+	}
+}
+
+func (c *container) beforeEndingTrial(name string) {
+	n := c.n
+	first := n.record.openWrite != takingBack
+	n.record.openWrite = takingBack
+	n.record.changed = time.Now()
+	if component := n.trialIn(plan.TrialExpired).Component; first {
+		n.beforeTakingBack(component)
+	}
+	for _, component := range v1alpha1.Components() {
+		if name == manifestPath(component) {
+			n.record.stoppedByUs[component] = time.Now()
+		}
+	}
+}
+
+// guardWaits is called when the reboot guard sleeps. With a trial it does not end once it has finished a change.
+func (c *container) guardWaits() {
+	n := c.n
+	if n.record.openWrite == "" || len(n.record.trials) == 0 {
+		return
+	}
+	if unfinished, _ := n.unfinished(); unfinished == "" {
+		n.record.openWrite = ""
+		n.record.checked = -1
 	}
 }
 
@@ -170,6 +214,7 @@ func (c *container) noteResult(result *plan.Result) {
 	d := w.judge.decisions[result.ID]
 	component, revision := d.subject()
 	w.count("outcome", string(result.Outcome))
+	n.checkHarm(d, result)
 	if result.Outcome == v1alpha1.OutcomeRolledBack {
 		w.count("rollback", "of "+string(cmp.Or(component, kubeletComponent)))
 	}
@@ -180,8 +225,25 @@ func (c *container) noteResult(result *plan.Result) {
 	case revision == "":
 	case result.Outcome == v1alpha1.OutcomeApplied:
 		n.record.applied[component] = d
+	case result.Outcome == v1alpha1.OutcomeRolledBack && result.Checks != nil && len(result.Checks.Failed) == 0 && len(result.Checks.NoVerdict) > 0:
+		w.count("rollback", "for lack of a verdict")
+		n.noteMissedVerdict(d)
 	case result.Outcome == v1alpha1.OutcomeRolledBack || result.Outcome == v1alpha1.OutcomeFailed:
 		w.noteFailure(d, time.Now())
+	}
+}
+
+// noteMissedVerdict allows a node three tries in a row at one revision.
+func (n *node) noteMissedVerdict(d *decision) {
+	component, revision := d.subject()
+	n.record.missed = slices.DeleteFunc(n.record.missed, func(earlier *decision) bool {
+		_, its := earlier.subject()
+		applied := n.record.applied[component]
+		return earlier == d || its != revision || !n.w.judge.forgiven[component].Before(earlier.at) || applied != nil && applied.at.After(earlier.at)
+	})
+	n.record.missed = append(n.record.missed, d)
+	if len(n.record.missed) >= 3 {
+		n.w.noteFailure(d, time.Now())
 	}
 }
 
@@ -197,6 +259,7 @@ func (n *node) checkFiles() {
 		return
 	}
 	n.record.checked = n.disk.Changes
+	n.followTrials()
 	if config := n.disk.Get(kubelet.ConfigFile); !bytes.Contains(config, []byte("\nmaxPods: ")) || !bytes.HasSuffix(config, []byte("\n")) {
 		n.w.violate(wholeFiles, "the kubelet's config on %s is %q", n.name, config)
 	}

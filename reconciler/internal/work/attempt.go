@@ -33,6 +33,9 @@ func Next(last *v1alpha1.Attempt, purpose Purpose, revision string, policy v1alp
 	if last != nil {
 		next.Number = last.Number + 1
 	}
+	if last != nil && last.Revision == revision && last.Retry == policy.Retry && last.MissedVerdicts < mostMissedVerdicts {
+		next.MissedVerdicts = last.MissedVerdicts
+	}
 	return next
 }
 
@@ -48,6 +51,38 @@ func Conclude(status *v1alpha1.Attempt, result *plan.Result, now time.Time) {
 	status.Message = plan.Shorten(result.Message, 4096)
 	status.Checks = result.Checks
 	status.CompletionTime = new(metav1.NewTime(now))
+	if result.Outcome == v1alpha1.OutcomeApplied {
+		status.MissedVerdicts = 0
+	}
+	if !MissedVerdict(result) {
+		return
+	}
+	status.MissedVerdicts++
+	status.Superseded = status.MissedVerdicts < mostMissedVerdicts
+	status.Message = fmt.Sprintf("%s. That was try %d of %d", plan.Shorten(result.Message, 4000), status.MissedVerdicts, mostMissedVerdicts)
+}
+
+// mostMissedVerdicts is how often a revision is written although it was rolled back for lack of a verdict.
+const mostMissedVerdicts = 3
+
+// MissedVerdict reports whether a change was rolled back only because the result of a check did not arrive.
+func MissedVerdict(result *plan.Result) bool {
+	return result.Outcome == v1alpha1.OutcomeRolledBack && result.Checks != nil && len(result.Checks.NoVerdict) > 0 && len(result.Checks.Failed) == 0
+}
+
+// FailedChecks returns the checks for which an attempt was rolled back.
+func FailedChecks(status *v1alpha1.Attempt) []v1alpha1.CheckNote {
+	if status.Checks == nil {
+		return nil
+	}
+	return slices.Concat(status.Checks.Failed, status.Checks.NoVerdict)
+}
+
+// WaivedSince reports whether the user has waived every check that an attempt has failed. It is then tried again, with
+// no need for a new retry.
+func WaivedSince(status *v1alpha1.Attempt, waived []string) bool {
+	failed := FailedChecks(status)
+	return len(failed) > 0 && !slices.ContainsFunc(failed, func(note v1alpha1.CheckNote) bool { return !slices.Contains(waived, note.Name) })
 }
 
 // Failed is true for the outcomes after which a revision is not tried again unasked. A lost result may have been one.
@@ -77,7 +112,7 @@ func EndsAWrite(outcome v1alpha1.Outcome) bool { return outcomeWords[outcome] !=
 // Outcome says how an attempt has ended. field is the block of the spec that it came from.
 func Outcome(step Step, field string, status *v1alpha1.Attempt) condition.Finding {
 	message := fmt.Sprintf("%s %s: %s", step, outcomeWords[status.Outcome], status.Message)
-	if Failed(status.Outcome) {
+	if Stops(status) {
 		message += fmt.Sprintf(". Change spec.%s, or set spec.rollout.retry to a new value to try again", field)
 	}
 	return condition.Finding{Reason: string(status.Outcome), Message: message}

@@ -36,6 +36,9 @@ const (
 	CommandCheck Purpose = "CommandCheck"
 )
 
+// Confirmation tells a node to keep the changes that are on trial. It changes only the node's journal, so it takes no slot.
+const Confirmation Purpose = "Confirmation"
+
 // These purposes need no Job.
 const (
 	// Turn lets an Operation run.

@@ -246,7 +246,12 @@ func (v *View) TryLock(name string) (unlock func(), _ error) {
 	}
 	n.locked = true
 	v.locks = append(v.locks, n)
-	return v.Unlock, nil
+	return func() {
+		if at := slices.Index(v.locks, n); at >= 0 {
+			n.locked = false
+			v.locks = slices.Delete(v.locks, at, at+1)
+		}
+	}, nil
 }
 
 // Unlock releases the container's locks, as its end does.

@@ -1,0 +1,82 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
+)
+
+func confirmCommand(k *connection) *cobra.Command {
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "confirm",
+		Short: "Keep the change that is on trial",
+		Long: `Keep the change that is on trial, by setting spec.rollout.confirmed, and wait until every node has stored that.
+
+Run it with the credentials that the change could have broken. The exit code is 1 if the confirmation came too late.`,
+		Example: "  kubectl kubeadm rollout status; kubectl kubeadm rollout confirm",
+		Args:    cobra.NoArgs,
+		RunE: k.connected(func(cmd *cobra.Command, _ []string) error {
+			if err := k.edit(cmd, nil, confirm); err != nil {
+				return err
+			}
+			return k.awaitConfirmation(cmd, timeout)
+		}),
+	}
+	cmd.Flags().DurationVar(&timeout, "timeout", 0, "how long to wait for the nodes (default: for ever)")
+	return cmd
+}
+
+func readyMessage(config *v1alpha1.ClusterConfiguration) string {
+	if ready := meta.FindStatusCondition(config.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
+		return ready.Message
+	}
+	return ""
+}
+
+func confirm(s spec) (said string, _ error) {
+	config := s.object.(*v1alpha1.ClusterConfiguration)
+	switch trial := config.Status.Trial; {
+	case trial != nil && trial.Name != "" && trial.Name == s.rollout.Confirmed:
+		return "the change is already confirmed in the spec", nil
+	case config.Status.ObservedGeneration != config.Generation:
+		return "", errors.New("the operator has yet to see the latest edit, so it is not known what would be confirmed: try again")
+	case trial == nil:
+		return "", fmt.Errorf("no change is on trial. Status says: %s", readyMessage(config))
+	case trial.Name == "":
+		return "", fmt.Errorf("the change can be confirmed only while every control-plane node has it. Status says: %s", readyMessage(config))
+	default:
+		s.rollout.Confirmed = trial.Name
+		return fmt.Sprintf("spec.rollout.confirmed is now %q", trial.Name), nil
+	}
+}
+
+// awaitConfirmation matters because a confirmation counts only once the nodes have it, and that takes a running manager.
+func (k *connection) awaitConfirmation(cmd *cobra.Command, timeout time.Duration) error {
+	var config *v1alpha1.ClusterConfiguration
+	err := waitFor(cmd, timeout, func(ctx context.Context) (_ string, err error) {
+		config, err = k.cluster(ctx)
+		if err != nil || config.Status.Trial == nil || config.Status.Trial.Name != config.Spec.Rollout.Confirmed {
+			return "", err
+		}
+		return "waiting for the manager to tell the nodes, which has to happen before " + config.Status.Trial.Deadline.UTC().Format(time.RFC3339), nil
+	})
+	if err != nil {
+		return err
+	}
+	degraded := meta.FindStatusCondition(config.Status.Conditions, v1alpha1.ConditionDegraded)
+	takenBack := degraded != nil && (degraded.Reason == string(v1alpha1.OutcomeRolledBack) || degraded.Reason == string(v1alpha1.OutcomeFailed))
+	if config.Status.Trial != nil || takenBack {
+		cli.Say(cmd, "the confirmation has not reached every node in time. Status says: %s", readyMessage(config))
+		return cli.ErrDiffers
+	}
+	cli.Say(cmd, "every node keeps the change")
+	return nil
+}

@@ -1,0 +1,131 @@
+package nodeconfiguration
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
+)
+
+// A node keeps its trials in its journal and ends them by itself. The manager learns of them from inspections, so losing
+// a record or a status changes nothing about them.
+
+// trial returns the component's last trial on this node, or nil.
+func (n *Node) trial(component v1alpha1.Component) *plan.Trial {
+	return n.record.Inspection.Trial(component)
+}
+
+// trialTerms returns nil for a change that does not go on trial. beginTrial completes the terms.
+func (n *Node) trialTerms(a *assessment, shared Shared) *plan.TrialTerms {
+	policy, applied := shared.Config.Spec.Rollout, n.status.Component(a.Name).AppliedRevision
+	within := policy.ConfirmWithin
+	for _, other := range shared.included() {
+		// A rollout that has begun on trial goes on like that, or only some of the nodes would take it back.
+		if t := other.trial(a.Name); t.Running() && within == nil {
+			within = &t.Within
+		}
+	}
+	switch own := n.trial(a.Name); {
+	case within == nil:
+		return nil
+	case own.Running() && own.BeforeRevision == a.Revision: // It goes back to what was confirmed.
+		return nil
+	case own.Running():
+	case a.Health == schedule.Broken || a.Health == schedule.Unhealthy: // There is nothing good to go back to.
+		return nil
+	case applied == a.Revision, applied == "" && n.record.Joined: // It only catches up with a spec that is not new.
+		return nil
+	}
+	return &plan.TrialTerms{Within: *within, Revision: a.Revision, BeforeRevision: applied, Retry: policy.Retry}
+}
+
+// beginTrial is called before the write.
+func (n *Node) beginTrial(a *assessment) {
+	a.trial.Later = metav1.Duration{Duration: n.Trial.toCome - schedule.TrialAllowance(a.Name)}
+	for _, other := range n.Trial.nodes {
+		if address := other.apiServerAddress(); other != n && address != "" {
+			a.trial.Peers = append(a.trial.Peers, address)
+		}
+	}
+	if remembered := n.record.of(a.Name); !n.trial(a.Name).Running() {
+		remembered.BeforeTrial = remembered.Applied
+	}
+}
+
+// collectTrials takes in the trials that the node has ended by itself.
+func (n *Node) collectTrials() {
+	for i := range n.status.Components {
+		status := &n.status.Components[i]
+		trial, remembered := n.trial(status.Name), n.record.of(status.Name)
+		if !n.Known() || !trial.Failed() {
+			continue
+		}
+		if attempt := status.LastAttempt; attempt != nil && attempt.Job == trial.ID && attempt.Outcome == v1alpha1.OutcomeApplied {
+			n.failAfterwards(status.Name, outcomeOf(trial), trial.Message)
+		}
+		if trial.State == plan.TrialTakenBack && status.AppliedRevision == trial.Revision {
+			status.AppliedRevision = trial.BeforeRevision
+			remembered.Applied = remembered.BeforeTrial
+		}
+	}
+}
+
+func outcomeOf(trial *plan.Trial) v1alpha1.Outcome {
+	if trial.State == plan.TrialTakenBack {
+		return v1alpha1.OutcomeRolledBack
+	}
+	return v1alpha1.OutcomeFailed
+}
+
+// stopAfterTrial keeps a revision that was not confirmed from being written again, on any node, until retry changes.
+func (n *Node) stopAfterTrial(a *assessment, policy v1alpha1.Rollout) {
+	trial := n.trial(a.Name)
+	if !trial.Failed() || trial.Retry != policy.Retry {
+		return
+	}
+	a.FailedRevision = trial.Revision
+	if a.compared && a.Revision == trial.Revision {
+		what := "was rolled back"
+		if trial.State == plan.TrialNotTakenBack {
+			what = "could not be rolled back"
+		}
+		a.block(true, string(outcomeOf(trial)), "%s: %s. Change spec.%s, or set spec.rollout.retry to a new value to try again", what, trial.Message, a.Name.SpecField())
+	}
+}
+
+// trialFindings says what the node's trials are waiting for.
+func (n *Node) trialFindings() (findings []condition.Finding) {
+	whole := n.Trial
+	for _, a := range n.components {
+		trial := n.trial(a.Name)
+		if !trial.Running() {
+			continue
+		}
+		deadline := trial.Deadline.UTC().Format(time.RFC3339)
+		finding := condition.Finding{Reason: v1alpha1.ReasonOnTrial}
+		switch {
+		case !slices.Contains(whole.nodes, n):
+			finding.Message = fmt.Sprintf("%s is on trial, and is taken back at %s. An excluded node is not told of a confirmation", a.step, deadline)
+		case trial.State == plan.TrialExpired:
+			finding.Message = fmt.Sprintf("%s is being taken back, because %s", a.step, trial.Message)
+		case whole.lost != "":
+			finding.Message = fmt.Sprintf("%s is on trial, and is taken back at %s, because %s", a.step, deadline, whole.lost)
+		case whole.confirmed:
+			finding.Message = fmt.Sprintf("%s is confirmed, and the node has to learn that before %s%s", a.step, deadline, n.Jobs.Trouble(n.confirmation().Job))
+		case whole.complete:
+			finding.Reason = v1alpha1.ReasonAwaitingConfirmation
+			finding.Message = fmt.Sprintf("the change of %s is on trial, and is taken back at %s. To keep it, run `kubectl kubeadm rollout confirm`, or set spec.rollout.confirmed to %q",
+				whole.subjects, whole.Deadline.UTC().Format(time.RFC3339), whole.name)
+		default:
+			finding.Message = fmt.Sprintf("%s is on trial, and is taken back at %s. It can be confirmed once every control-plane node has the change", a.step, deadline)
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}

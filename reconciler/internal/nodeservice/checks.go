@@ -1,0 +1,182 @@
+package nodeservice
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/internal/check"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/runner"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
+)
+
+// The manager runs the cluster checks of kubelets and of kube-proxy. Each run has a Job on the node, the probe, and
+// nothing else is remembered from one pass to the next.
+
+const (
+	checkPatience = time.Minute
+	// patienceBefore is short, because every change waits this long if a check already fails.
+	patienceBefore = 15 * time.Second
+)
+
+var checkSubjects = map[string]string{
+	check.Pods:     "a new Pod starts on the node",
+	check.Leases:   "the kubelet renews the node's lease",
+	check.Logs:     "the log of a Pod on the node can be read",
+	check.Services: "the node can connect to a new Service",
+}
+
+// nodeCheck is one run of some checks on one node.
+type nodeCheck struct {
+	*Services
+	object *corev1.Node
+	names  []string
+	moment check.Moment
+	// id is new for each run, and service names the Service that it may use.
+	id, service string
+}
+
+// checksFor returns nil if none of those checks is to be run.
+func (all *Services) checksFor(change string, names ...string) *plan.Checks {
+	waived := all.Config.Spec.Rollout.WaivedChecks(change)
+	if all.PodLog == nil || !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(waived, name) }) {
+		return nil
+	}
+	return &plan.Checks{Namespace: all.Namespace, Waived: waived, ByManager: names}
+}
+
+// answerWriter runs the checks that a writer is waiting for, and gives it the verdict.
+func (s *service) answerWriter(ctx context.Context) error {
+	if !s.writing() || s.PodLog == nil {
+		return nil
+	}
+	job := s.status.LastAttempt.Job
+	pod := s.Jobs.Get(job).PodIn(corev1.PodRunning)
+	if pod == nil || len(nodejob.WantedChecks(pod)) == 0 {
+		return nil
+	}
+	moment := check.BeforeChange
+	if metav1.HasAnnotation(pod.ObjectMeta, moment.Annotation()) {
+		moment = check.AfterChange
+	}
+	if changed, _ := nodeconfiguration.PodReady(pod); moment == check.AfterChange && (!changed || metav1.HasAnnotation(pod.ObjectMeta, moment.Annotation())) {
+		return nil
+	}
+	run := nodeCheck{Services: s.Services, object: s.object, names: nodejob.WantedChecks(pod), moment: moment, id: string(pod.UID), service: "check-control-plane"}
+	if s.worker {
+		run.service = "check-worker"
+	}
+	report, err := run.advance(ctx)
+	if report == nil || err != nil {
+		return err
+	}
+	verdict, err := json.Marshal(check.Verdict{Job: job, Report: *report})
+	if err != nil {
+		return err
+	}
+	told := pod.DeepCopy()
+	metav1.SetMetaDataAnnotation(&told.ObjectMeta, moment.Annotation(), string(verdict))
+	if err := s.Client.Patch(ctx, told, client.MergeFrom(pod)); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("give Job %s the results of its checks: %w", job, err)
+	}
+	return nil
+}
+
+// advance returns nil until every check has a result. It has to be called in every pass until then.
+func (c nodeCheck) advance(ctx context.Context) (*check.Report, error) {
+	attempt := work.Attempt{
+		Step: work.Step{Node: c.object.Name, Command: "the probe"}, Purpose: work.Check, NodeUID: c.object.UID, Limit: checkPatience,
+		Job: "probe-" + digest.Of(c.id, string(c.moment), string(c.object.UID)),
+	}
+	result := c.Jobs.Result(ctx, attempt)
+	err := c.Jobs.Run(ctx, attempt, func() (request plan.Request, err error) {
+		request = plan.Request{DryRun: true, Probe: &plan.Probe{}}
+		if slices.Contains(c.names, check.Services) {
+			request.Probe.Service, err = c.createService(ctx)
+		}
+		return request, err
+	})
+	if result == nil || err != nil {
+		return nil, err
+	}
+	probe, report := c.Jobs.Get(attempt.Job), &check.Report{}
+	for _, name := range c.names {
+		c.judge(ctx, name, probe, result, report)
+	}
+	patience := checkPatience
+	if c.moment == check.BeforeChange {
+		patience = patienceBefore
+	}
+	mayPass := report.State(check.Logs) == check.Failed || report.State(check.Leases) == check.Failed
+	if mayPass && c.Now.Sub(probe.Requested) < patience {
+		return nil, nil
+	}
+	if slices.Contains(c.names, check.Services) {
+		err = c.deleteService(ctx)
+	}
+	return report, err
+}
+
+func (c nodeCheck) judge(ctx context.Context, name string, probe *runner.Job, result *plan.Result, report *check.Report) {
+	subject, pod := checkSubjects[name], probe.PodIn(corev1.PodSucceeded)
+	var failure error
+	if !result.Good() {
+		failure = errors.New(plan.Shorten(result.Message, longestReason))
+	}
+	switch {
+	case name == check.Pods && pod != nil:
+		report.Add(name, subject, nil)
+	case name == check.Pods:
+		report.Add(name, subject, failure)
+	case name == check.Services && pod == nil:
+		report.Miss(name, subject, "the Pod that connects to it did not run: "+plan.Shorten(result.Message, longestReason))
+	case name == check.Services:
+		report.Add(name, subject, failure)
+	case pod == nil:
+		report.Skip(name, subject, "no Pod has started")
+	case name == check.Leases:
+		report.Add(name, subject, c.leaseRenewed(ctx, probe.Ended()))
+	default:
+		c.judgeLogs(ctx, pod, report)
+	}
+}
+
+// longestReason keeps the results within a writer's answer.
+const longestReason = 400
+
+// leaseRenewed compares two times of the node's own clock. Before the change, it is enough that the node is Ready.
+func (c nodeCheck) leaseRenewed(ctx context.Context, since time.Time) error {
+	lease := &coordinationv1.Lease{}
+	if err := c.Reader.Get(ctx, client.ObjectKey{Namespace: corev1.NamespaceNodeLease, Name: c.object.Name}, lease); err != nil {
+		return err
+	}
+	if c.moment == check.BeforeChange && nodeconfiguration.Ready(c.object) || lease.Spec.RenewTime != nil && lease.Spec.RenewTime.After(since) {
+		return nil
+	}
+	return fmt.Errorf("the lease was not renewed within %s", checkPatience)
+}
+
+// judgeLogs does not blame the change for a certificate that only a person can approve.
+func (c nodeCheck) judgeLogs(ctx context.Context, pod *corev1.Pod, report *check.Report) {
+	subject := checkSubjects[check.Logs]
+	err := c.PodLog(ctx, pod)
+	if err == nil {
+		report.Add(check.Logs, subject, nil)
+	} else if request, _ := c.pendingCertificate(ctx, c.object.Name); request != "" { // If the requests cannot be listed, the log's error stands.
+		report.Skip(check.Logs, subject, "the kubelet's request "+request+" for a serving certificate has not been approved")
+	} else {
+		report.Add(check.Logs, subject, errors.New(plan.Shorten(err.Error(), longestReason)))
+	}
+}

@@ -1,0 +1,77 @@
+package nodeservice
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/internal/check"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+)
+
+// firstStaysUp is how many seconds the first new pod has to run before the next is replaced, unless it passes its check sooner.
+const firstStaysUp = 60
+
+func (d *daemonSet) canBeChecked() bool {
+	return d.checksFor(d.Proxy.Change, check.Services) != nil && d.object.Status.NumberReady > 0 &&
+		d.object.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType
+}
+
+// runCheck checks the first node whose pod is Ready and has that config. It returns nil while there is none, or no result.
+func (d *daemonSet) runCheck(ctx context.Context, moment check.Moment, hasConfig func(*corev1.Pod) bool) (*check.Report, error) {
+	nodes, err := d.AllNodes(ctx)
+	at := slices.IndexFunc(nodes, func(node corev1.Node) bool {
+		pod := cmp.Or(d.pods[node.Name], &corev1.Pod{})
+		ready, _ := nodeconfiguration.PodReady(pod)
+		return ready && hasConfig(pod) && nodeconfiguration.Ready(&node)
+	})
+	if at < 0 {
+		return nil, err
+	}
+	id := string(d.object.UID) + strconv.FormatInt(d.object.Generation, 10)
+	return nodeCheck{Services: d.Services, object: &nodes[at], names: []string{check.Services}, moment: moment, id: id, service: "check-daemon-set"}.advance(ctx)
+}
+
+// checkBefore comes before the ConfigMap is written.
+func (d *daemonSet) checkBefore(ctx context.Context, previous *previousConfig) error {
+	status := d.object.Status
+	if status.NumberReady == 0 {
+		previous.Checking = ""
+		return d.storePrevious(ctx, previous)
+	}
+	// The controller replaces at once every old pod that is not available, and a young one is not under the longer minReadySeconds.
+	if status.ObservedGeneration < d.object.Generation || status.NumberAvailable < status.NumberReady {
+		return nil
+	}
+	before, err := d.runCheck(ctx, check.BeforeChange, func(*corev1.Pod) bool { return true })
+	if before == nil || err != nil {
+		return err
+	}
+	previous.Checking = check.AfterChange
+	if before.State(check.Services) != check.Passed {
+		previous.Checking = ""
+		previous.Checks = check.SumUp([]string{check.Services}, nil, *before, *before, "")
+	}
+	return d.storePrevious(ctx, previous)
+}
+
+// checkAfter reports whether it has stored a verdict on the first pod with the config that has that digest.
+func (d *daemonSet) checkAfter(ctx context.Context, previous *previousConfig, config string) (judged bool, _ error) {
+	after, err := d.runCheck(ctx, check.AfterChange, func(pod *corev1.Pod) bool { return pod.Annotations[configDigestAnnotation] == config })
+	if after == nil || err != nil {
+		return false, err
+	}
+	var before check.Report
+	before.Add(check.Services, checkSubjects[check.Services], nil)
+	previous.Checking = ""
+	previous.Checks = check.SumUp([]string{check.Services}, nil, before, *after, "")
+	if len(previous.Checks.Passed) == 0 {
+		previous.Failure = check.Explain("kube-proxy", previous.Checks, effective.Change(d.Proxy.AppliedRevision, d.Proxy.LastAttempt.Revision), true)
+	}
+	return true, d.storePrevious(ctx, previous)
+}

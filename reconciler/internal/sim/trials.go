@@ -1,0 +1,157 @@
+package sim
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+const (
+	trialEnds = "a change on trial stays only if it is confirmed"
+	// takingBack stands for the Job in a write that a node makes by itself, at the deadline of a trial.
+	takingBack = "the end of a trial"
+)
+
+// startTrial sets confirmWithin in the same edit as the change, which sometimes locks the user out.
+func startTrial(w *world) string {
+	within := pick(w, 30*time.Second, 2*time.Minute, 5*time.Minute)
+	w.editRollout(func(r *v1alpha1.Rollout) { r.ConfirmWithin = &metav1.Duration{Duration: within} })
+	var change string
+	if w.oneIn(3) {
+		w.editSettings(apiServer, func(s *v1alpha1.Settings) { setFlag(s, fateFlag, string(locksOut)) })
+		change = "locks itself out"
+	} else {
+		change = setGoodFlag(w)
+	}
+	if !w.oneIn(4) {
+		// Some confirmations come just at the deadline.
+		w.confirmAfter(pick(w, 0, w.between(0, within), within-w.between(0, 12*time.Second)), time.Now().Add(12*time.Minute))
+	}
+	return fmt.Sprintf("sets confirmWithin to %s, and %s", within, change)
+}
+
+// confirmAfter waits until status quotes a name, and confirms that after the delay.
+func (w *world) confirmAfter(delay time.Duration, giveUp time.Time) {
+	w.user.pending++
+	w.line.After(2*time.Second, func() {
+		w.user.pending--
+		config := w.config()
+		if config == nil || config.Status.Trial == nil || config.Status.Trial.Name == "" {
+			if !reached(giveUp) {
+				w.confirmAfter(delay, giveUp)
+			}
+			return
+		}
+		w.userAfter(delay, func() { w.confirm(config.Status.Trial.Name) })
+	})
+}
+
+func (w *world) confirm(name string) {
+	if slices.ContainsFunc(w.controlPlane(), func(n *node) bool { return n.apiServes && n.serving(apiServer).fate != locksOut }) {
+		w.note("user", "confirms %s", name)
+		w.user.confirmed = append(w.user.confirmed, name)
+		w.editRollout(func(r *v1alpha1.Rollout) { r.Confirmed = name })
+	}
+}
+
+func (n *node) trialIn(states ...plan.TrialState) *plan.Trial {
+	if at := slices.IndexFunc(n.record.trials, func(t plan.Trial) bool { return slices.Contains(states, t.State) }); at >= 0 {
+		return &n.record.trials[at]
+	}
+	return nil
+}
+
+// trialIsHeld is true while the reboot guard waits for the user.
+func (n *node) trialIsHeld() bool {
+	trial := n.trialIn(plan.TrialOpen, plan.TrialExpired)
+	return n.held() && trial != nil && n.now().After(trial.Deadline) && n.record.openWrite == ""
+}
+
+func (n *node) readTrials() []plan.Trial {
+	journal := n.disk.Get(effective.StateDir + "/journal.json")
+	var stored struct {
+		Trials map[v1alpha1.Component]plan.Trial
+	}
+	if !bytes.Contains(journal, []byte(`"trials"`)) || json.Unmarshal(journal, &stored) != nil {
+		return nil
+	}
+	return slices.SortedFunc(maps.Values(stored.Trials), func(a, b plan.Trial) int { return cmp.Compare(a.Component, b.Component) })
+}
+
+// followTrials is called when the node's disk has changed.
+func (n *node) followTrials() {
+	w := n.w
+	trials := n.readTrials()
+	for _, trial := range trials {
+		if slices.ContainsFunc(n.record.trials, func(t plan.Trial) bool { return t.ID == trial.ID && t.State == trial.State }) {
+			continue
+		}
+		w.count("trial", string(trial.State))
+		w.note(n.name, "the trial of %s is %s", trial.Component, trial.State)
+		if trial.State == plan.TrialExpired {
+			n.record.expired = time.Now()
+		}
+		switch {
+		case trial.State == plan.TrialConfirmed && !slices.Contains(w.user.confirmed, trial.Confirmation):
+			w.violate(trialEnds, "%s on %s counts as confirmed, and the user has not confirmed it", trial.Component, n.name)
+		case trial.State == plan.TrialExpired && n.now().Before(trial.Deadline) && w.tally["fault: clock jump"] == 0:
+			w.violate(trialEnds, "%s on %s is taken back before its deadline", trial.Component, n.name)
+		case trial.State == plan.TrialTakenBack:
+			// The manager learns of it from its next inspection.
+			w.noteFailure(w.judge.decisions[trial.ID], time.Now().Add(time.Minute))
+		}
+	}
+	n.record.trials = trials
+}
+
+// beforeTakingBack is called before a node replaces a manifest at the end of a trial. No slot keeps two nodes from doing that
+// at once, so that is only counted. What matters is that etcd keeps its quorum.
+func (n *node) beforeTakingBack(component v1alpha1.Component) {
+	w := n.w
+	others := slices.DeleteFunc(slices.Clone(w.controlPlane()), func(other *node) bool { return other == n })
+	if slices.ContainsFunc(others, func(other *node) bool { return other.record.openWrite != "" }) {
+		w.count("trial", "taken back while another node had a write open")
+	}
+	if trial := n.trialIn(plan.TrialExpired); component != etcd || trial.Component != etcd || !n.etcdServes || len(others) < 2 {
+		return
+	}
+	left := slices.DeleteFunc(others, func(other *node) bool {
+		since, isDown := other.downSince[etcd]
+		return isDown && n.record.expired.Sub(since) > 5*time.Second
+	})
+	if len(left) < len(w.controlPlane())/2+1 {
+		w.violate(quorumKept, "%s takes its etcd back while another member is down", n.name)
+	}
+}
+
+// checkTrialsAtRest is called once nothing has happened for a while.
+func (w *world) checkTrialsAtRest() {
+	for _, n := range w.controlPlane() {
+		trial := n.trialIn(plan.TrialOpen, plan.TrialExpired)
+		sick := slices.ContainsFunc(w.controlPlane(), (*node).unwell)
+		if trial != nil && !n.held() && !sick && n.now().Sub(trial.Deadline) > trial.Later.Duration+patience {
+			w.violate(trialEnds, "%s on %s is still on trial, long after %s", trial.Component, n.name, trial.Deadline)
+		}
+	}
+}
+
+// onTrial returns a node that is not excluded and has had a trial running since that time, or nil.
+func (w *world) onTrial(since time.Time) *node {
+	for _, n := range w.controlPlane() {
+		_, hasRole := n.object().Labels[roleLabel]
+		if hasRole && n.trialIn(plan.TrialOpen, plan.TrialExpired) != nil && n.record.changed.Before(since) && !slices.Contains(w.config().Spec.Rollout.ExcludeNodes, n.name) {
+			return n
+		}
+	}
+	return nil
+}
