@@ -15,6 +15,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
 	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/probe"
+	"kubeadm-operator.dev/kubeadm-operator/internal/check"
 )
 
 // Each benchmark is one pass on a cluster of its own. docs/performance.md has the method.
@@ -111,6 +112,56 @@ func BenchmarkAPIServerFlag(b *testing.B) {
 	c.ourChanges(b, apiServer)("--shutdown-send-retry-after=false")()
 	ratio(b, "plain", c.thrice(b, "API servers", c.ourChanges(b, apiServer)).took, plain.took)
 	c.timeline(b)
+}
+
+// BenchmarkChecks times each change with the cluster checks, and the next with all of them waived.
+func BenchmarkChecks(b *testing.B) {
+	c := installed(b, lab.Options{ControlPlanes: 3}, "")
+	c.ourChanges(b, apiServer)(retryAfter)()
+	for _, component := range []v1alpha1.Component{scheduler, controllerManager, apiServer, etcd} {
+		b.Run(string(component), func(b *testing.B) {
+			var took [2][]time.Duration
+			for i := range 6 {
+				waived := i%2 == 1
+				change := c.preparedChange(b, component, waived)
+				c.calm(b)
+				start := time.Now()
+				change()
+				took[i%2] = append(took[i%2], time.Since(start).Round(time.Second/10))
+			}
+			b.Logf("with the checks: %s, and without: %s", took[0], took[1])
+			slices.Sort(took[0])
+			slices.Sort(took[1])
+			ratio(b, "checked", took[0][1], took[1][1])
+			b.ReportMetric((took[0][1] - took[1][1]).Seconds(), "added-seconds")
+		})
+	}
+}
+
+// preparedChange finds out the name of the next change beforehand, which the waivers need.
+func (c *cluster) preparedChange(b *testing.B, component v1alpha1.Component, waived bool) (change func()) {
+	flag := c.nextFlag()
+	if component == etcd {
+		flag = fmt.Sprint("--snapshot-count=", 10000+c.changes)
+	}
+	c.set(b, "", "rollout: {paused: true, allowUnsafe: null}")
+	revert := c.addFlags(b, component, flag)
+	c.waitFor(b, v1alpha1.ReasonPaused)
+	var waivers []v1alpha1.Waiver
+	for _, name := range (check.Change{Component: component}).Names() {
+		if waived {
+			waivers = append(waivers, v1alpha1.Waiver{Guard: v1alpha1.GuardCheck, Check: name, Change: c.nodeConfig(b, c.ControlPlanes[0]).Status.Component(component).Change})
+		}
+	}
+	revert()
+	// A new value of retry keeps the rehearsal from being remembered.
+	c.edit(b, func(spec *v1alpha1.ClusterConfigurationSpec) {
+		spec.Rollout.Paused = false
+		spec.Rollout.AllowUnsafe = waivers
+		spec.Rollout.Retry = flag
+	})
+	c.waitReady(b)
+	return c.ourChanges(b, component)(flag)
 }
 
 func BenchmarkBadChanges(b *testing.B) {

@@ -28,6 +28,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
+	"kubeadm-operator.dev/kubeadm-operator/internal/check"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/specfile"
 )
@@ -98,6 +99,9 @@ func TestExamples(t *testing.T) {
 		key = c.createEncryptionKey(t)
 		c.waitReady(t)
 		writers(node+"/etcd", node+"/kube-apiserver", node+"/kube-apiserver", node+"/kube-controller-manager", node+"/kube-scheduler")
+		for _, status := range c.nodeConfig(t, node).Status.Components {
+			requirePassed(t, status.LastAttempt, check.Administrator)
+		}
 	})
 	t.Run("the API has another name", func(t *testing.T) { c.kubectl(t, "get", "--raw=/readyz", "--tls-server-name=api.example.org") })
 	t.Run("the audit log grows", func(t *testing.T) { c.requireAudited(t, node) })

@@ -3,7 +3,11 @@
 package e2e
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
+	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,9 +17,10 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
 	"kubeadm-operator.dev/kubeadm-operator/internal/check"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 )
 
-// harm is a change that passes its rehearsal and its probes, and breaks the cluster.
+// harm is a change that passes its probes, and breaks the cluster.
 type harm struct {
 	component v1alpha1.Component
 	settings  v1alpha1.Settings
@@ -64,6 +69,8 @@ func TestHarmOnOneNode(t *testing.T) {
 		revert()
 	})
 	c.step(t, "a good change goes through although a check already fails", c.changeBesideBrokenAPI)
+	c.step(t, "good changes go through on a heavily loaded machine", c.changeUnderLoad)
+	c.step(t, "node apply rolls back by the same checks", c.harmByNodeApply)
 	c.step(t, "the cluster works, and the checks have left nothing", c.runChecks)
 }
 
@@ -87,6 +94,7 @@ func TestHarmOnThreeNodes(t *testing.T) {
 			}
 		}
 	})
+	c.step(t, "a confirmed trial stays on every node", c.confirmTrial)
 	c.step(t, "a harmful API server never reaches a second node", func(t *testing.T) { c.requireRolledBack(t, noTokens) })
 	c.step(t, "the checks have left nothing", c.requireNothingOfTheChecks)
 }
@@ -106,13 +114,18 @@ func (c *cluster) waive(t *testing.T, component v1alpha1.Component, waiver v1alp
 	})
 }
 
-// requireRolledBack requires one writer, on the first node, to take the change back by itself.
+// requireRolledBack requires one writer, on the first node, to take the change back by itself. The rehearsal of an API
+// server has to find the harm first, and is then left out.
 func (c *cluster) requireRolledBack(t *testing.T, h harm) {
 	t.Helper()
 	first, writers := c.ControlPlanes[0], c.watchWriters(t)
 	revert := c.add(t, h.component, h.settings)
 	if h.guard != "" {
 		c.waiveGuard(t, h.component, h.guard)
+	}
+	if h.component == apiServer {
+		c.waitFor(t, refused, "failed its rehearsal, and nothing was written", "{guard: check, check: "+h.check)
+		c.waive(t, h.component, v1alpha1.Waiver{Guard: v1alpha1.GuardRehearsal})
 	}
 	c.waitFor(t, rolledBack, first, "passed its probes", "{guard: check, check: "+h.check)
 	revert()
@@ -146,6 +159,50 @@ func (c *cluster) changeBesideBrokenAPI(t *testing.T) {
 	if len(results.FailedBefore) != 1 || !strings.Contains(results.FailedBefore[0].Message, "broken.example.org") || len(results.Failed)+len(results.NotChecked) > 0 {
 		t.Error("want every check but apis to have passed")
 	}
+}
+
+// changeUnderLoad runs twice as many busy loops as there are cores, in slices that each weigh as much as all Pods together or more.
+func (c *cluster) changeUnderLoad(t *testing.T) {
+	node := c.ControlPlanes[0]
+	for i := range 2 * runtime.NumCPU() {
+		c.run(t, node, "systemd-run", fmt.Sprint("--unit=load-", i), fmt.Sprintf("--slice=load%d.slice", i%2), "timeout", "20m", "sh", "-c", "while :; do :; done")
+	}
+	defer c.run(t, node, "systemctl", "stop", "load0.slice", "load1.slice")
+	c.set(t, "", "rollout: {paused: true}")
+	c.addFlags(t, etcd, "--snapshot-count=9000")
+	for _, component := range []v1alpha1.Component{apiServer, controllerManager, scheduler} {
+		c.addFlags(t, component, "--profiling=false")
+	}
+	c.set(t, "", "rollout: {paused: false}")
+	c.waitReady(t)
+	t.Log("The load average is", c.run(t, node, "cat", "/proc/loadavg"))
+	for _, status := range c.nodeConfig(t, node).Status.Components {
+		t.Logf("%s: %+v", status.Name, status.LastAttempt.Checks)
+		requirePassed(t, status.LastAttempt, check.Administrator)
+	}
+}
+
+func (c *cluster) harmByNodeApply(t *testing.T) {
+	node := c.ControlPlanes[0]
+	c.set(t, "", "rollout: {paused: true}")
+	config := c.config(t)
+	config.Spec.Rollout.Paused = false
+	config.Spec.Scheduler = effective.Merge(config.Spec.Scheduler, noScheduling.settings)
+	spec, err := json.Marshal(config.Spec)
+	must(t, err)
+	c.put(t, node, "/opt/spec.yaml", fmt.Appendf(nil, "apiVersion: %s\nkind: ClusterConfiguration\nmetadata: {name: cluster}\nspec: %s\n", v1alpha1.GroupVersion, spec))
+	c.putFile(t, node, "../bin/kubeadm-operator", "/usr/local/bin/kubeadm-operator")
+	apply := func() string {
+		return c.run(t, node, "sh", "-c", "kubeadm-operator node apply --filename=/opt/spec.yaml 2>&1 || echo exit code $?")
+	}
+	waiver := regexp.MustCompile(`\{guard: scheduling, change: "\w+"\}`).FindString(apply())
+	c.run(t, node, "sed", "--in-place", `s/"rollout":{/"rollout":{"allowUnsafe":[`+waiver+`],/`, "/opt/spec.yaml")
+	printed := apply()
+	t.Log(printed)
+	requireWords(t, printed, "The check scheduling has failed", "exit code 1")
+	c.requireTidy(t, node, scheduler, "--config=")
+	c.set(t, "", "rollout: {paused: false}")
+	c.waitReady(t)
 }
 
 // leadElsewhere sees to it that the first node's instance stands by.

@@ -53,15 +53,15 @@ var apiServerFlags = classification{
 		set("--etcd-certfile=pki/front-proxy-client.crt --etcd-keyfile=pki/front-proxy-client.key").fails("tls: "),
 		inFile("--tracing-config-file", "{kind: Other}").fails("tracing"),
 		inFile("--audit-webhook-mode=blocking-strict --audit-webhook-config-file", deadWebhook).with("--audit-webhook-initial-backoff=1ms " + auditAll).fails("Error in audit plugin"),
-		// The throwaway etcd of a rehearsal has no Secret that this could fail to read.
+		// Only a rehearsal that runs the checks has a Secret that this could fail to read.
 		inFile("--encryption-provider-config", `{apiVersion: apiserver.config.k8s.io/v1, kind: EncryptionConfiguration,
   resources: [{resources: [secrets], providers: [{aescbc: {keys: [{name: a, secret: MDEyMzQ1Njc4OWFiY2RlZg==}]}}]}]}`).fails("no matching prefix found"),
 
 		set("--disable-admission-plugins=ServiceAccount").breaks("admission", "service account's token"),
 		set("--disable-admission-plugins=ValidatingAdmissionWebhook").breaks("admission", "plugin ValidatingAdmissionWebhook"),
 		set("--enable-admission-plugins=NamespaceLifecycle").breaks("admission", "plugin NodeRestriction"),
-		set("--allow-privileged=false").breaks("admission", "kube-system/kube-proxy"),
-		podSecurity("defaults: {enforce: baseline}").breaks("admission", "kube-system/kube-proxy"),
+		set("--allow-privileged=false").breaks("admission", "kube-system/kube-proxy").onlyLive(),
+		podSecurity("defaults: {enforce: baseline}").breaks("admission", "kube-system/kube-proxy").onlyLive(),
 		podSecurity("exemptions: {usernames: [kubernetes-admin]}").breaks("admission", "Pod Security refuses"),
 		inFile("--authorization-policy-file", `{"apiVersion": "abac.authorization.kubernetes.io/v1beta1", "kind": "Policy", `+
 			`"spec": {"group": "system:authenticated", "namespace": "*", "resource": "*", "readonly": true}}`).
@@ -69,7 +69,7 @@ var apiServerFlags = classification{
 		set("--authorization-mode=RBAC").breaks("permissions", "a kubelet may update leases"),
 		set("--runtime-config=batch/v1=false").breaks("apis", "cronjobs in batch/v1"),
 		set("--emulated-version=1.33").breaks("apis", "in resource.k8s.io/v1"),
-		set("--proxy-client-cert-file=pki/apiserver-kubelet-client.crt --proxy-client-key-file=pki/apiserver-kubelet-client.key").breaks("apis", "aggregated API"),
+		set("--proxy-client-cert-file=pki/apiserver-kubelet-client.crt --proxy-client-key-file=pki/apiserver-kubelet-client.key").breaks("apis", "aggregated API").onlyLive(),
 		set("--enable-bootstrap-token-auth=false").breaks("joining", "a bootstrap token"),
 		anonymousOnly("").breaks("joining", "cluster-info"),
 		set("--service-account-issuer=https://other.example").breaks("tokens", "oldest token"),

@@ -40,6 +40,8 @@ type harm struct {
 	says string
 	// working is a check that the changed component still passes. Once it has, the component is no longer starting.
 	working string
+	// needsCluster is true if the check does not find the harm in a rehearsal.
+	needsCluster bool
 }
 
 func (c change) guarded(guard v1alpha1.Guard, says string) harm {
@@ -58,6 +60,11 @@ func (c change) breaks(check, subject string) harm {
 
 func (h harm) while(working string) harm {
 	h.working = working
+	return h
+}
+
+func (h harm) onlyLive() harm {
+	h.needsCluster = true
 	return h
 }
 

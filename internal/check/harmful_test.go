@@ -3,7 +3,6 @@ package check
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -11,13 +10,10 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
@@ -66,43 +62,6 @@ func (c change) onManifest(t *testing.T, p *plane) (effective.Target, guard.Chan
 			return os.ReadFile(filepath.Join(p.dir, strings.TrimPrefix(name, kubeadm.Dir)))
 		},
 	}
-}
-
-func TestTheCatalogueThatTheRehearsalRefuses(t *testing.T) {
-	p := newFiles(t)
-	t.Setenv("PATH", strings.Join(p.path, ":"))
-	t.Chdir(p.dir)
-	for _, h := range harmsCaught(byRehearsal) {
-		t.Run(h.title(), func(t *testing.T) {
-			h.deliver(p)
-			script := rehearsal.Script{
-				Component: h.component,
-				Before:    &corev1.Container{Command: append([]string{string(h.component)}, p.flags[h.component]...)},
-				After:     &corev1.Container{Command: append([]string{string(h.component)}, p.withFlags(h.component, h.all())...)},
-			}
-			script.User = "operator"
-			result, err := script.Run(t.Context(), rehearsalDir(t))
-			must(t, err)
-			if result.Outcome != v1alpha1.OutcomeRefused || !strings.Contains(result.Message, h.says) {
-				t.Errorf("want a refusal saying %q, have %s: %s", h.says, result.Outcome, result.Message)
-			}
-		})
-	}
-}
-
-// rehearsalDir returns a scratch directory with the throwaway etcd in it.
-func rehearsalDir(t *testing.T) string {
-	dir, err := os.MkdirTemp("", "stage") //nolint:usetesting // t.TempDir's path is too long for a socket
-	must(t, err)
-	command := rehearsal.EtcdCommand()
-	server := exec.CommandContext(t.Context(), command[0], command[1:]...)
-	server.Dir = dir
-	must(t, server.Start())
-	t.Cleanup(func() {
-		_ = server.Wait() // it has been killed
-		must(t, os.RemoveAll(dir))
-	})
-	return dir
 }
 
 func TestTheCatalogueThatFailsAProbe(t *testing.T) {

@@ -66,14 +66,15 @@ func (f Finding) sentence() string {
 // Explain says what has stopped working after a change of the subject. If waivable is true, it also says how to let the
 // change through.
 func Explain(subject string, results *v1alpha1.CheckResults, change string, waivable bool) string {
-	const mostQuoted = 3 // Status has the others.
-	headline, notes, what := " passed its probes, but the cluster no longer works as it did", results.Failed, "has failed"
-	if len(notes) == 0 {
-		headline = " passed its probes, but it is not known whether the cluster still works"
-		notes = results.NoVerdict
-		what = "has no result"
+	if len(results.Failed) == 0 {
+		return explain(subject+" passed its probes, but it is not known whether the cluster still works", results.NoVerdict, "has no result", change, waivable)
 	}
-	sentences := []string{subject + headline}
+	return explain(subject+" passed its probes, but the cluster no longer works as it did", results.Failed, "has failed", change, waivable)
+}
+
+func explain(headline string, notes []v1alpha1.CheckNote, what, change string, waivable bool) string {
+	const mostQuoted = 3 // The entries for allowUnsafe name the others.
+	sentences := []string{headline}
 	var names []string
 	for i, note := range notes {
 		if i < mostQuoted {

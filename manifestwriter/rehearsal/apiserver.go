@@ -28,16 +28,27 @@ const (
 	cacheLag = 3 * time.Second
 )
 
-// serve starts the API server against the throwaway etcd, has it probed, and has it admit the Pods.
-func (s *Script) serve(ctx context.Context, dir string) (checked string, err error) {
+// apiServer runs against the throwaway etcd.
+type apiServer struct {
+	*process
+	container *corev1.Container
+	port      int
+	// token is an administrator's.
+	token string
+}
+
+func (a *apiServer) address() string { return net.JoinHostPort(loopback, strconv.Itoa(a.port)) }
+
+// startAPIServer returns once the API server is ready.
+func (s *Script) startAPIServer(ctx context.Context, settings *corev1.Container, dir string) (*apiServer, error) {
 	port, err := sparePort()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	token := rand.Text()
-	c, err := s.isolated(dir, port, token)
+	c, err := s.isolated(settings, dir, port, token)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	admin := c.DeepCopy()
 	admin.ReadinessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{
@@ -45,28 +56,39 @@ func (s *Script) serve(ctx context.Context, dir string) (checked string, err err
 	}}}
 	p, err := start(ctx, c)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	defer p.stop()
 	if err := p.await(ctx, Limit, probeOf(admin, staticpod.HTTPProbes(admin)[0], port)); err != nil {
 		if errors.Is(err, errExited) {
-			return "", &failure{"exited", p.stop()}
+			return nil, &failure{"exited", p.stop()}
 		}
-		return "", &failure{fmt.Sprintf("did not become ready (%v)", err), p.stop()}
+		return nil, &failure{fmt.Sprintf("did not become ready (%v)", err), p.stop()}
 	}
+	return &apiServer{p, c, port, token}, nil
+}
+
+// serve starts the API server with the new settings, has it probed, has it admit the Pods, and runs the cluster checks.
+func (s *Script) serve(ctx context.Context, dir string) (checked string, err error) {
+	before := s.checkEarlier(ctx, dir)
+	server, err := s.startAPIServer(ctx, s.After, dir)
+	if err != nil {
+		return "", err
+	}
+	defer server.stop()
 	checked = "it started against a throwaway etcd, passed its probes"
-	for _, probe := range staticpod.HTTPProbes(c) {
-		switch err := p.await(ctx, cacheLag, probeOf(c, probe, port)); {
+	for _, probe := range staticpod.HTTPProbes(server.container) {
+		switch err := server.await(ctx, cacheLag, probeOf(server.container, probe, server.port)); {
 		case err != nil && len(probe.HTTPHeaders) > 0 && strings.Contains(err.Error(), "401"):
 			checked = "it started against a throwaway etcd, which cannot know the token of its probes,"
 		case err != nil:
 			return "", &failure{what: fmt.Sprintf("failed its probe: %v", err)}
 		}
 	}
-	if err := s.admit(ctx, p, client{"https://" + net.JoinHostPort(loopback, strconv.Itoa(port)), token}); err != nil {
+	if err := s.admit(ctx, server.process, client{"https://" + server.address(), server.token}); err != nil {
 		return "", err
 	}
-	return checked + " and admitted the writer's Pod", nil
+	passed, err := s.checkCandidate(ctx, server, before)
+	return checked + " and admitted the writer's Pod" + passed, err
 }
 
 func sparePort() (int, error) {
@@ -77,31 +99,31 @@ func sparePort() (int, error) {
 	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
 }
 
-// isolated returns the candidate, cut off from all that it could change: the real etcd, by any of its three ways
+// isolated returns an API server, cut off from all that it could change: the real etcd, by any of its three ways
 // there, the audit log and webhook, traces, and the node's ports. The token is an administrator's.
-func (s *Script) isolated(dir string, port int, token string) (*corev1.Container, error) {
+func (s *Script) isolated(c *corev1.Container, dir string, port int, token string) (*corev1.Container, error) {
 	replaced := flags{
 		"etcd-servers": "unix://" + filepath.Join(dir, etcdSocket), "etcd-cafile": "", "etcd-certfile": "", "etcd-keyfile": "",
-		"etcd-servers-overrides": "", "egress-selector-config-file": "",
+		"etcd-servers-overrides": "", "etcd-prefix": "", "egress-selector-config-file": "",
 		"audit-webhook-config-file": "", "tracing-config-file": "", "debug-socket-path": "",
 		"bind-address": loopback, "secure-port": strconv.Itoa(port), "endpoint-reconciler-type": "none",
 		"cert-dir": filepath.Join(dir, "certificates"),
 	}
 	// With no backend it would not read its audit policy.
-	if staticpod.FlagValue(s.After, "audit-log-path")+staticpod.FlagValue(s.After, "audit-webhook-config-file") != "" {
+	if staticpod.FlagValue(c, "audit-log-path")+staticpod.FlagValue(c, "audit-webhook-config-file") != "" {
 		replaced["audit-log-path"] = filepath.Join(dir, "audit.log")
 	}
 	var tokens []byte
-	if own := staticpod.FlagValue(s.After, "token-auth-file"); own != "" {
+	if own := staticpod.FlagValue(c, "token-auth-file"); own != "" {
 		var err error
 		tokens, err = os.ReadFile(own)
 		if err != nil && !strings.Contains(own, "$(") {
-			return s.with(replaced), nil // it will say what is wrong with the file
+			return with(c, replaced), nil // it will say what is wrong with the file
 		}
 	}
 	replaced["token-auth-file"] = filepath.Join(dir, "tokens.csv")
 	tokens = fmt.Appendf(tokens, "\n%s,%s,rehearsal,system:masters\n", token, s.User)
-	return s.with(replaced), os.WriteFile(replaced["token-auth-file"], tokens, 0o600)
+	return with(c, replaced), os.WriteFile(replaced["token-auth-file"], tokens, 0o600)
 }
 
 // probeOf returns the check that one of c's probes makes, at the spare port.

@@ -38,6 +38,8 @@ type Script struct {
 	Before  *corev1.Container `json:"before,omitempty"`
 	After   *corev1.Container `json:"after,omitempty"`
 	Secrets []string          `json:"secrets,omitempty"`
+	// Checks may be set for an API server.
+	Checks *Checks `json:"checks,omitempty"`
 	plan.Rehearsal
 }
 
@@ -61,6 +63,9 @@ func (s *Script) Run(ctx context.Context, dir string) (plan.Result, error) {
 		return plan.Result{}, ctx.Err()
 	}
 	result := plan.NewResult(s.ID, plan.Passed, checked)
+	if broken, failed := errors.AsType[brokenCheck](err); failed {
+		return plan.NewResult(s.ID, v1alpha1.OutcomeRefused, string(broken)), nil
+	}
 	if f, failed := errors.AsType[*failure](err); failed {
 		result.Outcome = v1alpha1.OutcomeRefused
 		result.Message = instance.Explain(string(s.Component)+" "+f.what, f.output, s.Secrets)
@@ -78,7 +83,7 @@ func (s *Script) run(ctx context.Context, dir string) (checked string, err error
 		s.After.Command = []string{string(s.Component)}
 	}
 	// This also covers the flags that the deeper checks have to replace.
-	if err := s.runToEnd(ctx, s.with(flags{"version": "true"})); err != nil {
+	if err := s.runToEnd(ctx, with(s.After, flags{"version": "true"})); err != nil {
 		return "", err
 	}
 	checked = "its flags were parsed"
@@ -95,7 +100,7 @@ func (s *Script) run(ctx context.Context, dir string) (checked string, err error
 		default:
 			// It binds its port before it writes the file, and the real one has that.
 			checked = "its flags and its configuration were loaded"
-			err = s.runToEnd(ctx, s.with(flags{
+			err = s.runToEnd(ctx, with(s.After, flags{
 				"secure-port": "0", "write-config-to": filepath.Join(dir, "scheduler-config.yaml"),
 			}))
 		}
@@ -109,8 +114,8 @@ func (s *Script) run(ctx context.Context, dir string) (checked string, err error
 // flags are replacements. An empty value removes the flag.
 type flags map[string]string
 
-func (s *Script) with(replacements flags) *corev1.Container {
-	c := s.After.DeepCopy()
+func with(c *corev1.Container, replacements flags) *corev1.Container {
+	c = c.DeepCopy()
 	for name, value := range replacements {
 		if value == "" {
 			staticpod.SetFlag(c, name, nil)

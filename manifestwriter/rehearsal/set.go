@@ -24,6 +24,8 @@ const (
 	Program = "kubeadm-operator"
 	// CopiesDir, in Dir, stands for the node's /.
 	CopiesDir = "host"
+	// EarlierDir, in Dir, has files as they are before the change.
+	EarlierDir = "earlier"
 
 	// etcd's URLs need a port, which is only part of a socket's name here. So no port of the node is taken.
 	etcdSocket = "etcd:1"

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
@@ -42,6 +43,16 @@ func Explain(what string, output, secrets []string) string {
 		what += ": " + words
 	}
 	return what
+}
+
+// HideInNotes takes the secrets out of the results of checks, whose reasons can quote a webhook or the API server.
+func HideInNotes(results *v1alpha1.CheckResults, secrets []string) {
+	const longestNote = 240 // It keeps the results of all checks within a Job's answer.
+	for _, notes := range results.Notes() {
+		for i := range notes {
+			notes[i].Message = plan.Shorten(Explain(notes[i].Message, nil, secrets), longestNote)
+		}
+	}
 }
 
 // lastWords picks the lines of a component's output that say why it failed.

@@ -18,7 +18,6 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/verdict"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
@@ -26,12 +25,8 @@ import (
 // change, and rolls the change back if something has stopped working. It does that itself, because the change may have
 // cut off the manager.
 
-const (
-	// longestNote keeps the results of all checks within a Job's answer.
-	longestNote = 240
-	// hiccup is how long a healthy component may fail its probe on a busy node.
-	hiccup = 4 * time.Second
-)
+// hiccup is how long a healthy component may fail its probe on a busy node.
+const hiccup = 4 * time.Second
 
 // runsChecks is false for kube-proxy, whose checks the manager runs.
 func (r *replacement) runsChecks() bool {
@@ -151,15 +146,10 @@ func (r *replacement) checkClusterAfter(ctx context.Context) error {
 	return instance.Failure(check.Explain(string(e.Component), results, e.Checks.Change, !r.keyInUse))
 }
 
-// conclude stores the results. A reason can quote a webhook or the API server, so it may hold one of the change's secrets.
+// conclude stores the results.
 func (r *replacement) conclude(change check.Change, before, after check.Report, whyNotRun string) {
 	results := change.Results(before, after, whyNotRun)
-	secrets := r.secrets(change)
-	for _, notes := range results.Notes() {
-		for i := range notes {
-			notes[i].Message = plan.Shorten(instance.Explain(notes[i].Message, nil, secrets), longestNote)
-		}
-	}
+	instance.HideInNotes(results, r.secrets(change))
 	r.Entry.Checks.Results = results
 	if said := check.Describe(results); said != "" {
 		r.node.Say("cluster checks: %s", said)

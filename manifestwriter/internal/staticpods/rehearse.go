@@ -15,6 +15,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -63,7 +64,40 @@ func SetUpRehearsal(n *local.Node, request plan.Request, dir string) (*rehearsal
 			return nil, err
 		}
 	}
-	return script, nil
+	if request.Checks == nil || component != v1alpha1.ComponentAPIServer {
+		return script, nil
+	}
+	script.Checks = &rehearsal.Checks{Checks: *request.Checks, Change: request.Change}
+	script.Checks.Kubeconfig, _ = n.ReadFile(path.Join(kubeadm.Dir, "admin.conf")) // Without it the rehearsal says that it has checked nothing.
+	script.Checks.Earlier, err = withEarlierFiles(n, script, delivered, filepath.Join(dir, rehearsal.EarlierDir))
+	return script, err
+}
+
+// withEarlierFiles returns the container that runs now, for use in a Pod that has the new files and mounts. A file that
+// only another file refers to stays new.
+func withEarlierFiles(n *local.Node, script *rehearsal.Script, delivered []string, dir string) (*corev1.Container, error) {
+	earlier := script.Before.DeepCopy()
+	for _, flag := range staticpod.Flags(script.Before) {
+		untouched := slices.Contains(staticpod.Flags(script.After), flag) && !slices.Contains(delivered, flag.Value)
+		_, inSight := staticpod.Within(kubeadm.Dir, flag.Value)
+		if untouched || !inSight || !slices.Equal(kubeadm.FilesRead(flag), []string{flag.Value}) {
+			continue
+		}
+		data, err := n.ReadFile(flag.Value)
+		if err != nil {
+			continue
+		}
+		copied := filepath.Join(dir, flag.Value)
+		if err := n.WriteScratch(copied, data); err != nil {
+			return nil, err
+		}
+		values := staticpod.FlagValues(earlier, flag.Name)
+		if at := slices.Index(values, flag.Value); at >= 0 {
+			values[at] = copied
+			staticpod.SetFlag(earlier, flag.Name, values)
+		}
+	}
+	return earlier, nil
 }
 
 // treeCopy copies paths of the node to the same paths under root.

@@ -64,6 +64,8 @@ type assessment struct {
 	rehearsalJob string
 	// checkedAsLeader is true if some node has passed the cluster checks with this revision while it held the lease.
 	checkedAsLeader bool
+	// rehearsesChecks is true if its rehearsal is to run the cluster checks.
+	rehearsesChecks bool
 	// trial is nil unless the change is to go on trial.
 	trial *plan.TrialTerms
 	// probationEnd says what has yet to happen before its last change counts as good.
@@ -145,6 +147,7 @@ func (n *Node) Assess(ctx context.Context, shared Shared) {
 		}
 		if a.restarts() {
 			a.trial = n.trialTerms(a, shared)
+			a.rehearsesChecks = component == v1alpha1.ComponentAPIServer && shared.isFirstToGet(n, a)
 			n.judgeRehearsal(ctx, a, cluster.Rollout)
 		}
 		a.JustChanged = n.isAhead(a, shared)

@@ -23,3 +23,12 @@ func (s Shared) checkedAsLeader(component v1alpha1.Component, revision string) b
 			(last.Checks == nil || slices.Contains(last.Checks.Passed, check.Leases))
 	})
 }
+
+// isFirstToGet reports whether no earlier node is to get that revision, or has it. The checks take a rehearsal a second
+// start of the API server, so only one node's runs them.
+func (s Shared) isFirstToGet(n *Node, a *assessment) bool {
+	included := s.included()
+	return !slices.ContainsFunc(included[:max(0, slices.Index(included, n))], func(earlier *Node) bool {
+		return slices.ContainsFunc(earlier.components, func(its *assessment) bool { return its.Name == a.Name && its.Revision == a.Revision })
+	})
+}

@@ -30,7 +30,7 @@ func (a *assessment) rehearsalDigest(policy v1alpha1.Rollout) string {
 	if a.trial != nil { // The rehearsal refuses a trial of what cannot be taken back.
 		parts = append(parts, "on trial")
 	}
-	return digest.Of(parts...)
+	return digest.Of(append(parts, policy.WaivedChecks(a.Change)...)...)
 }
 
 // judgeRehearsal takes in a rehearsal's result, and blocks a change that has failed its own.
@@ -80,6 +80,9 @@ func (n *Node) rehearsal(a *assessment, policy v1alpha1.Rollout) work.Attempt {
 func (n *Node) rehearse(ctx context.Context, a *assessment, policy v1alpha1.Rollout) error {
 	return n.Jobs.Run(ctx, n.rehearsal(a, policy), func() (request plan.Request, err error) {
 		request = a.request(policy)
+		if a.rehearsesChecks {
+			request.Checks = plan.ChecksFor(policy, n.Namespace, a.Change)
+		}
 		request.Rehearsal, err = n.rehearsalOf(ctx, a.Name, a.candidate.Pod)
 		return request, err
 	})

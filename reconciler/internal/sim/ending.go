@@ -179,7 +179,10 @@ func (w *world) checkQuiet(duration time.Duration) {
 	began := time.Now()
 	steady := time.Since(w.judge.restarted) > restAfter && !slices.ContainsFunc(w.nodes, (*node).unwell)
 	onProbation := w.controllerManagersOnProbation()
+	nextWindow := w.config().Status.NextWindow
 	w.runFor(duration)
+	// Status follows the opening and the closing of a window, and a short one can do both meanwhile.
+	steady = steady && nextWindow.Equal(w.config().Status.NextWindow)
 	// The manager does not watch the lease, so it may end the probation of a standby that has come to lead only at its next idle pass.
 	steady = steady && w.controllerManagersOnProbation() >= onProbation
 	// The manager does not watch its own records, and notices that one was deleted only at its next idle pass.

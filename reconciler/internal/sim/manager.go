@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -67,7 +68,7 @@ type pass struct {
 
 var scheme = func() *runtime.Scheme {
 	kinds := runtime.NewScheme()
-	return must(kinds, errors.Join(corev1.AddToScheme(kinds), v1alpha1.AddToScheme(kinds)))
+	return must(kinds, errors.Join(corev1.AddToScheme(kinds), certificatesv1.AddToScheme(kinds), v1alpha1.AddToScheme(kinds)))
 }()
 
 func (w *world) installOperator() {
