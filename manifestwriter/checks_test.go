@@ -234,27 +234,34 @@ func TestTheResultOfTheChecksHidesSecretsAndFitsIntoAnAnswer(t *testing.T) {
 	equal(t, "the message is whole", true, strings.Contains(string(answer), "to spec.rollout.allowUnsafe"))
 }
 
+const (
+	encryptionFile   = "/etc/kubernetes/encryption/config.yaml"
+	identityProvider = `{"identity": {}}`
+	keyProvider      = `{"aescbc": {"keys": [{"name": "key1", "secret": "MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY="}]}}`
+)
+
+func (n *node) encrypting(providers ...string) plan.Request {
+	r := n.delivery("a", encryptionFile, `{"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration",
+		"resources": [{"resources": ["secrets"], "providers": [`+strings.Join(providers, ", ")+`]}]}`)
+	r.Target.Settings.ExtraArgs = append(r.Target.Settings.ExtraArgs, v1alpha1.Arg{Name: "encryption-provider-config", Value: encryptionFile})
+	r.Waived = []v1alpha1.Guard{v1alpha1.GuardEncryption}
+	return r
+}
+
 func TestOnlyAChangeThatWritesWithANewEncryptionKeyStays(t *testing.T) {
-	const (
-		file     = "/etc/kubernetes/encryption/config.yaml"
-		identity = `{"identity": {}}`
-		key      = `{"aescbc": {"keys": [{"name": "key1", "secret": "MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY="}]}}`
-	)
 	request := func(n *node, providers ...string) plan.Request {
-		r := withChecks(n.delivery("a", file, `{"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration",
-			"resources": [{"resources": ["secrets"], "providers": [`+strings.Join(providers, ", ")+`]}]}`))
-		r.Target.Settings.ExtraArgs = append(r.Target.Settings.ExtraArgs, v1alpha1.Arg{Name: "encryption-provider-config", Value: file}, v1alpha1.Arg{Name: "breaks", Value: "logs"})
-		r.Waived = []v1alpha1.Guard{v1alpha1.GuardEncryption}
+		r := withChecks(n.encrypting(providers...))
+		r.Target.Settings.ExtraArgs = append(r.Target.Settings.ExtraArgs, v1alpha1.Arg{Name: "breaks", Value: "logs"})
 		return r
 	}
 	n, _ := newCheckedNode(t)
-	n.apply(request(n, identity, key), v1alpha1.OutcomeRolledBack, "The check logs has failed")
+	n.apply(request(n, identityProvider, keyProvider), v1alpha1.OutcomeRolledBack, "The check logs has failed")
 	n.wantRunning("")
 
 	n, _ = newCheckedNode(t)
-	result := n.apply(request(n, key, identity), v1alpha1.OutcomeFailed, "The check logs has failed", "a rollback would take away an encryption key")
+	result := n.apply(request(n, keyProvider, identityProvider), v1alpha1.OutcomeFailed, "The check logs has failed", "a rollback would take away an encryption key")
 	equal(t, "a waiver is offered", false, strings.Contains(result.Message, "allowUnsafe"))
-	equal(t, "the key is there", true, strings.Contains(read(t, n.path(file)), "key1"))
+	equal(t, "the key is there", true, strings.Contains(read(t, n.path(encryptionFile)), "key1"))
 }
 
 func TestAnAPIServerThatRunsButCannotBeReachedIsRolledBackWithinAMinute(t *testing.T) {
@@ -335,4 +342,15 @@ func TestAComponentThatWasDownBeforeIsLeftAlone(t *testing.T) {
 	result := n.apply(n.breaking(""), v1alpha1.OutcomeApplied)
 	equal(t, "the scheduler's starts", nil, other.started)
 	equal(t, "it is reported", true, reasonOf(result.Checks.FailedBefore, check.Components) != "")
+}
+
+func TestAComponentInBackOffIsRestartedAfterARepair(t *testing.T) {
+	n, _ := newCheckedNode(t)
+	other := n.addScheduler()
+	n.closeServer()
+	n.pod.fate = rejected
+	other.closeServer()
+	other.pod.runAt = n.Now().Add(5 * time.Minute)
+	n.apply(n.breaking(""), v1alpha1.OutcomeApplied)
+	equal(t, "the scheduler's starts", []fate{healthy}, other.started)
 }

@@ -20,6 +20,13 @@ type death struct{}
 
 // applyUntilKilled reports whether a hook killed the writer, which then cleans nothing up but its lock.
 func (n *node) applyUntilKilled(request plan.Request) (killed bool) {
+	return n.untilKilled(func() error {
+		_, err := n.host.Apply(n.t.Context(), request)
+		return err
+	})
+}
+
+func (n *node) untilKilled(run func() error) (killed bool) {
 	defer func() {
 		n.onPoll, n.onWrite = func() {}, func(string, int) error { return nil }
 		if cause := recover(); cause != nil {
@@ -28,8 +35,7 @@ func (n *node) applyUntilKilled(request plan.Request) (killed bool) {
 			}
 		}
 	}()
-	_, err := n.host.Apply(n.t.Context(), request)
-	must(n.t, err)
+	must(n.t, run())
 	return false
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
@@ -119,4 +120,39 @@ func TestWaiversOfChecksNeedBothFields(t *testing.T) {
 			t.Errorf("%+v: %v", waiver, err)
 		}
 	}
+}
+
+func TestAChangeWithNoVerdictIsTriedThreeTimes(t *testing.T) {
+	w := adoptedWorld(t, 2)
+	w.playChecks(func(plan.Checks) (v1alpha1.Outcome, v1alpha1.CheckResults) {
+		return v1alpha1.OutcomeRolledBack, v1alpha1.CheckResults{NoVerdict: []v1alpha1.CheckNote{{Name: "login"}}}
+	})
+	for _, edit := range []string{"scheduler: {extraArgs: [{name: v, value: '2'}]}", "rollout: {retry: again}"} {
+		w.set(edit)
+		w.settleAfter(time.Hour)
+		w.requireWrites(slices.Repeat([]string{"cp-1/kube-scheduler"}, 3)...)
+		w.requireReady(string(v1alpha1.OutcomeRolledBack), "try 3 of 3", "spec.rollout.retry")
+	}
+}
+
+func TestOnlyTheFirstRehearsalOfAnAPIServerRunsTheChecks(t *testing.T) {
+	w := adoptedWorld(t, 3)
+	var asked []string
+	for _, k := range w.nodes {
+		k.verdict = func(request plan.Request) string {
+			if request.Checks == nil || slices.Contains(request.Checks.Waived, "apis") {
+				return ""
+			}
+			asked = append(asked, k.name+"/"+string(request.Target.Component))
+			return "the check apis has failed"
+		}
+	}
+	w.setFlags(scheduler, "--v=2")
+	w.writes = nil
+	w.setFlags(apiServer, "--v=2")
+	w.requireReady(string(v1alpha1.OutcomeRefused), "the check apis has failed")
+	requireEqual(t, "the rehearsals that were to check", []string{"cp-1/kube-apiserver"}, slices.Compact(asked))
+	w.requireWrites()
+	w.set("rollout: {allowUnsafe: [{guard: check, check: apis, change: '" + w.nodeConfig("cp-1").Status.Component(apiServer).Change + "'}]}")
+	w.requireWrites(everywhere(apiServer)...)
 }

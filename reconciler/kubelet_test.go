@@ -50,6 +50,9 @@ type kubelet struct {
 	// verdict, if set, is what a rehearsed component has against a request: nothing, its words, or that it hangs.
 	verdict func(plan.Request) string
 
+	// unreachable is what a probe Job says about the Service of its check, or "" if that can be reached.
+	unreachable string
+
 	// parsed are the static pods that were last read, and parsedFiles the files that they were read from.
 	parsed      map[v1alpha1.Component]staticPod
 	parsedFiles map[string]string
@@ -249,6 +252,10 @@ func (k *kubelet) runJob(pod *corev1.Pod) bool {
 		answer = []byte{}
 	} else if request := k.planOf(pod); request != nil && request.Rehearsal != nil {
 		answer = k.rehearse(*request)
+	} else if request != nil && request.Probe != nil {
+		answer = k.probe(request)
+	} else if request != nil && request.Confirm != nil {
+		answer = k.confirm(request)
 	} else if request != nil && request.DryRun && played(request) {
 		answer = k.encode(plan.Result{Version: plan.Version, ID: request.ID, Outcome: plan.Passed})
 	} else if request != nil && request.DryRun {
@@ -350,7 +357,12 @@ func (k *kubelet) write(request *plan.Request) []byte {
 	}
 	request.Wait = plan.Wait{}
 	before, _ := os.ReadFile(k.path(component)) // a request about the kubelet has none
-	result, err := k.host().Apply(k.w.ctx, *request)
+	host := k.host()
+	if request.Trial != nil {
+		host = k.hostOnTheTestsClock()
+		defer k.standGuard()()
+	}
+	result, err := host.Apply(k.w.ctx, *request)
 	must(k.w.t, err)
 	if result.Outcome == v1alpha1.OutcomeApplied && before != nil && k.manifest(component) != string(before) {
 		k.touch(component, request.ID)

@@ -80,6 +80,8 @@ type world struct {
 	// probation has changes go on probation, and logs is what reading a pod's log through an API server then gives.
 	probation bool
 	logs      func(address string) probation.Verdict
+	// checksNodes has the manager run the checks of kubelets and kube-proxy.
+	checksNodes bool
 
 	apiWrites   int
 	lastWrite   string
@@ -202,6 +204,9 @@ func (w *world) turn() (acted bool) {
 			verdict = w.logs(address)
 		}
 		return verdict
+	}
+	if w.checksNodes {
+		l.PodLog = func(context.Context, *corev1.Pod) error { return nil }
 	}
 	l.Balancer.Served = observe.ServedCertificate
 	before := w.apiWrites

@@ -176,6 +176,7 @@ func TestChecksOnARealControlPlane(t *testing.T) {
 		}
 	})
 
+	t.Run("a custom check passes, fails or gives no verdict", p.tryCustomChecks)
 	t.Run("nothing is left, also of a run that is interrupted", func(t *testing.T) {
 		p.stop(scheduler)
 		ctx, cancel := context.WithCancel(t.Context())

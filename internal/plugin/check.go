@@ -41,7 +41,8 @@ The exit code is 1 if a check has failed, or if none has passed.`,
 			return errors.New("--timeout has to be longer than 0s")
 		}
 		if err := k.open(); err != nil {
-			return err
+			_, unknown := check.Select(nil, names...)
+			return errors.Join(err, unknown)
 		}
 		cluster.Config = k.config
 		checks, err := k.chooseChecks(cmd, names, cluster.Patience)

@@ -111,4 +111,32 @@ var plantedBugs = []plantedBug{
 		broken: "lines[i] = output[i]",
 		breaks: noSecretShown,
 	},
+	{
+		name:   "a writer keeps a change that has failed a check",
+		file:   writerDir + "staticpods/checks.go",
+		sound:  `if crash == "" && len(results.Failed)+len(results.NoVerdict) == 0 {`,
+		broken: `if crash == "" {`,
+		breaks: harmUndone,
+	},
+	{
+		name:   "a trial is taken back early",
+		file:   writerDir + "staticpods/deadline.go",
+		sound:  `if left > 0 {`,
+		broken: `if left > peersSettle {`,
+		breaks: trialEnds,
+	},
+	{
+		name:   "a trial needs no confirmation",
+		file:   managerDir + "nodeconfiguration/confirm.go",
+		sound:  `shared.Config.Spec.Rollout.Confirmed == t.name &&`,
+		broken: ``,
+		breaks: trialEnds,
+	},
+	{
+		name:   "a window holds nothing back",
+		file:   managerDir + "schedule/rules.go",
+		sound:  `[]work.Purpose{work.Change}, State.outsideWindow}`,
+		broken: `nil, State.outsideWindow}`,
+		breaks: noChangeUnasked,
+	},
 }
