@@ -117,17 +117,24 @@ func BenchmarkAPIServerFlag(b *testing.B) {
 // BenchmarkChecks times each change with the cluster checks, and the next with all of them waived.
 func BenchmarkChecks(b *testing.B) {
 	c := installed(b, lab.Options{ControlPlanes: 3}, "")
-	c.ourChanges(b, apiServer)(retryAfter)()
+	c.ourChanges(b, apiServer)(retryAfter)() // It shortens the benchmark.
 	for _, component := range []v1alpha1.Component{scheduler, controllerManager, apiServer, etcd} {
 		b.Run(string(component), func(b *testing.B) {
 			var took [2][]time.Duration
 			for i := range 6 {
 				waived := i%2 == 1
 				change := c.preparedChange(b, component, waived)
+				if !component.CarriesAPI() { // This is the slower case.
+					c.leadElsewhere(b, component)
+				}
 				c.calm(b)
 				start := time.Now()
 				change()
-				took[i%2] = append(took[i%2], time.Since(start).Round(time.Second/10))
+				elapsed := time.Since(start)
+				if last := c.nodeConfig(b, c.ControlPlanes[0]).Status.Component(component).LastAttempt; last.Checks != nil && waived == (len(last.Checks.Passed) > 0) {
+					b.Fatalf("waived is %t, but the checks are %+v", waived, last.Checks)
+				}
+				took[i%2] = append(took[i%2], elapsed.Round(time.Second/10))
 			}
 			b.Logf("with the checks: %s, and without: %s", took[0], took[1])
 			slices.Sort(took[0])
@@ -144,21 +151,26 @@ func (c *cluster) preparedChange(b *testing.B, component v1alpha1.Component, wai
 	if component == etcd {
 		flag = fmt.Sprint("--snapshot-count=", 10000+c.changes)
 	}
-	c.set(b, "", "rollout: {paused: true, allowUnsafe: null}")
-	revert := c.addFlags(b, component, flag)
-	c.waitFor(b, v1alpha1.ReasonPaused)
-	var waivers []v1alpha1.Waiver
-	for _, name := range (check.Change{Component: component}).Names() {
-		if waived {
-			waivers = append(waivers, v1alpha1.Waiver{Guard: v1alpha1.GuardCheck, Check: name, Change: c.nodeConfig(b, c.ControlPlanes[0]).Status.Component(component).Change})
-		}
+	if !waived {
+		return c.ourChanges(b, component)(flag)
 	}
+	c.set(b, "", "rollout: {paused: true}")
+	revert := c.addFlags(b, component, flag)
+	var name string
+	eventually(b, "the change has a name", func() error {
+		if name = c.nodeConfig(b, c.ControlPlanes[0]).Status.Component(component).Change; name == "" {
+			return errors.New("it has none")
+		}
+		return nil
+	})
 	revert()
 	// A new value of retry keeps the rehearsal from being remembered.
 	c.edit(b, func(spec *v1alpha1.ClusterConfigurationSpec) {
 		spec.Rollout.Paused = false
-		spec.Rollout.AllowUnsafe = waivers
 		spec.Rollout.Retry = flag
+		for _, one := range (check.Change{Component: component}).Names() {
+			spec.Rollout.AllowUnsafe = append(spec.Rollout.AllowUnsafe, v1alpha1.Waiver{Guard: v1alpha1.GuardCheck, Check: one, Change: name})
+		}
 	})
 	c.waitReady(b)
 	return c.ourChanges(b, component)(flag)

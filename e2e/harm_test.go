@@ -79,6 +79,8 @@ func TestHarmOnThreeNodes(t *testing.T) {
 	c.step(t, "a standby is handed the lease, and fails as the leader", func(t *testing.T) {
 		c.leadElsewhere(t, scheduler)
 		c.requireRolledBack(t, noScheduling)
+	})
+	c.step(t, "a harmful controller manager gets no further than the leader", func(t *testing.T) {
 		c.leadElsewhere(t, controllerManager)
 		c.requireRolledBack(t, noDeployments)
 	})
@@ -119,6 +121,9 @@ func (c *cluster) waive(t *testing.T, component v1alpha1.Component, waiver v1alp
 func (c *cluster) requireRolledBack(t *testing.T, h harm) {
 	t.Helper()
 	first, writers := c.ControlPlanes[0], c.watchWriters(t)
+	if h.component == controllerManager {
+		first = c.leaseHolder(t, controllerManager)
+	}
 	revert := c.add(t, h.component, h.settings)
 	if h.guard != "" {
 		c.waiveGuard(t, h.component, h.guard)
@@ -205,13 +210,18 @@ func (c *cluster) harmByNodeApply(t *testing.T) {
 	c.waitReady(t)
 }
 
+func (c *cluster) leaseHolder(t testing.TB, component v1alpha1.Component) (node string) {
+	node, _, _ = strings.Cut(c.kubectl(t, "get", "lease", "--namespace=kube-system", string(component), "--output=jsonpath={.spec.holderIdentity}"), "_")
+	return node
+}
+
 // leadElsewhere sees to it that the first node's instance stands by.
-func (c *cluster) leadElsewhere(t *testing.T, component v1alpha1.Component) {
+func (c *cluster) leadElsewhere(t testing.TB, component v1alpha1.Component) {
 	t.Helper()
 	first := c.ControlPlanes[0]
 	leadsThere := func() bool {
-		holder := c.kubectl(t, "get", "lease", "--namespace=kube-system", string(component), "--output=jsonpath={.spec.holderIdentity}")
-		return holder == "" || strings.HasPrefix(holder, first+"_")
+		holder := c.leaseHolder(t, component)
+		return holder == "" || holder == first
 	}
 	if leadsThere() {
 		leader, err := c.process(t, first, string(component))

@@ -138,7 +138,7 @@ func (c *cluster) failCustomCheck(t *testing.T) {
 	c.cli(t, "check login", 0, "passed")
 
 	revert := c.add(t, apiServer, tokenLogin("another-token"))
-	c.waitFor(t, rolledBack, "The check login has failed", "{guard: check, check: login")
+	c.waitFor(t, rolledBack, "The check login has failed", "kubectl -n "+namespace+" logs job/check-login-", "{guard: check, check: login")
 	must(t, c.logInWithToken(t))
 	revert()
 	c.set(t, "", "rollout: {customChecks: null}")
@@ -164,7 +164,7 @@ func (c *cluster) requireTakenBack(t *testing.T, deadline time.Time, isBack stri
 }
 
 func (c *cluster) lockOut(t *testing.T) {
-	deadline, revert := c.startTrial(t, time.Minute, apiServer, tokenLogin("a-third-token"))
+	deadline, revert := c.startTrial(t, 2*time.Minute, apiServer, tokenLogin("a-third-token"))
 	c.scaleManagers(t, 0)
 	if c.logInWithToken(t) == nil || time.Now().After(deadline) {
 		t.Fatal("the administrator is not locked out, or the managers have stopped too late")

@@ -156,3 +156,14 @@ func TestOnlyTheFirstRehearsalOfAnAPIServerRunsTheChecks(t *testing.T) {
 	w.set("rollout: {allowUnsafe: [{guard: check, check: apis, change: '" + w.nodeConfig("cp-1").Status.Component(apiServer).Change + "'}]}")
 	w.requireWrites(everywhere(apiServer)...)
 }
+
+func TestAControllerManagersRolloutBeginsWithTheLeader(t *testing.T) {
+	w := adoptedWorld(t, 3)
+	w.nodes[1].lead(time.Hour, false)
+	w.setFlags(controllerManager, "--v=2")
+	w.requireWrites("cp-2/kube-controller-manager", "cp-1/kube-controller-manager", "cp-3/kube-controller-manager")
+
+	// It never overtakes the API server of its node.
+	w.set("apiServer: {extraArgs: [{name: v, value: '3'}]}, controllerManager: {extraArgs: [{name: v, value: '3'}]}")
+	requireEqual(t, "the first writers", []string{"cp-1/kube-apiserver", "cp-1/kube-controller-manager", "cp-2/kube-apiserver"}, w.writes[:3])
+}

@@ -55,7 +55,7 @@ func TestAControllerManagerThatCrashesAsLeaderIsRolledBackEverywhere(t *testing.
 	w.requireWrites()
 
 	w.setFlags(controllerManager, "--cidr-allocator-type=RangeAllocator")
-	w.requireWrites(everywhere(controllerManager)...)
+	w.requireWrites("cp-2/kube-controller-manager", "cp-1/kube-controller-manager", "cp-3/kube-controller-manager")
 	w.nodes[2].lead(probation.LeadTime, false)
 	w.requireReady(v1alpha1.ReasonConverged)
 	w.nodes[0].lead(time.Second, true)
@@ -78,7 +78,7 @@ func TestAManagerKilledAtAnyWriteRollsALeaderBackOnce(t *testing.T) {
 
 	w.setFlags(controllerManager, "--cidr-allocator-type=RangeAllocator")
 	w.nodes[0].lead(probation.LeadTime, false)
-	w.requireWrites(everywhere(controllerManager)[:2]...)
+	w.requireWrites("cp-2/kube-controller-manager", "cp-1/kube-controller-manager")
 	w.requireReady(v1alpha1.ReasonConverged)
 	w.requireStops(6)
 }

@@ -26,6 +26,8 @@ const (
 	stale = 5 * time.Second
 	// policyDelay is how long an API server takes to enforce a new admission policy.
 	policyDelay = 2 * time.Second
+	// restartTime is enough for a new instance to start and stay ready. If it never does, the other nodes wait no longer than this.
+	restartTime = 25 * time.Second
 )
 
 // election is the lease of the changed component, as seen from this host.
@@ -75,11 +77,23 @@ func (l Live) leaseInUse(ctx context.Context, api kubernetes.Interface, change C
 	return lease
 }
 
-// noteLeader records who leads before a change.
+func durationOf(lease *coordinationv1.Lease) time.Duration {
+	return time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
+}
+
+// noteLeader records who leads before a change, and already reserves the lease. So a leader on another node steps down
+// while this node's instance restarts, and none takes the lease that this one gives up.
 func (l Live) noteLeader(ctx context.Context, api kubernetes.Interface, change Change, report *Report) {
-	if lease := l.leaseInUse(ctx, api, change); lease != nil {
-		report.Leader = holderOf(lease)
-		report.Add(Leases, leadSubject(change), nil)
+	lease := l.leaseInUse(ctx, api, change)
+	if lease == nil {
+		return
+	}
+	report.Leader = holderOf(lease)
+	report.Add(Leases, leadSubject(change), nil)
+	if e, err := l.newElection(ctx, api, change, ""); err == nil && e.rivals && durationOf(lease) <= longestLease {
+		ctx, cancel := context.WithTimeout(ctx, briefly)
+		defer cancel()
+		_, _ = reserve(ctx, api, change.Component, e.prefix, time.Now().Add(restartTime)) // handOver tries again.
 	}
 }
 
@@ -172,23 +186,24 @@ func (e *election) handOver(ctx context.Context, patience time.Duration) (leader
 	if err != nil {
 		return "", err
 	}
-	duration := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
+	duration := durationOf(lease)
 	if duration > longestLease && !e.isHere(lease) {
 		return "", fmt.Errorf("the lease lasts %s, which is too long to wait for", duration)
 	}
 	limit := min(duration, longestLease) + patience
+	var reserved time.Time
 	if e.rivals {
 		// If this fails too, CleanUp tries again, and the reservation ends by itself.
 		defer func() { _ = stopReserving(ctx, e.api, e.change.Component) }()
-		err := retry(ctx, briefly, func(ctx context.Context) error {
-			return reserve(ctx, e.api, e.change.Component, e.prefix, time.Now().Add(limit))
+		err := retry(ctx, briefly, func(ctx context.Context) (err error) {
+			reserved, err = reserve(ctx, e.api, e.change.Component, e.prefix, time.Now().Add(limit))
+			return err
 		})
 		if err != nil && !e.isHere(lease) {
 			return "", fmt.Errorf("reserve the lease for this node: %w", err)
 		}
 	}
-	reserved := time.Now()
-	changed := reserved
+	changed := time.Now()
 	if repeat(ctx, limit, func(ctx context.Context) bool {
 		now, err := readLease(ctx, e.api, e.change)
 		if err != nil {
@@ -198,7 +213,7 @@ func (e *election) handOver(ctx context.Context, patience time.Duration) (leader
 			changed = time.Now()
 		}
 		lease = now
-		if e.abandoned(lease) && (!e.rivals || time.Since(reserved) > policyDelay) {
+		if e.abandoned(lease) && time.Since(reserved) > policyDelay {
 			e.release(ctx, lease)
 		}
 		return e.leads(lease)

@@ -164,6 +164,7 @@ func TestTheLeaseIsHandedToTheChangedInstance(t *testing.T) {
 		p.requirePassed(t, Report{}, "scheduling")
 		before, err := NewLive().Before(t.Context(), p.asChange(scheduler))
 		must(t, err)
+		must(t, NewLive().CleanUp(t.Context(), p.asChange(scheduler))) // The reservation from before the change may have run out.
 		p.stop(scheduler)
 		steppedDown := p.leadElsewhere(t, scheduler)
 		before.Slowest = 0
@@ -200,13 +201,24 @@ func TestTheLeaseIsHandedToTheChangedInstance(t *testing.T) {
 			t.Errorf("%+v", results)
 		}
 	})
+	t.Run("the other steps down already while this one restarts", func(t *testing.T) {
+		p.stop(scheduler)
+		steppedDown := p.leadElsewhere(t, scheduler)
+		change := p.asChange(scheduler)
+		change.Waived = []string{"scheduling"}
+		_, err := NewLive().Before(t.Context(), change)
+		must(t, err)
+		if !p.await(t.Context(), func(context.Context) bool { return hasSteppedDown(steppedDown) }) {
+			t.Error("it still leads")
+		}
+	})
 	t.Run("a controller manager leads before its change too, so that its controllers are known", func(t *testing.T) {
 		p.addRival(controllerManager)
 		p.stop(controllerManager)
 		p.leadElsewhere(t, controllerManager)
 		p.launchBeside(t, controllerManager)
 		before, err := NewLive().Before(t.Context(), p.asChange(controllerManager))
-		must(t, err)
+		must(t, errors.Join(err, NewLive().CleanUp(t.Context(), p.asChange(controllerManager))))
 		if before.stateOf("controllers", "the controller manager runs cronjob-controller") != Passed {
 			t.Errorf("%+v", before.Findings)
 		}
@@ -216,7 +228,8 @@ func TestTheLeaseIsHandedToTheChangedInstance(t *testing.T) {
 		lease, err := leases.Get(t.Context(), string(scheduler), metav1.GetOptions{})
 		must(t, err)
 		deadline := time.Now().Add(time.Hour)
-		must(t, reserve(t.Context(), p.root, scheduler, `a "host"_`, deadline))
+		_, err = reserve(t.Context(), p.root, scheduler, `a "host"_`, deadline)
+		must(t, err)
 		renew := func(ctx context.Context, at time.Time) error {
 			lease.Spec.HolderIdentity = new("another-host_1")
 			lease.Spec.RenewTime = new(metav1.NewMicroTime(at))

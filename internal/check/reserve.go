@@ -23,13 +23,11 @@ func reservationName(component v1alpha1.Component) string { return scratchPrefix
 // over when the lease has run out, as in any election.
 //
 // The policy has no effect on a renewal after the deadline, in case nobody is left to delete it.
-func reserve(ctx context.Context, api kubernetes.Interface, component v1alpha1.Component, prefix string, deadline time.Time) error {
-	if err := stopReserving(ctx, api, component); err != nil {
-		return err
-	}
+// A reservation that is there already is extended, and since is then when it began.
+func reserve(ctx context.Context, api kubernetes.Interface, component v1alpha1.Component, prefix string, deadline time.Time) (since time.Time, _ error) {
 	meta := metav1.ObjectMeta{Name: reservationName(component), Labels: map[string]string{label: "true"}}
 	policies := api.AdmissionregistrationV1()
-	_, err := policies.ValidatingAdmissionPolicies().Create(ctx, &admissionv1.ValidatingAdmissionPolicy{
+	policy := &admissionv1.ValidatingAdmissionPolicy{
 		ObjectMeta: meta,
 		Spec: admissionv1.ValidatingAdmissionPolicySpec{
 			FailurePolicy: new(admissionv1.Ignore),
@@ -49,15 +47,23 @@ func reserve(ctx context.Context, api kubernetes.Interface, component v1alpha1.C
 				Message: "kubeadm-operator is handing this lease to an instance on another node, in order to check its new settings",
 			}},
 		},
-	}, metav1.CreateOptions{})
-	if err != nil {
-		return err
 	}
-	_, err = policies.ValidatingAdmissionPolicyBindings().Create(ctx, &admissionv1.ValidatingAdmissionPolicyBinding{
+	since = time.Now()
+	stored, err := policies.ValidatingAdmissionPolicies().Get(ctx, meta.Name, metav1.GetOptions{})
+	if err == nil {
+		since = stored.CreationTimestamp.Time
+		stored.Spec = policy.Spec
+		_, err = policies.ValidatingAdmissionPolicies().Update(ctx, stored, metav1.UpdateOptions{})
+	} else {
+		_, err = policies.ValidatingAdmissionPolicies().Create(ctx, policy, metav1.CreateOptions{})
+	}
+	if err != nil {
+		return since, err
+	}
+	return since, ensure(ctx, policies.ValidatingAdmissionPolicyBindings().Create, &admissionv1.ValidatingAdmissionPolicyBinding{
 		ObjectMeta: meta,
 		Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: meta.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
-	}, metav1.CreateOptions{})
-	return err
+	})
 }
 
 func stopReserving(ctx context.Context, api kubernetes.Interface, component v1alpha1.Component) error {

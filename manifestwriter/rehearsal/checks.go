@@ -83,7 +83,7 @@ func (s *Script) checkCandidate(ctx context.Context, server *apiServer, before *
 		return leftOut, nil //nolint:nilerr // A rehearsal that has run out of time says nothing about the change.
 	}
 	if len(results.Failed) > 0 {
-		instance.HideInNotes(results, s.Secrets)
+		instance.HideInNotes(results, s.Secrets, change.Namespace)
 		return "", brokenCheck(check.ExplainRehearsal(results, s.Checks.Change))
 	}
 	return fmt.Sprintf(". It passed these cluster checks: %s", strings.Join(results.Passed, ", ")), nil

@@ -149,7 +149,7 @@ func (r *replacement) checkClusterAfter(ctx context.Context) error {
 // conclude stores the results.
 func (r *replacement) conclude(change check.Change, before, after check.Report, whyNotRun string) {
 	results := change.Results(before, after, whyNotRun)
-	instance.HideInNotes(results, r.secrets(change))
+	instance.HideInNotes(results, r.secrets(change), change.Namespace)
 	r.Entry.Checks.Results = results
 	if said := check.Describe(results); said != "" {
 		r.node.Say("cluster checks: %s", said)

@@ -74,7 +74,11 @@ func Replace(ctx context.Context, n *local.Node, j *transaction.Journal, change 
 		content := r.Next.Files[name]
 		writes = append(writes, transaction.Write{Path: name, Before: before[name], Data: content.Data, Public: content.Public})
 	}
-	return r.transaction().Run(ctx, writes)
+	result, err := r.transaction().Run(ctx, writes)
+	if unchecked := r.runsChecks() && e.Checks.Results == nil; unchecked && err == nil && result.Outcome != v1alpha1.OutcomeRolledBack {
+		r.cleanUpChecks(ctx) // The lease may have been reserved for a change that has not come about.
+	}
+	return result, err
 }
 
 // Resume ends the change that a killed writer left open, if there is one, and stores its result.

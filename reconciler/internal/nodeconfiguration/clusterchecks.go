@@ -1,10 +1,12 @@
 package nodeconfiguration
 
 import (
+	"context"
 	"slices"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/check"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
 )
 
 // checkedAsLeader reports whether a controller manager or a scheduler with that revision has led on some node, and has
@@ -31,4 +33,28 @@ func (s Shared) isFirstToGet(n *Node, a *assessment) bool {
 	return !slices.ContainsFunc(included[:max(0, slices.Index(included, n))], func(earlier *Node) bool {
 		return slices.ContainsFunc(earlier.components, func(its *assessment) bool { return its.Name == a.Name && its.Revision == a.Revision })
 	})
+}
+
+// PutLeaderFirst follows the assessment of every node. A controller manager has to lead before and after its change in order
+// to be checked, so a rollout that begins with the leader spares the cluster two elections. That is done only if no other
+// component is to change, because those have to stay in their order on each node.
+func (p *Pass) PutLeaderFirst(ctx context.Context, nodes []*Node) {
+	unchecked := map[string]*assessment{}
+	for _, n := range nodes {
+		for _, a := range n.components {
+			if a.Change != "" && a.Name != v1alpha1.ComponentControllerManager {
+				return
+			}
+			if a.Change != "" && !a.checkedAsLeader {
+				unchecked[n.Object.Name] = a
+			}
+		}
+	}
+	if len(unchecked) < 2 {
+		return
+	}
+	lease := p.controllerManagersLease(ctx)
+	for node, a := range unchecked {
+		a.GoesFirst = probation.Holds(lease, node)
+	}
 }

@@ -149,10 +149,10 @@ func (p *Pass) JudgeProbations(ctx context.Context, nodes []*Node) {
 			waiting = append(waiting, n)
 		}
 	}
-	lease := &coordinationv1.Lease{}
-	if len(waiting) == 0 || p.Reader.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: string(controllerManager)}, lease) != nil {
+	if len(waiting) == 0 {
 		return
 	}
+	lease := p.controllerManagersLease(ctx)
 	for _, leader := range nodes {
 		verdict, revision := leader.leads(lease)
 		for _, n := range waiting {
@@ -169,6 +169,15 @@ func (p *Pass) JudgeProbations(ctx context.Context, nodes []*Node) {
 			}
 		}
 	}
+}
+
+// controllerManagersLease returns nil if that cannot be read. Nobody is then known to lead.
+func (p *Pass) controllerManagersLease(ctx context.Context) *coordinationv1.Lease {
+	lease := &coordinationv1.Lease{}
+	if p.Reader.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: string(v1alpha1.ComponentControllerManager)}, lease) != nil {
+		return nil
+	}
+	return lease
 }
 
 // leads judges the node's controller manager, and says which revision that is.

@@ -63,7 +63,7 @@ func (s *service) answerWriter(ctx context.Context) error {
 		return nil
 	}
 	job := s.status.LastAttempt.Job
-	pod := s.Jobs.Get(job).PodIn(corev1.PodRunning)
+	pod := s.Jobs.Get(job).RunningPod()
 	if pod == nil || len(nodejob.WantedChecks(pod)) == 0 {
 		return nil
 	}
@@ -130,7 +130,7 @@ func (c nodeCheck) advance(ctx context.Context) (*check.Report, error) {
 }
 
 func (c nodeCheck) judge(ctx context.Context, name string, probe *runner.Job, result *plan.Result, report *check.Report) {
-	subject, pod := checkSubjects[name], probe.PodIn(corev1.PodSucceeded)
+	subject, pod := checkSubjects[name], probe.AnsweringPod()
 	var failure error
 	if !result.Good() {
 		failure = errors.New(plan.Shorten(result.Message, longestReason))

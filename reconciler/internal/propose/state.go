@@ -29,6 +29,7 @@ func (f *Features) Assess(ctx context.Context) (*schedule.State, error) {
 		n.WatchFiles(&cluster.Config.Spec.ControlPlane)
 		n.Assess(ctx, shared)
 	}
+	cluster.PutLeaderFirst(ctx, cluster.Nodes)
 	cluster.JudgeTrials(ctx, shared)
 	state.Trial = cluster.Trial.State(cluster.Now)
 	for _, n := range cluster.Nodes {

@@ -56,12 +56,21 @@ func (j *Job) Ended() time.Time {
 	return cmp.Or(j.goodRun(), &corev1.ContainerStateTerminated{}).FinishedAt.Time
 }
 
-// PodIn returns the Job's pod that is in that phase, or nil.
-func (j *Job) PodIn(phase corev1.PodPhase) *corev1.Pod {
+// RunningPod returns nil if the Job has no pod that runs.
+func (j *Job) RunningPod() *corev1.Pod {
+	return j.podThat(func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning })
+}
+
+// AnsweringPod returns the pod whose container has ended well, or nil. Its phase may still be Running.
+func (j *Job) AnsweringPod() *corev1.Pod {
+	return j.podThat(func(pod *corev1.Pod) bool { return (&Job{pods: []*corev1.Pod{pod}}).goodRun() != nil })
+}
+
+func (j *Job) podThat(matches func(*corev1.Pod) bool) *corev1.Pod {
 	if j == nil {
 		return nil
 	}
-	if at := slices.IndexFunc(j.pods, func(pod *corev1.Pod) bool { return pod.Status.Phase == phase }); at >= 0 {
+	if at := slices.IndexFunc(j.pods, matches); at >= 0 {
 		return j.pods[at]
 	}
 	return nil

@@ -34,6 +34,7 @@ const (
 	rankUrgent = iota
 	// An unhealthy component goes early, because the same component on other nodes waits until it is healthy.
 	rankUnhealthy
+	rankLeader
 	rankStaticPod
 	rankService
 	rankTurn
@@ -47,6 +48,8 @@ func (s State) rank(w work.Work) int {
 		return rankUrgent
 	case s.health(w) == Unhealthy:
 		return rankUnhealthy
+	case w.StaticPod() && s.componentOf(w).GoesFirst:
+		return rankLeader
 	case w.StaticPod():
 		return rankStaticPod
 	case w.Purpose == work.Change:

@@ -41,6 +41,8 @@ type Component struct {
 	OtherVersion bool
 	// OnProbation is true while its last change is being checked through the API.
 	OnProbation bool
+	// GoesFirst is true if its change is to come before that on the other nodes.
+	GoesFirst bool
 	// JustChanged is true if it has been given a change that another node has yet to get.
 	JustChanged bool
 	// Failed is true if Revision was refused or rolled back here.
@@ -109,8 +111,13 @@ func (s State) health(w work.Work) Health {
 	if !w.StaticPod() {
 		return Healthy
 	}
+	return s.componentOf(w).Health
+}
+
+// componentOf is for the Work of a static pod.
+func (s State) componentOf(w work.Work) Component {
 	components := s.node(w.Node).Components
-	return components[slices.IndexFunc(components, func(c Component) bool { return c.Name == w.Component })].Health
+	return components[slices.IndexFunc(components, func(c Component) bool { return c.Name == w.Component })]
 }
 
 // repairs reports whether a Work is for something that is not healthy.
