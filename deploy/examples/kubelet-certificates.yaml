@@ -1,7 +1,8 @@
 # Kubelets with serving certificates that the cluster's CA has signed, so that the API server can verify them.
-# Each kubelet restarts, and its logs and exec are away until you approve its request:
+# Each kubelet restarts, and its logs and exec do not work until you approve its request. The rollout waits for that
+# at each node, and its status names the request:
 #
-#   kubectl get csr --field-selector=spec.signerName=kubernetes.io/kubelet-serving
+#   kubectl kubeadm status
 #   kubectl certificate approve NAME
 #
 # Once all are approved, add to apiServer.extraArgs:

@@ -30,6 +30,7 @@ var apiServerFlags = classification{
 		set("--anonymous-auth=false").guarded(v1alpha1.GuardAnonymousAuth, "401"),
 		set("--audit-log-path=pki/audit.log").guarded(v1alpha1.GuardReadOnlyLog, "read-only"),
 		inFile("--authorization-config", "authorizers: [{type: RBAC}]").guarded(v1alpha1.GuardAuthorization, "Node"),
+		set("--etcd-compaction-interval=0").warned("reaches its quota"),
 
 		set("--feature-gates=Absent=true").refused("unrecognized feature gate"),
 		set("--tls-private-key-file=pki/sa.key").refused("private key does not match public key"),
@@ -105,7 +106,6 @@ var apiServerFlags = classification{
 		{"It matters only while the API server starts slowly, or stops.", `livez-grace-period storage-initialization-timeout shutdown-delay-duration
 			shutdown-send-retry-after shutdown-watch-termination-grace-period`},
 		{"Its harm takes hours or days: tokens expire in clients that never read them again.", "service-account-extend-token-expiration service-account-max-token-expiration"},
-		{"Its harm takes hours or days: with no compaction etcd grows until it reaches its quota.", "etcd-compaction-interval"},
 		{"Services keep the node ports that they have, so it concerns only new ones.", "service-node-port-range"},
 		{"It changes the route to the Pods of webhooks and aggregated APIs. The checks take that route, but the tests have no pod network to break.", "enable-aggregator-routing"},
 		{"It only adds APIs.", "emulation-forward-compatible runtime-config-emulation-forward-compatible"},

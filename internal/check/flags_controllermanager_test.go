@@ -28,6 +28,13 @@ var controllerManagerFlags = classification{
 		set("--cidr-allocator-type=Absent").with(podRanges).fails("ipam Absent is not available"),
 		set("--cloud-provider=absent").fails("cloud provider"),
 		inFile("--leader-migration-config", "{kind: Other}").with("--enable-leader-migration=true").fails("'apiVersion' is missing"),
+		set("--concurrent-endpoint-syncs=0").warned("has no worker"),
+		set("--concurrent-namespace-syncs=0").warned("has no worker"),
+		set("--concurrent-rc-syncs=0").warned("has no worker"),
+		set("--concurrent-resource-quota-syncs=0").warned("has no worker"),
+		set("--concurrent-serviceaccount-token-syncs=0").warned("has no worker"),
+		set("--concurrent-ttl-after-finished-syncs=0").warned("has no worker"),
+		set("--concurrent-validating-admission-policy-status-syncs=0").warned("has no worker"),
 		set("--concurrent-job-syncs=0").fails("concurrent-job-syncs"),
 		set("--concurrent-cron-job-syncs=0").fails("concurrent-cron-job-syncs"),
 		set("--concurrent-daemonset-syncs=0").fails("concurrent-daemonset-syncs"),
@@ -61,9 +68,6 @@ var controllerManagerFlags = classification{
 		set("--kube-api-content-type=text/plain").breaks("leases", "kube-controller-manager"),
 	},
 	uncaught: []uncaught{
-		{"With 0 that controller runs and does nothing. No check uses it.", `concurrent-endpoint-syncs concurrent-namespace-syncs concurrent-rc-syncs
-			concurrent-resource-quota-syncs concurrent-serviceaccount-token-syncs concurrent-ttl-after-finished-syncs
-			concurrent-validating-admission-policy-status-syncs`},
 		{"No check asks for a certificate from this signer.", `cluster-signing-kubelet-serving-cert-file cluster-signing-kubelet-serving-key-file
 			cluster-signing-legacy-unknown-cert-file cluster-signing-legacy-unknown-key-file`},
 		{"It concerns tokens that are kept in Secrets, which no check uses.", "service-account-private-key-file legacy-service-account-token-clean-up-period"},

@@ -4,6 +4,7 @@ import "kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 
 var etcdFlags = classification{
 	harms: []harm{
+		set("--unsafe-no-fsync=true").warned("a power cut"),
 		set("--name=other").guarded(v1alpha1.GuardNodeIdentity, "--name"),
 		set("--data-dir=/var/lib/etcd/other").guarded(v1alpha1.GuardNodeIdentity, "--data-dir"),
 		set("--wal-dir=/var/lib/etcd/wal").guarded(v1alpha1.GuardNodeIdentity, "--wal-dir"),
@@ -45,7 +46,6 @@ var etcdFlags = classification{
 		{"It matters only when a member fails, joins or leaves.", `heartbeat-interval election-timeout initial-election-tick-advance pre-vote raft-read-timeout
 			raft-write-timeout strict-reconfig-check max-learners snapshot-catchup-entries experimental-snapshot-catchup-entries
 			experimental-enable-lease-checkpoint experimental-enable-lease-checkpoint-persist grpc-keepalive-interval grpc-keepalive-timeout`},
-		{"Its harm is data that is lost in a power cut, which no check can show.", "unsafe-no-fsync"},
 		{underLoad, `snapshot-count max-snapshots max-wals memory-mlock experimental-memory-mlock backend-bbolt-freelist-type backend-batch-interval
 			backend-batch-limit max-txn-ops max-concurrent-streams grpc-keepalive-min-time auto-compaction-retention compaction-batch-limit
 			experimental-compaction-batch-limit compaction-sleep-interval experimental-compaction-sleep-interval watch-progress-notify-interval

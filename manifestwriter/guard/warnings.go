@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -30,6 +31,10 @@ func Warnings(target effective.Target, pod *corev1.Pod) []string {
 		return append(warnings, apiServerWarnings(v)...)
 	case v1alpha1.ComponentControllerManager:
 		return append(warnings, controllerManagerWarnings(v)...)
+	case v1alpha1.ComponentEtcd:
+		if v.isOn("unsafe-no-fsync") {
+			warnings = append(warnings, "--unsafe-no-fsync is true, so a power cut loses data and may damage the database")
+		}
 	}
 	return warnings
 }
@@ -41,6 +46,9 @@ func apiServerWarnings(v view) (warnings []string) {
 	if hidesClusterInfo(v) {
 		warnings = append(warnings, "anonymous requests cannot read "+clusterInfo+", as `kubeadm join` with a token has to: "+
 			"add that path to anonymous.conditions, or join with a discovery file")
+	}
+	if interval, err := time.ParseDuration(v.value("etcd-compaction-interval")); err == nil && interval == 0 {
+		warnings = append(warnings, "--etcd-compaction-interval is 0, so etcd grows until it reaches its quota and refuses writes, unless something else compacts it")
 	}
 	if log := v.value("audit-log-path"); log != "" {
 		if v.value("audit-policy-file") == "" {
@@ -66,6 +74,12 @@ func controllerManagerWarnings(v view) (warnings []string) {
 	if period, err := time.ParseDuration(v.value("node-monitor-grace-period")); err == nil && period < 3*kubeletHeartbeat {
 		warnings = append(warnings, fmt.Sprintf("--node-monitor-grace-period is %s. It has to be several times the kubelets' heartbeat, "+
 			"which is %s by default, or healthy nodes will be marked as not Ready", period, kubeletHeartbeat))
+	}
+	for _, flag := range staticpod.Flags(v.container) {
+		isWorkers := strings.Contains(flag.Name, "concurrent-") && strings.HasSuffix(flag.Name, "-syncs")
+		if workers, err := strconv.Atoi(flag.Value); isWorkers && err == nil && workers <= 0 {
+			warnings = append(warnings, fmt.Sprintf("--%s is %d, so that controller has no worker and does nothing", flag.Name, workers))
+		}
 	}
 	return warnings
 }

@@ -3,20 +3,15 @@ package nodeservice
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
-	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/check"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
-	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
@@ -205,35 +200,6 @@ func (d *daemonSet) act(ctx context.Context) error {
 	return nil
 }
 
-func (d *daemonSet) begin(ctx context.Context) error {
-	previous := &previousConfig{
-		Version: format.PreviousProxyConfig.Version(), Text: d.config.stored.Data[proxy.ConfigKey], ConfigDigest: d.object.Spec.Template.Annotations[configDigestAnnotation],
-		MinReadySeconds: max(d.object.Spec.MinReadySeconds, staysUp),
-	}
-	if d.canBeChecked() {
-		previous.Checking = check.BeforeChange
-	}
-	if err := d.storePrevious(ctx, previous); err != nil {
-		return err
-	}
-	return d.follow(ctx)
-}
-
-// storePrevious also keeps the DaemonSet's controller from going on to a second pod while the first has yet to be checked.
-func (d *daemonSet) storePrevious(ctx context.Context, previous *previousConfig) error {
-	record, err := json.Marshal(previous)
-	if err != nil {
-		return err
-	}
-	return d.patch(ctx, func(object *appsv1.DaemonSet) {
-		annotate(&object.ObjectMeta, upgrade.PreviousConfig, string(record))
-		object.Spec.MinReadySeconds = cmp.Or(previous.MinReadySeconds, object.Spec.MinReadySeconds)
-		if previous.Checking != "" {
-			object.Spec.MinReadySeconds = max(previous.MinReadySeconds, firstStaysUp)
-		}
-	})
-}
-
 func (d *daemonSet) try(ctx context.Context) error {
 	at := slices.IndexFunc(d.Nodes, func(n *nodeconfiguration.Node) bool {
 		return nodeconfiguration.Ready(n.Object) && !d.Excludes(n.Object.Name)
@@ -248,123 +214,6 @@ func (d *daemonSet) try(ctx context.Context) error {
 		candidate := &plan.Proxy{Try: true, Files: effective.Contents{proxy.ConfigFile: {Data: d.text, Public: true}}}
 		return plan.Request{DryRun: true, Image: d.image(), Proxy: candidate}, nil
 	})
-}
-
-// follow goes on from whatever is stored, and gives each pod the time that a component has.
-func (d *daemonSet) follow(ctx context.Context) error {
-	status, policy, record := &d.Proxy, d.Config.Spec.Rollout, d.object.Annotations[upgrade.PreviousConfig]
-	previous, damaged := format.Decode[previousConfig](format.PreviousProxyConfig, []byte(record))
-	if damaged == nil && previous.Failure != "" {
-		return d.putBack(ctx, previous, record)
-	}
-	// The DaemonSet is marked before the ConfigMap is written, so that write may still be to come.
-	if damaged == nil && d.config.stored.Data[proxy.ConfigKey] == previous.Text {
-		// Once the pods have been told to restart it was written, so somebody has put the earlier config back.
-		restarted := d.object.Spec.Template.Annotations[configDigestAnnotation] != previous.ConfigDigest
-		if tried := status.LastCheck; restarted || d.obstacle != nil || tried == nil || tried.Subject != d.inputDigest() || tried.Refusal != "" {
-			return d.withdraw(ctx, previous)
-		}
-		if previous.Checking == check.BeforeChange {
-			return d.checkBefore(ctx, previous)
-		}
-		if err := d.config.write(ctx, d.desired); err != nil {
-			return err
-		}
-	}
-	if !work.Open(status.LastAttempt) {
-		status.LastAttempt = work.Next(status.LastAttempt, work.Change, status.DesiredRevision, policy, d.Now)
-	}
-	attempt, current := status.LastAttempt, digest.Of(d.config.stored.Data[proxy.ConfigKey])
-	end := func(outcome v1alpha1.Outcome, message string) error {
-		err := d.annotateChange(ctx, current, "")
-		if err == nil {
-			d.conclude(outcome, message, previous)
-		}
-		return err
-	}
-	if err := d.annotateChange(ctx, current, record); err != nil {
-		return err
-	}
-	progress := "its controller has yet to see the change"
-	if s := d.object.Status; s.ObservedGeneration >= d.object.Generation {
-		progress = fmt.Sprintf("%d of %d pods have the new config", s.UpdatedNumberScheduled, s.DesiredNumberScheduled)
-	}
-	patience := policy.Timeout.Duration + staysUp*time.Second
-	checking := damaged == nil && previous.Checking != ""
-	if checking {
-		patience += firstStaysUp*time.Second + checkPatience
-		if judged, err := d.checkAfter(ctx, previous, current); judged || err != nil {
-			return err
-		}
-	}
-	switch {
-	case !checking && d.object.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType:
-		return end(v1alpha1.OutcomeApplied, "its strategy is OnDelete, so a pod gets the config when you delete it")
-	case !checking && upgrade.RolledOut(d.object):
-		return end(v1alpha1.OutcomeApplied, progress)
-	case progress != attempt.Message:
-		attempt.Message = progress
-		attempt.StartTime = metav1.NewTime(d.Now)
-	case d.Now.Sub(attempt.StartTime.Time) > patience:
-		stuck := fmt.Sprintf("it got no further within %s: %s, and not all stay up", policy.Timeout.Duration, progress)
-		if damaged != nil {
-			return end(v1alpha1.OutcomeFailed, stuck+". The earlier config cannot be put back")
-		}
-		previous.Failure = stuck
-		previous.Checking = ""
-		return d.storePrevious(ctx, previous)
-	}
-	return nil
-}
-
-// withdraw gives up a change that is not in the ConfigMap and is no longer the one that was rehearsed.
-func (d *daemonSet) withdraw(ctx context.Context, previous *previousConfig) error {
-	if work.Open(d.Proxy.LastAttempt) {
-		d.conclude(v1alpha1.OutcomeStale, "the ConfigMap has the earlier config", nil)
-	}
-	previous.Checking = ""
-	if err := d.storePrevious(ctx, previous); err != nil {
-		return err
-	}
-	return d.annotateChange(ctx, previous.ConfigDigest, "")
-}
-
-// putBack keeps the record until status is seen to hold the failure, or the same config would go out again.
-func (d *daemonSet) putBack(ctx context.Context, previous *previousConfig, record string) error {
-	if stored := d.config.stored.Data; stored != nil && stored[proxy.ConfigKey] != previous.Text {
-		if err := d.config.store(ctx, previous.Text); err != nil {
-			return err
-		}
-	}
-	if work.Open(d.Proxy.LastAttempt) {
-		d.conclude(v1alpha1.OutcomeRolledBack, previous.Failure, previous)
-		return d.annotateChange(ctx, previous.ConfigDigest, record)
-	}
-	return d.annotateChange(ctx, previous.ConfigDigest, "")
-}
-
-// conclude takes the results of the checks from previous, which may be nil.
-func (d *daemonSet) conclude(outcome v1alpha1.Outcome, message string, previous *previousConfig) {
-	work.Conclude(d.Proxy.LastAttempt, &plan.Result{Outcome: outcome, Message: message, Checks: cmp.Or(previous, &previousConfig{}).Checks}, d.Now)
-	condition.Announce(d.Events, d.Config, d.outcomeFinding())
-}
-
-func (d *daemonSet) annotateChange(ctx context.Context, pods, record string) error {
-	return d.patch(ctx, func(object *appsv1.DaemonSet) {
-		annotate(&object.Spec.Template.ObjectMeta, configDigestAnnotation, pods)
-		annotate(&object.ObjectMeta, upgrade.PreviousConfig, record)
-	})
-}
-
-func annotate(object *metav1.ObjectMeta, name, value string) {
-	delete(object.Annotations, name)
-	if value != "" {
-		metav1.SetMetaDataAnnotation(object, name, value)
-	}
-}
-
-func (d *daemonSet) outcomeFinding() condition.Finding {
-	return work.Outcome(work.Step{Command: daemonSetName}, "proxy.config", d.Proxy.LastAttempt)
 }
 
 func (d *daemonSet) report() condition.Report {
