@@ -37,6 +37,12 @@ func TestHarmOnAWorker(t *testing.T) {
 		c.set(t, "", "kubelet: {config: {enableDebuggingHandlers: null}}")
 		c.waitReady(t)
 	})
+	c.step(t, "so is one that evicts every Pod", func(t *testing.T) {
+		c.set(t, "", "kubelet: {config: {evictionHard: {nodefs.available: 99.9%}}}")
+		c.waitFor(t, rolledBack, "the kubelet on "+worker, "The check pods has failed")
+		c.set(t, "", "kubelet: {config: {evictionHard: null}}")
+		c.waitReady(t)
+	})
 	c.step(t, "a DaemonSet that programs no new Service is rolled back", func(t *testing.T) {
 		c.set(t, "", slowProxy)
 		c.waitFor(t, rolledBack, "The check services has failed")

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/check"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -166,4 +167,17 @@ func TestAControllerManagersRolloutBeginsWithTheLeader(t *testing.T) {
 	// It never overtakes the API server of its node.
 	w.set("apiServer: {extraArgs: [{name: v, value: '3'}]}, controllerManager: {extraArgs: [{name: v, value: '3'}]}")
 	requireEqual(t, "the first writers", []string{"cp-1/kube-apiserver", "cp-1/kube-controller-manager", "cp-2/kube-apiserver"}, w.writes[:3])
+}
+
+func TestACustomCheckCannotHaveTheNameOfABuiltInOne(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	names := []string{check.Administrator, check.Alarms, check.Pods, check.Services}
+	for _, builtIn := range check.All() {
+		names = append(names, builtIn.Name)
+	}
+	for _, name := range names {
+		if err := patch(w.config(), "rollout: {customChecks: [{name: "+name+", cronJob: a}]}"); err == nil || !strings.Contains(err.Error(), "a built-in check has this name") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
 }

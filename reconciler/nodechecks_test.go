@@ -3,12 +3,14 @@ package reconciler
 import (
 	"crypto/ed25519"
 	"crypto/x509/pkix"
+	"errors"
 	"testing"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -63,6 +65,24 @@ func TestKubeProxysDaemonSetIsCheckedOnItsFirstPod(t *testing.T) {
 			requireEqual(t, "the Services that are left", nil, left.Items)
 		})
 	}
+}
+
+func TestKubeProxyIsChangedUncheckedIfNoServiceCanBeCreated(t *testing.T) {
+	w := proxyWorld(t)
+	w.checksNodes = true
+	w.refuse = func(o client.Object) error {
+		if _, isService := o.(*corev1.Service); isService {
+			return apierrors.NewForbidden(corev1.Resource("services"), o.GetName(), errors.New("exceeded quota"))
+		}
+		return nil
+	}
+	w.runWholeDaemonSet()
+	w.set("proxy: {config: {oomScoreAdj: 2}}")
+	for range 3 {
+		w.runWholeDaemonSet()
+	}
+	w.requireReady(v1alpha1.ReasonConverged)
+	requireWords(t, w.config().Status.Proxy.LastAttempt.Checks.NotChecked[0].Message, "exceeded quota")
 }
 
 // askForCertificate does what a kubelet with serverTLSBootstrap does at its start.

@@ -55,3 +55,12 @@ func TestAnotherHandEditDoesNotStopARollout(t *testing.T) {
 	w.requireVerbose(true, true, true)
 	w.requireReady(v1alpha1.ReasonConverged)
 }
+
+func TestAChangeThatIsTakenBackByHandGoesNoFurtherWhenHandEditsAreOnlyReported(t *testing.T) {
+	w := halfway(t)
+	w.set("rollout: {driftPolicy: Report}")
+	w.nodes[0].handEdit(scheduler, "    - --v=2\n", "")
+	w.goOn()
+	w.requireWrites()
+	w.requireReady(string(v1alpha1.OutcomeRolledBack), "back by hand")
+}

@@ -93,6 +93,11 @@ func TestATrialIsConfirmedOnlyByItsName(t *testing.T) {
 	w.nodes[0].runGuard()
 	w.requireVerbose(true, true, true)
 
+	// What is confirmed is corrected with no trial.
+	w.nodes[0].addFlag(scheduler, "--profiling=false")
+	w.settle()
+	w.requireReady(v1alpha1.ReasonConverged)
+
 	// The old confirmation does not cover the next change.
 	w.setFlags(scheduler, "--v=3")
 	w.requireReady(v1alpha1.ReasonAwaitingConfirmation)
@@ -160,4 +165,56 @@ func TestAManagerKilledAtAnyWriteLosesNoTrial(t *testing.T) {
 	w.set("rollout: {confirmed: '" + w.config().Status.Trial.Name + "'}")
 	w.requireWrites(everywhere(scheduler)[:2]...)
 	w.requireReady(v1alpha1.ReasonConverged)
+}
+
+func TestWhatWasNeverConfirmedIsWrittenAgainOnlyOnTrial(t *testing.T) {
+	for name, end := range map[string]func(k *kubelet){
+		"node restore": func(k *kubelet) {
+			_, err := k.host().Restore(k.w.ctx, manifestwriter.RestoreRequest{Component: scheduler})
+			must(k.w.t, err)
+			k.w.settle()
+			k.w.requireWrites()
+		},
+		"a hand edit that stays": func(k *kubelet) {
+			k.handEdit(scheduler, "--v=2", "--v=7")
+			k.runGuard()
+			k.w.settle()
+			k.w.requireWrites()
+		},
+		"a journal that has gone": func(k *kubelet) {
+			must(k.w.t, os.RemoveAll(filepath.Join(k.root, effective.StateDir)))
+			k.handEdit(scheduler, "--v=2", "--v=7")
+			k.w.settle()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := adoptedWorld(t, 1)
+			w.set(schedulerOnTrial)
+			w.writes = nil
+			end(w.nodes[0])
+			w.set("rollout: {retry: again}")
+			w.requireVerbose(true)
+			w.requireReady(v1alpha1.ReasonAwaitingConfirmation)
+		})
+	}
+}
+
+func TestARetryDuringATrialDoesNotCountAfterIt(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.set(schedulerOnTrial)
+	w.set("rollout: {retry: early}")
+	w.writes = nil
+	w.nodes[0].runGuard()
+	w.settle()
+	w.requireWrites()
+	w.requireReady(string(v1alpha1.OutcomeRolledBack))
+}
+
+func TestANodeThatJoinsDuringATrialJoinsTheTrial(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.set(schedulerOnTrial)
+	w.addNode("cp-2")
+	w.settle()
+	w.requireVerbose(true, true)
+	requireEqual(t, "cp-2 has a deadline", true, w.nodeConfig("cp-2").Status.Component(scheduler).TrialDeadline != nil)
 }

@@ -49,8 +49,9 @@ func (r *CheckResults) Notes() [][]CheckNote {
 
 // CustomCheck is a cluster check of the user's own. It passes if a Job completes.
 type CustomCheck struct {
-	// name is how status and allowUnsafe refer to the check.
+	// name is how status and allowUnsafe refer to the check. It must differ from those of the built-in checks.
 	// +kubebuilder:validation:MaxLength=40
+	// +kubebuilder:validation:XValidation:rule="!(self in ['components', 'leases', 'storage', 'secrets', 'addresses', 'apis', 'tokens', 'joining', 'permissions', 'admission', 'webhooks', 'logs', 'exec', 'controllers', 'namespaces', 'workloads', 'endpoints', 'certificates', 'garbage', 'scheduling', 'administrator', 'alarms', 'pods', 'services'])",message="a built-in check has this name"
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
 	// cronJob names a CronJob in the operator's namespace. Only its jobTemplate is used, so it may be suspended.

@@ -1307,10 +1307,18 @@ spec:
                           type: string
                         name:
                           description: name is how status and allowUnsafe refer to
-                            the check.
+                            the check. It must differ from those of the built-in checks.
                           maxLength: 40
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
+                          x-kubernetes-validations:
+                          - message: a built-in check has this name
+                            rule: '!(self in [''components'', ''leases'', ''storage'',
+                              ''secrets'', ''addresses'', ''apis'', ''tokens'', ''joining'',
+                              ''permissions'', ''admission'', ''webhooks'', ''logs'',
+                              ''exec'', ''controllers'', ''namespaces'', ''workloads'',
+                              ''endpoints'', ''certificates'', ''garbage'', ''scheduling'',
+                              ''administrator'', ''alarms'', ''pods'', ''services''])'
                       required:
                       - cronJob
                       - name

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// customPatience is for a Job that has no activeDeadlineSeconds. It allows for a controller manager that has just started.
+	// customPatience allows for a controller manager that has just started. A Job's activeDeadlineSeconds are added to it.
 	customPatience = 3 * time.Minute
 	longestCustom  = 10 * time.Minute
 	// customRetries replaces Kubernetes' default of 6, whose back-off would outlast the patience.
@@ -96,7 +96,7 @@ func (r *run) runCustom(ctx context.Context, own v1alpha1.CustomCheck, env []cor
 	}
 	patience := customPatience
 	if seconds := job.Spec.ActiveDeadlineSeconds; seconds != nil {
-		patience = time.Duration(min(*seconds, int64(longestCustom.Seconds()))) * time.Second
+		patience += time.Duration(min(*seconds, int64((longestCustom-customPatience).Seconds()))) * time.Second
 	}
 	repeat(ctx, patience, func(ctx context.Context) bool {
 		if now, err := jobs.Get(ctx, name, metav1.GetOptions{}); err == nil {
@@ -143,7 +143,9 @@ func verdictOf(job *batchv1.Job, namespace string, patience time.Duration) (stat
 	switch {
 	case end != nil && end.Type == batchv1.JobComplete:
 		return Passed, "", false
-	case end != nil && end.Reason != batchv1.JobReasonDeadlineExceeded, end == nil && job.Status.Failed > 0:
+	case end != nil && end.Reason == batchv1.JobReasonDeadlineExceeded:
+		return Failed, "the Job did not end within its activeDeadlineSeconds", true
+	case end != nil, job.Status.Failed > 0:
 		return Failed, fmt.Sprintf("the Job has failed, and `kubectl -n %s logs job/%s` shows why", namespace, job.Name), false
 	}
 	return Failed, fmt.Sprintf("the Job did not end within %s", patience), true

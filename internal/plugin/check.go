@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -72,7 +73,7 @@ func (k *connection) chooseChecks(cmd *cobra.Command, names []string, patience t
 	defer cancel()
 	config := &v1alpha1.ClusterConfiguration{}
 	err := k.Get(ctx, client.ObjectKey{Name: v1alpha1.ClusterName}, config)
-	if apierrors.IsForbidden(err) {
+	if err != nil && !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
 		cmd.PrintErrf("warning: any custom checks are left out, because the ClusterConfiguration cannot be read: %v\n", err)
 	}
 	return check.Select(config.Spec.Rollout.CustomChecks, names...)

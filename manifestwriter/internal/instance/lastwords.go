@@ -46,7 +46,7 @@ func Explain(what string, output, secrets []string) string {
 }
 
 // HideInNotes takes the secrets out of the results of checks, whose reasons can quote a webhook or the API server.
-// A word of a secret file that is part of the operator's namespace stays, because a reason may give a command with that.
+// Parts of the namespace's name are not hidden, because messages quote it in commands.
 func HideInNotes(results *v1alpha1.CheckResults, secrets []string, namespace string) {
 	secrets = slices.DeleteFunc(slices.Clone(secrets), func(secret string) bool { return strings.Contains(namespace, secret) })
 	const longestNote = 240 // It keeps the results of all checks within a Job's answer.

@@ -35,8 +35,9 @@ type countdown struct {
 	// seen is when it first read the trial, and overdue is true if the deadline had passed by then, as after a long power cut.
 	seen    time.Time
 	overdue bool
-	// due is when the time ran out, and peersUp is since when all other API servers have listened. Each may be zero.
-	due, peersUp time.Time
+	// due is when the time ran out. peersUp is since when all other API servers have listened, and down since when the
+	// component has failed its probe. Each may be zero.
+	due, peersUp, down time.Time
 }
 
 // NewDeadlines starts counting.
@@ -84,7 +85,7 @@ func (d *Deadlines) isItsTurn(ctx context.Context, t *transaction.Trial) bool {
 	if c.due.IsZero() {
 		c.due = clock.Now()
 	}
-	return d.isDown(ctx, t) || (settled || clock.Since(c.due).Abs() > peersPatience) && d.keepsQuorum(ctx, t)
+	return d.staysDown(ctx, t, c) || (settled || clock.Since(c.due).Abs() > peersPatience) && d.keepsQuorum(ctx, t, settled)
 }
 
 // peersHaveSettled is false while another node may be in the middle of a change of its own.
@@ -103,14 +104,21 @@ func (d *Deadlines) peersHaveSettled(ctx context.Context, t *transaction.Trial, 
 	return n.Clock.Since(c.peersUp).Abs() >= peersSettle-deadlinePoll
 }
 
-// isDown is true for a component whose restart costs nothing.
-func (d *Deadlines) isDown(ctx context.Context, t *transaction.Trial) bool {
-	manifests, err := d.node.Scan()
-	return err != nil || !d.node.Healthy(ctx, manifests, t.Component)
+// staysDown is true for a component whose restart costs nothing. One failed probe does not show that.
+func (d *Deadlines) staysDown(ctx context.Context, t *transaction.Trial, c *countdown) bool {
+	n := d.node
+	if manifests, err := n.Scan(); err == nil && n.Healthy(ctx, manifests, t.Component) {
+		c.down = time.Time{}
+		return false
+	}
+	if c.down.IsZero() {
+		c.down = n.Clock.Now()
+	}
+	return n.Clock.Since(c.down).Abs() >= peersSettle
 }
 
 // keepsQuorum has no time limit. An etcd that serves is better than one with the earlier settings and no quorum.
-func (d *Deadlines) keepsQuorum(ctx context.Context, t *transaction.Trial) bool {
+func (d *Deadlines) keepsQuorum(ctx context.Context, t *transaction.Trial, peersServe bool) bool {
 	manifests, err := d.node.Scan()
 	if err != nil || t.Component != v1alpha1.ComponentEtcd || manifests.Pods()[t.Component] == nil {
 		return true
@@ -120,5 +128,8 @@ func (d *Deadlines) keepsQuorum(ctx context.Context, t *transaction.Trial) bool 
 		return true
 	}
 	health, err := d.node.Etcd.Health(ctx, member)
-	return err != nil || len(health.QuorumWaitsFor()) == 0 // If the members cannot be asked, the other API servers have answered for them.
+	if err != nil { // The other API servers answer for the members that cannot be asked.
+		return peersServe
+	}
+	return len(health.QuorumWaitsFor()) == 0
 }

@@ -63,7 +63,7 @@ func Restore(ctx context.Context, n *local.Node, j *transaction.Journal, id stri
 	manifests[component] = next
 	e := &transaction.StaticPod{
 		Record:    transaction.Record{ID: id, Summary: fmt.Sprintf("restored revision %d", number)},
-		Component: component, NodeIP: manifests.NodeIP(), Wait: request.Wait,
+		Component: component, NodeIP: manifests.NodeIP(), Wait: request.Wait, TakesBack: j.RunningTrial(component) != nil,
 	}
 	e.Repair = local.Verifies(e.Wait) && component.CarriesAPI() && current.Pod != nil && n.Down(ctx, current.Pod, component, e.NodeIP)
 	return Replace(ctx, n, j, Change{Entry: e, Current: current, Next: next})

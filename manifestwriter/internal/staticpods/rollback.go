@@ -34,11 +34,8 @@ func (r *replacement) stageUndo(previous *local.Manifest) error {
 }
 
 func (r *replacement) whyNoRollback() string {
-	if r.Entry.Repair && r.Entry.TakesBack {
-		return "The earlier manifest stays in place all the same"
-	}
 	if r.Entry.Repair {
-		return "The restored manifest stays, since the one before did not work either. If the node has rebooted, run `systemctl restart kubelet`"
+		return "The restored manifest stays, since the one that it has replaced was no good either. If the node has rebooted, run `systemctl restart kubelet`"
 	}
 	if r.keyInUse {
 		return "The change stays, because a rollback would take away an encryption key with which data may have been stored by now. Keep that key in the next spec"

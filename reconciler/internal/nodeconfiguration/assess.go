@@ -134,6 +134,7 @@ func (n *Node) Assess(ctx context.Context, shared Shared) {
 			n.proposeNames(a, cluster.Rollout.DriftPolicy, config.CertificateValidity)
 		}
 		n.noticeReversal(a, shared)
+		n.followTrial(a, cluster.Rollout)
 		n.stopAfterTrial(a, cluster.Rollout)
 		if a.restarts() && len(a.laggards.WriteDropped) > 0 { // no waiver lifts this
 			a.blocked = a.keyFinding()
@@ -293,6 +294,7 @@ func (n *Node) conclude(a *assessment, policy v1alpha1.Rollout) {
 		// The revision of a target whose files could not be had says nothing. And an undo that was refused leaves the
 		// failed revision in place, which is no success. Nor is a change that has to stay although it failed a check.
 		applied = applied && !n.record.of(a.Name).Probation.failed() && len(work.FailedChecks(attempt)) == 0
+		applied = applied && !a.handEdited // Under driftPolicy Report, that may be what has taken the change back.
 		attempt.Superseded = attempt.Superseded || work.WaivedSince(attempt, policy.WaivedChecks(a.proposed))
 		attempt.Superseded = attempt.Superseded || applied || a.compared && attempt.Revision != a.Revision || attempt.Retry != policy.Retry
 		a.Failed = a.Failed || !attempt.Superseded

@@ -61,7 +61,7 @@ func (p *Pass) JudgeTrials(ctx context.Context, shared Shared) {
 		t.complete = t.complete && n.Writing() == nil && len(n.components) > 0
 		for _, a := range n.components {
 			if a.Change != "" {
-				t.toCome += schedule.TrialAllowance(a.Name)
+				t.toCome += schedule.TrialAllowance(a.Name, shared.Config.Spec.Rollout)
 			}
 			t.complete = t.complete && (a.Change == "" || a.Failed) && (a.proposed == "" || !slices.Contains(onTrial, string(a.Name)))
 		}
@@ -79,7 +79,7 @@ func (t *Trial) add(n *Node, trial *plan.Trial, policy v1alpha1.Rollout) {
 	}
 	t.expired = t.expired || trial.State == plan.TrialExpired
 	stillWanted := slices.ContainsFunc(n.components, func(a *assessment) bool { return a.Name == trial.Component && a.Revision == trial.Revision })
-	if trial.State == plan.TrialExpired || trial.Failed() && trial.Retry == policy.Retry && stillWanted {
+	if trial.State == plan.TrialExpired || trial.Failed() && n.retryOf(trial) == policy.Retry && stillWanted {
 		t.lost = "the trial of " + n.step(trial.Component).String() + " has ended without a confirmation"
 	}
 }

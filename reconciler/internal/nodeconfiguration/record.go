@@ -75,6 +75,8 @@ type componentRecord struct {
 	// Probation is that of the applied revision, and Upcoming that of the write under way.
 	Probation *onProbation `json:"probation,omitempty"`
 	Upcoming  *onProbation `json:"upcoming,omitempty"`
+	// Unconfirmed is set from the write of a trial until that is confirmed, or a write with no trial follows.
+	Unconfirmed *unconfirmed `json:"unconfirmed,omitempty"`
 	// BeforeTrial are the settings that the last trial goes back to.
 	BeforeTrial *v1alpha1.Settings `json:"beforeTrial,omitempty"`
 	Loaded      *loaded            `json:"loaded,omitempty"`
@@ -92,6 +94,7 @@ type tried struct {
 	Cluster string `json:"cluster"`
 	Retry   string `json:"retry,omitempty"`
 	Failed  bool   `json:"failed,omitempty"`
+	OnTrial bool   `json:"onTrial,omitempty"`
 	// Differences are the digests of what the write was to change.
 	Differences []string `json:"differences,omitempty"`
 }

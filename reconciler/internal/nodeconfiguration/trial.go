@@ -1,6 +1,7 @@
 package nodeconfiguration
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -21,33 +22,61 @@ func (n *Node) trial(component v1alpha1.Component) *plan.Trial {
 	return n.record.Inspection.Trial(component)
 }
 
+// unconfirmed is what the manager remembers of a trial, which somebody at the node may end in any way.
+type unconfirmed struct {
+	// Settled is the last revision that needed no confirmation, or got one.
+	Settled string `json:"settled,omitempty"`
+	// Retry is the last value of spec.rollout.retry that was seen while the trial ran.
+	Retry string `json:"retry,omitempty"`
+}
+
+// settledRevision is the applied revision, unless that has never been confirmed.
+func (n *Node) settledRevision(component v1alpha1.Component) string {
+	if u := n.record.of(component).Unconfirmed; u != nil {
+		return u.Settled
+	}
+	if own := n.trial(component); own.Running() || own.Failed() { // The record has been lost.
+		return own.BeforeRevision
+	}
+	return n.status.Component(component).AppliedRevision
+}
+
+// retryOf returns the value of spec.rollout.retry under which a trial has ended.
+func (n *Node) retryOf(trial *plan.Trial) string {
+	if u := n.record.of(trial.Component).Unconfirmed; u != nil {
+		return u.Retry
+	}
+	return trial.Retry
+}
+
 // trialTerms returns nil for a change that does not go on trial. beginTrial completes the terms.
 func (n *Node) trialTerms(a *assessment, shared Shared) *plan.TrialTerms {
-	policy, applied := shared.Config.Spec.Rollout, n.status.Component(a.Name).AppliedRevision
-	within := policy.ConfirmWithin
+	policy, settled, own := shared.Config.Spec.Rollout, n.settledRevision(a.Name), n.trial(a.Name)
+	within, triedElsewhere := policy.ConfirmWithin, false
 	for _, other := range shared.included() {
 		// A rollout that has begun on trial goes on like that, or only some of the nodes would take it back.
-		if t := other.trial(a.Name); t.Running() && within == nil {
-			within = &t.Within
+		if t := other.trial(a.Name); t.Running() {
+			within = cmp.Or(within, &t.Within)
+			triedElsewhere = triedElsewhere || t.Revision == a.Revision
 		}
 	}
-	switch own := n.trial(a.Name); {
-	case within == nil:
-		return nil
-	case own.Running() && own.BeforeRevision == a.Revision: // It goes back to what was confirmed.
+	switch {
+	case within == nil, settled == a.Revision: // The second only corrects the node, or goes back to what was confirmed.
 		return nil
 	case own.Running():
-	case a.Health == schedule.Broken || a.Health == schedule.Unhealthy: // There is nothing good to go back to.
+	case a.Health == schedule.Broken: // There is nothing good to go back to.
 		return nil
-	case applied == a.Revision, applied == "" && n.record.Joined: // It only catches up with a spec that is not new.
+	case triedElsewhere:
+	case a.Health == schedule.Unhealthy, settled == "" && n.record.Joined: // A node that has joined only catches up.
 		return nil
 	}
-	return &plan.TrialTerms{Within: *within, Revision: a.Revision, BeforeRevision: applied, Retry: policy.Retry}
+	return &plan.TrialTerms{Within: *within, Revision: a.Revision, BeforeRevision: settled, Retry: policy.Retry}
 }
 
 // beginTrial is called before the write.
-func (n *Node) beginTrial(a *assessment) {
-	a.trial.Later = metav1.Duration{Duration: n.Trial.toCome - schedule.TrialAllowance(a.Name)}
+func (n *Node) beginTrial(a *assessment, policy v1alpha1.Rollout) {
+	n.record.of(a.Name).Unconfirmed = &unconfirmed{Settled: a.trial.BeforeRevision, Retry: policy.Retry}
+	a.trial.Later = metav1.Duration{Duration: n.Trial.toCome - schedule.TrialAllowance(a.Name, policy)}
 	for _, other := range n.Trial.nodes {
 		if address := other.apiServerAddress(); other != n && address != "" {
 			a.trial.Peers = append(a.trial.Peers, address)
@@ -83,10 +112,26 @@ func outcomeOf(trial *plan.Trial) v1alpha1.Outcome {
 	return v1alpha1.OutcomeFailed
 }
 
+// followTrial keeps the record of what is unconfirmed up to date.
+func (n *Node) followTrial(a *assessment, policy v1alpha1.Rollout) {
+	trial, remembered := n.trial(a.Name), n.record.of(a.Name)
+	last := n.status.Component(a.Name).LastAttempt
+	switch {
+	case remembered.Unconfirmed == nil, !n.Known():
+	case trial.Running() && n.Now.Before(trial.Deadline):
+		remembered.Unconfirmed.Retry = policy.Retry
+	case trial != nil && trial.State == plan.TrialConfirmed,
+		trial == nil && last != nil && last.Outcome == v1alpha1.OutcomeApplied && !remembered.Tried.wasOnTrial():
+		remembered.Unconfirmed = nil
+	}
+}
+
+func (t *tried) wasOnTrial() bool { return t != nil && t.OnTrial }
+
 // stopAfterTrial keeps a revision that was not confirmed from being written again, on any node, until retry changes.
 func (n *Node) stopAfterTrial(a *assessment, policy v1alpha1.Rollout) {
 	trial := n.trial(a.Name)
-	if !trial.Failed() || trial.Retry != policy.Retry {
+	if !trial.Failed() || n.retryOf(trial) != policy.Retry {
 		return
 	}
 	a.FailedRevision = trial.Revision

@@ -71,7 +71,7 @@ func (n *Node) begin(ctx context.Context, a *assessment, policy v1alpha1.Rollout
 	request := a.request(policy)
 	request.Afterwards = n.Afterwards(component)
 	if request.Trial != nil {
-		n.beginTrial(a)
+		n.beginTrial(a, policy)
 	}
 	if component.CarriesAPI() || request.Trial != nil {
 		request.Guard = n.Jobs.Template.Guard()
@@ -100,7 +100,10 @@ func (n *Node) begin(ctx context.Context, a *assessment, policy v1alpha1.Rollout
 		remembered.MirrorBefore = observe.MirrorHash(n.Mirrors[component])
 		remembered.Started = nil
 	}
-	remembered.Tried = &tried{Job: job, Revision: attempt.Revision, Cluster: a.clusterRevision, Retry: policy.Retry, Differences: differencesOf(a.candidate.Drift)}
+	remembered.Tried = &tried{
+		Job: job, Revision: attempt.Revision, Cluster: a.clusterRevision, Retry: policy.Retry,
+		OnTrial: request.Trial != nil, Differences: differencesOf(a.candidate.Drift),
+	}
 	n.record.invalidate()
 	n.news = append(n.news, n.writingFinding())
 	return nil

@@ -145,6 +145,7 @@ func (t Template) writer(node *corev1.Node, request *plan.Request, now time.Time
 	case !request.DryRun:
 		mountNode(job)
 	case request.Probe != nil:
+		job.Spec.Template.Spec.PriorityClassName = "" // A kubelet would admit a critical Pod although it refuses all others.
 	case request.Image == "" || request.Kubelet != nil || request.Proxy != nil: // else it is only pulled
 		mountHost(job, "kubernetes", kubeadm.Dir, corev1.HostPathDirectory, true)
 	}

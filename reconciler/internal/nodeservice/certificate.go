@@ -57,8 +57,18 @@ func (s *service) noteCertificate(ctx context.Context) {
 		s.certificate = &condition.Finding{Reason: v1alpha1.ReasonRetrying, Message: err.Error()}
 	case request != "":
 		s.certificate = new(s.finding(v1alpha1.ReasonWaitingAtGate,
-			"is waiting for a serving certificate, without which logs and exec do not work there. Look at its request, and then run `kubectl certificate approve %s`", request))
+			"is waiting for a serving certificate. Logs and exec work there only while it has a valid one. Look at its request, and then run `kubectl certificate approve %s`", request))
 	}
+}
+
+// awaitedCertificate returns what keeps all kubelets from changing, or nil.
+func (all *Services) awaitedCertificate() *condition.Finding {
+	for _, s := range all.services {
+		if s.certificate != nil && !all.Excludes(s.object.Name) {
+			return s.certificate
+		}
+	}
+	return nil
 }
 
 // AwaitsCertificate reports whether a kubelet is waiting for an approval, which no watch tells of.

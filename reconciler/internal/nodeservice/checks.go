@@ -1,15 +1,18 @@
 package nodeservice
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -108,12 +111,18 @@ func (c nodeCheck) advance(ctx context.Context) (*check.Report, error) {
 		}
 		return request, err
 	})
+	if refusal := cmp.Or(err, c.Jobs.Refusal(attempt.Job)); result == nil && (nodejob.Denied(refusal) || apierrors.IsInternalError(refusal)) {
+		return c.unable(refusal), c.tidy(ctx)
+	}
 	if result == nil || err != nil {
 		return nil, err
 	}
 	probe, report := c.Jobs.Get(attempt.Job), &check.Report{}
 	for _, name := range c.names {
 		c.judge(ctx, name, probe, result, report)
+	}
+	if slices.Contains(c.names, check.Pods) {
+		report.Add(check.Pods, "the node has room for its Pods", c.pressure())
 	}
 	patience := checkPatience
 	if c.moment == check.BeforeChange {
@@ -123,10 +132,37 @@ func (c nodeCheck) advance(ctx context.Context) (*check.Report, error) {
 	if mayPass && c.Now.Sub(probe.Requested) < patience {
 		return nil, nil
 	}
-	if slices.Contains(c.names, check.Services) {
-		err = c.deleteService(ctx)
+	return report, c.tidy(ctx)
+}
+
+func (c nodeCheck) tidy(ctx context.Context) error {
+	if !slices.Contains(c.names, check.Services) {
+		return nil
 	}
-	return report, err
+	return c.deleteService(ctx)
+}
+
+// unable is the report if the API server refuses what the checks need, as under a quota or behind a dead webhook.
+func (c nodeCheck) unable(refusal error) *check.Report {
+	report := &check.Report{}
+	note := report.Skip
+	if c.moment == check.AfterChange {
+		note = report.Miss
+	}
+	for _, name := range c.names {
+		note(name, checkSubjects[name], plan.Shorten(refusal.Error(), longestReason))
+	}
+	return report
+}
+
+// pressure finds eviction thresholds that would empty the node.
+func (c nodeCheck) pressure() error {
+	for _, state := range c.object.Status.Conditions {
+		if strings.HasSuffix(string(state.Type), "Pressure") && state.Status == corev1.ConditionTrue {
+			return fmt.Errorf("it reports %s", state.Type)
+		}
+	}
+	return nil
 }
 
 func (c nodeCheck) judge(ctx context.Context, name string, probe *runner.Job, result *plan.Result, report *check.Report) {

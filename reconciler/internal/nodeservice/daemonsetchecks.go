@@ -18,7 +18,7 @@ import (
 const firstStaysUp = 60
 
 func (d *daemonSet) canBeChecked() bool {
-	return d.checksFor(d.Proxy.Change, check.Services) != nil && d.object.Status.NumberReady > 0 &&
+	return d.checksFor(effective.Change(d.Proxy.AppliedRevision, d.Proxy.DesiredRevision), check.Services) != nil && d.object.Status.NumberReady > 0 &&
 		d.object.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType
 }
 
@@ -28,19 +28,23 @@ func (d *daemonSet) runCheck(ctx context.Context, moment check.Moment, hasConfig
 	at := slices.IndexFunc(nodes, func(node corev1.Node) bool {
 		pod := cmp.Or(d.pods[node.Name], &corev1.Pod{})
 		ready, _ := nodeconfiguration.PodReady(pod)
-		return ready && hasConfig(pod) && nodeconfiguration.Ready(&node)
+		return ready && hasConfig(pod) && nodeconfiguration.Ready(&node) && !d.Excludes(node.Name)
 	})
 	if at < 0 {
 		return nil, err
 	}
 	id := string(d.object.UID) + strconv.FormatInt(d.object.Generation, 10)
-	return nodeCheck{Services: d.Services, object: &nodes[at], names: []string{check.Services}, moment: moment, id: id, service: "check-daemon-set"}.advance(ctx)
+	report, err := nodeCheck{Services: d.Services, object: &nodes[at], names: []string{check.Services}, moment: moment, id: id, service: "check-daemon-set"}.advance(ctx)
+	if report != nil && report.Findings[0].Why != "" {
+		report.Findings[0].Why += ", on " + nodes[at].Name
+	}
+	return report, err
 }
 
 // checkBefore comes before the ConfigMap is written.
 func (d *daemonSet) checkBefore(ctx context.Context, previous *previousConfig) error {
 	status := d.object.Status
-	if status.NumberReady == 0 {
+	if !d.canBeChecked() {
 		previous.Checking = ""
 		return d.storePrevious(ctx, previous)
 	}

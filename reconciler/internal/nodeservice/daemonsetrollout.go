@@ -93,11 +93,14 @@ func (d *daemonSet) follow(ctx context.Context) error {
 	}
 	patience := policy.Timeout.Duration + staysUp*time.Second
 	checking := damaged == nil && previous.Checking != ""
+	var unchecked error // It must not keep the time from running out.
 	if checking {
 		patience += firstStaysUp*time.Second + checkPatience
-		if judged, err := d.checkAfter(ctx, previous, current); judged || err != nil {
+		judged, err := d.checkAfter(ctx, previous, current)
+		if judged {
 			return err
 		}
+		unchecked = err
 	}
 	switch {
 	case !checking && d.object.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType:
@@ -116,7 +119,7 @@ func (d *daemonSet) follow(ctx context.Context) error {
 		previous.Checking = ""
 		return d.storePrevious(ctx, previous)
 	}
-	return nil
+	return unchecked
 }
 
 // withdraw gives up a change that is not in the ConfigMap and is no longer the one that was rehearsed.

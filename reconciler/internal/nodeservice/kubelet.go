@@ -70,6 +70,8 @@ func (k *kubeletProgram) asksForCertificate() bool {
 func (k *kubeletProgram) describe(w *work.Work) {
 	if !k.spec().Kubelet.MayRestart(k.Config.Spec.Kubelet) {
 		w.Obstacle = &condition.Finding{Reason: v1alpha1.ReasonRestartNotAllowed, Message: noRestart}
+	} else if waiting := k.awaitedCertificate(); waiting != nil {
+		w.Obstacle = waiting
 	}
 	// If the kubelet stays down, the cluster has to be able to do without this node.
 	w.Disrupts = []v1alpha1.Component{v1alpha1.ComponentEtcd, v1alpha1.ComponentAPIServer}

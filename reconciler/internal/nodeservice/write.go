@@ -41,7 +41,7 @@ func (s *service) stops() *condition.Finding {
 			Reason: v1alpha1.ReasonWaitingAtGate, Message: "node " + s.object.Name + " is not Ready after its own change: bring it back, or add it to spec.rollout.excludeNodes",
 		}
 	}
-	return s.certificate
+	return nil
 }
 
 func (s *service) work(purpose work.Purpose) work.Work {

@@ -3,6 +3,8 @@ package schedule
 import (
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
@@ -18,11 +20,16 @@ type Trial struct {
 
 // TrialAllowance is how much later the deadlines of the earlier writes of a rollout are for each write that follows. It is
 // more than twice what such a write usually takes, so the rest keeps the nodes apart when they take the change back.
-func TrialAllowance(component v1alpha1.Component) time.Duration {
+func TrialAllowance(component v1alpha1.Component, policy v1alpha1.Rollout) time.Duration {
+	const usualMinReady, customChecks = 5, 6 * time.Minute
+	allowance := 90 * time.Second
 	if component.CarriesAPI() {
-		return 3 * time.Minute
+		allowance = 3 * time.Minute
 	}
-	return 90 * time.Second
+	if len(policy.CustomChecks) > 0 {
+		allowance += customChecks
+	}
+	return allowance + 2*time.Duration(max(0, ptr.Deref(policy.MinReadySeconds, 0)-usualMinReady))*time.Second
 }
 
 // behindTrial keeps writers away from the time at which a node acts by itself, with no slot. Only the changes that join a
@@ -35,8 +42,10 @@ func (s State) behindTrial(w work.Work) string {
 		return "a change of the control plane is on trial, and has to be confirmed or taken back first"
 	case t.Ending:
 		return "the trial of an earlier change is ending"
-	case t.Left < TrialAllowance(w.Component)*2/3:
-		return "the deadline of a change that is on trial is too near for another write. If that deadline has passed, look for a node that is held or down"
+	case t.Left < 0:
+		return "a node has yet to take back a change whose trial is over. Look for a node that is held or down"
+	case t.Left < TrialAllowance(w.Component, s.Rollout)*2/3:
+		return "a change that is on trial reaches its deadline before another write could end"
 	}
 	return ""
 }
