@@ -117,14 +117,16 @@ func BenchmarkAPIServerFlag(b *testing.B) {
 // BenchmarkChecks times each change with the cluster checks, and the next with all of them waived.
 func BenchmarkChecks(b *testing.B) {
 	c := installed(b, lab.Options{ControlPlanes: 3}, "")
-	c.ourChanges(b, apiServer)(retryAfter)() // It shortens the benchmark.
 	for _, component := range []v1alpha1.Component{scheduler, controllerManager, apiServer, etcd} {
 		b.Run(string(component), func(b *testing.B) {
+			if component == apiServer {
+				c.ourChanges(b, apiServer)(retryAfter)() // It shortens the benchmark.
+			}
 			var took [2][]time.Duration
 			for i := range 6 {
 				waived := i%2 == 1
 				change := c.preparedChange(b, component, waived)
-				if !component.CarriesAPI() { // This is the slower case.
+				if !component.CarriesAPI() && !waived { // This is the slower case.
 					c.leadElsewhere(b, component)
 				}
 				c.calm(b)

@@ -181,3 +181,19 @@ func TestACustomCheckCannotHaveTheNameOfABuiltInOne(t *testing.T) {
 		}
 	}
 }
+
+func TestARolloutDoesNotWaitForTheLeaderThatItHasUnseated(t *testing.T) {
+	for passed, want := range map[string]int{check.Leases: 3, check.Administrator: 1} {
+		t.Run(passed, func(t *testing.T) {
+			w := adoptedWorld(t, 3)
+			w.setFlags(scheduler, "--v=1")
+			w.writes = nil
+			w.playChecks(func(plan.Checks) (v1alpha1.Outcome, v1alpha1.CheckResults) {
+				w.nodes[2].starting = map[v1alpha1.Component]bool{scheduler: true}
+				return v1alpha1.OutcomeApplied, v1alpha1.CheckResults{Passed: []string{passed}}
+			})
+			w.setFlags(scheduler, "--v=2")
+			w.requireWrites(everywhere(scheduler)[:want]...)
+		})
+	}
+}

@@ -151,6 +151,7 @@ func (n *Node) Assess(ctx context.Context, shared Shared) {
 			a.rehearsesChecks = component == v1alpha1.ComponentAPIServer && shared.isFirstToGet(n, a)
 			n.judgeRehearsal(ctx, a, cluster.Rollout)
 		}
+		a.JustLed = n.justLed(a)
 		a.JustChanged = n.isAhead(a, shared)
 		a.checkedAsLeader = shared.checkedAsLeader(component, a.Revision)
 		n.conclude(a, cluster.Rollout)

@@ -26,6 +26,12 @@ func (s Shared) checkedAsLeader(component v1alpha1.Component, revision string) b
 	})
 }
 
+func (n *Node) justLed(a *assessment) bool {
+	last := n.status.Component(a.Name).LastAttempt
+	return last != nil && last.Revision == a.Revision && last.Outcome == v1alpha1.OutcomeApplied && last.CompletionTime != nil &&
+		n.Now.Sub(last.CompletionTime.Time) < startingTime && last.Checks != nil && slices.Contains(last.Checks.Passed, check.Leases)
+}
+
 // isFirstToGet reports whether no earlier node is to get that revision, or has it. The checks take a rehearsal a second
 // start of the API server, so only one node's runs them.
 func (s Shared) isFirstToGet(n *Node, a *assessment) bool {

@@ -64,6 +64,7 @@ func (n *Node) trialTerms(a *assessment, shared Shared) *plan.TrialTerms {
 	case within == nil, settled == a.Revision: // The second only corrects the node, or goes back to what was confirmed.
 		return nil
 	case own.Running():
+	case triedElsewhere && !a.Name.CarriesAPI(): // It may have exited only because it had to hand over its lease.
 	case a.Health == schedule.Broken: // There is nothing good to go back to.
 		return nil
 	case triedElsewhere:

@@ -94,7 +94,8 @@ func (s State) restartGate(c candidate, purpose work.Purpose) string {
 	if c.component.Health == Broken || purpose == work.Rollback && !name.CarriesAPI() {
 		return ""
 	}
-	if c.component.Health == Unknown && c.node.Known {
+	standbysMayStart := purpose == work.Change && s.hasNewLeader(name, c.node)
+	if c.component.Health == Unknown && c.node.Known && !standbysMayStart {
 		return "it is not known to be healthy yet"
 	}
 	// What it depends on must be up, or it would fail its verification through no fault of the change.
@@ -120,6 +121,7 @@ func (s State) restartGate(c candidate, purpose work.Purpose) string {
 		for _, other := range node.Components {
 			switch {
 			case other.Name != name && (name != etcd || other.Name != apiServer):
+			case other.Health == Unknown && standbysMayStart:
 			case !c.mayRelyOn(other):
 				return unwell(node, other)
 			case other.Probed && !node.Recent:
@@ -131,6 +133,15 @@ func (s State) restartGate(c candidate, purpose work.Purpose) string {
 		}
 	}
 	return s.etcdGate(c)
+}
+
+// hasNewLeader reports whether another node's healthy instance has just been handed the lease. The earlier leader has exited
+// for that, and nothing depends on how soon it is back.
+func (s State) hasNewLeader(name v1alpha1.Component, except *Node) bool {
+	return slices.ContainsFunc(s.Nodes, func(n Node) bool {
+		return n.Name != except.Name && !n.Down && !s.excluded(n.Name) &&
+			slices.ContainsFunc(n.Components, func(c Component) bool { return c.Name == name && c.JustLed && c.Health == Healthy })
+	})
 }
 
 // mayRelyOn lets one that is Unhealthy rely on another that is too, since both serve. With one cause on every node,

@@ -43,6 +43,8 @@ type Component struct {
 	OnProbation bool
 	// GoesFirst is true if its change is to come before that on the other nodes.
 	GoesFirst bool
+	// JustLed is true for a short time after it has passed the cluster checks as the leader, with Revision.
+	JustLed bool
 	// JustChanged is true if it has been given a change that another node has yet to get.
 	JustChanged bool
 	// Failed is true if Revision was refused or rolled back here.
