@@ -104,7 +104,7 @@ func TestATrialIsConfirmedOnlyByItsName(t *testing.T) {
 }
 
 func TestATrialThatWasTakenBackWaitsForARetry(t *testing.T) {
-	w := adoptedWorld(t, 2)
+	w := pluginWorld(t, 2)
 	w.set(schedulerOnTrial)
 	w.writes = nil
 	w.nodes[1].runGuard()
@@ -113,6 +113,7 @@ func TestATrialThatWasTakenBackWaitsForARetry(t *testing.T) {
 	w.requireReady(string(v1alpha1.OutcomeRolledBack), "was not confirmed by", "spec.rollout.retry")
 	w.requireVerbose(false, false)
 	w.requireWrittenBack(false)
+	w.plugin("rollout confirm").want(1, "the deadline has passed")
 
 	// The nodes remember it, even if the operator's own objects are lost.
 	w.set("rollout: {confirmWithin: null}")

@@ -147,7 +147,7 @@ type Rollout struct {
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('30s') && duration(self) <= duration('168h')",message="must be a duration from 30s to 168h"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9.]+[hms])+$') && duration(self) >= duration('30s') && duration(self) <= duration('168h')",message="must be a duration from 30s to 168h. Write days as hours, such as 48h"
 	ConfirmWithin *metav1.Duration `json:"confirmWithin,omitempty"`
 	// confirmed keeps the change that is on trial, if it has the value of status.trial.name.
 	// +optional

@@ -1283,9 +1283,10 @@ spec:
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration from 30s to 168h
-                      rule: duration(self) >= duration('30s') && duration(self) <=
-                        duration('168h')
+                    - message: must be a duration from 30s to 168h. Write days as
+                        hours, such as 48h
+                      rule: self.matches('^([0-9.]+[hms])+$') && duration(self) >=
+                        duration('30s') && duration(self) <= duration('168h')
                   confirmed:
                     description: confirmed keeps the change that is on trial, if it
                       has the value of status.trial.name.

@@ -34,7 +34,7 @@ type NoCronJob struct {
 }
 
 func (e NoCronJob) Error() string {
-	return fmt.Sprintf("the custom check %s needs the CronJob %s in namespace %s, which does not exist. Create it, or take the check out of spec.rollout.customChecks",
+	return fmt.Sprintf("the custom check %s needs the CronJob %s in namespace %s, which does not exist. Create it or take the check out of spec.rollout.customChecks. A change that was refused for this then needs `kubectl kubeadm rollout retry`",
 		e.Name, e.CronJob, e.Namespace)
 }
 
@@ -78,6 +78,10 @@ func (r *run) runCustom(ctx context.Context, own v1alpha1.CustomCheck, env []cor
 		}
 	}
 	jobs, name := r.api.BatchV1().Jobs(r.Namespace), "check-"+own.Name+"-"+rand.String(8)
+	if err := findCronJobs(ctx, r.api, r.Namespace, []v1alpha1.CustomCheck{own}); err != nil {
+		f.Why = err.Error()
+		return f
+	}
 	var job *batchv1.Job
 	err := retry(ctx, r.Patience, func(ctx context.Context) error {
 		template, err := r.api.BatchV1().CronJobs(r.Namespace).Get(ctx, own.CronJob, metav1.GetOptions{})

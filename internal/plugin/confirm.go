@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
 func confirmCommand(k *connection) *cobra.Command {
@@ -24,7 +26,12 @@ Run it with the credentials that the change could have broken. The exit code is 
 		Example: "  kubectl kubeadm rollout status; kubectl kubeadm rollout confirm",
 		Args:    cobra.NoArgs,
 		RunE: k.connected(func(cmd *cobra.Command, _ []string) error {
-			if err := k.edit(cmd, nil, confirm); err != nil {
+			err := k.edit(cmd, nil, confirm)
+			if errors.Is(err, errTooLate) {
+				cli.Say(cmd, "%v", err)
+				return cli.ErrDiffers
+			}
+			if err != nil {
 				return err
 			}
 			return k.awaitConfirmation(cmd, timeout)
@@ -41,6 +48,8 @@ func readyMessage(config *v1alpha1.ClusterConfiguration) string {
 	return ""
 }
 
+var errTooLate = errors.New("the deadline has passed, and the nodes take the change back. Once they have, `kubectl kubeadm rollout retry` starts a new trial")
+
 func confirm(s spec) (said string, _ error) {
 	config := s.object.(*v1alpha1.ClusterConfiguration)
 	switch trial := config.Status.Trial; {
@@ -48,6 +57,10 @@ func confirm(s spec) (said string, _ error) {
 		return "the change is already confirmed in the spec", nil
 	case config.Status.ObservedGeneration != config.Generation:
 		return "", errors.New("the operator has yet to see the latest edit, so it is not known what would be confirmed: try again")
+	case trial != nil && trial.Name == "" && time.Now().After(trial.Deadline.Time), strings.Contains(readyMessage(config), plan.NotConfirmed):
+		return "", errTooLate
+	case trial == nil && s.rollout.ConfirmWithin != nil && meta.IsStatusConditionTrue(config.Status.Conditions, v1alpha1.ConditionProgressing):
+		return "", fmt.Errorf("no node has the change yet. Wait for the reason %s. Status says: %s", v1alpha1.ReasonAwaitingConfirmation, readyMessage(config))
 	case trial == nil:
 		return "", fmt.Errorf("no change is on trial. Status says: %s", readyMessage(config))
 	case trial.Name == "":
@@ -66,7 +79,7 @@ func (k *connection) awaitConfirmation(cmd *cobra.Command, timeout time.Duration
 		if err != nil || config.Status.Trial == nil || config.Status.Trial.Name != config.Spec.Rollout.Confirmed {
 			return "", err
 		}
-		return "waiting for the manager to tell the nodes, which has to happen before " + config.Status.Trial.Deadline.UTC().Format(time.RFC3339), nil
+		return "waiting for the manager to tell the nodes. The next deadline of one that has not been told is " + config.Status.Trial.Deadline.UTC().Format(time.RFC3339), nil
 	})
 	if err != nil {
 		return err

@@ -45,6 +45,9 @@ type Trial struct {
 	Message string `json:"message,omitempty"`
 }
 
+// NotConfirmed begins the Message of a trial whose deadline has passed.
+const NotConfirmed = "it was on trial and was not confirmed by "
+
 // TrialState is how far a trial has got.
 type TrialState string
 

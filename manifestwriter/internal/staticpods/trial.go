@@ -178,7 +178,7 @@ func TakeBack(ctx context.Context, n *local.Node, j *transaction.Journal, id str
 		return nil
 	}
 	t := running[at]
-	why := "it was on trial and was not confirmed by " + t.Deadline.Format(time.RFC3339)
+	why := plan.NotConfirmed + t.Deadline.Format(time.RFC3339)
 	n.Say("%s is taken back, because %s", t.Component, why)
 	endTrial(j, t, plan.TrialExpired, why)
 	if err := j.Save(); err != nil {

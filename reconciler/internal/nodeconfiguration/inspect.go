@@ -92,6 +92,7 @@ func (n *Node) Inspect(watched bool, lastWrite time.Time) {
 		return
 	}
 	due := !n.Known() || n.age() > idleAge || n.troubled() && n.age() > troubledAge || (watched || n.AheadOfMirrors()) && !n.recent(lastWrite)
+	due = due || n.endsTrial() && n.age() > recentAge/3
 	if n.record.Unreadable != "" {
 		due = n.age() > recentAge
 	}

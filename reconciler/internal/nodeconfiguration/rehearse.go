@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,8 +62,11 @@ func (n *Node) judgeRehearsal(ctx context.Context, a *assessment, policy v1alpha
 		}
 	}
 	if verdict := remembered.Rehearsed; !verdict.Passed {
-		a.block(true, string(v1alpha1.OutcomeRefused), "failed its rehearsal, and nothing was written: %s. Change spec.%s, or set spec.rollout.retry to a new value. %s",
-			verdict.Message, a.Name.SpecField(), a.skipHint())
+		advice := fmt.Sprintf("Change spec.%s, or set spec.rollout.retry to a new value. %s", a.Name.SpecField(), a.skipHint())
+		if strings.Contains(verdict.Message, "spec.rollout.allowUnsafe") { // It quotes a waiver already, and a narrower one.
+			advice = "Otherwise, change spec." + a.Name.SpecField()
+		}
+		a.block(true, string(v1alpha1.OutcomeRefused), "failed its rehearsal, and nothing was written: %s. %s", verdict.Message, advice)
 	}
 }
 

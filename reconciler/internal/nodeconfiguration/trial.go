@@ -132,6 +132,9 @@ func (t *tried) wasOnTrial() bool { return t != nil && t.OnTrial }
 // stopAfterTrial keeps a revision that was not confirmed from being written again, on any node, until retry changes.
 func (n *Node) stopAfterTrial(a *assessment, policy v1alpha1.Rollout) {
 	trial := n.trial(a.Name)
+	if trial != nil && trial.State == plan.TrialExpired && a.Change != "" && a.Revision == trial.Revision {
+		a.block(false, v1alpha1.ReasonOnTrial, "is being taken back, because %s", trial.Message)
+	}
 	if !trial.Failed() || n.retryOf(trial) != policy.Retry {
 		return
 	}
@@ -143,6 +146,15 @@ func (n *Node) stopAfterTrial(a *assessment, policy v1alpha1.Rollout) {
 		}
 		a.block(true, string(outcomeOf(trial)), "%s: %s. Change spec.%s, or set spec.rollout.retry to a new value to try again", what, trial.Message, a.Name.SpecField())
 	}
+}
+
+// endsTrial is true in the minutes after a deadline, in which only an inspection shows how far the node has got.
+func (n *Node) endsTrial() bool {
+	const usual = 5 * time.Minute
+	return slices.ContainsFunc(v1alpha1.Components(), func(component v1alpha1.Component) bool {
+		trial := n.trial(component)
+		return trial.Running() && n.Now.After(trial.Deadline) && n.Now.Sub(trial.Deadline) < usual
+	})
 }
 
 // trialFindings says what the node's trials are waiting for.
@@ -164,9 +176,11 @@ func (n *Node) trialFindings() (findings []condition.Finding) {
 			finding.Message = fmt.Sprintf("%s is on trial, and is taken back at %s, because %s", a.step, deadline, whole.lost)
 		case whole.confirmed:
 			finding.Message = fmt.Sprintf("%s is confirmed, and the node has to learn that before %s%s", a.step, deadline, n.Jobs.Trouble(n.confirmation().Job))
+		case n.Now.After(whole.Deadline):
+			finding.Message = fmt.Sprintf("%s is on trial, and is taken back at %s, because no confirmation came in time", a.step, deadline)
 		case whole.complete:
 			finding.Reason = v1alpha1.ReasonAwaitingConfirmation
-			finding.Message = fmt.Sprintf("the change of %s is on trial, and is taken back at %s. To keep it, run `kubectl kubeadm rollout confirm`, or set spec.rollout.confirmed to %q",
+			finding.Message = fmt.Sprintf("the change of %s is on trial, and the nodes begin to take it back at %s. To keep it, run `kubectl kubeadm rollout confirm`, or set spec.rollout.confirmed to %q",
 				whole.subjects, whole.Deadline.UTC().Format(time.RFC3339), whole.name)
 		default:
 			finding.Message = fmt.Sprintf("%s is on trial, and is taken back at %s. It can be confirmed once every control-plane node has the change", a.step, deadline)
