@@ -230,6 +230,7 @@ func wayBack(n *local.Node, t *transaction.Trial, why string) (*Change, error) {
 	if err := prepareUndo(n, c, plan.Request{Undo: &plan.Undo{Revision: t.Previous, Reason: why}}); err != nil {
 		return nil, err
 	}
+	c.Entry.Summary = why // It must not quote an earlier crash, as from a reboot, which is not the cause.
 	if !differs(n, current, c.Next) {
 		return nil, errAlreadyBack
 	}
