@@ -51,6 +51,10 @@ func TestTheCatalogueOfOrdinaryChangesRaisesNoAlarm(t *testing.T) {
 			change := p.asChange(c.component, c.all()...)
 			results := change.Results(before[c.component], NewLive().After(t.Context(), change, before[c.component]), leftToTheWriter)
 			requireAllPassed(t, results)
+			if c.component == apiServer { // Otherwise they would wait for minutes before they watch again.
+				p.start(t, controllerManager)
+				p.start(t, scheduler)
+			}
 			p.requirePassed(t, healthy)
 		})
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/check"
 	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
@@ -64,13 +65,17 @@ func SetUpRehearsal(n *local.Node, request plan.Request, dir string) (*rehearsal
 			return nil, err
 		}
 	}
-	if request.Checks == nil || component != v1alpha1.ComponentAPIServer {
+	if request.Checks == nil || component != v1alpha1.ComponentAPIServer || allAreWaived(request.Checks) {
 		return script, nil
 	}
 	script.Checks = &rehearsal.Checks{Checks: *request.Checks, Change: request.Change}
 	script.Checks.Kubeconfig, _ = n.ReadFile(path.Join(kubeadm.Dir, "admin.conf")) // Without it the rehearsal says that it has checked nothing.
 	script.Checks.Earlier, err = withEarlierFiles(n, script, delivered, filepath.Join(dir, rehearsal.EarlierDir))
 	return script, err
+}
+
+func allAreWaived(checks *plan.Checks) bool {
+	return len(check.Change{Component: v1alpha1.ComponentAPIServer, Waived: checks.Waived}.InRehearsal().Names()) == 0
 }
 
 // withEarlierFiles returns the container that runs now, for use in a Pod that has the new files and mounts. A file that

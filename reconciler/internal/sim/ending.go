@@ -113,6 +113,7 @@ func (w *world) realCause() bool {
 	some := func(has func(*node) bool) bool { return slices.ContainsFunc(w.nodes, has) }
 	paused := some(func(n *node) bool { return n.config() != nil && n.config().Spec.Paused })
 	doomed := some(func(n *node) bool { return n.doomed(v1alpha1.Components()...) })
+	windowClosed := outsideWindow(&policy, time.Now().Add(policy.Timeout.Duration)) || outsideWindow(&policy, time.Now())
 	if len(w.podsWithoutPlan()) > 0 && w.statusSays("its plan was deleted") {
 		return true
 	}
@@ -129,7 +130,7 @@ func (w *world) realCause() bool {
 	case v1alpha1.ReasonHeld:
 		return some((*node).held)
 	case v1alpha1.ReasonOutsideWindow:
-		return outsideWindow(&policy, time.Now().Add(policy.Timeout.Duration)) || outsideWindow(&policy, time.Now())
+		return windowClosed
 	case v1alpha1.ReasonOnTrial, v1alpha1.ReasonAwaitingConfirmation:
 		return w.onTrial(time.Now()) != nil && (doomed || some((*node).held))
 	case v1alpha1.ReasonAwaitingApproval:
@@ -149,7 +150,8 @@ func (w *world) realCause() bool {
 		overridden := some(func(n *node) bool {
 			return n.config() != nil && slices.Contains(n.config().Spec.APIServer.RemoveArgs, encryption.Flag)
 		})
-		return doomed || overridden || len(w.user.keys) > 0 && (len(policy.ExcludeNodes) > 0 || policy.Paused || paused || some((*node).held) || policy.Mode == v1alpha1.ModeControlled)
+		othersWait := len(policy.ExcludeNodes) > 0 || policy.Paused || paused || some((*node).held) || policy.Mode == v1alpha1.ModeControlled || windowClosed
+		return doomed || overridden || len(w.user.keys) > 0 && othersWait
 	case v1alpha1.ReasonQueued:
 		return (w.operationUnderWay() || w.onTrial(time.Now()) != nil) && (doomed || paused || some((*node).held))
 	}

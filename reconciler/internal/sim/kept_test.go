@@ -18,6 +18,7 @@ var keptSeeds = map[uint64]string{
 	713:  "a standby passed its probation long after Ready, which the check took for unrest",
 	774:  "the wait for a node that overrides the encryption flag gave advice that did not help",
 	1242: "a hand edit overtook a bad change, which is a cause for a login",
+	2184: "a new key waited for nodes that waited for a window, which the check took for no cause",
 	2570: "a writer whose plan was deleted could not start after a reboot, and status did not say so",
 	2938: "a new adoption kept an earlier flag, which the check took for a torn write",
 	4641: "a guard asked the user to mention an adopted flag, which the modelled user never did",
