@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -70,7 +69,6 @@ func TestHarmOnOneNode(t *testing.T) {
 	})
 	c.step(t, "a good change goes through although a check already fails", c.changeBesideBrokenAPI)
 	c.step(t, "good changes go through on a heavily loaded machine", c.changeUnderLoad)
-	c.step(t, "node apply rolls back by the same checks", c.harmByNodeApply)
 	c.step(t, "the cluster works, and the checks have left nothing", c.runChecks)
 }
 
@@ -187,7 +185,8 @@ func (c *cluster) changeUnderLoad(t *testing.T) {
 	}
 }
 
-func (c *cluster) harmByNodeApply(t *testing.T) {
+func TestHarmByNodeApply(t *testing.T) {
+	c := installed(t, lab.Options{}, "it waits for a check to fail")
 	node := c.ControlPlanes[0]
 	c.set(t, "", "rollout: {paused: true}")
 	config := c.config(t)
@@ -197,17 +196,13 @@ func (c *cluster) harmByNodeApply(t *testing.T) {
 	must(t, err)
 	c.put(t, node, "/opt/spec.yaml", fmt.Appendf(nil, "apiVersion: %s\nkind: ClusterConfiguration\nmetadata: {name: cluster}\nspec: %s\n", v1alpha1.GroupVersion, spec))
 	c.putFile(t, node, "../bin/kubeadm-operator", "/usr/local/bin/kubeadm-operator")
-	apply := func() string {
-		return c.run(t, node, "sh", "-c", "kubeadm-operator node apply --filename=/opt/spec.yaml 2>&1 || echo exit code $?")
-	}
-	waiver := regexp.MustCompile(`\{guard: scheduling, change: "\w+"\}`).FindString(apply())
-	c.run(t, node, "sed", "--in-place", `s/"rollout":{/"rollout":{"allowUnsafe":[`+waiver+`],/`, "/opt/spec.yaml")
-	printed := apply()
+	printed := c.run(t, node, "sh", "-c", "kubeadm-operator node apply --config=/opt/spec.yaml --allow-unsafe=scheduling 2>&1 || echo exit code $?")
 	t.Log(printed)
 	requireWords(t, printed, "The check scheduling has failed", "exit code 1")
 	c.requireTidy(t, node, scheduler, "--config=")
 	c.set(t, "", "rollout: {paused: false}")
 	c.waitReady(t)
+	c.runChecks(t)
 }
 
 func (c *cluster) leaseHolder(t testing.TB, component v1alpha1.Component) (node string) {
