@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -125,7 +126,7 @@ func jobFrom(template *batchv1.CronJob, name string, env []corev1.EnvVar) *batch
 	pod := &job.Spec.Template.Spec
 	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
 		for i := range containers {
-			containers[i].Env = append(env[:len(env):len(env)], containers[i].Env...)
+			containers[i].Env = slices.Concat(env, containers[i].Env)
 		}
 	}
 	return job

@@ -56,7 +56,7 @@ func confirm(s spec) (said string, _ error) {
 	case trial != nil && trial.Name != "" && trial.Name == s.rollout.Confirmed:
 		return "the change is already confirmed in the spec", nil
 	case config.Status.ObservedGeneration != config.Generation:
-		return "", errors.New("the operator has yet to see the latest edit, so it is not known what would be confirmed: try again")
+		return "", errors.New("the operator has not seen your latest edit yet, so status may name an earlier change. Try again in a few seconds")
 	case trial != nil && trial.Name == "" && time.Now().After(trial.Deadline.Time), strings.Contains(readyMessage(config), plan.NotConfirmed):
 		return "", errTooLate
 	case trial == nil && s.rollout.ConfirmWithin != nil && meta.IsStatusConditionTrue(config.Status.Conditions, v1alpha1.ConditionProgressing):

@@ -26,8 +26,7 @@ type TrialTerms struct {
 // Length is the time from the end of the write to the deadline.
 func (t TrialTerms) Length() time.Duration { return t.Within.Duration + t.Later.Duration }
 
-// Trial is a change that is on trial, or was. A node remembers it until the next change of that component, so the manager
-// needs no memory of its own for it.
+// Trial is a change that is on trial, or was. A node remembers it until the next change of that component.
 type Trial struct {
 	TrialTerms
 	// ID is that of the request which made the change.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -55,9 +54,11 @@ func (c *Change) fallback(n *local.Node) (*local.Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := maps.Clone(confirmed.Files)
-	maps.Copy(confirmed.Files, c.Current.Files)
-	maps.Copy(confirmed.Files, files)
+	for name, content := range c.Current.Files {
+		if _, kept := confirmed.Files[name]; !kept {
+			confirmed.Files[name] = content
+		}
+	}
 	return confirmed, nil
 }
 

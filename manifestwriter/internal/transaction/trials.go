@@ -36,13 +36,12 @@ func (j *Journal) RunningTrials() (running []*Trial) {
 
 // SetTrial replaces a component's trial, or with nil forgets it. A copy of the journal that was made earlier keeps its own.
 func (j *Journal) SetTrial(component v1alpha1.Component, t *Trial) {
-	trials := map[v1alpha1.Component]*Trial{component: t}
-	for other, kept := range j.Trials {
-		if other != component {
-			trials[other] = kept
-		}
+	trials := map[v1alpha1.Component]*Trial{}
+	maps.Copy(trials, j.Trials)
+	delete(trials, component)
+	if t != nil {
+		trials[component] = t
 	}
-	maps.DeleteFunc(trials, func(_ v1alpha1.Component, t *Trial) bool { return t == nil })
 	j.Trials = trials
 }
 

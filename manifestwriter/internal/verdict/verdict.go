@@ -68,7 +68,7 @@ func After(ctx context.Context, n *local.Node, id, subject string, checks *trans
 	return nil
 }
 
-// Awaited is the readiness probe of the writer's Pod.
+// Awaited reports whether the writer has made its change and waits for the verdict. Its Pod is Ready while that is true.
 func Awaited(n *local.Node, id string) bool {
 	awaiting, err := n.ReadFile(awaitingFile)
 	return err == nil && string(awaiting) == id

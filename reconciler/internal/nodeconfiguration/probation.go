@@ -31,7 +31,7 @@ const (
 	logPatience = 20 * time.Second
 )
 
-// probationChecks are the cluster checks that go on after the writer has ended, in the manager.
+// probationChecks names, for each component that has a probation, the check that the manager repeats during it.
 var probationChecks = map[v1alpha1.Component]string{v1alpha1.ComponentAPIServer: check.Logs, v1alpha1.ComponentControllerManager: check.Leases}
 
 // onProbation is an applied revision that the controller may still take back.

@@ -12,7 +12,7 @@ import (
 // Somebody who holds a node in the middle of a rollout, or takes the change back there by hand, has probably seen that
 // change do harm. So it must not go on to the other nodes.
 
-// differencesOf leaves out the values, which may be secret.
+// differencesOf returns a digest of each difference, so that the record stores no value that may be secret.
 func differencesOf(drift []v1alpha1.Drift) (digests []string) {
 	for _, d := range drift[:min(len(drift), maxDrift)] {
 		digests = append(digests, digest.JSON(d))

@@ -14,8 +14,8 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
 )
 
-// A node keeps its trials in its journal and ends them by itself. The manager learns of them from inspections, so losing
-// a record or a status changes nothing about them.
+// A node keeps its trials in its journal and ends them by itself. The manager learns of them from inspections, so a
+// deadline holds even if a record or a status is lost.
 
 // trial returns the component's last trial on this node, or nil.
 func (n *Node) trial(component v1alpha1.Component) *plan.Trial {

@@ -63,7 +63,7 @@ func (j *Job) RunningPod() *corev1.Pod {
 
 // AnsweringPod returns the pod whose container has ended well, or nil. Its phase may still be Running.
 func (j *Job) AnsweringPod() *corev1.Pod {
-	return j.podThat(func(pod *corev1.Pod) bool { return (&Job{pods: []*corev1.Pod{pod}}).goodRun() != nil })
+	return j.podThat(func(pod *corev1.Pod) bool { return goodRunOf(pod) != nil })
 }
 
 func (j *Job) podThat(matches func(*corev1.Pod) bool) *corev1.Pod {
@@ -77,11 +77,16 @@ func (j *Job) podThat(matches func(*corev1.Pod) bool) *corev1.Pod {
 }
 
 func (j *Job) goodRun() *corev1.ContainerStateTerminated {
-	for _, pod := range j.pods {
-		for _, status := range pod.Status.ContainerStatuses {
-			if ended := status.State.Terminated; ended != nil && ended.ExitCode == 0 {
-				return ended
-			}
+	if pod := j.AnsweringPod(); pod != nil {
+		return goodRunOf(pod)
+	}
+	return nil
+}
+
+func goodRunOf(pod *corev1.Pod) *corev1.ContainerStateTerminated {
+	for _, status := range pod.Status.ContainerStatuses {
+		if ended := status.State.Terminated; ended != nil && ended.ExitCode == 0 {
+			return ended
 		}
 	}
 	return nil

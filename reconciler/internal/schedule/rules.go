@@ -129,7 +129,7 @@ func (s State) justChanged(w work.Work) (nodes []Node) {
 	})
 }
 
-// heldElsewhere stops a change that somebody may be repairing on another node.
+// heldElsewhere makes a change wait if a node that already has it is on hold, since somebody may be undoing it there.
 func (s State) heldElsewhere(w work.Work) string {
 	for _, node := range s.justChanged(w) {
 		if node.Held {

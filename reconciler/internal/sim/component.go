@@ -32,7 +32,7 @@ const (
 	locksOut fate = "locks-out"
 )
 
-// runsOn is true for the fates with which a component stays up.
+// runsOn reports whether a component that behaves in this way keeps running.
 func (f fate) runsOn() bool {
 	return f == works || f == losesLogs || f == breaksCluster || f == delaysVerdicts || f == locksOut
 }
