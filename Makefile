@@ -1,7 +1,7 @@
 VERSION ?= v0.1.0
 CONTROL_PLANES ?= 1
 WORKERS ?= 0
-KUBERNETES_VERSION ?= 1.34.3
+KUBERNETES_VERSION ?=
 RUN ?= .
 SEEDS ?= 300
 FIRST_SEED ?= 1
@@ -16,7 +16,7 @@ E2E := go test -vet=off -tags e2e -count=1 -v
 SUITES = $(shell awk '/^[a-z]/ { print $$1 }' e2e/suites.txt)
 SUITE_TESTS = $(shell awk -v OFS='|' '$$1 == "$(SUITE)" { $$1 = ""; print substr($$0, 2) }' e2e/suites.txt)
 
-.PHONY: sim sim-planted help build image dist push generate baseline verify test test-others test-most test-rest test-long test-catalogues e2e e2e-suite e2e-full bench demo demo-down
+.PHONY: sim sim-planted help build image dist push generate support-release baseline verify test test-others test-most test-rest test-long test-catalogues e2e e2e-suite e2e-full bench demo demo-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' Makefile
@@ -39,6 +39,14 @@ generate: ## Write the deepcopy code, the CRDs and docs/api.md from apis/
 	$(CONTROLLER_GEN) object crd paths=./apis/... output:crd:dir=deploy/crds
 	go run ./hack/apiref deploy/crds/*.yaml >docs/api.md
 
+support-release: ## Derive a Kubernetes minor's data file and test data from its real programs; KUBERNETES_VERSION=1.38.0
+	$(if $(KUBERNETES_VERSION),,$(error name the release, as in: make support-release KUBERNETES_VERSION=1.38.0))
+	go run ./hack/release '$(KUBERNETES_VERSION)'
+	@status=0; \
+	$(TEST) -count=1 -run 'KubeadmWrites' ./cmd/kubeadm-operator -record '$(KUBERNETES_VERSION:v%=%)' || status=1; \
+	$(TEST) -count=1 -run '^TestEveryFlagIsClassified$$' ./internal/check -record '$(KUBERNETES_VERSION:v%=%)' || status=1; \
+	exit $$status
+
 baseline: ## Record the Go API and the CRDs of a release, for verify to compare with; COMMIT=51f55c1
 	$(if $(COMMIT),,$(error name the released commit, as in: make baseline COMMIT=51f55c1))
 	hack/baseline.sh '$(COMMIT)'
@@ -52,7 +60,7 @@ LONG := Killed|SurvivesEveryDeath|^TestAPowerCutLoses
 LONG := $(LONG)|^TestTwoManagers|^TestOlderAPIServers|^TestTheManagerOutlasts|^TestTheManagerWakes|^TestFromInstallToPurge
 LONG := $(LONG)|^TestARehearsedAPIServer|^TestAPIServersThatAreRefused|^TestProbesThatCarry|^TestChecksOnAReal|^TestTheLeaseIsHanded
 # These run every release of kubeadm, a whole upgrade, or seeds of the simulator.
-LONG := $(LONG)|KubeadmWrites|^TestRaisingTheVersion|^TestAnUpgradeIsRefused|^TestUpgrade.*Window|^TestKeptSeeds|^TestASeedGives
+LONG := $(LONG)|KubeadmWrites|^TestRaisingTheVersion|^TestAnUpgradeIsRefused|^TestUpgrade.*Window|^TestUpgrading|^TestKeptSeeds|^TestASeedGives
 # These restart a real component for each of their rows, which CI has no time for.
 CATALOGUES := ^TestTheCatalogue
 # The controllers' tests take turns on one API server, so they run as two halves of about the same length, with a server each.
@@ -86,7 +94,7 @@ sim: ## Play SEEDS runs of the simulator from FIRST_SEED; a single seed prints i
 sim-planted: ## Show that the simulator finds each planted bug; RUN=regexp selects bugs
 	go test -vet=off -count=1 -timeout 120m -v -run '^TestPlantedBugs$$' ./reconciler/internal/sim -plant '$(value RUN)'
 
-e2e: image ## Run the short tests on a kind cluster; RUN=regexp selects tests
+e2e: image ## Run the short tests on a kind cluster; RUN=regexp selects tests, and KUBERNETES_VERSION the release
 	$(E2E) -timeout 30m -short -run '$(value RUN)' ./e2e
 
 # The timeout leaves room for building node images on a new machine.
@@ -108,7 +116,7 @@ bench: image ## Measure the operator beside the way by hand, for hours; RUN=rege
 	go test -tags e2e -p 1 -v -run '^$$' -bench '$(value RUN)' -benchtime 1x -timeout 300m ./reconciler ./e2e
 
 demo: image ## Create a cluster, install, change a flag; takes CONTROL_PLANES, WORKERS, KUBERNETES_VERSION
-	@go run ./e2e/demo play --control-planes $(CONTROL_PLANES) --workers $(WORKERS) --kubernetes-version $(KUBERNETES_VERSION)
+	@go run ./e2e/demo play --control-planes $(CONTROL_PLANES) --workers $(WORKERS) --kubernetes-version '$(KUBERNETES_VERSION)'
 
 demo-down: ## Remove the demo's cluster
 	@go run ./e2e/demo down

@@ -52,7 +52,8 @@ spec:
         image: localhost/kubeadm-operator:v0.1.0
         imagePullPolicy: IfNotPresent
         # The port is the node's. It is not declared, so that several managers can run on one node.
-        args: [manager, "--metrics-address=[$(POD_IP)]:9743", --probe-socket=/dev/shm/probe.sock]
+        # With no kube-proxy the Service kubernetes does not answer, and the manager uses its own node's API server.
+        args: [manager, "--metrics-address=[$(POD_IP)]:9743", --probe-socket=/dev/shm/probe.sock, "--local-api-server=[$(POD_IP)]:6443"]
         # Another pod on the node could answer a probe of a port, so these use a socket in this pod's own /dev/shm.
         # An emptyDir would make `kubectl drain` ask for --delete-emptydir-data.
         startupProbe:

@@ -25,7 +25,7 @@ rules:
 - apiGroups: [kubeadm-operator.dev]
   resources: [addons/status, clusterconfigurations/status, nodeconfigurations/status, operations/status, runtimetaskgroups/status, runtimetasks/status]
   verbs: [update]
-# The patch cordons. With the next three rules it makes a drain.
+# The patch cordons. With the next four rules it makes a drain.
 - apiGroups: [""]
   resources: [nodes]
   verbs: [get, list, watch, patch]
@@ -38,7 +38,10 @@ rules:
 - apiGroups: [apps]
   resources: [daemonsets]
   verbs: [get]
-# An upgrade looks for removed APIs that are still asked for, and from 1.35 makes the one binding that kubeadm would.
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list]
+# An upgrade looks for removed APIs that are still asked for, and makes the one binding that kubeadm would.
 - nonResourceURLs: [/metrics]
   verbs: [get]
 - apiGroups: [rbac.authorization.k8s.io]

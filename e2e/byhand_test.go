@@ -56,7 +56,7 @@ func (c *cluster) upgradeByHand(t testing.TB) {
 func (c *cluster) calm(t testing.TB) {
 	t.Helper()
 	for _, node := range c.ControlPlanes {
-		for _, component := range v1alpha1.Components() {
+		for _, component := range c.options.Shape.Components() {
 			eventually(t, fmt.Sprintf("the mirror pod of %s on %s is Ready", component, node), func() error {
 				mirror, err := c.readyMirror(t, node, component)
 				file := &corev1.Pod{}

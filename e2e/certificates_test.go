@@ -43,7 +43,7 @@ func TestCertificates(t *testing.T) {
 func (c *cluster) served(t *testing.T, node, port string) *x509.Certificate {
 	t.Helper()
 	// Only the handshake matters: etcd's peer port may end the request with no answer.
-	text := c.run(t, node, "sh", "-ec", `curl --silent --insecure --output /dev/null --cert "$1.crt" --key "$1.key" --write-out '%{certs}' "https://$(hostname -I | cut -d' ' -f1):$0/version" || true`,
+	text := c.run(t, node, "sh", "-ec", `curl --silent --insecure --output /dev/null $(test -e "$1.crt" && echo --cert "$1.crt" --key "$1.key") --write-out '%{certs}' "https://$(hostname -I | cut -d' ' -f1 | sed 's/.*:.*/[&]/'):$0/version" || true`,
 		port, pkiDir+"etcd/peer")
 	chain, err := certutil.ParseCertsPEM([]byte(text))
 	must(t, err)

@@ -3,9 +3,11 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -59,6 +61,7 @@ func newCluster(t testing.TB, options lab.Options) *cluster {
 	log.SetLogger(logr.Discard())
 	c := &cluster{options: options}
 	options.Name = clusterName
+	options.Version = cmp.Or(options.Version, os.Getenv("KUBERNETES_VERSION"), lab.DefaultVersion)
 	options.Log = t.Output()
 	spare = nil
 	removeClusterAfter(t)
@@ -275,8 +278,8 @@ func (c *cluster) addFlags(t testing.TB, component v1alpha1.Component, flags ...
 // installed returns a cluster on which the operator is Ready. One that only the whole suite needs says why.
 func installed(t testing.TB, options lab.Options, long string) *cluster {
 	t.Helper()
-	if long != "" && testing.Short() {
-		t.Skip(long + "; make e2e-full runs it")
+	if long != "" {
+		skipIfShort(t, long)
 	}
 	if c := takeSpare(t, options); c != nil {
 		return c
@@ -284,6 +287,13 @@ func installed(t testing.TB, options lab.Options, long string) *cluster {
 	c := newCluster(t, options)
 	c.installOperator(t)
 	return c
+}
+
+func skipIfShort(t testing.TB, why string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip(why + "; make e2e-full runs it")
+	}
 }
 
 func (c *cluster) installOperator(t testing.TB) {

@@ -44,7 +44,7 @@ func (c *cluster) refuseUpgrades(t *testing.T) {
 	}
 	c.cli(t, "upgrade apply v1.32.2", 1, "would be a downgrade")
 	refuse("1.31.4", v1alpha1.PhaseInvalid, "would be a downgrade")
-	refuse("1.38.0", v1alpha1.PhaseInvalid, "is not supported")
+	refuse("1.99.0", v1alpha1.PhaseInvalid, "is not supported")
 	c.set(t, "", "kubernetesVersion: v1.31.4")
 	c.waitReady(t)
 
@@ -108,7 +108,7 @@ func (c *cluster) restoreSnapshot(t *testing.T) {
 	c.putFile(t, node, filepath.Join(mustKubernetes(t, older), "kubelet"), "/opt/kubelet")
 	c.run(t, node, "sh", "-c", `install /opt/kubelet "$(command -v kubelet)"`)
 	address := c.kubectl(t, "get", "node", node, "--output=jsonpath={.status.addresses[0].address}")
-	script := fmt.Sprintf("VERSION=v%s ETCD=3.5 SNAPSHOT=$(ls %s/* | tail -1) NAME=%s PEER=https://%s:2380\nMEMBERS=$NAME=$PEER\n", older, snapshots, node, address)
+	script := fmt.Sprintf("VERSION=v%s ETCD=3.5 TOKEN=restored-1 SNAPSHOT=$(ls %s/* | tail -1) NAME=%s PEER=https://%s:2380\nMEMBERS=$NAME=$PEER\n", older, snapshots, node, address)
 	for _, block := range regexp.MustCompile("(?s)```sh\n(# On each control-plane node.*?)```").FindAllStringSubmatch(manual(t, "upgrades.md"), -1) {
 		script += block[1]
 	}

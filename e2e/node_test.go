@@ -106,7 +106,7 @@ func (c *cluster) snapshot(t *testing.T) snapshot {
 	t.Helper()
 	s := snapshot{}
 	for _, node := range c.ControlPlanes {
-		for _, component := range v1alpha1.Components() {
+		for _, component := range c.options.Shape.Components() {
 			p, err := c.process(t, node, string(component))
 			must(t, err)
 			s[node+"/"+string(component)] = componentState{c.run(t, node, "cat", manifestPath(component)), p}

@@ -18,30 +18,33 @@ const wrongCA = "--etcd-cafile=/etc/kubernetes/pki/ca.crt"
 
 func TestOneNode(t *testing.T) {
 	c := installed(t, lab.Options{}, "")
-	node := c.ControlPlanes[0]
-
 	c.step(t, "two managers are available, can be updated, and each has its own probe", c.shareOneNode)
 	c.step(t, "every cluster check passes, starts no container and leaves nothing", c.runChecks)
 	c.step(t, "bad changes are refused and cost nothing", c.refuseBadChanges)
 	c.step(t, "secrets show nowhere", c.keepSecrets)
 	c.step(t, "no file is delivered out of bounds", c.keepFilesInBounds)
-	c.step(t, "the writer has no capability and no token", func(t *testing.T) {
-		c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { spec.Scheduler.ExtraArgs = args("--v=2") })
-		c.requireUnprivileged(t, node, c.waitForWriter(t, node), "no")
-		c.waitReady(t)
-		must(t, c.runsWith(t, node, scheduler, "--v=2"))
-	})
-	c.step(t, "a crashing controller manager is repaired with no Job controller", func(t *testing.T) {
-		writers := c.watchWriters(t)
-		c.handEdit(t, node, controllerManager, "--leader-elect=true", "--leader-elect=perhaps")
-		c.waitForWriter(t, node)
-		c.waitReady(t)
-		must(t, c.runsWith(t, node, controllerManager, "--leader-elect=true"))
-		writers(node + "/kube-controller-manager")
-	})
+	c.step(t, "the writer has one capability and no token", c.inspectWriter)
+	c.step(t, "a crashing controller manager is repaired with no Job controller", c.repairControllerManager)
 	c.step(t, "a change that stops the API server is rolled back with the API down", c.rollBackAPIServer)
 	c.step(t, "node restore brings back an API server that was broken by hand", c.restoreAPIServer)
 	c.passOn(t)
+}
+
+func (c *cluster) inspectWriter(t *testing.T) {
+	node := c.ControlPlanes[0]
+	c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { spec.Scheduler.ExtraArgs = args("--v=2") })
+	c.requireUnprivileged(t, node, c.waitForWriter(t, node), "no")
+	c.waitReady(t)
+	must(t, c.runsWith(t, node, scheduler, "--v=2"))
+}
+
+func (c *cluster) repairControllerManager(t *testing.T) {
+	node, writers := c.ControlPlanes[0], c.watchWriters(t)
+	c.handEdit(t, node, controllerManager, "--leader-elect=true", "--leader-elect=perhaps")
+	c.waitForWriter(t, node)
+	c.waitReady(t)
+	must(t, c.runsWith(t, node, controllerManager, "--leader-elect=true"))
+	writers(node + "/kube-controller-manager")
 }
 
 func (c *cluster) rollBackAPIServer(t *testing.T) {

@@ -43,9 +43,9 @@ func (c *cluster) stage(t testing.TB, version string) {
 	must(t, errors.Join(c.Stage(t.Context(), version), c.LoadCoreDNS(t.Context(), version), c.LoadKubelet(t.Context(), version)))
 }
 
+// swapKubelets names no path, although the lab has its kubelet in /usr/local/bin.
 func (c *cluster) swapKubelets(t *testing.T) {
-	program := strings.TrimSpace(c.run(t, c.ControlPlanes[0], "sh", "-c", "command -v kubelet"))
-	c.set(t, "", "kubelet: {allowRestart: true, upgrade: {method: Image, image: "+lab.KubeletImage+", path: "+program+"}}")
+	c.set(t, "", "kubelet: {allowRestart: true, upgrade: {method: Image, image: "+lab.KubeletImage+"}}")
 }
 
 // requireVersion takes each node's and each process's own word.

@@ -104,9 +104,9 @@ func (c *cluster) requireUnprivileged(t *testing.T, node string, p process, host
 		key, value, _ := strings.Cut(line, ":")
 		got[key] = strings.Join(strings.Fields(value), " ")
 	}
-	const none = "0000000000000000"
+	const dacOverride = "0000000000000002"
 	want := map[string]string{
-		"Uid": "0 0 0 0", "CapEff": none, "CapPrm": none, "CapBnd": none, "NoNewPrivs": "1", "Seccomp": "2",
+		"Uid": "0 0 0 0", "CapEff": dacOverride, "CapPrm": dacOverride, "CapBnd": dacOverride, "NoNewPrivs": "1", "Seccomp": "2",
 		"root": "ro", "tokens": "0 0", "hostPID": hostPID,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

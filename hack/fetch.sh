@@ -35,8 +35,17 @@ from_module() {
   go build -o "out/bin/$3" "$1"
 }
 
+# conda-forge has Kubernetes up to this minor. Later releases are built from the Go module.
+last_packaged_minor=34
+
+# packaged VERSION
+packaged() {
+  local minor=${1#1.}
+  ((${minor%.*} <= last_packaged_minor)) && conda_client >/dev/null
+}
+
 fetch_kubernetes() {
-  if conda_client >/dev/null; then
+  if packaged "$1"; then
     from_conda "kubernetes-server=$1" "kubernetes-client=$1"
     return
   fi
@@ -49,7 +58,7 @@ fetch_kubernetes() {
     go mod edit -replace "$module=$module@v0.$minor"
   done < <(awk '$2 == "=>" && $3 ~ /^\.\/staging/ { print $1 }' "$manifest")
   go build -mod=mod -o out/bin/ \
-    -ldflags "-X $stamp.gitVersion=v$1 -X $stamp.gitMajor=1 -X $stamp.gitMinor=${minor%.*}" \
+    -ldflags "-s -X $stamp.gitVersion=v$1 -X $stamp.gitMajor=1 -X $stamp.gitMinor=${minor%.*}" \
     k8s.io/kubernetes/cmd/{kubeadm,kubectl,kubelet,kube-apiserver,kube-controller-manager,kube-scheduler,kube-proxy}
 }
 
@@ -97,7 +106,8 @@ cache/)
   ;;
 etcd/3.5 | etcdutl/3.5) version=3.5.36 ;;
 etcd/3.6 | etcdutl/3.6) version=3.6.17 ;;
-etcd/*) fail "etcd '$version' is not known: choose 3.5 or 3.6" ;;
+etcd/3.7 | etcdutl/3.7) version=3.7.4 ;;
+etcd/* | etcdutl/*) fail "$name '$version' is not known: choose 3.5, 3.6 or 3.7" ;;
 kubernetes/* | coredns/* | golangci-lint/* | shellcheck/*)
   version=${version#v}
   [[ $version =~ ^[0-9]+\.[0-9]+\.[0-9]+$ ]] || fail "$name '$version' is not of the form MAJOR.MINOR.PATCH"

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -353,4 +354,24 @@ func TestAComponentInBackOffIsRestartedAfterARepair(t *testing.T) {
 	other.pod.runAt = n.Now().Add(5 * time.Minute)
 	n.apply(n.breaking(""), v1alpha1.OutcomeApplied)
 	equal(t, "the scheduler's starts", []fate{healthy}, other.started)
+}
+
+func TestAChangeThatWasReportedOnAFullDiskIsNotCheckedAgain(t *testing.T) {
+	n, cluster := newCheckedNode(t)
+	roomy := n.disk.beforeWrite
+	cluster.during = func() {
+		n.disk.beforeWrite = func(_ string, size int) error {
+			if size > 0 {
+				return syscall.ENOSPC
+			}
+			return nil
+		}
+	}
+	n.apply(n.breaking(""), v1alpha1.OutcomeApplied)
+
+	n.disk.beforeWrite = roomy
+	cluster.during = nil
+	cluster.sick = "storage"
+	// This request expects the first change, so it would be Stale if that had been rolled back.
+	n.apply(n.request("b", healthy), v1alpha1.OutcomeApplied, "a → b")
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -77,6 +78,11 @@ func TestSnapshotsArePrivateBoundedAndNeverFillTheDisk(t *testing.T) {
 		n.apply(request, v1alpha1.OutcomeApplied, "saved "+snapshotsDir)
 		n.Step(time.Hour)
 	}
+	healthy := n.host.node.Etcd
+	n.host.node.Etcd = damagingEtcd{healthy, t}
+	request.ID = "damaged"
+	n.apply(request, v1alpha1.OutcomeRefused, "does not match the hash")
+	n.host.node.Etcd = healthy
 	free, request.ID = 1<<30/10, "full"
 	n.apply(request, v1alpha1.OutcomeRefused, "less than a tenth")
 	entries, err := os.ReadDir(n.path(snapshotsDir))
@@ -86,4 +92,17 @@ func TestSnapshotsArePrivateBoundedAndNeverFillTheDisk(t *testing.T) {
 		kept = append(kept, fmt.Sprintf("%s %o", entry.Name(), mode(t, n.path(snapshotsDir, entry.Name()))))
 	}
 	equal(t, "kept", []string{"before-the-upgrade.db 644", "etcd-20260201T010000Z.db 600", "etcd-20260201T020000Z.db 600"}, kept)
+}
+
+// damagingEtcd changes one byte of each snapshot, and keeps its length.
+type damagingEtcd struct {
+	machine.Etcd
+	t *testing.T
+}
+
+func (e damagingEtcd) Snapshot(ctx context.Context, member *corev1.Container, file string) error {
+	must(e.t, e.Etcd.Snapshot(ctx, member, file))
+	data := []byte(read(e.t, file))
+	data[len(data)/2] ^= 1
+	return os.WriteFile(file, data, 0o600)
 }

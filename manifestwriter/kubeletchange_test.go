@@ -27,11 +27,18 @@ type initNode struct {
 	running bool
 	// binaryDir is where the kubelet's binary is.
 	binaryDir string
+	// config is the file that its --config names, and flags are its other flags.
+	config, flags string
 }
 
 func newInitNode(t *testing.T) *initNode {
-	n := &initNode{node: newNode(t, scheduler), pid: 100, binaryDir: plan.ProgramsDir}
+	return newInitNodeWith(t, kubelet.ConfigFile, "--pod-infra-container-image=p")
+}
+
+func newInitNodeWith(t *testing.T, config, flags string) *initNode {
+	n := &initNode{node: newNode(t, scheduler), pid: 100, binaryDir: plan.ProgramsDir, config: config, flags: flags}
 	write(t, n.path(kubelet.ConfigFile), kubeletText)
+	write(t, n.path(config), kubeletText)
 	write(t, n.program(), "the old one")
 	n.host.node.Clock = n
 	n.host.node.Processes = playedProcesses{Processes: n.host.node.Processes, node: n}
@@ -52,7 +59,7 @@ func (n *initNode) program() string { return n.path(n.binaryDir, "kubelet") }
 
 func (n *initNode) process(pid, parent int) {
 	write(n.t, n.path("/proc", fmt.Sprint(pid), "stat"), fmt.Sprintf("%d (kubelet) S %d%s\n", pid, parent, strings.Repeat(" 0", 48)))
-	write(n.t, n.path("/proc", fmt.Sprint(pid), "cmdline"), "/usr/bin/kubelet\x00--config="+kubelet.ConfigFile+"\x00--pod-infra-container-image=p\x00")
+	write(n.t, n.path("/proc", fmt.Sprint(pid), "cmdline"), strings.ReplaceAll("/usr/bin/kubelet --config="+n.config+" "+n.flags+" ", " ", "\x00"))
 }
 
 func (n *initNode) exit() error {
@@ -63,7 +70,7 @@ func (n *initNode) exit() error {
 func (n *initNode) Sleep(d time.Duration) {
 	n.Step(5 * d)
 	if !n.running && n.Since(n.since) > time.Second {
-		n.pid, n.running, n.since, n.loaded = n.pid+1, true, n.Now(), read(n.t, n.path(kubelet.ConfigFile))+read(n.t, n.program())
+		n.pid, n.running, n.since, n.loaded = n.pid+1, true, n.Now(), read(n.t, n.path(n.config))+read(n.t, n.program())
 		n.process(n.pid, 1)
 	} else if n.running && strings.Contains(n.loaded, "666") && n.Since(n.since) > 3*time.Second {
 		must(n.t, n.exit())
@@ -73,10 +80,10 @@ func (n *initNode) Sleep(d time.Duration) {
 
 func (n *initNode) wantKubelet(config, program string) {
 	n.t.Helper()
-	left, _ := filepath.Glob(n.path(kubelet.Dir, ".*"))
+	left, _ := filepath.Glob(n.path(filepath.Dir(n.config), ".*"))
 	more, _ := filepath.Glob(n.path(n.binaryDir, ".*"))
 	equal(n.t, "what runs", fmt.Sprint(true, config+program, []string{}), fmt.Sprint(n.running, n.loaded, append(left, more...)))
-	equal(n.t, "the file", config, read(n.t, n.path(kubelet.ConfigFile)))
+	equal(n.t, "the file", config, read(n.t, n.path(n.config)))
 }
 
 func configure(field, value string) plan.Request {

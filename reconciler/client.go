@@ -74,6 +74,9 @@ func (v *View) Preview(ctx context.Context, p Proposal) ([]Change, error) {
 	if idle := cluster.Idle(); idle != nil {
 		return nil, errors.New(idle.Message)
 	}
+	if why := cluster.TooNew(); why != "" {
+		return nil, errors.New(why)
+	}
 	for i, config := range p.Nodes {
 		if n, err := v.node(config.Name); err == nil {
 			n.Config = &p.Nodes[i]

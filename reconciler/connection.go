@@ -1,8 +1,11 @@
 package reconciler
 
 import (
+	"context"
+	"errors"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -27,8 +30,29 @@ type connection struct {
 	dialer *connrotation.Dialer
 }
 
-func newConnection(config *rest.Config) (*connection, error) {
-	dialer := connrotation.NewDialer((&net.Dialer{Timeout: dialTimeout}).DialContext)
+// withSecondAddress returns a dial function that also tries second, which may be empty, for as long as the first address has
+// never answered. On a cluster with no kube-proxy the Service kubernetes never does. Every API server's certificate names
+// that Service, so the second address is verified like the first.
+func withSecondAddress(dial connrotation.DialFunc, second string) connrotation.DialFunc {
+	var hasAnswered atomic.Bool
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err == nil {
+			hasAnswered.Store(true)
+		}
+		if err == nil || second == "" || hasAnswered.Load() {
+			return conn, err
+		}
+		conn, errSecond := dial(ctx, network, second)
+		if errSecond != nil {
+			return nil, errors.Join(err, errSecond)
+		}
+		return conn, nil
+	}
+}
+
+func newConnection(config *rest.Config, localAPIServer string) (*connection, error) {
+	dialer := connrotation.NewDialer(withSecondAddress((&net.Dialer{Timeout: dialTimeout}).DialContext, localAPIServer))
 	own := rest.CopyConfig(config)
 	own.Dial = dialer.DialContext
 	if own.UserAgent == "" {

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
@@ -49,6 +50,10 @@ type kubelet struct {
 	answer func(plan.Request) []byte
 	// verdict, if set, is what a rehearsed component has against a request: nothing, its words, or that it hangs.
 	verdict func(plan.Request) string
+
+	// program, if set, is the path of its binary. programsTried are the paths that the Jobs of a swap have asked for.
+	program       string
+	programsTried []string
 
 	// unreachable is what a probe Job says about the Service of its check, or "" if that can be reached.
 	unreachable string
@@ -256,6 +261,10 @@ func (k *kubelet) runJob(pod *corev1.Pod) bool {
 		answer = k.probe(request)
 	} else if request != nil && request.Confirm != nil {
 		answer = k.confirm(request)
+	} else if request != nil && k.looksElsewhere(request) {
+		answer = k.encode(plan.Result{
+			Version: plan.Version, ID: request.ID, Outcome: v1alpha1.OutcomeRefused, Message: "the kubelet runs as " + k.program, KubeletPath: k.program,
+		})
 	} else if request != nil && request.DryRun && played(request) {
 		answer = k.encode(plan.Result{Version: plan.Version, ID: request.ID, Outcome: plan.Passed})
 	} else if request != nil && request.DryRun {
@@ -282,6 +291,9 @@ func (k *kubelet) inspection(paths []string) *plan.Inspection {
 		manifest := found.Manifests[component]
 		manifest.Pod, manifest.Down = staticpod.Redact(pod), k.crashing[component] || k.down[component]
 		found.Manifests[component] = manifest
+	}
+	if k.w.endpoint != nil {
+		found.ServingCertificate = digest.Of(k.name)
 	}
 	found.Etcd, found.Files = k.etcd, k.host().InspectFiles(paths)
 	return found
@@ -328,6 +340,15 @@ func (k *kubelet) rehearse(request plan.Request) []byte {
 	}
 	k.w.rehearsals = append(k.w.rehearsals, k.name+"/"+string(request.Target.Component))
 	return k.encode(result)
+}
+
+// looksElsewhere reports whether a swap names another path than the kubelet has.
+func (k *kubelet) looksElsewhere(request *plan.Request) bool {
+	if k.program == "" || request.Kubelet == nil || request.Kubelet.Program == "" {
+		return false
+	}
+	k.programsTried = append(k.programsTried, request.Kubelet.Program)
+	return request.Kubelet.Program != k.program
 }
 
 // played is true for the commands that need a process, which no node here has.

@@ -61,6 +61,8 @@ const (
 
 // Options says where the manager runs.
 type Options struct {
+	// LocalAPIServer, if set, is the host and port of an API server to use while the Service kubernetes has never answered.
+	LocalAPIServer string
 	// Namespace and PodName name the manager's own Pod. Jobs run its image, with its pull secrets, in its namespace.
 	Namespace, PodName string
 	// MetricsAddress, if set, is where /metrics is served.
@@ -85,7 +87,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		}
 		defer stop()
 	}
-	connection, err := newConnection(config)
+	connection, err := newConnection(config, options.LocalAPIServer)
 	if err != nil {
 		return err
 	}

@@ -3,13 +3,18 @@ package reconciler
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/drain"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/upgrade"
 )
 
@@ -20,14 +25,27 @@ type UpgradePlan struct {
 	Hops []UpgradeHop     `json:"hops"`
 	// APIAway is true if the cluster's API would not answer during some of the restarts.
 	APIAway bool `json:"apiAway"`
+	// RenewsCertificates is true if the last hop would renew the control plane's certificates.
+	RenewsCertificates bool `json:"renewsCertificates"`
 	// Blockers are what would stop it, as far as that shows with no Job.
 	Blockers []string `json:"blockers"`
+	// NotChecked says what could not be tried with the caller's rights.
+	NotChecked []string `json:"notChecked,omitempty"`
 }
 
 // UpgradeHop is the steps that lead to one release.
 type UpgradeHop = upgrade.Hop
 
-// PlanUpgrade writes nothing, and rehearses nothing.
+// CanUpgradeTo reports whether some hops lead to a version. Unlike PlanUpgrade, it makes no request.
+func (v *View) CanUpgradeTo(to v1alpha1.UpgradeOperation) bool {
+	if v.cluster.Idle() != nil {
+		return false
+	}
+	_, err := upgrade.VersionsOf(v.cluster).Route(to)
+	return err == nil
+}
+
+// PlanUpgrade writes nothing, and rehearses nothing. It tries every drain in a dry run.
 func (v *View) PlanUpgrade(ctx context.Context, api kubernetes.Interface, to v1alpha1.UpgradeOperation) (_ *UpgradePlan, err error) {
 	if idle := v.cluster.Idle(); idle != nil {
 		return nil, errors.New(idle.Message)
@@ -42,13 +60,43 @@ func (v *View) PlanUpgrade(ctx context.Context, api kubernetes.Interface, to v1a
 	if err != nil {
 		return nil, err
 	}
+	p.RenewsCertificates = v.cluster.Config == nil || v.cluster.RenewsCertificates(&to)
 	for _, hop := range p.Hops {
 		p.APIAway = p.APIAway || slices.ContainsFunc(hop.Steps, func(s upgrade.Step) bool { return v.takesAPIAway(v1alpha1.Part(s.Part).Component()) })
 	}
 	nodes, _ := v.cluster.AllNodes(ctx) // hops has listed them
 	blockers, err := upgrade.Blockers(ctx, v.cluster, api, nodes, releases)
+	if err != nil {
+		return nil, err
+	}
 	p.Blockers = append(p.Blockers, blockers...)
-	return p, err
+	return p, v.tryDrains(ctx, api, nodes, p)
+}
+
+func (v *View) tryDrains(ctx context.Context, api kubernetes.Interface, nodes []corev1.Node, p *UpgradePlan) error {
+	review := &authorizationv1.SelfSubjectAccessReview{}
+	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Verb: "create", Resource: "pods", Subresource: "eviction"}
+	review, err := api.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+	if err != nil {
+		return fmt.Errorf("ask whether you may evict pods: %w", err)
+	}
+	if !review.Status.Allowed {
+		p.NotChecked = append(p.NotChecked, "The drains were not tried, because you may not evict pods. The Operation tries them before it changes anything.")
+		return nil
+	}
+	for _, node := range nodes {
+		if !upgrade.Lags(&node, p.To) || v.cluster.Excludes(node.Name) {
+			continue
+		}
+		_, why, err := drain.Try(ctx, api, node.Name, nodes, v.cluster.KubeletUpgrade(node.Name).Drain, drain.UpgradeSettings)
+		if err != nil {
+			return err
+		}
+		if why != "" {
+			p.Blockers = append(p.Blockers, node.Name+" could not be drained: "+why)
+		}
+	}
+	return nil
 }
 
 func (v *View) hops(ctx context.Context, releases []v1alpha1.Version) ([]UpgradeHop, error) {

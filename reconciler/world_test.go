@@ -80,6 +80,8 @@ type world struct {
 	// probation has changes go on probation, and logs is what reading a pod's log through an API server then gives.
 	probation bool
 	logs      func(address string) probation.Verdict
+	// endpoint, if set, returns the node on which a connection to the control plane's endpoint lands.
+	endpoint func() string
 	// checksNodes has the manager run the checks of kubelets and kube-proxy.
 	checksNodes bool
 
@@ -104,6 +106,7 @@ func newWorldAt(t testing.TB, nodes int, version, etcdTag string) *world {
 			return
 		}
 		w.uninstall()
+		w.remove(kubeletClientBinding())
 		w.removeAll(&corev1.Pod{}, "kube-system")
 		w.removeAll(&corev1.ConfigMap{}, "kube-system")
 		w.removeAll(&coordinationv1.Lease{}, "kube-system")
@@ -209,6 +212,9 @@ func (w *world) turn() (acted bool) {
 		l.PodLog = func(context.Context, *corev1.Pod) error { return nil }
 	}
 	l.Balancer.Served = observe.ServedCertificate
+	if w.endpoint != nil {
+		l.Balancer.Served = func(context.Context, string) ([]byte, error) { return []byte(w.endpoint()), nil }
+	}
 	before := w.apiWrites
 	w.dead = false
 	// The plugin runs beside the passes, and the manager answers a conflict with another pass too.

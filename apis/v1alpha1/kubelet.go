@@ -45,7 +45,7 @@ type KubeletUpgrade struct {
 	// +kubebuilder:validation:MaxLength=512
 	// +kubebuilder:validation:Pattern=`^([A-Za-z0-9.-]+(:[0-9]+)?/)?[a-z0-9]([a-z0-9._/-]*[a-z0-9])?$`
 	Image string `json:"image,omitempty"`
-	// path is where the node has the program, by default /usr/bin/kubelet.
+	// path is where the node has the program. By default it is the path of the kubelet that runs, or else /usr/bin/kubelet.
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	// +kubebuilder:validation:Pattern=`^(/[A-Za-z0-9_][A-Za-z0-9._-]*)+/kubelet$`
@@ -78,4 +78,10 @@ type KubeletStatus struct {
 	// +kubebuilder:validation:MaxItems=1024
 	// +kubebuilder:validation:items:MaxLength=512
 	Fields []string `json:"fields,omitempty"`
+	// warnings name the fields that have no effect on this node's kubelet, or that get in the operator's way.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=1024
+	Warnings []string `json:"warnings,omitempty"`
 }

@@ -238,6 +238,9 @@ type OperationStatus struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	Seal string `json:"seal,omitempty"`
+	// changesBegun is true once a task has begun that is more than a check.
+	// +optional
+	ChangesBegun bool `json:"changesBegun,omitempty"`
 	// cordoned are the nodes that it began to drain, and that were still cordoned when it finished.
 	// +optional
 	// +listType=atomic

@@ -180,6 +180,18 @@ type RuntimeTaskStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	Commands []CommandStatus `json:"commands,omitempty"`
+	// nodeUID is the Node that the task has begun on, or "gone" if there was none.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=128
+	NodeUID types.UID `json:"nodeUID,omitempty"`
+	// kubeletPath is where a Job has found the binary of the node's kubelet, if that is not the default.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	KubeletPath string `json:"kubeletPath,omitempty"`
+	// checksBefore are the results of the cluster checks from before the kubelet or kube-proxy was upgraded.
+	// +optional
+	ChecksBefore *CheckResults `json:"checksBefore,omitempty"`
 }
 
 // CommandStatus is how one command went.

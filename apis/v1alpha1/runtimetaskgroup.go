@@ -134,4 +134,10 @@ type RuntimeTaskGroupStatus struct {
 	// +kubebuilder:validation:MaxItems=5000
 	// +kubebuilder:validation:items:MaxLength=253
 	Nodes []string `json:"nodes,omitempty"`
+	// joinedNodes are the control-plane nodes that have joined during an upgrade, and that get a task too.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=5000
+	// +kubebuilder:validation:items:MaxLength=253
+	JoinedNodes []string `json:"joinedNodes,omitempty"`
 }

@@ -15,6 +15,10 @@ type Upgrade struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
 	Via []Version `json:"via,omitempty"`
+	// renewCertificates, which is true by default, has every upgrade renew the control plane's certificates, as
+	// `kubeadm upgrade` does. Those that a node cannot sign are passed over.
+	// +optional
+	RenewCertificates *bool `json:"renewCertificates,omitempty"`
 }
 
 // UpgradeOperation brings the control plane, the kubelets, kube-proxy and CoreDNS to a version, a minor at a time.
@@ -26,6 +30,9 @@ type UpgradeOperation struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
 	Via []Version `json:"via,omitempty"`
+	// renewCertificates, if set, overrides the ClusterConfiguration's spec.upgrade.renewCertificates.
+	// +optional
+	RenewCertificates *bool `json:"renewCertificates,omitempty"`
 }
 
 // PreflightCommand makes checks.

@@ -9,9 +9,11 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
+	"kubeadm-operator.dev/kubeadm-operator/internal/check"
 	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/internal/job"
+	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
@@ -21,7 +23,7 @@ import (
 
 // jobCommand is what the operator's Jobs run. Any answer exits 0. An error does not, so the kubelet runs it again.
 func jobCommand(o *nodeOptions) *cobra.Command {
-	var planFile, resultFile, stageDir, rehearsalDir, awaiting string
+	var planFile, resultFile, stageDir, rehearsalDir, awaiting, processesDir string
 	var files []string
 	var page int
 	var guard, purge bool
@@ -47,7 +49,7 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 			case rehearsalDir != "":
 				answer, err = rehearse(cmd, rehearsalDir)
 			case planFile != "":
-				answer, err = o.carryOut(cmd, planFile)
+				answer, err = o.carryOut(cmd, planFile, processesDir)
 			default:
 				answer, err = job.InspectionPage(cmd.Context(), o.host(cmd), files, page)
 			}
@@ -61,6 +63,7 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 	cmd.Flags().StringVar(&stageDir, "stage", "", "directory to copy this program to, and in which to set up a rehearsal of the plan")
 	cmd.Flags().StringVar(&rehearsalDir, "rehearse", "", "directory with the rehearsal to run")
 	cmd.Flags().StringVar(&awaiting, "awaits-verdict", "", "succeed only while the writer with this name waits for the manager's checks")
+	cmd.Flags().StringVar(&processesDir, "processes", "", "directory at which the node's /proc is mounted")
 	cmd.Flags().BoolVar(&guard, "guard", false, "finish the change under way, should its writer not")
 	cmd.Flags().BoolVar(&purge, "purge", false, "remove the state directory")
 	cmd.Flags().StringArrayVar(&files, "file", nil, "delivered file to inspect")
@@ -73,7 +76,7 @@ func readVersioned[T any](cmd *cobra.Command, stored format.Format, file string)
 	return cli.ParseInput(cmd, file, func(_ string, data []byte) (*T, error) { return format.Decode[T](stored, data) })
 }
 
-func (o *nodeOptions) carryOut(cmd *cobra.Command, planFile string) ([]byte, error) {
+func (o *nodeOptions) carryOut(cmd *cobra.Command, planFile, processesDir string) ([]byte, error) {
 	request, err := readVersioned[plan.Request](cmd, format.Request, planFile)
 	if err != nil {
 		return nil, err
@@ -81,8 +84,13 @@ func (o *nodeOptions) carryOut(cmd *cobra.Command, planFile string) ([]byte, err
 	rewriteSecrets := func(ctx context.Context, request plan.Request) plan.Result {
 		return reconciler.RewriteSecrets(ctx, filepath.Join(o.root, kubeadm.Dir, "admin.conf"), request)
 	}
+	node := machine.Real(o.root)
+	if processesDir != "" {
+		node.Processes = machine.RealProcesses(processesDir)
+	}
+	host := manifestwriter.NewHostOn(node, cmd.ErrOrStderr()).WithChecker(check.NewLive())
 	// Deleting the Job, or the whole operator, must not leave a change half done. The pod's grace period allows for it.
-	return job.CarryOut(context.WithoutCancel(cmd.Context()), o.host(cmd), *request, rewriteSecrets, cmd.OutOrStdout())
+	return job.CarryOut(context.WithoutCancel(cmd.Context()), host, *request, rewriteSecrets, cmd.OutOrStdout())
 }
 
 func awaitsVerdict(host *manifestwriter.Host, job string) error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 )
 
 // setting is one change, which both kubeadm and node apply are given.
@@ -23,6 +26,8 @@ type setting struct {
 	noted bool
 	// depart turns kubeadm's text into ours, where we differ on purpose.
 	depart func(text string) string
+	// agreesFrom, if set, is the first release of kubeadm that does as we do.
+	agreesFrom string
 }
 
 func onAll(block string) string {
@@ -79,7 +84,7 @@ var settings = []setting{
 		"}\ncontrollerManager: {" + flags("cluster-signing-key-file=", "cluster-name=other") +
 		"}\netcd: {local: {" + flags("name=other", "data-dir=/data", "initial-cluster-token=t") + "}}"},
 	{name: "repeated flag", blocks: onAll(flags("tag=a", "tag=b"))},
-	{name: "repeated flag keeps its order", blocks: onAll(flags("tag=b", "tag=a")), depart: func(text string) string {
+	{name: "repeated flag keeps its order", blocks: onAll(flags("tag=b", "tag=a")), agreesFrom: "1.35.4", depart: func(text string) string {
 		return strings.Replace(text, "--tag=a\n    - --tag=b", "--tag=b\n    - --tag=a", 1)
 	}},
 	binding("0.0.0.0", "http://0.0.0.0:2381"),
@@ -123,7 +128,7 @@ var otherShapes = []shape{
 }
 
 func TestApplyWritesWhatKubeadmWrites(t *testing.T) {
-	for _, version := range []string{"1.31.4", "1.32.3", "1.33.4", "1.34.3"} {
+	for _, version := range kubeadm.Versions() {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			k := newKubeadm(t, version)
@@ -150,6 +155,9 @@ func TestApplyWritesWhatKubeadmWrites(t *testing.T) {
 }
 
 func compareWithKubeadm(t *testing.T, k realKubeadm, plain manifests, s setting) {
+	if s.agreesFrom != "" && kubeadm.Reached(k.version, s.agreesFrom) {
+		s.depart = nil
+	}
 	want := k.write(t, s.blocks, s.patches)
 	if maps.Equal(want, plain) {
 		t.Fatal("the setting changes nothing in what kubeadm writes")
@@ -175,9 +183,14 @@ func compareWithKubeadm(t *testing.T, k realKubeadm, plain manifests, s setting)
 			unguarded := append([]string{"--allow-unsafe=subnets,nodeIdentity,dataLocation,nodeAddress,apiServerPort,authorization,controllers"}, args...)
 			h.apply(spec, unguarded...).want(0)
 			for file, got := range h.manifests() {
-				diff := cmp.Diff(want[file], got)
+				theirs := want[file]
+				if kubeadm.Reached(k.version, appendsFlagsFrom) {
+					theirs = withSortedFlags(theirs)
+					got = withSortedFlags(got)
+				}
+				diff := cmp.Diff(theirs, got)
 				if s.noted && strings.Contains(got, replacedAnnotation) {
-					diff = cmp.Diff(decodeWithoutNote(t, want[file]), decodeWithoutNote(t, got), cmpopts.EquateEmpty())
+					diff = cmp.Diff(decodeWithoutNote(t, theirs), decodeWithoutNote(t, got), cmpopts.EquateEmpty())
 				}
 				if diff != "" {
 					t.Errorf("%s (-kubeadm +ours):\n%s", file, diff)
@@ -193,6 +206,22 @@ func compareWithKubeadm(t *testing.T, k realKubeadm, plain manifests, s setting)
 			}
 		})
 	}
+}
+
+// appendsFlagsFrom is the first compared release that puts the user's flags after its own. We keep them sorted, which means the same.
+const appendsFlagsFrom = "1.35.4"
+
+var flagLines = regexp.MustCompile(`(?m)(^    - '?--.*\n)+`)
+
+// withSortedFlags keeps the order of a repeated flag's values.
+func withSortedFlags(manifest string) string {
+	name := func(line string) string {
+		name, _, _ := strings.Cut(strings.TrimLeft(line, " -'"), "=")
+		return name
+	}
+	return flagLines.ReplaceAllStringFunc(manifest, func(lines string) string {
+		return strings.Join(slices.SortedStableFunc(strings.Lines(lines), func(a, b string) int { return strings.Compare(name(a), name(b)) }), "")
+	})
 }
 
 const replacedAnnotation = "kubeadm-operator.dev/replaced"

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -11,13 +10,16 @@ import (
 	"syscall"
 	"testing"
 
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
 )
 
-// realKubeadm runs one release of kubeadm for one shape of cluster. It needs no root and no network.
+// realKubeadm is one release of kubeadm, for one shape of cluster. Its answers come from a recording, unless that is being
+// made. Running it needs no root and no network.
 type realKubeadm struct {
-	program, version string
-	shape            shape
+	version   string
+	shape     shape
+	recording *recording
 }
 
 type shape struct {
@@ -28,11 +30,26 @@ type shape struct {
 }
 
 func newKubeadm(t *testing.T, version string) realKubeadm {
-	dir, err := programs.Kubernetes(version)
+	return realKubeadm{version: version, recording: recordingOf(t, version)}
+}
+
+func (k realKubeadm) command(t *testing.T, args ...string) *exec.Cmd {
+	dir, err := programs.Kubernetes(k.version)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return realKubeadm{program: filepath.Join(dir, "kubeadm"), version: version}
+	return exec.CommandContext(t.Context(), filepath.Join(dir, "kubeadm"), args...)
+}
+
+// images returns those that kubeadm installs.
+func (k realKubeadm) images(t *testing.T) []string {
+	return strings.Fields(k.recording.answer(t, "images", func() map[string]string {
+		listed, err := k.command(t, "config", "images", "list", "--kubernetes-version=v"+k.version).Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return map[string]string{"list": string(listed)}
+	})["list"])
 }
 
 func (k realKubeadm) config(settings, patchDir string) string {
@@ -53,6 +70,12 @@ encryptionAlgorithm: ECDSA-P256
 
 // write returns the manifests that kubeadm writes for lines of its ClusterConfiguration and for patch files.
 func (k realKubeadm) write(t *testing.T, settings string, patches map[string]string) manifests {
+	t.Helper()
+	question := digest.Of(k.config(settings, ""), digest.JSON(patches), fmt.Sprint(k.shape.externalCA))
+	return k.recording.answer(t, question, func() map[string]string { return k.run(t, settings, patches) })
+}
+
+func (k realKubeadm) run(t *testing.T, settings string, patches map[string]string) manifests {
 	t.Helper()
 	dir, patchDir := t.TempDir(), ""
 	for name, text := range patches {
@@ -91,7 +114,7 @@ func (k realKubeadm) write(t *testing.T, settings string, patches map[string]str
 
 func (k realKubeadm) phase(t *testing.T, dir, phase string) {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), k.program, strings.Fields("init phase "+phase)...)
+	cmd := k.command(t, strings.Fields("init phase "+phase)...)
 	// With no other variable, kubeadm finds no proxy to copy into the manifests.
 	cmd.Env = []string{"KUBEADM_INIT_DRYRUN_DIR=" + dir}
 	if k.shape.externalCA {
@@ -106,9 +129,6 @@ func (k realKubeadm) phase(t *testing.T, dir, phase string) {
 		cmd.Args = append(cmd.Args, "--dry-run", "--config", filepath.Join(dir, "config"))
 	}
 	out, err := cmd.CombinedOutput()
-	if _, ran := errors.AsType[*exec.ExitError](err); err != nil && k.shape.externalCA && (!ran || strings.Contains(string(out), "unable to chroot")) {
-		t.Skipf("this user may not chroot in a user namespace: %v %s", err, out)
-	}
 	if err != nil {
 		t.Fatalf("kubeadm %s: %v\n%s", phase, err, out)
 	}

@@ -42,6 +42,7 @@ func managerCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&options.MetricsAddress, "metrics-address", "", "host:port at which to serve /metrics (default: nowhere)")
 	cmd.Flags().StringVar(&options.ProbeSocket, "probe-socket", "", "Unix socket at which to answer the probe command (default: none)")
+	cmd.Flags().StringVar(&options.LocalAPIServer, "local-api-server", "", "host:port of an API server to use if the Service kubernetes has never answered (default: none)")
 	cmd.AddCommand(probeCommand())
 	return cmd
 }

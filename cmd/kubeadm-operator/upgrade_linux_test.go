@@ -2,7 +2,6 @@ package main
 
 import (
 	"io"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -17,15 +16,13 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
-// A new file in kubeadm/releases is tested by adding a release of that minor here.
 func TestAnUpgradeWritesWhatThatReleasesKubeadmWrites(t *testing.T) {
-	versions := []string{"1.31.4", "1.32.3", "1.33.4", "1.34.3"}
 	patched := patching("", "strategic", "spec: {containers: [{name: NAME, livenessProbe: {failureThreshold: 20}}]}", "")
 	for name, s := range map[string]setting{"plain": {}, "bound": binding("0.0.0.0", "http://0.0.0.0:2391"), "patched": patched} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var h testHost
-			for i, version := range versions {
+			for i, version := range kubeadm.Versions() {
 				k := newKubeadm(t, version)
 				k.shape = usualShape
 				want := k.write(t, s.blocks, s.patches)
@@ -67,13 +64,12 @@ func upgradeHost(t *testing.T, h testHost, config *kubeadm.Config) {
 }
 
 func requireImages(t *testing.T, k realKubeadm, config *kubeadm.Config) {
-	listed, err := exec.CommandContext(t.Context(), k.program, "config", "images", "list", "--kubernetes-version=v"+k.version).Output()
-	want := slices.DeleteFunc(strings.Fields(string(listed)), func(image string) bool { return strings.Contains(image, "/pause:") })
+	want := slices.DeleteFunc(k.images(t), func(image string) bool { return strings.Contains(image, "/pause:") })
 	var got []string
 	for _, part := range []v1alpha1.Part{"kube-apiserver", "kube-controller-manager", "kube-scheduler", v1alpha1.PartKubeProxy, v1alpha1.PartCoreDNS, "etcd"} {
 		got = append(got, config.Image(part, v1alpha1.Version(config.KubernetesVersion)))
 	}
-	if diff := cmp.Diff(want, got); err != nil || diff != "" {
-		t.Errorf("images: %v (-kubeadm +ours):\n%s", err, diff)
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("the images of %s (-kubeadm +ours):\n%s", k.version, diff)
 	}
 }

@@ -1139,8 +1139,8 @@ spec:
                         - Image
                         type: string
                       path:
-                        description: path is where the node has the program, by default
-                          /usr/bin/kubelet.
+                        description: path is where the node has the program. By default
+                          it is the path of the kubelet that runs, or else /usr/bin/kubelet.
                         maxLength: 256
                         pattern: ^(/[A-Za-z0-9_][A-Za-z0-9._-]*)+/kubelet$
                         type: string
@@ -1784,6 +1784,11 @@ spec:
                     - Controlled
                     - DryRun
                     type: string
+                  renewCertificates:
+                    description: |-
+                      renewCertificates, which is true by default, has every upgrade renew the control plane's certificates, as
+                      `kubeadm upgrade` does. Those that a node cannot sign are passed over.
+                    type: boolean
                   via:
                     description: via are the patch releases to hop through, where
                       not the built-in ones.
@@ -2969,8 +2974,9 @@ spec:
                             - Image
                             type: string
                           path:
-                            description: path is where the node has the program, by
-                              default /usr/bin/kubelet.
+                            description: path is where the node has the program. By
+                              default it is the path of the kubelet that runs, or
+                              else /usr/bin/kubelet.
                             maxLength: 256
                             pattern: ^(/[A-Za-z0-9_][A-Za-z0-9._-]*)+/kubelet$
                             type: string

@@ -1114,8 +1114,8 @@ spec:
                         - Image
                         type: string
                       path:
-                        description: path is where the node has the program, by default
-                          /usr/bin/kubelet.
+                        description: path is where the node has the program. By default
+                          it is the path of the kubelet that runs, or else /usr/bin/kubelet.
                         maxLength: 256
                         pattern: ^(/[A-Za-z0-9_][A-Za-z0-9._-]*)+/kubelet$
                         type: string
@@ -2967,8 +2967,9 @@ spec:
                             - Image
                             type: string
                           path:
-                            description: path is where the node has the program, by
-                              default /usr/bin/kubelet.
+                            description: path is where the node has the program. By
+                              default it is the path of the kubelet that runs, or
+                              else /usr/bin/kubelet.
                             maxLength: 256
                             pattern: ^(/[A-Za-z0-9_][A-Za-z0-9._-]*)+/kubelet$
                             type: string
@@ -3579,6 +3580,15 @@ spec:
                     - subject
                     - time
                     type: object
+                  warnings:
+                    description: warnings name the fields that have no effect on this
+                      node's kubelet, or that get in the operator's way.
+                    items:
+                      maxLength: 1024
+                      type: string
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               nodeUID:
                 description: nodeUID is the Node that this status describes. A new

@@ -214,6 +214,11 @@ spec:
                                           for that upgrade: the skew rules, the whole
                                           control plane, and removed APIs.'
                                         properties:
+                                          renewCertificates:
+                                            description: renewCertificates, if set,
+                                              overrides the ClusterConfiguration's
+                                              spec.upgrade.renewCertificates.
+                                            type: boolean
                                           version:
                                             description: version is the release to
                                               end at. It may not be below one that
@@ -534,6 +539,10 @@ spec:
               upgrade:
                 description: upgrade upgrades the cluster.
                 properties:
+                  renewCertificates:
+                    description: renewCertificates, if set, overrides the ClusterConfiguration's
+                      spec.upgrade.renewCertificates.
+                    type: boolean
                   version:
                     description: version is the release to end at. It may not be below
                       one that runs.
@@ -574,6 +583,10 @@ spec:
               observedGeneration: 0
             description: status is how far it has got.
             properties:
+              changesBegun:
+                description: changesBegun is true once a task has begun that is more
+                  than a check.
+                type: boolean
               completionTime:
                 description: completionTime is when it came to a final phase.
                 format: date-time

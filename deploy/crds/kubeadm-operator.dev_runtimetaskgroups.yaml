@@ -175,6 +175,10 @@ spec:
                                 upgrade: the skew rules, the whole control plane,
                                 and removed APIs.'
                               properties:
+                                renewCertificates:
+                                  description: renewCertificates, if set, overrides
+                                    the ClusterConfiguration's spec.upgrade.renewCertificates.
+                                  type: boolean
                                 version:
                                   description: version is the release to end at. It
                                     may not be below one that runs.
@@ -405,6 +409,15 @@ spec:
                 - succeeded
                 - total
                 type: object
+              joinedNodes:
+                description: joinedNodes are the control-plane nodes that have joined
+                  during an upgrade, and that get a task too.
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 5000
+                type: array
+                x-kubernetes-list-type: atomic
               nodes:
                 description: nodes are those that were selected, in order.
                 items:

@@ -102,6 +102,10 @@ spec:
                             upgrade: the skew rules, the whole control plane, and
                             removed APIs.'
                           properties:
+                            renewCertificates:
+                              description: renewCertificates, if set, overrides the
+                                ClusterConfiguration's spec.upgrade.renewCertificates.
+                              type: boolean
                             version:
                               description: version is the release to end at. It may
                                 not be below one that runs.
@@ -239,6 +243,104 @@ spec:
                 description: attempt starts at 1, and goes up with each recovery.
                 format: int32
                 type: integer
+              checksBefore:
+                description: checksBefore are the results of the cluster checks from
+                  before the kubelet or kube-proxy was upgraded.
+                properties:
+                  failed:
+                    description: failed are the checks that found something broken
+                      which had worked before the change.
+                    items:
+                      description: CheckNote says why a cluster check has not passed.
+                      properties:
+                        message:
+                          description: message gives the reason. It is left out if
+                            the writer's answer had no room for it.
+                          maxLength: 1024
+                          type: string
+                        name:
+                          description: name is the check's name.
+                          maxLength: 63
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  failedBefore:
+                    description: failedBefore are the checks that fail, but did not
+                      pass before the change either. They do not count against it.
+                    items:
+                      description: CheckNote says why a cluster check has not passed.
+                      properties:
+                        message:
+                          description: message gives the reason. It is left out if
+                            the writer's answer had no room for it.
+                          maxLength: 1024
+                          type: string
+                        name:
+                          description: name is the check's name.
+                          maxLength: 63
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  noVerdict:
+                    description: |-
+                      noVerdict are the checks that passed before the change, and whose result did not arrive in time afterwards. The
+                      change is then rolled back and tried again.
+                    items:
+                      description: CheckNote says why a cluster check has not passed.
+                      properties:
+                        message:
+                          description: message gives the reason. It is left out if
+                            the writer's answer had no room for it.
+                          maxLength: 1024
+                          type: string
+                        name:
+                          description: name is the check's name.
+                          maxLength: 63
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  notChecked:
+                    description: notChecked are the checks that could not be run,
+                      or not all of them, and those that allowUnsafe has waived.
+                    items:
+                      description: CheckNote says why a cluster check has not passed.
+                      properties:
+                        message:
+                          description: message gives the reason. It is left out if
+                            the writer's answer had no room for it.
+                          maxLength: 1024
+                          type: string
+                        name:
+                          description: name is the check's name.
+                          maxLength: 63
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  passed:
+                    description: passed names the checks that passed after the change.
+                    items:
+                      maxLength: 63
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               commands:
                 description: commands has an entry for each command that has been
                   reached.
@@ -382,6 +484,16 @@ spec:
                 - succeeded
                 - total
                 type: object
+              kubeletPath:
+                description: kubeletPath is where a Job has found the binary of the
+                  node's kubelet, if that is not the default.
+                maxLength: 256
+                type: string
+              nodeUID:
+                description: nodeUID is the Node that the task has begun on, or "gone"
+                  if there was none.
+                maxLength: 128
+                type: string
               observedGeneration:
                 description: observedGeneration is the generation that this status
                   describes.

@@ -50,7 +50,8 @@ func newCommand() *cobra.Command {
 				return then(cmd, cluster)
 			},
 		}
-		command.Flags().StringVar(&options.Version, "kubernetes-version", lab.DefaultVersion, "Kubernetes release")
+		command.Flags().StringVar(&options.Version, "kubernetes-version", "", "Kubernetes release (default: the newest that kind has an image for, or in the lab "+lab.DefaultVersion+")")
+		command.Flags().StringVar((*string)(&options.Shape), "shape", "", fmt.Sprint("layout of the cluster, one of ", lab.Shapes()))
 		command.Flags().IntVar(&options.ControlPlanes, "control-planes", 1, "number of control-plane nodes")
 		command.Flags().IntVar(&options.Workers, "workers", 0, "number of workers")
 		return command

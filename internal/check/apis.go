@@ -14,12 +14,15 @@ import (
 // managedLabel is "onstart" on the APIService of a built-in API, "true" on that of a CRD, and absent on an aggregated one.
 const managedLabel = "kube-aggregator.kubernetes.io/automanaged"
 
+// servesPrefix begins the subject for each resource.
+const servesPrefix = "the API server serves "
+
 var apiServices = schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}
 
 // apis leaves out CRDs, which their owners add and delete at any time.
 func apis(ctx context.Context, r *run) {
 	var aggregated []schema.GroupVersion
-	r.inventory(ctx, "the APIs are listed", "the API server serves ", func(ctx context.Context) (served []string, _ error) {
+	r.inventory(ctx, "the APIs are listed", servesPrefix, func(ctx context.Context) (served []string, _ error) {
 		services, err := r.names.Resource(apiServices).List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return nil, err

@@ -180,6 +180,7 @@ func (l Live) Before(ctx context.Context, change Change) (Report, error) {
 		return Report{}, err
 	}
 	report.Findings = slices.DeleteFunc(report.Findings, change.Node.isOptionalPlugin)
+	report.Findings = slices.DeleteFunc(report.Findings, change.Node.mayRetire)
 	report = report.with(l.Custom(ctx, change, Report{}))
 	report.Add(Administrator, loginSubject, nil)
 	if change.Needs(Leases) {

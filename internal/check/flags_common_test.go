@@ -23,8 +23,9 @@ var commonFlags = classification{
 		{onlyDebug, "profiling contention-profiling"},
 		{underLoad, "disable-http2-serving http2-max-streams-per-connection"},
 		{onlyBinding, "permit-address-sharing permit-port-sharing"},
-		{"The checks and the probes speak every version of TLS, and do not know the other clients.", "tls-min-version tls-cipher-suites"},
+		{"The checks and the probes speak every version of TLS, and do not know the other clients.", "tls-min-version tls-cipher-suites tls-curve-preferences"},
 		{"It only says where a certificate that the component makes for itself is kept.", "cert-dir"},
+		{"It says how far back the cluster may later be downgraded, which no check tries.", "min-compatibility-version"},
 	},
 }
 

@@ -2,15 +2,11 @@ package check
 
 import (
 	"maps"
-	"os/exec"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
 )
 
 // Every flag of the four components is classified in the files flags_*_test.go. Either a harmful value of it is caught, and
@@ -104,29 +100,8 @@ func harmsCaught(by catcher) (harms []harm) {
 	return harms
 }
 
-var helpLine = regexp.MustCompile(`(?m)^ {2,6}(?:-\w, )?--([\w-]+)`)
-
-// flagsOf returns the flags that the help of any tested release lists.
-func flagsOf(t *testing.T, component v1alpha1.Component) map[string]bool {
-	fetch, versions := programs.Kubernetes, []string{"1.31.4", "1.32.3", "1.33.4", "1.34.3"}
-	if component == etcd {
-		fetch = programs.Etcd
-		versions = []string{"3.5", "3.6"}
-	}
-	flags := map[string]bool{}
-	for _, version := range versions {
-		dir, err := fetch(version)
-		must(t, err)
-		help, err := exec.Command(filepath.Join(dir, string(component)), "--help").CombinedOutput()
-		must(t, err)
-		for _, match := range helpLine.FindAllSubmatch(help, -1) {
-			flags[string(match[1])] = true
-		}
-	}
-	return flags
-}
-
 func TestEveryFlagIsClassified(t *testing.T) {
+	recorded := recordedFlags(t)
 	for component, c := range classifications {
 		classified := map[string]bool{}
 		for _, h := range c.harms {
@@ -140,7 +115,7 @@ func TestEveryFlagIsClassified(t *testing.T) {
 				classified[name] = true
 			}
 		}
-		known := flagsOf(t, component)
+		known := recorded.of(component)
 		if missing := notIn(classified, known); len(missing) > 0 {
 			t.Errorf("these flags of %s have neither a harmful value nor a reason: %s", component, missing)
 		}

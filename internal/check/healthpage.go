@@ -23,6 +23,9 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 )
 
+// runsPrefix begins the subject for each controller.
+const runsPrefix = "the controller manager runs "
+
 var (
 	healthLine = regexp.MustCompile(`(?m)^\[\+\](\S+) ok$`)
 	failedLine = regexp.MustCompile(`(?m)^\[-\].*$`)
@@ -36,7 +39,7 @@ func controllers(ctx context.Context, r *run) {
 	}
 	// Its certificate is self-signed, and nothing is sent to it. The kubelet's probes do the same.
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}}
-	r.inventory(ctx, "the controllers are listed", "the controller manager runs ", func(ctx context.Context) (names []string, _ error) {
+	r.inventory(ctx, "the controllers are listed", runsPrefix, func(ctx context.Context) (names []string, _ error) {
 		address, err := r.localLeader(ctx, pods)
 		if err != nil {
 			return nil, err

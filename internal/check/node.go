@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,6 +26,8 @@ type Node struct {
 	Name string
 	// Pods are its manifests. They stand for the mirror pods, which lag behind a restart by up to a minute.
 	Pods map[v1alpha1.Component]*corev1.Pod
+	// NewMinor is true if the node's change is an upgrade to another minor of Kubernetes.
+	NewMinor bool
 }
 
 func (n Node) labelValue() string { return digest.Of(n.Name) }
@@ -77,4 +80,12 @@ func deleteNamespacesOf(ctx context.Context, api kubernetes.Interface, node Node
 		}
 	}
 	return errors.Join(errs...)
+}
+
+var unstableAPI = regexp.MustCompile(`/v\d+(alpha|beta)\d+$`)
+
+// mayRetire reports whether a new minor may take away what a finding has seen, by Kubernetes' own deprecation policy.
+// That holds for an alpha or beta API, and for a controller. The checks that try the controllers' work still apply.
+func (n Node) mayRetire(f Finding) bool {
+	return n.NewMinor && (strings.HasPrefix(f.Subject, servesPrefix) && unstableAPI.MatchString(f.Subject) || strings.HasPrefix(f.Subject, runsPrefix))
 }

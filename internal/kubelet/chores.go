@@ -3,7 +3,6 @@ package kubelet
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -27,8 +26,7 @@ type Node struct {
 	// Flags and Instance are the texts of FlagsFile and InstanceFile, or nil.
 	Flags, Instance []byte
 	// Socket is the value of the Node's SocketAnnotation.
-	Socket   string
-	CgroupV1 bool
+	Socket string
 }
 
 var flagsLine = regexp.MustCompile(`(?m)^KUBELET_KUBEADM_ARGS="(.*)"\r?$`)
@@ -36,13 +34,12 @@ var flagsLine = regexp.MustCompile(`(?m)^KUBELET_KUBEADM_ARGS="(.*)"\r?$`)
 // Chores returns the files that kubeadm would change for a release, and what it would do to them. The kubelet that
 // runs would start with these too.
 func (n Node) Chores(release kubeadm.Release) (files map[string][]byte, done []string, err error) {
-	if fails := n.Config.Config.FailCgroupV1; release.NeedsCgroupV2 && n.CgroupV1 && (fails == nil || *fails) {
-		return nil, nil, errors.New("the node has cgroup v1, on which that kubelet does not start: move it to v2, or set failCgroupV1: false in spec.kubelet.config")
-	}
 	files = map[string][]byte{}
 	const socketFlag = "container-runtime-endpoint"
 	removed := release.RemovedKubeletFlags
-	if release.InstanceConfig {
+	// The flag has to stay if the configuration file cannot be given the socket.
+	movesSocket := release.InstanceConfig && n.Config.Path != ""
+	if movesSocket {
 		removed = append(slices.Clone(removed), socketFlag)
 	}
 	var values map[string]string
@@ -56,7 +53,7 @@ func (n Node) Chores(release kubeadm.Release) (files map[string][]byte, done []s
 	}
 	// The flag has been winning over the file.
 	socket := cmp.Or(values[socketFlag], n.Config.Config.ContainerRuntimeEndpoint, n.Socket)
-	if !release.InstanceConfig || socket == "" {
+	if !movesSocket || socket == "" {
 		return files, done, nil
 	}
 	quoted, _ := json.Marshal(socket) // a string
@@ -66,8 +63,8 @@ func (n Node) Chores(release kubeadm.Release) (files map[string][]byte, done []s
 	}
 	text, drift, err := n.Config.Edit(partial.Values{"containerRuntimeEndpoint": quoted})
 	if len(drift) > 0 {
-		files[ConfigFile] = text
-		done = append(done, ConfigFile+" names the runtime's socket")
+		files[n.Config.Path] = text
+		done = append(done, n.Config.Path+" names the runtime's socket")
 	}
 	return files, done, err
 }

@@ -18,6 +18,9 @@ const (
 	Dir        = "/var/lib/kubelet"
 	ConfigFile = Dir + "/config.yaml"
 
+	// PodLogsDir is where the writer watches static pods start and crash.
+	PodLogsDir = "/var/log/pods"
+
 	ConfigMapName = "kubelet-config"
 	ConfigMapKey  = "kubelet"
 )
@@ -26,15 +29,17 @@ const (
 type File struct {
 	*partial.File
 	Config *v1beta1.KubeletConfiguration
+	// Path is where a node has it, or is empty for one that stands in for a file which cannot be read.
+	Path string
 }
 
-// Parse reads one.
+// Parse reads one, and takes it to be at ConfigFile.
 func Parse(text []byte) (*File, error) {
 	f, err := Schema.Parse(text)
 	if err != nil {
 		return nil, err
 	}
-	return &File{f, f.Object.(*v1beta1.KubeletConfiguration)}, nil
+	return &File{File: f, Config: f.Object.(*v1beta1.KubeletConfiguration), Path: ConfigFile}, nil
 }
 
 // Healthz returns where the kubelet answers health checks, or "" if it does not.
@@ -59,9 +64,17 @@ func CheckDrift(drift []v1alpha1.Drift) error {
 		if d.Field == StaticPodPath && d.Actual != nil && path.Clean(*d.Actual) != path.Clean(ptr.Deref(d.Desired, "")) {
 			return fmt.Errorf("%s is refused, because the kubelet would stop the static pods that it runs now: take staticPodPath out of the spec", d)
 		}
+		if d.Field == podLogsField && d.Desired != nil && movesLogs(*d.Desired) {
+			return fmt.Errorf("%s is refused, because the operator checks each change by the logs in %s: take %s out of the spec", d, PodLogsDir, podLogsField)
+		}
 		if absent, found := byHand[d.Field]; found && ptr.Deref(d.Actual, absent) != ptr.Deref(d.Desired, absent) {
-			return fmt.Errorf("%s takes more than a restart: drain the node, make that change in %s by hand, remove any *_manager_state beside it, and reboot", d, ConfigFile)
+			return fmt.Errorf("%s takes more than a restart: drain the node, make that change by hand in the kubelet's configuration file (usually %s), "+
+				"remove any *_manager_state from %s, and reboot", d, ConfigFile, Dir)
 		}
 	}
 	return nil
 }
+
+const podLogsField = "podLogsDir"
+
+func movesLogs(dir string) bool { return dir != "" && path.Clean(dir) != PodLogsDir }

@@ -102,32 +102,98 @@ func TestAKubeletKeepsTheStaticPodPathThatItHas(t *testing.T) {
 	}
 }
 
+func TestTheLogsOfPodsAreNotMovedButMayStayWhereTheyAre(t *testing.T) {
+	for _, c := range []struct {
+		has, set        string
+		refused, warned bool
+	}{
+		{"", "podLogsDir: /data/logs", true, true},
+		{"", "podLogsDir: /var/log/pods/", false, false},
+		{"podLogsDir: /data/logs\n", "podLogsDir: /data/logs\nmaxPods: 1", false, true},
+		{"podLogsDir: /data/logs\n", "podLogsDir: /var/log/pods", false, false},
+		{"podLogsDir: /data/logs\n", "podLogsDir: null", false, false},
+	} {
+		want, err := merge(t, c.set)
+		if err != nil {
+			t.Fatal(err)
+		}
+		err, warnings := CheckDrift(Schema.Drift(parse(t, c.has).Values, want)), Warnings(want, "v1.34.3")
+		if (err != nil) != c.refused || (len(warnings) > 0) != c.warned {
+			t.Errorf("%q over %q: %v, %q", c.set, c.has, err, warnings)
+		}
+	}
+}
+
+func TestAFieldThatIsNewerThanTheKubeletGetsAWarning(t *testing.T) {
+	values, err := merge(t, "maxPods: 1\ndefaultPodSysctls: {a: '1', b: '2'}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for version, want := range map[string][]string{
+		"v1.34.3": {"the field defaultPodSysctls has no effect yet, because kubelet v1.34.3 does not know it"}, "v1.37.2": nil, "v1.99.0": nil, "": nil,
+	} {
+		if diff := cmp.Diff(want, Warnings(values, version)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", version, diff)
+		}
+	}
+}
+
+func TestWhatKeepsANewKubeletFromStarting(t *testing.T) {
+	for _, c := range []struct {
+		version, flags, config, dropIn string
+		cgroupV1                       bool
+		want                           string
+	}{
+		{version: "v1.37.2", flags: "--config=/a --node-ip 192.0.2.1 --vendors-own"},
+		{version: "v1.36.3", flags: "--containerd=/run/c.sock"},
+		{version: "v1.37.2", flags: "--containerd=/run/c.sock", want: "no longer has the flag --containerd:"},
+		{version: "v1.37.2", flags: "--machine_id_file /etc/id --v 2", want: "--machine-id-file"},
+		{version: "v1.37.2", flags: "--register-schedulable", want: "--register-schedulable"},
+		{version: "v1.33.4", config: "featureGates: {KubeletTracing: false}\n"},
+		{version: "v1.34.3", config: "featureGates: {KubeletTracing: true}\n"},
+		{version: "v1.34.3", config: "featureGates: {KubeletTracing: false}\n", want: "KubeletTracing can only be true"},
+		{version: "v1.34.3", config: "featureGates: {KubeletTracing: false}\n", flags: "--feature-gates=A=true,KubeletTracing=true"},
+		{version: "v1.34.3", flags: "--feature-gates KubeletTracing=false", want: "KubeletTracing can only be true"},
+		{version: "v1.34.3", dropIn: "featureGates: {KubeletTracing: false}\n", want: "KubeletTracing can only be true"},
+		{version: "v1.37.2", config: "featureGates: {PodIndexLabel: true}\n", want: "no longer has the feature gate PodIndexLabel"},
+		{version: "v1.34.3", cgroupV1: true},
+		{version: "v1.35.4", cgroupV1: true, want: "the node has cgroup v1"},
+		{version: "v1.35.4", cgroupV1: true, config: "failCgroupV1: false\n"},
+		{version: "v1.35.4", cgroupV1: true, dropIn: "failCgroupV1: false\n"},
+		{version: "v1.35.4", cgroupV1: true, flags: "--fail-cgroupv1=false"},
+		{version: "v1.35.4", cgroupV1: true, flags: "--fail-cgroupv1 --v=2", config: "failCgroupV1: false\n", want: "the node has cgroup v1"},
+	} {
+		err := Start{Flags: strings.Fields(c.flags), Configs: []*File{parse(t, c.config), parse(t, c.dropIn)}, CgroupV1: c.cgroupV1}.Check(c.version)
+		if (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
+
 func TestChores(t *testing.T) {
 	const socket = "containerRuntimeEndpoint: unix:///a.sock\n"
 	flags := func(text string) string { return `KUBELET_KUBEADM_ARGS="` + text + "\"\n" }
 	old := flags("--container-runtime-endpoint=unix:///a.sock --node-ip=192.0.2.1 --pod-infra-container-image pause")
 	for _, c := range []struct {
 		version, config, flags string
-		cgroupV1               bool
 		want                   map[string]string
 	}{
-		{"1.33.0", "", old, true, map[string]string{}},
-		{"1.34.0", "", old, true, map[string]string{
+		{"1.33.0", "", old, map[string]string{}},
+		{"1.34.0", "", old, map[string]string{
 			ConfigFile: strings.Replace(head, "kind:", socket+"kind:", 1), InstanceFile: `containerRuntimeEndpoint: "unix:///a.sock"` + "\n", FlagsFile: flags("--node-ip=192.0.2.1 --pod-infra-container-image pause"),
 		}},
-		{"1.35.0", socket + "failCgroupV1: false\n", old, true, map[string]string{
+		{"1.35.0", socket + "failCgroupV1: false\n", old, map[string]string{
 			InstanceFile: `containerRuntimeEndpoint: "unix:///a.sock"` + "\n", FlagsFile: flags("--node-ip=192.0.2.1"),
 		}},
-		{"1.35.0", "", "", false, map[string]string{}},
-		{"1.35.0", "", old, true, nil},
+		{"1.35.0", "", "", map[string]string{}},
 	} {
 		release, _ := kubeadm.ReleaseOf(c.version)
-		files, _, err := Node{Config: parse(t, c.config), Flags: []byte(c.flags), CgroupV1: c.cgroupV1}.Chores(release)
+		files, _, err := Node{Config: parse(t, c.config), Flags: []byte(c.flags)}.Chores(release)
 		got := map[string]string{}
 		for name, data := range files {
 			got[name] = string(data)
 		}
-		if diff := cmp.Diff(c.want, got); c.want == nil && !strings.Contains(fmt.Sprint(err), "cgroup v1") || c.want != nil && (err != nil || diff != "") {
+		if diff := cmp.Diff(c.want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v (-want +got):\n%s", c.version, err, diff)
 		}
 	}

@@ -18,6 +18,9 @@ type realProcesses struct {
 	procDir string
 }
 
+// RealProcesses returns the processes of the procfs that is mounted at a directory.
+func RealProcesses(procDir string) Processes { return realProcesses{procDir: procDir} }
+
 // Kubelet passes over a kubelet that runs in a pod, because that one has another parent.
 func (r realProcesses) Kubelet() (pid int, args []string) {
 	proc, err := procfs.NewFS(r.procDir)

@@ -13,7 +13,7 @@ func Real(root string) Machine {
 		Disk:      realDisk{},
 		Clock:     clock.RealClock{},
 		Network:   RealNetwork(),
-		Processes: realProcesses{procDir: filepath.Join(root, "proc")},
+		Processes: RealProcesses(filepath.Join(root, "proc")),
 		Etcd:      realEtcd{root: root},
 	}
 }

@@ -168,6 +168,9 @@ func (o *state) summary() *summary {
 				s.Notes = append(s.Notes, fmt.Sprintf("warning: %s: %s", c.Name, warning))
 			}
 		}
+		for _, warning := range node.Status.Kubelet.Warnings {
+			s.Notes = append(s.Notes, "warning: kubelet: "+warning)
+		}
 		for name, agent := range agentsOf(node) {
 			if agent.DesiredRevision != "" {
 				row.Components[name] = agentState(agent)

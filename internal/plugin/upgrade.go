@@ -26,18 +26,15 @@ func upgradePlanCommand(k *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "plan [VERSION|stable|latest]", Short: "Show the hops, the images, the restarts and what stands in the way",
 		Long: `Show what an upgrade would do: by default to spec.kubernetesVersion if that is above what runs, and otherwise to stable.
-It starts no Job, so it finds no missing image and no removed flag: "upgrade apply --dry-run" does. The exit code is 1 if something stands in the way.`,
+It tries every drain without evicting a pod. It starts no Job, so it finds no missing image and no removed flag: "upgrade apply --dry-run" does. The exit code is 1 if something stands in the way.`,
 		Example: "  kubectl kubeadm upgrade plan v1.34.3\n  kubectl kubeadm upgrade plan stable-1.34 --release-markers=https://mirror.example.org/release",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: k.connected(func(cmd *cobra.Command, args []string) error {
-			_, p, err := k.planUpgrade(cmd.Context(), &d, strings.Join(args, ""))
+			to, view, err := k.lookForUpgrade(cmd.Context(), &d, strings.Join(args, ""))
 			if err != nil {
 				return err
 			}
-			if err := show(cmd, output, p, func() { printPlan(cmd, p) }); err != nil || len(p.Blockers) == 0 {
-				return err
-			}
-			return cli.ErrDiffers
+			return k.showPlan(cmd, output, view, to)
 		}),
 	}
 	d.addFlags(cmd)
@@ -45,7 +42,7 @@ It starts no Job, so it finds no missing image and no removed flag: "upgrade app
 	return cmd
 }
 
-func (k *connection) planUpgrade(ctx context.Context, d *destination, name string) (to v1alpha1.UpgradeOperation, _ *reconciler.UpgradePlan, _ error) {
+func (k *connection) lookForUpgrade(ctx context.Context, d *destination, name string) (to v1alpha1.UpgradeOperation, _ *reconciler.View, _ error) {
 	cluster, err := k.cluster(ctx)
 	if err != nil {
 		return to, nil, err
@@ -57,16 +54,24 @@ func (k *connection) planUpgrade(ctx context.Context, d *destination, name strin
 	if err != nil {
 		return to, nil, err
 	}
+	view, err := reconciler.Look(ctx, k, deploy.Namespace)
+	return to, view, err
+}
+
+// showPlan returns cli.ErrDiffers if something stands in the way.
+func (k *connection) showPlan(cmd *cobra.Command, output format, view *reconciler.View, to v1alpha1.UpgradeOperation) error {
 	api, err := kubernetes.NewForConfig(k.config)
 	if err != nil {
-		return to, nil, err
+		return err
 	}
-	view, err := reconciler.Look(ctx, k, deploy.Namespace)
+	p, err := view.PlanUpgrade(cmd.Context(), api, to)
 	if err != nil {
-		return to, nil, err
+		return err
 	}
-	p, err := view.PlanUpgrade(ctx, api, to)
-	return to, p, err
+	if err := show(cmd, output, p, func() { printPlan(cmd, p) }); err != nil || len(p.Blockers) == 0 {
+		return err
+	}
+	return cli.ErrDiffers
 }
 
 func printPlan(cmd *cobra.Command, p *reconciler.UpgradePlan) {
@@ -88,8 +93,14 @@ func printPlan(cmd *cobra.Command, p *reconciler.UpgradePlan) {
 			cli.Say(cmd, "  nothing is behind it")
 		}
 	}
+	if p.RenewsCertificates {
+		cli.Say(cmd, "\nThe last hop also renews the certificates, which restarts each controller manager and scheduler once more.")
+	}
 	if p.APIAway {
 		cli.Say(cmd, "\n%s", yellow.paint(cmd, apiAway))
+	}
+	for _, note := range p.NotChecked {
+		cli.Say(cmd, "\n%s", yellow.paint(cmd, note))
 	}
 	if len(p.Blockers) == 0 {
 		cli.Say(cmd, "\nNothing is known to stand in the way.")
@@ -111,14 +122,13 @@ Every hop is checked before anything is written. The spec is not edited: its kub
 		Example: "  kubectl kubeadm upgrade apply v1.34.3 --dry-run\n  kubectl kubeadm upgrade apply v1.34.3",
 		Args:    cobra.ExactArgs(1),
 		RunE: k.connected(func(cmd *cobra.Command, args []string) error {
-			to, p, err := k.planUpgrade(cmd.Context(), &d, args[0])
+			to, view, err := k.lookForUpgrade(cmd.Context(), &d, args[0])
 			if err != nil {
 				return err
 			}
 			// The other blockers are for the Operation to find, where one can be skipped.
-			if len(p.Hops) == 0 {
-				printPlan(cmd, p)
-				return cli.ErrDiffers
+			if !view.CanUpgradeTo(to) {
+				return k.showPlan(cmd, "", view, to)
 			}
 			all, err := k.operations(cmd.Context())
 			if err != nil {
@@ -128,7 +138,8 @@ Every hop is checked before anything is written. The spec is not edited: its kub
 				return o.Spec.Upgrade != nil && !o.Status.Phase.Finished() && !o.Spec.Abort && o.Spec.Mode != v1alpha1.ModeDryRun
 			})
 			if at < 0 || s.dryRun {
-				return k.startOperation(cmd, s, &v1alpha1.Operation{ObjectMeta: metav1.ObjectMeta{GenerateName: "upgrade-"}, Spec: v1alpha1.OperationSpec{Upgrade: &to}})
+				name := "upgrade-" + strings.ReplaceAll(string(to.Version), ".", "-") + "-"
+				return k.startOperation(cmd, s, &v1alpha1.Operation{ObjectMeta: metav1.ObjectMeta{GenerateName: name}, Spec: v1alpha1.OperationSpec{Upgrade: &to}})
 			}
 			return k.takeUp(cmd, s, &all[at], to)
 		}),

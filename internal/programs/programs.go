@@ -18,7 +18,7 @@ func Kubernetes(version string) (dir string, err error) {
 	return fetch("kubernetes", version)
 }
 
-// Etcd returns a directory with etcd of one minor version, "3.5" or "3.6".
+// Etcd returns a directory with etcd of one minor version, such as "3.6".
 func Etcd(minor string) (dir string, err error) {
 	return fetch("etcd", minor)
 }

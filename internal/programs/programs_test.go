@@ -50,7 +50,7 @@ func TestBadVersionsAreRefused(t *testing.T) {
 			t.Errorf("Kubernetes(%q) returned %v, want the form of a version", version, err)
 		}
 	}
-	if _, err := programs.Etcd("3.4"); err == nil || !strings.Contains(err.Error(), "choose 3.5 or 3.6") {
+	if _, err := programs.Etcd("3.4"); err == nil || !strings.Contains(err.Error(), "choose 3.5, 3.6 or 3.7") {
 		t.Errorf("Etcd(3.4) returned %v, want the known versions", err)
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/version"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -171,11 +170,10 @@ func (b *builder) scheduler() {
 }
 
 func (b *builder) etcd(etcdVersion string) error {
-	v, err := version.ParseGeneric(etcdVersion)
-	if err != nil || v.Major() != 3 || v.Minor() < 5 || v.Minor() > 7 {
-		return fmt.Errorf("version %s of etcd is not supported, only 3.5 to 3.7", etcdVersion)
+	if err := checkEtcdVersion(etcdVersion); err != nil {
+		return err
 	}
-	if v.Minor() == 5 {
+	if Number(etcdVersion).Minor() == 5 {
 		b.flag("experimental-initial-corrupt-check", "true")
 		b.flag("experimental-watch-progress-notify-interval", "5s")
 	} else {

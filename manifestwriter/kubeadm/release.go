@@ -6,7 +6,9 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -14,33 +16,44 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Each file says what sets one minor release apart. Adding a file is what makes that release supported.
+// Each file describes one minor release, and adding a file is what makes that release supported. `make support-release`
+// derives a file from the real kubeadm and kubelet.
 //
 //go:embed releases/*.yaml
 var releases embed.FS
 
-// Release is what sets one minor release apart. Each field says how things are there, not what has changed.
+// Release is what sets one minor release apart. Apart from Kubelet, each field says how things are there, not what has changed.
 type Release struct {
-	// HopPatch is the patch release that an upgrade to a later minor goes through.
+	// HopPatch is the patch release that the file was derived from. An upgrade to a later minor goes through it.
 	HopPatch uint `json:"hopPatch"`
 	// Tags are in ascending order. A later patch release than the last entry's gets that entry.
 	Tags []Tags `json:"tags"`
-	// EarliestEtcd is the tag that every member of etcd's minor before has to have reached.
-	EarliestEtcd string `json:"earliestEtcd"`
+	// EarliestEtcd is the tag that every member has to run before it takes the next minor of etcd. It comes from etcd's
+	// upgrade guide, since no program tells it.
+	EarliestEtcd string `json:"earliestEtcd,omitempty"`
+	// OldestEtcd is the oldest minor of etcd, such as "3.6", for which this kubeadm writes flags that work.
+	OldestEtcd string `json:"oldestEtcd"`
 	// FlexVolumeDir is true where the controller manager mounts the FlexVolume plugins.
-	FlexVolumeDir bool `json:"flexVolumeDir"`
+	FlexVolumeDir bool `json:"flexVolumeDir,omitempty"`
 	// SchedulerReadiness is true where the scheduler is probed at /livez and /readyz.
-	SchedulerReadiness bool `json:"schedulerReadiness"`
+	SchedulerReadiness bool `json:"schedulerReadiness,omitempty"`
 	// NamedProbePort is true where the containers declare the port of their probes.
-	NamedProbePort bool `json:"namedProbePort"`
+	NamedProbePort bool `json:"namedProbePort,omitempty"`
 	// InstanceConfig is true where the runtime's socket is in a file of the node's, not in a flag and an annotation.
-	InstanceConfig bool `json:"instanceConfig"`
+	InstanceConfig bool `json:"instanceConfig,omitempty"`
 	// RemovedKubeletFlags are those that kubeadm once wrote, and with which this kubelet does not start.
-	RemovedKubeletFlags []string `json:"removedKubeletFlags"`
+	RemovedKubeletFlags []string `json:"removedKubeletFlags,omitempty"`
 	// NeedsCgroupV2 is true where the kubelet's failCgroupV1 is on by default.
-	NeedsCgroupV2 bool `json:"needsCgroupV2"`
-	// KubeletClientBinding is true where the API server's rights at the kubelets come from a binding of its own.
-	KubeletClientBinding bool `json:"kubeletClientBinding"`
+	NeedsCgroupV2 bool `json:"needsCgroupV2,omitempty"`
+	// ProxyMode is the mode that kubeadm gives a kube-proxy that has none, or is empty.
+	ProxyMode string `json:"proxyMode,omitempty"`
+	// Kubelet says how the kubelet differs from that of the minor before.
+	Kubelet KubeletChanges `json:"kubelet"`
+	// KubeletClientBinding is true for every release, because an upgrade to any of them creates the binding that gives
+	// the API server its rights at the kubelets.
+	//
+	// Deprecated: it no longer tells releases apart.
+	KubeletClientBinding bool `json:"-"`
 }
 
 // Tags are those of the images that kubeadm installs from one patch release on.
@@ -48,6 +61,16 @@ type Tags struct {
 	FromPatch uint   `json:"fromPatch"`
 	Etcd      string `json:"etcd"`
 	CoreDNS   string `json:"coreDNS"`
+}
+
+// TagsAt returns the tags of one patch release.
+func (r Release) TagsAt(patch uint) (tags Tags) {
+	for _, each := range r.Tags {
+		if each.FromPatch <= patch {
+			tags = each
+		}
+	}
+	return tags
 }
 
 // CheckVersion returns an error for a Kubernetes version whose defaults are not known.
@@ -62,30 +85,42 @@ func ReleaseOf(kubernetesVersion string) (Release, error) {
 	if err != nil {
 		return Release{}, fmt.Errorf("%q is no Kubernetes version", kubernetesVersion)
 	}
-	release, found := parsedReleases()[fmt.Sprintf("%d.%d.yaml", v.Major(), v.Minor())]
-	if !found {
-		return Release{}, fmt.Errorf("version %s of Kubernetes is not supported, only %s", kubernetesVersion, supported())
+	release, found := parsedReleases()[v.Minor()]
+	if !found || v.Major() != 1 {
+		all := minors()
+		return Release{}, fmt.Errorf("version %s of Kubernetes is not supported, only 1.%d to 1.%d", kubernetesVersion, all[0], all[len(all)-1])
 	}
 	return release, nil
 }
 
-// parsedReleases leaves out a file that cannot be read, which a test of that minor then finds unsupported.
-var parsedReleases = sync.OnceValue(func() map[string]Release {
-	all := map[string]Release{}
+// Versions returns the patch release from which each supported minor's file was derived, such as "1.34.3", oldest first.
+func Versions() (versions []string) {
+	for _, minor := range minors() {
+		versions = append(versions, fmt.Sprintf("1.%d.%d", minor, parsedReleases()[minor].HopPatch))
+	}
+	return versions
+}
+
+// TooNew reports whether a version belongs to a later minor than the last supported one.
+func TooNew(kubernetesVersion string) bool {
+	v := Number(kubernetesVersion)
+	return v.Major() == 1 && v.Minor() > slices.Max(minors())
+}
+
+func minors() []uint { return slices.Sorted(maps.Keys(parsedReleases())) }
+
+// parsedReleases are by minor. It leaves out a file that cannot be read, which a test then reports.
+var parsedReleases = sync.OnceValue(func() map[uint]Release {
+	all := map[uint]Release{}
 	files, _ := fs.ReadDir(releases, "releases") // embedded, so it cannot fail
 	for _, file := range files {
-		var r Release
+		r := Release{KubeletClientBinding: true}
 		if data, err := releases.ReadFile("releases/" + file.Name()); err == nil && yaml.UnmarshalStrict(data, &r) == nil {
-			all[file.Name()] = r
+			all[Number(strings.TrimSuffix(file.Name(), ".yaml")).Minor()] = r
 		}
 	}
 	return all
 })
-
-func supported() string {
-	files, _ := fs.ReadDir(releases, "releases") // embedded, so it cannot fail
-	return strings.TrimSuffix(files[0].Name(), ".yaml") + " to " + strings.TrimSuffix(files[len(files)-1].Name(), ".yaml")
-}
 
 var versionTag = regexp.MustCompile(`:(v?\d+\.\d+\.\d+)([-_+.][^/:]*)?$`)
 

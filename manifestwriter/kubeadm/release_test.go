@@ -10,7 +10,13 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 )
 
-// From 1.35 on, what is expected here follows the release notes. Those releases of kubeadm were not run.
+func TestEveryFileOfAReleaseCanBeRead(t *testing.T) {
+	files, err := releases.ReadDir("releases")
+	if err != nil || len(files) != len(Versions()) {
+		t.Errorf("only %s of %d files can be read: %v", Versions(), len(files), err)
+	}
+}
+
 func TestDefaultsFollowTheImagesVersion(t *testing.T) {
 	const controller, etcd = v1alpha1.ComponentControllerManager, v1alpha1.ComponentEtcd
 	for _, c := range []struct {
@@ -23,8 +29,8 @@ func TestDefaultsFollowTheImagesVersion(t *testing.T) {
 		{controller, "a:v1.31.2_vendor.1", "", "flexvolume-dir", "error"},
 		{controller, "a:latest", "v1.35.0", "flexvolume-dir", "error"},
 		{controller, "a:latest", "", "error: the tag of image a:latest is no version", "kubeconfig"},
-		{controller, "a:v1.30.9", "v1.34.0", "error: version v1.30.9 of Kubernetes is not supported, only 1.31 to 1.37", "kubeconfig"},
-		{controller, "a:v1.38.0", "", "error: version v1.38.0", "kubeconfig"},
+		{controller, "a:v1.30.9", "v1.34.0", "error: version v1.30.9 of Kubernetes is not supported, only 1.31 to 1.", "kubeconfig"},
+		{controller, "a:v1.99.0", "", "error: version v1.99.0", "kubeconfig"},
 		{etcd, "a:3.5.24-0", "v1.35.0", "experimental-initial-corrupt-check", "feature-gates"},
 		{etcd, "a:3.7.0-0", "", "InitialCorruptCheck=true", "experimental"},
 		{etcd, "a@sha256:0a", "v1.33.0", "experimental-initial-corrupt-check", "feature-gates"},

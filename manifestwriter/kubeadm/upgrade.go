@@ -54,21 +54,17 @@ func (c *Config) Image(part v1alpha1.Part, release v1alpha1.Version) string {
 	if err != nil {
 		return ""
 	}
-	var tags Tags
-	for _, each := range r.Tags {
-		if each.FromPatch <= Number(release).Patch() {
-			tags = each
-		}
-	}
+	tags := r.TagsAt(Number(release).Patch())
+	etcdTag := cmp.Or(c.Images.Etcd.ImageTag, tags.Etcd)
 	common := cmp.Or(c.Images.Repository, DefaultImageRepository)
 	etcd := cmp.Or(c.Images.Etcd.ImageRepository, common) + "/etcd:"
 	switch {
 	case c.Facts.External(part.Component()), part == v1alpha1.PartCoreDNS && c.Images.DNS.Disabled, part == v1alpha1.PartKubeProxy && c.Images.Proxy.Disabled:
-	case part == v1alpha1.PartEtcdPatch && r.EarliestEtcd == "":
+	case part == v1alpha1.PartEtcdPatch && etcdPatchTag(etcdTag) == "":
 	case part == v1alpha1.PartEtcdPatch:
-		return etcd + r.EarliestEtcd
+		return etcd + etcdPatchTag(etcdTag)
 	case part.Component() == v1alpha1.ComponentEtcd:
-		return etcd + cmp.Or(c.Images.Etcd.ImageTag, tags.Etcd)
+		return etcd + etcdTag
 	case part == v1alpha1.PartCoreDNS:
 		repository := cmp.Or(c.Images.DNS.ImageRepository, common)
 		if repository == DefaultImageRepository {

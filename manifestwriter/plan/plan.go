@@ -52,6 +52,8 @@ type Request struct {
 	DryRun  bool              `json:"dryRun,omitempty"`
 	// Validity is how long a new certificate lasts, if not as long as kubeadm's do by default.
 	Validity metav1.Duration `json:"validity,omitzero"`
+	// SkipUnsignable has a renewal pass over the certificates that the node cannot sign, instead of being refused.
+	SkipUnsignable bool `json:"skipUnsignable,omitempty"`
 	// OneWay is set for the last member of etcd to change its minor, and names the snapshot that is then the way back.
 	OneWay string `json:"oneWay,omitempty"`
 	// Kubelet, if set, makes it a request about the kubelet's files: for the Command, or without one for its config.
@@ -80,6 +82,8 @@ type Checks struct {
 	Waived []string `json:"waived,omitempty"`
 	// ByManager names the checks of a kubelet or of kube-proxy, for whose verdicts the writer waits.
 	ByManager []string `json:"byManager,omitempty"`
+	// NewMinor is true if the change is an upgrade to another minor of Kubernetes.
+	NewMinor bool `json:"newMinor,omitempty"`
 	// Custom are the user's own checks.
 	Custom []v1alpha1.CustomCheck `json:"custom,omitempty"`
 }
@@ -182,6 +186,8 @@ type Result struct {
 	Checks *v1alpha1.CheckResults `json:"checks,omitempty"`
 	// Drift is what a check of the kubelet or of kube-proxy has found.
 	Drift []v1alpha1.Drift `json:"drift,omitempty"`
+	// KubeletPath is where the running kubelet's binary is, if the request has named another path.
+	KubeletPath string `json:"kubeletPath,omitempty"`
 	// Proxy is what the node has now, after a request about that.
 	Proxy *v1alpha1.StaticProxy `json:"proxy,omitempty"`
 }

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"sigs.k8s.io/kind/pkg/apis/config/defaults"
 	"sigs.k8s.io/kind/pkg/cluster"
 	"sigs.k8s.io/kind/pkg/log"
 
@@ -37,8 +39,11 @@ func chooseEngine(ctx context.Context, options Options) (engine, string, error) 
 		host = hostPodman
 	}
 	succeeds := func(args ...string) bool { return exec.CommandContext(ctx, string(host), args...).Run() == nil }
-	if succeeds("info") {
+	if options.Shape == "" && succeeds("info") { // The shapes are made for the lab's nodes.
 		image := "kindest/node:v" + options.Version
+		if options.Version == "" {
+			image = defaults.Image
+		}
 		fmt.Fprintf(options.Log, "Getting %s with %s\n", image, host)
 		if succeeds("image", "inspect", image) || succeeds("pull", image) {
 			return host, image, nil
@@ -46,7 +51,7 @@ func chooseEngine(ctx context.Context, options Options) (engine, string, error) 
 		fmt.Fprintf(options.Log, "%s cannot get it, so the lab is used\n", host)
 	}
 
-	image, err := buildImage(ctx, options, "node", options.Version)
+	image, err := buildImage(ctx, options, "node", cmp.Or(options.Version, DefaultVersion))
 	if err == nil && options.ControlPlanes > 1 {
 		_, err = buildImage(ctx, options, "balancer")
 	}

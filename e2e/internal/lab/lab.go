@@ -20,9 +20,11 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 	"sigs.k8s.io/kind/pkg/cluster"
+
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 )
 
-// DefaultVersion is the Kubernetes release of a cluster that names none.
+// DefaultVersion is the newest Kubernetes release that the lab can download. A later one takes many minutes to build.
 const DefaultVersion = "1.34.3"
 
 // ErrNotUp is what Open returns for a name that has no cluster.
@@ -31,8 +33,11 @@ var ErrNotUp = errors.New("not up")
 // Options describe a cluster. Only Name is required.
 type Options struct {
 	Name string
-	// Version is a Kubernetes release, such as "1.33.4".
+	// Version is a Kubernetes release, such as "1.33.4". If it is empty, the cluster gets the newest that kind has an
+	// image for, or in the lab DefaultVersion.
 	Version string
+	// Shape is empty for a cluster as kubeadm makes it by default.
+	Shape Shape
 	// ControlPlanes is 1 if left zero. More than one get a load balancer.
 	ControlPlanes int
 	Workers       int
@@ -43,7 +48,7 @@ type Options struct {
 // Up creates a cluster, in place of any earlier one of that name, and waits until its nodes and control-plane pods
 // are ready. A cluster that fails to get there stays for inspection, until Down or the next Up.
 func Up(ctx context.Context, options Options) (*Cluster, error) {
-	options.Version = strings.TrimPrefix(cmp.Or(options.Version, DefaultVersion), "v")
+	options.Version = strings.TrimPrefix(options.Version, "v")
 	options.ControlPlanes = cmp.Or(options.ControlPlanes, 1)
 	if options.Log == nil {
 		options.Log = io.Discard
@@ -78,28 +83,35 @@ func up(ctx context.Context, options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	config := kindConfig(options, engine)
+	if err := options.Shape.configure(config, state); err != nil {
+		return nil, fmt.Errorf("prepare the shape %s: %w", options.Shape, err)
+	}
 	err = provider.Create(options.Name,
-		cluster.CreateWithV1Alpha4Config(kindConfig(options, engine)),
+		cluster.CreateWithV1Alpha4Config(config),
 		cluster.CreateWithNodeImage(image),
 		cluster.CreateWithKubeconfigPath(state.kubeconfig()),
 		cluster.CreateWithRetain(true))
 	if err != nil {
 		return nil, withOutput(err)
 	}
-	if engine == labPodman {
-		if err := forwardAPI(ctx, state); err != nil {
-			return nil, fmt.Errorf("forward a port to the API server: %w", err)
-		}
-	}
-
 	c, err := Open(options.Name)
 	if err != nil {
 		return nil, err
 	}
+	api, err := options.Shape.finish(ctx, c)
+	if err != nil {
+		return nil, fmt.Errorf("give it the shape %s: %w", options.Shape, err)
+	}
+	if engine == labPodman {
+		if err := forwardAPI(ctx, state, api); err != nil {
+			return nil, fmt.Errorf("forward a port to the API server: %w", err)
+		}
+	}
 	if err := c.copyKubectl(ctx); err != nil {
 		return nil, err
 	}
-	return c, c.waitUntilReady(ctx)
+	return c, c.waitUntilReady(ctx, len(options.Shape.Components()))
 }
 
 // Down removes a cluster and its port forward. It is no error if there is none.
@@ -124,6 +136,9 @@ func Down(name string) error {
 func kindConfig(options Options, engine engine) *v1alpha4.Cluster {
 	// The lab's nodes route pod traffic themselves.
 	config := &v1alpha4.Cluster{Networking: v1alpha4.Networking{DisableDefaultCNI: engine == labPodman}}
+	if release, _ := kubeadm.ReleaseOf(options.Version); engine == labPodman && (release.NeedsCgroupV2 || kubeadm.TooNew(options.Version)) {
+		config.KubeadmConfigPatches = []string{"{kind: KubeletConfiguration, failCgroupV1: false}"} // The host may have cgroup v1.
+	}
 	for range options.ControlPlanes {
 		config.Nodes = append(config.Nodes, v1alpha4.Node{Role: v1alpha4.ControlPlaneRole})
 	}
@@ -133,14 +148,15 @@ func kindConfig(options Options, engine engine) *v1alpha4.Cluster {
 	return config
 }
 
-// forwardAPI points kind's kubeconfig, whose address holds only inside the lab's namespace, at a way in.
-func forwardAPI(ctx context.Context, state state) error {
+// forwardAPI points kind's kubeconfig, whose address holds only inside the lab's namespace, at a way in. That leads to
+// target, or if that is empty to the address that kind has published.
+func forwardAPI(ctx context.Context, state state, target string) error {
 	config, err := clientcmd.LoadFromFile(state.kubeconfig())
 	if err != nil {
 		return err
 	}
 	api := config.Clusters[config.Contexts[config.CurrentContext].Cluster]
-	address, err := state.forwarder().start(ctx, strings.TrimPrefix(api.Server, "https://"))
+	address, err := state.forwarder().start(ctx, cmp.Or(target, strings.TrimPrefix(api.Server, "https://")))
 	if err != nil {
 		return err
 	}
@@ -160,10 +176,10 @@ func (c *Cluster) copyKubectl(ctx context.Context) error {
 	return os.WriteFile(filepath.Join(c.Bin, "kubectl"), []byte(program), 0o700)
 }
 
-func (c *Cluster) waitUntilReady(ctx context.Context) error {
-	// Each node, and the four static pods of each control-plane node. `kubectl wait` would overlook a mirror pod
+func (c *Cluster) waitUntilReady(ctx context.Context, components int) error {
+	// Each node, and the static pods of each control-plane node. `kubectl wait` would overlook a mirror pod
 	// that does not exist yet.
-	want := len(c.Workers) + 5*len(c.ControlPlanes)
+	want := len(c.Workers) + (1+components)*len(c.ControlPlanes)
 	const readiness = `--output=jsonpath={range .items[*]}{.metadata.name}={.status.conditions[?(@.type=="Ready")].status} {end}`
 	var seen string
 	err := wait.PollUntilContextTimeout(ctx, time.Second, 5*time.Minute, true, func(ctx context.Context) (bool, error) {

@@ -33,11 +33,13 @@ func (c *Cluster) PowerOn(ctx context.Context, node string) error {
 	return err
 }
 
+func (c *Cluster) balancerName() string { return c.name + "-external-load-balancer" }
+
 func (c *Cluster) onBalancer(ctx context.Context, script string) (string, error) {
 	if c.engine != labPodman {
 		return "", ErrNoHAProxy
 	}
-	return c.engineCommand(ctx, "exec", c.name+"-external-load-balancer", "sh", "-ec", script)
+	return c.engineCommand(ctx, "exec", c.balancerName(), "sh", "-ec", script)
 }
 
 // SlowBalancer restarts the load balancer with a health check that takes that long to take a server back.

@@ -42,11 +42,14 @@ func Digest(n *local.Node, file string) string {
 
 // issuer makes new certificates in memory.
 type issuer struct {
+	node      *local.Node
 	manifests local.Manifests
 	store     pki.Store
 	found     pki.Certificates
 	now       time.Time
 	validity  time.Duration
+	// skipUnsignable is that of the request.
+	skipUnsignable bool
 
 	issued  []*pki.Issued
 	summary string
@@ -59,8 +62,8 @@ func newIssuer(n *local.Node, request plan.Request) (*issuer, error) {
 	}
 	store := Store(n, manifests)
 	return &issuer{
-		manifests: manifests, store: store, found: store.Survey(), now: n.Clock.Now(),
-		validity: cmp.Or(request.Validity.Duration, kubeadm.DefaultCertificateValidity),
+		node: n, manifests: manifests, store: store, found: store.Survey(), now: n.Clock.Now(),
+		validity: cmp.Or(request.Validity.Duration, kubeadm.DefaultCertificateValidity), skipUnsignable: request.SkipUnsignable,
 	}, nil
 }
 
@@ -78,25 +81,48 @@ func (i *issuer) renewAll() error {
 	var others []string
 	for _, c := range i.found {
 		switch {
+		case c.Authority():
+		case c.Renewable() && i.skipUnsignable:
+			if err := i.tryToAdd(c); err != nil {
+				others = append(others, fmt.Sprintf("%s (%v)", c.Name, err))
+			}
 		case c.Renewable():
 			if err := i.add(c, nil, i.validity); err != nil {
 				return err
 			}
-		case c.Authority():
-		case c.Expires.IsZero() && c.User() != "": // A renewal that left it out would only seem to have worked.
+		case c.Expires.IsZero() && c.User() != "" && !i.skipUnsignable: // A renewal that left it out would only seem to have worked.
 			return i.found.CanIssue(c, i.now)
 		default:
 			others = append(others, fmt.Sprintf("%s (%s)", c.Name, c.Problem))
 		}
 	}
-	if len(i.issued) == 0 {
+	switch {
+	case len(i.issued) > 0:
+		i.summary = fmt.Sprintf("%d certificates, until %s", len(i.issued), i.issued[0].Expires.Format(time.RFC3339))
+		if len(others) > 0 {
+			i.summary += "; not " + strings.Join(others, ", ")
+		}
+	case i.skipUnsignable:
+		i.summary = "no certificate, because the node cannot sign any of them: " + strings.Join(others, ", ")
+	default:
 		return errors.New("no certificate is the operator's to renew: " + strings.Join(others, ", "))
 	}
-	i.summary = fmt.Sprintf("%d certificates, until %s", len(i.issued), i.issued[0].Expires.Format(time.RFC3339))
-	if len(others) > 0 {
-		i.summary += "; not " + strings.Join(others, ", ")
-	}
 	return nil
+}
+
+// tryToAdd adds nothing if it fails. It also fails for files that a Job could not replace.
+func (i *issuer) tryToAdd(c pki.Certificate) error {
+	before := len(i.issued)
+	err := i.add(c, nil, i.validity)
+	if err == nil {
+		for _, name := range slices.Sorted(maps.Keys(i.issued[before].Files)) {
+			err = cmp.Or(err, i.node.CheckReplaceable(name))
+		}
+	}
+	if err != nil {
+		i.issued = i.issued[:before]
+	}
+	return err
 }
 
 // addNames replaces each certificate that lacks one of a target's names.

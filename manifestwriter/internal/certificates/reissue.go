@@ -26,6 +26,9 @@ func DescribeRenewal(_ context.Context, n *local.Node, request plan.Request) (st
 	if err := i.renewAll(); err != nil {
 		return "", err
 	}
+	if len(i.issued) == 0 {
+		return "would renew " + i.summary, nil
+	}
 	return "would renew " + i.summary + "; and restart the controller manager and the scheduler", nil
 }
 
@@ -95,7 +98,7 @@ func begin(ctx context.Context, n *local.Node, j *transaction.Journal, request p
 		return transaction.Refused(request.ID, err), nil
 	}
 	if len(i.issued) == 0 {
-		return plan.NewResult(request.ID, v1alpha1.OutcomeUnchanged, ""), nil
+		return plan.NewResult(request.ID, v1alpha1.OutcomeUnchanged, plan.Shorten(i.summary, 1500)), nil
 	}
 	var writes []transaction.Write
 	replaced := map[string][]byte{}

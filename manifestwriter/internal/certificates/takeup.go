@@ -56,6 +56,14 @@ func (t *takeUp) check(ctx context.Context) error {
 		t.node.Say("%s %s", component, note)
 		t.notes = append(t.notes, string(component)+" "+note)
 	}
+	if err := t.restartOtherPods(ctx, !failed); err != nil {
+		failure, isFailure := errors.AsType[instance.Failure](err)
+		if !isFailure {
+			return err
+		}
+		failed = true
+		t.notes = append(t.notes, failure.Error())
+	}
 	if failed {
 		return instance.Failure("the new files stay, and those that they replaced are in " + backupDir)
 	}

@@ -1,10 +1,14 @@
 package etcd
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"path"
 	"slices"
 	"time"
@@ -24,6 +28,8 @@ const (
 	snapshotName = "etcd-20060102T150405Z.db"
 	// snapshotGlob does not match a snapshot that somebody has renamed in order to keep it.
 	snapshotGlob = "etcd-????????T??????Z.db"
+	// unverified ends the name of a snapshot until its hash has been compared.
+	unverified = ".part"
 )
 
 // snapshots returns the paths of the files in the snapshots directory that match a pattern, oldest first.
@@ -43,9 +49,9 @@ func DescribeSnapshot(ctx context.Context, n *local.Node, _ plan.Request) (strin
 	return fmt.Sprintf("would save %d MiB in %s", size>>20, snapshotsDir), err
 }
 
-// Snapshot saves the member's data on the node. It removes the oldest snapshots only after that.
+// Snapshot saves the member's data on the node. It removes the oldest snapshots only after it has verified the new one.
 func Snapshot(ctx context.Context, n *local.Node, _ *transaction.Journal, request plan.Request) (plan.Result, error) {
-	for _, name := range snapshots(n, snapshotGlob+".part") {
+	for _, name := range snapshots(n, snapshotGlob+unverified+"*") {
 		_ = n.Remove(name) // A writer that was killed has left it. If it stays, it only takes space.
 	}
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(request.Wait.Timeout.Duration, 5*time.Minute))
@@ -58,10 +64,9 @@ func Snapshot(ctx context.Context, n *local.Node, _ *transaction.Journal, reques
 		return transaction.Refused(request.ID, err), nil
 	}
 	name := path.Join(snapshotsDir, n.Clock.Now().UTC().Format(snapshotName))
-	if err := n.Etcd.Snapshot(ctx, member, n.Path(name)); err != nil {
+	if err := save(ctx, n, member, name); err != nil {
 		return transaction.Refused(request.ID, fmt.Errorf("save %s: %w", name, err)), nil
 	}
-	n.Sync(snapshotsDir)
 	// The new snapshot is kept even if the clock has gone back.
 	older := slices.DeleteFunc(snapshots(n, snapshotGlob), func(other string) bool { return other == name })
 	keep := max(1, int(request.Command.SnapshotEtcd.Keep))
@@ -69,6 +74,39 @@ func Snapshot(ctx context.Context, n *local.Node, _ *transaction.Journal, reques
 		_ = n.Remove(old) // The next snapshot tries again.
 	}
 	return plan.NewResult(request.ID, v1alpha1.OutcomeApplied, fmt.Sprintf("saved %s (%d MiB)", name, size>>20)), nil
+}
+
+func save(ctx context.Context, n *local.Node, member *corev1.Container, name string) error {
+	defer func() { _ = n.Remove(name + unverified) }() // If it stays, the next snapshot removes it.
+	if err := n.Etcd.Snapshot(ctx, member, n.Path(name+unverified)); err != nil {
+		return err
+	}
+	if err := verify(n, name+unverified); err != nil {
+		return err
+	}
+	return n.Rename(name+unverified, name)
+}
+
+// verify compares a snapshot with the SHA-256 that etcd has put at its end. etcd's client checks only the length.
+func verify(n *local.Node, name string) error {
+	file, err := n.Disk.OpenFile(n.Path(name), os.O_RDONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	hash := sha256.New()
+	if _, err := io.CopyN(hash, file, info.Size()-sha256.Size); err != nil {
+		return err
+	}
+	stored, err := io.ReadAll(file)
+	if err == nil && !bytes.Equal(stored, hash.Sum(nil)) {
+		return errors.New("the file does not match the hash that etcd sent with it, so it was deleted and the older snapshots were kept. Check the node's disk")
+	}
+	return err
 }
 
 // checkSnapshot returns the node's member and the size of its data, if the disk has room for a snapshot.

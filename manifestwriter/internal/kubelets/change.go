@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
+	"strings"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
@@ -22,22 +22,40 @@ import (
 // configBackup is the config.yaml that the last change replaced.
 const configBackup = local.StateDir + "/kubelet-config.yaml"
 
-// restarts reports whether a request's writer restarts the kubelet. No other Job can see the node's processes.
+// restarts reports whether a request's writer restarts the kubelet.
 func restarts(request plan.Request) bool {
 	return request.RestartsKubelet() && local.Verifies(request.Wait)
 }
 
-// prepare returns the files that a request would write, if the outcome is Passed. It writes nothing.
-func (edit Edit) prepare(ctx context.Context, n *local.Node, j *transaction.Journal, request plan.Request) (files map[string][]byte, result plan.Result) {
-	result = plan.NewResult(request.ID, plan.Passed, "")
-	config, err := readConfig(n)
+// prepared is a change that has been worked out.
+type prepared struct {
+	plan.Result
+	// files are to be written if the outcome is Passed. config is the path of the kubelet's configuration file.
+	files  map[string][]byte
+	config string
+}
+
+// ending is the result of a writer that does not make the change.
+func (p prepared) ending() plan.Result {
+	p.Drift = nil
+	return p.Result
+}
+
+// prepare writes nothing.
+func (edit Edit) prepare(ctx context.Context, n *local.Node, j *transaction.Journal, request plan.Request) (p prepared) {
+	result := plan.NewResult(request.ID, plan.Passed, "")
+	var files map[string][]byte
+	var notes []string
+	config, err := runningConfig(n, request)
 	if err == nil {
+		p.config = config.Path
+		if request.Command != nil && request.Command.UpgradeComponent != nil {
+			notes = unchecked(n, config)
+		}
 		files, err = edit(ctx, n, j, config, request, &result)
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if info, errStat := n.Disk.Lstat(n.Path(name)); errStat == nil && !info.Mode().IsRegular() {
-			err = cmp.Or(err, fmt.Errorf("%s is a symbolic link, which a write would replace: put the file itself there", path.Base(name)))
-		}
+		err = cmp.Or(err, n.CheckReplaceable(name))
 	}
 	if err == nil && len(files) > 0 && restarts(request) {
 		_, err = runningKubelet(n)
@@ -48,9 +66,13 @@ func (edit Edit) prepare(ctx context.Context, n *local.Node, j *transaction.Jour
 		result.Message = err.Error()
 	case len(files) == 0:
 		result.Outcome = v1alpha1.OutcomeUnchanged
-		result.Message = "the kubelet's files need no change"
+		result.Message = strings.Join(append([]string{"the kubelet's files need no change"}, notes...), "; ")
+	default:
+		result.Message = strings.Join(append([]string{result.Message}, notes...), "; ")
 	}
-	return files, result
+	p.Result = result
+	p.files = files
+	return p
 }
 
 // DryRun makes the checks of Run and says what it would do.
@@ -59,8 +81,8 @@ func (edit Edit) DryRun(ctx context.Context, n *local.Node, request plan.Request
 	if err != nil {
 		return transaction.Refused(request.ID, err)
 	}
-	request.Wait = plan.Wait{} // The Job that checks the configuration cannot see the node's processes.
-	_, result := edit.prepare(ctx, n, j, request)
+	request.Wait = plan.Wait{} // Drift is reported even where the kubelet could not be restarted.
+	result := edit.prepare(ctx, n, j, request).Result
 	switch {
 	case !n.Held():
 	case request.Command != nil:
@@ -95,9 +117,9 @@ func (edit Edit) Run(ctx context.Context, n *local.Node, j *transaction.Journal,
 		// server stalls until the next election.
 		etcd.HandOverLead(ctx, n)
 	}
-	files, checked := edit.prepare(ctx, n, j, request)
+	checked := edit.prepare(ctx, n, j, request)
 	if checked.Outcome != plan.Passed {
-		return plan.NewResult(request.ID, checked.Outcome, checked.Message), nil
+		return checked.ending(), nil
 	}
 	if j.Kubelet != nil {
 		// A restart could start the untested binary, and this Job could not put the old one back.
@@ -109,12 +131,13 @@ func (edit Edit) Run(ctx context.Context, n *local.Node, j *transaction.Journal,
 		return *ended, nil
 	}
 	if checks != nil { // The wait may have been long enough for a hand edit.
-		files, checked = edit.prepare(ctx, n, j, request)
+		checked = edit.prepare(ctx, n, j, request)
 		if checked.Outcome != plan.Passed {
-			return plan.NewResult(request.ID, checked.Outcome, checked.Message), nil
+			return checked.ending(), nil
 		}
 	}
-	// config.yaml sorts first, so a kubelet that starts between two files lacks no setting that used to be a flag.
+	files := checked.files
+	// The configuration file sorts first, so a kubelet that starts between two files lacks no setting that used to be a flag.
 	var writes []transaction.Write
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		before, err := n.Digest(name)
@@ -125,14 +148,14 @@ func (edit Edit) Run(ctx context.Context, n *local.Node, j *transaction.Journal,
 	}
 	entry := &transaction.Kubelet{
 		Record: transaction.Record{ID: request.ID, Summary: checked.Message}, Program: request.Kubelet.Program, Own: request.Kubelet.Own,
-		Checks: checks,
+		Checks: checks, Config: checked.config,
 	}
 	t := forRequest(n, j, entry, request)
 	t.Stage = func() error {
-		if files[kubelet.ConfigFile] == nil {
+		if files[checked.config] == nil {
 			return nil
 		}
-		old, err := n.ReadFile(kubelet.ConfigFile)
+		old, err := n.ReadFile(checked.config)
 		if err != nil {
 			return err
 		}
@@ -168,7 +191,7 @@ func newTransaction(n *local.Node, j *transaction.Journal, entry *transaction.Ku
 		if !restart {
 			return nil
 		}
-		config, err := readConfig(n)
+		config, err := readConfig(n, cmp.Or(entry.Config, kubelet.ConfigFile))
 		if err != nil {
 			return instance.Failure("cannot be checked: " + err.Error())
 		}

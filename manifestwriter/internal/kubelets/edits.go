@@ -36,30 +36,6 @@ var (
 	SwapBinary Edit = swapBinary
 )
 
-func readConfig(n *local.Node) (*kubelet.File, error) {
-	data, err := n.ReadFile(kubelet.ConfigFile)
-	if err != nil {
-		return nil, err
-	}
-	config, err := kubelet.Parse(data)
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", kubelet.ConfigFile, err)
-	}
-	return config, nil
-}
-
-// runningKubelet returns the command line of a kubelet that the writer can restart.
-func runningKubelet(n *local.Node) ([]string, error) {
-	_, args := n.Processes.Kubelet()
-	if args == nil {
-		return nil, errors.New("no kubelet is found that init has started, so nothing would start it again")
-	}
-	if _, values := kubelet.WithoutFlags(args, []string{"config"}); path.Clean(values["config"]) != kubelet.ConfigFile {
-		return nil, fmt.Errorf("the kubelet does not run with --config=%s, as kubeadm's does", kubelet.ConfigFile)
-	}
-	return args, nil
-}
-
 func configure(_ context.Context, _ *local.Node, j *transaction.Journal, config *kubelet.File, request plan.Request, result *plan.Result) (map[string][]byte, error) {
 	text, drift, err := config.Edit(request.Kubelet.Config)
 	if err != nil || len(drift) == 0 {
@@ -74,11 +50,15 @@ func configure(_ context.Context, _ *local.Node, j *transaction.Journal, config 
 				"it would lose what a NodeConfiguration had set that has since been deleted (%s): set that in the new one", d)})
 		}
 	}
-	return map[string][]byte{kubelet.ConfigFile: text}, cmp.Or(kubelet.CheckDrift(drift), guard.Refuse(objections, request.Change, request.Waived))
+	return map[string][]byte{config.Path: text}, cmp.Or(kubelet.CheckDrift(drift), guard.Refuse(objections, request.Change, request.Waived))
 }
 
 func prepareUpgrade(_ context.Context, n *local.Node, _ *transaction.Journal, config *kubelet.File, request plan.Request, result *plan.Result) (map[string][]byte, error) {
-	release, err := kubeadm.ReleaseOf(string(request.Command.UpgradeComponent.Version))
+	version := string(request.Command.UpgradeComponent.Version)
+	release, err := kubeadm.ReleaseOf(version)
+	if err == nil {
+		err = nextStart(n, config, release, request).Check(version)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -91,8 +71,6 @@ func prepareUpgrade(_ context.Context, n *local.Node, _ *transaction.Journal, co
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	_, err = n.Disk.Stat(n.Path("/sys/fs/cgroup/cgroup.controllers"))
-	node.CgroupV1 = err != nil
 	files, done, err := node.Chores(release)
 	result.Message = strings.Join(done, "; ")
 	return files, err
@@ -101,10 +79,18 @@ func prepareUpgrade(_ context.Context, n *local.Node, _ *transaction.Journal, co
 // becomes comes before the version in the summary of a swap, which is where the journal has that version.
 const becomes = " becomes "
 
-func swapBinary(ctx context.Context, n *local.Node, _ *transaction.Journal, _ *kubelet.File, request plan.Request, result *plan.Result) (map[string][]byte, error) {
+func swapBinary(ctx context.Context, n *local.Node, _ *transaction.Journal, config *kubelet.File, request plan.Request, result *plan.Result) (map[string][]byte, error) {
 	program := request.Kubelet.Program
 	result.Message = program + becomes + string(request.Command.UpgradeKubelet.Version)
-	data, err := tryImageKubelet(ctx, n, request)
+	args, err := runningKubelet(n)
+	if err != nil {
+		return nil, err
+	}
+	if path.IsAbs(args[0]) && args[0] != program {
+		result.KubeletPath = args[0]
+		return nil, fmt.Errorf("the kubelet runs as %s, not %s: correct spec.kubelet.upgrade.path, or remove it", args[0], program)
+	}
+	data, err := tryImageKubelet(ctx, n, config, request)
 	if err != nil {
 		return nil, err
 	}
@@ -126,15 +112,11 @@ func swapBinary(ctx context.Context, n *local.Node, _ *transaction.Journal, _ *k
 
 // tryImageKubelet returns the binary from the writer's own image, if that has the right version and accepts the flags of
 // the kubelet that runs.
-func tryImageKubelet(ctx context.Context, n *local.Node, request plan.Request) ([]byte, error) {
+func tryImageKubelet(ctx context.Context, n *local.Node, config *kubelet.File, request plan.Request) ([]byte, error) {
 	version := request.Command.UpgradeKubelet.Version
-	release, errRelease := kubeadm.ReleaseOf(string(version))
-	args, err := runningKubelet(n)
-	if err := cmp.Or(errRelease, err); err != nil {
+	release, err := kubeadm.ReleaseOf(string(version))
+	if err != nil {
 		return nil, err
-	}
-	if path.IsAbs(args[0]) && args[0] != request.Kubelet.Program {
-		return nil, fmt.Errorf("the kubelet runs as %s, not %s: set spec.kubelet.upgrade.path", args[0], request.Kubelet.Program)
 	}
 	source, err := n.Processes.LookPath("kubelet")
 	if err != nil {
@@ -144,14 +126,7 @@ func tryImageKubelet(ctx context.Context, n *local.Node, request plan.Request) (
 	if err != nil {
 		return nil, errors.New("the image has no kubelet, on its PATH or as /kubelet")
 	}
-	removed := release.RemovedKubeletFlags
-	if request.DryRun {
-		// PrepareUpgrade has not run yet, and it will remove only the flags that are in this file.
-		text, _ := n.ReadFile(kubelet.FlagsFile)
-		removed = slices.DeleteFunc(slices.Clone(removed), func(name string) bool { return !bytes.Contains(text, []byte("--"+name)) })
-	}
-	flags, _ := kubelet.WithoutFlags(args[1:], removed)
-	output, err := n.Processes.Run(ctx, source, append(flags, "--version")...)
+	output, err := n.Processes.Run(ctx, source, append(nextStart(n, config, release, request).Flags, "--version")...)
 	lines := strings.Split(string(bytes.TrimSpace(output)), "\n")
 	last := plan.Shorten(lines[len(lines)-1], 500)
 	if err != nil {

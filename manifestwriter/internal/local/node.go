@@ -16,6 +16,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/check"
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
@@ -27,7 +28,7 @@ import (
 const (
 	ManifestsDir = kubeadm.Dir + "/manifests"
 	StateDir     = effective.StateDir
-	PodLogsDir   = "/var/log/pods"
+	PodLogsDir   = kubelet.PodLogsDir
 )
 
 const pollInterval = 200 * time.Millisecond

@@ -33,8 +33,34 @@ func (all Manifests) NodeIP() string { return effective.NewNode("", all.Pods(), 
 // Scan finds the manifest of each control-plane component.
 func (n *Node) Scan() (Manifests, error) { return n.Find(v1alpha1.Components()...) }
 
-// Find looks for manifests among the files that the kubelet reads, which are all that do not start with a dot.
+// Find returns the manifests of those components.
 func (n *Node) Find(components ...v1alpha1.Component) (Manifests, error) {
+	files, err := n.manifestFiles()
+	if err != nil {
+		return nil, err
+	}
+	found := Manifests{}
+	for _, component := range components {
+		if m := manifestOf(component, files); m != nil {
+			found[component] = m
+		}
+	}
+	return found, nil
+}
+
+// OtherManifests returns the static pods that are not control-plane components, sorted by file name.
+func (n *Node) OtherManifests() (others []*Manifest, _ error) {
+	files, err := n.manifestFiles()
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if m := files[name]; m.Pod != nil && !slices.Contains(v1alpha1.Components(), v1alpha1.Component(m.Pod.Name)) {
+			others = append(others, m)
+		}
+	}
+	return others, err
+}
+
+// manifestFiles returns the files that the kubelet reads, which are all that do not start with a dot.
+func (n *Node) manifestFiles() (map[string]*Manifest, error) {
 	entries, err := n.Disk.ReadDir(n.Path(ManifestsDir))
 	if err != nil {
 		return nil, fmt.Errorf("read the static pod manifests: %w", err)
@@ -52,13 +78,7 @@ func (n *Node) Find(components ...v1alpha1.Component) (Manifests, error) {
 		}
 		files[m.Name] = m
 	}
-	found := Manifests{}
-	for _, component := range components {
-		if m := manifestOf(component, files); m != nil {
-			found[component] = m
-		}
-	}
-	return found, nil
+	return files, nil
 }
 
 func manifestOf(component v1alpha1.Component, files map[string]*Manifest) *Manifest {

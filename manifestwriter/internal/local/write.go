@@ -138,3 +138,21 @@ func writeError(name string, err error) error {
 	}
 	return fmt.Errorf("write %s: %w", path.Base(name), err)
 }
+
+// CheckReplaceable returns why a Job could not put another file with the same owner in the place of one, or nil. A
+// writer can write the directory whatever its owner and mode, but it has no capability with which to change a file's owner.
+func (n *Node) CheckReplaceable(name string) error {
+	file, err := n.Disk.Lstat(n.Path(name))
+	if err != nil {
+		return nil //nolint:nilerr // There is no file to replace.
+	}
+	owner := file.Sys().(*syscall.Stat_t)
+	switch {
+	case !file.Mode().IsRegular():
+		return fmt.Errorf("%s is a symbolic link, which a write would replace: put the file itself there", path.Base(name))
+	case owner.Uid != 0 && int(owner.Uid) != os.Geteuid(), owner.Gid != 0 && int(owner.Gid) != os.Getegid():
+		return fmt.Errorf("%s belongs to %d:%d, and the operator cannot give a file to another user or group: run `chown root:root` on it",
+			path.Base(name), owner.Uid, owner.Gid)
+	}
+	return nil
+}

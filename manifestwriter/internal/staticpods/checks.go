@@ -36,7 +36,8 @@ func (r *replacement) runsChecks() bool {
 // forChecks describes the change with the manifests that are in place now. Even with an error, it names the checks.
 func (r *replacement) forChecks() (check.Change, error) {
 	n, e := r.node, r.Entry
-	change := check.Change{Component: e.Component, Namespace: e.Checks.Namespace, Waived: e.Checks.Waived, Custom: e.Checks.Custom, Node: check.Node{Name: e.Checks.NodeName}}
+	change := check.Change{Component: e.Component, Namespace: e.Checks.Namespace, Waived: e.Checks.Waived, Custom: e.Checks.Custom}
+	change.Node = check.Node{Name: e.Checks.NodeName, NewMinor: e.Checks.NewMinor}
 	manifests, err := n.Scan()
 	if err != nil {
 		return change, err
@@ -98,6 +99,9 @@ func (r *replacement) staysDown(ctx context.Context, pod *corev1.Pod, component 
 // checkClusterAfter returns an instance.Failure if something that worked before the change no longer does.
 func (r *replacement) checkClusterAfter(ctx context.Context) error {
 	e := r.Entry
+	if r.wasReported { // A second verdict could roll back a change that the manager already counts as applied.
+		return nil
+	}
 	if e.Component == proxy.Component {
 		return verdict.After(ctx, r.node, e.ID, proxy.Name, e.Checks)
 	}

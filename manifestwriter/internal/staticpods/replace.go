@@ -3,7 +3,9 @@ package staticpods
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 
@@ -41,6 +43,8 @@ type replacement struct {
 	neverListened bool
 	// keyInUse is true if the change has failed a cluster check, and a rollback would take away an encryption key that is in use.
 	keyInUse bool
+	// wasReported is true if an earlier writer has already checked the change and answered, and only could not store that.
+	wasReported bool
 }
 
 // Replace writes a manifest, checks the component, and rolls back if that fails. If the change is checked, no other
@@ -87,6 +91,9 @@ func Resume(ctx context.Context, n *local.Node, j *transaction.Journal) error {
 		return nil
 	}
 	r := &replacement{Change: Change{Entry: j.StaticPod}, node: n, journal: j}
+	// The staged way back is removed only once a change has ended.
+	_, err := n.Disk.Lstat(n.Path(local.StagedUndo(r.manifestPath())))
+	r.wasReported = r.Entry.Before != "" && errors.Is(err, fs.ErrNotExist)
 	result, dropped, err := r.transaction().Resume(ctx)
 	if err != nil || dropped {
 		return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
@@ -59,4 +60,47 @@ func Restart(ctx context.Context, n *local.Node, j *transaction.Journal, request
 		change.Guard = request.Guard
 	}
 	return Replace(ctx, n, j, change)
+}
+
+// RestartOther restarts a static pod that is not a component, and returns an instance.Failure unless its containers start again and stay up.
+// Only the nonce changes, so there is nothing to roll back.
+func RestartOther(ctx context.Context, n *local.Node, m *local.Manifest, wait plan.Wait) error {
+	logs := n.Logs()
+	known := logs.Instances(m.Pod)
+	next, err := m.WithNonce(newNonce(written))
+	if err == nil {
+		err = writeManifest(n, m, next.Data)
+	}
+	if err != nil {
+		return instance.Failure(fmt.Sprintf("the static pod %s has to be restarted by hand: %v", m.Pod.Name, err))
+	}
+	if !local.Verifies(wait) || len(known) == 0 { // It was not running, or its logs are elsewhere.
+		return nil
+	}
+	mostRestarts := func() (most int, allStarted bool) {
+		allStarted = true
+		for _, c := range m.Pod.Spec.Containers {
+			_, restarts, _ := logs.Newest(m.Pod, c.Name, known)
+			most = max(most, restarts)
+			allStarted = allStarted && restarts >= 0
+		}
+		return most, allStarted
+	}
+	n.Poll(ctx, wait.Timeout.Duration, func() bool {
+		_, started := mostRestarts()
+		return started
+	})
+	n.Poll(ctx, wait.MinReady.Duration, func() bool {
+		restarts, started := mostRestarts()
+		return restarts > 0 || !started
+	})
+	switch restarts, started := mostRestarts(); {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case !started:
+		return instance.Failure(fmt.Sprintf("the static pod %s has not started again within %s", m.Pod.Name, wait.Timeout.Duration))
+	case restarts > 0:
+		return instance.Failure(fmt.Sprintf("the static pod %s has exited after its restart", m.Pod.Name))
+	}
+	return nil
 }

@@ -107,6 +107,8 @@ type Kubelet struct {
 	Record
 	// Program is the node's own path of a binary that Files name under plan.ProgramsDir. Early releases did not store it.
 	Program string `json:"program,omitempty"`
+	// Config is the path of the kubelet's configuration file. Early releases did not store it, and used only kubeadm's.
+	Config string `json:"config,omitempty"`
 	// Own are the fields of the new configuration that the node's own spec sets. Early releases did not store them.
 	Own []string `json:"own,omitempty"`
 	// Checks is set if the change has to pass the manager's checks.

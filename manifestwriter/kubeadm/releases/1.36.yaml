@@ -1,10 +1,132 @@
-hopPatch: 1
-tags:
-- {fromPatch: 0, etcd: 3.6.8-0, coreDNS: v1.14.2}
+# `make support-release` has derived this file from Kubernetes 1.36.3. Release in ../release.go describes the fields.
 earliestEtcd: 3.5.32-0
-schedulerReadiness: true
-namedProbePort: true
+hopPatch: 3
 instanceConfig: true
-removedKubeletFlags: [pod-infra-container-image]
+kubelet:
+  featureGates:
+    added:
+    - AtomicFIFO
+    - CRIListStreaming
+    - ClientsAllowCARotation
+    - ClientsAllowTLSCacheGC
+    - ControllerManagerReleaseLeaderElectionLockOnExit
+    - DRAListTypeAttributes
+    - DRANodeAllocatableResources
+    - DRAResourceClaimGranularStatusAuthorization
+    - DRAResourcePoolStatus
+    - DRAWorkloadResourceClaims
+    - DeclarativeValidationBeta
+    - ExtendWebSocketsToKubelet
+    - ImageVolumeWithDigest
+    - InPlacePodVerticalScalingInitContainers
+    - ManifestBasedAdmissionControlConfig
+    - NativeHistograms
+    - PLEGOnDemandRelist
+    - PersistentVolumeClaimUnusedSinceTime
+    - PodLevelResourceManagers
+    - PodsAPI
+    - ReloadKubeletClientCAFile
+    - ResourceHealthStatusMessage
+    - ShardedListAndWatch
+    - StaleControllerConsistencyDaemonSet
+    - StaleControllerConsistencyJob
+    - StaleControllerConsistencyReplicaSet
+    - StaleControllerConsistencyStatefulSet
+    - TopologyAwareWorkloadScheduling
+    - UnlockWhileProcessingFIFO
+    - WorkloadAwarePreemption
+    - WorkloadWithJob
+    removed:
+    - CSIMigrationPortworx
+    - HonorPVReclaimPolicy
+    - InPlacePodVerticalScalingAllocatedStatus
+    - InTreePluginPortworxUnregister
+    - MemoryManager
+    - ServiceTrafficDistribution
+    - StructuredAuthorizationConfiguration
+    - TopologyAwareHints
+    - WatchFromStorageWithoutResourceVersion
+  fields:
+    added:
+    - memoryReservationPolicy
+    - tlsCurvePreferences
+  lockedFeatureGates:
+    APIServerTracing: true
+    AnonymousAuthConfigurableEndpoints: true
+    AnyVolumeDataSource: true
+    AuthorizeNodeWithSelectors: true
+    AuthorizeWithSelectors: true
+    BtreeWatchCache: true
+    CPUManagerPolicyOptions: true
+    CRDValidationRatcheting: true
+    CSIServiceAccountTokenSecrets: true
+    ConsistentListFromCache: true
+    CustomResourceFieldSelectors: true
+    DRAAdminAccess: true
+    DeclarativeValidation: true
+    DisableAllocatorDualWrite: true
+    DynamicResourceAllocation: true
+    ExternalServiceAccountTokenSigner: true
+    ImageMaximumGCAge: true
+    ImageVolume: true
+    InOrderInformers: true
+    InPlacePodVerticalScaling: true
+    JobBackoffLimitPerIndex: true
+    JobManagedBy: true
+    JobPodReplacementPolicy: true
+    JobSuccessPolicy: true
+    KubeletCgroupDriverFromCRI: true
+    KubeletFineGrainedAuthz: true
+    KubeletPSI: true
+    KubeletPodResourcesDynamicResources: true
+    KubeletPodResourcesGet: true
+    KubeletTracing: true
+    MatchLabelKeysInPodAffinity: true
+    MultiCIDRServiceAllocator: true
+    MutableCSINodeAllocatableCount: true
+    NFTablesProxyMode: true
+    NodeInclusionPolicyInPodTopologySpread: true
+    NodeLogQuery: true
+    NodeSwap: true
+    OrderedNamespaceDeletion: true
+    PodLifecycleSleepAction: true
+    PodLifecycleSleepActionAllowZero: true
+    PodObservedGenerationTracking: true
+    PreferSameTrafficDistribution: true
+    ProcMountType: true
+    RecoverVolumeExpansionFailure: true
+    RecursiveReadOnlyMounts: true
+    RelaxedDNSSearchValidation: true
+    RelaxedEnvironmentVariableValidation: true
+    ResilientWatchCacheInitialization: true
+    RetryGenerateName: true
+    SELinuxChangePolicy: true
+    SELinuxMountReadWriteOncePod: true
+    SchedulerQueueingHints: true
+    SeparateCacheWatchRPC: false
+    SeparateTaintEvictionController: true
+    ServiceAccountTokenJTI: true
+    ServiceAccountTokenNodeBinding: true
+    ServiceAccountTokenNodeBindingValidation: true
+    ServiceAccountTokenPodNodeInfo: true
+    SidecarContainers: true
+    StreamingCollectionEncodingToJSON: true
+    StreamingCollectionEncodingToProtobuf: true
+    StructuredAuthenticationConfiguration: true
+    SupplementalGroupsPolicy: true
+    SystemdWatchdog: true
+    TopologyManagerPolicyOptions: true
+    UserNamespacesSupport: true
+    VolumeAttributesClass: true
+    WinDSR: true
+    WinOverlay: true
+namedProbePort: true
 needsCgroupV2: true
-kubeletClientBinding: true
+oldestEtcd: "3.6"
+removedKubeletFlags:
+- pod-infra-container-image
+schedulerReadiness: true
+tags:
+- coreDNS: v1.14.2
+  etcd: 3.6.8-0
+  fromPatch: 0

@@ -1,10 +1,164 @@
-hopPatch: 0
-tags:
-- {fromPatch: 0, etcd: 3.7.0-0, coreDNS: v1.14.6}
+# `make support-release` has derived this file from Kubernetes 1.37.2. Release in ../release.go describes the fields.
 earliestEtcd: 3.6.11-0
-schedulerReadiness: true
-namedProbePort: true
+hopPatch: 2
 instanceConfig: true
-removedKubeletFlags: [pod-infra-container-image]
+kubelet:
+  featureGates:
+    added:
+    - APIServerWebhookAuthenticationToken
+    - AtomicWriteVolumeUserFields
+    - CompositePodGroup
+    - ConsistentListFromCacheSkipTimeoutFallback
+    - DRADerivedAttributes
+    - DRADeviceCompatibilityGroups
+    - DRAFractionalCapacityRange
+    - DRAOptionalNodeOperations
+    - DRAPartitionableDevicesType
+    - DefaultPodSysctls
+    - EmptyDirVolumeMode
+    - EtcdRangeStream
+    - EvictionRequestAPI
+    - ExcludeAdmissionWebhookVirtualResources
+    - GRPCContainerProbeTLS
+    - H2CContainerProbe
+    - HPAGeneration
+    - HPAOptimizedSelectorStore
+    - HugepageAwareEviction
+    - InPlacePodVerticalScalingMemoryBackedVolumes
+    - InPlacePodVerticalScalingSchedulerPreemption
+    - InterPodAffinityHostnameFastPath
+    - KubeProxyNFTablesLocalhostNodePorts
+    - KubeletAllocatedPodsEndpoint
+    - NFTablesNetlink
+    - NodeControllerLeaseCircuitBreaker
+    - NodeLifecycleConditions
+    - PodGroupPreemptionPolicy
+    - PodLevelResourcesFixDefaulting
+    - PodLevelResourcesFixKubeletQOSClass
+    - SchedulerPreQueueingHints
+    - StaleControllerConsistencyHPA
+    - StatefulSetRecreateStrategy
+    - VolumeBindMountOptions
+    - WatchListCompression
+    - WebhookRoundTripLoadBalancing
+    removed:
+    - APIServerTracing
+    - AnonymousAuthConfigurableEndpoints
+    - AnyVolumeDataSource
+    - AuthorizeNodeWithSelectors
+    - AuthorizeWithSelectors
+    - BtreeWatchCache
+    - ConsistentListFromCache
+    - GangScheduling
+    - JobBackoffLimitPerIndex
+    - JobPodReplacementPolicy
+    - JobSuccessPolicy
+    - OrderedNamespaceDeletion
+    - PodLifecycleSleepAction
+    - PodLifecycleSleepActionAllowZero
+    - PreventStaticPodAPIReferences
+    - RelaxedDNSSearchValidation
+    - ResilientWatchCacheInitialization
+    - RetryGenerateName
+    - SchedulerQueueingHints
+    - SidecarContainers
+    - StreamingCollectionEncodingToJSON
+    - StreamingCollectionEncodingToProtobuf
+    - StructuredAuthenticationConfiguration
+    - WorkloadAwarePreemption
+  fields:
+    added:
+    - defaultPodSysctls
+  flags:
+    removed:
+    - application-metrics-count-limit
+    - boot-id-file
+    - container-hints
+    - containerd
+    - containerd-namespace
+    - enable-load-reader
+    - event-storage-age-limit
+    - event-storage-event-limit
+    - global-housekeeping-interval
+    - log-cadvisor-usage
+    - machine-id-file
+    - storage-driver-buffer-duration
+    - storage-driver-db
+    - storage-driver-host
+    - storage-driver-password
+    - storage-driver-secure
+    - storage-driver-table
+    - storage-driver-user
+  lockedFeatureGates:
+    CPUManagerPolicyOptions: true
+    CRDValidationRatcheting: true
+    CSIServiceAccountTokenSecrets: true
+    CustomResourceFieldSelectors: true
+    DRAAdminAccess: true
+    DRAExtendedResource: true
+    DRAPrioritizedList: true
+    DRAResourceClaimDeviceStatus: true
+    DeclarativeValidation: true
+    DeclarativeValidationTakeover: false
+    DisableAllocatorDualWrite: true
+    DisableCPUQuotaWithExclusiveCPUs: true
+    DynamicResourceAllocation: true
+    ExternalServiceAccountTokenSigner: true
+    HPAConfigurableTolerance: true
+    HostnameOverride: true
+    ImageMaximumGCAge: true
+    ImageVolume: true
+    InOrderInformers: true
+    InPlacePodVerticalScaling: true
+    InPlacePodVerticalScalingInitContainers: true
+    JobManagedBy: true
+    KubeletCgroupDriverFromCRI: true
+    KubeletFineGrainedAuthz: true
+    KubeletPSI: true
+    KubeletPodResourcesDynamicResources: true
+    KubeletPodResourcesGet: true
+    KubeletTracing: true
+    MatchLabelKeysInPodAffinity: true
+    MultiCIDRServiceAllocator: true
+    MutableCSINodeAllocatableCount: true
+    NFTablesProxyMode: true
+    NodeDeclaredFeatures: true
+    NodeInclusionPolicyInPodTopologySpread: true
+    NodeLogQuery: true
+    NodeSwap: true
+    PLEGOnDemandRelist: true
+    PodObservedGenerationTracking: true
+    PodReadyToStartContainersCondition: true
+    PreferSameTrafficDistribution: true
+    ProcMountType: true
+    RecoverVolumeExpansionFailure: true
+    RecursiveReadOnlyMounts: true
+    RelaxedEnvironmentVariableValidation: true
+    RelaxedServiceNameValidation: true
+    SELinuxChangePolicy: true
+    SELinuxMountReadWriteOncePod: true
+    SeparateCacheWatchRPC: false
+    SeparateTaintEvictionController: true
+    ServiceAccountTokenJTI: true
+    ServiceAccountTokenNodeBinding: true
+    ServiceAccountTokenNodeBindingValidation: true
+    ServiceAccountTokenPodNodeInfo: true
+    SupplementalGroupsPolicy: true
+    SystemdWatchdog: true
+    TopologyManagerPolicyOptions: true
+    UserNamespacesSupport: true
+    VolumeAttributesClass: true
+    WatchCacheInitializationPostStartHook: true
+    WinDSR: true
+    WinOverlay: true
+namedProbePort: true
 needsCgroupV2: true
-kubeletClientBinding: true
+oldestEtcd: "3.6"
+proxyMode: iptables
+removedKubeletFlags:
+- pod-infra-container-image
+schedulerReadiness: true
+tags:
+- coreDNS: v1.14.6
+  etcd: 3.7.0-0
+  fromPatch: 0

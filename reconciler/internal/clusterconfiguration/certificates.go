@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/pki"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 )
@@ -51,4 +52,9 @@ func (c *Cluster) RenewalDue() (since time.Time) {
 		}
 	}
 	return since
+}
+
+// RenewsCertificates reports whether an upgrade is to renew them.
+func (c *Cluster) RenewsCertificates(to *v1alpha1.UpgradeOperation) bool {
+	return *cmp.Or(to.RenewCertificates, c.Config.Spec.Upgrade.RenewCertificates, new(true))
 }

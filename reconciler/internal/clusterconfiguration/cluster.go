@@ -56,18 +56,23 @@ func Collect(ctx context.Context, pass *nodeconfiguration.Pass) *Cluster {
 		c.Proxy = *c.Config.Status.Proxy.DeepCopy()
 		work.PullBackAttempt(c.Now, c.Proxy.LastAttempt)
 	}
-	c.Kubeadm, c.unsupported = Supported(c.stored, len(c.Nodes))
+	c.Kubeadm, c.unsupported = readKubeadm(c.stored, len(c.Nodes), c.adoption != nil && c.Config != nil)
 	return c
 }
 
 // Supported returns kubeadm's configuration, or why a cluster with that many control-plane nodes is left alone.
 func Supported(stored *corev1.ConfigMap, nodes int) (*kubeadm.Config, error) {
+	return readKubeadm(stored, nodes, false)
+}
+
+// readKubeadm accepts a minor that is too new once the cluster has been adopted, because its upkeep must go on.
+func readKubeadm(stored *corev1.ConfigMap, nodes int, adopted bool) (*kubeadm.Config, error) {
 	const name = "ConfigMap " + metav1.NamespaceSystem + "/" + kubeadm.ConfigMapName
 	if stored == nil {
 		return nil, errors.New("there is no " + name + ", so kubeadm did not build this cluster")
 	}
 	config, err := kubeadm.ParseConfig(name, []byte(stored.Data[kubeadm.ConfigMapKey]))
-	if err == nil {
+	if err == nil && (!adopted || !kubeadm.TooNew(config.KubernetesVersion)) {
 		err = kubeadm.CheckVersion(config.KubernetesVersion)
 	}
 	if err == nil && nodes == 0 {
@@ -77,6 +82,15 @@ func Supported(stored *corev1.ConfigMap, nodes int) (*kubeadm.Config, error) {
 		return nil, err
 	}
 	return config, nil
+}
+
+// TooNew says what does not work on a minor that this release of the operator does not know, or returns "".
+func (c *Cluster) TooNew() string {
+	if c.Kubeadm == nil || !kubeadm.TooNew(c.Kubeadm.KubernetesVersion) {
+		return ""
+	}
+	return fmt.Sprintf("%v, so no setting is changed, no drift is corrected and no upgrade is made until you install a later release of the operator. "+
+		"Inspections and the renewal of certificates and of kube-proxy's tokens keep working", kubeadm.CheckVersion(c.Kubeadm.KubernetesVersion))
 }
 
 // Idle returns why the operator does nothing at all, or nil.

@@ -37,6 +37,11 @@ func (c *Cluster) KubeletUpgrade(name string) v1alpha1.KubeletUpgrade {
 	return c.SpecOf(name).Kubelet.Upgrade.Over(cluster)
 }
 
+// KubeletPathIsSet reports whether a spec says where a node has its kubelet.
+func (c *Cluster) KubeletPathIsSet(name string) bool {
+	return c.SpecOf(name).Kubelet.Upgrade.Path != "" || c.Config.Spec.Kubelet.Upgrade.Path != ""
+}
+
 // Excludes reports whether a node is in spec.rollout.excludeNodes.
 func (c *Cluster) Excludes(name string) bool {
 	return c.Config != nil && slices.Contains(c.Config.Spec.Rollout.ExcludeNodes, name)

@@ -29,6 +29,8 @@ type Step struct {
 	NodeName  string
 	Operation *v1alpha1.Operation
 	Task      *v1alpha1.RuntimeTask
+	// TaskStatus holds Status, and what has to outlive a restart of the command.
+	TaskStatus *v1alpha1.RuntimeTaskStatus
 	// DryRun is true if the step only makes checks.
 	DryRun   bool
 	API      kubernetes.Interface
@@ -37,6 +39,9 @@ type Step struct {
 	ProposeJob func(*corev1.Node, MakeRequest)
 	// WayBack names the etcd snapshot that the Operation has last saved.
 	WayBack func() string
+	// KubeletPath returns where a Job has found the node's kubelet, or "".
+	KubeletPath func() string
+	CheckNode   CheckNode
 }
 
 // MakeRequest returns the request for a step's Job.

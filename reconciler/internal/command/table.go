@@ -43,7 +43,7 @@ var table = []Row{
 	{Name: "drain", Run: (*Step).drain},
 	{Name: "uncordon", Run: (*Step).uncordon},
 	{Name: "wait", Run: (*Step).wait, OnlyWaits: true},
-	{Name: "renewCertificates", Run: (*Step).inJob, ControlPlaneOnly: true, Restarts: controllers, MayRestart: everyComponent},
+	{Name: "renewCertificates", Run: (*Step).renewCertificates, ControlPlaneOnly: true, Restarts: controllers, MayRestart: everyComponent},
 	{Name: "restartComponent", Run: (*Step).inJob, ControlPlaneOnly: true, RestartsItsComponent: true},
 	{Name: "snapshotEtcd", Run: (*Step).inJob, ControlPlaneOnly: true},
 	{Name: "rewriteSecrets", Run: (*Step).rewriteSecrets, ControlPlaneOnly: true, NeedsAllInspected: true},

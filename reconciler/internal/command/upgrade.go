@@ -85,6 +85,10 @@ func (s *Step) upgradeStaticPod(ctx context.Context, node *corev1.Node, part v1a
 		if part == v1alpha1.Part(v1alpha1.ComponentEtcd) && versions.LastOfItsMinor(s.NodeName, release) {
 			request.OneWay = s.WayBack()
 		}
+		// As in any rollout, only the first node's controller manager or scheduler has to take the lease for its checks.
+		if !part.Component().CarriesAPI() && versions.Runs(part.Component(), to.Image) {
+			request.Checks = nil
+		}
 		return request, err
 	})
 	return nil

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -35,14 +36,16 @@ func (s *Step) upgradeKubeletFiles(ctx context.Context, node *corev1.Node, _ v1a
 
 func (s *Step) upgradeKubelet(ctx context.Context, node *corev1.Node, _ v1alpha1.Part, release v1alpha1.Version) error {
 	how, runs := s.KubeletUpgrade(s.NodeName), node.Status.NodeInfo.KubeletVersion
+	if kubeadm.Reached(runs, release) {
+		return s.checkNewKubelet(ctx, node, release)
+	}
+	if known, err := s.checksOfKubelet(node, release).before(ctx); !known {
+		return err
+	}
+	if !s.KubeletPathIsSet(s.NodeName) {
+		how.Path = cmp.Or(s.KubeletPath(), how.Path)
+	}
 	switch {
-	case kubeadm.Reached(runs, release):
-		// A new kubelet may well start every static pod anew.
-		if why := s.unwell(node); why != "" && !s.DryRun {
-			s.Say("the kubelet is %s, but %s", runs, why)
-		} else {
-			s.Succeed("the kubelet is %s", runs)
-		}
 	case s.afterJob() && s.Overdue():
 		s.Fail("its program was swapped, but the node still reports %s", runs)
 	case s.afterJob():
@@ -57,7 +60,26 @@ func (s *Step) upgradeKubelet(ctx context.Context, node *corev1.Node, _ v1alpha1
 		s.ProposeJob(node, func(context.Context) (plan.Request, error) {
 			return plan.Request{Image: upgrade.KubeletImage(how, release), Kubelet: &plan.Kubelet{Program: how.Path}}, nil
 		})
+	}
+	return nil
+}
+
+// checkNewKubelet cannot put the earlier kubelet back, but it keeps the node drained and the other nodes as they are.
+func (s *Step) checkNewKubelet(ctx context.Context, node *corev1.Node, release v1alpha1.Version) error {
+	runs := node.Status.NodeInfo.KubeletVersion
+	// A new kubelet may well start every static pod anew.
+	if why := s.unwell(node); why != "" && !s.DryRun {
+		s.Say("the kubelet is %s, but %s", runs, why)
 		return nil
+	}
+	switch ended, failure, err := s.checksOfKubelet(node, release).after(ctx); {
+	case !ended:
+		s.Say("the kubelet is %s, and the node is being checked", runs)
+		return err
+	case failure != "":
+		s.Fail("%s. The node keeps kubelet %s", failure, runs)
+	default:
+		s.Succeed("the kubelet is %s", runs)
 	}
 	return nil
 }

@@ -102,6 +102,7 @@ func (n *Node) Manifests(config *kubeadm.Config) effective.Node {
 
 // Assess compares the node with the specs.
 func (n *Node) Assess(ctx context.Context, shared Shared) {
+	n.balancing = shared.balancing()
 	if n.Config == nil || n.record.Inspection == nil {
 		return
 	}
@@ -328,12 +329,4 @@ func (n *Node) State(lastWrite time.Time) schedule.Node {
 		state.Components = append(state.Components, a.Component)
 	}
 	return state
-}
-
-// ServingCertificate is the digest of the node's API server's certificate, or "" if that is not known.
-func (n *Node) ServingCertificate() string {
-	if n.record.Inspection == nil {
-		return ""
-	}
-	return n.record.Inspection.ServingCertificate
 }

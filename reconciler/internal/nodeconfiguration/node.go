@@ -56,6 +56,7 @@ type Node struct {
 	secret      *corev1.Secret
 	status      v1alpha1.NodeConfigurationStatus
 	components  []*assessment
+	balancing   balancing
 	// news become Events once the status that they go with is stored.
 	news []condition.Finding
 }

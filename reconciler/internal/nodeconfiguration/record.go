@@ -48,6 +48,9 @@ type record struct {
 	// Joined is true for a node that came after the operator, and so has no settings of its own to lose.
 	Joined bool `json:"joined,omitempty"`
 
+	// OffEndpoint is true if the control plane's endpoint did not lead to this node before its API server last restarted.
+	OffEndpoint bool `json:"offEndpoint,omitempty"`
+
 	// Command is the last Job of an Operation here.
 	Command *commandRecord `json:"command,omitempty"`
 

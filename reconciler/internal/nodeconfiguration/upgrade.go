@@ -11,6 +11,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
@@ -81,8 +82,13 @@ func (n *Node) UpgradeRequest(ctx context.Context, command v1alpha1.Command, to 
 	}
 	if rehearse {
 		request.Rehearsal, err = n.rehearsalOf(ctx, a.Name, step.Pod)
-	} else if a.Name.CarriesAPI() {
+		return request, err
+	}
+	if a.Name.CarriesAPI() {
 		request.Guard = n.Jobs.Template.Guard()
 	}
-	return request, err
+	request.Checks = plan.ChecksFor(policy, n.Namespace, request.Change)
+	request.Checks.NewMinor = a.Name != v1alpha1.ComponentEtcd &&
+		kubeadm.Number(kubeadm.ImageVersion(n.image(a.Name))).Minor() != kubeadm.Number(to.Version).Minor()
+	return request, nil
 }

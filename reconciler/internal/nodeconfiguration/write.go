@@ -76,6 +76,9 @@ func (n *Node) begin(ctx context.Context, a *assessment, policy v1alpha1.Rollout
 	if component.CarriesAPI() || request.Trial != nil {
 		request.Guard = n.Jobs.Template.Guard()
 	}
+	if component.CarriesAPI() {
+		n.NoteEndpoint(ctx)
+	}
 	attempt := work.Next(status.LastAttempt, work.Change, a.Revision, policy, n.Now)
 	if a.Undo {
 		attempt = work.Next(status.LastAttempt, work.Rollback, remembered.Probation.Revision, policy, n.Now)

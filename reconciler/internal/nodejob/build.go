@@ -38,6 +38,8 @@ const (
 	kindConfirm   = "confirm"
 	kindPurge     = "purge"
 	planKey       = "plan.json"
+	// processesDir is where a Job has the node's /proc.
+	processesDir = "/kubeadm-operator-processes"
 )
 
 // Refusals say, from one pass to the next, why a Job of that name or its pod could not be created.
@@ -111,9 +113,13 @@ func (t Template) For(stored *corev1.Secret, node *corev1.Node, now time.Time) *
 	return t.writer(node, request, now)
 }
 
+// mountNode is for the Jobs that write. Without DAC_OVERRIDE, uid 0 could not write a directory that belongs to another
+// user, as /etc/kubernetes does with kubespray, or that has the mode 0555, as /usr/bin has on RHEL. Every writer gets it,
+// so that a rollback still works if the owner changes in the meantime.
 func mountNode(job *batchv1.Job) {
+	job.Spec.Template.Spec.Containers[0].SecurityContext.Capabilities.Add = []corev1.Capability{"DAC_OVERRIDE"}
 	mountHost(job, "kubernetes", kubeadm.Dir, corev1.HostPathDirectory, false)
-	mountHost(job, "pod-logs", "/var/log/pods", corev1.HostPathDirectoryOrCreate, true)
+	mountHost(job, "pod-logs", kubelet.PodLogsDir, corev1.HostPathDirectoryOrCreate, true)
 }
 
 func mountPlan(job *batchv1.Job, volume string) {
@@ -184,11 +190,15 @@ func reachKubelet(job *batchv1.Job, request *plan.Request) {
 		}
 		mount(job, "programs", plan.ProgramsDir, request.DryRun, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: path.Dir(program), Type: &kind}})
 	}
-	pod.HostPID = program != "" || request.RestartsKubelet() && !request.DryRun
+	pod.HostPID = request.RestartsKubelet() && !request.DryRun
 	if pod.HostPID {
 		// The runtime's default profile lets no signal out of a container.
 		pod.Containers[0].SecurityContext.AppArmorProfile = &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeUnconfined}
+		return
 	}
+	// This shows the kubelet's command line, and unlike hostPID it lets no signal reach a process.
+	mount(job, "processes", processesDir, true, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/proc", Type: new(corev1.HostPathDirectory)}})
+	pod.Containers[0].Args = append(pod.Containers[0].Args, "--processes", processesDir)
 }
 
 // job has no owner, so that deleting one of our objects never ends it. It requests no resources, so that it evicts
@@ -238,7 +248,10 @@ func (t Template) job(name string, node *corev1.Node, now time.Time, more map[st
 	}
 }
 
+// mountHost also asks for the SELinux type spc_t, since the ordinary type of a container may not use the node's files.
+// A node without SELinux ignores that.
 func mountHost(job *batchv1.Job, name, path string, kind corev1.HostPathType, readOnly bool) {
+	job.Spec.Template.Spec.SecurityContext = &corev1.PodSecurityContext{SELinuxOptions: &corev1.SELinuxOptions{Type: "spc_t"}}
 	mount(job, name, path, readOnly, corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: path, Type: &kind}})
 }
 

@@ -97,6 +97,11 @@ func (s *service) answerWriter(ctx context.Context) error {
 	return nil
 }
 
+// CheckNode runs checks for a command of an Operation. It returns nil until every check has a result.
+func (all *Services) CheckNode(ctx context.Context, node *corev1.Node, id string, moment check.Moment, names []string) (*check.Report, error) {
+	return nodeCheck{Services: all, object: node, names: names, moment: moment, id: id, service: "check-operation"}.advance(ctx)
+}
+
 // advance returns nil until every check has a result. It has to be called in every pass until then.
 func (c nodeCheck) advance(ctx context.Context) (*check.Report, error) {
 	attempt := work.Attempt{

@@ -47,7 +47,18 @@ func (k *kubeletProgram) prepare() (wanted bool, err error) {
 	k.request = plan.Kubelet{Config: k.kubeletConfig.values().Only(fields).With(k.desired), Own: own.Fields(), Fresh: fresh}
 	k.request.Reported = k.object.Status.NodeInfo.KubeletVersion
 	k.status.DesiredRevision = k.desired.Revision()
+	k.warn()
 	return len(k.request.Config) > 0, nil
+}
+
+func (k *kubeletProgram) warn() {
+	known := k.next.Kubelet.Warnings
+	k.next.Kubelet.Warnings = kubelet.Warnings(k.desired, k.object.Status.NodeInfo.KubeletVersion)
+	for _, warning := range k.next.Kubelet.Warnings {
+		if !slices.Contains(known, warning) && !k.worker { // Thousands of workers would each repeat the Event.
+			k.news = append(k.news, condition.Finding{Reason: v1alpha1.ReasonCaution, Message: k.step().String() + ": " + warning})
+		}
+	}
 }
 
 func (k *kubeletProgram) forget() {

@@ -53,6 +53,7 @@ func (k *kubeletProgram) preview() (change nodeconfiguration.Pending, found bool
 	}
 	change.Component = "kubelet"
 	change.Name = k.change()
+	change.Warnings = k.next.Kubelet.Warnings
 	change.Drift = kubelet.Schema.Drift(k.kubeletConfig.values().With(has), k.request.Config)
 	switch err := cmp.Or(invalid, kubelet.CheckDrift(change.Drift)); {
 	case err != nil:

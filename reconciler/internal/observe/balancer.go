@@ -28,21 +28,39 @@ func (b *Balancer) Reaches(ctx context.Context, endpoint, certificate, restart s
 	if b.seen[certificate] == restart {
 		return true
 	}
+	if reached, _ := b.connect(ctx, endpoint, certificate, tries); !reached {
+		return false
+	}
+	if b.seen == nil {
+		b.seen = map[string]string{}
+	}
+	b.seen[certificate] = restart
+	return true
+}
+
+// Avoids reports whether the endpoint certainly leads to other servers than the one whose certificate has that digest.
+// A floating address does, on every node but the one that holds it.
+func (b *Balancer) Avoids(ctx context.Context, endpoint, certificate string) bool {
+	const tries = 32 // A balancer that picks one of five servers at random misses it less than once in 1,000 times.
+	reached, allAnswered := b.connect(ctx, endpoint, certificate, tries)
+	return !reached && allAnswered
+}
+
+func (b *Balancer) connect(ctx context.Context, endpoint, certificate string, tries int) (reached, allAnswered bool) {
 	if _, _, err := net.SplitHostPort(endpoint); err != nil {
 		endpoint = net.JoinHostPort(strings.Trim(endpoint, "[]"), "6443")
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
+	allAnswered = true
 	for range tries {
-		if served, err := b.Served(ctx, endpoint); err == nil && digest.Of(string(served)) == certificate {
-			if b.seen == nil {
-				b.seen = map[string]string{}
-			}
-			b.seen[certificate] = restart
-			return true
+		served, err := b.Served(ctx, endpoint)
+		if err == nil && digest.Of(string(served)) == certificate {
+			return true, allAnswered
 		}
+		allAnswered = allAnswered && err == nil
 	}
-	return false
+	return false, allAnswered
 }
 
 // ServedCertificate connects and sends nothing. It need not verify the certificate, which is only compared with the

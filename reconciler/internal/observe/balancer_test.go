@@ -1,10 +1,12 @@
 package observe
 
 import (
+	"context"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"syscall"
 	"testing"
 
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
@@ -29,5 +31,22 @@ func TestBalancerKnowsAServerByItsCertificate(t *testing.T) {
 	}
 	if b.Reaches(t.Context(), endpoint, served, "second") {
 		t.Error("it counted a connection from before the restart")
+	}
+}
+
+func TestAnEndpointAvoidsAServerOnlyIfEveryConnectionReachesAnother(t *testing.T) {
+	for answers, want := range map[string]bool{"a": true, "ab": true, "aaaaaaaaaaaaaaaaaaaac": false, "c": false, "aaaa-": false} {
+		connections := 0
+		b := Balancer{Served: func(context.Context, string) ([]byte, error) {
+			answer := answers[connections%len(answers)]
+			connections++
+			if answer == '-' {
+				return nil, syscall.ECONNREFUSED
+			}
+			return []byte{answer}, nil
+		}}
+		if got := b.Avoids(t.Context(), "api.example", digest.Of("c")); got != want {
+			t.Errorf("with the answers %s: %t", answers, got)
+		}
 	}
 }

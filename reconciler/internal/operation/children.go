@@ -92,7 +92,7 @@ func (o *operation) layGroup(ctx context.Context, name string, spec v1alpha1.Run
 		return false, err
 	}
 	for _, node := range g.Status.Nodes {
-		wanted := &v1alpha1.RuntimeTask{ObjectMeta: o.childMeta(taskName(name, node), groupKind, g), Spec: v1alpha1.RuntimeTaskSpec{NodeName: node, TaskTemplate: spec.Template}}
+		wanted := o.newTask(g, node)
 		if t := o.tasks[wanted.Name]; t != nil {
 			if ours, err := o.claim(ctx, taskKind, t, g, equality.Semantic.DeepEqual(t.Spec, wanted.Spec)); !ours {
 				return false, err
@@ -108,6 +108,12 @@ func (o *operation) layGroup(ctx context.Context, name string, spec v1alpha1.Run
 		o.tasks[wanted.Name] = wanted
 	}
 	return true, nil
+}
+
+func (o *operation) newTask(g *v1alpha1.RuntimeTaskGroup, node string) *v1alpha1.RuntimeTask {
+	return &v1alpha1.RuntimeTask{
+		ObjectMeta: o.childMeta(taskName(g.Name, node), groupKind, g), Spec: v1alpha1.RuntimeTaskSpec{NodeName: node, TaskTemplate: g.Spec.Template},
+	}
 }
 
 // claim accepts a child from an earlier pass. One of an earlier Operation of this name is deleted, since the garbage
@@ -158,6 +164,13 @@ func (o *operation) gather() (seal string) {
 			g.tasks = append(g.tasks, t)
 			uids = append(uids, string(object.UID))
 			known[object] = true
+		}
+		for _, t := range o.joinedTasks(g) {
+			if t.edited {
+				fault(&g.faulty, taskKind, t.object.Name, "edited")
+			}
+			g.tasks = append(g.tasks, t)
+			known[t.object] = true
 		}
 	}
 	seal = digest.Of(uids...)

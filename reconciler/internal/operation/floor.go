@@ -41,39 +41,32 @@ func (all *Operations) floorOperation() *v1alpha1.Operation {
 	}
 }
 
-// EnsureUpgrade creates the Operation for a spec.kubernetesVersion that is above what runs, and says what stands
-// between the cluster and that version.
+// EnsureUpgrade creates the Operation for a spec.kubernetesVersion that is above what runs. It says what stands between
+// the cluster and that version, and how any other upgrade is doing.
 func (all *Operations) EnsureUpgrade(ctx context.Context) (condition.Report, error) {
 	report := condition.Report{Sync: condition.InSync}
 	say := func(reason, format string, args ...any) condition.Report {
 		report.Findings = []condition.Finding{{Reason: reason, Message: fmt.Sprintf(format, args...)}}
 		return report
 	}
-	wanted := all.floorOperation()
-	if wanted == nil || all.Idle() != nil {
+	if all.Idle() != nil {
 		return report, nil
 	}
-	versions, floor := upgrade.VersionsOf(all.Cluster), wanted.Spec.Upgrade.Version
+	wanted := cmp.Or(all.floorOperation(), &v1alpha1.Operation{})
+	versions, floor := upgrade.VersionsOf(all.Cluster), all.Config.Spec.KubernetesVersion
 	reached := kubeadm.Reached(versions.Lowest(), floor)
 	for _, o := range all.open {
-		if o.object.Spec.Upgrade == nil || o.object.Name != wanted.Name && (reached || o.dryRun()) || o.object.Status.Phase == v1alpha1.PhaseSucceeded && reached {
-			continue
+		forFloor := o.object.Name == wanted.Name || !reached && !o.dryRun()
+		if o.object.Spec.Upgrade != nil && (forFloor || o.underWay()) && (o.object.Status.Phase != v1alpha1.PhaseSucceeded || !reached) {
+			found, err := o.upgradeFinding(ctx, versions)
+			report.Findings = []condition.Finding{found}
+			return report, err
 		}
-		reason, phase, message := v1alpha1.ReasonUpgrading, cmp.Or(o.object.Status.Phase, v1alpha1.PhasePending), "`kubectl kubeadm operation status "+o.object.Name+"` shows how far it has got"
-		if phase == v1alpha1.PhaseFailed {
-			reason = v1alpha1.ReasonUpgradeStopped
-		}
-		if o.awaitsWindow() {
-			reason = v1alpha1.ReasonOutsideWindow
-			message = all.Window.Closed
-		}
-		if phase == v1alpha1.PhaseFailed || phase == v1alpha1.PhaseAwaitingApproval {
-			message = readyMessage(o.object)
-		}
-		return say(reason, "Operation %s, to %s, is %s: %s", o.object.Name, o.object.Spec.Upgrade.Version, phase, message), nil
 	}
 	if reached {
-		return report, nil
+		var err error
+		report.Findings, err = all.leftUnfinished(ctx, versions)
+		return report, err
 	}
 	behind := fmt.Sprintf("the cluster runs %s, below spec.kubernetesVersion", versions.Lowest())
 	if at := slices.IndexFunc(all.finished, func(o *v1alpha1.Operation) bool { return o.Name == wanted.Name }); at >= 0 {

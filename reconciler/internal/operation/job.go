@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/command"
@@ -76,6 +78,9 @@ func (t *task) beginJob(ctx context.Context, node *corev1.Node, prepare command.
 	if restarts := t.row().Restarts; len(restarts) == 1 && !t.dryRun() {
 		request.Afterwards = t.Node(t.node).Afterwards(restarts[0])
 	}
+	if n := t.Node(t.node); n != nil && !t.dryRun() && slices.ContainsFunc(t.row().MayRestart, v1alpha1.Component.CarriesAPI) {
+		n.NoteEndpoint(ctx)
+	}
 	job, err := t.Jobs.Begin(ctx, t.attempt(t.index(), v1alpha1.CommandStatus{NodeUID: node.UID}), strings.ToLower(t.row().Name), request)
 	if err != nil {
 		return err
@@ -115,6 +120,10 @@ func (t *task) collect(ctx context.Context) error {
 		t.current().Say("%s", result.Message)
 	case result.Good():
 		t.current().Succeed("%s", result.Message)
+	case kubelet.IsProgramPath(result.KubeletPath) && result.KubeletPath != t.status.KubeletPath:
+		t.status.KubeletPath = result.KubeletPath
+		*c = v1alpha1.CommandStatus{Phase: v1alpha1.PhasePending}
+		t.current().Say("the kubelet was found at %s", result.KubeletPath)
 	case result.Outcome == v1alpha1.OutcomeStale, result.Outcome == v1alpha1.OutcomeHeld:
 		// No inspection shows a worker's hold file, so there only time keeps the next Job back.
 		*c = v1alpha1.CommandStatus{Phase: v1alpha1.PhasePending}

@@ -63,7 +63,7 @@ func (o *operation) stop() v1alpha1.Phase {
 	switch {
 	case len(o.faults) > 0:
 		return v1alpha1.PhaseInvalid
-	case o.status.Seal != "" && o.current() == nil:
+	case o.status.Seal != "" && o.current() == nil && !o.lacksTasks():
 		return v1alpha1.PhaseSucceeded
 	case o.object.Spec.Abort:
 		return v1alpha1.PhaseAborted
@@ -142,6 +142,11 @@ func (o *operation) turn() (due, unapproved []*task) {
 func (t *task) approved() bool {
 	spec := t.operation.object.Spec
 	return spec.Mode != v1alpha1.ModeControlled || t.dryRun() || slices.Contains(spec.Approvals, v1alpha1.TaskApproval{Task: t.object.Name})
+}
+
+// hasChanged reports whether a task that is more than a check has begun.
+func (o *operation) hasChanged() bool {
+	return o.status.ChangesBegun || o.findTask(func(t *task) bool { return t.begun() && !t.dryRun() }) != nil
 }
 
 func (o *operation) dryRun() bool { return o.object.Spec.Mode == v1alpha1.ModeDryRun }

@@ -11,6 +11,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/command"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
@@ -25,6 +26,8 @@ const (
 // Operations are all of them during one pass.
 type Operations struct {
 	*clusterconfiguration.Cluster
+	// CheckNode has to be set before Advance.
+	CheckNode command.CheckNode
 
 	api kubernetes.Interface
 	// open are those that had not finished when the pass began. Both lists are oldest first.
@@ -117,6 +120,9 @@ func (all *Operations) Advance(ctx context.Context, state *schedule.State) ([]wo
 	all.schedule = state
 	var errs []error
 	for _, o := range all.open {
+		if state != nil {
+			errs = append(errs, o.bringAlong(ctx))
+		}
 		switch running := all.Running(); {
 		case state == nil:
 			o.queued = "the cluster has yet to be adopted"
@@ -128,6 +134,8 @@ func (all *Operations) Advance(ctx context.Context, state *schedule.State) ([]wo
 			if o.stop() == "" || o.stop() == v1alpha1.PhasePaused {
 				errs = append(errs, o.layDown(ctx))
 			}
+		case o.lacksTasks():
+			o.queued = "a node that has joined is being given its tasks"
 		case running == o.object.Name:
 			errs = append(errs, o.stepTasks(ctx))
 		case running != "":

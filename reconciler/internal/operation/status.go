@@ -24,7 +24,7 @@ func (o *operation) phase() v1alpha1.Phase {
 		return v1alpha1.PhaseRunning
 	case stop != "":
 		return stop
-	case o.status.Seal != "" && len(o.due()) == 0 && !o.awaitsWindow():
+	case o.status.Seal != "" && len(o.due()) == 0 && !o.awaitsWindow() && !o.lacksTasks():
 		return v1alpha1.PhaseAwaitingApproval
 	}
 	return v1alpha1.PhasePending
@@ -40,12 +40,14 @@ func (o *operation) save(ctx context.Context) (err error) {
 		}
 	}
 	_, unapproved := o.turn()
+	current := o.current()
+	o.status.ChangesBegun = o.hasChanged()
 	var phases []v1alpha1.Phase
 	started, postponed, stopped := false, false, o.stop() != "" || o.behind
 	for _, g := range o.laid {
 		var tasks []v1alpha1.Phase
 		for _, t := range g.tasks {
-			if stopped {
+			if stopped || g != current { // A node that has joined can take the Operation back to an earlier group.
 				t.suspend()
 			}
 			t.describe(phase, slices.Contains(unapproved, t))
@@ -115,7 +117,7 @@ func (t *task) save(ctx context.Context) error {
 	}
 	for i, c := range t.status.Commands[:min(len(t.status.Commands), len(t.object.Spec.Commands))] {
 		if c.CompletionTime != nil && (i >= len(before) || before[i].Phase != c.Phase) {
-			condition.Announce(t.Events, t.object, condition.Finding{Reason: string(c.Phase), Message: fmt.Sprintf("%s on %s: %s", t.object.Spec.Commands[i], t.node, c.Message)})
+			condition.Announce(t.Events, t.object, condition.Finding{Reason: string(c.Phase), Message: t.subject(t.object.Spec.Commands[i]) + ": " + c.Message})
 		}
 	}
 	return nil
@@ -181,8 +183,16 @@ func (t *task) describe(operation v1alpha1.Phase, unapproved bool) {
 	t.describeRun(&t.status.Run, t.object, phase, message, count(phases, len(t.object.Spec.Commands), 0), t.begun())
 }
 
+// subject names a command of the task, so that a check cannot be taken for the change itself.
+func (t *task) subject(c v1alpha1.Command) string {
+	if t.dryRun() {
+		return "the check of " + c.String() + " on " + t.node
+	}
+	return c.String() + " on " + t.node
+}
+
 func (t *task) doing() string {
-	doing := t.command().String() + " on " + t.node
+	doing := t.subject(t.command())
 	if t.failed() {
 		return fmt.Sprintf("%s failed: %s. To go on, add {task: %s, attempt: %d, action: Retry} to the Operation's spec.recovery, or Skip",
 			doing, t.state().Message, t.object.Name, t.status.Attempt)
@@ -193,12 +203,20 @@ func (t *task) doing() string {
 	return doing
 }
 
+// reassure says what a task is doing, and that nothing has changed while the Operation has only made checks.
+func (o *operation) reassure(t *task) string {
+	if t.dryRun() && !o.hasChanged() {
+		return "nothing has changed yet; " + t.doing()
+	}
+	return t.doing()
+}
+
 func (t *task) approvalHint() string {
 	return fmt.Sprintf("the task on %s needs {task: %s} in the Operation's spec.approvals", t.node, t.object.Name)
 }
 
 func (g *group) describe(o *operation, operation v1alpha1.Phase, tasks []v1alpha1.Phase) {
-	counts := count(tasks, len(g.status.Nodes), g.faulty)
+	counts := count(tasks, len(g.nodes()), g.faulty)
 	phase, message := v1alpha1.PhasePending, "it waits for its turn"
 	switch {
 	case g.edited || g.faulty > 0:
@@ -230,15 +248,15 @@ func (o *operation) message(phase v1alpha1.Phase, unapproved []*task) (message s
 	case v1alpha1.PhasePaused:
 		return "spec.paused is set"
 	case v1alpha1.PhaseFailed:
-		return o.findTask((*task).failed).doing()
+		return o.reassure(o.findTask((*task).failed))
 	case v1alpha1.PhaseRunning:
 		if working == nil {
-			return o.due()[0].doing()
+			return o.reassure(o.due()[0])
 		}
 		if o.stop() != "" {
 			return fmt.Sprintf("it will be %s once this has ended: %s", o.stop(), working.doing())
 		}
-		return working.doing()
+		return o.reassure(working)
 	case v1alpha1.PhaseInvalid:
 		message = strings.Join(o.faults[:min(len(o.faults), 5)], "; ") + ". Nothing more runs: create another Operation"
 	case v1alpha1.PhaseAborted:

@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,8 +12,12 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/command"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
+
+// noNode stands for the UID of a Node that was gone when its task began.
+const noNode = "gone"
 
 type task struct {
 	*operation
@@ -20,6 +25,8 @@ type task struct {
 	status v1alpha1.RuntimeTaskStatus
 	node   string
 	edited bool
+	// joined is true if its node has joined after the Operation was laid down.
+	joined bool
 	// stranded is true while its Job waits for a worker that is not Ready.
 	stranded bool
 }
@@ -79,18 +86,17 @@ func (t *task) suspend() {
 // dryRun is true for a task that only makes checks.
 func (t *task) dryRun() bool { return t.operation.dryRun() || t.object.Spec.CheckOnly }
 
-// dispensable is true for an upgrade's task on a worker, which may leave the cluster at any time.
+// dispensable is true for an upgrade's task on a node that may leave the cluster at any time: a worker, or one that has joined since.
 func (t *task) dispensable() bool {
-	return t.operation.object.Spec.Upgrade != nil && t.Node(t.node) == nil &&
-		slices.ContainsFunc(t.object.Spec.Commands, func(c v1alpha1.Command) bool { return c.UpgradeKubelet != nil })
+	return t.Node(t.node) == nil && (t.joined || t.kubeletRelease(t.object.Spec.TaskTemplate) != "")
 }
 
 // current returns the current command as package command runs it. The command has to have a status.
 func (t *task) current() *command.Step {
 	s := &command.Step{
 		Cluster: t.Cluster, Row: t.row(), Command: t.command(), Status: t.state(), NodeName: t.node,
-		Operation: t.operation.object, Task: t.object, DryRun: t.dryRun(),
-		API: t.api, Schedule: t.schedule, ProposeJob: t.proposeJob, WayBack: t.wayBack,
+		Operation: t.operation.object, Task: t.object, TaskStatus: &t.status, DryRun: t.dryRun(),
+		API: t.api, Schedule: t.schedule, ProposeJob: t.proposeJob, WayBack: t.wayBack, KubeletPath: t.kubeletPath, CheckNode: t.CheckNode,
 	}
 	if next := t.index() + 1; next < len(t.object.Spec.Commands) {
 		s.Next = t.object.Spec.Commands[next]
@@ -121,13 +127,19 @@ func (t *task) step(ctx context.Context) error {
 		return s.Row.Run(s, ctx, nil)
 	}
 	node := &corev1.Node{}
-	switch err := t.Reader.Get(ctx, client.ObjectKey{Name: t.node}, node); {
+	err := t.Reader.Get(ctx, client.ObjectKey{Name: t.node}, node)
+	if client.IgnoreNotFound(err) == nil {
+		t.status.NodeUID = cmp.Or(t.status.NodeUID, node.UID, noNode)
+	}
+	switch {
 	case t.dispensable() && (apierrors.IsNotFound(err) || t.Excludes(t.node)):
 		s.End(v1alpha1.PhaseSkipped, "the node is gone, or in spec.rollout.excludeNodes")
 	case apierrors.IsNotFound(err):
 		s.Fail("the Node is gone")
 	case err != nil:
 		return fmt.Errorf("read Node %s: %w", t.node, err)
+	case t.joined && !nodeconfiguration.Ready(node) && !s.Overdue():
+		s.Say("the node has joined, and is not Ready yet")
 	case s.Row.ControlPlaneOnly && t.Node(t.node) == nil:
 		s.Fail("the node is no longer a control-plane node")
 	default:

@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -29,8 +30,16 @@ func (o *operation) upgradeWorkflow(to *v1alpha1.UpgradeOperation) ([]v1alpha1.W
 	snapshot := v1alpha1.Command{SnapshotEtcd: &v1alpha1.SnapshotEtcdCommand{Keep: keptSnapshots}}
 
 	checks := []v1alpha1.WorkflowGroup{checking("preflight", controlPlane, v1alpha1.Command{Preflight: &v1alpha1.PreflightCommand{Upgrade: to}})}
+	drain := v1alpha1.Command{Drain: v1alpha1.KubeletUpgrade{}.Over(v1alpha1.KubeletUpgrade{}).Drain}
+	checks = append(checks, checking("check-drains", v1alpha1.NodeSelector{}, drain))
 	if localEtcd {
 		checks = append(checks, checking("check-disks", controlPlane, snapshot))
+	}
+	// A group that an earlier pass has laid down stays, even if the spec has changed since.
+	renew := v1alpha1.Command{RenewCertificates: &v1alpha1.NoOptions{}}
+	renews := o.RenewsCertificates(to) || o.groups[o.object.Name+".check-certificates"] != nil
+	if renews {
+		checks = append(checks, checking("check-certificates", controlPlane, renew))
 	}
 	var work []v1alpha1.WorkflowGroup
 	for i, patchesEtcd := range versions.PatchesEtcd(hops) {
@@ -55,10 +64,13 @@ func (o *operation) upgradeWorkflow(to *v1alpha1.UpgradeOperation) ([]v1alpha1.W
 		}
 		each("api-servers", part(v1alpha1.Part(v1alpha1.ComponentAPIServer)))
 		each("controllers", part(v1alpha1.Part(v1alpha1.ComponentControllerManager)), part(v1alpha1.Part(v1alpha1.ComponentScheduler)))
+		if renews && i == len(hops)-1 { // It comes before the kubelets, which may wait for a person for days.
+			work = append(work, serial("certificates", controlPlane, v1alpha1.NodeFilterAll, renew))
+		}
 		once("cluster", part(v1alpha1.PartKubeadm), part(v1alpha1.PartKubeProxy))
 		kubelet := v1alpha1.Command{UpgradeKubelet: &v1alpha1.UpgradeKubeletCommand{Version: hops[i]}}
 		work = append(work, serial(name("kubelets"), v1alpha1.NodeSelector{}, v1alpha1.NodeFilterAll,
-			v1alpha1.Command{Drain: v1alpha1.KubeletUpgrade{}.Over(v1alpha1.KubeletUpgrade{}).Drain}, part(v1alpha1.PartKubeletFiles), kubelet, v1alpha1.Command{Uncordon: &v1alpha1.NoOptions{}}))
+			drain, part(v1alpha1.PartKubeletFiles), kubelet, v1alpha1.Command{Uncordon: &v1alpha1.NoOptions{}}))
 		once("coredns", part(v1alpha1.PartCoreDNS))
 		checks = append(checks,
 			checking(name("rehearse"), controlPlane, append(rehearsed, part(v1alpha1.PartCoreDNS))...),
@@ -78,18 +90,42 @@ func checking(name string, nodes v1alpha1.NodeSelector, commands ...v1alpha1.Com
 	return g
 }
 
+// kubeletRelease returns the release to which an upgrade's task takes a kubelet, or for which it tries a drain. It is
+// empty for any other task.
+func (o *operation) kubeletRelease(template v1alpha1.TaskTemplate) (release v1alpha1.Version) {
+	for _, c := range template.Commands {
+		switch {
+		case o.object.Spec.Upgrade == nil:
+		case c.UpgradeKubelet != nil:
+			return c.UpgradeKubelet.Version
+		case c.Drain != nil:
+			release = o.object.Spec.Upgrade.Version
+		}
+	}
+	return release
+}
+
 // lagging narrows an upgrade's group down to the nodes whose kubelets it would change, so that no other is drained.
 func (o *operation) lagging(ctx context.Context, names []string, template v1alpha1.TaskTemplate) ([]string, error) {
-	at := slices.IndexFunc(template.Commands, func(c v1alpha1.Command) bool { return c.UpgradeKubelet != nil })
-	if at < 0 || o.object.Spec.Upgrade == nil {
+	release := o.kubeletRelease(template)
+	if release == "" {
 		return names, nil
 	}
 	nodes, err := o.AllNodes(ctx)
 	lags := map[string]bool{}
 	for i, node := range nodes {
-		lags[node.Name] = upgrade.Lags(&nodes[i], template.Commands[at].UpgradeKubelet.Version)
+		lags[node.Name] = upgrade.Lags(&nodes[i], release)
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return !lags[name] }), err
+}
+
+// kubeletPath returns where a Job of the Operation has last found the kubelet of the task's node, or "".
+func (t *task) kubeletPath() string {
+	found := t.findTask(func(other *task) bool { return other.node == t.node && other.status.KubeletPath != "" })
+	if found == nil {
+		return ""
+	}
+	return cmp.Or(t.status.KubeletPath, found.status.KubeletPath)
 }
 
 // wayBack names the snapshot that the Operation has last saved.

@@ -38,6 +38,7 @@ func Collect(ctx context.Context, pass *nodeconfiguration.Pass, api kubernetes.I
 	if err != nil {
 		return nil, err
 	}
+	f.Operations.CheckNode = f.Services.CheckNode
 	f.onWorkers, err = cluster.WorkerWrite(ctx, cluster.Nodes)
 	if err != nil {
 		return nil, err

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
 )
 
@@ -19,6 +17,7 @@ func (f *Features) Assess(ctx context.Context) (*schedule.State, error) {
 	}
 	state := &schedule.State{
 		Rollout:      cluster.Config.Spec.Rollout,
+		TooNew:       cluster.TooNew(),
 		WindowClosed: cluster.Window.Closed,
 		Operation:    f.Operations.Keeping(),
 		Attempts:     slices.Concat(f.Attempts(), f.Operations.Attempts()),
@@ -34,20 +33,12 @@ func (f *Features) Assess(ctx context.Context) (*schedule.State, error) {
 	state.Trial = cluster.Trial.State(cluster.Now)
 	for _, n := range cluster.Nodes {
 		node := n.State(lastWrite)
-		node.Unbalanced = f.unbalanced(ctx, n)
+		node.Unbalanced = n.Unbalanced(ctx)
 		state.Nodes = append(state.Nodes, node)
 	}
 	f.Services.Assess(ctx)
 	state.ServiceFailure = f.Services.Failure()
 	return state, nil
-}
-
-func (f *Features) unbalanced(ctx context.Context, n *nodeconfiguration.Node) bool {
-	cluster := f.Cluster
-	ended, job := n.LastWrite(v1alpha1.Component.CarriesAPI)
-	endpoint := cluster.Kubeadm.ControlPlaneEndpoint
-	return endpoint != "" && len(cluster.Nodes) > 1 && cluster.Now.Sub(ended) < cluster.Config.Spec.Rollout.BalancerTimeout.Duration &&
-		!cluster.Balancer.Reaches(ctx, endpoint, n.ServingCertificate(), job)
 }
 
 // LastWrite returns when the last write ended that may have changed what an inspection of any node finds.

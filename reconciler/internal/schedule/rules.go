@@ -27,6 +27,7 @@ type rule struct {
 
 // rules are in the order in which they are reported. A rollback ends a change that has begun, so few apply to it.
 var rules = []rule{
+	{v1alpha1.ReasonUnsupported, []work.Purpose{work.Change, work.Rehearsal, work.WriteBack}, func(s State, _ work.Work) string { return s.TooNew }},
 	{v1alpha1.ReasonExcluded, []work.Purpose{work.Change, work.Rollback, work.Rehearsal, work.Renewal}, func(s State, w work.Work) string {
 		return when(s.excluded(w.Node), "the node is in spec.rollout.excludeNodes")
 	}},

@@ -82,6 +82,8 @@ type State struct {
 	Attempts []work.Attempt
 	// Operation names the one that is running. Between its Jobs, only repairs and rollbacks may start.
 	Operation string
+	// TooNew says why nothing may be changed on this minor of Kubernetes, or is empty.
+	TooNew string
 	// WindowClosed says why spec.rollout.windows let no change start now, or is empty.
 	WindowClosed string
 	Trial        Trial

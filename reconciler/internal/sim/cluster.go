@@ -46,14 +46,8 @@ func (w *world) buildCluster(controlPlanes, workers int) {
 	}
 	w.putConfigMap(kubeadm.ConfigMapName, kubeadm.ConfigMapKey, kubeadmConfig)
 	w.putConfigMap(kubelet.ConfigMapName, kubelet.ConfigMapKey, kubeletConfig)
-	for i := range controlPlanes {
-		n := w.addNode(fmt.Sprint("cp-", i+1), map[string]string{roleLabel: ""})
-		for _, component := range v1alpha1.Components() {
-			n.disk.Put(manifestPath(component), kubeadmManifest(n, component))
-		}
-		for _, name := range slices.Sorted(maps.Keys(certificateFiles[i])) {
-			n.disk.Put(name, certificateFiles[i][name])
-		}
+	for range controlPlanes {
+		w.addControlPlaneNode()
 	}
 	for i := range workers {
 		n := w.addNode(fmt.Sprint("w-", i+1), nil)
@@ -69,6 +63,19 @@ func (w *world) buildCluster(controlPlanes, workers int) {
 	for _, n := range w.nodes {
 		n.boot()
 	}
+}
+
+// addControlPlaneNode is for a cluster that has no worker.
+func (w *world) addControlPlaneNode() *node {
+	files := certificateFiles[len(w.nodes)]
+	n := w.addNode(fmt.Sprint("cp-", len(w.nodes)+1), map[string]string{roleLabel: ""})
+	for _, component := range v1alpha1.Components() {
+		n.disk.Put(manifestPath(component), kubeadmManifest(n, component))
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		n.disk.Put(name, files[name])
+	}
+	return n
 }
 
 func (w *world) putConfigMap(name, key, text string) {

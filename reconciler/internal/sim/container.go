@@ -29,7 +29,9 @@ type container struct {
 	name    string
 	image   string
 	hostPID bool
-	isGuard bool
+	// seesProcesses is true if it has mounted the node's /proc.
+	seesProcesses bool
+	isGuard       bool
 
 	process *timeline.Process
 	view    *memdisk.View
@@ -47,6 +49,7 @@ func (n *node) startContainer(pod *corev1.Pod, request *plan.Request, exited fun
 	spec := pod.Spec.Containers[0]
 	c := &container{n: n, request: request, name: pod.Name, image: spec.Image, hostPID: pod.Spec.HostPID, exited: exited, working: true}
 	c.isGuard = slices.Contains(spec.Args, "--guard")
+	c.seesProcesses = slices.Contains(spec.Args, "--processes")
 	c.view = &memdisk.View{Mounts: n.mounts(pod), Before: c.beforeAccess}
 	var ctx context.Context
 	ctx, c.cancel = context.WithCancel(context.Background())

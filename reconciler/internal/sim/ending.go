@@ -32,6 +32,9 @@ func (w *world) end() {
 		w.violate(promise, "Ready is %s", w.describeReady())
 	}
 	w.checkTrialsAtRest()
+	if node := w.leftBehind(); node != "" {
+		w.violate("an upgrade brings along a control-plane node that joins", "%s still has its old kubelet", node)
+	}
 	if !w.converged() || len(w.openOperations()) > 0 {
 		w.checkQuiet(2 * time.Minute)
 		w.repair()
@@ -118,6 +121,14 @@ func (w *world) realCause() bool {
 		return true
 	}
 	switch ready.Reason {
+	case v1alpha1.ReasonUpgradeStopped:
+		return len(w.upgrades(v1alpha1.PhaseFailed, v1alpha1.PhaseAborted, v1alpha1.PhaseInvalid)) > 0
+	case v1alpha1.ReasonUpgrading:
+		othersWait := policy.Paused || policy.Mode == v1alpha1.ModeControlled || windowClosed || w.onTrial(time.Now()) != nil
+		if len(w.upgrades(v1alpha1.PhaseAwaitingApproval, v1alpha1.PhasePaused)) > 0 || othersWait && w.operationUnderWay() {
+			return true
+		}
+		fallthrough
 	case v1alpha1.ReasonConverged, v1alpha1.ReasonDriftReported:
 		// An undo can take the kubelet's image out of the spec, and an upgrade then asks the user to install each kubelet.
 		if config.Spec.Kubelet.Upgrade.Method != v1alpha1.KubeletUpgradeImage && w.statusSays("install kubelet") {

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"crypto/sha256"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -129,7 +130,7 @@ func (c *container) Addresses() ([]net.Addr, error) {
 }
 
 func (c *container) Kubelet() (pid int, args []string) {
-	if !c.hostPID || c.n.kubelet.pid == 0 {
+	if !c.hostPID && !c.seesProcesses || c.n.kubelet.pid == 0 {
 		return 0, nil
 	}
 	return c.n.kubelet.pid, []string{kubeletProgram, "--config=" + kubelet.ConfigFile}
@@ -137,7 +138,7 @@ func (c *container) Kubelet() (pid int, args []string) {
 
 func (c *container) Kill(pid int) error {
 	c.process.Check()
-	if own, _ := c.Kubelet(); own != pid {
+	if own, _ := c.Kubelet(); own != pid || !c.hostPID {
 		return syscall.ESRCH
 	}
 	c.n.stopKubelet(kubeletRestart)
@@ -188,7 +189,9 @@ func (m etcdMember) Snapshot(_ context.Context, _ *corev1.Container, file string
 	if err := m.reachable(); err != nil {
 		return err
 	}
-	m.c.n.disk.Put(file, []byte("a snapshot"))
+	data := []byte("a snapshot")
+	hash := sha256.Sum256(data)
+	m.c.n.disk.Put(file, append(data, hash[:]...))
 	return nil
 }
 

@@ -28,6 +28,8 @@ type node struct {
 	name, address string
 	worker        bool
 	disk          *memdisk.Disk
+	// joined is zero for a node that the cluster was built with.
+	joined time.Time
 
 	powered bool
 	// cutOff counts the partitions that keep it from every other node.

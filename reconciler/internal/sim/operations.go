@@ -40,6 +40,7 @@ func createOperation(w *world) string {
 			config.Spec.Kubelet.AllowRestart = new(true)
 			config.Spec.Kubelet.Upgrade = v1alpha1.KubeletUpgrade{Method: v1alpha1.KubeletUpgradeImage, Image: "localhost/kubelet"}
 		})
+		w.userAfter(w.between(5*time.Second, 4*time.Minute), w.joinDuringUpgrade)
 	}
 	operation.Name = kind + "-" + w.nextValue()
 	operation.Spec.Mode = pick(w, v1alpha1.ModeAuto, v1alpha1.ModeAuto, v1alpha1.ModeAuto, v1alpha1.ModeAuto, v1alpha1.ModeControlled, v1alpha1.ModeDryRun)

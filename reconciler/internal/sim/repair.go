@@ -109,6 +109,9 @@ func (w *world) repairSpecs() {
 		config.Spec.Kubelet.AllowRestart = new(true)
 		config.Spec.Rollout = v1alpha1.Rollout{Retry: w.nextValue()}
 	})
+	for _, givenUp := range w.upgrades(v1alpha1.PhaseAborted, v1alpha1.PhaseInvalid) { // The user accepts mixed versions.
+		w.api.Remove(givenUp)
+	}
 	w.forgiveAll()
 	for _, n := range w.nodes {
 		n.disk.Delete(plan.HoldFile)

@@ -3,6 +3,7 @@ package status
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
@@ -58,6 +59,9 @@ func staticPodReport(c *clusterconfiguration.Cluster, n *nodeconfiguration.Node,
 // Whole returns the report for the ClusterConfiguration. failure has the errors of the pass.
 func (r *Reports) Whole(c *clusterconfiguration.Cluster, services *nodeservice.Services, failure error) condition.Report {
 	whole := r.StaticPods.And(r.Upgrade).And(services.Sum())
+	if why := c.TooNew(); why != "" {
+		whole.Findings = slices.Insert(whole.Findings, 0, condition.Finding{Reason: v1alpha1.ReasonUnsupported, Message: why})
+	}
 	if blocked := c.Jobs.Blocked(); blocked != nil {
 		whole.Findings = append(whole.Findings, *blocked)
 	}

@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -47,15 +48,19 @@ func Blockers(ctx context.Context, cluster *clusterconfiguration.Cluster, api ku
 	if proxy != nil && proxy.available < proxy.wanted {
 		add("only %d of %d pods of kube-proxy are available, so its update would stall: bring their nodes back, or delete those Nodes", proxy.available, proxy.wanted)
 	}
-	// The kubelets follow each hop, so only the first can leave one too far behind.
-	if err := OldKubelets(nodes, hops[0]); err != nil {
-		add("%v", err)
+	// Most kubelets follow each hop, so only the first can leave them too far behind. The others stay as they are.
+	last := hops[len(hops)-1]
+	staying := slices.DeleteFunc(slices.Clone(nodes), func(node corev1.Node) bool { return !IsWindows(&node) && !cluster.Excludes(node.Name) })
+	for _, err := range []error{cmp.Or(OldKubelets(nodes, hops[0]), OldKubelets(staying, last)), cluster.Kubeadm.CheckEtcdTag(last)} {
+		if err != nil {
+			add("%v", err)
+		}
 	}
 	metrics, err := api.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read the API server's metrics: %w", err)
 	}
-	return append(blockers, removedAPIs(string(metrics), hops[len(hops)-1])...), nil
+	return append(blockers, removedAPIs(string(metrics), last)...), nil
 }
 
 var metricLabel = regexp.MustCompile(`(\w+)="([^"]*)"`)

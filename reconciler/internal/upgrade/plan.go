@@ -31,7 +31,12 @@ type Hop struct {
 
 // Lags reports whether a node's kubelet is the operator's to bring to a release.
 func Lags(node *corev1.Node, release v1alpha1.Version) bool {
-	return node.Labels[corev1.LabelOSStable] != string(corev1.Windows) && !kubeadm.Reached(node.Status.NodeInfo.KubeletVersion, release)
+	return !IsWindows(node) && !kubeadm.Reached(node.Status.NodeInfo.KubeletVersion, release)
+}
+
+// IsWindows reports whether a node is one whose kubelet the operator never upgrades.
+func IsWindows(node *corev1.Node) bool {
+	return node.Labels[corev1.LabelOSStable] == string(corev1.Windows)
 }
 
 // KubeletImage returns the image with a release's kubelet, or "" for the method Manual.

@@ -3,13 +3,18 @@ package upgrade
 import (
 	"context"
 	"fmt"
+	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/partial"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 )
 
@@ -19,15 +24,42 @@ func Record(ctx context.Context, c client.Client, cluster *clusterconfiguration.
 	if err != nil {
 		return "", err
 	}
-	if release.KubeletClientBinding {
-		if err := bindKubeletClient(ctx, c); err != nil {
-			return "", fmt.Errorf("create the ClusterRoleBinding of the API server's client certificate: %w", err)
-		}
+	if err := bindKubeletClient(ctx, c); err != nil {
+		return "", fmt.Errorf("create the ClusterRoleBinding of the API server's client certificate: %w", err)
+	}
+	if err := fillProxyMode(ctx, c, release.ProxyMode); err != nil {
+		return "", fmt.Errorf("set the mode in ConfigMap %s: %w", proxy.Name, err)
 	}
 	return cluster.RecordVersion(ctx, c, version)
 }
 
-// bindKubeletClient is for the nodes that join later, whose certificates are in no group that has these rights.
+// fillProxyMode spells out the mode that an empty one stands for today, so that a later kube-proxy does not switch to
+// another default unasked. mode may be empty.
+func fillProxyMode(ctx context.Context, c client.Client, mode string) error {
+	if mode == "" {
+		return nil
+	}
+	stored := &corev1.ConfigMap{}
+	if err := c.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: proxy.Name}, stored); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	file, err := proxy.Schema.Parse([]byte(stored.Data[proxy.ConfigKey]))
+	if err != nil {
+		return nil //nolint:nilerr // This is not kubeadm's kube-proxy.
+	}
+	if have := string(file.Values["mode"]); have != "" && have != `""` && have != "null" {
+		return nil
+	}
+	text, _, err := file.Edit(partial.Values{"mode": []byte(strconv.Quote(mode))})
+	if err != nil {
+		return err
+	}
+	stored.Data[proxy.ConfigKey] = string(text)
+	return c.Update(ctx, stored)
+}
+
+// bindKubeletClient is for the nodes that join later. From 1.33.12, 1.34.8 and 1.35 on, kubeadm puts their certificates
+// into no group that has these rights.
 func bindKubeletClient(ctx context.Context, c client.Client) error {
 	binding := &rbacv1.ClusterRoleBinding{}
 	binding.Name = "kubeadm:apiserver-kubelet-client"

@@ -94,6 +94,35 @@ func (v Versions) Lowest() string {
 	return append(v.kubernetes(), instance{version: v.Kubeadm.KubernetesVersion})[0].version
 }
 
+// Behind reports whether a component of Kubernetes on a node has yet to reach a release.
+func (v Versions) Behind(node string, release v1alpha1.Version) bool {
+	return slices.ContainsFunc(v.kubernetes(), func(i instance) bool { return i.node == node && !kubeadm.Reached(i.version, release) })
+}
+
+// Runs reports whether a component has that image on some node.
+func (v Versions) Runs(component v1alpha1.Component, image string) bool {
+	return slices.ContainsFunc(v.instances(component), func(i instance) bool { return v.image(i.node, component) == image })
+}
+
+// Mixed names something that is older than the newest component of the control plane, or returns "". nodes are those
+// whose kubelets count.
+func (v Versions) Mixed(nodes []corev1.Node) string {
+	all := v.kubernetes()
+	if len(all) == 0 {
+		return ""
+	}
+	newest := all[len(all)-1]
+	if !kubeadm.Reached(all[0].version, newest.version) {
+		return fmt.Sprintf("%s, and %s", newest, all[0])
+	}
+	for _, node := range nodes {
+		if node.Status.NodeInfo.KubeletVersion != "" && Lags(&node, v1alpha1.Version(newest.version)) {
+			return fmt.Sprintf("the control plane is %s, and the kubelet on %s is %s", newest.version, node.Name, node.Status.NodeInfo.KubeletVersion)
+		}
+	}
+	return ""
+}
+
 // Route returns the releases that an upgrade goes through, or why there can be none.
 func (v Versions) Route(to v1alpha1.UpgradeOperation) ([]v1alpha1.Version, error) {
 	if all := v.kubernetes(); len(all) > 0 && !kubeadm.Reached(to.Version, all[len(all)-1].version) {
@@ -128,7 +157,7 @@ func (v Versions) etcdFor(release v1alpha1.Version) uint {
 // unripe returns the patch release that a member has to take before the etcd of a release, or "".
 func (v Versions) unripe(node string, release v1alpha1.Version) string {
 	earliest := kubeadm.ImageVersion(v.Kubeadm.Image(v1alpha1.PartEtcdPatch, release))
-	if earliest == "" || v.etcdFor(release) <= kubeadm.Number(earliest).Minor() || kubeadm.Reached(cmp.Or(v.Reported[node], v.of(node, etcd).version), earliest) {
+	if earliest == "" || kubeadm.Reached(cmp.Or(v.Reported[node], v.of(node, etcd).version), earliest) {
 		return ""
 	}
 	return earliest

@@ -11,6 +11,7 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -170,6 +171,10 @@ func (c *Client) Create(ctx context.Context, object client.Object, options ...cl
 
 func (c *Client) Update(ctx context.Context, object client.Object, options ...client.UpdateOption) error {
 	dryRun := len((&client.UpdateOptions{}).ApplyOptions(options).DryRun) > 0
+	// The real API server lets an update create a binding, and the operator updates one only in order to create it.
+	if _, isBinding := object.(*rbacv1.ClusterRoleBinding); isBinding && !dryRun {
+		return c.Create(ctx, object)
+	}
 	return c.write(ctx, Call{"update", object, dryRun}, func() (client.Object, error) {
 		next, err := received(object)
 		if err != nil {

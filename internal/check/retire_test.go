@@ -1,0 +1,20 @@
+package check
+
+import "testing"
+
+func TestOnlyANewMinorMayRetireUnstableAPIsAndControllers(t *testing.T) {
+	for subject, want := range map[string]bool{
+		servesPrefix + "flowschemas in flowcontrol.apiserver.k8s.io/v1beta3": true,
+		servesPrefix + "resourceclaims in resource.k8s.io/v1alpha3":          true,
+		servesPrefix + "deployments in apps/v1":                              false,
+		servesPrefix + "pods in v1":                                          false,
+		runsPrefix + "ttl-controller":                                        true,
+		"the aggregated API metrics.k8s.io/v1beta1 answers":                  false,
+		"a Job gets its Pod":                                                 false,
+	} {
+		f := Finding{Subject: subject}
+		if (Node{NewMinor: true}).mayRetire(f) != want || (Node{}).mayRetire(f) {
+			t.Errorf("%s: want %t", subject, want)
+		}
+	}
+}

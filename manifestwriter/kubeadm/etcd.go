@@ -1,0 +1,56 @@
+package kubeadm
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+)
+
+// checkEtcdVersion returns an error for a minor of etcd that no supported release installs.
+func checkEtcdVersion(etcdVersion string) error {
+	all := minors()
+	oldest, newest := parsedReleases()[all[0]].Tags[0].Etcd, parsedReleases()[all[len(all)-1]].Tags[0].Etcd
+	if v := Number(etcdVersion); v.Major() != 3 || v.Minor() < Number(oldest).Minor() || v.Minor() > Number(newest).Minor() {
+		return fmt.Errorf("version %s of etcd is not supported, only 3.%d to 3.%d", etcdVersion, Number(oldest).Minor(), Number(newest).Minor())
+	}
+	return nil
+}
+
+var (
+	tagParts = regexp.MustCompile(`^(v?)\d+\.\d+\.\d+(.*)$`)
+	// buildNumber ends the tags of kubeadm's own repository. It counts the builds of one version.
+	buildNumber = regexp.MustCompile(`^-\d+$`)
+)
+
+// etcdPatchTag returns the tag that every member has to run before it takes the minor of that tag, or "" if there is
+// none. The result has the same form as the tag, because a repository names all its images in one way.
+func etcdPatchTag(tag string) string {
+	parts := tagParts.FindStringSubmatch(tag)
+	if parts == nil {
+		return ""
+	}
+	earliest := ""
+	for _, minor := range minors() {
+		if own := parsedReleases()[minor].EarliestEtcd; own != "" && Number(own).Minor()+1 == Number(tag).Minor() {
+			earliest = own
+		}
+	}
+	if earliest == "" || parts[1] == "" && buildNumber.MatchString(parts[2]) {
+		return earliest
+	}
+	suffix, _, _ := strings.Cut(parts[2], "@")
+	return parts[1] + Number(earliest).String() + suffix
+}
+
+// CheckEtcdTag returns why the etcd that kubeadm's configuration pins cannot stay in a release, or nil.
+func (c *Config) CheckEtcdTag(version v1alpha1.Version) error {
+	release, err := ReleaseOf(string(version))
+	pinned := c.Images.Etcd.ImageTag
+	if err != nil || c.Facts.ExternalEtcd != nil || !tagParts.MatchString(pinned) || Reached(pinned, release.OldestEtcd) {
+		return err
+	}
+	return fmt.Errorf("etcd.local.imageTag in ConfigMap %s is %s, but kubeadm %s writes flags that need etcd %s or later, so etcd would crash "+
+		"on a node that joins. Raise the tag or remove it", ConfigMapName, pinned, version, release.OldestEtcd)
+}
