@@ -39,6 +39,8 @@ type kubelet struct {
 	crashing map[v1alpha1.Component]bool
 	// unpulled is an image that it cannot get.
 	unpulled string
+	// startsNoProbe fails the cluster check that starts a Pod.
+	startsNoProbe bool
 	// lagging keeps a component's old mirror pod.
 	lagging map[v1alpha1.Component]bool
 	// starting keeps a mirror pod from being Ready, as the delay of a startup probe does. down fails the inspection's probe.
@@ -240,7 +242,7 @@ func (k *kubelet) mirror(component v1alpha1.Component, static staticPod, mirror 
 }
 
 func (k *kubelet) runJob(pod *corev1.Pod) bool {
-	if image := pod.Spec.Containers[0].Image; image == k.unpulled {
+	if image := pod.Spec.Containers[0].Image; image == k.unpulled || k.startsNoProbe && strings.HasPrefix(pod.Name, "probe-") {
 		known := len(pod.Status.ContainerStatuses) > 0
 		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "node", Image: image, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}}}
 		must(k.w.t, admin.Status().Update(k.w.ctx, pod))

@@ -118,7 +118,7 @@ func TestUpgradingRunsTheClusterChecks(t *testing.T) {
 	// cp-1 has no lease, so that check fails before the change and does not count.
 	w.settleAfter(time.Minute)
 	w.requirePhase("u", running, "install kubelet v1.35.4 on the node")
-	w.nodes[0].unpulled = managerPod().Spec.Containers[0].Image
+	w.nodes[0].startsNoProbe = true
 	w.nodes[0].report("v1.35.4")
 	w.settle()
 	w.requirePhase("u", running, "the node is being checked")
@@ -127,7 +127,7 @@ func TestUpgradingRunsTheClusterChecks(t *testing.T) {
 	w.requireReady(v1alpha1.ReasonUpgradeStopped, "Versions are mixed: the control plane is v1.35.4, and the kubelet on cp-2 is v1.34.3")
 	requireEqual(t, "cp-1 stays cordoned", true, w.node("cp-1").Spec.Unschedulable)
 
-	w.nodes[0].unpulled = ""
+	w.nodes[0].startsNoProbe = false
 	w.steer("u", "recovery: [{task: u.kubelets-1-35.cp-1, attempt: 1, action: Retry}]")
 	w.settleAfter(time.Minute)
 	w.settleAfter(time.Minute)

@@ -78,6 +78,10 @@ func TestOnlyOldNamespacesOfTheChecksCountAsAbandoned(t *testing.T) {
 
 func TestChecksOnARealControlPlane(t *testing.T) {
 	p := newPlane(t)
+	// A component passes its probe before it has created its lease, and a lease that does not exist is not checked.
+	must(t, wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+		return p.run(t, patience, Report{}, Leases).State(Leases) == Passed, nil
+	}))
 	healthy := p.requirePassed(t, Report{})
 
 	t.Run("every check tries something, and no token is shown", func(t *testing.T) {

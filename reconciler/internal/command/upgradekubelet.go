@@ -67,14 +67,15 @@ func (s *Step) upgradeKubelet(ctx context.Context, node *corev1.Node, _ v1alpha1
 // checkNewKubelet cannot put the earlier kubelet back, but it keeps the node drained and the other nodes as they are.
 func (s *Step) checkNewKubelet(ctx context.Context, node *corev1.Node, release v1alpha1.Version) error {
 	runs := node.Status.NodeInfo.KubeletVersion
-	// A new kubelet may well start every static pod anew.
-	if why := s.unwell(node); why != "" && !s.DryRun {
+	checking := fmt.Sprintf("the kubelet is %s, and the node is being checked", runs)
+	// A new kubelet may well start every static pod anew. Once the checks have begun, a routine inspection must not restart them.
+	if why := s.unwell(node); why != "" && !s.DryRun && s.Status.Message != checking {
 		s.Say("the kubelet is %s, but %s", runs, why)
 		return nil
 	}
 	switch ended, failure, err := s.checksOfKubelet(node, release).after(ctx); {
 	case !ended:
-		s.Say("the kubelet is %s, and the node is being checked", runs)
+		s.Say("%s", checking)
 		return err
 	case failure != "":
 		s.Fail("%s. The node keeps kubelet %s", failure, runs)
