@@ -27,9 +27,7 @@ const (
 
 // TestManagers replaces the released operator with this one, updates the managers, and stops the leader's node.
 func TestManagers(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it needs three nodes; make e2e-full runs it")
-	}
+	skipIfShort(t, "it needs three nodes")
 	released, err := lab.BuildReleased(t.Context(), t.TempDir())
 	must(t, err)
 	c := newCluster(t, lab.Options{ControlPlanes: 3})

@@ -49,9 +49,7 @@ func (c *cluster) plugin(t *testing.T, dir, line string, code int, words ...stri
 
 // TestPlugin tests what is committed, not the working tree.
 func TestPlugin(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it builds two releases; make e2e-full runs it")
-	}
+	skipIfShort(t, "it builds two releases")
 	older, newer := release(t, "v0.0.1"), release(t, "v0.0.2")
 	// The older plugin is the one from its archive, and the newer the one that make build has left.
 	built := filepath.Join(newer, "../bin")

@@ -24,9 +24,7 @@ const (
 )
 
 func TestThreeNodes(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it needs three nodes; make e2e-full runs it")
-	}
+	skipIfShort(t, "it needs three nodes")
 	c := newCluster(t, lab.Options{ControlPlanes: 3})
 	c.step(t, "the nodes are edited by hand", c.editByHand)
 	c.step(t, "installing changes nothing", c.install)

@@ -37,7 +37,7 @@ func (r *Removal) read(ctx context.Context) (*runner.Runner, []corev1.Node, erro
 	if err := r.Client.List(ctx, &nodes); err != nil {
 		return nil, nil, err
 	}
-	nodes.Items = slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool { return node.Labels[corev1.LabelOSStable] == string(corev1.Windows) })
+	nodes.Items = slices.DeleteFunc(nodes.Items, func(node corev1.Node) bool { return nodeconfiguration.IsWindows(&node) })
 	if r.refusals == nil {
 		r.refusals = nodejob.Refusals{}
 	}

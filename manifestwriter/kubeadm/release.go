@@ -49,8 +49,8 @@ type Release struct {
 	ProxyMode string `json:"proxyMode,omitempty"`
 	// Kubelet says how the kubelet differs from that of the minor before.
 	Kubelet KubeletChanges `json:"kubelet"`
-	// KubeletClientBinding is true for every release, because an upgrade to any of them creates the binding that gives
-	// the API server its rights at the kubelets.
+	// KubeletClientBinding is true for every release, because an upgrade to any of them creates the ClusterRoleBinding that lets
+	// the API server call the kubelets, as it does for logs and exec.
 	//
 	// Deprecated: it no longer tells releases apart.
 	KubeletClientBinding bool `json:"-"`

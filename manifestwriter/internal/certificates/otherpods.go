@@ -14,8 +14,8 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 )
 
-// restartOtherPods restarts the static pods of other people that mount one of the new files by itself, as kube-vip does
-// with admin.conf. Such a mount keeps showing the old file for as long as the container runs.
+// restartOtherPods restarts each static pod, other than the components, that mounts a renewed file and not its directory, as
+// kube-vip does with admin.conf. Such a mount keeps showing the old file for as long as the container runs.
 func (t *takeUp) restartOtherPods(ctx context.Context, nodeIsWell bool) error {
 	others, err := t.node.OtherManifests()
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 // report, with an id that is new for each run.
 type CheckNode func(ctx context.Context, node *corev1.Node, id string, moment check.Moment, names []string) (*check.Report, error)
 
-// nodeChecks are those that frame the upgrade of a kubelet or of kube-proxy.
+// nodeChecks are the cluster checks that run before and after the upgrade of a kubelet or of kube-proxy.
 type nodeChecks struct {
 	*Step
 	node    *corev1.Node

@@ -15,6 +15,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 )
 
 // Try drains a node in a dry run. It returns how many pods would be evicted, or why a real drain would not end. nodes
@@ -41,7 +42,8 @@ func Try(ctx context.Context, api kubernetes.Interface, node string, nodes []cor
 // replacement runs on another node.
 func (r *Round) exhaustedBudget(ctx context.Context, nodes []corev1.Node) (string, error) {
 	stranded := slices.DeleteFunc(slices.Clone(r.pods), func(pod corev1.Pod) bool {
-		return !isReady(&pod) || slices.ContainsFunc(nodes, func(node corev1.Node) bool { return couldMove(&pod, &node) })
+		ready, _ := nodeconfiguration.PodReady(&pod)
+		return !ready || pod.DeletionTimestamp != nil || slices.ContainsFunc(nodes, func(node corev1.Node) bool { return couldMove(&pod, &node) })
 	})
 	if len(stranded) < 2 {
 		return "", nil
@@ -61,12 +63,6 @@ func (r *Round) exhaustedBudget(ctx context.Context, nodes []corev1.Node) (strin
 		}
 	}
 	return "", nil
-}
-
-func isReady(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
 }
 
 // couldMove goes by cordons, taints and node affinity. It does not ask whether the node has room.

@@ -33,7 +33,7 @@ type Round struct {
 	obstacles []string
 }
 
-// Begin has kubectl's code pick the pods. A refusal names the options with settings before them.
+// Begin lists the pods to evict, with kubectl's rules. settings is the path of the options in the spec, for the Refusal to quote.
 func Begin(ctx context.Context, api kubernetes.Interface, node string, options *v1alpha1.DrainCommand, settings string) (*Round, error) {
 	helper := &kubectl.Helper{
 		Ctx: ctx, Client: api, IgnoreAllDaemonSets: true, Force: options.DeleteUnmanagedPods, DeleteEmptyDirData: options.DeleteEmptyDirData,

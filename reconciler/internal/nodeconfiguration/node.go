@@ -101,6 +101,11 @@ func Ready(node *corev1.Node) bool {
 	})
 }
 
+// IsWindows reports whether a Node runs Windows. The operator leaves the kubelet and the kube-proxy of such a node alone.
+func IsWindows(node *corev1.Node) bool {
+	return node.Labels[corev1.LabelOSStable] == string(corev1.Windows)
+}
+
 // onlyNetwork is true for a kubelet that lacks nothing but a pod network, which neither static pods nor Jobs need.
 func onlyNetwork(ready corev1.NodeCondition) bool {
 	return strings.HasPrefix(ready.Message, "container runtime network not ready")

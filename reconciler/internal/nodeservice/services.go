@@ -17,6 +17,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
@@ -95,7 +96,7 @@ func Read(ctx context.Context, cluster *clusterconfiguration.Cluster) (*Services
 			n.own = append(n.own, newProxy(n))
 		}
 		switch {
-		case len(n.own) == 0, object.Labels[corev1.LabelOSStable] == string(corev1.Windows):
+		case len(n.own) == 0, nodeconfiguration.IsWindows(n.object):
 		case n.worker:
 			all.nodes = append(all.nodes, n)
 		default:

@@ -95,6 +95,6 @@ func (g *group) nodes() []string { return slices.Concat(g.status.Nodes, g.status
 // lacksTasks is true while a node that has joined has yet to get one. The Operation can then neither go on nor succeed.
 func (o *operation) lacksTasks() bool {
 	return slices.ContainsFunc(o.laid, func(g *group) bool {
-		return len(g.status.JoinedNodes) > 0 && len(g.tasks) < len(g.status.Nodes)+len(g.status.JoinedNodes)
+		return len(g.status.JoinedNodes) > 0 && len(g.tasks) < len(g.nodes())
 	})
 }

@@ -93,9 +93,11 @@ func checking(name string, nodes v1alpha1.NodeSelector, commands ...v1alpha1.Com
 // kubeletRelease returns the release to which an upgrade's task takes a kubelet, or for which it tries a drain. It is
 // empty for any other task.
 func (o *operation) kubeletRelease(template v1alpha1.TaskTemplate) (release v1alpha1.Version) {
+	if o.object.Spec.Upgrade == nil {
+		return ""
+	}
 	for _, c := range template.Commands {
 		switch {
-		case o.object.Spec.Upgrade == nil:
 		case c.UpgradeKubelet != nil:
 			return c.UpgradeKubelet.Version
 		case c.Drain != nil:

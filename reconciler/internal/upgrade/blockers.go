@@ -50,7 +50,9 @@ func Blockers(ctx context.Context, cluster *clusterconfiguration.Cluster, api ku
 	}
 	// Most kubelets follow each hop, so only the first can leave them too far behind. The others stay as they are.
 	last := hops[len(hops)-1]
-	staying := slices.DeleteFunc(slices.Clone(nodes), func(node corev1.Node) bool { return !IsWindows(&node) && !cluster.Excludes(node.Name) })
+	staying := slices.DeleteFunc(slices.Clone(nodes), func(node corev1.Node) bool {
+		return !nodeconfiguration.IsWindows(&node) && !cluster.Excludes(node.Name)
+	})
 	for _, err := range []error{cmp.Or(OldKubelets(nodes, hops[0]), OldKubelets(staying, last)), cluster.Kubeadm.CheckEtcdTag(last)} {
 		if err != nil {
 			add("%v", err)

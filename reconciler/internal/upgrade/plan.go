@@ -11,6 +11,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 )
 
 // Step is one part's change in one hop.
@@ -31,12 +32,7 @@ type Hop struct {
 
 // Lags reports whether a node's kubelet is the operator's to bring to a release.
 func Lags(node *corev1.Node, release v1alpha1.Version) bool {
-	return !IsWindows(node) && !kubeadm.Reached(node.Status.NodeInfo.KubeletVersion, release)
-}
-
-// IsWindows reports whether a node is one whose kubelet the operator never upgrades.
-func IsWindows(node *corev1.Node) bool {
-	return node.Labels[corev1.LabelOSStable] == string(corev1.Windows)
+	return !nodeconfiguration.IsWindows(node) && !kubeadm.Reached(node.Status.NodeInfo.KubeletVersion, release)
 }
 
 // KubeletImage returns the image with a release's kubelet, or "" for the method Manual.
