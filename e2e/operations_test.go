@@ -258,7 +258,7 @@ func (c *cluster) killDuringOperation(t *testing.T) {
 		", template: {commands: [{snapshotEtcd: {keep: 10}}, {restartComponent: {component: kube-scheduler}}]}"))
 	c.waitForWriter(t, c.ControlPlanes[0])
 	c.killManagers(t)
-	c.awaitPhase(t, "killed", v1alpha1.PhaseRunning, "restartComponent kube-scheduler on "+c.ControlPlanes[1]+": waiting for the result of Job")
+	c.awaitPhase(t, "killed", v1alpha1.PhaseRunning, " is restarting kube-scheduler on "+c.ControlPlanes[1])
 	c.killManagers(t)
 	c.awaitPhase(t, "killed", v1alpha1.PhaseRunning, "snapshotEtcd on "+c.ControlPlanes[2])
 	c.killManagers(t)

@@ -16,7 +16,7 @@ func stallUpgradeOnWorker(t *testing.T) *world {
 	w.join("w-1", kubeletConfig).stalled = true
 	w.set(kubeletUpgradeByImage)
 	w.upgradeTo("u", "v1.34.3", "")
-	w.requirePhase("u", running, "on w-1: waiting for the result of Job")
+	w.requirePhase("u", running, "on w-1: Job upgradecomponent-", " is preparing the kubelet's files on w-1", "No action is needed")
 	w.writes = nil
 	return w
 }

@@ -208,7 +208,7 @@ func TestAJobFinishesAfterAnAbortOrTheDeletionOfItsOperationOrTask(t *testing.T)
 		w.operate(name, restartSchedulers)
 		end()
 		w.editNode("cp-2", func(spec *nodeSpec) { spec.Scheduler.ExtraArgs = args("--log-flush-frequency=" + name) })
-		w.requireReady(v1alpha1.ReasonWriting, "running restartComponent kube-scheduler on cp-1")
+		w.requireReady(v1alpha1.ReasonWriting, "restarting kube-scheduler on cp-1")
 		w.nodes[0].stalled = false
 		w.settle()
 		w.requireWrites(everywhere(scheduler)[:2]...)

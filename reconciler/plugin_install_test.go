@@ -136,7 +136,7 @@ func TestFromInstallToPurge(t *testing.T) {
 	w.nodes[1].stalled = true
 	w.setSource("policy")
 	w.deliver("audit-policy-file", policyFile)
-	removal := w.plugin("uninstall").until("Waiting for the change of kube-apiserver on cp-2", step)
+	removal := w.plugin("uninstall").until("Waiting for the Job that is changing kube-apiserver on cp-2", step)
 	w.nodes[1].stalled = false
 	removal.until("", step).want(0, policyFile, effective.StateDir)
 	w.plugin("status").want(2, "not installed")

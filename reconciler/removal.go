@@ -1,7 +1,6 @@
 package reconciler
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,8 +57,7 @@ func (r *Removal) Writers(ctx context.Context) (running []string, err error) {
 	}
 	for _, node := range nodes {
 		if job := jobs.Writer(node.UID); job != nil {
-			what := cmp.Or(job.Command, "the change of "+string(job.Component))
-			running = append(running, fmt.Sprintf("%s on %s%s", what, node.Name, jobs.Trouble(job.Name)))
+			running = append(running, fmt.Sprintf("the Job that is %s%s", job.Activity(), jobs.Trouble(job.Name)))
 		}
 	}
 	return running, nil

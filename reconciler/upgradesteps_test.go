@@ -123,7 +123,7 @@ func TestUpgradingRunsTheClusterChecks(t *testing.T) {
 	w.nodes[0].startsNoProbe = true
 	w.nodes[0].report("v1.35.4")
 	w.settle()
-	w.requirePhase("u", running, "the node is being checked")
+	w.requirePhase("u", running, "the operator is running the cluster checks on the node")
 	w.settleAfter(2 * time.Minute)
 	w.requirePhase("u", failed, "The check pods has failed", "The node keeps kubelet v1.35.4")
 	w.requireReady(v1alpha1.ReasonUpgradeStopped,

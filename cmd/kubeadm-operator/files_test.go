@@ -50,8 +50,8 @@ func TestEachExampleAppliesToKubeadmsManifests(t *testing.T) {
 
 func TestFilesAreMountedAsNeeded(t *testing.T) {
 	for paths, want := range map[string]string{
-		"a/one a/two a/deep/three": "/etc/kubernetes/a at /etc/kubernetes/a, read-only, DirectoryOrCreate",
-		"policy.yaml":              "/etc/kubernetes/policy.yaml at /etc/kubernetes/policy.yaml, read-only, File",
+		"a/one a/two a/deep/three": "the node's /etc/kubernetes/a mounted read-only at /etc/kubernetes/a in the container, with pathType DirectoryOrCreate",
+		"policy.yaml":              "/etc/kubernetes/policy.yaml mounted read-only at /etc/kubernetes/policy.yaml in the container, with pathType File",
 		"pki/oidc-ca.crt":          "",
 	} {
 		var files []string

@@ -54,7 +54,7 @@ func healthOf(r reference, live *object) Health {
 	if err != nil {
 		return Health{r, status.UnknownStatus, err.Error()}
 	}
-	return Health{r, result.Status, result.Message}
+	return Health{r, result.Status, reword(result.Message)}
 }
 
 // Worst returns the first object that has failed, or else the first that is not healthy yet. It returns nil if all are healthy.

@@ -151,12 +151,13 @@ func (f fields) takeFlags(c *corev1.Container) {
 
 func (f fields) takeVolumes(pod *corev1.Pod, c *corev1.Container) {
 	for _, v := range Volumes(pod, c) {
-		text := path.Clean(v.HostPath) + " at " + path.Clean(v.MountPath)
+		access := "read-write"
 		if v.ReadOnly {
-			text += ", read-only"
+			access = "read-only"
 		}
+		text := fmt.Sprintf("the node's %s mounted %s at %s in the container", path.Clean(v.HostPath), access, path.Clean(v.MountPath))
 		if v.PathType != "" {
-			text += ", " + string(v.PathType)
+			text += ", with pathType " + string(v.PathType)
 		}
 		f.set(VolumeField(v.Name), text, text)
 		// The mount's other fields, such as subPath, stay in the Pod and are compared by path.

@@ -12,7 +12,7 @@ import (
 )
 
 // HeldMessage explains why a held node was not changed.
-const HeldMessage = plan.HoldFile + " exists, so nothing is written on this node"
+const HeldMessage = plan.HoldFile + " exists, so nothing is written on this node. To continue, remove that file"
 
 // KubeadmTmpDir is where `kubeadm upgrade` keeps its new manifests and its backups.
 const KubeadmTmpDir = kubeadm.Dir + "/tmp"

@@ -83,7 +83,7 @@ func (s *Step) checkNewKubelet(ctx context.Context, node *corev1.Node, release v
 	}
 	switch ended, failure, err := checks.after(ctx); {
 	case !ended:
-		s.Say("the kubelet is %s, and the node is being checked", runs)
+		s.Say("the kubelet now runs %s, and the operator is running the cluster checks on the node. No action is needed", runs)
 		return err
 	case failure != "":
 		s.Fail("%s. The node keeps kubelet %s, because the operator cannot roll a kubelet upgrade back", failure, runs)

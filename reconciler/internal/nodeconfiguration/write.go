@@ -162,10 +162,8 @@ func (n *Node) outcomeFinding(component v1alpha1.Component, attempt *v1alpha1.At
 
 func (n *Node) writingFinding() condition.Finding {
 	w := n.Writing()
-	message := "changing " + w.String()
-	if w.Command != "" {
-		message = "running " + w.String()
-	} else if w.Purpose == work.Rollback {
+	message := w.Activity()
+	if w.Purpose == work.Rollback {
 		message = "rolling back " + w.String()
 	}
 	if status := n.status.Component(w.Component); status != nil && status.LastAttempt != nil && status.LastAttempt.Job == w.Job {

@@ -18,6 +18,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // The labels and annotations of the Jobs, their pods and their request Secrets.
@@ -167,7 +168,7 @@ func (t Template) writer(node *corev1.Node, request *plan.Request, now time.Time
 		addKubeletAccess(job, request)
 	}
 	if request.Proxy != nil {
-		job.Annotations[CommandAnnotation] = "kube-proxy's change"
+		job.Annotations[CommandAnnotation] = work.ProxyChange
 	}
 	mountRequest(job, "plan")
 	if request.DryRun || request.Confirm != nil {
@@ -189,7 +190,7 @@ func addKubeletAccess(job *batchv1.Job, request *plan.Request) {
 	// Without mount propagation, the Job would keep the volumes of other pods mounted after those pods have ended.
 	pod.Containers[0].VolumeMounts[len(pod.Containers[0].VolumeMounts)-1].MountPropagation = new(corev1.MountPropagationHostToContainer)
 	if request.Command == nil {
-		job.Annotations[CommandAnnotation] = "the kubelet's change"
+		job.Annotations[CommandAnnotation] = work.KubeletChange
 	}
 	if program != "" {
 		// Let a writer with a wrong path start, so that it can report the mistake.

@@ -238,7 +238,7 @@ func (d *daemonSet) report() condition.Report {
 	case d.begun() || d.starts:
 		return condition.Unknown(condition.Finding{
 			Reason:  v1alpha1.ReasonWriting,
-			Message: "changing " + daemonSetName + ": " + cmp.Or(status.LastAttempt, &v1alpha1.Attempt{}).Message,
+			Message: "changing " + daemonSetName + ": " + cmp.Or(cmp.Or(status.LastAttempt, &v1alpha1.Attempt{}).Message, "the rollout is starting"),
 		})
 	case status.Change != "":
 		r.Sync = condition.Drifted(daemonSetName, status.Drift, false)

@@ -160,6 +160,18 @@ func (t *task) attempt(index int, c v1alpha1.CommandStatus) work.Attempt {
 	return a
 }
 
+// jobProgress describes a Job that has no result yet, and says whether the user has to do anything.
+func (t *task) jobProgress(job string, node *corev1.Node) string {
+	activity := t.commandActivity()
+	switch trouble := t.Jobs.Trouble(job); {
+	case trouble != "":
+		return "the operator has not finished " + activity + trouble
+	case !nodeconfiguration.Ready(node):
+		return fmt.Sprintf("Job %s has not finished %s, and the node is not Ready. If the node does not recover, fix it", job, activity)
+	}
+	return fmt.Sprintf("Job %s is %s%s", job, activity, work.NoActionYet)
+}
+
 func (t *task) awaitJob(ctx context.Context, c *v1alpha1.CommandStatus) error {
 	node := &corev1.Node{}
 	if err := t.Reader.Get(ctx, client.ObjectKey{Name: t.node}, node); client.IgnoreNotFound(err) != nil {
@@ -175,7 +187,7 @@ func (t *task) awaitJob(ctx context.Context, c *v1alpha1.CommandStatus) error {
 		t.current().Fail("the Node was deleted or replaced before Job %s returned a result", c.Job)
 		return nil
 	}
-	t.current().Say("waiting for the result of Job %s%s", c.Job, t.Jobs.Trouble(c.Job))
+	t.current().Say("%s", t.jobProgress(c.Job, node))
 	if n := t.Node(t.node); n != nil && !t.dryRun() {
 		n.NoteCommand(c.Job, t.row().Restarts, t.row().MayRestart)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // phase returns the Operation's phase. It stays Running while a Job runs, because a Job is never interrupted. Only a failure is
@@ -207,7 +208,16 @@ func (t *task) activity() string {
 	if c := t.state(); c != nil && c.Message != "" {
 		return activity + ": " + c.Message
 	}
-	return "running " + activity
+	return t.commandActivity()
+}
+
+// commandActivity says in ordinary words what the task's current command does.
+func (t *task) commandActivity() string {
+	activity := work.Step{Node: t.node, Command: t.command().String()}.Activity()
+	if t.dryRun() && t.command().Preflight == nil {
+		return "checking in advance for problems with " + activity
+	}
+	return activity
 }
 
 // progressMessage says what a task is doing. While the Operation has only made checks, it adds that nothing has changed.

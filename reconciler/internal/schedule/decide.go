@@ -114,7 +114,7 @@ func goesFirst(step *work.Step) string {
 	if step == nil {
 		return ""
 	}
-	return step.String() + " goes first" + work.NoAction + " unless that work is stuck"
+	return step.Activity() + " goes first" + work.NoAction + " unless that work is stuck"
 }
 
 func wait(reason, why string) Verdict {

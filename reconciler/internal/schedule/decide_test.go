@@ -153,7 +153,7 @@ func TestDecide(t *testing.T) {
 				s.at(0, sched).Health = Broken
 				s.writing(work.Step{Node: "c", Component: etcd}, false)
 			},
-			waits: "Queued: the change to kube-scheduler on a () has not started yet: etcd on c goes first",
+			waits: "Queued: the change to kube-scheduler on a () has not started yet: changing etcd on c goes first",
 		},
 		"a broken component goes first and skips the preconditions": {
 			given: func(s *scene) {

@@ -1,0 +1,47 @@
+package work
+
+import "strings"
+
+// These are the Commands of the writers that change a kubelet or kube-proxy outside an Operation. Their Jobs store them in an
+// annotation.
+const (
+	KubeletChange = "the kubelet's change"
+	ProxyChange   = "kube-proxy's change"
+)
+
+// activities has the words for each Step.Command. An entry with only a command's name covers every component.
+var activities = map[string]string{
+	KubeletChange:                    "changing the configuration of the kubelet on NODE",
+	ProxyChange:                      "updating the files of kube-proxy on NODE",
+	"the kubelet":                    "changing the configuration of the kubelet on NODE",
+	"kube-proxy":                     "updating the files of kube-proxy on NODE",
+	"preflight":                      "checking that node NODE is ready for the next steps",
+	"drain":                          "draining node NODE",
+	"uncordon":                       "uncordoning node NODE",
+	"wait":                           "waiting before the next step on NODE",
+	"renewCertificates":              "renewing the certificates on NODE",
+	"restartComponent":               "restarting COMPONENT on NODE",
+	"snapshotEtcd":                   "saving a snapshot of etcd on NODE",
+	"rewriteSecrets":                 "storing every Secret again with the current encryption key, from node NODE",
+	"upgradeKubelet":                 "upgrading the kubelet on NODE",
+	"upgradeComponent":               "upgrading COMPONENT on NODE",
+	"upgradeComponent etcd-patch":    "upgrading etcd on NODE to the patch release that its next minor version requires",
+	"upgradeComponent kubelet-files": "preparing the kubelet's files on NODE for the new version",
+	"upgradeComponent kubeadm":       "recording the new version in kubeadm's configuration",
+	"upgradeComponent kube-proxy":    "upgrading kube-proxy",
+	"upgradeComponent coredns":       "upgrading CoreDNS",
+}
+
+// Activity says in ordinary words what a command does, such as "upgrading etcd on cp-1".
+func (s Step) Activity() string {
+	name, component, _ := strings.Cut(s.Command, " ")
+	for _, key := range []string{s.Command, name} {
+		if words, found := activities[key]; found {
+			return strings.NewReplacer("NODE", s.Node, "COMPONENT", component).Replace(words)
+		}
+	}
+	if s.Command == "" {
+		return "changing " + s.String()
+	}
+	return "running the command " + s.String()
+}
