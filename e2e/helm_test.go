@@ -115,7 +115,7 @@ func TestHelm(t *testing.T) {
 		c.helm(t, "install", chart, "--create-namespace")
 		c.awaitGauges(t)
 		c.waitReady(t)
-		c.plugin(t, bin, "uninstall --purge", 0)
+		c.plugin(t, bin, "uninstall --purge", 0, "`helm uninstall kubeadm-operator -n "+namespace+"`")
 		c.helm(t, "uninstall")
 		eventually(t, "the CRDs are gone", func() error {
 			if crds := c.kubectl(t, "get", "crds", "--output=name"); strings.Contains(crds, "kubeadm-operator.dev") {

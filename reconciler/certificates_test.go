@@ -166,6 +166,6 @@ resources: [{resources: [secrets], providers: [{secretbox: {keys: [{name: a, sec
 	w.writes = nil
 	w.editNode("cp-2", func(spec *nodeSpec) { spec.Paused = false })
 	w.requirePhase("o", succeeded)
-	w.requireEvent("rewriteSecrets on cp-1", "Secrets are now stored with the first key")
+	w.requireEvent("rewriteSecrets on cp-1", "Secrets are now stored with the encryption key \"a\"")
 	requireEqual(t, "the last Job", "cp-1/", w.writes[len(w.writes)-1])
 }

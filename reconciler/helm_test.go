@@ -167,6 +167,11 @@ func TestHelmOnAnEmptyCluster(t *testing.T) {
 		t.Errorf("Helm's release Secret has %d of at most %d bytes", size, corev1.MaxSecretSize)
 	}
 
+	before := u.manager()
+	u.plugin("install").want(2, "Helm manages the operator", "`helm upgrade kubeadm-operator deploy/chart -n "+namespace+"`")
+	u.plugin("uninstall").want(2, "Helm manages the operator", "`helm uninstall kubeadm-operator -n "+namespace+"`")
+	requireEqual(t, "the Deployment after the plugin has refused", before, u.manager())
+
 	u.upgradeWithChanges()
 	u.shell("kubectl -n " + namespace + " create secret generic encryption --from-literal=key=1").want(0)
 	u.requireUninstallKeeps("secret/encryption clusterconfiguration/cluster nodeconfiguration/cp-1")

@@ -68,11 +68,16 @@ kind: EncryptionConfiguration
 resources:
 - resources: [secrets]
   providers: [{secretbox: {keys: [{name: a, secret: YWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWFhYWE=}]}}, {identity: {}}]`}}
+	w.plugin("secrets rewrite").until("", func() { w.turn() }).want(0, "Secrets are now stored without encryption")
 	must(t, admin.Create(w.ctx, key))
 	example, err := os.ReadFile("../deploy/examples/encryption.yaml")
 	must(t, err)
 	w.apply(strings.Replace(string(example), "    extraArgs:\n", "    extraArgs:\n    - {name: event-ttl, value: 3h}\n", 1))
 	w.writes = nil
-	w.plugin("secrets rewrite").until("", func() { w.turn() }).want(0, "created Operation rewrite-secrets-", "rewriteSecrets Succeeded")
+	output := w.plugin("secrets rewrite").until("", func() { w.turn() }).
+		want(0, "created Operation rewrite-secrets-", "rewriteSecrets Succeeded", `Secrets are now stored with the encryption key "a"`)
+	if strings.Contains(output, "YWFh") {
+		t.Errorf("the output has the key itself: %s", output)
+	}
 	w.requireWrites("cp-1/")
 }

@@ -179,3 +179,13 @@ func TestEveryCommandThatOnlyReadsPrintsJSONAndYAML(t *testing.T) {
 		}
 	}
 }
+
+func TestRolloutStatusEndsWhenAComponentIsUnmanaged(t *testing.T) {
+	w := pluginWorld(t, 1)
+	must(t, os.WriteFile(w.nodes[0].path(scheduler), []byte("{not a manifest"), 0o600))
+	w.settleAfter(2 * time.Hour)
+	w.set("rollout: {paused: true}")
+	w.setFlags(controllerManager, "--v=2")
+	w.requireConditions("Stalled=True", "Progressing=True")
+	w.plugin("rollout status --timeout=5s").want(1, "kube-scheduler on cp-1 is unmanaged") // A timeout has the exit code 2.
+}

@@ -30,12 +30,22 @@ func RewriteSecrets(ctx context.Context, kubeconfig string, request plan.Request
 			"so do not remove the old key yet: %v", err)
 	case request.DryRun:
 		result.Outcome = plan.Passed
-		result.Message = fmt.Sprintf("would rewrite %d Secrets", count)
+		result.Message = fmt.Sprintf("would rewrite %d Secrets %s", count, describeKey(request.SecretsKey))
 	default:
 		result.Outcome = v1alpha1.OutcomeApplied
-		result.Message = fmt.Sprintf("all %d Secrets are now stored with the first key of the encryption configuration", count)
+		result.Message = fmt.Sprintf("all %d Secrets are now stored %s", count, describeKey(request.SecretsKey))
 	}
 	return result
+}
+
+func describeKey(name *string) string {
+	switch {
+	case name == nil: // The request comes from an earlier release.
+		return "with the first key of the encryption configuration"
+	case *name == "":
+		return "without encryption"
+	}
+	return fmt.Sprintf("with the encryption key %q", *name)
 }
 
 func rewriteSecrets(ctx context.Context, kubeconfig string, dryRun bool) (count int, err error) {

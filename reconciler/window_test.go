@@ -1,9 +1,13 @@
 package reconciler
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 )
@@ -115,4 +119,25 @@ func TestRenewalWaitsForAWindowUnlessACertificateWouldExpireFirst(t *testing.T) 
 	w.windowIn(30 * time.Hour)
 	w.requirePhase(w.operations()[0], succeeded)
 	requireEqual(t, "writers", 2, len(w.writes))
+}
+
+func TestAWindowThatCannotBeParsedIsStalled(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	// This plays an API server that knows a time zone that the manager does not.
+	w.faults = &interceptor.Funcs{Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, o client.Object, _ ...client.GetOption) error {
+		err := c.Get(ctx, key, o)
+		if config, is := o.(*v1alpha1.ClusterConfiguration); is && len(config.Spec.Rollout.Windows) > 0 {
+			config.Spec.Rollout.Windows[0].TimeZone = "Europe/Atlantis"
+		}
+		return err
+	}}
+	w.set("rollout: {windows: [{start: '00:00', duration: 24h}]}")
+	w.requireShown(bothConfigurations[:1], shownAsStalled, "correct the maintenance windows", "Europe/Atlantis")
+	w.setFlags(scheduler, "--v=2")
+	w.requireReady(v1alpha1.ReasonInvalidSpec, "spec.rollout.windows[0].timeZone")
+	w.requireWrites()
+
+	w.edit(func(spec *clusterSpec) { spec.Rollout.Windows = nil })
+	w.requireWrites("cp-1/kube-scheduler")
+	w.requireShown(bothConfigurations, shownAsReady)
 }

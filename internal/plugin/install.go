@@ -45,7 +45,7 @@ func installCommand(k *connection, version string) *cobra.Command {
 		Short: "Install or upgrade the operator, and wait until it has adopted the cluster",
 		Long: `Install the operator, and wait until it has adopted the cluster. No manifest changes, and nothing restarts.
 If the operator is already installed, this upgrades it to the plugin's version. The image repository, the pull secrets and the
-metrics address are kept.`,
+metrics address are kept. If Helm manages the operator, this changes nothing, and prints the Helm command to use.`,
 		Example: `  kubectl kubeadm install --image registry.example.org/kubeadm-operator:` + version + ` --image-pull-secret registry
   kubectl kubeadm install --dry-run > install.yaml`,
 		Args: cobra.NoArgs,
@@ -95,6 +95,9 @@ func (o *installOptions) install(cmd *cobra.Command, k *connection) error {
 	existing, err := k.manager(ctx)
 	if err != nil {
 		return err
+	}
+	if release := releaseOf(existing); release != nil {
+		return release.refuseInstall()
 	}
 	objects, err := manifests(o.podAdjustment(existing, cmd.Flags().Changed("image-pull-secret")))
 	if err != nil {

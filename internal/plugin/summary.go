@@ -156,7 +156,7 @@ func (o *state) summary() *summary {
 		Version: o.Cluster.Status.Version, objects: o,
 	}
 	writing := slices.ContainsFunc(o.Nodes, func(n v1alpha1.NodeConfiguration) bool { return readyCondition(n).Reason == v1alpha1.ReasonWriting })
-	mayRecover := (s.Reason == v1alpha1.ReasonUnhealthy || s.Reason == v1alpha1.ReasonUnmanaged) &&
+	mayRecover := s.Reason == v1alpha1.ReasonUnhealthy &&
 		meta.IsStatusConditionTrue(o.Cluster.Status.Conditions, v1alpha1.ConditionProgressing)
 	s.stuck = !s.Ready && !slices.Contains(temporaryReasons, s.Reason) && !writing && !mayRecover
 	s.Notes = slices.DeleteFunc(o.notes(), func(note string) bool { return note == s.Message })

@@ -30,7 +30,8 @@ func uninstallCommand(k *connection) *cobra.Command {
 		Use:   "uninstall",
 		Short: "Remove the operator, and leave the control plane as it is",
 		Long: `Remove the manager and its permissions, after any change in progress has finished. No manifest changes, and nothing restarts.
-The specs and the namespace are kept, so that a later install can use them again.`,
+The specs and the namespace are kept, so that a later install can use them again.
+If Helm manages the operator, only --purge works, because Helm cannot purge. Otherwise use "helm uninstall".`,
 		Example: "  kubectl kubeadm uninstall\n  kubectl kubeadm import > cluster.yaml && kubectl kubeadm uninstall --purge",
 		Args:    cobra.NoArgs,
 		RunE:    k.connected(func(cmd *cobra.Command, _ []string) error { return k.uninstall(cmd, purge, timeout) }),
@@ -51,6 +52,10 @@ func (k *connection) uninstall(cmd *cobra.Command, purge bool, timeout time.Dura
 		return errors.New("the operator is not installed in this cluster. " +
 			"To remove what an earlier install has left behind, install the operator again and then run `kubectl kubeadm uninstall --purge`")
 	}
+	release := releaseOf(manager)
+	if release != nil && !purge {
+		return release.refuseUninstall()
+	}
 	var static corev1.NodeList
 	files, err := k.deliveredFiles(ctx)
 	if err := errors.Join(err, k.List(ctx, &static, client.HasLabels{v1alpha1.ProxyLabel})); err != nil {
@@ -59,6 +64,10 @@ func (k *connection) uninstall(cmd *cobra.Command, purge bool, timeout time.Dura
 	removal := &reconciler.Removal{Client: k, Manager: &corev1.Pod{Spec: manager.Spec.Template.Spec}}
 	removal.Manager.Namespace = deploy.Namespace
 	if err := k.stopManager(cmd, manager, removal, timeout); err != nil {
+		if release != nil {
+			return fmt.Errorf("%w. The manager has been stopped. Run `kubectl kubeadm uninstall --purge` again to finish, "+
+				"or scale its Deployment up to start the manager again", err)
+		}
 		return fmt.Errorf("%w. The manager has been stopped. "+
 			"Run `kubectl kubeadm uninstall` again to finish, or `kubectl kubeadm install` to start the manager again", err)
 	}
@@ -98,6 +107,10 @@ func (k *connection) uninstall(cmd *cobra.Command, purge bool, timeout time.Dura
 	if len(sources) > 0 {
 		cli.Say(cmd, "- namespace %s, because it contains your %s. Make a copy before you delete the namespace",
 			deploy.Namespace, strings.Join(sources, ", "))
+	}
+	if release != nil {
+		cli.Say(cmd, "- Helm's record of the release, for as long as namespace %s exists. To remove it, run %s",
+			release.namespace, release.uninstallCommand())
 	}
 	return nil
 }

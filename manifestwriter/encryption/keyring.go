@@ -121,3 +121,6 @@ func (k *Keyring) WritesLike(other *Keyring) bool {
 		return k.keysFor(name)[0] != other.keysFor(name)[0]
 	})
 }
+
+// WritingKey returns the name of the key or KMS provider with which a resource is written, or "" if it is not encrypted.
+func (k *Keyring) WritingKey(resource string) string { return k.keysFor(resource)[0].Name }

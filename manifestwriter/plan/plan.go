@@ -56,6 +56,8 @@ type Request struct {
 	Validity metav1.Duration `json:"validity,omitzero"`
 	// SkipUnsignable makes a renewal skip the certificates that the node cannot sign. Otherwise the renewal is refused.
 	SkipUnsignable bool `json:"skipUnsignable,omitempty"`
+	// SecretsKey, if set, is the name of the key with which the API servers write Secrets. It is "" if they do not encrypt them.
+	SecretsKey *string `json:"secretsKey,omitempty"`
 	// OneWay is set when the last etcd member is upgraded to a new minor version, which cannot be rolled back. It names the
 	// snapshot to restore if the upgrade has to be undone.
 	OneWay string `json:"oneWay,omitempty"`

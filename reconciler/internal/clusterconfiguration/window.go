@@ -16,12 +16,14 @@ type Window struct {
 	Closed string
 	// Opens is when the next window opens. It is zero while changes may start, and also if the windows are not valid.
 	Opens time.Time
+	// Invalid is true if the windows cannot be parsed. None opens until the user corrects them.
+	Invalid bool
 }
 
 func windowAt(now time.Time, policy v1alpha1.Rollout) Window {
 	schedule, errs := window.Parse(policy.Windows, field.NewPath("spec", "rollout", "windows"))
 	if len(errs) > 0 { // The API server may know a time zone that this release does not.
-		return Window{Closed: "no change can start until you correct the maintenance windows: " + errs.ToAggregate().Error()}
+		return Window{Invalid: true, Closed: "no change can start until you correct the maintenance windows: " + errs.ToAggregate().Error()}
 	}
 	opens := schedule.Next(now, policy.Timeout.Duration)
 	if opens.IsZero() {

@@ -16,7 +16,11 @@ func (s *Step) rewriteSecrets(_ context.Context, node *corev1.Node) error {
 		if err != nil {
 			return request, err
 		}
-		return request, nodeconfiguration.WriteAlike(s.Nodes)
+		if err := nodeconfiguration.WriteAlike(s.Nodes); err != nil {
+			return request, err
+		}
+		request.SecretsKey = new(s.Nodes[0].Keyrings()[0].WritingKey("secrets"))
+		return request, nil
 	})
 	return nil
 }

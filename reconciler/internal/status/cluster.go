@@ -32,6 +32,9 @@ func Sum(c *clusterconfiguration.Cluster, reports []condition.Report) condition.
 		return condition.Unknown(*idle)
 	}
 	sum := condition.Report{Sync: condition.InSync}
+	if c.Window.Invalid {
+		sum.Findings = []condition.Finding{{Reason: v1alpha1.ReasonInvalidSpec, Message: c.Window.Closed}}
+	}
 	for i, n := range c.Nodes {
 		if !c.Excludes(n.Object.Name) || n.Writing() != nil {
 			sum = sum.And(reports[i])
