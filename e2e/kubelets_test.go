@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"regexp"
@@ -23,6 +25,7 @@ func TestKubelets(t *testing.T) {
 	c.step(t, "a config that stops the kubelet is rolled back", c.breakKubelet)
 	c.step(t, "a node that joins later has the cluster's setting", c.joinWorker)
 	c.step(t, "the example lets the API server verify the kubelets", c.signKubelets)
+	c.step(t, "certs list shows the dates of the kubelets' certificates", c.listKubeletCertificates)
 }
 
 // set merges YAML into the spec of the cluster, or of a node.
@@ -163,5 +166,23 @@ func (c *cluster) signKubelets(t *testing.T) {
 	c.waitReady(t)
 	for _, node := range []string{c.ControlPlanes[0], c.Workers[0]} {
 		c.requireConfigz(t, node, `"serverTLSBootstrap":true`)
+	}
+}
+
+func (c *cluster) listKubeletCertificates(t *testing.T) {
+	requireWords(t, c.cli(t, "certs list", 0), "have not been read: ")
+	writers := c.watchWriters(t)
+	listed := strings.Join(strings.Fields(c.cli(t, "certs list --read-kubelets", 0)), " ")
+	writers()
+	for _, node := range []string{c.ControlPlanes[0], c.Workers[0]} {
+		for name, file := range map[string]string{"kubelet-client": "kubelet-client-current.pem", "kubelet-serving": "kubelet-server-current.pem"} {
+			block, _ := pem.Decode([]byte(c.run(t, node, "sed", "-n", "/BEGIN CERTIFICATE/,/END CERTIFICATE/p", "/var/lib/kubelet/pki/"+file)))
+			if block == nil {
+				t.Fatalf("%s on %s has no certificate", file, node)
+			}
+			certificate, err := x509.ParseCertificate(block.Bytes)
+			must(t, err)
+			requireWords(t, listed, node+" "+name+" certificate "+certificate.NotAfter.UTC().Format(time.RFC3339))
+		}
 	}
 }

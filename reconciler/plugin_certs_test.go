@@ -68,7 +68,7 @@ func TestCertsListShowsWhatStatusHasAboutAWorker(t *testing.T) {
 	worker.Status.Proxy.TokenExpires = &expires
 	must(t, admin.Status().Update(w.ctx, worker))
 
-	text := strings.Join(strings.Fields(w.plugin("certs list").want(0, "Not listed", "/var/lib/kubelet/pki")), " ")
+	text := strings.Join(strings.Fields(w.plugin("certs list").want(0)), " ")
 	requireWords(t, text, "cp-1 ca CA ", "cp-1 kubelet.conf certificate ", "w-1 kube-proxy token 2099-01-02T03:04:05Z")
 	if strings.Contains(text, "not inspected yet") {
 		t.Errorf("the list promises an inspection of a worker: %s", text)

@@ -128,6 +128,7 @@ func TestStatusWorksForAUserWhoCannotReadNodes(t *testing.T) {
 	defer w.remove(binding)
 	w.plugin("rollout status --as=status-reader").want(0) // This waits until the API server has loaded the binding.
 	w.plugin("status --as=status-reader").want(0, "unknown   in sync", "health is unknown, because the plugin could not list the Nodes")
+	w.plugin("certs list --as=status-reader").want(0, "have not been read: cp-1.", "Workers may be missing from this list")
 }
 
 func TestDiffAndStatusSayThatANodeDoesNotExist(t *testing.T) {

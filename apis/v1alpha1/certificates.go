@@ -62,7 +62,7 @@ type SANs []string
 
 // CertificateStatus describes one certificate on a node.
 type CertificateStatus struct {
-	// name is the certificate's name, as `kubeadm certs check-expiration` shows it.
+	// name is the certificate's name. For kubeadm's certificates, it is the one that `kubeadm certs check-expiration` shows.
 	// +kubebuilder:validation:MaxLength=63
 	Name string `json:"name"`
 	// authority is true for a certificate authority (CA). A CA is never renewed.
@@ -91,4 +91,8 @@ type CertificatesStatus struct {
 	// +kubebuilder:validation:MaxItems=128
 	// +kubebuilder:validation:items:MaxLength=1024
 	Warnings []string `json:"warnings,omitempty"`
+	// kubelets shows the progress of the last request to read the kubelets' certificates. The results are in the
+	// NodeConfigurations, and the other fields here do not cover them.
+	// +optional
+	Kubelets KubeletsProgress `json:"kubelets,omitzero"`
 }

@@ -87,6 +87,10 @@ type NodeConfigurationStatus struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=32
 	Certificates []CertificateStatus `json:"certificates,omitempty"`
+	// kubeletCertificates describes the kubelet's client and serving certificates. They are read only when the
+	// ClusterConfiguration's annotation kubeadm-operator.dev/read-kubelet-certificates gets a new value.
+	// +optional
+	KubeletCertificates *KubeletCertificates `json:"kubeletCertificates,omitempty"`
 }
 
 // Component returns the status of one component, or nil if there is none.

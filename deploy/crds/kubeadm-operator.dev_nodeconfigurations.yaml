@@ -1647,8 +1647,8 @@ spec:
                       maxLength: 1024
                       type: string
                     name:
-                      description: name is the certificate's name, as `kubeadm certs
-                        check-expiration` shows it.
+                      description: name is the certificate's name. For kubeadm's certificates,
+                        it is the one that `kubeadm certs check-expiration` shows.
                       maxLength: 63
                       type: string
                   required:
@@ -3923,6 +3923,71 @@ spec:
                     maxItems: 256
                     type: array
                     x-kubernetes-list-type: atomic
+                type: object
+              kubeletCertificates:
+                description: |-
+                  kubeletCertificates describes the kubelet's client and serving certificates. They are read only when the
+                  ClusterConfiguration's annotation kubeadm-operator.dev/read-kubelet-certificates gets a new value.
+                properties:
+                  certificates:
+                    description: certificates has kubelet-client, and kubelet-serving
+                      or kubelet-serving-self-signed or both.
+                    items:
+                      description: CertificateStatus describes one certificate on
+                        a node.
+                      properties:
+                        authority:
+                          description: authority is true for a certificate authority
+                            (CA). A CA is never renewed.
+                          type: boolean
+                        expires:
+                          description: expires is when the certificate expires. It
+                            is absent if the certificate could not be read.
+                          format: date-time
+                          type: string
+                        message:
+                          description: message says why the certificate was not checked,
+                            or why a renewal would skip it.
+                          maxLength: 1024
+                          type: string
+                        name:
+                          description: name is the certificate's name. For kubeadm's
+                            certificates, it is the one that `kubeadm certs check-expiration`
+                            shows.
+                          maxLength: 63
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  error:
+                    description: error says why the last request could not read the
+                      node. The certificates of an earlier request are kept.
+                    maxLength: 1024
+                    type: string
+                  nodeUID:
+                    description: nodeUID is the UID of the Node that was read. The
+                      certificates say nothing about a later Node with the same name.
+                    maxLength: 128
+                    type: string
+                  readTime:
+                    description: |-
+                      readTime is when the certificates were read. It is absent if they have never been read. A kubelet may have replaced
+                      a certificate since then.
+                    format: date-time
+                    type: string
+                  request:
+                    description: request is a digest of the last value of the annotation
+                      that was handled for this node.
+                    maxLength: 64
+                    type: string
+                required:
+                - nodeUID
+                - request
                 type: object
               nodeUID:
                 description: nodeUID is the UID of the Node that this status describes.

@@ -17,6 +17,8 @@ import (
 const (
 	Dir        = "/var/lib/kubelet"
 	ConfigFile = Dir + "/config.yaml"
+	// CertificatesDir is the default of the kubelet's --cert-dir.
+	CertificatesDir = Dir + "/pki"
 
 	// PodLogsDir is where the writer watches static pods start and crash.
 	PodLogsDir = "/var/log/pods"

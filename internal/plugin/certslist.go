@@ -20,28 +20,45 @@ type certificates struct {
 	// ProxyTokens has, for each node with a static kube-proxy, the time at which its token expires.
 	ProxyTokens map[string]metav1.Time `json:"proxyTokens,omitempty"`
 	// Outdated names the nodes whose certificates may have changed since the operator last read them.
-	Outdated []string `json:"outdated,omitempty"`
-	Warnings []string `json:"warnings,omitempty"`
+	Outdated            []string `json:"outdated,omitempty"`
+	Warnings            []string `json:"warnings,omitempty"`
+	kubeletCertificates `json:",inline"`
 }
 
-const kubeletCertificatesNote = "Not listed: the certificates that the kubelets keep in /var/lib/kubelet/pki, " +
-	"which are the only ones on a worker.\n" +
-	"To see when one expires, run as root on its node: openssl x509 -noout -enddate -in /var/lib/kubelet/pki/kubelet-client-current.pem"
+// kubeletsTimeout is the default of --timeout with --read-kubelets.
+const kubeletsTimeout = 10 * time.Minute
 
 func certsListCommand(k *connection) *cobra.Command {
 	var output format
 	var timeout time.Duration
+	var readKubelets bool
 	cmd := &cobra.Command{
 		Use: "list", Short: "Show when each certificate expires",
 		Long: `Show when each certificate expires, as of each node's last inspection. If the operator is inspecting a node, as it does
-after a renewal, this waits for the result. The exit code is 1 if a certificate is due for renewal or has another warning.`,
-		Example: "  kubectl kubeadm certs list", Args: cobra.NoArgs,
+after a renewal, this waits for the result. The exit code is 1 if a certificate is due for renewal or has another warning.
+
+The kubelets' certificates are shown as they were last read, and do not affect the exit code. They are read only when you
+use --read-kubelets, which runs a read-only Job on every node.`,
+		Example: "  kubectl kubeadm certs list\n  kubectl kubeadm certs list --read-kubelets", Args: cobra.NoArgs,
 		RunE: k.connected(func(cmd *cobra.Command, _ []string) error {
+			if readKubelets {
+				limit := kubeletsTimeout
+				if cmd.Flags().Changed("timeout") {
+					limit = timeout
+				}
+				if err := k.readKubelets(cmd, limit); err != nil {
+					return err
+				}
+			}
 			objects, err := k.awaitCertificates(cmd, timeout, v1alpha1.ReasonInspecting)
 			if err != nil {
 				return err
 			}
 			all := objects.certificates()
+			all.kubeletCertificates, err = k.kubeletCertificates(cmd.Context(), objects)
+			if err != nil {
+				return err
+			}
 			if err := show(cmd, output, all, func() { printCertificates(cmd, objects, all) }); err != nil || len(all.Warnings) == 0 {
 				return err
 			}
@@ -49,7 +66,8 @@ after a renewal, this waits for the result. The exit code is 1 if a certificate 
 		}),
 	}
 	cmd.Flags().DurationVar(&timeout, "timeout", inspectionTimeout,
-		"how long to wait for an inspection before listing the last known dates; 0 means no limit")
+		"how long to wait for an inspection before listing the last known dates; 0 means no limit. The kubelets get 10m unless you set this")
+	cmd.Flags().BoolVar(&readKubelets, "read-kubelets", false, "first have the operator read the kubelets' certificates on every node")
 	output.addFlag(cmd)
 	return cmd
 }
@@ -128,12 +146,13 @@ func printCertificates(cmd *cobra.Command, objects *state, all certificates) {
 			}
 			rows = append(rows, row(node.Name, c.Name, kind, cli.Expiry(ptr.Deref(c.Expires, metav1.Time{}).Time, c.Message)))
 		}
+		rows = append(rows, all.rows(node.Name)...)
 		if expires, found := all.ProxyTokens[node.Name]; found {
 			rows = append(rows, row(node.Name, "kube-proxy", "token", cli.Expiry(expires.Time, "the operator renews it")))
 		}
 	}
 	table(cmd, rows)
-	cli.Say(cmd, "\n%s", kubeletCertificatesNote)
+	cli.Say(cmd, "\n%s", all.note())
 	for _, node := range all.Outdated {
 		warning := fmt.Sprintf("warning: the dates for %s may be out of date. To see why, run `kubectl kubeadm status`", node)
 		cli.Say(cmd, "%s", yellow.paint(cmd, warning))

@@ -249,3 +249,12 @@ func (s Store) managedElsewhere(e entry, own *x509.Certificate) error {
 	}
 	return nil
 }
+
+// Expiry returns when the first certificate in the content of a PEM file expires. It ignores any key in the file.
+func Expiry(file string, data []byte) (time.Time, error) {
+	chain, err := parseChain(file, data)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return chain[0].NotAfter.UTC(), nil
+}

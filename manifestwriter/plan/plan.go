@@ -72,6 +72,8 @@ type Request struct {
 	Checks *Checks `json:"checks,omitempty"`
 	// Probe, if set, makes a dry run check only that a Pod can run on the node.
 	Probe *Probe `json:"probe,omitempty"`
+	// KubeletCertificates makes a dry run only report the kubelet's certificates.
+	KubeletCertificates bool `json:"kubeletCertificates,omitempty"`
 	// Trial, if set, makes the node roll back the change of a manifest unless it is confirmed in time.
 	Trial *TrialTerms `json:"trial,omitempty"`
 	// Confirm, if set, asks only to confirm changes that are on trial.
@@ -193,6 +195,8 @@ type Result struct {
 	Checks *v1alpha1.CheckResults `json:"checks,omitempty"`
 	// Drift is what a check of the kubelet or of kube-proxy has found.
 	Drift []v1alpha1.Drift `json:"drift,omitempty"`
+	// KubeletCertificates is the answer to Request.KubeletCertificates.
+	KubeletCertificates []v1alpha1.CertificateStatus `json:"kubeletCertificates,omitempty"`
 	// KubeletPath is the path of the running kubelet's binary. It is set only if the request named a different path.
 	KubeletPath string `json:"kubeletPath,omitempty"`
 	// Proxy is the state of kube-proxy on the node, after a request about kube-proxy.

@@ -34,6 +34,8 @@ func find(r plan.Request) Handler {
 	switch {
 	case r.Probe != nil:
 		return Handler{DryRun: verdict.Probe}
+	case r.KubeletCertificates:
+		return Handler{DryRun: kubelets.ReadCertificates}
 	case r.Kubelet != nil && r.Command == nil:
 		return Handler{DryRun: kubelets.Configure.DryRun, Run: kubelets.Configure.Run}
 	case r.Proxy != nil:

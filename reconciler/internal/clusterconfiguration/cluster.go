@@ -31,6 +31,8 @@ type Cluster struct {
 	Others []*v1alpha1.NodeConfiguration
 	// Proxy is the ClusterConfiguration's status.proxy. The pass updates it here, and it is stored with the rest of the status.
 	Proxy v1alpha1.AgentStatus
+	// KubeletCertificates is status.certificates.kubelets, which is updated and stored in the same way.
+	KubeletCertificates v1alpha1.KubeletsProgress
 	// Window says whether spec.rollout.windows let a change start in this pass.
 	Window Window
 
@@ -54,6 +56,7 @@ func Collect(ctx context.Context, pass *nodeconfiguration.Pass) *Cluster {
 		c.Config.Spec.Default()
 		c.Window = windowAt(c.Now, c.Config.Spec.Rollout)
 		c.Proxy = *c.Config.Status.Proxy.DeepCopy()
+		c.KubeletCertificates = c.Config.Status.Certificates.Kubelets
 		work.PullBackAttempt(c.Now, c.Proxy.LastAttempt)
 	}
 	c.Kubeadm, c.unsupported = readKubeadm(c.stored, len(c.Nodes), c.adoption != nil && c.Config != nil)

@@ -15,6 +15,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/kubeletcerts"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/metrics"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
@@ -73,6 +74,8 @@ type pass struct {
 	decision schedule.Decision
 	// reports is nil until the nodes' statuses are stored.
 	reports *status.Reports
+	// kubeletCertificates is nil until the pass has asked for its Jobs.
+	kubeletCertificates *kubeletcerts.Reading
 }
 
 // Pass reads the cluster, collects the proposed work, schedules it, stores the decisions, and only then acts on them. It is safe
@@ -140,7 +143,9 @@ func (p *pass) run(ctx context.Context) error {
 			n.Inspect(!p.decision.Restarts && slices.Contains(watched, n.Object.Name), p.LastWrite())
 		}
 	}
-	return errors.Join(cluster.ConfirmTrials(ctx), p.Services.Act(ctx), cluster.HoldEndpoint(ctx), cluster.Jobs.Sync(ctx))
+	var err error
+	p.kubeletCertificates, err = kubeletcerts.Start(ctx, cluster)
+	return errors.Join(err, cluster.ConfirmTrials(ctx), p.Services.Act(ctx), cluster.HoldEndpoint(ctx), cluster.Jobs.Sync(ctx))
 }
 
 // tidy makes the writes that no Job depends on. saved is false if a node's record or status could not be stored.
@@ -159,7 +164,7 @@ func (p *pass) tidy(ctx context.Context, saved bool) error {
 	if cluster.Config != nil && saved {
 		errs = append(errs, cluster.NoteJoined(ctx))
 	}
-	return errors.Join(append(errs, p.Services.Save(ctx), p.Operations.Tidy(ctx))...)
+	return errors.Join(append(errs, p.Services.Save(ctx), p.kubeletCertificates.Save(ctx), p.Operations.Tidy(ctx))...)
 }
 
 // finish writes the cluster's status and the metrics, however the pass has ended.

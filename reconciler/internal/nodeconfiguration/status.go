@@ -169,6 +169,7 @@ func (p *Pass) saveStatus(
 	ctx context.Context, object *v1alpha1.NodeConfiguration, status v1alpha1.NodeConfigurationStatus, report condition.Report,
 ) error {
 	status.ObservedGeneration = object.Generation
+	status.KubeletCertificates = object.Status.KubeletCertificates // The package kubeletcerts writes this field.
 	report.Apply(&status.Conditions, object.Generation, "every component is healthy and matches the specs")
 	if equality.Semantic.DeepEqual(status, object.Status) {
 		return nil

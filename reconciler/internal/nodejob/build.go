@@ -160,6 +160,10 @@ func (t Template) writer(node *corev1.Node, request *plan.Request, now time.Time
 	case request.Probe != nil:
 		// The probe must be an ordinary Pod, because a kubelet admits a critical Pod even while it refuses all others.
 		job.Spec.Template.Spec.PriorityClassName = ""
+	case request.KubeletCertificates:
+		// A full node would evict another pod to admit a critical one, which a list of dates is not worth.
+		job.Spec.Template.Spec.PriorityClassName = ""
+		mountHost(job, "kubelet-certificates", kubelet.CertificatesDir, corev1.HostPathDirectory, true)
 	case request.Image == "" || request.Kubelet != nil || request.Proxy != nil:
 		// Any other dry run only pulls an image, and needs nothing from the node.
 		mountHost(job, "kubernetes", kubeadm.Dir, corev1.HostPathDirectory, true)

@@ -17,6 +17,7 @@ import (
 )
 
 func certificatesStatus(c *clusterconfiguration.Cluster) (status v1alpha1.CertificatesStatus) {
+	status.Kubelets = c.KubeletCertificates
 	warn := func(format string, args ...any) {
 		warning := plan.Shorten(fmt.Sprintf(format, args...), 1024)
 		if len(status.Warnings) < maxListed && !slices.Contains(status.Warnings, warning) {

@@ -2000,6 +2000,25 @@ spec:
                       that is not a CA.
                     format: date-time
                     type: string
+                  kubelets:
+                    description: |-
+                      kubelets shows the progress of the last request to read the kubelets' certificates. The results are in the
+                      NodeConfigurations, and the other fields here do not cover them.
+                    properties:
+                      remaining:
+                        description: remaining is the number of nodes that have no
+                          result for this request yet.
+                        format: int32
+                        type: integer
+                      request:
+                        description: request is a digest of the value of the annotation
+                          kubeadm-operator.dev/read-kubelet-certificates.
+                        maxLength: 64
+                        type: string
+                    required:
+                    - remaining
+                    - request
+                    type: object
                   warnings:
                     description: warnings name the certificates that are due for renewal
                       or have expired, and say what to do.
