@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
+	"kubeadm-operator.dev/kubeadm-operator/internal/fixture"
 	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
 )
 
@@ -31,17 +32,7 @@ func (c *cluster) helm(t *testing.T, command string, args ...string) {
 func (c *cluster) enforceRestricted(t *testing.T, node string) {
 	// The API server already mounts this directory.
 	const file = pkiDir + "admission.yaml"
-	_, err := c.Exec(t.Context(), node, strings.NewReader(`
-apiVersion: apiserver.config.k8s.io/v1
-kind: AdmissionConfiguration
-plugins:
-- name: PodSecurity
-  configuration:
-    apiVersion: pod-security.admission.config.k8s.io/v1
-    kind: PodSecurityConfiguration
-    defaults: {enforce: restricted}
-    exemptions: {namespaces: [kube-system, local-path-storage]}
-`), "tee", file)
+	_, err := c.Exec(t.Context(), node, strings.NewReader(fixture.RestrictedPodSecurity), "tee", file)
 	must(t, err)
 	const flag = "--admission-control-config-file=" + file
 	c.handEdit(t, node, apiServer, "    - kube-apiserver\n", "    - kube-apiserver\n    - "+flag+"\n")

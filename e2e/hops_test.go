@@ -108,8 +108,8 @@ func (c *cluster) restoreSnapshot(t *testing.T) {
 	address := c.kubectl(t, "get", "node", node, "--output=jsonpath={.status.addresses[0].address}")
 	script := fmt.Sprintf("VERSION=v%s ETCD=3.5 TOKEN=restored-1 SNAPSHOT=$(ls %s/* | tail -1) NAME=%s PEER=https://%s:2380\nMEMBERS=$NAME=$PEER\n", older, snapshots, node, address)
 	for _, block := range commandBlocks(t, "upgrades.md") {
-		if block.heading == "The way back from a new minor of etcd" {
-			script += block.script
+		if block.Heading == "The way back from a new minor of etcd" {
+			script += block.Script
 		}
 	}
 	t.Log(c.run(t, node, "bash", "-exc", script))

@@ -5,35 +5,16 @@ package e2e
 import (
 	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 	"testing"
+
+	"kubeadm-operator.dev/kubeadm-operator/internal/fixture"
 )
 
-// A commandBlock is a block of shell commands in the manual.
-type commandBlock struct {
-	heading string
-	script  string
-	// sample is the output that the page shows for the block, if any. "…" stands for text that is left out.
-	sample string
-}
-
-// commandBlocks returns the sh blocks of a page, in order. A text block is the sample of the sh block before it.
-func commandBlocks(t *testing.T, page string) []commandBlock {
-	text, err := os.ReadFile("../docs/" + page)
+// commandBlocks returns the sh blocks of a page of the manual.
+func commandBlocks(t *testing.T, page string) []fixture.CommandBlock {
+	blocks, err := fixture.CommandBlocks("../docs/" + page)
 	must(t, err)
-	var blocks []commandBlock
-	var heading string
-	for _, match := range regexp.MustCompile("(?ms)^##+ ([^\n]*)|^```(sh|text)\n(.*?)^```").FindAllStringSubmatch(string(text), -1) {
-		switch match[2] {
-		case "sh":
-			blocks = append(blocks, commandBlock{heading: heading, script: match[3]})
-		case "text":
-			blocks[len(blocks)-1].sample = match[3]
-		default:
-			heading = match[1]
-		}
-	}
 	return blocks
 }
 
@@ -58,9 +39,9 @@ func runOnHost(t *testing.T, dir, script string, variables ...string) string {
 }
 
 // requireSample requires each piece of the block's sample to be in the output.
-func (b commandBlock) requireSample(t *testing.T, output string) {
+func requireSample(t *testing.T, b fixture.CommandBlock, output string) {
 	t.Helper()
-	for _, piece := range strings.FieldsFunc(b.sample, func(r rune) bool { return r == '\n' || r == '…' }) {
+	for _, piece := range strings.FieldsFunc(b.Sample, func(r rune) bool { return r == '\n' || r == '…' }) {
 		requireWords(t, output, strings.TrimSpace(piece))
 	}
 }

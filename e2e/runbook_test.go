@@ -13,13 +13,14 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
+	"kubeadm-operator.dev/kubeadm-operator/internal/fixture"
 )
 
 // runbook runs the commands of docs/runbook.md on a cluster with one node, and remembers which it has run.
 type runbook struct {
 	*cluster
 	node   string
-	blocks []commandBlock
+	blocks []fixture.CommandBlock
 	hasRun map[int]bool
 }
 
@@ -39,7 +40,7 @@ func TestRunbook(t *testing.T) {
 	c.step(t, "expired certificates are renewed", r.renewAfterExpiry)
 	for i, block := range r.blocks {
 		if !r.hasRun[i] {
-			t.Errorf("no step runs this block under %q:\n%s", block.heading, block.script)
+			t.Errorf("no step runs this block under %q:\n%s", block.Heading, block.Script)
 		}
 	}
 }
@@ -47,12 +48,12 @@ func TestRunbook(t *testing.T) {
 // follow runs one block under a heading, counted from 1, and returns what it printed. Variables have the form NAME=value.
 func (r runbook) follow(t *testing.T, heading string, number int, variables ...string) string {
 	t.Helper()
-	index := slices.IndexFunc(r.blocks, func(b commandBlock) bool { return b.heading == heading }) + number - 1
-	if index < 0 || index >= len(r.blocks) || r.blocks[index].heading != heading {
+	index := slices.IndexFunc(r.blocks, func(b fixture.CommandBlock) bool { return b.Heading == heading }) + number - 1
+	if index < 0 || index >= len(r.blocks) || r.blocks[index].Heading != heading {
 		t.Fatalf("the runbook has no block %d under %q", number, heading)
 	}
 	r.hasRun[index] = true
-	script := r.blocks[index].script
+	script := r.blocks[index].Script
 	if strings.HasPrefix(script, "# On the node") {
 		out, err := r.Exec(t.Context(), r.node, nil, slices.Concat([]string{"env"}, variables, []string{"bash", "-c", strictScript(script)})...)
 		t.Log(out)

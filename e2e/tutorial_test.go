@@ -25,13 +25,13 @@ func TestTutorial(t *testing.T) {
 	blocks := commandBlocks(t, "tutorial.md")
 	var script strings.Builder
 	for _, block := range blocks {
-		script.WriteString(block.script + "echo " + separator + "\n")
+		script.WriteString(block.Script + "echo " + separator + "\n")
 	}
 	// If the tutorial fails to set KUBECONFIG, its commands must not reach the developer's own cluster.
 	noCluster := "KUBECONFIG=" + filepath.Join(t.TempDir(), "absent")
 	outputs := strings.Split(runOnHost(t, "..", script.String(), noCluster), separator)
 	for i, block := range blocks {
-		block.requireSample(t, outputs[i])
+		requireSample(t, block, outputs[i])
 		// The script continues if the plugin exits with 1, and the page shows no output for these commands.
 		for command, success := range map[string]string{
 			"kubectl kubeadm install":      `(?m)^Kubernetes \S+ Ready: `,
@@ -39,8 +39,8 @@ func TestTutorial(t *testing.T) {
 			"kubectl kubeadm rollout undo": `(?m)^Ready: `,
 			"kubectl kubeadm check":        `(?m)^CHECK .*(\n\w+ +passed .*){2}`,
 		} {
-			if strings.Contains(block.script, command) && !regexp.MustCompile(success).MatchString(outputs[i]) {
-				t.Errorf("the output of %s under %q does not match %s:\n%s", command, block.heading, success, outputs[i])
+			if strings.Contains(block.Script, command) && !regexp.MustCompile(success).MatchString(outputs[i]) {
+				t.Errorf("the output of %s under %q does not match %s:\n%s", command, block.Heading, success, outputs[i])
 			}
 		}
 	}

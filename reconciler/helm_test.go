@@ -6,7 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,6 +18,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/internal/fixture"
 	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
 )
 
@@ -52,13 +53,13 @@ func (u helmUser) shell(script string) *command {
 
 // commands returns the first block of commands under a heading of docs/helm.md.
 func (u helmUser) commands(heading string) string {
-	page, err := os.ReadFile("../docs/helm.md")
+	blocks, err := fixture.CommandBlocks("../docs/helm.md")
 	must(u.t, err)
-	block := regexp.MustCompile("(?s)\n## " + heading + "\n.*?```sh\n(.*?)```").FindSubmatch(page)
-	if block == nil {
+	at := slices.IndexFunc(blocks, func(b fixture.CommandBlock) bool { return b.Heading == heading })
+	if at < 0 {
 		u.t.Fatalf("docs/helm.md has no commands under %q", heading)
 	}
-	return string(block[1])
+	return blocks[at].Script
 }
 
 // follow runs the commands under a heading of docs/helm.md, and requires them to succeed.
@@ -133,16 +134,7 @@ func (u helmUser) requireUninstallKeeps(objects string) {
 // restrictedWorld has an API server of its own, with no operator, whose default Pod Security level is restricted.
 func restrictedWorld(t *testing.T) *world {
 	config := filepath.Join(t.TempDir(), "admission.yaml")
-	must(t, os.WriteFile(config, []byte(`
-apiVersion: apiserver.config.k8s.io/v1
-kind: AdmissionConfiguration
-plugins:
-- name: PodSecurity
-  configuration:
-    apiVersion: pod-security.admission.config.k8s.io/v1
-    kind: PodSecurityConfiguration
-    defaults: {enforce: restricted}
-    exemptions: {namespaces: [kube-system]}`), 0o600))
+	must(t, os.WriteFile(config, []byte(fixture.RestrictedPodSecurity), 0o600))
 	server := &envtest.Environment{}
 	server.ControlPlane.GetAPIServer().Configure().Set("admission-control-config-file", config)
 	t.Cleanup(func() { must(t, errors.Join(server.Stop(), use(shared))) })
