@@ -236,9 +236,10 @@ func (d *daemonSet) report() condition.Report {
 	case !d.assessed:
 		return r
 	case d.begun() || d.starts:
+		progress := cmp.Or(cmp.Or(status.LastAttempt, &v1alpha1.Attempt{}).Message, "the rollout is starting")
 		return condition.Unknown(condition.Finding{
 			Reason:  v1alpha1.ReasonWriting,
-			Message: "changing " + daemonSetName + ": " + cmp.Or(cmp.Or(status.LastAttempt, &v1alpha1.Attempt{}).Message, "the rollout is starting"),
+			Message: "changing " + daemonSetName + ": " + progress,
 		})
 	case status.Change != "":
 		r.Sync = condition.Drifted(daemonSetName, status.Drift, false)
