@@ -55,6 +55,14 @@ groups:
     annotations:
       summary: "Operation {{ $labels.name }} has failed. Run: kubectl kubeadm operation status {{ $labels.name }}"
       runbook_url: docs/runbook.md#controlplaneoperationfailed
+  - alert: EtcdBackupTooOld
+    # The metric exists only if spec.etcd.backup has a schedule.
+    expr: time() - max by (place) (kubeadm_operator_etcd_backup_due_timestamp_seconds) > 3600
+    for: 15m
+    labels: {severity: critical}
+    annotations:
+      summary: "A scheduled backup of etcd is more than an hour late (place: {{ $labels.place }}). Run: kubectl kubeadm etcd status"
+      runbook_url: docs/runbook.md#etcdbackuptooold
   - alert: KubeadmOperatorNotRunning
     expr: time() - max(kubeadm_operator_last_pass_timestamp_seconds) > 900 or absent(kubeadm_operator_last_pass_timestamp_seconds)
     for: 15m

@@ -10,6 +10,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/certificates"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/command"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/etcdrestore"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/kubelets"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/kubeproxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
@@ -23,6 +24,9 @@ import (
 // request again, and it resumes from the journal.
 func (h *Host) Apply(ctx context.Context, request plan.Request) (plan.Result, error) {
 	n := h.node
+	if run := command.For(request).RunUnlocked; run != nil {
+		return run(ctx, n, request), nil
+	}
 	result, err := h.withJournal(ctx, request.ID, func(j *transaction.Journal) (plan.Result, error) {
 		if request.Confirm != nil {
 			return staticpods.Confirm(j, request)
@@ -52,7 +56,9 @@ func (h *Host) Apply(ctx context.Context, request plan.Request) (plan.Result, er
 
 // whyHeld says why a request may not start, or returns "". A request whose files are already written may always continue.
 func (h *Host) whyHeld(j *transaction.Journal, request plan.Request) string {
-	switch {
+	switch restore, restoreBlocks := etcdrestore.InProgress(h.node); {
+	case restoreBlocks && request.Restore == nil:
+		return restore
 	case j.Kubelet != nil && j.Kubelet.ID == request.ID:
 	case j.Certificates != nil && j.Certificates.ID == request.ID && request.Command != nil:
 	case h.node.Held():

@@ -1,8 +1,10 @@
 package manifestwriter
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -102,9 +104,10 @@ type damagingEtcd struct {
 	t *testing.T
 }
 
-func (e damagingEtcd) Snapshot(ctx context.Context, member *corev1.Container, file string) error {
-	must(e.t, e.Etcd.Snapshot(ctx, member, file))
-	data := []byte(read(e.t, file))
-	data[len(data)/2] ^= 1
-	return os.WriteFile(file, data, 0o600)
+func (e damagingEtcd) Snapshot(ctx context.Context, member *corev1.Container, to io.Writer) error {
+	var snapshot bytes.Buffer
+	must(e.t, e.Etcd.Snapshot(ctx, member, &snapshot))
+	snapshot.Bytes()[snapshot.Len()/2] ^= 1
+	_, err := snapshot.WriteTo(to)
+	return err
 }

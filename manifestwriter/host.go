@@ -8,6 +8,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/check"
+	"kubeadm-operator.dev/kubeadm-operator/internal/etcdfiles"
 	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/command"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/inspection"
@@ -26,7 +27,9 @@ type Host struct {
 
 // NewHost returns the node whose root directory is at root. The host writes one line to progress for each step.
 func NewHost(root string, progress io.Writer) *Host {
-	return NewHostOn(machine.Real(root), progress).WithChecker(check.NewLive())
+	m := machine.Real(root)
+	m.EtcdFiles = etcdfiles.Real{}
+	return NewHostOn(m, progress).WithChecker(check.NewLive())
 }
 
 // NewHostOn works like NewHost for any machine, such as a simulated one. The host runs no cluster checks.
@@ -37,6 +40,12 @@ func NewHostOn(m machine.Machine, progress io.Writer) *Host {
 // WithChecker sets the checker that runs the cluster checks, and returns the host.
 func (h *Host) WithChecker(checker check.Checker) *Host {
 	h.node.Checker = checker
+	return h
+}
+
+// WithProcessesIn makes the host look for the node's processes in the procfs that is mounted at dir, and returns the host.
+func (h *Host) WithProcessesIn(dir string) *Host {
+	h.node.Processes = machine.RealProcesses(dir)
 	return h
 }
 

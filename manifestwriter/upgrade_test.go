@@ -49,7 +49,6 @@ func TestTheLastEtcdMemberIsRolledBackOnlyIfItNeverServed(t *testing.T) {
 func TestRestoreRefusesAnEarlierMinorVersionOfEtcd(t *testing.T) {
 	n := newNode(t, etcd)
 	n.apply(n.upgrade(healthy, ""), v1alpha1.OutcomeApplied, oldEtcd+" → "+newEtcd)
-	write(t, n.path(snapshotsDir, "etcd-20260101T000000Z.db"), "")
 	for _, damaged := range []bool{false, true} {
 		n.mayBreak = damaged
 		if damaged {
@@ -57,7 +56,7 @@ func TestRestoreRefusesAnEarlierMinorVersionOfEtcd(t *testing.T) {
 		}
 		result, err := n.host.Restore(t.Context(), RestoreRequest{Component: etcd, Revision: 1, Waived: v1alpha1.Guards()})
 		must(t, err)
-		wantResult(t, result, v1alpha1.OutcomeRefused, "3.6.5 cannot open the data of 3.7.0", "etcd-20260101T000000Z.db")
+		wantResult(t, result, v1alpha1.OutcomeRefused, "3.6.5 cannot open the data of 3.7.0", "node etcd restore")
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/history"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/loop"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeservice"
@@ -217,4 +218,19 @@ func History(ctx context.Context, c client.Client, namespace string, object clie
 		err = errors.Join(err, errSettings)
 	}
 	return past, err
+}
+
+// BackupReaderPod returns the pod through which a backup of etcd is downloaded from a node. manager is a Pod of the manager.
+func BackupReaderPod(manager *corev1.Pod, node string) *corev1.Pod {
+	return loop.JobTemplate(manager).BackupReader(node)
+}
+
+// CheckLocalEtcd returns an error if the cluster has an external etcd. It returns nil if kubeadm's configuration cannot be read,
+// because the manager makes the same check.
+func CheckLocalEtcd(ctx context.Context, c client.Reader) error {
+	stored, _ := observe.KubeadmMap(ctx, c)
+	if config, _ := clusterconfiguration.Supported(stored, 1); config != nil && config.Facts.External(v1alpha1.ComponentEtcd) {
+		return clusterconfiguration.ErrExternalEtcd
+	}
+	return nil
 }

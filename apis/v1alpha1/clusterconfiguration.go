@@ -157,6 +157,11 @@ type Rollout struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	Confirmed string `json:"confirmed,omitempty"`
+	// acceptRestore accepts the older specs that came back with a restore of etcd. Until then the operator changes nothing.
+	// Set it to the value of status.etcd.restore.id.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	AcceptRestore string `json:"acceptRestore,omitempty"`
 	// driftPolicy says what happens when somebody edits a node's files by hand. Correct undoes the edit. Report shows the
 	// edit in status and leaves it in place.
 	// +optional
@@ -274,6 +279,9 @@ type ClusterConfigurationStatus struct {
 	// certificates summarizes the certificates of all control-plane nodes.
 	// +optional
 	Certificates CertificatesStatus `json:"certificates,omitzero"`
+	// etcd describes etcd's members, its backups and its last restore.
+	// +optional
+	Etcd EtcdStatus `json:"etcd,omitzero"`
 	// proxy describes the configuration of the kube-proxy DaemonSet. It is filled in once spec.proxy.config is set.
 	// +optional
 	Proxy AgentStatus `json:"proxy,omitzero"`

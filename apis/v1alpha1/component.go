@@ -68,6 +68,10 @@ type Etcd struct {
 	// local configures the etcd members that run as static pods. The operator never changes an external etcd.
 	// +optional
 	Local LocalEtcd `json:"local,omitzero"`
+	// backup says when etcd is backed up, and where the backups go. It can be set only in the ClusterConfiguration, and is not
+	// offered for an external etcd.
+	// +optional
+	Backup *EtcdBackup `json:"backup,omitempty"`
 }
 
 // LocalEtcd configures the etcd members that run as static pods.

@@ -42,6 +42,7 @@ const (
 	ReasonAwaitingApproval     = "AwaitingApproval"
 	ReasonOnTrial              = "OnTrial"
 	ReasonAwaitingConfirmation = "AwaitingConfirmation"
+	ReasonRestored             = "Restored"
 	ReasonPaused               = "Paused"
 	ReasonOutsideWindow        = "OutsideWindow"
 	ReasonDryRun               = "DryRun"

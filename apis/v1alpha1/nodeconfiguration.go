@@ -40,6 +40,7 @@ type NodeConfigurationList struct {
 
 // NodeConfigurationSpec holds the settings in which one node differs from the ClusterConfiguration.
 // +kubebuilder:validation:XValidation:rule="!has(self.proxy) || !has(self.proxy.mode)",message="proxy.mode applies to the whole cluster. Set it in the ClusterConfiguration"
+// +kubebuilder:validation:XValidation:rule="!has(self.etcd) || !has(self.etcd.backup)",message="etcd.backup applies to the whole cluster. Set it in the ClusterConfiguration"
 type NodeConfigurationSpec struct {
 	// paused stops new changes from starting on this node. Changes on the other nodes continue.
 	// +optional

@@ -39,8 +39,8 @@ type OperationList struct {
 }
 
 // OperationSpec says what an Operation does, and has the fields that pause, approve, retry or abort it.
-// +kubebuilder:validation:XValidation:rule="[has(self.upgrade), has(self.restart), has(self.renewCertificates), has(self.rewriteSecrets), has(self.custom)].exists_one(x, x)",message="set exactly one of upgrade, restart, renewCertificates, rewriteSecrets and custom"
-// +kubebuilder:validation:XValidation:rule="has(self.upgrade) == has(oldSelf.upgrade) && has(self.restart) == has(oldSelf.restart) && has(self.renewCertificates) == has(oldSelf.renewCertificates) && has(self.custom) == has(oldSelf.custom)",message="what an Operation does cannot be edited. Create another Operation"
+// +kubebuilder:validation:XValidation:rule="[has(self.upgrade), has(self.restart), has(self.renewCertificates), has(self.rewriteSecrets), has(self.backupEtcd), has(self.restoreEtcd), has(self.custom)].exists_one(x, x)",message="set exactly one of upgrade, restart, renewCertificates, rewriteSecrets, backupEtcd, restoreEtcd and custom"
+// +kubebuilder:validation:XValidation:rule="has(self.upgrade) == has(oldSelf.upgrade) && has(self.restart) == has(oldSelf.restart) && has(self.renewCertificates) == has(oldSelf.renewCertificates) && has(self.backupEtcd) == has(oldSelf.backupEtcd) && has(self.restoreEtcd) == has(oldSelf.restoreEtcd) && has(self.custom) == has(oldSelf.custom)",message="what an Operation does cannot be edited. Create another Operation"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.abort) || !oldSelf.abort || has(self.abort) && self.abort",message="an abort cannot be taken back. Create another Operation"
 type OperationSpec struct {
 	// upgrade upgrades the cluster.
@@ -59,6 +59,13 @@ type OperationSpec struct {
 	// configuration.
 	// +optional
 	RewriteSecrets *NoOptions `json:"rewriteSecrets,omitempty"`
+	// backupEtcd takes a backup of etcd, verifies it, and copies it to the S3 store if there is one.
+	// +optional
+	BackupEtcd *NoOptions `json:"backupEtcd,omitempty"`
+	// restoreEtcd replaces all of the cluster's data with a backup. It waits for an approval in every mode.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="this field cannot be edited. Create another Operation"
+	RestoreEtcd *RestoreEtcdOperation `json:"restoreEtcd,omitempty"`
 	// custom runs a workflow that you define.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="this field cannot be edited. Create another Operation"
@@ -76,7 +83,7 @@ type OperationSpec struct {
 	// abort ends the Operation for good. A Job that is running finishes first. Nothing is rolled back.
 	// +optional
 	Abort bool `json:"abort,omitempty"`
-	// approvals allow tasks to start in Controlled mode.
+	// approvals allow tasks to start in Controlled mode. A step that cannot be undone needs one in every mode.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=8192
@@ -137,6 +144,11 @@ type TaskApproval struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Task string `json:"task"`
+	// value approves a step that cannot be undone. Copy it from the Operation's status.approval, which appears once the
+	// Operation is waiting. It is new for each attempt.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	Value string `json:"value,omitempty"`
 }
 
 // RecoveryAction says what to do about a failed command.
@@ -247,6 +259,9 @@ type OperationStatus struct {
 	// changesBegun is true once a task has started that does more than run checks.
 	// +optional
 	ChangesBegun bool `json:"changesBegun,omitempty"`
+	// approval is the entry to add to spec.approvals, while the Operation waits before a step that cannot be undone.
+	// +optional
+	Approval *TaskApproval `json:"approval,omitempty"`
 	// cordoned lists the nodes that the Operation started to drain and that were still cordoned when it finished.
 	// +optional
 	// +listType=atomic

@@ -80,9 +80,19 @@ type Command struct {
 	// restartComponent restarts one static pod without changing its settings.
 	// +optional
 	RestartComponent *RestartComponentCommand `json:"restartComponent,omitempty"`
-	// snapshotEtcd saves a snapshot of the node's etcd member in /etc/kubernetes/kubeadm-operator/snapshots.
+	// snapshotEtcd saves a plain snapshot of the node's etcd member in /etc/kubernetes/kubeadm-operator/snapshots. The operator
+	// cannot restore such a snapshot, so prefer backupEtcd.
 	// +optional
 	SnapshotEtcd *SnapshotEtcdCommand `json:"snapshotEtcd,omitempty"`
+	// backupEtcd takes a backup of etcd on a control-plane node, verifies it, and then deletes the node's oldest backups.
+	// +optional
+	BackupEtcd *NoOptions `json:"backupEtcd,omitempty"`
+	// uploadBackups copies the node's verified backups to the S3 store, and then deletes the store's oldest backups.
+	// +optional
+	UploadBackups *NoOptions `json:"uploadBackups,omitempty"`
+	// restoreEtcd is a step of a restore. It fails in a workflow of your own.
+	// +optional
+	RestoreEtcd *RestoreEtcdCommand `json:"restoreEtcd,omitempty"`
 	// rewriteSecrets stores every Secret of the cluster again. It uses the admin.conf of a control-plane node.
 	// +optional
 	RewriteSecrets *NoOptions `json:"rewriteSecrets,omitempty"`
@@ -114,8 +124,11 @@ func (c Command) Name() string {
 	return name
 }
 
-// Subject returns the component or the Part that the command acts on, or "" if it names none.
+// Subject returns the component or the Part that the command acts on, or its RestoreStep. It returns "" if it names none.
 func (c Command) Subject() string {
+	if c.RestoreEtcd != nil {
+		return string(c.RestoreEtcd.Step)
+	}
 	if name, options := c.options(); name != "" && options.FieldByName("Component").IsValid() {
 		return options.FieldByName("Component").String()
 	}
@@ -221,4 +234,7 @@ type CommandStatus struct {
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=128
 	NodeUID types.UID `json:"nodeUID,omitempty"`
+	// backup describes the backup that the command has saved, or has fetched for a restore.
+	// +optional
+	Backup *CommandBackup `json:"backup,omitempty"`
 }

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -48,6 +50,7 @@ func (o *nodeOptions) inspect(cmd *cobra.Command) error {
 	for _, c := range found.Certificates {
 		cli.Say(cmd, "  %-25s %s", c.Name, cli.Expiry(c.Expires, c.Problem))
 	}
+	describeEtcd(cmd, host, found)
 	if found.Hold {
 		cli.Say(cmd, "held: %s exists, so no new change starts on this node", plan.HoldFile)
 	}
@@ -74,4 +77,25 @@ func (s *nodeState) describe(component v1alpha1.Component) string {
 		return err.Error()
 	}
 	return manifest.File + ", image " + staticpod.Image(manifest.Pod, string(component))
+}
+
+func describeEtcd(cmd *cobra.Command, host *manifestwriter.Host, found *plan.Inspection) {
+	for _, b := range found.Backups {
+		state := "not verified"
+		if b.Verified {
+			state = "verified"
+		}
+		cli.Say(cmd, "backup of etcd: %s  %d MiB  %s", b.Name, b.Size>>20, state)
+	}
+	for _, r := range found.Restores {
+		if r.Outcome == plan.Restored {
+			cli.Say(cmd, "restored at %s: %s", r.Time.Format(time.RFC3339), cmp.Or(r.Backup, "a member's own data"))
+		} else {
+			cli.Say(cmd, "not restored: %s, because %s", cmp.Or(r.Backup, "a member's own data"), r.Message)
+		}
+	}
+	if restore := host.EtcdRestoreInProgress(); restore != "" {
+		cli.Say(cmd, "unfinished: %s", restore)
+		cli.Say(cmd, "  If nothing is carrying it out, run `kubeadm-operator node etcd restore --resume`")
+	}
 }

@@ -9,11 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
-	"kubeadm-operator.dev/kubeadm-operator/internal/check"
 	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/internal/job"
-	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
@@ -27,7 +25,7 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 	var requestFile, resultFile, stageDir, rehearsalDir, awaiting, processesDir string
 	var files []string
 	var page int
-	var recovery, purge bool
+	var recovery, purge, restoring, verifying, idle bool
 	cmd := &cobra.Command{
 		Use:    "job",
 		Short:  "Run or rehearse a request, or report one page of an inspection if there is no request",
@@ -41,6 +39,14 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 			switch {
 			case recovery:
 				err = runRecoveryPod(cmd.Context(), o.host(cmd))
+			case restoring:
+				err = runRestorePod(cmd.Context(), o.host(cmd))
+			case idle:
+				<-cmd.Context().Done()
+			case verifying && requestFile != "":
+				err = stageVerification(cmd, o.host(cmd), requestFile)
+			case verifying:
+				result, err = finishVerification(cmd, o.host(cmd))
 			case purge:
 				err = o.host(cmd).Purge(cmd.Context())
 			case stageDir != "" && requestFile == "":
@@ -66,6 +72,9 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 	cmd.Flags().StringVar(&awaiting, "awaits-verdict", "", "succeed only while the writer with this name waits for the manager's checks")
 	cmd.Flags().StringVar(&processesDir, "processes", "", "directory at which the node's /proc is mounted")
 	cmd.Flags().BoolVar(&recovery, "guard", false, "run as the recovery pod, which finishes the change in progress if its writer does not")
+	cmd.Flags().BoolVar(&restoring, "restore", false, "run as the restore pod, which carries out the node's restore of etcd")
+	cmd.Flags().BoolVar(&verifying, "verify", false, "prepare the verification of the request's backup, or finish it if there is no request")
+	cmd.Flags().BoolVar(&idle, "idle", false, "do nothing until the pod is deleted, so that a backup can be downloaded through it")
 	cmd.Flags().BoolVar(&purge, "purge", false, "remove the state directory")
 	cmd.Flags().StringArrayVar(&files, "file", nil, "delivered file to inspect")
 	cmd.Flags().IntVar(&page, "page", 0, "page of the inspection to report, starting at 0")
@@ -85,11 +94,10 @@ func (o *nodeOptions) runRequest(cmd *cobra.Command, requestFile, processesDir s
 	rewriteSecrets := func(ctx context.Context, request plan.Request) plan.Result {
 		return reconciler.RewriteSecrets(ctx, filepath.Join(o.root, kubeadm.Dir, "admin.conf"), request)
 	}
-	node := machine.Real(o.root)
+	host := o.host(cmd)
 	if processesDir != "" {
-		node.Processes = machine.RealProcesses(processesDir)
+		host.WithProcessesIn(processesDir)
 	}
-	host := manifestwriter.NewHostOn(node, cmd.ErrOrStderr()).WithChecker(check.NewLive())
 	// Ignore cancellation, because deleting the Job or the whole operator must not leave a change half done. The pod's grace
 	// period is long enough to finish.
 	return job.CarryOut(context.WithoutCancel(cmd.Context()), host, *request, rewriteSecrets, cmd.OutOrStdout())
@@ -102,10 +110,19 @@ func checkWriterIsWaiting(host *manifestwriter.Host, job string) error {
 	return nil
 }
 
-// runRecoveryPod keeps running after its work is done, because the kubelet would restart a static pod that exits before its
-// manifest is removed.
 func runRecoveryPod(ctx context.Context, host *manifestwriter.Host) error {
-	if err := host.Guard(ctx); err != nil && ctx.Err() == nil {
+	return stayUntilRemoved(ctx, host.Guard(ctx))
+}
+
+func runRestorePod(ctx context.Context, host *manifestwriter.Host) error {
+	_, err := host.RunEtcdRestore(ctx)
+	return stayUntilRemoved(ctx, err)
+}
+
+// stayUntilRemoved keeps a static pod running after its work has ended without an error, because the kubelet would restart a pod
+// that exits before its manifest is removed.
+func stayUntilRemoved(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() == nil {
 		return err
 	}
 	<-ctx.Done()

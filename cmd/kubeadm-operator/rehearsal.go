@@ -60,3 +60,21 @@ func rehearse(cmd *cobra.Command, dir string) ([]byte, error) {
 	cli.Say(cmd, "%s: %s: %s", script.Component, result.Outcome, result.Message)
 	return result.Encode()
 }
+
+// stageVerification runs in the operator's image, and finishVerification in the API server's, as in a rehearsal.
+func stageVerification(cmd *cobra.Command, host *manifestwriter.Host, requestFile string) error {
+	request, err := readVersioned[plan.Request](cmd, format.Request, requestFile)
+	if err != nil {
+		return err
+	}
+	return errors.Join(host.StageVerification(*request), copySelf(filepath.Join(rehearsal.Dir, rehearsal.Program)))
+}
+
+func finishVerification(cmd *cobra.Command, host *manifestwriter.Host) ([]byte, error) {
+	result, err := host.FinishVerification(cmd.Context(), rehearsal.ReadSecrets)
+	if err != nil {
+		return nil, err
+	}
+	cli.Say(cmd, "%s: %s: %s", result.ID, result.Outcome, result.Message)
+	return result.Encode()
+}

@@ -65,7 +65,8 @@ spec:
                   finishes first. Nothing is rolled back.
                 type: boolean
               approvals:
-                description: approvals allow tasks to start in Controlled mode.
+                description: approvals allow tasks to start in Controlled mode. A
+                  step that cannot be undone needs one in every mode.
                 items:
                   description: TaskApproval allows one task to start.
                   properties:
@@ -74,12 +75,22 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
+                    value:
+                      description: |-
+                        value approves a step that cannot be undone. Copy it from the Operation's status.approval, which appears once the
+                        Operation is waiting. It is new for each attempt.
+                      maxLength: 64
+                      type: string
                   required:
                   - task
                   type: object
                 maxItems: 8192
                 type: array
                 x-kubernetes-list-type: atomic
+              backupEtcd:
+                description: backupEtcd takes a backup of etcd, verifies it, and copies
+                  it to the S3 store if there is one.
+                type: object
               custom:
                 description: custom runs a workflow that you define.
                 properties:
@@ -189,6 +200,11 @@ spec:
                                 maxProperties: 1
                                 minProperties: 1
                                 properties:
+                                  backupEtcd:
+                                    description: backupEtcd takes a backup of etcd
+                                      on a control-plane node, verifies it, and then
+                                      deletes the node's oldest backups.
+                                    type: object
                                   drain:
                                     description: drain cordons the node and evicts
                                       its pods. It respects PodDisruptionBudgets.
@@ -288,14 +304,32 @@ spec:
                                     required:
                                     - component
                                     type: object
+                                  restoreEtcd:
+                                    description: restoreEtcd is a step of a restore.
+                                      It fails in a workflow of your own.
+                                    properties:
+                                      step:
+                                        description: |-
+                                          step is Fetch, which gets the backup and verifies it; Check, which tests whether a node could take part; Start, which
+                                          starts the node's restore pod; or RestartServices, which restarts a worker's kubelet and kube-proxy afterwards.
+                                        enum:
+                                        - Fetch
+                                        - Check
+                                        - Start
+                                        - RestartServices
+                                        type: string
+                                    required:
+                                    - step
+                                    type: object
                                   rewriteSecrets:
                                     description: rewriteSecrets stores every Secret
                                       of the cluster again. It uses the admin.conf
                                       of a control-plane node.
                                     type: object
                                   snapshotEtcd:
-                                    description: snapshotEtcd saves a snapshot of
-                                      the node's etcd member in /etc/kubernetes/kubeadm-operator/snapshots.
+                                    description: |-
+                                      snapshotEtcd saves a plain snapshot of the node's etcd member in /etc/kubernetes/kubeadm-operator/snapshots. The operator
+                                      cannot restore such a snapshot, so prefer backupEtcd.
                                     properties:
                                       keep:
                                         default: 3
@@ -363,6 +397,11 @@ spec:
                                           rule: self.matches('^v[0-9]+[.][0-9]+[.][0-9]+$')
                                     required:
                                     - version
+                                    type: object
+                                  uploadBackups:
+                                    description: uploadBackups copies the node's verified
+                                      backups to the S3 store, and then deletes the
+                                      store's oldest backups.
                                     type: object
                                   wait:
                                     description: wait waits for a fixed time.
@@ -590,6 +629,42 @@ spec:
                 x-kubernetes-validations:
                 - message: this field cannot be edited. Create another Operation
                   rule: self == oldSelf
+              restoreEtcd:
+                description: restoreEtcd replaces all of the cluster's data with a
+                  backup. It waits for an approval in every mode.
+                properties:
+                  backup:
+                    description: backup is the name of the backup. `kubectl kubeadm
+                      etcd backups` lists the names.
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be the name of a backup, such as etcd-20270102-060000,
+                        without a directory and without .tar or .age
+                      rule: self.matches('^etcd-[0-9]{8}-[0-9]{6}(-[a-z-]+)?$')
+                  goneNodes:
+                    description: |-
+                      goneNodes names the control-plane nodes, or the etcd members without a Node, that are gone for good. The restored
+                      cluster does not have them as members. They must never be started again with their old data.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: set
+                  identitySecret:
+                    description: |-
+                      identitySecret names a Secret in the operator's namespace that holds an age private key, under any key. Set it to
+                      restore the copy in the S3 store. If it is not set, the backup has to be on a control-plane node.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - backup
+                type: object
+                x-kubernetes-validations:
+                - message: this field cannot be edited. Create another Operation
+                  rule: self == oldSelf
               rewriteSecrets:
                 description: |-
                   rewriteSecrets stores every Secret again, so that all of them are encrypted with the first key in the encryption
@@ -637,14 +712,16 @@ spec:
                   rule: self == oldSelf
             type: object
             x-kubernetes-validations:
-            - message: set exactly one of upgrade, restart, renewCertificates, rewriteSecrets
-                and custom
+            - message: set exactly one of upgrade, restart, renewCertificates, rewriteSecrets,
+                backupEtcd, restoreEtcd and custom
               rule: '[has(self.upgrade), has(self.restart), has(self.renewCertificates),
-                has(self.rewriteSecrets), has(self.custom)].exists_one(x, x)'
+                has(self.rewriteSecrets), has(self.backupEtcd), has(self.restoreEtcd),
+                has(self.custom)].exists_one(x, x)'
             - message: what an Operation does cannot be edited. Create another Operation
               rule: has(self.upgrade) == has(oldSelf.upgrade) && has(self.restart)
                 == has(oldSelf.restart) && has(self.renewCertificates) == has(oldSelf.renewCertificates)
-                && has(self.custom) == has(oldSelf.custom)
+                && has(self.backupEtcd) == has(oldSelf.backupEtcd) && has(self.restoreEtcd)
+                == has(oldSelf.restoreEtcd) && has(self.custom) == has(oldSelf.custom)
             - message: an abort cannot be taken back. Create another Operation
               rule: '!has(oldSelf.abort) || !oldSelf.abort || has(self.abort) && self.abort'
           status:
@@ -652,6 +729,24 @@ spec:
               observedGeneration: 0
             description: status shows the Operation's progress.
             properties:
+              approval:
+                description: approval is the entry to add to spec.approvals, while
+                  the Operation waits before a step that cannot be undone.
+                properties:
+                  task:
+                    description: task is the RuntimeTask's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  value:
+                    description: |-
+                      value approves a step that cannot be undone. Copy it from the Operation's status.approval, which appears once the
+                      Operation is waiting. It is new for each attempt.
+                    maxLength: 64
+                    type: string
+                required:
+                - task
+                type: object
               changesBegun:
                 description: changesBegun is true once a task has started that does
                   more than run checks.

@@ -149,6 +149,11 @@ spec:
                       maxProperties: 1
                       minProperties: 1
                       properties:
+                        backupEtcd:
+                          description: backupEtcd takes a backup of etcd on a control-plane
+                            node, verifies it, and then deletes the node's oldest
+                            backups.
+                          type: object
                         drain:
                           description: drain cordons the node and evicts its pods.
                             It respects PodDisruptionBudgets.
@@ -244,13 +249,31 @@ spec:
                           required:
                           - component
                           type: object
+                        restoreEtcd:
+                          description: restoreEtcd is a step of a restore. It fails
+                            in a workflow of your own.
+                          properties:
+                            step:
+                              description: |-
+                                step is Fetch, which gets the backup and verifies it; Check, which tests whether a node could take part; Start, which
+                                starts the node's restore pod; or RestartServices, which restarts a worker's kubelet and kube-proxy afterwards.
+                              enum:
+                              - Fetch
+                              - Check
+                              - Start
+                              - RestartServices
+                              type: string
+                          required:
+                          - step
+                          type: object
                         rewriteSecrets:
                           description: rewriteSecrets stores every Secret of the cluster
                             again. It uses the admin.conf of a control-plane node.
                           type: object
                         snapshotEtcd:
-                          description: snapshotEtcd saves a snapshot of the node's
-                            etcd member in /etc/kubernetes/kubeadm-operator/snapshots.
+                          description: |-
+                            snapshotEtcd saves a plain snapshot of the node's etcd member in /etc/kubernetes/kubeadm-operator/snapshots. The operator
+                            cannot restore such a snapshot, so prefer backupEtcd.
                           properties:
                             keep:
                               default: 3
@@ -316,6 +339,10 @@ spec:
                                 rule: self.matches('^v[0-9]+[.][0-9]+[.][0-9]+$')
                           required:
                           - version
+                          type: object
+                        uploadBackups:
+                          description: uploadBackups copies the node's verified backups
+                            to the S3 store, and then deletes the store's oldest backups.
                           type: object
                         wait:
                           description: wait waits for a fixed time.

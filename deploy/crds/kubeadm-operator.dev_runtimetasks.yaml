@@ -70,6 +70,10 @@ spec:
                   maxProperties: 1
                   minProperties: 1
                   properties:
+                    backupEtcd:
+                      description: backupEtcd takes a backup of etcd on a control-plane
+                        node, verifies it, and then deletes the node's oldest backups.
+                      type: object
                     drain:
                       description: drain cordons the node and evicts its pods. It
                         respects PodDisruptionBudgets.
@@ -164,13 +168,31 @@ spec:
                       required:
                       - component
                       type: object
+                    restoreEtcd:
+                      description: restoreEtcd is a step of a restore. It fails in
+                        a workflow of your own.
+                      properties:
+                        step:
+                          description: |-
+                            step is Fetch, which gets the backup and verifies it; Check, which tests whether a node could take part; Start, which
+                            starts the node's restore pod; or RestartServices, which restarts a worker's kubelet and kube-proxy afterwards.
+                          enum:
+                          - Fetch
+                          - Check
+                          - Start
+                          - RestartServices
+                          type: string
+                      required:
+                      - step
+                      type: object
                     rewriteSecrets:
                       description: rewriteSecrets stores every Secret of the cluster
                         again. It uses the admin.conf of a control-plane node.
                       type: object
                     snapshotEtcd:
-                      description: snapshotEtcd saves a snapshot of the node's etcd
-                        member in /etc/kubernetes/kubeadm-operator/snapshots.
+                      description: |-
+                        snapshotEtcd saves a plain snapshot of the node's etcd member in /etc/kubernetes/kubeadm-operator/snapshots. The operator
+                        cannot restore such a snapshot, so prefer backupEtcd.
                       properties:
                         keep:
                           default: 3
@@ -235,6 +257,10 @@ spec:
                             rule: self.matches('^v[0-9]+[.][0-9]+[.][0-9]+$')
                       required:
                       - version
+                      type: object
+                    uploadBackups:
+                      description: uploadBackups copies the node's verified backups
+                        to the S3 store, and then deletes the store's oldest backups.
                       type: object
                     wait:
                       description: wait waits for a fixed time.
@@ -387,6 +413,71 @@ spec:
                   description: CommandStatus shows the progress and the result of
                     one command.
                   properties:
+                    backup:
+                      description: backup describes the backup that the command has
+                        saved, or has fetched for a restore.
+                      properties:
+                        digest:
+                          description: digest is the SHA-256 of the backup's file
+                            SHA256SUMS, which in turn covers every other file in the
+                            backup.
+                          maxLength: 64
+                          type: string
+                        images:
+                          additionalProperties:
+                            type: string
+                          description: images has the image that each component ran
+                            when the backup was taken.
+                          maxProperties: 4
+                          type: object
+                        inS3:
+                          description: inS3 is true if the S3 store has a copy that
+                            was read back and matched its digest.
+                          type: boolean
+                        kubernetesVersion:
+                          description: kubernetesVersion is the version that the API
+                            server had when the backup was taken.
+                          maxLength: 128
+                          type: string
+                        name:
+                          description: name identifies the backup. A restore quotes
+                            it.
+                          maxLength: 64
+                          type: string
+                        node:
+                          description: node is a node that has the backup on its disk.
+                            It is absent if the backup is only in the S3 store.
+                          maxLength: 253
+                          type: string
+                        note:
+                          description: note says why the verification failed, or which
+                            part of it was skipped.
+                          maxLength: 1024
+                          type: string
+                        revision:
+                          description: revision is the revision that etcd had when
+                            the backup was taken.
+                          format: int64
+                          type: integer
+                        size:
+                          description: size is the size of the backup in bytes.
+                          format: int64
+                          type: integer
+                        time:
+                          description: time is when the backup was taken.
+                          format: date-time
+                          type: string
+                        verified:
+                          description: |-
+                            verified is true if the backup matched its digest, its database was sound, and a throwaway etcd started on it. A
+                            throwaway API server has also read its Secrets, unless note says otherwise.
+                          type: boolean
+                      required:
+                      - digest
+                      - name
+                      - time
+                      - verified
+                      type: object
                     completionTime:
                       description: completionTime is when the command succeeded or
                         failed.

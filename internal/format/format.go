@@ -25,6 +25,14 @@ var (
 	ReplacedFields  = Format{}
 	RehearsalScript = Format{}
 
+	// BackupContents is backup.json in a backup of etcd. BackupRecord is the file beside a backup, on a node or in an S3 store.
+	BackupContents     = Format{}
+	BackupRecord       = Format{}
+	StoreReport        = Format{}
+	VerificationScript = Format{}
+	RestoreJournal     = Format{}
+	RestoreMessage     = Format{}
+
 	NodeRecord          = Format{}
 	HistoryEntry        = Format{}
 	ReplacedConfig      = Format{}

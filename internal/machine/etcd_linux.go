@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,7 +14,6 @@ import (
 
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.etcd.io/etcd/client/v3/snapshot"
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 
@@ -70,29 +70,49 @@ func (e realEtcd) withClient(ctx context.Context, c *corev1.Container, use func(
 	return use(ctx, client)
 }
 
-// Size returns the size of the member's database in bytes. It fails if the member has no leader, because its data may then be
-// far out of date.
-func (e realEtcd) Size(ctx context.Context, c *corev1.Container) (size int64, _ error) {
-	err := e.withClient(ctx, c, func(ctx context.Context, client *clientv3.Client) error {
-		status, err := client.Status(ctx, client.Endpoints()[0])
+// status fails if the member has no leader, because its data may then be far out of date.
+func (e realEtcd) status(ctx context.Context, c *corev1.Container) (status *clientv3.StatusResponse, _ error) {
+	err := e.withClient(ctx, c, func(ctx context.Context, client *clientv3.Client) (err error) {
+		status, err = client.Status(ctx, client.Endpoints()[0])
 		if err != nil {
 			return fmt.Errorf("get the status of etcd at %s: %w", client.Endpoints()[0], err)
 		}
 		if status.Leader == 0 {
 			return errors.New("this etcd member has no leader, so its data may be out of date")
 		}
-		size = status.DbSize
 		return nil
 	})
-	return size, err
+	return status, err
 }
 
-// Snapshot saves the member's data, with its checksum, in a new file of mode 0600.
-func (e realEtcd) Snapshot(ctx context.Context, c *corev1.Container, file string) error {
-	config, err := e.clientConfig(ctx, c)
-	if err == nil {
-		_, err = snapshot.SaveWithVersion(ctx, config.Logger, config, file)
+func (e realEtcd) Size(ctx context.Context, c *corev1.Container) (int64, error) {
+	status, err := e.status(ctx, c)
+	if err != nil {
+		return 0, err
 	}
+	return status.DbSize, nil
+}
+
+func (e realEtcd) Revision(ctx context.Context, c *corev1.Container) (int64, error) {
+	status, err := e.status(ctx, c)
+	if err != nil {
+		return 0, err
+	}
+	return status.Header.Revision, nil
+}
+
+func (e realEtcd) Snapshot(ctx context.Context, c *corev1.Container, to io.Writer) error {
+	client, err := e.connect(ctx, c)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = client.Close() }()
+	response, err := client.SnapshotWithVersion(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Snapshot.Close() }()
+	_, err = io.Copy(to, response.Snapshot)
 	return err
 }
 

@@ -5,6 +5,7 @@ package machine
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"io"
 	"io/fs"
 	"net"
@@ -26,6 +27,9 @@ type Machine struct {
 	Network   Network
 	Processes Processes
 	Etcd      Etcd
+	Peers     Peers
+	// EtcdFiles is nil in the machine that Real returns. See package etcdfiles.
+	EtcdFiles EtcdFiles
 }
 
 // Disk has the functions of package os, with the same behaviour and the same errors. Data that is not synced may be lost in a
@@ -96,6 +100,8 @@ type Network interface {
 type Processes interface {
 	// Kubelet returns the kubelet process that init started. The pid is 0 if there is none.
 	Kubelet() (pid int, args []string)
+	// Running returns the processes whose binaries have one of the names.
+	Running(names ...string) []Process
 	// Kill stops a process in a way that its service manager treats as a failure.
 	Kill(pid int) error
 	// LookPath and Run work with the binaries in the writer's own image. Run returns standard output and standard error
@@ -106,6 +112,14 @@ type Processes interface {
 	AvailableMemory() (uint64, error)
 }
 
+// Process is a running process.
+type Process struct {
+	PID  int
+	Args []string
+	// Static is true if the process belongs to a static pod.
+	Static bool
+}
+
 // Etcd talks to the etcd member that runs in a container on the node.
 type Etcd interface {
 	// Health returns the cluster as the member sees it.
@@ -113,11 +127,69 @@ type Etcd interface {
 	// Size returns the size of the member's database in bytes. It fails if the member has no leader, because its data may then
 	// be far out of date.
 	Size(ctx context.Context, member *corev1.Container) (int64, error)
-	// Snapshot saves the member's data in a new file on Disk.
-	Snapshot(ctx context.Context, member *corev1.Container, file string) error
+	// Revision returns the member's revision. Like Size, it fails if the member has no leader.
+	Revision(ctx context.Context, member *corev1.Container) (int64, error)
+	// Snapshot writes the member's database, followed by its SHA-256.
+	Snapshot(ctx context.Context, member *corev1.Container, to io.Writer) error
+	// Members lists the members, including learners, as the member knows them. It needs no quorum.
+	Members(ctx context.Context, member *corev1.Container) ([]Member, error)
+	// AddLearner adds a member that does not vote yet. Promote lets it vote, and fails until it has caught up.
+	AddLearner(ctx context.Context, member *corev1.Container, peerURL string) error
+	Promote(ctx context.Context, member *corev1.Container, id uint64) error
+	// DeleteKeys deletes the keys that start with a prefix. which, if it is not nil, chooses among them by the rest of the key.
+	DeleteKeys(ctx context.Context, member *corev1.Container, prefix string, which func(rest string) bool) error
 	// Disarm clears the alarms with the given names on every member.
 	Disarm(ctx context.Context, member *corev1.Container, alarms []string) error
 	// StepDown transfers the leadership to another member. It does nothing if this member is not the leader, or if there is no
 	// other.
 	StepDown(ctx context.Context, member *corev1.Container) error
+}
+
+// Member is a member of etcd. Its name is empty until it has started for the first time.
+type Member struct {
+	plan.Peer
+	ID      uint64
+	Learner bool
+}
+
+// Peers lets the nodes talk to each other while etcd is stopped. They use etcd's peer port and peer certificates. That port is
+// open between them in any firewall, and a node that answers there proves that its etcd is not running.
+type Peers interface {
+	// Listen takes over the peer port of the member that the container would run.
+	Listen(member *corev1.Container) (Mailbox, error)
+	// Exchange leaves a message in another node's Mailbox, and returns the message that the node has published, if any.
+	Exchange(ctx context.Context, member *corev1.Container, peerURL string, message []byte) ([]byte, error)
+}
+
+// ErrEtcdAnswers is the error of Exchange if etcd itself has the peer port.
+var ErrEtcdAnswers = errors.New("its etcd is still running")
+
+// Mailbox is a node's end of Peers. None of its methods waits.
+type Mailbox interface {
+	// Publish sets the answer to every Exchange.
+	Publish(message []byte)
+	// Take returns the last message that has arrived since the previous call, or nil.
+	Take() []byte
+	Close()
+}
+
+// EtcdFiles works on etcd's database files. Its paths are paths on Disk.
+type EtcdFiles interface {
+	// Check tests the structure of a database, and returns its revision.
+	Check(database string) (revision int64, err error)
+	// Rebuild creates the data directory of a new cluster that has one member.
+	Rebuild(Rebuild) error
+	// Members returns the members that a database has stored. No etcd may be using the file.
+	Members(database string) ([]plan.Peer, error)
+}
+
+// Rebuild describes a new cluster.
+type Rebuild struct {
+	// Database is a snapshot, or a copy of a member's database. DataDir must not exist.
+	Database, DataDir string
+	Member            plan.Peer
+	// Token decides the IDs of the cluster and its member.
+	Token string
+	// Bump is added to the revision. All earlier revisions then count as compacted, so every watch has to list again.
+	Bump int64
 }

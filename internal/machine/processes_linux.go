@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"path"
+	"regexp"
+	"slices"
 	"syscall"
 	"time"
 
@@ -37,6 +40,26 @@ func (r realProcesses) Kubelet() (pid int, args []string) {
 		}
 	}
 	return 0, nil
+}
+
+// staticPodGroup matches the control group of a static pod. Its UID is a hash, while the UID of any other pod has separators.
+var staticPodGroup = regexp.MustCompile(`pod[0-9a-f]{32}`)
+
+func (r realProcesses) Running(names ...string) (found []Process) {
+	proc, err := procfs.NewFS(r.procDir)
+	if err != nil {
+		return nil
+	}
+	all, _ := proc.AllProcs() // If no process can be listed, none is found.
+	for _, p := range all {
+		// A process that has ended in the meantime has no command line.
+		if args, _ := p.CmdLine(); len(args) > 0 && slices.Contains(names, path.Base(args[0])) {
+			groups, _ := p.Cgroups()
+			static := slices.ContainsFunc(groups, func(group procfs.Cgroup) bool { return staticPodGroup.MatchString(group.Path) })
+			found = append(found, Process{PID: p.PID, Args: args, Static: static})
+		}
+	}
+	return found
 }
 
 // Kill uses SIGKILL, so that systemd also restarts a unit that has Restart=on-failure.

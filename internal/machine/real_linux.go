@@ -15,5 +15,6 @@ func Real(root string) Machine {
 		Network:   RealNetwork(),
 		Processes: RealProcesses(filepath.Join(root, "proc")),
 		Etcd:      realEtcd{root: root},
+		Peers:     realPeers{root: root},
 	}
 }

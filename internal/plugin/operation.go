@@ -19,7 +19,7 @@ import (
 
 func operationCommand(k *connection) *cobra.Command {
 	var all bool
-	approve := k.editOperationCommand("approve NAME [NODE]", "Approve the next task in Controlled mode",
+	approve := k.editOperationCommand("approve NAME [NODE]", "Approve the next task in Controlled mode, or a step that cannot be undone",
 		func(t *tree, node string) (string, error) { return t.approve(node, all) })
 	approve.Flags().BoolVar(&all, "all", false, "approve every task that has not started, not only the next")
 	return cli.Group("operation", "Follow and control Operations",
@@ -108,6 +108,15 @@ func (k *connection) editOperationCommand(use, short string, change func(t *tree
 
 func (t *tree) approve(node string, all bool) (string, error) {
 	spec := &t.Operation.Spec
+	if approval := t.Operation.Status.Approval; approval != nil {
+		if !slices.Contains(spec.Approvals, *approval) {
+			spec.Approvals = append(spec.Approvals, *approval)
+		}
+		return "approved " + approval.Task + ". To follow it, run `kubectl kubeadm operation status " + t.Operation.Name + " --follow`", nil
+	}
+	if spec.Mode == v1alpha1.ModeAuto && spec.RestoreEtcd != nil {
+		return "", errors.New("the restore is not waiting for an approval. It cannot be approved before it has said what will be lost")
+	}
 	if spec.Mode != v1alpha1.ModeControlled {
 		return "", fmt.Errorf("the Operation's mode is %s, and only Controlled mode needs approvals", spec.Mode)
 	}
@@ -159,9 +168,16 @@ func (k *connection) operation(ctx context.Context, name string) (*v1alpha1.Oper
 	object := &v1alpha1.Operation{}
 	err := k.Get(ctx, client.ObjectKey{Name: name}, object)
 	if apierrors.IsNotFound(err) {
-		err = fmt.Errorf("there is no Operation %s. To see the Operations, run `kubectl kubeadm operation list`", name)
+		err = noOperationError(name)
 	}
 	return object, err
+}
+
+// noOperationError is the name of an Operation that does not exist.
+type noOperationError string
+
+func (e noOperationError) Error() string {
+	return "there is no Operation " + string(e) + ". To see the Operations, run `kubectl kubeadm operation list`"
 }
 
 func (k *connection) completeOperations(cmd *cobra.Command, args []string, prefix string) (names []string, _ cobra.ShellCompDirective) {

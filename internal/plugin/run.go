@@ -33,7 +33,7 @@ The exit code is 0 if all is well, 1 if something differs, is not Ready or was r
 		cli.Group("rollout", "Follow and control a rollout",
 			followCommand(k), pauseCommand(k, true), pauseCommand(k, false), approveCommand(k), confirmCommand(k),
 			retryCommand(k), historyCommand(k), undoCommand(k)),
-		addonCommand(k), operationCommand(k),
+		addonCommand(k), operationCommand(k), etcdCommand(k),
 		cli.Group("secrets", "Work with the encryption of Secrets", secretsRewriteCommand(k)),
 		cli.Group("certs", "Work with the control plane's certificates", certsListCommand(k), certsRenewCommand(k)),
 		cli.Group("upgrade", "Upgrade Kubernetes", upgradePlanCommand(k), upgradeApplyCommand(k)),

@@ -184,7 +184,8 @@ func (o *state) notes() (notes []string) {
 			notes = append(notes, "warning: kubelet: "+warning)
 		}
 	}
-	for _, warning := range slices.Concat(o.Cluster.Status.KubeadmConfig.Warnings, o.Cluster.Status.Certificates.Warnings) {
+	status := o.Cluster.Status
+	for _, warning := range slices.Concat(status.KubeadmConfig.Warnings, status.Certificates.Warnings, status.Etcd.Warnings) {
 		notes = append(notes, "warning: "+warning)
 	}
 	slices.Sort(notes)

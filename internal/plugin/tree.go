@@ -3,6 +3,7 @@ package plugin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -132,6 +133,13 @@ type followOptions struct {
 	follow  bool
 	timeout time.Duration
 	output  format
+	// untilApproval ends the wait, with the exit code 0, before a step that cannot be undone.
+	untilApproval bool
+}
+
+func (f followOptions) endsAt(o *v1alpha1.Operation) bool {
+	phase, _ := phaseOf(o)
+	return !f.follow || phase.Finished() || phase == v1alpha1.PhaseFailed || f.untilApproval && o.Status.Approval != nil
 }
 
 func operationStatusCommand(k *connection) *cobra.Command {
@@ -161,7 +169,7 @@ func (k *connection) showOperation(cmd *cobra.Command, name string, f followOpti
 	if err := show(cmd, f.output, t, func() { cli.Say(cmd, "%s%s", clear, t.text(cmd)) }); err != nil {
 		return err
 	}
-	if t.Operation.Status.Phase != v1alpha1.PhaseSucceeded {
+	if status := t.Operation.Status; status.Phase != v1alpha1.PhaseSucceeded && (!f.untilApproval || status.Approval == nil) {
 		return cli.ErrDiffers
 	}
 	return nil
@@ -173,12 +181,25 @@ func (k *connection) awaitOperation(cmd *cobra.Command, name string, f followOpt
 	if f.output != "" {
 		defer sayToStderr(cmd)()
 	}
+	var restoring bool
 	err = k.waitFor(cmd, f.timeout, func(ctx context.Context) (_ string, err error) {
 		t, err = k.tree(ctx, name)
+		if missing, isMissing := errors.AsType[noOperationError](err); isMissing {
+			t, err = k.erasedByRestore(ctx, name)
+			if t == nil && err == nil && restoring {
+				return "the API is back without this Operation. Waiting for the operator to report the restore", nil
+			}
+			if t == nil {
+				return "", cmp.Or(err, error(missing))
+			}
+		}
 		if err != nil {
 			return "", err
 		}
-		if phase, _ := phaseOf(t.Operation); !f.follow || phase.Finished() || phase == v1alpha1.PhaseFailed {
+		restoring = t.Operation.Spec.RestoreEtcd != nil && slices.ContainsFunc(t.Operation.Spec.Approvals, func(a v1alpha1.TaskApproval) bool {
+			return a.Value != ""
+		})
+		if f.endsAt(t.Operation) {
 			return "", nil
 		} else if clear != "" {
 			return clear + t.text(cmd), nil

@@ -74,3 +74,30 @@ func FilesRead(flag staticpod.Flag) []string {
 	}
 	return []string{flag.Value}
 }
+
+// HostFilesRead returns the sorted paths on the node of the files that the components' flags make them read.
+func HostFilesRead(pods map[v1alpha1.Component]*corev1.Pod) (files []string) {
+	for component, pod := range pods {
+		c, err := staticpod.Container(cmp.Or(pod, &corev1.Pod{}), string(component))
+		if err != nil {
+			continue
+		}
+		for _, flag := range staticpod.Flags(c) {
+			for _, file := range FilesRead(flag) {
+				if onHost := staticpod.OnHost(pod, c, file); onHost != "" {
+					files = append(files, onHost)
+				}
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(files)))
+}
+
+// EtcdDataDir returns the data directory on the node of the etcd member that a Pod describes, or "" if it is not on the node.
+func EtcdDataDir(pod *corev1.Pod) string {
+	c, err := staticpod.Container(cmp.Or(pod, &corev1.Pod{}), string(v1alpha1.ComponentEtcd))
+	if err != nil || staticpod.FlagValue(c, "data-dir") == "" {
+		return ""
+	}
+	return staticpod.OnHost(pod, c, staticpod.FlagValue(c, "data-dir"))
+}

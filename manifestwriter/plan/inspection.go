@@ -42,6 +42,12 @@ type Inspection struct {
 	Certificates pki.Certificates `json:"certificates,omitempty"`
 	// Trials has the last trial of each component, unless another change has followed it.
 	Trials []Trial `json:"trials,omitempty"`
+	// Backups are the backups of etcd on the node, oldest first.
+	Backups []v1alpha1.Backup `json:"backups,omitempty"`
+	// Store is what the node's last upload found in the S3 store, or nil.
+	Store *StoreReport `json:"store,omitempty"`
+	// Restores are the last restores of etcd in which the node took part, oldest first.
+	Restores []Restore `json:"restores,omitempty"`
 }
 
 // Files are delivered files by their path.

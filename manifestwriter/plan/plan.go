@@ -59,7 +59,7 @@ type Request struct {
 	// SecretsKey, if set, is the name of the key with which the API servers write Secrets. It is "" if they do not encrypt them.
 	SecretsKey *string `json:"secretsKey,omitempty"`
 	// OneWay is set when the last etcd member is upgraded to a new minor version, which cannot be rolled back. It names the
-	// snapshot to restore if the upgrade has to be undone.
+	// backup to restore if the upgrade has to be undone.
 	OneWay string `json:"oneWay,omitempty"`
 	// Kubelet, if set, makes this a request about the kubelet's files. It runs the Command if there is one, and otherwise changes
 	// the config.
@@ -78,6 +78,9 @@ type Request struct {
 	Trial *TrialTerms `json:"trial,omitempty"`
 	// Confirm, if set, asks only to confirm changes that are on trial.
 	Confirm *Confirmation `json:"confirm,omitempty"`
+	// Backup, if set, makes this a request about etcd's backups. Restore, if set, makes it a step of a restore of etcd.
+	Backup  *BackupRequest  `json:"backup,omitempty"`
+	Restore *RestoreRequest `json:"restore,omitempty"`
 	// Afterwards, if set, asks for an inspection after the change, which is returned in Result.Seen.
 	Afterwards *Afterwards `json:"afterwards,omitempty"`
 }
@@ -143,7 +146,7 @@ type Proxy struct {
 
 // RestartsKubelet reports whether the request restarts the kubelet.
 func (r Request) RestartsKubelet() bool {
-	return r.Kubelet != nil && (r.Command == nil || r.Command.UpgradeKubelet != nil)
+	return r.Kubelet != nil && (r.Command == nil || r.Command.UpgradeKubelet != nil || r.Command.RestoreEtcd != nil)
 }
 
 // Undo rolls back a change that failed after its writer had finished.
@@ -201,6 +204,8 @@ type Result struct {
 	KubeletPath string `json:"kubeletPath,omitempty"`
 	// Proxy is the state of kube-proxy on the node, after a request about kube-proxy.
 	Proxy *v1alpha1.StaticProxy `json:"proxy,omitempty"`
+	// Backup is the backup of etcd that the request has saved, fetched or verified.
+	Backup *v1alpha1.CommandBackup `json:"backup,omitempty"`
 }
 
 // NewResult returns a Result in this release's format.

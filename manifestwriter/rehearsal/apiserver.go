@@ -40,7 +40,7 @@ type apiServer struct {
 func (a *apiServer) address() string { return net.JoinHostPort(loopback, strconv.Itoa(a.port)) }
 
 // startAPIServer starts an API server, and returns once it is ready.
-func (s *Script) startAPIServer(ctx context.Context, settings *corev1.Container, dir string) (*apiServer, error) {
+func (s *Script) startAPIServer(ctx context.Context, settings *corev1.Container, dir string, limit time.Duration) (*apiServer, error) {
 	port, err := sparePort()
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (s *Script) startAPIServer(ctx context.Context, settings *corev1.Container,
 	if err != nil {
 		return nil, err
 	}
-	if err := p.await(ctx, Limit, probeOf(admin, staticpod.HTTPProbes(admin)[0], port)); err != nil {
+	if err := p.await(ctx, limit, probeOf(admin, staticpod.HTTPProbes(admin)[0], port)); err != nil {
 		if errors.Is(err, errExited) {
 			return nil, &failure{"exited", p.stop()}
 		}
@@ -70,7 +70,7 @@ func (s *Script) startAPIServer(ctx context.Context, settings *corev1.Container,
 // serve starts the API server with the new settings, runs its probes, asks it to admit the Pods, and runs the cluster checks.
 func (s *Script) serve(ctx context.Context, dir string) (checked string, err error) {
 	before := s.checkEarlier(ctx, dir)
-	server, err := s.startAPIServer(ctx, s.After, dir)
+	server, err := s.startAPIServer(ctx, s.After, dir, Limit)
 	if err != nil {
 		return "", err
 	}
@@ -104,7 +104,7 @@ func sparePort() (int, error) {
 // only on a spare loopback port. It accepts token as an administrator's.
 func (s *Script) isolated(c *corev1.Container, dir string, port int, token string) (*corev1.Container, error) {
 	replaced := flags{
-		"etcd-servers": "unix://" + filepath.Join(dir, etcdSocket), "etcd-cafile": "", "etcd-certfile": "", "etcd-keyfile": "",
+		"etcd-servers": EtcdURL(dir), "etcd-cafile": "", "etcd-certfile": "", "etcd-keyfile": "",
 		"etcd-servers-overrides": "", "etcd-prefix": "", "egress-selector-config-file": "",
 		"audit-webhook-config-file": "", "tracing-config-file": "", "debug-socket-path": "",
 		"bind-address": loopback, "secure-port": strconv.Itoa(port), "endpoint-reconciler-type": "none",

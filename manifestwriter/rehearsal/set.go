@@ -12,6 +12,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
@@ -30,12 +31,19 @@ const (
 	etcdSocket = "etcd:1"
 )
 
+// EtcdURL returns the client URL of the throwaway etcd whose working directory is dir.
+func EtcdURL(dir string) string { return "unix://" + path.Join(dir, etcdSocket) }
+
+// EtcdMember returns the only member of the throwaway etcd.
+func EtcdMember() plan.Peer { return plan.Peer{Name: "default", URL: "unix://etcd:2"} }
+
 // EtcdCommand returns the command of the throwaway etcd. It must run with Dir as its working directory.
 func EtcdCommand() []string {
+	member := EtcdMember()
 	return []string{
 		"etcd", "--data-dir=etcd-data", "--log-level=error",
 		"--listen-client-urls=unix://" + etcdSocket, "--advertise-client-urls=unix://" + etcdSocket,
-		"--listen-peer-urls=unix://etcd:2", "--initial-advertise-peer-urls=unix://etcd:2", "--initial-cluster=default=unix://etcd:2",
+		"--listen-peer-urls=" + member.URL, "--initial-advertise-peer-urls=" + member.URL, "--initial-cluster=" + member.Name + "=" + member.URL,
 	}
 }
 

@@ -22,6 +22,9 @@ type Handler struct {
 	// Run is called while the node's lock is held, and the caller stores the result. After an error the request has no result
 	// yet, and it is run again.
 	Run func(context.Context, *local.Node, *transaction.Journal, plan.Request) (plan.Result, error)
+	// RunUnlocked, if set, is called instead of Run. It is for a command that changes nothing but etcd's backups. It runs without
+	// the node's lock and the journal, so that a slow store never delays a repair.
+	RunUnlocked func(context.Context, *local.Node, plan.Request) plan.Result
 	// UsesAPI is true for a command that works on the cluster's API and not on the node's files. The Job runs such a command
 	// itself.
 	UsesAPI bool
@@ -36,6 +39,10 @@ func find(r plan.Request) Handler {
 		return Handler{DryRun: verdict.Probe}
 	case r.KubeletCertificates:
 		return Handler{DryRun: kubelets.ReadCertificates}
+	case r.Backup != nil:
+		return backupHandler(r.Backup.Step)
+	case r.Command != nil && r.Command.RestoreEtcd != nil:
+		return restoreHandler(r)
 	case r.Kubelet != nil && r.Command == nil:
 		return Handler{DryRun: kubelets.Configure.DryRun, Run: kubelets.Configure.Run}
 	case r.Proxy != nil:

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,8 +12,29 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
+
+// Member returns the container of the node's etcd member.
+func Member(n *local.Node) (*corev1.Container, error) {
+	manifests, err := n.Scan()
+	if err != nil {
+		return nil, err
+	}
+	pod := manifests.Pods()[v1alpha1.ComponentEtcd]
+	if pod == nil {
+		return nil, errors.New("this node has no etcd manifest that can be read. The operator does not back up or restore an external etcd")
+	}
+	return staticpod.Container(pod, string(v1alpha1.ComponentEtcd))
+}
+
+// At returns a container with which a node's machine.Etcd reaches the member at another client URL.
+func At(own *corev1.Container, clientURL string) *corev1.Container {
+	other := own.DeepCopy()
+	staticpod.SetFlag(other, "listen-client-urls", []string{clientURL})
+	return other
+}
 
 // OtherMember returns the host and port of another healthy member. own is the container of this node's member.
 func OtherMember(ctx context.Context, n *local.Node, own *corev1.Container) (string, error) {
@@ -54,11 +74,9 @@ func RefuseEarlierMinor(n *local.Node, last, restored *corev1.Pod) error {
 	if kept == "" || kubeadm.Number(kept).Minor() >= kubeadm.Number(runs).Minor() {
 		return nil
 	}
-	snapshot := "a snapshot from before the upgrade, which is in " + snapshotsDir + " on the first control-plane node"
-	if found := snapshots(n, snapshotGlob); len(found) > 0 {
-		snapshot += ". The newest snapshot on this node is " + path.Base(found[len(found)-1])
-	}
 	return fmt.Errorf("etcd %s cannot open the data of %s once every member runs the newer minor version. "+
 		"If another member still runs the earlier version, copy the backup into %s with `cp`. "+
-		"Otherwise the only way to return to the earlier version is to restore %s", kept, runs, local.ManifestsDir, snapshot)
+		"Otherwise the only way to return to the earlier version is to restore the backup of etcd that the upgrade took. "+
+		"It is in %s on the first control-plane node, and `kubeadm-operator node etcd restore` restores it",
+		kept, runs, local.ManifestsDir, plan.BackupsDir)
 }

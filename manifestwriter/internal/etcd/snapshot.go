@@ -1,14 +1,10 @@
 package etcd
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"slices"
 	"time"
@@ -16,11 +12,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/backup"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
 const (
@@ -78,49 +74,22 @@ func Snapshot(ctx context.Context, n *local.Node, _ *transaction.Journal, reques
 
 func save(ctx context.Context, n *local.Node, member *corev1.Container, name string) error {
 	defer func() { _ = n.Remove(name + unverified) }() // If it stays, the next snapshot removes it.
-	if err := n.Etcd.Snapshot(ctx, member, n.Path(name+unverified)); err != nil {
+	hash := backup.NewSnapshotHash()
+	err := n.WriteLarge(name+unverified, func(file io.WriteSeeker) error {
+		return n.Etcd.Snapshot(ctx, member, io.MultiWriter(file, hash))
+	})
+	if err != nil {
 		return err
 	}
-	if err := verify(n, name+unverified); err != nil {
-		return err
+	if _, err := hash.Finish(); err != nil {
+		return fmt.Errorf("%w, so it was deleted and the older snapshots were kept", err)
 	}
 	return n.Rename(name+unverified, name)
 }
 
-// verify compares a snapshot with the SHA-256 that etcd has put at its end. etcd's client checks only the length.
-func verify(n *local.Node, name string) error {
-	file, err := n.Disk.OpenFile(n.Path(name), os.O_RDONLY, 0)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	hash := sha256.New()
-	if _, err := io.CopyN(hash, file, info.Size()-sha256.Size); err != nil {
-		return err
-	}
-	stored, err := io.ReadAll(file)
-	if err == nil && !bytes.Equal(stored, hash.Sum(nil)) {
-		return errors.New("the file does not match the hash that etcd sent with it, so it was deleted and the older snapshots were kept. " +
-			"Check the node's disk")
-	}
-	return err
-}
-
 // checkSnapshot returns the node's member and the size of its data, if the disk has room for a snapshot.
 func checkSnapshot(ctx context.Context, n *local.Node) (member *corev1.Container, size int64, err error) {
-	manifests, err := n.Scan()
-	if err != nil {
-		return nil, 0, err
-	}
-	pod := manifests.Pods()[v1alpha1.ComponentEtcd]
-	if pod == nil {
-		return nil, 0, errors.New("this node has no etcd manifest that can be read. The operator does not take snapshots of an external etcd")
-	}
-	member, err = staticpod.Container(pod, string(v1alpha1.ComponentEtcd))
+	member, err = Member(n)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -128,15 +97,5 @@ func checkSnapshot(ctx context.Context, n *local.Node) (member *corev1.Container
 	if err != nil {
 		return nil, 0, err
 	}
-	free, total, err := n.Disk.Space(n.Path(kubeadm.Dir))
-	if err != nil {
-		return nil, 0, err
-	}
-	// By default the kubelet evicts pods once less than a tenth is free, and etcd may share the disk.
-	if free-size < total/10 {
-		return nil, 0, fmt.Errorf("a snapshot of %d MiB would leave less than a tenth of the disk free. "+
-			"The disk that holds %s has %d of %d MiB free. Free some space, and try again",
-			size>>20, kubeadm.Dir, free>>20, total>>20)
-	}
-	return member, size, nil
+	return member, size, n.CheckRoom(kubeadm.Dir, size, "a snapshot")
 }

@@ -12,7 +12,9 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/backups"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/certificates"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/etcdrestore"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
@@ -39,6 +41,9 @@ func Read(n *local.Node) (*plan.Inspection, error) {
 	if j, err := transaction.ReadJournal(n); err == nil { // The next writer reports a journal that cannot be read.
 		found.Trials = j.ReportTrials()
 	}
+	found.Backups = backups.List(n)
+	found.Store = backups.StoreReport(n)
+	found.Restores, _ = etcdrestore.Restores(n) // A journal that cannot be read stops every writer, which then reports it.
 	if pod := manifests.Pods()[v1alpha1.ComponentAPIServer]; pod != nil {
 		if file, _ := encryption.ConfigPath(pod); file != "" {
 			data, _ := n.ReadFile(file)

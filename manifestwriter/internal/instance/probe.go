@@ -78,7 +78,7 @@ func NewProbe(network machine.Network, pod *corev1.Pod, component v1alpha1.Compo
 	if scheme != "" {
 		p.url = p.urlOf(scheme, path)
 	}
-	if !isLocal(network, p.host) {
+	if !IsLocal(network, p.host) {
 		return nil, fmt.Errorf("%s would be probed at %s, which is not an address of this host", component, p.host)
 	}
 	return p, nil
@@ -93,8 +93,8 @@ func (p *Probe) Address() string {
 	return net.JoinHostPort(p.host, strconv.Itoa(int(p.port)))
 }
 
-// isLocal reports whether host is this machine. A host name cannot be checked without DNS, so it counts as local.
-func isLocal(network machine.Network, host string) bool {
+// IsLocal reports whether host is this machine. A host name cannot be checked without DNS, so it counts as local.
+func IsLocal(network machine.Network, host string) bool {
 	ip := net.ParseIP(host)
 	if ip == nil || ip.IsLoopback() || ip.IsUnspecified() {
 		return true

@@ -29,7 +29,7 @@ func ServedBy(network machine.Network, component v1alpha1.Component, c *corev1.C
 		if ip := net.ParseIP(host); ip == nil || ip.IsUnspecified() {
 			host = cmp.Or(nodeIP, "127.0.0.1")
 		}
-		if file := staticpod.FlagValue(c, fileFlag); file != "" && isLocal(network, host) {
+		if file := staticpod.FlagValue(c, fileFlag); file != "" && IsLocal(network, host) {
 			all = append(all, Served{file, net.JoinHostPort(host, port)})
 		}
 	}

@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"strings"
 	"syscall"
 
@@ -18,10 +17,7 @@ const HeldMessage = plan.HoldFile + " exists, so nothing is written on this node
 const KubeadmTmpDir = kubeadm.Dir + "/tmp"
 
 // Held reports whether the hold file keeps writers off the node. If the file cannot be looked up, it counts as present.
-func (n *Node) Held() bool {
-	_, err := n.Disk.Lstat(n.Path(plan.HoldFile))
-	return !errors.Is(err, fs.ErrNotExist)
-}
+func (n *Node) Held() bool { return n.Exists(plan.HoldFile) }
 
 // Lock keeps other writers off the node. The kernel releases the lock when its holder dies.
 func (n *Node) Lock(ctx context.Context) (unlock func(), err error) {

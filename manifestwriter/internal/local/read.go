@@ -13,10 +13,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
 // MaxFileBytes is the most that the writer reads from a file that somebody else has put on the node.
@@ -62,18 +60,14 @@ func (n *Node) Digest(name string) (string, error) {
 	return effective.FileDigest(data), nil
 }
 
+// DatabaseFile is the path of etcd's database within its data directory.
+const DatabaseFile = "member/snap/db"
+
 // DatabaseBytes returns the size of the database file of the etcd member that a Pod describes, or 0 if it cannot be seen.
 func (n *Node) DatabaseBytes(member *corev1.Pod) int64 {
-	if member == nil {
-		return 0
-	}
-	c, err := staticpod.Container(member, string(v1alpha1.ComponentEtcd))
-	if err != nil {
-		return 0
-	}
-	file := staticpod.OnHost(member, c, path.Join(staticpod.FlagValue(c, "data-dir"), "member/snap/db"))
-	info, err := n.Disk.Stat(n.Path(file))
-	if file == "" || err != nil {
+	dir := kubeadm.EtcdDataDir(member)
+	info, err := n.Disk.Stat(n.Path(dir, DatabaseFile))
+	if dir == "" || err != nil {
 		return 0
 	}
 	return info.Size()

@@ -27,6 +27,17 @@ const (
 	temporaryPodFile = local.ManifestsDir + "/" + temporaryPodName + ".yaml"
 )
 
+// RestorePodName is the name of the static pod that carries out a restore of etcd.
+const RestorePodName = "kubeadm-operator-restore"
+
+// IsOwnPod reports whether a file is the manifest of a static pod that the operator runs only during a change or a restore.
+func IsOwnPod(file string) bool {
+	return file == recoveryPodFile || file == temporaryPodFile || file == OwnPodFile(RestorePodName)
+}
+
+// OwnPodFile returns the path of the manifest that WriteOwnPod writes.
+func OwnPodFile(name string) string { return path.Join(local.ManifestsDir, name+".yaml") }
+
 // recoveryPodLock is held by the recovery pod, so that a writer can tell whether that pod is running.
 const recoveryPodLock = "guard-lock"
 
@@ -44,7 +55,7 @@ func PostGuard(n *local.Node, j *transaction.Journal, pod *corev1.Pod) error {
 	if pod == nil || len(j.RunningTrials()) > 0 && recoveryPodIsRunning(n) {
 		return nil
 	}
-	return writeOwnPod(n, recoveryPodName, pod.Spec)
+	return WriteOwnPod(n, recoveryPodName, pod.Spec)
 }
 
 // Tidy removes the staged files and the pods that changes have added to the manifests directory. It ignores errors, because the
@@ -71,7 +82,7 @@ func temporaryPod(n *local.Node, component v1alpha1.Component, good *corev1.Pod)
 		},
 		Start: func() {
 			n.Say("%s: starting a temporary pod, because the kubelet is not replacing the failed pod", component)
-			if err := writeOwnPod(n, temporaryPodName, temporaryPodSpec(good)); err != nil {
+			if err := WriteOwnPod(n, temporaryPodName, temporaryPodSpec(good)); err != nil {
 				n.Say("%v", err)
 			}
 		},
@@ -99,9 +110,9 @@ func temporaryPodSpec(good *corev1.Pod) corev1.PodSpec {
 	return spec
 }
 
-// writeOwnPod writes the manifest of one of the operator's static pods. The pod gets none of kubeadm's labels, because kubeadm
+// WriteOwnPod writes the manifest of one of the operator's static pods. The pod gets none of kubeadm's labels, because kubeadm
 // and the operator use those to find the real components.
-func writeOwnPod(n *local.Node, name string, spec corev1.PodSpec) error {
+func WriteOwnPod(n *local.Node, name string, spec corev1.PodSpec) error {
 	data, err := yaml.Marshal(&corev1.Pod{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
 		ObjectMeta: metav1.ObjectMeta{
@@ -114,5 +125,5 @@ func writeOwnPod(n *local.Node, name string, spec corev1.PodSpec) error {
 	if err != nil {
 		return err
 	}
-	return n.WriteFile(path.Join(local.ManifestsDir, name+".yaml"), data)
+	return n.WriteFile(OwnPodFile(name), data)
 }

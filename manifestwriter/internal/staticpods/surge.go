@@ -74,7 +74,7 @@ func (r *replacement) startTemporaryAPIServer(ctx context.Context, probe *instan
 	staticpod.SetFlag(c, "shutdown-send-retry-after", nil)
 	c.Resources = corev1.ResourceRequirements{}
 	known := n.Logs().Instances(pod)
-	if err := writeOwnPod(n, temporaryPodName, pod.Spec); err != nil {
+	if err := WriteOwnPod(n, temporaryPodName, pod.Spec); err != nil {
 		return err
 	}
 	n.Say("%s: starting a temporary API server on the same port", r.Entry.Component)

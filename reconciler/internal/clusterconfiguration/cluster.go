@@ -35,6 +35,12 @@ type Cluster struct {
 	KubeletCertificates v1alpha1.KubeletsProgress
 	// Window says whether spec.rollout.windows let a change start in this pass.
 	Window Window
+	// Backups and Restore describe etcd's backups and its last restore. Restore is nil if there has been none.
+	Backups Backups
+	Restore *v1alpha1.RestoreStatus
+	// NextBackup and BackupWarnings are for the status. The part of the loop that creates the backups' Operations sets them.
+	NextBackup     *metav1.Time
+	BackupWarnings []string
 
 	// written holds Config's settings as the user wrote them, without those that spec.rollout implies.
 	written v1alpha1.ControlPlane
@@ -60,6 +66,10 @@ func Collect(ctx context.Context, pass *nodeconfiguration.Pass) *Cluster {
 		work.PullBackAttempt(c.Now, c.Proxy.LastAttempt)
 	}
 	c.Kubeadm, c.unsupported = readKubeadm(c.stored, len(c.Nodes), c.adoption != nil && c.Config != nil)
+	if c.Config != nil {
+		c.collectBackups()
+		c.collectRestore()
+	}
 	return c
 }
 

@@ -38,7 +38,13 @@ type Step struct {
 	Schedule *schedule.State
 	// ProposeJob asks the scheduler to start the step's Job. The Job's request is built only once the Job may start.
 	ProposeJob func(*corev1.Node, MakeRequest)
-	// WayBack describes the last etcd snapshot that the Operation has saved.
+	// Automatic is true if the manager has created the Operation in order to take or to upload a backup.
+	Automatic bool
+	// NeededBackups are the backups that must not be deleted, because a restore is waiting to use them.
+	NeededBackups []string
+	// Restore may be called only in a restoreEtcd Operation.
+	Restore func() Restore
+	// WayBack describes the last backup of etcd that the Operation has saved.
 	WayBack func() string
 	// KubeletPath returns where a Job has found the node's kubelet, or "".
 	KubeletPath func() string
@@ -69,15 +75,11 @@ func (s *Step) Fail(format string, args ...any) { s.End(v1alpha1.PhaseFailed, fo
 
 // Work describes the step for the scheduler.
 func (s *Step) Work(node *corev1.Node) work.Work {
-	w := work.Work{
-		Step: work.Step{Node: s.NodeName, Command: s.Command.String()}, Purpose: work.Command,
+	return work.Work{
+		Step: work.Step{Node: s.NodeName, Command: s.Command.String()}, Purpose: s.Row.Purpose(*s.Status, s.DryRun),
 		Disrupts: s.Row.MayRestart, NeedsAllInspected: s.Row.NeedsAllInspected,
 		On: work.Node{Worker: s.Node(s.NodeName) == nil, Down: !nodeconfiguration.Ready(node), Paused: s.SpecOf(s.NodeName).Paused},
 	}
-	if s.DryRun {
-		w.Purpose = work.CommandCheck
-	}
-	return w
 }
 
 // afterJob reports whether the step's Job has already succeeded. It is for commands whose Row has FollowsUp set.

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // Row is all that the loop knows about a command.
@@ -28,6 +29,11 @@ type Row struct {
 	NeedsAllInspected bool
 	// FollowsUp is true if Run has more to do once the Job has succeeded.
 	FollowsUp bool
+	// OnlyOnBackups, if set, reports whether the command's next or current Job works only on the backups of etcd, and so needs no
+	// writer slot.
+	OnlyOnBackups func(v1alpha1.CommandStatus) bool
+	// AlsoInDryRun is true if the command does its real work in a dry run too, because that work is itself a check.
+	AlsoInDryRun bool
 	// OnlyWaits is true if the command only lets time pass. It needs no Node, and its time keeps running while the Operation is
 	// paused.
 	OnlyWaits bool
@@ -47,6 +53,15 @@ var table = []Row{
 	{Name: "renewCertificates", Run: (*Step).renewCertificates, ControlPlaneOnly: true, Restarts: controllers, MayRestart: everyComponent},
 	{Name: "restartComponent", Run: (*Step).inJob, ControlPlaneOnly: true, RestartsItsComponent: true},
 	{Name: "snapshotEtcd", Run: (*Step).inJob, ControlPlaneOnly: true},
+	{Name: "backupEtcd", Run: (*Step).backupEtcd, ControlPlaneOnly: true, FollowsUp: true, OnlyOnBackups: afterSaving},
+	{Name: "uploadBackups", Run: (*Step).uploadBackups, ControlPlaneOnly: true, FollowsUp: true, OnlyOnBackups: always},
+	{
+		Name: "restoreEtcd", Only: isStep(v1alpha1.RestoreFetch), Run: inRestore((*Step).fetchBackup),
+		ControlPlaneOnly: true, FollowsUp: true, OnlyOnBackups: always, AlsoInDryRun: true,
+	},
+	{Name: "restoreEtcd", Only: isStep(v1alpha1.RestoreCheck), Run: inRestore((*Step).checkRestore), ControlPlaneOnly: true},
+	{Name: "restoreEtcd", Only: isStep(v1alpha1.RestoreStart), Run: inRestore((*Step).startRestore), ControlPlaneOnly: true, FollowsUp: true},
+	{Name: "restoreEtcd", Run: (*Step).restartServices},
 	{Name: "rewriteSecrets", Run: (*Step).rewriteSecrets, ControlPlaneOnly: true, NeedsAllInspected: true},
 	{Name: "upgradeComponent", Only: isStaticPod, Run: withinSkew((*Step).upgradeStaticPod), ControlPlaneOnly: true, RestartsItsComponent: true},
 	{Name: "upgradeComponent", Only: is(v1alpha1.PartKubeletFiles), Run: withinSkew((*Step).upgradeKubeletFiles), FollowsUp: true},
@@ -54,6 +69,17 @@ var table = []Row{
 	{Name: "upgradeComponent", Run: withinSkew((*Step).upgradeAddOn)},
 	// A kubelet of another version may restart every static pod.
 	{Name: "upgradeKubelet", Run: withinSkew((*Step).upgradeKubelet), MayRestart: everyComponent, FollowsUp: true},
+}
+
+// Purpose returns the purpose of the command's next or current Job.
+func (r Row) Purpose(status v1alpha1.CommandStatus, dryRun bool) work.Purpose {
+	switch {
+	case r.OnlyOnBackups != nil && r.OnlyOnBackups(status):
+		return work.Backups
+	case dryRun:
+		return work.CommandCheck
+	}
+	return work.Command
 }
 
 func isStaticPod(part v1alpha1.Part) bool { return part.Component() != "" }

@@ -14,7 +14,7 @@ var (
 		string(v1alpha1.PhaseInvalid), string(v1alpha1.PhaseAborted),
 	}
 	progressing = []string{
-		v1alpha1.ReasonRetrying, v1alpha1.ReasonUpgrading, v1alpha1.ReasonWriting, v1alpha1.ReasonAwaitingConfirmation,
+		v1alpha1.ReasonRestored, v1alpha1.ReasonRetrying, v1alpha1.ReasonUpgrading, v1alpha1.ReasonWriting, v1alpha1.ReasonAwaitingConfirmation,
 		v1alpha1.ReasonRehearsing, v1alpha1.ReasonProbation, v1alpha1.ReasonWaitingAtGate,
 		v1alpha1.ReasonAwaitingApproval, v1alpha1.ReasonHeld, v1alpha1.ReasonPaused, v1alpha1.ReasonDryRun,
 		v1alpha1.ReasonInspecting, v1alpha1.ReasonStarting, v1alpha1.ReasonQueued,

@@ -76,6 +76,8 @@ type pass struct {
 	reports *status.Reports
 	// kubeletCertificates is nil until the pass has asked for its Jobs.
 	kubeletCertificates *kubeletcerts.Reading
+	// nextBackup is when the next scheduled backup or upload is due, or zero.
+	nextBackup time.Time
 }
 
 // Pass reads the cluster, collects the proposed work, schedules it, stores the decisions, and only then acts on them. It is safe
@@ -101,7 +103,7 @@ func (l *Loop) Pass(ctx context.Context) (again time.Duration, err error) {
 	p.reports, errNodes = status.SaveNodes(ctx, p.Cluster, p.Services, p.state != nil)
 	errRun := p.run(ctx)
 	errTidy := p.tidy(ctx, errNodes == nil)
-	return p.capAtNextWindow(p.again()), errors.Join(errNodes, errPropose, errStart, errOperations, errRun, errTidy)
+	return p.capAtNextDueTime(p.again()), errors.Join(errNodes, errPropose, errStart, errOperations, errRun, errTidy)
 }
 
 func (l *Loop) observe(ctx context.Context) (*propose.Features, error) {
@@ -160,6 +162,8 @@ func (p *pass) tidy(ctx context.Context, saved bool) error {
 		p.reports.Upgrade, err = p.Operations.EnsureUpgrade(ctx)
 		ready := saved && p.reports.Whole(cluster, p.Services, nil).Ready()
 		errs = append(errs, err, p.Operations.AutoRenew(ctx), cluster.RecordSpecs(ctx, ready))
+		p.nextBackup, err = p.Operations.AutoBackup(ctx)
+		errs = append(errs, err, p.Operations.RestartAfterRestore(ctx))
 	}
 	if cluster.Config != nil && saved {
 		errs = append(errs, cluster.NoteJoined(ctx))
@@ -214,10 +218,13 @@ func (p *pass) again() time.Duration {
 	return whileIdle
 }
 
-// capAtNextWindow shortens a wait so that it ends when the next window opens, because no event would wake the loop then.
-func (p *pass) capAtNextWindow(wait time.Duration) time.Duration {
-	if opens := p.Cluster.Window.Opens; !opens.IsZero() {
-		return min(wait, opens.Sub(p.Cluster.Now))
+// capAtNextDueTime shortens a wait so that it ends when the next window opens or the next backup is due, because no event would
+// wake the loop then.
+func (p *pass) capAtNextDueTime(wait time.Duration) time.Duration {
+	for _, due := range []time.Time{p.Cluster.Window.Opens, p.nextBackup} {
+		if !due.IsZero() {
+			wait = min(wait, due.Sub(p.Cluster.Now))
+		}
 	}
 	return wait
 }

@@ -89,6 +89,7 @@ func (n *Node) accept(found *plan.Inspection, requested time.Time) {
 	r.Inspection = found
 	r.MirrorsDigest = n.mirrorsDigest()
 	r.Unreadable = ""
+	r.BackupsChanged = false
 }
 
 // Inspect starts or continues an inspection, if one is due. watched is true for a node that the rollout is waiting for.
@@ -97,7 +98,7 @@ func (n *Node) Inspect(watched bool, lastWrite time.Time) {
 		return
 	}
 	due := !n.Known() || n.age() > idleAge || n.hasProblem() && n.age() > troubledAge || (watched || n.AheadOfMirrors()) && !n.recent(lastWrite)
-	due = due || n.justPastDeadline() && n.age() > recentAge/3
+	due = due || n.record.BackupsChanged || n.justPastDeadline() && n.age() > recentAge/3
 	if n.record.Unreadable != "" {
 		due = n.age() > recentAge
 	}

@@ -69,6 +69,9 @@ func (n *Node) UpgradeDrift(component v1alpha1.Component, to effective.Upgrade) 
 // TemporaryError is an API error that may not occur again at the next attempt.
 type TemporaryError struct{ error }
 
+// Temporary marks an error as a TemporaryError.
+func Temporary(err error) error { return TemporaryError{err} }
+
 // UpgradeRequest returns the request to upgrade a component that matches the specs, or to rehearse that upgrade. The request's
 // ID is not set.
 func (n *Node) UpgradeRequest(

@@ -23,7 +23,7 @@ import (
 
 // The labels and annotations of the Jobs, their pods and their request Secrets.
 const (
-	// KindLabel is "writer", "rehearsal", "dry-run", "confirm", "inspect" or "purge".
+	// KindLabel is "writer", "rehearsal", "dry-run", "confirm", "backup", "inspect" or "purge".
 	KindLabel      = "kubeadm-operator.dev/job"
 	NameLabel      = "kubeadm-operator.dev/job-name"
 	NodeUIDLabel   = "kubeadm-operator.dev/node-uid"
@@ -39,6 +39,7 @@ const (
 	kindDryRun    = "dry-run"
 	kindConfirm   = "confirm"
 	kindPurge     = "purge"
+	kindBackup    = "backup"
 	requestKey    = "plan.json"
 	// processesDir is where a Job mounts the node's /proc.
 	processesDir = "/kubeadm-operator-processes"
@@ -80,6 +81,10 @@ func (t Template) Inspection(name string, node *corev1.Node, files []string, pag
 func (t Template) Guard() *corev1.Pod {
 	job := t.job("", &corev1.Node{}, time.Time{}, nil, "--guard")
 	mountNode(job)
+	return asStaticPod(job)
+}
+
+func asStaticPod(job *batchv1.Job) *corev1.Pod {
 	spec := job.Spec.Template.Spec
 	// A static pod cannot have a pull secret. It does not need one, because the writer has already pulled the same image.
 	spec.RestartPolicy = corev1.RestartPolicyAlways
@@ -113,6 +118,8 @@ func (t Template) For(stored *corev1.Secret, node *corev1.Node, now time.Time) *
 		return nil
 	case request.Rehearsal != nil:
 		return t.rehearsal(node, request, now)
+	case kindOf(request) == kindBackup:
+		return t.backup(node, request, now)
 	}
 	return t.writer(node, request, now)
 }
@@ -136,6 +143,8 @@ func kindOf(request *plan.Request) string {
 	switch {
 	case request.Rehearsal != nil:
 		return kindRehearsal
+	case request.Backup != nil && request.Backup.Step != plan.BackupSave:
+		return kindBackup
 	case request.DryRun:
 		return kindDryRun
 	case request.Confirm != nil:
@@ -171,6 +180,7 @@ func (t Template) writer(node *corev1.Node, request *plan.Request, now time.Time
 	if request.Kubelet != nil {
 		addKubeletAccess(job, request)
 	}
+	addEtcdAccess(job, request)
 	if request.Proxy != nil {
 		job.Annotations[CommandAnnotation] = work.ProxyChange
 	}
@@ -188,11 +198,23 @@ func (t Template) writer(node *corev1.Node, request *plan.Request, now time.Time
 	return job
 }
 
-func addKubeletAccess(job *batchv1.Job, request *plan.Request) {
-	mountHost(job, "kubelet", kubelet.Dir, corev1.HostPathDirectory, request.DryRun)
-	pod, program := &job.Spec.Template.Spec, request.Kubelet.Program
+func mountKubeletDir(job *batchv1.Job, readOnly bool) {
+	mountHost(job, "kubelet", kubelet.Dir, corev1.HostPathDirectory, readOnly)
+	mounts := job.Spec.Template.Spec.Containers[0].VolumeMounts
 	// Without mount propagation, the Job would keep the volumes of other pods mounted after those pods have ended.
-	pod.Containers[0].VolumeMounts[len(pod.Containers[0].VolumeMounts)-1].MountPropagation = new(corev1.MountPropagationHostToContainer)
+	mounts[len(mounts)-1].MountPropagation = new(corev1.MountPropagationHostToContainer)
+}
+
+// allowSignals lets a pod see the node's processes, and send signals to those that run as root.
+func allowSignals(pod *corev1.PodSpec) {
+	pod.HostPID = true
+	// The runtime's default AppArmor profile does not let a container send signals to processes outside it.
+	pod.Containers[0].SecurityContext.AppArmorProfile = &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeUnconfined}
+}
+
+func addKubeletAccess(job *batchv1.Job, request *plan.Request) {
+	mountKubeletDir(job, request.DryRun)
+	pod, program := &job.Spec.Template.Spec, request.Kubelet.Program
 	if request.Command == nil {
 		job.Annotations[CommandAnnotation] = work.KubeletChange
 	}
@@ -206,10 +228,8 @@ func addKubeletAccess(job *batchv1.Job, request *plan.Request) {
 			HostPath: &corev1.HostPathVolumeSource{Path: path.Dir(program), Type: &kind},
 		})
 	}
-	pod.HostPID = request.RestartsKubelet() && !request.DryRun
-	if pod.HostPID {
-		// The runtime's default AppArmor profile does not let a container send signals to processes outside it.
-		pod.Containers[0].SecurityContext.AppArmorProfile = &corev1.AppArmorProfile{Type: corev1.AppArmorProfileTypeUnconfined}
+	if request.RestartsKubelet() && !request.DryRun {
+		allowSignals(pod)
 		return
 	}
 	// Mounting /proc lets the Job read the kubelet's command line. Unlike hostPID, it does not let the Job send signals.

@@ -46,29 +46,40 @@ func (t Template) rehearsal(node *corev1.Node, request *plan.Request, now time.T
 	stage.Resources = memoryLimit("256Mi")
 	pod.InitContainers = []corev1.Container{stage}
 	if etcdImage != "" {
-		pod.InitContainers = []corev1.Container{{
-			Name: "etcd", Image: etcdImage, ImagePullPolicy: corev1.PullIfNotPresent, Command: rehearsal.EtcdCommand(),
-			WorkingDir:    rehearsal.Dir,
-			RestartPolicy: new(corev1.ContainerRestartPolicyAlways), VolumeMounts: []corev1.VolumeMount{scratch},
-			Resources: memoryLimit("512Mi"), SecurityContext: stage.SecurityContext,
-		}, stage}
+		etcd := throwawayEtcd(etcdImage, stage, scratch)
+		etcd.Resources = memoryLimit("512Mi")
+		pod.InitContainers = []corev1.Container{etcd, stage}
 	}
 
-	run := *set.Container.DeepCopy()
-	run.Name = "node"
+	run := componentContainer(set, component, stage, "--rehearse", rehearsal.Dir)
 	run.Resources = memoryLimit("1Gi")
-	run.SecurityContext = stage.SecurityContext.DeepCopy()
-	run.Command = []string{path.Join(rehearsal.Dir, rehearsal.Program), "node", "job", "--rehearse", rehearsal.Dir}
 	run.VolumeMounts = append(run.VolumeMounts, scratch)
-	if component == v1alpha1.ComponentAPIServer {
-		// The kube-apiserver binary has this file capability, and cannot be executed unless the container has it too.
-		run.SecurityContext.Capabilities.Add = []corev1.Capability{"NET_BIND_SERVICE"}
-	}
 	pod.Containers = []corev1.Container{run}
 	pod.Volumes = append(pod.Volumes, set.Volumes...)
 	// Without a priority, the rehearsal is evicted first when memory runs short.
 	pod.PriorityClassName = ""
 	return job
+}
+
+// throwawayEtcd returns a sidecar container with the same rights as stage.
+func throwawayEtcd(image string, stage corev1.Container, mounts ...corev1.VolumeMount) corev1.Container {
+	return corev1.Container{
+		Name: "etcd", Image: image, ImagePullPolicy: corev1.PullIfNotPresent, Command: rehearsal.EtcdCommand(), WorkingDir: rehearsal.Dir,
+		RestartPolicy: new(corev1.ContainerRestartPolicyAlways), VolumeMounts: mounts, SecurityContext: stage.SecurityContext,
+	}
+}
+
+// componentContainer returns the container that runs the operator's binary in a component's image, after stage has copied it.
+func componentContainer(set rehearsal.Set, component v1alpha1.Component, stage corev1.Container, args ...string) corev1.Container {
+	run := *set.Container.DeepCopy()
+	run.Name = "node"
+	run.SecurityContext = stage.SecurityContext.DeepCopy()
+	run.Command = append([]string{path.Join(rehearsal.Dir, rehearsal.Program), "node", "job"}, args...)
+	if component == v1alpha1.ComponentAPIServer {
+		// The kube-apiserver binary has this file capability, and cannot be executed unless the container has it too.
+		run.SecurityContext.Capabilities.Add = []corev1.Capability{"NET_BIND_SERVICE"}
+	}
+	return run
 }
 
 // mountScratch mounts an in-memory directory and returns the mount. It must be called before the Job gets any other mount.

@@ -2,12 +2,8 @@ package operation
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
@@ -23,8 +19,7 @@ const autoRenewPause = 24 * time.Hour
 
 // autoRenewTime returns when AutoRenew created an Operation. It returns false if somebody else created the Operation.
 func autoRenewTime(object *v1alpha1.Operation) (time.Time, bool) {
-	made, err := time.Parse(autoRenewName, object.Name)
-	return made, err == nil
+	return madeAt(autoRenewName, object)
 }
 
 // AutoRenew creates an Operation if a certificate is due for renewal and no Operation has been created for it yet.
@@ -45,12 +40,6 @@ func (all *Operations) AutoRenew(ctx context.Context) error {
 			return nil
 		}
 	}
-	object := &v1alpha1.Operation{
-		ObjectMeta: metav1.ObjectMeta{Name: all.Now.UTC().Format(autoRenewName)},
-		Spec:       v1alpha1.OperationSpec{RenewCertificates: &v1alpha1.RenewCertificatesOperation{}, Mode: all.Config.Spec.Rollout.Mode},
-	}
-	if err := all.Client.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
-		return fmt.Errorf("create Operation %s: %w", object.Name, err)
-	}
-	return nil
+	return all.create(ctx, all.Now.UTC().Format(autoRenewName),
+		v1alpha1.OperationSpec{RenewCertificates: &v1alpha1.RenewCertificatesOperation{}, Mode: all.Config.Spec.Rollout.Mode})
 }

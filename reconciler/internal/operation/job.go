@@ -26,6 +26,9 @@ import (
 // workerRetry is how long a command waits before it tries again on a worker that is on hold.
 const workerRetry = time.Minute
 
+// backupsLimit is how long a Job may take to verify, upload or fetch backups. It allows 8 GiB at about 1 MiB a second.
+const backupsLimit = 3 * time.Hour
+
 func inJob(c v1alpha1.CommandStatus) bool { return c.Phase == v1alpha1.PhaseRunning && c.Job != "" }
 
 // proposeJob asks the scheduler to start the current command's Job. prepare builds the Job's request once the Job may start.
@@ -51,7 +54,7 @@ func (t *task) waitForJob(why condition.Finding) {
 		t.state().StartTime = nil
 	// Keep the message, or a routine inspection would restart the time limit for retries.
 	case t.retrying() && t.schedule.Settling(t.node):
-	case t.dryRun() && why.Reason != v1alpha1.ReasonRetrying:
+	case t.commandIsDry() && why.Reason != v1alpha1.ReasonRetrying:
 		t.current().Passes(why.Message, "a real run would wait here: ")
 	default:
 		t.current().Say("the command has not started yet: %s", why.Message)
@@ -76,19 +79,19 @@ func (t *task) beginJob(ctx context.Context, node *corev1.Node, prepare command.
 	}
 	request.Command = new(t.command())
 	request.Wait = plan.WaitFor(t.schedule.Rollout)
-	request.DryRun = t.dryRun()
+	request.DryRun = t.commandIsDry()
 	if restarts := t.row().Restarts; len(restarts) == 1 && !t.dryRun() {
 		request.Afterwards = t.Node(t.node).Afterwards(restarts[0])
 	}
 	if n := t.Node(t.node); n != nil && !t.dryRun() && slices.ContainsFunc(t.row().MayRestart, v1alpha1.Component.CarriesAPI) {
 		n.NoteEndpoint(ctx)
 	}
-	attempt := t.attempt(t.index(), v1alpha1.CommandStatus{NodeUID: node.UID})
-	job, err := t.Jobs.Begin(ctx, attempt, strings.ToLower(t.row().Name), request)
+	running := v1alpha1.CommandStatus{Phase: v1alpha1.PhaseRunning, StartTime: t.Timestamp(), NodeUID: node.UID, Backup: t.state().Backup}
+	running.Job, err = t.Jobs.Begin(ctx, t.attempt(t.index(), running), strings.ToLower(t.row().Name), request)
 	if err != nil {
 		return err
 	}
-	*t.state() = v1alpha1.CommandStatus{Phase: v1alpha1.PhaseRunning, StartTime: t.Timestamp(), Job: job, NodeUID: node.UID}
+	*t.state() = running
 	return t.awaitJob(ctx, t.state())
 }
 
@@ -115,11 +118,17 @@ func (t *task) collect(ctx context.Context) error {
 	if c == nil || !inJob(*c) {
 		return nil
 	}
-	switch result := t.Jobs.Result(ctx, t.attempt(t.index(), *c)); {
-	case result == nil:
+	attempt := t.attempt(t.index(), *c)
+	result := t.Jobs.Result(ctx, attempt)
+	if result == nil {
 		return t.awaitJob(ctx, c)
-	case result.Good() && t.row().FollowsUp && !t.dryRun():
-		*c = v1alpha1.CommandStatus{Phase: v1alpha1.PhaseRunning, StartTime: t.Timestamp(), NodeUID: c.NodeUID}
+	}
+	if n := t.Node(t.node); n != nil && attempt.Purpose == work.Backups {
+		n.NoteBackupsChanged()
+	}
+	switch {
+	case result.Good() && t.row().FollowsUp && !t.commandIsDry():
+		*c = v1alpha1.CommandStatus{Phase: v1alpha1.PhaseRunning, StartTime: t.Timestamp(), NodeUID: c.NodeUID, Backup: result.Backup}
 		t.Moved = true
 		t.current().Say("%s", result.Message)
 	case result.Good():
@@ -146,16 +155,20 @@ func (t *task) collect(ctx context.Context) error {
 
 // attempt describes the Job of the task's command with that index and that status.
 func (t *task) attempt(index int, c v1alpha1.CommandStatus) work.Attempt {
-	a := work.Attempt{Step: work.Step{Node: t.node}, Purpose: work.Command, Job: c.Job, NodeUID: c.NodeUID, OnWorker: t.Node(t.node) == nil}
+	a := work.Attempt{Step: work.Step{Node: t.node}, Job: c.Job, NodeUID: c.NodeUID, OnWorker: t.Node(t.node) == nil}
+	var row command.Row
 	if index < len(t.object.Spec.Commands) { // Somebody may have removed the command from the task.
 		a.Command = t.object.Spec.Commands[index].String()
+		row = command.For(t.object.Spec.Commands[index])
 	}
-	if t.dryRun() {
-		a.Purpose = work.CommandCheck
-		a.Limit = math.MaxInt64
-	}
-	if t.dryRun() && t.Config != nil {
+	a.Purpose = row.Purpose(c, t.dryRun())
+	switch {
+	case a.Purpose == work.Backups:
+		a.Limit = backupsLimit
+	case t.dryRun() && t.Config != nil:
 		a.Limit = t.Config.Spec.Rollout.Timeout.Duration + rehearsal.Limit
+	case t.dryRun():
+		a.Limit = math.MaxInt64
 	}
 	return a
 }
@@ -188,7 +201,7 @@ func (t *task) awaitJob(ctx context.Context, c *v1alpha1.CommandStatus) error {
 		return nil
 	}
 	t.current().Say("%s", t.jobProgress(c.Job, node))
-	if n := t.Node(t.node); n != nil && !t.dryRun() {
+	if n := t.Node(t.node); n != nil && t.row().Purpose(*c, t.dryRun()) == work.Command {
 		n.NoteCommand(c.Job, t.row().Restarts, t.row().MayRestart)
 	}
 	return nil

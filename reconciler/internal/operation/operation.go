@@ -21,6 +21,8 @@ type operation struct {
 	queued string
 	// lacksTurn is true while it is another Operation's turn.
 	lacksTurn bool
+	// ending is set if a restore of etcd has ended the Operation.
+	ending *ending
 }
 
 type group struct {
@@ -61,6 +63,10 @@ func (o *operation) taskWithJob() *task {
 // stop returns the phase that keeps the Operation from starting any more commands, or "" if it may continue.
 func (o *operation) stop() v1alpha1.Phase {
 	switch {
+	case o.ending != nil:
+		return o.ending.phase
+	case o.restoreHasStarted():
+		return ""
 	case len(o.problems) > 0:
 		return v1alpha1.PhaseInvalid
 	case o.status.Seal != "" && o.current() == nil && !o.lacksTasks():
@@ -78,7 +84,7 @@ func (o *operation) stop() v1alpha1.Phase {
 // holdsTurn reports whether it is this Operation's turn. An Operation gives up its turn while it waits for a person or for a
 // worker that is down, so that other work can continue.
 func (o *operation) holdsTurn() bool {
-	if o.status.Phase != v1alpha1.PhaseRunning {
+	if o.status.Phase != v1alpha1.PhaseRunning || o.needsNoTurn() {
 		return false
 	}
 	if t := o.taskWithJob(); t != nil {
@@ -142,6 +148,9 @@ func (o *operation) nextTasks() (due, unapproved []*task) {
 
 func (t *task) approved() bool {
 	spec := t.operation.object.Spec
+	if t.startsRestore() {
+		return slices.Contains(spec.Approvals, t.restoreApproval())
+	}
 	return spec.Mode != v1alpha1.ModeControlled || t.dryRun() || slices.Contains(spec.Approvals, v1alpha1.TaskApproval{Task: t.object.Name})
 }
 

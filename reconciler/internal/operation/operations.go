@@ -58,6 +58,7 @@ func Collect(ctx context.Context, cluster *clusterconfiguration.Cluster, api kub
 			}
 			t.recover()
 		}
+		o.ending = o.endingByRestore()
 	}
 	return all, nil
 }
@@ -131,6 +132,11 @@ func (all *Operations) Advance(ctx context.Context, state *schedule.State) ([]wo
 			if idle := all.Idle(); idle != nil {
 				o.queued = idle.Message
 			}
+		case o.ending != nil:
+		case all.RestoreHold() != "" && !o.runsDuringRestoreHold():
+			o.queued = all.RestoreHold()
+		case o.status.Seal == "" && o.object.Spec.RestoreEtcd != nil && state.Uninspected() != "":
+			o.queued = state.Uninspected()
 		case o.status.Seal == "":
 			o.queued = "creating the Operation's groups and tasks. No action is needed"
 			if o.stop() == "" || o.stop() == v1alpha1.PhasePaused {
@@ -138,7 +144,7 @@ func (all *Operations) Advance(ctx context.Context, state *schedule.State) ([]wo
 			}
 		case o.lacksTasks():
 			o.queued = "creating tasks for a control-plane node that joined during the upgrade. No action is needed"
-		case running == o.object.Name:
+		case running == o.object.Name, o.needsNoTurn():
 			errs = append(errs, o.stepTasks(ctx))
 		case running != "":
 			o.queued = "waiting for its turn, because Operation " + running + " is running"

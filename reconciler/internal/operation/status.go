@@ -22,7 +22,7 @@ func (o *operation) phase() v1alpha1.Phase {
 	switch stop := o.stop(); {
 	case stop == "" && o.lacksTurn && o.taskWithJob() != nil:
 		return v1alpha1.PhasePending
-	case stop != v1alpha1.PhaseFailed && o.taskWithJob() != nil, stop == "" && o.holdsTurn() && o.queued == "":
+	case stop != v1alpha1.PhaseFailed && o.taskWithJob() != nil, stop == "" && o.queued == "" && (o.holdsTurn() || o.needsNoTurn() && len(o.due()) > 0):
 		return v1alpha1.PhaseRunning
 	case stop != "":
 		return stop
@@ -45,6 +45,10 @@ func (o *operation) save(ctx context.Context) (err error) {
 	_, unapproved := o.nextTasks()
 	current := o.current()
 	o.status.ChangesBegun = o.hasChanged()
+	o.status.Approval = nil
+	if phase == v1alpha1.PhaseAwaitingApproval && unapproved[0].startsRestore() {
+		o.status.Approval = new(o.restoreApproval())
+	}
 	var phases []v1alpha1.Phase
 	var started, postponed bool
 	stopped := o.stop() != "" || o.lacksTurn
@@ -238,6 +242,9 @@ func (t *task) recoveryHint() string {
 }
 
 func (t *task) approvalHint() string {
+	if t.startsRestore() {
+		return t.restoreWarning()
+	}
 	return fmt.Sprintf("the next task on %s is waiting for your approval. Run `kubectl kubeadm operation approve %s %s`, "+
 		"or add {task: %s} to the Operation's spec.approvals", t.node, t.operation.object.Name, t.node, t.object.Name)
 }
@@ -265,6 +272,9 @@ func (g *group) describe(o *operation, operation v1alpha1.Phase, tasks []v1alpha
 }
 
 func (o *operation) message(phase v1alpha1.Phase, unapproved []*task) (message string) {
+	if o.ending != nil && phase == o.ending.phase {
+		return o.ending.message
+	}
 	switch busy := o.taskWithJob(); phase {
 	case v1alpha1.PhasePending:
 		if o.awaitsWindow() {

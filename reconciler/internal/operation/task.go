@@ -87,6 +87,9 @@ func (t *task) suspend() {
 // dryRun is true for a task that only makes checks.
 func (t *task) dryRun() bool { return t.operation.dryRun() || t.object.Spec.CheckOnly }
 
+// commandIsDry is true if the current command only says what it would do.
+func (t *task) commandIsDry() bool { return t.dryRun() && !t.row().AlsoInDryRun }
+
 // nodeMayLeave reports whether an upgrade skips this task, instead of failing, if its node leaves the cluster. That is so for a
 // worker, and for a node that joined during the upgrade.
 func (t *task) nodeMayLeave() bool {
@@ -97,8 +100,9 @@ func (t *task) nodeMayLeave() bool {
 func (t *task) current() *command.Step {
 	s := &command.Step{
 		Cluster: t.Cluster, Row: t.row(), Command: t.command(), Status: t.state(), NodeName: t.node,
-		Operation: t.operation.object, Task: t.object, TaskStatus: &t.status, DryRun: t.dryRun(),
-		API: t.api, Schedule: t.schedule, ProposeJob: t.proposeJob, WayBack: t.lastSnapshot,
+		Operation: t.operation.object, Task: t.object, TaskStatus: &t.status, DryRun: t.commandIsDry(),
+		API: t.api, Schedule: t.schedule, ProposeJob: t.proposeJob, WayBack: t.lastBackup,
+		Automatic: isAutomaticBackup(t.operation.object), NeededBackups: t.neededBackups(), Restore: t.restore,
 		KubeletPath: t.kubeletPath, CheckNode: t.CheckNode,
 	}
 	if next := t.index() + 1; next < len(t.object.Spec.Commands) {

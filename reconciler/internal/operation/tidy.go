@@ -22,7 +22,7 @@ const keptOperations = 10
 func (all *Operations) Tidy(ctx context.Context) error {
 	var errs []error
 	finished := slices.DeleteFunc(slices.Clone(all.finished), func(o *v1alpha1.Operation) bool {
-		return o.DeletionTimestamp != nil || o.Status.CompletionTime == nil
+		return o.DeletionTimestamp != nil || o.Status.CompletionTime == nil || isAutomaticBackup(o)
 	})
 	slices.SortStableFunc(finished, func(a, b *v1alpha1.Operation) int {
 		return a.Status.CompletionTime.Compare(b.Status.CompletionTime.Time)

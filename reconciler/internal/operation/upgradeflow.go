@@ -11,12 +11,8 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/upgrade"
 )
 
-const (
-	// checksAtOnce limits how many nodes are checked at the same time, and so how many images are pulled at once.
-	checksAtOnce = 10
-	// keptSnapshots is high, so that an upgrade does not delete older snapshots that somebody keeps on purpose.
-	keptSnapshots = 10
-)
+// checksAtOnce limits how many nodes are checked at the same time, and so how many images are pulled at once.
+const checksAtOnce = 10
 
 // upgradeWorkflow returns the groups of an upgrade. The checks of every hop come first, so that nothing is changed unless the
 // last hop can be reached.
@@ -28,14 +24,13 @@ func (o *operation) upgradeWorkflow(to *v1alpha1.UpgradeOperation) ([]v1alpha1.W
 	}
 	controlPlane := onControlPlane(v1alpha1.NodeSelector{})
 	localEtcd := !o.Kubeadm.Facts.External(v1alpha1.ComponentEtcd)
-	snapshot := v1alpha1.Command{SnapshotEtcd: &v1alpha1.SnapshotEtcdCommand{Keep: keptSnapshots}}
 
 	preflight := v1alpha1.Command{Preflight: &v1alpha1.PreflightCommand{Upgrade: to}}
 	checks := []v1alpha1.WorkflowGroup{checking("preflight", controlPlane, preflight)}
 	drain := v1alpha1.Command{Drain: v1alpha1.KubeletUpgrade{}.Over(v1alpha1.KubeletUpgrade{}).Drain}
 	checks = append(checks, checking("check-drains", v1alpha1.NodeSelector{}, drain))
 	if localEtcd {
-		checks = append(checks, checking("check-disks", controlPlane, snapshot))
+		checks = append(checks, checking("check-disks", controlPlane, backupCommand))
 	}
 	// If an earlier pass has already created the group check-certificates, keep it, even if the spec has changed since.
 	renew := v1alpha1.Command{RenewCertificates: &v1alpha1.NoOptions{}}
@@ -58,7 +53,7 @@ func (o *operation) upgradeWorkflow(to *v1alpha1.UpgradeOperation) ([]v1alpha1.W
 			work = append(work, serial(name(what), controlPlane, v1alpha1.NodeFilterHead, commands...))
 		}
 		if localEtcd {
-			once("snapshot", snapshot)
+			once("snapshot", backupCommand) // Approvals in users' files quote the name of the group.
 			if patchesEtcd {
 				each("etcd-patch", part(v1alpha1.PartEtcdPatch))
 			}
@@ -132,12 +127,16 @@ func (t *task) kubeletPath() string {
 	return cmp.Or(t.status.KubeletPath, found.status.KubeletPath)
 }
 
-// lastSnapshot describes the last etcd snapshot that the Operation has saved.
-func (o *operation) lastSnapshot() string {
-	text := "a snapshot from before the upgrade"
+// lastBackup describes the last backup of etcd that the Operation has taken.
+func (o *operation) lastBackup() string {
+	text := "a backup of etcd from before the upgrade"
 	for t := range o.allTasks() {
 		for i, c := range t.status.Commands[:min(len(t.status.Commands), len(t.object.Spec.Commands))] {
-			if t.object.Spec.Commands[i].SnapshotEtcd != nil && c.Phase == v1alpha1.PhaseSucceeded && !t.dryRun() {
+			switch {
+			case c.Phase != v1alpha1.PhaseSucceeded || t.dryRun():
+			case c.Backup != nil:
+				text = fmt.Sprintf("the backup on %s, with `kubectl kubeadm etcd restore %s`", t.node, c.Backup.Name)
+			case t.object.Spec.Commands[i].SnapshotEtcd != nil: // An earlier release of the operator has started this upgrade.
 				text = fmt.Sprintf("the snapshot on %s (%s)", t.node, c.Message)
 			}
 		}

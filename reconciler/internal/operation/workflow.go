@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/command"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 )
@@ -36,6 +37,12 @@ func (o *operation) workflow() ([]v1alpha1.WorkflowGroup, error) {
 		return o.upgradeWorkflow(spec.Upgrade)
 	case spec.Custom != nil:
 		return spec.Custom.Workflow, nil
+	case (spec.BackupEtcd != nil || spec.RestoreEtcd != nil) && o.HasExternalEtcd():
+		return nil, clusterconfiguration.ErrExternalEtcd
+	case spec.BackupEtcd != nil:
+		return o.backupWorkflow(), nil
+	case spec.RestoreEtcd != nil:
+		return o.restoreWorkflow(), nil
 	case spec.Restart != nil:
 		var commands []v1alpha1.Command
 		for _, component := range v1alpha1.Components() {
@@ -81,6 +88,11 @@ func (o *operation) selectNodes(ctx context.Context, spec v1alpha1.RuntimeTaskGr
 		names = slices.DeleteFunc(names, func(name string) bool {
 			return o.Excludes(name) && (o.object.Spec.Upgrade == nil || o.Node(name) == nil)
 		})
+	}
+	if o.object.Spec.BackupEtcd != nil {
+		names = o.preferring(names, o.canBackUp)
+	} else if o.object.Spec.RestoreEtcd != nil {
+		names = o.coordinatorFirst(names)
 	}
 	switch {
 	case len(names) == 0:

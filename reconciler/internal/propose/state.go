@@ -18,6 +18,7 @@ func (f *Features) Assess(ctx context.Context) (*schedule.State, error) {
 	state := &schedule.State{
 		Rollout:      cluster.Config.Spec.Rollout,
 		TooNew:       cluster.TooNew(),
+		RestoreHold:  cluster.RestoreHold(),
 		WindowClosed: cluster.Window.Closed,
 		Operation:    f.Operations.Keeping(),
 		Attempts:     slices.Concat(f.Attempts(), f.Operations.Attempts()),

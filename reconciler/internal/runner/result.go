@@ -77,11 +77,11 @@ func (r *Runner) writerWithoutResult(a work.Attempt, job *Job) *plan.Result {
 // nothing.
 func (r *Runner) readerWithoutResult(ctx context.Context, a work.Attempt, job *Job) *plan.Result {
 	switch lost := !r.Planned(a.Job) && (job == nil || !job.Started()); {
-	case lost && a.Purpose == work.CommandCheck:
-		return ended(v1alpha1.OutcomeStale, "the Secret with the request of Job %s was deleted, so the check starts again", a.Job)
+	case lost && a.Purpose.IsCommandWithoutSlot():
+		return ended(v1alpha1.OutcomeStale, "the Secret with the request of Job %s was deleted, so the command starts again", a.Job)
 	case lost, job == nil:
 		return nil
-	case a.Purpose == work.CommandCheck && job.pullError() != "":
+	case a.Purpose.IsCommandWithoutSlot() && job.pullError() != "":
 		return ended(v1alpha1.OutcomeRefused, "%s", job.pullError())
 	}
 	if message := r.missingHostPath(ctx, a.Job); message != "" {

@@ -29,6 +29,10 @@ type rule struct {
 // that has already started.
 var rules = []rule{
 	{
+		v1alpha1.ReasonRestored, []work.Purpose{work.Change, work.Rollback, work.Rehearsal, work.WriteBack},
+		func(s State, _ work.Work) string { return s.RestoreHold },
+	},
+	{
 		v1alpha1.ReasonUnsupported, []work.Purpose{work.Change, work.Rehearsal, work.WriteBack},
 		func(s State, _ work.Work) string { return s.TooNew },
 	},
@@ -43,7 +47,7 @@ var rules = []rule{
 	}, func(s State, _ work.Work) string {
 		return when(s.Rollout.Paused, "spec.rollout.paused is set. To continue, run `kubectl kubeadm rollout resume`")
 	}},
-	{v1alpha1.ReasonWaitingAtGate, []work.Purpose{work.Command, work.CommandCheck}, func(_ State, w work.Work) string {
+	{v1alpha1.ReasonWaitingAtGate, []work.Purpose{work.Command, work.CommandCheck, work.Backups}, func(_ State, w work.Work) string {
 		return when(w.On.Down, nodeDown)
 	}},
 	{v1alpha1.ReasonPaused, []work.Purpose{

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"context"
-	"crypto/sha256"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -184,16 +183,6 @@ func (m etcdMember) Health(context.Context, *corev1.Container) (*plan.EtcdHealth
 
 func (m etcdMember) Size(context.Context, *corev1.Container) (int64, error) {
 	return 8 << 20, m.reachable()
-}
-
-func (m etcdMember) Snapshot(_ context.Context, _ *corev1.Container, file string) error {
-	if err := m.reachable(); err != nil {
-		return err
-	}
-	data := []byte("a snapshot")
-	hash := sha256.Sum256(data)
-	m.c.n.disk.Put(file, append(data, hash[:]...))
-	return nil
 }
 
 func (m etcdMember) StepDown(context.Context, *corev1.Container) error { return m.reachable() }

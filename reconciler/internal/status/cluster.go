@@ -77,6 +77,7 @@ func SaveCluster(ctx context.Context, c *clusterconfiguration.Cluster, reports [
 	}
 	status.KubeadmConfig = kubeadmStatus(c)
 	status.Certificates = certificatesStatus(c)
+	status.Etcd = c.EtcdStatus()
 	status.Overrides = status.Overrides[:min(len(status.Overrides), maxListed)]
 	status.RelatedObjects = status.RelatedObjects[:min(len(status.RelatedObjects), maxListed)]
 
@@ -93,8 +94,8 @@ func SaveCluster(ctx context.Context, c *clusterconfiguration.Cluster, reports [
 	if err := store(ctx, c.Client, c.Config, status); err != nil {
 		return err
 	}
-	for _, warning := range status.Certificates.Warnings {
-		if !slices.Contains(before.Certificates.Warnings, warning) {
+	for _, warning := range slices.Concat(status.Certificates.Warnings, status.Etcd.Warnings) {
+		if !slices.Contains(slices.Concat(before.Certificates.Warnings, before.Etcd.Warnings), warning) {
 			condition.Announce(c.Events, c.Config, condition.Finding{Reason: v1alpha1.ReasonCaution, Message: warning})
 		}
 	}

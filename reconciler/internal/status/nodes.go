@@ -66,6 +66,12 @@ func (r *Reports) Whole(c *clusterconfiguration.Cluster, services *nodeservice.S
 	if why := c.TooNew(); why != "" {
 		whole.Findings = slices.Insert(whole.Findings, 0, condition.Finding{Reason: v1alpha1.ReasonUnsupported, Message: why})
 	}
+	if why := c.RestoreHold(); why != "" {
+		whole.Findings = slices.Insert(whole.Findings, 0, condition.Finding{Reason: v1alpha1.ReasonRestored, Message: why})
+	}
+	if err := c.Backups.Invalid; err != nil {
+		whole.Findings = append(whole.Findings, condition.Finding{Reason: v1alpha1.ReasonInvalidSpec, Message: err.Error()})
+	}
 	if blocked := c.Jobs.Blocked(); blocked != nil {
 		whole.Findings = append(whole.Findings, *blocked)
 	}

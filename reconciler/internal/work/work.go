@@ -36,6 +36,10 @@ const (
 	CommandCheck Purpose = "CommandCheck"
 )
 
+// Backups is a command of an Operation that verifies, uploads or fetches backups of etcd. It changes nothing else, so it needs no
+// writer slot.
+const Backups Purpose = "Backups"
+
 // Confirmation tells a node to keep the changes that are on trial. It changes only the node's journal, so it needs no writer
 // slot.
 const Confirmation Purpose = "Confirmation"
@@ -52,6 +56,9 @@ const (
 
 // Writes reports whether a Job with this purpose may change its node.
 func (p Purpose) Writes() bool { return p == Change || p == Rollback || p == Renewal || p == Command }
+
+// IsCommandWithoutSlot reports whether a Job with this purpose belongs to an Operation, and may be given up at any time.
+func (p Purpose) IsCommandWithoutSlot() bool { return p == CommandCheck || p == Backups }
 
 // Step is one component on one node.
 type Step struct {

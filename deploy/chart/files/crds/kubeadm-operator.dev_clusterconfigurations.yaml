@@ -809,6 +809,123 @@ spec:
               etcd:
                 description: etcd configures etcd.
                 properties:
+                  backup:
+                    description: |-
+                      backup says when etcd is backed up, and where the backups go. It can be set only in the ClusterConfiguration, and is not
+                      offered for an external etcd.
+                    properties:
+                      keep:
+                        description: |-
+                          keep is how many backups to keep on each node, and how many in the S3 store. The default is 5. The backups that are
+                          taken before an upgrade or a restore are counted separately.
+                        format: int32
+                        maximum: 200
+                        minimum: 1
+                        type: integer
+                      recipients:
+                        description: |-
+                          recipients are age public keys. A backup that leaves its node, for S3 or in a download, is encrypted to all of them.
+                          Keep the private keys outside the cluster.
+                        items:
+                          maxLength: 4096
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an age public key, which starts with
+                              age1
+                            messageExpression: 'self.startsWith(''AGE-SECRET-KEY-'')
+                              ? ''this is a private key. Use the public key, which
+                              age-keygen -y prints'' : '''''
+                            rule: self.matches('^age1[0-9a-z]+$')
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      s3:
+                        description: s3 is an S3-compatible store that gets an encrypted
+                          copy of every backup.
+                        properties:
+                          bucket:
+                            description: bucket is the name of a bucket that already
+                              exists.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be only the name of the bucket, without
+                                s3:// and without a path
+                              rule: self.matches('^[A-Za-z0-9._-]+$')
+                          caConfigMap:
+                            description: |-
+                              caConfigMap names a ConfigMap in the operator's namespace with the PEM certificates of the CAs that the store's
+                              certificate is checked against. If it is not set, the usual public CAs are used.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          credentialsSecret:
+                            description: |-
+                              credentialsSecret names a Secret in the operator's namespace with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY,
+                              and optionally AWS_SESSION_TOKEN. No other credentials are ever used.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          endpoint:
+                            description: endpoint is the store's address, such as
+                              https://s3.example.org. The nodes connect to it with
+                              their own DNS settings.
+                            maxLength: 512
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be https:// or http:// followed by a host
+                                and nothing else, such as https://s3.example.org.
+                                The bucket and the prefix have their own fields
+                              rule: self.matches('^https?://[^/@?# ]+/?$')
+                          prefix:
+                            description: prefix is the directory in the bucket. Each
+                              cluster gets its own directory below it, so clusters
+                              can share a prefix.
+                            maxLength: 512
+                            type: string
+                          region:
+                            description: region is the bucket's region. If it is not
+                              set, the store is asked for it.
+                            maxLength: 64
+                            type: string
+                        required:
+                        - bucket
+                        - credentialsSecret
+                        - endpoint
+                        type: object
+                      schedule:
+                        description: |-
+                          schedule says when to take a backup, in the format of a CronJob, such as "0 */6 * * *". If it is not set, backups are
+                          taken only when you ask for one, and before an upgrade or a restore.
+                        maxLength: 256
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must have five fields as in a CronJob, such as
+                            "0 */6 * * *", or be a word such as @daily
+                          rule: self.matches('^ *(@[a-z]+( +[0-9a-z.]+)?|([0-9A-Za-z*?,/-]+
+                            +){4}[0-9A-Za-z*?,/-]+) *$')
+                      timeZone:
+                        description: timeZone names the time zone of the schedule,
+                          such as Europe/Berlin. The default is UTC.
+                        maxLength: 64
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be the name of a time zone, such as Europe/Berlin
+                          rule: self == '' || self != 'Local' && self.matches('^[A-Za-z][A-Za-z0-9_+/-]*$')
+                            && timestamp('2020-01-01T00:00:00Z').getHours(self) >=
+                            0
+                    type: object
+                    x-kubernetes-validations:
+                    - message: s3 needs recipients, because a backup holds every key
+                        and Secret of the cluster and must be encrypted before it
+                        leaves the node. Create a key pair with age-keygen, and list
+                        its public key in recipients
+                      rule: '!has(self.s3) || has(self.recipients) && size(self.recipients)
+                        > 0'
+                    - message: timeZone applies only to a schedule. Set schedule,
+                        or remove timeZone
+                      rule: '!has(self.timeZone) || has(self.schedule)'
                   local:
                     description: local configures the etcd members that run as static
                       pods. The operator never changes an external etcd.
@@ -1300,6 +1417,12 @@ spec:
                 default: {}
                 description: rollout says when and how changes reach the nodes.
                 properties:
+                  acceptRestore:
+                    description: |-
+                      acceptRestore accepts the older specs that came back with a restore of etcd. Until then the operator changes nothing.
+                      Set it to the value of status.etcd.restore.id.
+                    maxLength: 64
+                    type: string
                   allowUnsafe:
                     description: |-
                       allowUnsafe lets a change go ahead although a guard refuses it or a cluster check fails. The message about the refusal
@@ -2834,6 +2957,123 @@ spec:
                   etcd:
                     description: etcd configures etcd.
                     properties:
+                      backup:
+                        description: |-
+                          backup says when etcd is backed up, and where the backups go. It can be set only in the ClusterConfiguration, and is not
+                          offered for an external etcd.
+                        properties:
+                          keep:
+                            description: |-
+                              keep is how many backups to keep on each node, and how many in the S3 store. The default is 5. The backups that are
+                              taken before an upgrade or a restore are counted separately.
+                            format: int32
+                            maximum: 200
+                            minimum: 1
+                            type: integer
+                          recipients:
+                            description: |-
+                              recipients are age public keys. A backup that leaves its node, for S3 or in a download, is encrypted to all of them.
+                              Keep the private keys outside the cluster.
+                            items:
+                              maxLength: 4096
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an age public key, which starts with
+                                  age1
+                                messageExpression: 'self.startsWith(''AGE-SECRET-KEY-'')
+                                  ? ''this is a private key. Use the public key, which
+                                  age-keygen -y prints'' : '''''
+                                rule: self.matches('^age1[0-9a-z]+$')
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          s3:
+                            description: s3 is an S3-compatible store that gets an
+                              encrypted copy of every backup.
+                            properties:
+                              bucket:
+                                description: bucket is the name of a bucket that already
+                                  exists.
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be only the name of the bucket, without
+                                    s3:// and without a path
+                                  rule: self.matches('^[A-Za-z0-9._-]+$')
+                              caConfigMap:
+                                description: |-
+                                  caConfigMap names a ConfigMap in the operator's namespace with the PEM certificates of the CAs that the store's
+                                  certificate is checked against. If it is not set, the usual public CAs are used.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                              credentialsSecret:
+                                description: |-
+                                  credentialsSecret names a Secret in the operator's namespace with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY,
+                                  and optionally AWS_SESSION_TOKEN. No other credentials are ever used.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                              endpoint:
+                                description: endpoint is the store's address, such
+                                  as https://s3.example.org. The nodes connect to
+                                  it with their own DNS settings.
+                                maxLength: 512
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be https:// or http:// followed by
+                                    a host and nothing else, such as https://s3.example.org.
+                                    The bucket and the prefix have their own fields
+                                  rule: self.matches('^https?://[^/@?# ]+/?$')
+                              prefix:
+                                description: prefix is the directory in the bucket.
+                                  Each cluster gets its own directory below it, so
+                                  clusters can share a prefix.
+                                maxLength: 512
+                                type: string
+                              region:
+                                description: region is the bucket's region. If it
+                                  is not set, the store is asked for it.
+                                maxLength: 64
+                                type: string
+                            required:
+                            - bucket
+                            - credentialsSecret
+                            - endpoint
+                            type: object
+                          schedule:
+                            description: |-
+                              schedule says when to take a backup, in the format of a CronJob, such as "0 */6 * * *". If it is not set, backups are
+                              taken only when you ask for one, and before an upgrade or a restore.
+                            maxLength: 256
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must have five fields as in a CronJob, such
+                                as "0 */6 * * *", or be a word such as @daily
+                              rule: self.matches('^ *(@[a-z]+( +[0-9a-z.]+)?|([0-9A-Za-z*?,/-]+
+                                +){4}[0-9A-Za-z*?,/-]+) *$')
+                          timeZone:
+                            description: timeZone names the time zone of the schedule,
+                              such as Europe/Berlin. The default is UTC.
+                            maxLength: 64
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be the name of a time zone, such as Europe/Berlin
+                              rule: self == '' || self != 'Local' && self.matches('^[A-Za-z][A-Za-z0-9_+/-]*$')
+                                && timestamp('2020-01-01T00:00:00Z').getHours(self)
+                                >= 0
+                        type: object
+                        x-kubernetes-validations:
+                        - message: s3 needs recipients, because a backup holds every
+                            key and Secret of the cluster and must be encrypted before
+                            it leaves the node. Create a key pair with age-keygen,
+                            and list its public key in recipients
+                          rule: '!has(self.s3) || has(self.recipients) && size(self.recipients)
+                            > 0'
+                        - message: timeZone applies only to a schedule. Set schedule,
+                            or remove timeZone
+                          rule: '!has(self.timeZone) || has(self.schedule)'
                       local:
                         description: local configures the etcd members that run as
                           static pods. The operator never changes an external etcd.
@@ -3678,6 +3918,209 @@ spec:
                     - message: a name may not be in both extraVolumes and removeVolumes
                       rule: '!has(self.extraVolumes) || !has(self.removeVolumes) ||
                         self.extraVolumes.all(x, !(x.name in self.removeVolumes))'
+                type: object
+              etcd:
+                description: etcd describes etcd's members, its backups and its last
+                  restore.
+                properties:
+                  backups:
+                    description: backups lists the backups on the nodes and in the
+                      S3 store, newest first.
+                    items:
+                      description: Backup describes one backup of etcd.
+                      properties:
+                        inS3:
+                          description: inS3 is true if the S3 store has a copy that
+                            was read back and matched its digest.
+                          type: boolean
+                        kubernetesVersion:
+                          description: kubernetesVersion is the version that the API
+                            server had when the backup was taken.
+                          maxLength: 128
+                          type: string
+                        name:
+                          description: name identifies the backup. A restore quotes
+                            it.
+                          maxLength: 64
+                          type: string
+                        node:
+                          description: node is a node that has the backup on its disk.
+                            It is absent if the backup is only in the S3 store.
+                          maxLength: 253
+                          type: string
+                        note:
+                          description: note says why the verification failed, or which
+                            part of it was skipped.
+                          maxLength: 1024
+                          type: string
+                        revision:
+                          description: revision is the revision that etcd had when
+                            the backup was taken.
+                          format: int64
+                          type: integer
+                        size:
+                          description: size is the size of the backup in bytes.
+                          format: int64
+                          type: integer
+                        time:
+                          description: time is when the backup was taken.
+                          format: date-time
+                          type: string
+                        verified:
+                          description: |-
+                            verified is true if the backup matched its digest, its database was sound, and a throwaway etcd started on it. A
+                            throwaway API server has also read its Secrets, unless note says otherwise.
+                          type: boolean
+                      required:
+                      - name
+                      - time
+                      - verified
+                      type: object
+                    maxItems: 1024
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  lastBackup:
+                    description: lastBackup is the newest backup that has been verified.
+                    properties:
+                      inS3:
+                        description: inS3 is true if the S3 store has a copy that
+                          was read back and matched its digest.
+                        type: boolean
+                      kubernetesVersion:
+                        description: kubernetesVersion is the version that the API
+                          server had when the backup was taken.
+                        maxLength: 128
+                        type: string
+                      name:
+                        description: name identifies the backup. A restore quotes
+                          it.
+                        maxLength: 64
+                        type: string
+                      node:
+                        description: node is a node that has the backup on its disk.
+                          It is absent if the backup is only in the S3 store.
+                        maxLength: 253
+                        type: string
+                      note:
+                        description: note says why the verification failed, or which
+                          part of it was skipped.
+                        maxLength: 1024
+                        type: string
+                      revision:
+                        description: revision is the revision that etcd had when the
+                          backup was taken.
+                        format: int64
+                        type: integer
+                      size:
+                        description: size is the size of the backup in bytes.
+                        format: int64
+                        type: integer
+                      time:
+                        description: time is when the backup was taken.
+                        format: date-time
+                        type: string
+                      verified:
+                        description: |-
+                          verified is true if the backup matched its digest, its database was sound, and a throwaway etcd started on it. A
+                          throwaway API server has also read its Secrets, unless note says otherwise.
+                        type: boolean
+                    required:
+                    - name
+                    - time
+                    - verified
+                    type: object
+                  members:
+                    description: members lists etcd's voting members, as they were
+                      at the last inspection.
+                    items:
+                      description: EtcdMemberStatus describes one member of etcd.
+                      properties:
+                        healthy:
+                          description: healthy is true if the member answered and
+                            had a leader.
+                          type: boolean
+                        name:
+                          description: name is the member's name in etcd.
+                          maxLength: 253
+                          type: string
+                        node:
+                          description: node is the node that runs the member. It is
+                            absent if no control-plane node is known to run it.
+                          maxLength: 253
+                          type: string
+                        version:
+                          description: version is the version of etcd that the member
+                            reported.
+                          maxLength: 64
+                          type: string
+                      required:
+                      - healthy
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  nextBackup:
+                    description: nextBackup is when spec.etcd.backup.schedule asks
+                      for the next backup.
+                    format: date-time
+                    type: string
+                  restore:
+                    description: restore describes the last restore of etcd.
+                    properties:
+                      accepted:
+                        description: accepted is false while the operator holds its
+                          writes and waits for spec.rollout.acceptRestore.
+                        type: boolean
+                      backup:
+                        description: backup names the backup that was restored. It
+                          is absent if etcd was restored from a surviving member's
+                          own data.
+                        maxLength: 64
+                        type: string
+                      backupTime:
+                        description: backupTime is when that backup was taken. Everything
+                          that was stored between then and time is lost.
+                        format: date-time
+                        type: string
+                      id:
+                        description: id identifies the restore. To accept the specs
+                          that came back with it, set spec.rollout.acceptRestore to
+                          this value.
+                        maxLength: 64
+                        type: string
+                      operation:
+                        description: operation names the Operation that asked for
+                          the restore. It is absent if the restore was started on
+                          a node.
+                        maxLength: 63
+                        type: string
+                      revision:
+                        description: revision is the revision at which the restored
+                          etcd started. It is higher than every revision before the
+                          restore.
+                        format: int64
+                        type: integer
+                      time:
+                        description: time is when the restored data replaced the old
+                          data.
+                        format: date-time
+                        type: string
+                    required:
+                    - accepted
+                    - id
+                    - revision
+                    - time
+                    type: object
+                  warnings:
+                    description: warnings say why backups are not being taken, verified
+                      or copied to the S3 store.
+                    items:
+                      maxLength: 4096
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               kubeadmConfig:
                 description: kubeadmConfig shows how the manifests that `kubeadm join`

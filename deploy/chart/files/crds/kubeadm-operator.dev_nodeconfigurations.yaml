@@ -781,6 +781,123 @@ spec:
               etcd:
                 description: etcd configures etcd.
                 properties:
+                  backup:
+                    description: |-
+                      backup says when etcd is backed up, and where the backups go. It can be set only in the ClusterConfiguration, and is not
+                      offered for an external etcd.
+                    properties:
+                      keep:
+                        description: |-
+                          keep is how many backups to keep on each node, and how many in the S3 store. The default is 5. The backups that are
+                          taken before an upgrade or a restore are counted separately.
+                        format: int32
+                        maximum: 200
+                        minimum: 1
+                        type: integer
+                      recipients:
+                        description: |-
+                          recipients are age public keys. A backup that leaves its node, for S3 or in a download, is encrypted to all of them.
+                          Keep the private keys outside the cluster.
+                        items:
+                          maxLength: 4096
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an age public key, which starts with
+                              age1
+                            messageExpression: 'self.startsWith(''AGE-SECRET-KEY-'')
+                              ? ''this is a private key. Use the public key, which
+                              age-keygen -y prints'' : '''''
+                            rule: self.matches('^age1[0-9a-z]+$')
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      s3:
+                        description: s3 is an S3-compatible store that gets an encrypted
+                          copy of every backup.
+                        properties:
+                          bucket:
+                            description: bucket is the name of a bucket that already
+                              exists.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be only the name of the bucket, without
+                                s3:// and without a path
+                              rule: self.matches('^[A-Za-z0-9._-]+$')
+                          caConfigMap:
+                            description: |-
+                              caConfigMap names a ConfigMap in the operator's namespace with the PEM certificates of the CAs that the store's
+                              certificate is checked against. If it is not set, the usual public CAs are used.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          credentialsSecret:
+                            description: |-
+                              credentialsSecret names a Secret in the operator's namespace with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY,
+                              and optionally AWS_SESSION_TOKEN. No other credentials are ever used.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          endpoint:
+                            description: endpoint is the store's address, such as
+                              https://s3.example.org. The nodes connect to it with
+                              their own DNS settings.
+                            maxLength: 512
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be https:// or http:// followed by a host
+                                and nothing else, such as https://s3.example.org.
+                                The bucket and the prefix have their own fields
+                              rule: self.matches('^https?://[^/@?# ]+/?$')
+                          prefix:
+                            description: prefix is the directory in the bucket. Each
+                              cluster gets its own directory below it, so clusters
+                              can share a prefix.
+                            maxLength: 512
+                            type: string
+                          region:
+                            description: region is the bucket's region. If it is not
+                              set, the store is asked for it.
+                            maxLength: 64
+                            type: string
+                        required:
+                        - bucket
+                        - credentialsSecret
+                        - endpoint
+                        type: object
+                      schedule:
+                        description: |-
+                          schedule says when to take a backup, in the format of a CronJob, such as "0 */6 * * *". If it is not set, backups are
+                          taken only when you ask for one, and before an upgrade or a restore.
+                        maxLength: 256
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must have five fields as in a CronJob, such as
+                            "0 */6 * * *", or be a word such as @daily
+                          rule: self.matches('^ *(@[a-z]+( +[0-9a-z.]+)?|([0-9A-Za-z*?,/-]+
+                            +){4}[0-9A-Za-z*?,/-]+) *$')
+                      timeZone:
+                        description: timeZone names the time zone of the schedule,
+                          such as Europe/Berlin. The default is UTC.
+                        maxLength: 64
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be the name of a time zone, such as Europe/Berlin
+                          rule: self == '' || self != 'Local' && self.matches('^[A-Za-z][A-Za-z0-9_+/-]*$')
+                            && timestamp('2020-01-01T00:00:00Z').getHours(self) >=
+                            0
+                    type: object
+                    x-kubernetes-validations:
+                    - message: s3 needs recipients, because a backup holds every key
+                        and Secret of the cluster and must be encrypted before it
+                        leaves the node. Create a key pair with age-keygen, and list
+                        its public key in recipients
+                      rule: '!has(self.s3) || has(self.recipients) && size(self.recipients)
+                        > 0'
+                    - message: timeZone applies only to a schedule. Set schedule,
+                        or remove timeZone
+                      rule: '!has(self.timeZone) || has(self.schedule)'
                   local:
                     description: local configures the etcd members that run as static
                       pods. The operator never changes an external etcd.
@@ -1620,6 +1737,8 @@ spec:
             x-kubernetes-validations:
             - message: proxy.mode applies to the whole cluster. Set it in the ClusterConfiguration
               rule: '!has(self.proxy) || !has(self.proxy.mode)'
+            - message: etcd.backup applies to the whole cluster. Set it in the ClusterConfiguration
+              rule: '!has(self.etcd) || !has(self.etcd.backup)'
           status:
             default:
               observedGeneration: 0
@@ -2797,6 +2916,123 @@ spec:
                   etcd:
                     description: etcd configures etcd.
                     properties:
+                      backup:
+                        description: |-
+                          backup says when etcd is backed up, and where the backups go. It can be set only in the ClusterConfiguration, and is not
+                          offered for an external etcd.
+                        properties:
+                          keep:
+                            description: |-
+                              keep is how many backups to keep on each node, and how many in the S3 store. The default is 5. The backups that are
+                              taken before an upgrade or a restore are counted separately.
+                            format: int32
+                            maximum: 200
+                            minimum: 1
+                            type: integer
+                          recipients:
+                            description: |-
+                              recipients are age public keys. A backup that leaves its node, for S3 or in a download, is encrypted to all of them.
+                              Keep the private keys outside the cluster.
+                            items:
+                              maxLength: 4096
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an age public key, which starts with
+                                  age1
+                                messageExpression: 'self.startsWith(''AGE-SECRET-KEY-'')
+                                  ? ''this is a private key. Use the public key, which
+                                  age-keygen -y prints'' : '''''
+                                rule: self.matches('^age1[0-9a-z]+$')
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          s3:
+                            description: s3 is an S3-compatible store that gets an
+                              encrypted copy of every backup.
+                            properties:
+                              bucket:
+                                description: bucket is the name of a bucket that already
+                                  exists.
+                                maxLength: 255
+                                minLength: 1
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be only the name of the bucket, without
+                                    s3:// and without a path
+                                  rule: self.matches('^[A-Za-z0-9._-]+$')
+                              caConfigMap:
+                                description: |-
+                                  caConfigMap names a ConfigMap in the operator's namespace with the PEM certificates of the CAs that the store's
+                                  certificate is checked against. If it is not set, the usual public CAs are used.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                              credentialsSecret:
+                                description: |-
+                                  credentialsSecret names a Secret in the operator's namespace with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY,
+                                  and optionally AWS_SESSION_TOKEN. No other credentials are ever used.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                              endpoint:
+                                description: endpoint is the store's address, such
+                                  as https://s3.example.org. The nodes connect to
+                                  it with their own DNS settings.
+                                maxLength: 512
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be https:// or http:// followed by
+                                    a host and nothing else, such as https://s3.example.org.
+                                    The bucket and the prefix have their own fields
+                                  rule: self.matches('^https?://[^/@?# ]+/?$')
+                              prefix:
+                                description: prefix is the directory in the bucket.
+                                  Each cluster gets its own directory below it, so
+                                  clusters can share a prefix.
+                                maxLength: 512
+                                type: string
+                              region:
+                                description: region is the bucket's region. If it
+                                  is not set, the store is asked for it.
+                                maxLength: 64
+                                type: string
+                            required:
+                            - bucket
+                            - credentialsSecret
+                            - endpoint
+                            type: object
+                          schedule:
+                            description: |-
+                              schedule says when to take a backup, in the format of a CronJob, such as "0 */6 * * *". If it is not set, backups are
+                              taken only when you ask for one, and before an upgrade or a restore.
+                            maxLength: 256
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must have five fields as in a CronJob, such
+                                as "0 */6 * * *", or be a word such as @daily
+                              rule: self.matches('^ *(@[a-z]+( +[0-9a-z.]+)?|([0-9A-Za-z*?,/-]+
+                                +){4}[0-9A-Za-z*?,/-]+) *$')
+                          timeZone:
+                            description: timeZone names the time zone of the schedule,
+                              such as Europe/Berlin. The default is UTC.
+                            maxLength: 64
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be the name of a time zone, such as Europe/Berlin
+                              rule: self == '' || self != 'Local' && self.matches('^[A-Za-z][A-Za-z0-9_+/-]*$')
+                                && timestamp('2020-01-01T00:00:00Z').getHours(self)
+                                >= 0
+                        type: object
+                        x-kubernetes-validations:
+                        - message: s3 needs recipients, because a backup holds every
+                            key and Secret of the cluster and must be encrypted before
+                            it leaves the node. Create a key pair with age-keygen,
+                            and list its public key in recipients
+                          rule: '!has(self.s3) || has(self.recipients) && size(self.recipients)
+                            > 0'
+                        - message: timeZone applies only to a schedule. Set schedule,
+                            or remove timeZone
+                          rule: '!has(self.timeZone) || has(self.schedule)'
                       local:
                         description: local configures the etcd members that run as
                           static pods. The operator never changes an external etcd.

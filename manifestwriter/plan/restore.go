@@ -1,0 +1,72 @@
+package plan
+
+import (
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// RestoreRequest is the part of a Request that concerns a restore of etcd.
+type RestoreRequest struct {
+	// ID identifies the attempt. It is the value that the user's approval quotes.
+	ID        string `json:"id,omitempty"`
+	Operation string `json:"operation,omitempty"`
+	// Backup is the backup that has been fetched and verified on the Coordinator's node.
+	Backup v1alpha1.CommandBackup `json:"backup"`
+	// Coordinator is the member that restores the backup. The Followers then join it, and get the data from it. Coordinates is
+	// true in the request for the Coordinator's node.
+	Coordinator Peer   `json:"coordinator"`
+	Followers   []Peer `json:"followers,omitempty"`
+	Coordinates bool   `json:"coordinates,omitempty"`
+	// DataDir is etcd's data directory on this node.
+	DataDir string `json:"dataDir"`
+	// Directories are those outside kubeadm's directory from which the components read files.
+	Directories []string `json:"directories,omitempty"`
+	// Pod is the restore pod: the static pod that carries the restore out.
+	Pod *corev1.Pod `json:"pod,omitempty"`
+}
+
+// Peer is a member of etcd, as the other members see it.
+type Peer struct {
+	Name string `json:"name"`
+	// URL is the member's peer URL.
+	URL string `json:"url"`
+}
+
+// RestoreOutcome says how a restore of etcd ended on a node. It is empty until that is decided.
+type RestoreOutcome string
+
+// The outcomes of a restore.
+const (
+	// Restored means that the restore has passed its point of no return.
+	Restored RestoreOutcome = "Restored"
+	// NotRestored means that the node has its old data, and either runs it or is starting it again.
+	NotRestored RestoreOutcome = "NotRestored"
+)
+
+// Restore is a node's record of one restore of etcd.
+type Restore struct {
+	ID        string `json:"id"`
+	Operation string `json:"operation,omitempty"`
+	// Backup and BackupTime are empty for a restore from a member's own data.
+	Backup     string    `json:"backup,omitempty"`
+	BackupTime time.Time `json:"backupTime,omitzero"`
+	// Time is a moment at which no API server was running, by the coordinator's clock. So every object in the restored data was
+	// created before it, and every object that was created after the restore is younger.
+	Time time.Time `json:"time,omitzero"`
+	// Revision is the revision at which the restored etcd starts.
+	Revision int64          `json:"revision,omitempty"`
+	Outcome  RestoreOutcome `json:"outcome,omitempty"`
+	// Message says why the outcome is NotRestored.
+	Message string `json:"message,omitempty"`
+}
+
+// PeerOf returns the member that an etcd container runs.
+func PeerOf(member *corev1.Container) Peer {
+	url, _, _ := strings.Cut(staticpod.FlagValue(member, "initial-advertise-peer-urls"), ",")
+	return Peer{Name: staticpod.FlagValue(member, "name"), URL: url}
+}

@@ -1,0 +1,46 @@
+package nodeconfiguration
+
+import (
+	"cmp"
+	"path"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+// Inspection returns the node's last inspection, which may be out of date. It is empty if there has been none.
+func (n *Node) Inspection() *plan.Inspection { return cmp.Or(n.record.Inspection, &plan.Inspection{}) }
+
+// NoteBackupsChanged asks for a new inspection after a Job has worked on the node's backups of etcd. The manifests stay Known.
+func (n *Node) NoteBackupsChanged() {
+	n.record.BackupsChanged = true
+	n.record.Inspections++ // An inspection that is in progress may have read the backups too early.
+}
+
+// BackupsKnown reports whether the node has been inspected since a Job last worked on its backups of etcd.
+func (n *Node) BackupsKnown() bool { return n.Known() && !n.record.BackupsChanged }
+
+// EtcdMember returns the etcd member in the node's manifest. It is empty if that is not known.
+func (n *Node) EtcdMember() plan.Peer {
+	pod := cmp.Or(n.Inspection().Pods()[v1alpha1.ComponentEtcd], &corev1.Pod{})
+	member, err := staticpod.Container(pod, string(v1alpha1.ComponentEtcd))
+	if err != nil {
+		return plan.Peer{}
+	}
+	return plan.PeerOf(member)
+}
+
+// OtherDirectories returns the directories outside kubeadm's directory from which the node's components read files.
+func (n *Node) OtherDirectories() (dirs []string) {
+	for _, file := range kubeadm.HostFilesRead(n.Inspection().Pods()) {
+		if _, within := staticpod.Within(kubeadm.Dir, file); !within && path.Dir(file) != "/" {
+			dirs = append(dirs, path.Dir(file))
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(dirs)))
+}
