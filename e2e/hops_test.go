@@ -3,9 +3,7 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,6 +13,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
 	"kubeadm-operator.dev/kubeadm-operator/internal/programs"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
 // TestHops upgrades a single node from 1.32 to 1.34 while several things go wrong, and then restores the earlier etcd.
@@ -24,7 +23,7 @@ func TestHops(t *testing.T) {
 	c.stage(t, older)
 	c.step(t, "upgrades that cannot succeed are refused before any write", c.refuseUpgrades)
 	c.step(t, "two hops survive a failure, a killed manager and a reboot", c.hopTwice)
-	c.step(t, "the snapshot restores the earlier version", c.restoreSnapshot)
+	c.step(t, "the upgrade's backup restores the earlier version", c.returnToEarlierVersion)
 }
 
 func (c *cluster) refuseUpgrades(t *testing.T) {
@@ -36,7 +35,7 @@ func (c *cluster) refuseUpgrades(t *testing.T) {
 		c.operate(t, name, "upgrade: {version: v"+version+"}")
 		c.awaitPhase(t, name, phase, words...)
 		c.kubectl(t, "delete", "operation", name)
-		if diff := cmp.Diff(before, c.files(t, "manifests", "/var/lib/kubelet/config.yaml")+c.run(t, node, "sh", "-c", "ls "+snapshots+" 2>/dev/null; true")); diff != "" {
+		if diff := cmp.Diff(before, c.files(t, "manifests", "/var/lib/kubelet/config.yaml")+c.run(t, node, "sh", "-c", "ls "+plan.BackupsDir+" 2>/dev/null; true")); diff != "" {
 			t.Fatalf("something was written:\n%s", diff)
 		}
 	}
@@ -84,7 +83,7 @@ func (c *cluster) hopTwice(t *testing.T) {
 	c.edit(t, func(spec *v1alpha1.ClusterConfigurationSpec) { spec.ControllerManager.ExtraArgs = nil })
 	c.cli(t, "operation retry "+name, 0)
 	c.awaitPhase(t, name, v1alpha1.PhaseRunning, "kube-proxy")
-	c.kubectl(t, "create", "configmap", "before-the-snapshot")
+	c.kubectl(t, "create", "configmap", "before-the-backup")
 	c.onNodeWhen(t, node, manifestHas(apiServer, "v"+newer), "true")
 	c.reboot(t, node)
 	c.awaitPhase(t, name, v1alpha1.PhaseSucceeded)
@@ -92,44 +91,28 @@ func (c *cluster) hopTwice(t *testing.T) {
 	c.requireVersion(t, newer)
 }
 
-// restoreSnapshot runs the commands of docs/upgrades.md exactly as they are written there.
-func (c *cluster) restoreSnapshot(t *testing.T) {
+// returnToEarlierVersion follows docs/upgrades.md.
+func (c *cluster) returnToEarlierVersion(t *testing.T) {
 	node := c.ControlPlanes[0]
-	c.kubectl(t, "create", "configmap", "after-the-snapshot")
+	c.kubectl(t, "create", "configmap", "after-the-backup")
 	c.putFile(t, node, "../bin/kubeadm-operator", "/usr/local/bin/kubeadm-operator")
 	out, err := c.Exec(t.Context(), node, nil, "kubeadm-operator", "node", "restore", "etcd")
-	requireWords(t, fmt.Sprint(out, err), "cannot open the data", "The newest snapshot on this node is etcd-")
+	requireWords(t, fmt.Sprint(out, err), "cannot open the data", "node etcd restore")
 
-	tool, err := programs.Etcdutl("3.5")
-	must(t, err)
-	c.putFile(t, node, filepath.Join(tool, "etcdutl"), "/usr/local/bin/etcdutl")
-	c.putFile(t, node, filepath.Join(kubernetesBinaries(t, older), "kubelet"), "/opt/kubelet")
-	c.run(t, node, "sh", "-c", `install /opt/kubelet "$(command -v kubelet)"`)
-	address := c.kubectl(t, "get", "node", node, "--output=jsonpath={.status.addresses[0].address}")
-	script := fmt.Sprintf("VERSION=v%s ETCD=3.5 TOKEN=restored-1 SNAPSHOT=$(ls %s/* | tail -1) NAME=%s PEER=https://%s:2380\nMEMBERS=$NAME=$PEER\n", older, snapshots, node, address)
-	for _, block := range commandBlocks(t, "upgrades.md") {
-		if block.Heading == "The way back from a new minor of etcd" {
-			script += block.Script
-		}
+	revision, last := c.revision(t), c.config(t).Status.Etcd.LastBackup
+	requireWords(t, last.Name+" "+last.KubernetesVersion, "-before-upgrade", older)
+	c.installKubelet(t, node, older)
+	c.approveRestore(t, last.Name)
+	c.awaitRestore(t, revision)
+	names := c.kubectl(t, "get", "configmaps", "--output=name")
+	requireWords(t, c.kubectl(t, "get", "--raw=/version")+names, "v"+older, "before-the-backup")
+	if strings.Contains(names, "after-the-backup") {
+		t.Error("the restored cluster has a ConfigMap that was created after the backup")
 	}
-	t.Log(c.run(t, node, "bash", "-exc", script))
-	eventually(t, "the old API server has the old data", func() error {
-		version, errVersion := c.Kubectl(t.Context(), "get", "--raw=/version")
-		names, err := c.Kubectl(t.Context(), "get", "configmaps", "--output=name")
-		if err := errors.Join(errVersion, err); err != nil {
-			return err
-		}
-		requireWords(t, version+names, "v"+older, "before-the-snapshot")
-		if strings.Contains(names, "after-the-snapshot") {
-			t.Error("the restored cluster has a ConfigMap that was created after the snapshot")
-		}
-		return nil
-	})
 	requireWords(t, c.run(t, node, append([]string{"curl", "--silent", etcdGateway[0] + "/version"}, etcdGateway[1:]...)...), `"etcdcluster":"3.5`)
-	c.cli(t, "operation abort upgrade-v1-34-3", 0)
-	c.run(t, node, "rm", "/etc/kubernetes/kubeadm-operator/hold")
+	c.awaitPhase(t, "upgrade-v1-34-3", v1alpha1.PhaseAborted, "came back with a restore")
 	c.set(t, "", "kubernetesVersion: null")
-	c.waitReady(t)
+	c.accept(t)
 }
 
 func kubernetesBinaries(t *testing.T, version string) string {

@@ -110,6 +110,7 @@ func (c *cluster) installKubelet(t *testing.T, node, version string) {
 func TestExternalEtcd(t *testing.T) {
 	c := tryShape(t, lab.Options{Shape: lab.ExternalEtcd})
 	requireWords(t, c.run(t, c.ControlPlanes[0], "systemctl", "show", "etcd", "--property=NRestarts,ActiveState"), "NRestarts=0", "ActiveState=active")
+	c.cli(t, "etcd backup", 2, "external etcd", "does not offer backups or restores")
 }
 
 func TestIPv6Only(t *testing.T) {

@@ -8,6 +8,7 @@
 #   fetch.sh golangci-lint 2.12.2
 #   fetch.sh shellcheck 0.11.0
 #   fetch.sh helm 4.2.0
+#   fetch.sh seaweedfs 4.18        weed, an S3 store
 #   fetch.sh prometheus            prometheus and promtool, in the version that this machine's Debian release has
 #   fetch.sh cache                 fetches nothing, and prints the cache's own directory
 set -euo pipefail
@@ -104,6 +105,10 @@ fetch_helm() {
   from_conda "kubernetes-helm=$1"
 }
 
+fetch_seaweedfs() {
+  from_conda "seaweedfs=$1"
+}
+
 # conda-forge's package has no promtool, so this unpacks Debian's. apt keeps its lists in the working directory and
 # installs nothing, so this needs no root and starts no service.
 fetch_prometheus() {
@@ -139,11 +144,12 @@ etcd/3.5 | etcdutl/3.5) version=3.5.36 ;;
 etcd/3.6 | etcdutl/3.6) version=3.6.17 ;;
 etcd/3.7 | etcdutl/3.7) version=3.7.4 ;;
 etcd/* | etcdutl/*) fail "$name '$version' is not known: choose 3.5, 3.6 or 3.7" ;;
+seaweedfs/[0-9]*) ;;
 kubernetes/* | coredns/* | golangci-lint/* | shellcheck/* | helm/*)
   version=${version#v}
   [[ $version =~ ^[0-9]+\.[0-9]+\.[0-9]+$ ]] || fail "$name '$version' is not of the form MAJOR.MINOR.PATCH"
   ;;
-*) fail "usage: fetch.sh kubernetes|etcd|etcdutl|coredns|golangci-lint|shellcheck|helm VERSION, or fetch.sh prometheus|cache" ;;
+*) fail "usage: fetch.sh kubernetes|etcd|etcdutl|coredns|golangci-lint|shellcheck|helm|seaweedfs VERSION, or fetch.sh prometheus|cache" ;;
 esac
 
 target=$cache/programs/$name-$version

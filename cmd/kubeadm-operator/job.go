@@ -44,7 +44,7 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 			case idle:
 				<-cmd.Context().Done()
 			case verifying && requestFile != "":
-				err = stageVerification(cmd, o.host(cmd), requestFile)
+				err = stageVerification(cmd, o, requestFile)
 			case verifying:
 				result, err = finishVerification(cmd, o.host(cmd))
 			case purge:

@@ -62,12 +62,12 @@ func rehearse(cmd *cobra.Command, dir string) ([]byte, error) {
 }
 
 // stageVerification runs in the operator's image, and finishVerification in the API server's, as in a rehearsal.
-func stageVerification(cmd *cobra.Command, host *manifestwriter.Host, requestFile string) error {
+func stageVerification(cmd *cobra.Command, o *nodeOptions, requestFile string) error {
 	request, err := readVersioned[plan.Request](cmd, format.Request, requestFile)
 	if err != nil {
 		return err
 	}
-	return errors.Join(host.StageVerification(*request), copySelf(filepath.Join(rehearsal.Dir, rehearsal.Program)))
+	return errors.Join(o.host(cmd).StageVerification(*request), copySelf(filepath.Join(o.root, rehearsal.Dir, rehearsal.Program)))
 }
 
 func finishVerification(cmd *cobra.Command, host *manifestwriter.Host) ([]byte, error) {

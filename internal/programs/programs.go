@@ -41,6 +41,11 @@ func Helm(version string) (dir string, err error) {
 // HelmVersion is the release of Helm that the chart is written for.
 const HelmVersion = "4.2.0"
 
+// SeaweedFS returns a directory with weed, which serves an S3 store.
+func SeaweedFS() (dir string, err error) {
+	return fetch("seaweedfs", "4.18")
+}
+
 // Prometheus returns a directory with prometheus and promtool.
 func Prometheus() (dir string, err error) {
 	return fetch("prometheus")

@@ -55,7 +55,7 @@ func (c *Cluster) LoadCoreDNS(ctx context.Context, version string) error {
 	if err != nil {
 		return err
 	}
-	return c.loadProgram(ctx, regexp.MustCompile(`\S+/coredns:\S+`).FindString(images))
+	return c.LoadProgram(ctx, regexp.MustCompile(`\S+/coredns:\S+`).FindString(images))
 }
 
 // KubeletImage is the name of the images that LoadKubelet loads, without a tag.
@@ -63,10 +63,11 @@ const KubeletImage = "localhost/kubelet"
 
 // LoadKubelet gives the nodes an image with a release's kubelet. The lab builds that image, even if another engine runs the cluster.
 func (c *Cluster) LoadKubelet(ctx context.Context, version string) error {
-	return c.loadProgram(ctx, KubeletImage+":v"+version)
+	return c.LoadProgram(ctx, KubeletImage+":v"+version)
 }
 
-func (c *Cluster) loadProgram(ctx context.Context, image string) error {
+// LoadProgram builds an image of CoreDNS or of a kubelet with that name, and loads it into every node.
+func (c *Cluster) LoadProgram(ctx context.Context, image string) error {
 	if _, err := buildImage(ctx, Options{Log: io.Discard}, "program", image); err != nil {
 		return err
 	}
