@@ -65,7 +65,7 @@ verify: ## Check formatting, lint, generated files, compatibility and go.mod
 LONG := Killed|^TestAPowerCutLoses
 # These start their own servers or managers.
 LONG := $(LONG)|^TestTwoManagers|^TestOlderAPIServers|^TestTheManagerOutlasts|^TestTheManagerWakes|^TestFromInstallToPurge|^TestHelmOn|^TestPrometheus|^TestPromtool
-LONG := $(LONG)|^TestARehearsedAPIServer|^TestAPIServersThatAreRefused|^TestProbesThatCarry|^TestChecksOnAReal|^TestTheLeaseIsHanded
+LONG := $(LONG)|^TestARehearsedAPIServer|^TestAPIServersThatAreRefused|^TestProbesThatCarry|^TestChecksOnAReal|^TestTheLeaseIsHanded|^TestRealEtcd
 # These run every release of kubeadm, a whole upgrade, or seeds of the simulator.
 LONG := $(LONG)|KubeadmWrites|^TestRaisingTheVersion|^TestAnUpgradeIsRefused|^TestUpgrade.*Window|^TestUpgrading|^TestKeptSeeds|^TestASeedGives
 # These restart a real component for each row of their tables, which takes too long for CI.
@@ -121,7 +121,7 @@ else
 endif
 
 bench: image ## Compare the operator with making the same changes by hand; takes hours; RUN=regexp selects benchmarks
-	go test -tags e2e -p 1 -v -run '^$$' -bench '$(value RUN)' -benchtime 1x -timeout 300m ./reconciler ./e2e
+	go test -tags e2e -p 1 -v -run '^$$' -bench '$(value RUN)' -benchtime 1x -timeout 300m ./manifestwriter ./reconciler ./e2e
 
 demo: image ## Create a cluster, install, change a flag; takes CONTROL_PLANES, WORKERS, KUBERNETES_VERSION
 	@go run ./e2e/demo play --control-planes $(CONTROL_PLANES) --workers $(WORKERS) --kubernetes-version '$(KUBERNETES_VERSION)'

@@ -216,7 +216,7 @@ func (n *node) apply(request plan.Request, want v1alpha1.Outcome, words ...strin
 	return result
 }
 
-func wantResult(t *testing.T, result plan.Result, want v1alpha1.Outcome, words ...string) {
+func wantResult(t testing.TB, result plan.Result, want v1alpha1.Outcome, words ...string) {
 	t.Helper()
 	if result.Outcome != want {
 		t.Fatalf("the outcome is %s (%s), want %s", result.Outcome, result.Message, want)
@@ -277,7 +277,7 @@ var lastPort atomic.Int32
 
 // reservePort picks a port below the range that the kernel assigns, because the port is often closed during a test. It keeps the
 // UDP port with the same number open, so that another run of these tests does not pick the same port.
-func reservePort(t *testing.T) int {
+func reservePort(t testing.TB) int {
 	for range 1000 {
 		port := 21000 + int(lastPort.Add(1))%10000
 		address := net.JoinHostPort("127.0.0.1", strconv.Itoa(port))
@@ -295,34 +295,34 @@ func reservePort(t *testing.T) int {
 	return 0
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func equal[T any](t *testing.T, what string, want, got T) {
+func equal[T any](t testing.TB, what string, want, got T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
 
-func write(t *testing.T, file, text string) {
+func write(t testing.TB, file, text string) {
 	t.Helper()
 	must(t, os.MkdirAll(filepath.Dir(file), 0o700))
 	must(t, os.WriteFile(file, []byte(text), 0o644))
 }
 
-func read(t *testing.T, file string) string {
+func read(t testing.TB, file string) string {
 	t.Helper()
 	data, err := os.ReadFile(file)
 	must(t, err)
 	return string(data)
 }
 
-func mode(t *testing.T, file string) fs.FileMode {
+func mode(t testing.TB, file string) fs.FileMode {
 	t.Helper()
 	info, err := os.Lstat(file)
 	must(t, err)

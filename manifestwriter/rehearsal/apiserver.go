@@ -40,7 +40,14 @@ type apiServer struct {
 func (a *apiServer) address() string { return net.JoinHostPort(loopback, strconv.Itoa(a.port)) }
 
 // startAPIServer starts an API server, and returns once it is ready.
-func (s *Script) startAPIServer(ctx context.Context, settings *corev1.Container, dir string, limit time.Duration) (*apiServer, error) {
+func (s *Script) startAPIServer(ctx context.Context, settings *corev1.Container, dir string) (*apiServer, error) {
+	return s.startAPIServerUntil(ctx, settings, dir, "/readyz", Limit)
+}
+
+// startAPIServerUntil starts an API server, and returns once one of its health endpoints passes.
+func (s *Script) startAPIServerUntil(
+	ctx context.Context, settings *corev1.Container, dir, endpoint string, limit time.Duration,
+) (*apiServer, error) {
 	port, err := sparePort()
 	if err != nil {
 		return nil, err
@@ -52,7 +59,7 @@ func (s *Script) startAPIServer(ctx context.Context, settings *corev1.Container,
 	}
 	admin := c.DeepCopy()
 	admin.ReadinessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{
-		Scheme: corev1.URISchemeHTTPS, Path: "/readyz", HTTPHeaders: []corev1.HTTPHeader{{Name: "Authorization", Value: "Bearer " + token}},
+		Scheme: corev1.URISchemeHTTPS, Path: endpoint, HTTPHeaders: []corev1.HTTPHeader{{Name: "Authorization", Value: "Bearer " + token}},
 	}}}
 	p, err := start(ctx, c)
 	if err != nil {
@@ -70,7 +77,7 @@ func (s *Script) startAPIServer(ctx context.Context, settings *corev1.Container,
 // serve starts the API server with the new settings, runs its probes, asks it to admit the Pods, and runs the cluster checks.
 func (s *Script) serve(ctx context.Context, dir string) (checked string, err error) {
 	before := s.checkEarlier(ctx, dir)
-	server, err := s.startAPIServer(ctx, s.After, dir, Limit)
+	server, err := s.startAPIServer(ctx, s.After, dir)
 	if err != nil {
 		return "", err
 	}

@@ -53,7 +53,7 @@ func (s *Script) checkEarlier(ctx context.Context, dir string) *check.Report {
 	}
 	ctx, cancel := context.WithTimeout(ctx, earlierLimit)
 	defer cancel()
-	server, err := s.startAPIServer(ctx, s.Checks.Earlier, dir, Limit)
+	server, err := s.startAPIServer(ctx, s.Checks.Earlier, dir)
 	if err != nil {
 		return nil
 	}

@@ -31,10 +31,11 @@ func ReadSecrets(ctx context.Context, settings *corev1.Container, dir string, li
 	}
 	script := &Script{}
 	script.User = "kubeadm-operator-verification"
-	server, err := script.startAPIServer(ctx, with(settings, flags{
+	// An API server that cannot decrypt a Secret never becomes ready, but it is live, and a request shows the cause at once.
+	server, err := script.startAPIServerUntil(ctx, with(settings, flags{
 		"service-account-key-file": keyFile, "service-account-signing-key-file": keyFile, "service-account-issuer": "throwaway",
 		"watch-cache": "false", "anonymous-auth": "false",
-	}), dir, limit)
+	}), dir, "/livez", limit)
 	if failed, ok := errors.AsType[*failure](err); ok {
 		secrets := staticpod.Secrets(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{*settings}}})
 		return 0, errors.New(instance.Explain("a throwaway API server with its data "+failed.what, failed.output, secrets))
@@ -43,7 +44,11 @@ func ReadSecrets(ctx context.Context, settings *corev1.Container, dir string, li
 		return 0, err
 	}
 	defer server.stop()
-	count, err := server.countSecrets(ctx)
+	var count int
+	err = server.await(ctx, cacheLag, func(ctx context.Context) (err error) {
+		count, err = server.countSecrets(ctx)
+		return err
+	})
 	if err != nil {
 		return 0, fmt.Errorf("a throwaway API server could not read its Secrets with the backup's encryption config: %w", err)
 	}
