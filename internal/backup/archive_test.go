@@ -173,3 +173,16 @@ func TestKeysAsPeopleSaveThem(t *testing.T) {
 		}
 	}
 }
+
+// The sample is never written again, because every later release has to open it.
+func TestAnArchiveOfVersion1Opens(t *testing.T) {
+	data, err := os.ReadFile("testdata/version-1.tar")
+	must(t, err)
+	read, err := Read(bytes.NewReader(data), io.Discard)
+	must(t, err)
+	want, _, _ := sample(t, 4)
+	want.Digest = read.Digest
+	if diff := cmp.Diff(want, read); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
