@@ -46,6 +46,7 @@ type kubelet struct {
 	// starting keeps a mirror pod from being Ready, as the delay of a startup probe does. down fails the inspection's probe.
 	starting, down map[v1alpha1.Component]bool
 	etcd           *plan.EtcdHealth
+	disk           etcdDisk
 	// admit changes each mirror pod, as a webhook would.
 	admit func(*corev1.Pod)
 	// answer, if set, is called before a writer runs. If it returns a result, that result is used and the writer does not run.
@@ -263,6 +264,8 @@ func (k *kubelet) runJob(pod *corev1.Pod) bool {
 		answer = k.probe(request)
 	} else if request != nil && request.Confirm != nil {
 		answer = k.confirm(request)
+	} else if request != nil && concernsEtcd(request) {
+		answer = k.playEtcdJob(request)
 	} else if request != nil && k.looksElsewhere(request) {
 		answer = k.encode(plan.Result{
 			Version: plan.Version, ID: request.ID, Outcome: v1alpha1.OutcomeRefused, Message: "the kubelet runs as " + k.program, KubeletPath: k.program,
@@ -298,6 +301,9 @@ func (k *kubelet) inspection(paths []string) *plan.Inspection {
 		found.ServingCertificate = digest.Of(k.name)
 	}
 	found.Etcd, found.Files = k.etcd, k.host().InspectFiles(paths)
+	found.Backups = listed(k.disk.backups)
+	found.Store = k.disk.report
+	found.Restores = k.disk.restores
 	return found
 }
 

@@ -10,6 +10,7 @@ import (
 
 func TestMetricsCountEachWriteOnceAndIncludeEveryMetricOfTheAlerts(t *testing.T) {
 	w := certifiedWorld(t, "", "", "")
+	w.set("etcd: {backup: {schedule: '@daily'}}")
 	w.operate("o", "paused: true, restart: {}")
 	w.nodes[1].failWrites("")
 	w.setFlags(scheduler, "--v=2")

@@ -74,7 +74,8 @@ func TestRaisingTheVersionUpgradesAfterApproval(t *testing.T) {
 	w.requirePhase(name, running, "install kubelet v1.34.3 on the node")
 	w.requireWrites(strings.Fields(`cp-1/ cp-1/etcd cp-2/etcd cp-1/etcd cp-2/etcd cp-1/kube-apiserver cp-2/kube-apiserver
 		cp-1/kube-controller-manager cp-1/kube-scheduler cp-2/kube-controller-manager cp-2/kube-scheduler cp-1/etcd cp-2/etcd cp-1/ cp-1/ cp-2/ cp-2/ w-1/`)...)
-	w.requireEvent("etcd on cp-2", "3.5.32-0 → localhost/etcd:3.6.5-0", "the earlier version is to restore the snapshot on cp-1")
+	w.requireEvent("etcd on cp-2", "3.5.32-0 → localhost/etcd:3.6.5-0", "the earlier version is to restore the backup on cp-1",
+		"`kubectl kubeadm etcd restore "+w.nodes[0].disk.backups[0].Name+"`")
 	w.setFlags(controllerManager, "--v=2") // This change does not wait for the manual upgrade of the kubelet.
 	w.requireWrites(everywhere(controllerManager)[:2]...)
 	worker.report("v1.34.3")

@@ -85,6 +85,8 @@ type world struct {
 	endpoint func() string
 	// checksNodes makes the manager run the checks of kubelets and kube-proxy.
 	checksNodes bool
+	// bucket has the backups of etcd in the S3 store.
+	bucket []v1alpha1.CommandBackup
 
 	apiWrites   int
 	lastWrite   string
@@ -92,6 +94,7 @@ type world struct {
 	// writes are the writers that ran, as "node/component".
 	writes     []string
 	rehearsals []string
+	etcdJobs   []etcdJob
 	events     []string
 	// shown has the text of every Job's pod, so that tests can search it for secret values.
 	shown []string

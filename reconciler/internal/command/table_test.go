@@ -35,6 +35,12 @@ func TestEachCommandForTheControlPlaneHasAHandlerOnTheNode(t *testing.T) {
 	host := manifestwriter.NewHost(t.TempDir(), io.Discard)
 	for _, c := range everyCommand() {
 		request := plan.Request{Command: &c}
+		switch { // These commands take several Jobs, so the node goes by the step in the request.
+		case c.BackupEtcd != nil:
+			request.Backup = &plan.BackupRequest{Step: plan.BackupSave}
+		case c.UploadBackups != nil:
+			request.Backup = &plan.BackupRequest{Step: plan.BackupUpload}
+		}
 		if !For(c).ControlPlaneOnly || manifestwriter.UsesAPI(request) {
 			continue
 		}
