@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -46,6 +47,7 @@ func (w *world) buildCluster(controlPlanes, workers int) {
 	}
 	w.putConfigMap(kubeadm.ConfigMapName, kubeadm.ConfigMapKey, kubeadmConfig)
 	w.putConfigMap(kubelet.ConfigMapName, kubelet.ConfigMapKey, kubeletConfig)
+	w.etcd.live = w.newEtcdCluster("kubeadm")
 	for range controlPlanes {
 		w.addControlPlaneNode()
 	}
@@ -76,6 +78,7 @@ func (w *world) addControlPlaneNode() *node {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		n.disk.Put(name, files[name])
 	}
+	w.addMember(n)
 	return n
 }
 
@@ -133,7 +136,7 @@ func barePod(n *node, component v1alpha1.Component) *corev1.Pod {
 	switch component {
 	case etcd:
 		container.Image = "localhost/etcd:3.6.4-0"
-		container.Command = append(container.Command, "--name="+n.name, "--advertise-client-urls=https://"+n.address+":2379")
+		container.Command = append(container.Command, memberFlags(n)...)
 		get.Scheme = corev1.URISchemeHTTP
 	case apiServer:
 		container.Command = append(container.Command, "--advertise-address="+n.address, "--secure-port=6443")
@@ -147,4 +150,22 @@ func barePod(n *node, component v1alpha1.Component) *corev1.Pod {
 		},
 		Spec: corev1.PodSpec{HostNetwork: true, Containers: []corev1.Container{container}},
 	}
+}
+
+// memberFlags returns the flags with which kubeadm starts the first member of etcd, or joins a later one.
+func memberFlags(n *node) []string {
+	var members []string
+	for _, earlier := range n.w.nodes[:slices.Index(n.w.nodes, n)+1] {
+		members = append(members, earlier.name+"="+peerURL(earlier.address))
+	}
+	flags := []string{
+		"--name=" + n.name, "--advertise-client-urls=" + clientURL(n.address),
+		"--listen-client-urls=" + clientURL("127.0.0.1") + "," + clientURL(n.address),
+		"--listen-peer-urls=" + peerURL(n.address), "--initial-advertise-peer-urls=" + peerURL(n.address),
+		"--initial-cluster=" + strings.Join(members, ","),
+	}
+	if len(members) > 1 {
+		flags = append(flags, "--initial-cluster-state=existing")
+	}
+	return flags
 }

@@ -43,6 +43,7 @@ var probePorts = map[v1alpha1.Component]int{etcd: 2381, apiServer: 6443, control
 
 // process is one run of a static pod's container.
 type process struct {
+	pid        int
 	started    time.Time
 	startStamp metav1.Time
 	fate       fate
@@ -76,7 +77,7 @@ func fateOf(m *manifest, read func(name string) []byte) fate {
 func (s *podSlot) startProcess() {
 	n, p := s.n, s.pod
 	p.runs++
-	p.process = &process{started: time.Now(), startStamp: n.timestamp(), readyChanged: time.Now()}
+	p.process = &process{pid: n.nextPID(), started: time.Now(), startStamp: n.timestamp(), readyChanged: time.Now()}
 	s.writeLog("I0101 00:00:00.000000       1 server.go:1] starting")
 	if p.component == "" {
 		p.process.container = n.startContainer(p.pod, nil, func(code int32, message string) { s.exit(code, message) })
@@ -166,14 +167,14 @@ func (n *node) serving(component v1alpha1.Component) *process {
 // refreshHealth works out which etcd members have a quorum, and therefore which API servers serve.
 func (w *world) refreshHealth() {
 	members := w.controlPlane()
-	connected := 0
 	for _, n := range members {
-		if n.cutOff == 0 && n.isUp(etcd) {
-			connected++
+		n.memberOf = nil
+		if n.isUp(etcd) {
+			n.memberOf = w.etcd.live
 		}
 	}
 	for _, n := range members {
-		n.etcdServes = n.isUp(etcd) && (len(members) == 1 || n.cutOff == 0 && connected > len(members)/2)
+		n.etcdServes = n.hasQuorum()
 		n.apiServes = n.etcdServes && n.isUp(apiServer)
 		n.setReady(etcd, n.etcdServes)
 		n.setReady(apiServer, n.apiServes)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/job"
@@ -43,6 +44,10 @@ type container struct {
 	// quietPolls counts how many times in a row the container has slept while nothing changed on the node.
 	quietPolls int
 	watch      writerWatch
+	// lastWritten is the last file of a backup that the container has written to.
+	lastWritten string
+	// throwaway is the etcd that runs beside the container while it verifies a backup.
+	throwaway *etcdCluster
 }
 
 func (n *node) startContainer(pod *corev1.Pod, request *plan.Request, exited func(int32, string)) *container {
@@ -82,6 +87,9 @@ func (n *node) mounts(pod *corev1.Pod) []memdisk.Mount {
 		for _, mount := range container.VolumeMounts {
 			at := slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })
 			if host := pod.Spec.Volumes[at].HostPath; host != nil {
+				if ptr.Deref(host.Type, "") == corev1.HostPathDirectoryOrCreate {
+					n.disk.PutDirectory(host.Path)
+				}
 				mounts = append(mounts, memdisk.Mount{At: mount.MountPath, Disk: n.disk, Source: host.Path, ReadOnly: mount.ReadOnly})
 			}
 		}
@@ -105,6 +113,8 @@ func (c *container) run(ctx context.Context, args []string) ([]byte, error) {
 		return job.InspectionPage(ctx, host, files, must(strconv.Atoi(args[slices.Index(args, "--page")+1])))
 	case c.request.Rehearsal != nil:
 		return c.rehearse(host)
+	case c.request.Backup != nil && c.request.Backup.Step == plan.BackupVerify:
+		return c.verifyBackup(ctx, host)
 	}
 	return job.CarryOut(ctx, host, *c.request, c.rewriteSecrets, c)
 }
@@ -150,8 +160,15 @@ func (c *container) Write(line []byte) (int, error) {
 
 func (c *container) beforeAccess(access memdisk.Access, name string) {
 	c.process.Check()
-	if access == memdisk.Read || !c.writes() && (c.request == nil || c.request.Confirm == nil) {
+	if access == memdisk.Read || !c.writes() && (c.request == nil || c.request.Confirm == nil && !strings.HasPrefix(name, plan.BackupsDir)) {
 		return
+	}
+	// An archive takes about a hundred writes. They count as one step, or hardly any fault would hit the steps after them.
+	if access == memdisk.Write && strings.HasPrefix(name, plan.BackupsDir) {
+		if name == c.lastWritten {
+			return
+		}
+		c.lastWritten = name
 	}
 	if access == memdisk.Sync {
 		c.process.Sleep(c.n.w.between(time.Millisecond, 20*time.Millisecond))
@@ -163,9 +180,11 @@ func (c *container) beforeAccess(access memdisk.Access, name string) {
 	}
 }
 
-// writes reports whether the container is a writer. Inspections, rehearsals, dry runs and confirmations are not writers.
+// writes reports whether the container is a writer. Inspections, rehearsals, dry runs and confirmations are not writers. Of the
+// Jobs that work on backups, only the one that saves a backup is a writer.
 func (c *container) writes() bool {
-	return c.isRecoveryPod || c.request != nil && !c.request.DryRun && c.request.Rehearsal == nil && c.request.Confirm == nil
+	r := c.request
+	return c.isRecoveryPod || r != nil && !r.DryRun && r.Rehearsal == nil && r.Confirm == nil && (r.Backup == nil || r.Backup.Step == plan.BackupSave)
 }
 
 // terminate models SIGTERM. Like kill, it may be called on a nil container.

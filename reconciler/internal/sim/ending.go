@@ -202,10 +202,11 @@ func (w *world) checkQuiet(duration time.Duration) {
 	began := time.Now()
 	steady := time.Since(w.judge.restarted) > restAfter && !slices.ContainsFunc(w.nodes, (*node).unhealthy)
 	onProbation := w.controllerManagersOnProbation()
-	nextWindow := w.config().Status.NextWindow
+	nextWindow, nextBackup := w.config().Status.NextWindow, w.config().Status.Etcd.NextBackup
 	w.runFor(duration)
 	// Status changes when a window opens or closes, and a short window can do both during this check.
 	steady = steady && nextWindow.Equal(w.config().Status.NextWindow)
+	steady = steady && (nextBackup == nil || !reached(nextBackup.Time))
 	// The manager does not watch the controller manager's lease. If a controller manager that is on probation becomes the leader,
 	// the manager may end that probation only at its next idle pass.
 	steady = steady && w.controllerManagersOnProbation() >= onProbation

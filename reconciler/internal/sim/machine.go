@@ -12,18 +12,15 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
-	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
 // machine returns the machine as the container sees it. The container itself implements the clock, the network and the process
 // table. Calls that act on the node first check that the container has not been killed.
 func (c *container) machine() machine.Machine {
-	return machine.Machine{Root: "/", Disk: c.view, Clock: c, Network: c, Processes: c, Etcd: etcdMember{c}}
+	return machine.Machine{Root: "/", Disk: c.view, Clock: c, Network: c, Processes: c, Etcd: etcdClient{c}, EtcdFiles: etcdFiles{c}}
 }
 
 func (c *container) Now() time.Time { return c.n.now() }
@@ -128,64 +125,3 @@ func appendNew[T any](list []*T) []*T { return append(list, new(T)) }
 func (c *container) Addresses() ([]net.Addr, error) {
 	return []net.Addr{&net.IPNet{IP: net.ParseIP(c.n.address)}}, nil
 }
-
-func (c *container) Kubelet() (pid int, args []string) {
-	if !c.hostPID && !c.seesProcesses || c.n.kubelet.pid == 0 {
-		return 0, nil
-	}
-	return c.n.kubelet.pid, []string{kubeletBinary, "--config=" + kubelet.ConfigFile}
-}
-
-func (c *container) Kill(pid int) error {
-	c.process.Check()
-	if own, _ := c.Kubelet(); own != pid || !c.hostPID {
-		return syscall.ESRCH
-	}
-	c.n.stopKubelet(kubeletRestart)
-	return nil
-}
-
-func (c *container) LookPath(binary string) (string, error) { return "/" + binary, nil }
-
-// Run answers as `kubelet --version` does, because a writer in the simulator runs no other command.
-func (c *container) Run(_ context.Context, binary string, _ ...string) ([]byte, error) {
-	version, err := c.view.ReadFile(binary)
-	return append([]byte("Kubernetes "), version...), err
-}
-
-func (c *container) AvailableMemory() (uint64, error) { return 8 << 30, nil }
-
-// etcdMember is the etcd member on a container's node.
-type etcdMember struct{ c *container }
-
-func (m etcdMember) reachable() error {
-	m.c.process.Check()
-	if !m.c.n.etcdServes {
-		return context.DeadlineExceeded
-	}
-	return nil
-}
-
-func (m etcdMember) Health(context.Context, *corev1.Container) (*plan.EtcdHealth, error) {
-	if err := m.reachable(); err != nil {
-		return nil, err
-	}
-	health := &plan.EtcdHealth{}
-	for _, n := range m.c.n.w.controlPlane() {
-		member := plan.EtcdMember{Name: n.name, Local: n == m.c.n, Healthy: n.etcdServes && m.c.n.reaches(n)}
-		if member.Healthy {
-			member.URL = "https://" + n.address + ":2379"
-		}
-		health.Members = append(health.Members, member)
-	}
-	return health, nil
-}
-
-func (m etcdMember) Size(context.Context, *corev1.Container) (int64, error) {
-	return 8 << 20, m.reachable()
-}
-
-func (m etcdMember) StepDown(context.Context, *corev1.Container) error { return m.reachable() }
-
-// Disarm has no alarm to clear, because the modelled etcd never raises one.
-func (m etcdMember) Disarm(context.Context, *corev1.Container, []string) error { return m.reachable() }

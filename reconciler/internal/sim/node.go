@@ -37,6 +37,7 @@ type node struct {
 	clockOffset time.Duration
 	boots       int
 	flushed     time.Time
+	lastPID     int
 
 	kubelet kubeletProcess
 	// podSlots hold the node's static pods. scanned is the value of the disk's change counter when the kubelet last read the
@@ -45,7 +46,8 @@ type node struct {
 	scanned  int
 	jobs     []*jobPod
 
-	// etcdServes and apiServes are kept up to date by refreshHealth.
+	// refreshHealth keeps these three up to date. memberOf is the cluster of the etcd that is up on the node, or nil.
+	memberOf              *etcdCluster
 	etcdServes, apiServes bool
 	// downSince says when etcd or the API server stopped serving. A component that serves has no entry.
 	downSince map[v1alpha1.Component]time.Time
@@ -157,7 +159,7 @@ func (n *node) runKubelet() {
 	switch {
 	case k.pid == 0 && reached(k.startAt):
 		k.starts++
-		k.pid = 1000 + k.starts
+		k.pid = n.nextPID()
 		k.started = time.Now()
 		k.version = string(n.disk.Get(kubeletBinary))
 		k.misconfigured = bytes.Contains(n.disk.Get(kubelet.ConfigFile), []byte(fatalMaxPods))

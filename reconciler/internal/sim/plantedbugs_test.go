@@ -100,8 +100,8 @@ var plantedBugs = []plantedBug{
 	{
 		name:     "the hold file is ignored",
 		file:     writerDir + "local/exclusion.go",
-		original: "return !errors.Is(err, fs.ErrNotExist)",
-		broken:   "return errors.Is(err, fs.ErrClosed)",
+		original: "return n.Exists(plan.HoldFile)",
+		broken:   "return false",
 		breaks:   noChangeUnasked,
 	},
 	{

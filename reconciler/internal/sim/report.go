@@ -52,7 +52,9 @@ func expected() []string {
 	}
 	for field := range reflect.TypeFor[v1alpha1.Command]().Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		names = append(names, "command: "+name)
+		if name != "restoreEtcd" { // The modelled user starts no restore.
+			names = append(names, "command: "+name)
+		}
 	}
 	return names
 }

@@ -59,6 +59,8 @@ var actionKinds = []choice{
 	{"hold", 3, hold},
 	{"hand edit", 4, editByHand},
 	{"Operation", 12, createOperation},
+	{"backup", 2, takeBackup},
+	{"backup schedule", 2, scheduleBackups},
 	duringChange(choice{"hand edit", 2, editByHand}),
 	duringChange(choice{"Job deleted", 2, deleteOne[*batchv1.Job]}),
 	duringChange(choice{"pod deleted", 2, deleteOne[*corev1.Pod]}),
@@ -255,6 +257,7 @@ func removeNode(w *world) string {
 		return ""
 	}
 	n.cutPower()
+	w.removeMember(n)
 	w.api.Remove(n.object())
 	w.nodes = w.nodes[:len(w.nodes)-1]
 	w.allowAllRepeats()

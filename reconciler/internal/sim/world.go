@@ -32,6 +32,7 @@ type world struct {
 	line   timeline.Timeline
 	began  time.Time
 	api    memapi.Store
+	etcd   etcdClusters
 	// nodes are the nodes that have not been removed. The control-plane nodes come first.
 	nodes []*node
 

@@ -4,7 +4,9 @@ package memapi
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -24,7 +26,7 @@ type Store struct {
 	// Changed is called for every change. before is nil for a new object, and after is nil for a deleted object.
 	Changed func(before, after client.Object)
 
-	version int
+	version int64
 	// objects are sorted by namespace and name. A change makes a new slice, so a list can be read while it is edited.
 	objects map[reflect.Type][]client.Object
 }
@@ -72,11 +74,11 @@ func (s *Store) Put(object client.Object) {
 	before := s.stored(kind, object.GetNamespace(), object.GetName())
 	s.Default(object)
 	s.version++
-	object.SetResourceVersion(strconv.Itoa(s.version))
+	object.SetResourceVersion(strconv.FormatInt(s.version, 10))
 	at, _ := s.search(kind, object.GetNamespace(), object.GetName())
 	list := slices.Clone(s.objects[kind])
 	if before == nil {
-		object.SetUID(types.UID("uid-" + object.GetResourceVersion()))
+		object.SetUID(types.UID(fmt.Sprintf("00000000-0000-4000-%04x-%012x", s.version>>48, s.version&(1<<48-1))))
 		object.SetCreationTimestamp(metav1.Now().Rfc3339Copy())
 		object.SetGeneration(1)
 		list = slices.Insert(list, at, object)
@@ -112,6 +114,22 @@ func (s *Store) Remove(object client.Object) {
 		before := s.objects[kind][at]
 		s.objects[kind] = slices.Delete(slices.Clone(s.objects[kind]), at, at+1)
 		s.Changed(before, nil)
+	}
+}
+
+// Revision returns the highest resource version that the store has given out.
+func (s *Store) Revision() int64 { return s.version }
+
+// SetRevision makes later resource versions start above the revision. The stored objects keep theirs, as in etcd.
+func (s *Store) SetRevision(revision int64) { s.version = revision }
+
+// Copy returns a store with the same objects and the same revision. It has no Default and no Changed, so only Erase may change it.
+func (s *Store) Copy() *Store { return &Store{version: s.version, objects: maps.Clone(s.objects)} }
+
+// Erase removes the matching objects behind the API server's back, so Changed is not called.
+func (s *Store) Erase(matches func(client.Object) bool) {
+	for kind, list := range s.objects {
+		s.objects[kind] = slices.DeleteFunc(slices.Clone(list), matches)
 	}
 }
 

@@ -1,7 +1,7 @@
 package memdisk
 
 import (
-	"bytes"
+	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -9,11 +9,30 @@ import (
 	"time"
 )
 
-// file is an open file or directory. Writes always append, because the writer never writes in any other way.
+// file is an open file or directory.
 type file struct {
-	*bytes.Reader
-	place place
-	inode *inode
+	place  place
+	inode  *inode
+	offset int
+}
+
+func (f *file) Read(into []byte) (int, error) {
+	if f.offset >= len(f.inode.data) {
+		return 0, io.EOF
+	}
+	count := copy(into, f.inode.data[f.offset:])
+	f.offset += count
+	return count, nil
+}
+
+// Seek refuses to go past the end, because the disk has no sparse files.
+func (f *file) Seek(offset int64, whence int) (int64, error) {
+	offset += int64(map[int]int{io.SeekCurrent: f.offset, io.SeekEnd: len(f.inode.data)}[whence])
+	if offset < 0 || offset > int64(len(f.inode.data)) {
+		return 0, f.place.fail(syscall.EINVAL)
+	}
+	f.offset = int(offset)
+	return offset, nil
 }
 
 func (f *file) Write(data []byte) (int, error) {
@@ -25,7 +44,9 @@ func (f *file) Write(data []byte) (int, error) {
 		data = data[:len(data)/2]
 		err = f.place.fail(syscall.ENOSPC)
 	}
-	f.inode.data = slices.Concat(f.inode.data, data)
+	old := f.inode.data
+	f.inode.data = slices.Concat(old[:min(len(old), f.offset)], data, old[min(len(old), f.offset+len(data)):])
+	f.offset += len(data)
 	f.place.disk.touch(f.inode)
 	return len(data), err
 }

@@ -115,7 +115,7 @@ func (v *View) OpenFile(name string, flag int, mode fs.FileMode) (machine.File, 
 	if err != nil {
 		return nil, err
 	}
-	return &file{bytes.NewReader(n.data), p, n}, nil
+	return &file{place: p, inode: n}, nil
 }
 
 func (v *View) ReadFile(name string) ([]byte, error) {
