@@ -35,7 +35,9 @@ type kubelet struct {
 	// A frozen node runs no Job and reports nothing, as if its API server were not responding.
 	frozen bool
 	// A stalled node runs no writer.
-	stalled  bool
+	stalled bool
+	// hangsAt is a step of a backup, such as "Verify", whose Job never ends.
+	hangsAt  string
 	crashing map[v1alpha1.Component]bool
 	// unpulled is an image that the node cannot pull.
 	unpulled string

@@ -45,6 +45,9 @@ func (k *kubelet) playEtcdJob(request *plan.Request) []byte {
 	if request.Backup != nil {
 		step = string(request.Backup.Step)
 	}
+	if step == k.hangsAt {
+		return nil
+	}
 	if !request.DryRun && (request.Backup == nil || request.Backup.Step == plan.BackupSave) {
 		if k.stalled {
 			return nil

@@ -304,6 +304,7 @@ func TestOperationsAreValidatedAndCannotBeEdited(t *testing.T) {
 		"":                                 "exactly one",
 		"restart: {}, rewriteSecrets: {}":  "exactly one",
 		"restart: {components: [kubelet]}": "kubelet",
+		"backupEtcd: {}, restoreEtcd: {backup: etcd-20270102-060000}":          "exactly one",
 		workflow("name: a, "+aMinute, "name: a, "+aMinute):                     "a name of its own",
 		workflow("name: a, maxUnavailable: 2, " + aMinute):                     "needs the strategy Parallel",
 		workflow("name: a, template: {commands: [{}]}"):                        "at least 1",
@@ -322,6 +323,15 @@ func TestOperationsAreValidatedAndCannotBeEdited(t *testing.T) {
 		"mode: DryRun": "a dry run cannot", "abort: null": "cannot be taken back", "abort: false": "cannot be taken back",
 	} {
 		refused(patch(object.DeepCopy(), spec), words)
+	}
+
+	restore := newOperation(t, "restore", "restoreEtcd: {backup: etcd-20270102-060000}")
+	must(t, admin.Create(t.Context(), restore))
+	defer func() { must(t, admin.Delete(t.Context(), restore)) }()
+	for _, spec := range []string{
+		"restoreEtcd: {backup: etcd-20270102-120000}", "restoreEtcd: {goneNodes: [cp-2]}", "restoreEtcd: null, backupEtcd: {}",
+	} {
+		refused(patch(restore.DeepCopy(), spec), "cannot be edited")
 	}
 }
 

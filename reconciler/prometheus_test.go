@@ -122,6 +122,7 @@ func (m podMonitor) requireSelectsTheManager(t *testing.T, manager *appsv1.Deplo
 
 func TestPrometheusScrapesTheManagerAndAnswersEachQueryOfTheDashboard(t *testing.T) {
 	w := certifiedWorld(t, "", "")
+	w.operate("backup", takeABackup)
 	w.operate("o", "paused: true, restart: {}")
 	manager := startManager(w, operatorConfig, "manager", freeAddress(t))
 	// Nothing listens at this address. It only shows that the address of an IPv6 pod is put together correctly.

@@ -136,6 +136,40 @@ func TestMistypedVersionsGetTheirOwnMessage(t *testing.T) {
 	requireMessages(t, []specField{{"Addon", "package: node-local-dns, version: VALUE", "version"}}, map[string]string{"1.26.4": ""})
 }
 
+func TestMistypedBackupSettingsGetTheirOwnMessage(t *testing.T) {
+	const store = "recipients: [age1a], s3: {credentialsSecret: s3, "
+	inBackup := func(spec, path string) []specField {
+		return []specField{{"ClusterConfiguration", "etcd: {backup: {" + spec + "}}", strings.TrimSuffix("etcd.backup."+path, ".")}}
+	}
+	const fields, zone, host = "must have five fields", "must be the name of a time zone", "followed by a host and nothing else"
+	requireMessages(t, inBackup("schedule: VALUE", "schedule"), map[string]string{
+		"0 */6 * *": fields, "0 0 */6 * * *": fields, "6h": fields, "daily": fields, "CRON_TZ=UTC 0 0 * * *": fields,
+		"0 */6 * * *": "", "15,45 1-5 ? JAN mon-fri": "", "@daily": "", "@every 1h30m": "",
+	})
+	requireMessages(t, inBackup("schedule: '@daily', timeZone: VALUE", "timeZone"),
+		map[string]string{"Local": zone, "+02:00": zone, "Europe/Berlin": "", "UTC": ""})
+	requireMessages(t, inBackup("timeZone: VALUE", ""), map[string]string{"UTC": "timeZone applies only to a schedule"})
+	requireMessages(t, inBackup("recipients: [VALUE]", "recipients[0]"), map[string]string{
+		"AGE-SECRET-KEY-1QQQ": "this is a private key", "ssh-ed25519 AAAA": "must be an age public key", "age1a": "",
+	})
+	requireMessages(t, inBackup(store+"bucket: b, endpoint: VALUE}", "s3.endpoint"), map[string]string{
+		"s3.example.org": host, "s3://b": host, "https://s3.example.org/b": host, "https://id:key@s3.example.org": host,
+		"https://s3.example.org/": "", "http://[::1]:8333": "",
+	})
+	requireMessages(t, inBackup(store+"endpoint: 'https://s3.example.org', bucket: VALUE}", "s3.bucket"),
+		map[string]string{"s3://b": "only the name of the bucket", "b/etcd": "only the name of the bucket", "my.b-1": ""})
+	requireMessages(t, inBackup("s3: {credentialsSecret: s3, endpoint: 'https://s3.example.org', bucket: VALUE}", ""),
+		map[string]string{"b": "s3 needs recipients"})
+
+	const name = "must be the name of a backup"
+	requireMessages(t, []specField{{"Operation", "restoreEtcd: {backup: VALUE}", "restoreEtcd.backup"}}, map[string]string{
+		"latest": name, "etcd-20270102-060000.tar": name, "backups/etcd-20270102-060000": name,
+		"etcd-20270102-060000": "", "etcd-20270102-060000-before-upgrade": "",
+	})
+	onANode := specField{"NodeConfiguration", "etcd: {backup: {schedule: VALUE}}", ""}
+	requireWords(t, fmt.Sprint(onANode.submit(t, "@daily")), "Set it in the ClusterConfiguration")
+}
+
 // The API server limits what the rules may cost for one object.
 func TestRulesAreCheapEnoughForTheLargestWorkflow(t *testing.T) {
 	command := "{preflight: {upgrade: {version: v1.37.%d, via: [" + repeated(16, "v1.34.%d") + "]}}}"

@@ -187,6 +187,9 @@ func (w *world) turn() (acted bool) {
 			if w.refuse != nil && w.refuse(o) != nil {
 				return w.refuse(o)
 			}
+			if !slices.Contains(options, client.CreateOption(client.DryRunAll)) {
+				requireDeletedByARestore(w.t, o)
+			}
 			return w.apiWrite("create", o, func() error { return c.Create(ctx, o, options...) })
 		},
 		Update: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.UpdateOption) error {

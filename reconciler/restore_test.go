@@ -1,0 +1,306 @@
+package reconciler
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/backup"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+)
+
+// restorableWorld has a healthy etcd whose members know each other, and one backup on its last node. It returns the backup's name.
+func restorableWorld(t *testing.T, nodes int) (*world, string) {
+	w := newWorld(t, nodes)
+	health := &plan.EtcdHealth{}
+	for i, k := range w.nodes {
+		health.Members = append(health.Members, plan.EtcdMember{Name: k.name, Healthy: true, Version: "3.6.5"})
+		k.etcd = health
+		k.addFlag(etcd, fmt.Sprintf("--initial-advertise-peer-urls=https://127.0.1.%d:2380", i+1))
+		k.sync()
+	}
+	last := w.nodes[nodes-1]
+	name := last.verifyBackup(&plan.BackupRequest{Name: last.saveBackup("").Name}).Name
+	w.settle()
+	w.requireReady(v1alpha1.ReasonConverged)
+	return w, name
+}
+
+func restoreOf(name, more string) string { return "restoreEtcd: {backup: " + name + ", " + more + "}" }
+
+func approvalOf(approval *v1alpha1.TaskApproval) string {
+	return fmt.Sprintf("approvals: [{task: %s, value: '%s'}]", approval.Task, approval.Value)
+}
+
+// startRestore creates a restore and approves it, so that the restore pods start. It returns the approval.
+func (w *world) startRestore(operation, name string) *v1alpha1.TaskApproval {
+	w.t.Helper()
+	w.operate(operation, restoreOf(name, ""))
+	approval := w.requirePhase(operation, waiting).Approval
+	w.patchOperation(operation, approvalOf(approval))
+	w.requirePhase(operation, running, "the restore pod has started")
+	w.etcdJobs = nil
+	w.writes = nil
+	return approval
+}
+
+// endRestorePods makes each node that has a restore pod record an outcome.
+func (w *world) endRestorePods(outcome plan.RestoreOutcome, message string) (operation string) {
+	// The API server stamps objects with the real time, in whole seconds. The restore's time has to separate old from new ones.
+	at := time.Now().Truncate(time.Second)
+	for _, k := range w.nodes {
+		if request := k.disk.started; request != nil {
+			k.disk.started = nil
+			k.disk.restores = append(k.disk.restores, plan.Restore{
+				ID: request.ID, Operation: request.Operation, Backup: request.Backup.Name, BackupTime: request.Backup.Time.Time,
+				Time: at, Revision: int64(len(k.disk.restores)+1) * 1e9, Outcome: outcome, Message: message,
+			})
+			operation = request.Operation
+		}
+	}
+	if outcome == plan.Restored {
+		time.Sleep(time.Until(at.Add(time.Second)))
+		w.clock.Step(max(0, time.Since(w.clock.Now())))
+	}
+	return operation
+}
+
+// finishRestore does to the API what a restore does: it erases the restore's Operation and the leftovers. Every other object
+// stands for one that was in the backup. The manager has not run yet when it returns.
+func (w *world) finishRestore() {
+	operation := w.endRestorePods(plan.Restored, "")
+	w.remove(newOperation(w.t, operation, ""))
+	for _, kind := range []client.Object{&v1alpha1.RuntimeTaskGroup{}, &v1alpha1.RuntimeTask{}} {
+		must(w.t, admin.DeleteAllOf(w.ctx, kind, client.MatchingLabels{v1alpha1.OperationLabel: operation}))
+	}
+	for resource, version := range map[string]metav1.TypeMeta{
+		"jobs": {APIVersion: "batch/v1", Kind: "Job"}, "pods": {APIVersion: "v1", Kind: "Pod"},
+		"secrets": {APIVersion: "v1", Kind: "Secret"}, "configmaps": {APIVersion: "v1", Kind: "ConfigMap"},
+	} {
+		list := &metav1.PartialObjectMetadataList{TypeMeta: version}
+		must(w.t, admin.List(w.ctx, list, client.InNamespace(namespace)))
+		for _, object := range list.Items {
+			if backup.Leftovers[resource].MatchString(object.Name) {
+				object.TypeMeta = version
+				w.remove(&object)
+			}
+		}
+	}
+}
+
+// requireRefusedRestore checks that a restore fails before it has started a writer, and then aborts it.
+func (w *world) requireRefusedRestore(spec string, words ...string) {
+	w.t.Helper()
+	name := fmt.Sprint("refused-", len(w.events))
+	w.operate(name, spec)
+	w.requirePhase(name, failed, words...)
+	w.requireWrites()
+	w.patchOperation(name, "abort: true")
+	w.etcdJobs = nil
+}
+
+func TestARestoreVerifiesChecksAndSavesAndThenWaitsForItsOwnApproval(t *testing.T) {
+	w, name := restorableWorld(t, 3)
+	w.operate("r", restoreOf(name, "")+", approvals: [{task: r.restore.cp-3}, {task: r.prepare.cp-1}]")
+	w.requireEtcdJobs("cp-3/Fetch", "cp-3/Verify", "cp-1/Check", "cp-2/Check", "cp-3/Check", "cp-3/Save", "cp-3/Verify")
+	backups := w.requireBackups("cp-3", "cp-3")
+	requireEqual(t, "the new backup", backup.BeforeRestore, backup.SuffixOf(backups[0].Name))
+	old := w.requirePhase("r", waiting, "deleted after "+backups[1].Time.UTC().Format(time.RFC3339)+" will be lost",
+		"Backup "+backups[0].Name+" on cp-3 has the cluster as it was", "kubectl kubeadm operation approve r").Approval
+	w.requireShown([]string{"Operation/r"}, shownAsWaiting)
+
+	// Git creates the Operation again, with the approval of the first attempt.
+	w.remove(newOperation(t, "r", ""))
+	w.operate("r", restoreOf(name, "")+", "+approvalOf(old))
+	approval := w.requirePhase("r", waiting).Approval
+	requireEqual(t, "the approval's value is new", true, approval.Value != old.Value)
+	w.requireWrites("cp-3/", "cp-3/")
+
+	w.etcdJobs = nil
+	w.stopAtEachWrite()
+	w.patchOperation("r", approvalOf(approval))
+	for _, job := range w.requireEtcdJobs("cp-1/Start", "cp-2/Start", "cp-3/Start") {
+		r := job.request.Restore
+		requireEqual(t, "the request for "+job.node,
+			fmt.Sprintln(approval.Value, name, job.node == "cp-3", "/var/lib/etcd [node job --restore]",
+				"{cp-3 https://127.0.1.3:2380} [{cp-1 https://127.0.1.1:2380} {cp-2 https://127.0.1.2:2380}]"),
+			fmt.Sprintln(r.ID, r.Backup.Name, r.Coordinates, r.DataDir, r.Pod.Spec.Containers[0].Args, r.Coordinator, r.Followers))
+	}
+	w.requireStops(3)
+	w.stops = nil
+
+	w.nodes[0].setReady(corev1.ConditionUnknown)
+	w.patchOperation("r", "abort: true, paused: true, approvals: null")
+	requireEqual(t, "the approval in the status", nil, w.requirePhase("r", running, "can no longer be paused or aborted").Approval)
+	w.requireEtcdJobs()
+}
+
+func TestARestoreIsRefusedUnlessEveryMemberCanBeStoppedOrIsGone(t *testing.T) {
+	w, name := restorableWorld(t, 2)
+	health := w.nodes[0].etcd
+	w.requireRefusedRestore(restoreOf(name, "goneNodes: [cp-1]"), "cp-1 is named as gone, but its etcd member still answers")
+	w.set("rollout: {excludeNodes: [cp-1]}")
+	w.requireRefusedRestore(restoreOf(name, ""), "node cp-1 is in spec.rollout.excludeNodes")
+	w.set("rollout: {excludeNodes: null}")
+
+	w.nodes[0].setReady(corev1.ConditionUnknown)
+	health.Members[0].Healthy = false
+	health.Members = append(health.Members, plan.EtcdMember{Name: "cp-0"})
+	w.settleAfter(time.Minute)
+	w.requireRefusedRestore(restoreOf(name, ""), "node cp-1 is not Ready", "spec.restoreEtcd.goneNodes")
+	w.requireRefusedRestore(restoreOf(name, "goneNodes: [cp-1]"), "etcd has the member cp-0, which no control-plane node is known to run")
+
+	w.operate("r", restoreOf(name, "goneNodes: [cp-0, cp-1]"))
+	approval := w.requirePhase("r", waiting, "no longer be members of etcd: cp-0, cp-1").Approval
+	w.etcdJobs = nil
+	w.patchOperation("r", approvalOf(approval))
+	requireEqual(t, "the followers", nil, w.requireEtcdJobs("cp-2/Start")[0].request.Restore.Followers)
+}
+
+func TestARestoreLooksAtTheNodesAgainAfterItsApproval(t *testing.T) {
+	w, name := restorableWorld(t, 2)
+	w.operate("r", restoreOf(name, ""))
+	approval := w.requirePhase("r", waiting).Approval
+	w.etcdJobs = nil
+	w.nodes[1].setReady(corev1.ConditionUnknown)
+	w.patchOperation("r", approvalOf(approval))
+	w.requirePhase("r", failed, "node cp-2 is not Ready")
+
+	w.nodes[1].setReady(corev1.ConditionTrue)
+	w.patchOperation("r", "recovery: [{task: r.prepare.cp-1, attempt: 1, action: Skip}]")
+	w.requirePhase("r", failed, "the start of the restore pod on another node was skipped")
+	w.requireEtcdJobs()
+}
+
+func TestARestoreSaysWhichOfItsStepsWereSkipped(t *testing.T) {
+	w, name := restorableWorld(t, 1)
+	w.operate("absent", restoreOf("etcd-20200101-000000", "")+", recovery: [{task: absent.verify.cp-1, attempt: 1, action: Skip}]")
+	w.requireEvent("no control-plane node that takes part has backup etcd-20200101-000000")
+	w.requirePhase("absent", failed, "the backup has not been fetched")
+	w.requireEtcdJobs()
+
+	w.nodes[0].disk.failing = map[string]string{"Verify": "no space left", "Save": "no space left"}
+	w.operate("r", restoreOf(name, ""))
+	w.requirePhase("r", failed, "restoreEtcd Fetch on cp-1 failed: no space left")
+	w.patchOperation("r", "recovery: [{task: r.verify.cp-1, attempt: 1, action: Skip}, {task: r.backup.cp-1, attempt: 1, action: Skip}]")
+	w.requirePhase("r", waiting, "That backup has NOT passed its verification", "There is NO verified backup of the present data")
+}
+
+func TestTheStepsOfARestoreDoNotRunInACustomWorkflow(t *testing.T) {
+	w, _ := restorableWorld(t, 1)
+	for _, step := range []string{"Fetch", "Check", "Start", "RestartServices"} {
+		name := strings.ToLower(step)
+		w.operate(name, workflow("name: g, template: {commands: [{restoreEtcd: {step: "+step+"}}]}"))
+		w.requirePhase(name, failed, "this command runs only")
+	}
+	w.requireEtcdJobs()
+}
+
+func TestADryRunOfARestoreFetchesFromS3AndStopsNothing(t *testing.T) {
+	w, name := restorableWorld(t, 1)
+	w.putS3Credentials()
+	key := w.useS3("keep: 1").String()
+	w.nodes[0].disk.backups = nil
+	w.settleAfter(2 * time.Hour)
+	w.requireBackups("s3")
+	w.requireRefusedRestore(restoreOf(name, ""), "names the private key in spec.restoreEtcd.identitySecret")
+	w.requireRefusedRestore(restoreOf(name, "identitySecret: key"), `secrets "key" not found`)
+
+	w.putSecret("key", map[string]string{"key.txt": key})
+	w.operate("dry", "mode: DryRun, "+restoreOf(name, "identitySecret: key"))
+	w.requirePhase("dry", succeeded, "every check has passed")
+	jobs := w.requireEtcdJobs("cp-1/Fetch", "cp-1/Verify", "cp-1/Check")
+	requireWords(t, jobs[0].request.Backup.Identity, key)
+	requireEqual(t, "the verification's limit, which would delete backups", 0, jobs[1].request.Backup.Keep)
+	requireEqual(t, "the check's restore pod", nil, jobs[2].request.Restore.Pod)
+	w.requireWrites()
+	w.requireNotShown(key, secretAccessKey)
+}
+
+func TestAScheduledBackupSparesTheBackupThatARestoreWaitsToUse(t *testing.T) {
+	w, name := restorableWorld(t, 1)
+	w.operate("r", restoreOf(name, ""))
+	approval := w.requirePhase("r", waiting).Approval
+	w.set("etcd: {backup: {schedule: '@every 6h', keep: 1}}")
+	w.settleAfter(6 * time.Hour)
+	requireEqual(t, "the oldest backup", name, w.requireBackups("cp-1", "cp-1", "cp-1")[2].Name)
+	requireEqual(t, "the approval", approval, w.requirePhase("r", waiting).Approval)
+}
+
+func TestARestoreThatTheNodesUndoIsAborted(t *testing.T) {
+	w, name := restorableWorld(t, 1)
+	w.startRestore("r", name)
+	w.endRestorePods(plan.NotRestored, "the restored etcd did not start")
+	w.settleAfter(time.Minute)
+	w.requirePhase("r", aborted, "the restore failed on cp-1, because the restored etcd did not start", "nothing was lost")
+	requireEqual(t, "the last restore", nil, w.config().Status.Etcd.Restore)
+	w.requireReady(v1alpha1.ReasonConverged)
+	w.requireEtcdJobs()
+}
+
+func TestAfterARestoreTheOperatorHoldsItsWritesUntilTheSpecsAreAccepted(t *testing.T) {
+	w, name := restorableWorld(t, 1)
+	w.join("w-1", kubeletConfig).setReady(corev1.ConditionUnknown)
+	w.join("w-2", kubeletConfig)
+	w.join("w-3", kubeletConfig)
+	approval := w.startRestore("r", name)
+	// These stand for what the backup has: an Operation that had not finished, and an older spec.
+	must(t, admin.Create(w.ctx, newOperation(t, "came-back", restartSchedulers)))
+	must(t, patch(w.config(), "scheduler: {extraArgs: [{name: v, value: '2'}]}, rollout: {excludeNodes: [w-3]}, "+everySixHours))
+	w.finishRestore()
+	w.settle()
+	w.requireReady(v1alpha1.ReasonRestored, "restored from backup "+name, fmt.Sprintf("acceptRestore to %q", approval.Value))
+	w.requireShown(bothConfigurations, shownAsWaiting, "kubectl kubeadm etcd accept")
+	w.requirePhase("came-back", aborted, "came back with a restore of etcd")
+	restore := w.config().Status.Etcd.Restore
+	requireEqual(t, "the restore", fmt.Sprintln(approval.Value, "r", name, false),
+		fmt.Sprintln(restore.ID, restore.Operation, restore.Backup, restore.Accepted))
+
+	// A worker that is down keeps no other worker waiting, and is skipped in the end.
+	w.requireEtcdJobs("w-2/RestartServices")
+	w.settleAfter(time.Hour)
+	w.requirePhase(w.onlyOperation("after-restore-"), succeeded, "skipped")
+	w.requireEvent("w-1", "skipped, because the node is not Ready")
+	w.requireEvent("w-3", "skipped, because the node is excluded")
+
+	w.operate("r", restoreOf(name, "")+", "+approvalOf(approval))
+	w.requirePhase("r", succeeded, "has already restored backup "+name, "nothing was done")
+	w.operate("new", "restart: {components: [kube-controller-manager]}")
+	w.set("rollout: {acceptRestore: another}")
+	w.requirePhase("new", pending, "until you accept those specs")
+	w.requireWrites("w-2/")
+	w.requireEtcdJobs()
+	requireEqual(t, "rehearsals", nil, w.rehearsals)
+	requireEqual(t, "the older spec was written back to kubeadm", false, strings.Contains(w.kubeadmText(), `"2"`))
+
+	w.set("rollout: {acceptRestore: '" + approval.Value + "'}")
+	w.requireWrites("cp-1/kube-scheduler", "cp-1/kube-controller-manager")
+	w.set("rollout: {acceptRestore: null}") // Git removes the field again.
+	w.requireReady(v1alpha1.ReasonConverged)
+	w.settleAfter(5 * time.Hour)
+	w.requireEtcdJobs("cp-1/Save", "cp-1/Verify")
+}
+
+func TestTheWrongBackupCanBeReplacedBeforeItIsAccepted(t *testing.T) {
+	w, name := restorableWorld(t, 1)
+	first := w.startRestore("first", name)
+	w.finishRestore()
+	w.settleAfter(12 * time.Hour)
+	w.set(everySixHours)
+	w.requireEtcdJobs()
+
+	second := w.startRestore("second", w.config().Status.Etcd.LastBackup.Name)
+	must(t, patch(w.config(), "rollout: {acceptRestore: '"+first.Value+"'}"))
+	w.finishRestore()
+	w.settle()
+	w.requireReady(v1alpha1.ReasonRestored, backup.BeforeRestore, second.Value)
+	requireEqual(t, "a cluster without workers has an Operation for them", false,
+		slices.ContainsFunc(w.operations(), func(name string) bool { return strings.HasPrefix(name, "after-restore-") }))
+}
