@@ -15,7 +15,7 @@ data:
     -- With these reasons, the object waits for a person or for a window.
     local suspended = {
       AwaitingApproval = true, AwaitingConfirmation = true, DryRun = true, Excluded = true,
-      Held = true, OutsideWindow = true, Paused = true, Stopped = true,
+      Held = true, OutsideWindow = true, Paused = true, Restored = true, Stopped = true,
     }
 
     -- A condition of an earlier generation says nothing about the spec that was just applied.
