@@ -132,6 +132,42 @@ tests:
         summary: "Operation renew has failed. Run: kubectl kubeadm operation status renew"
         runbook_url: docs/runbook.md#controlplaneoperationfailed
 
+- name: a backup is due at minute 60, is taken at once, and never reaches the S3 store
+  interval: 1m
+  input_series:
+  - series: 'kubeadm_operator_etcd_backup_due_timestamp_seconds{place="any", pod="a"}'
+    values: 3600x60 25200x80
+  - series: 'kubeadm_operator_etcd_backup_due_timestamp_seconds{place="s3", pod="a"}'
+    values: 3600x125 stale
+  - series: 'kubeadm_operator_etcd_backup_due_timestamp_seconds{place="s3", pod="b"}'
+    values: _x126 3600x15
+  alert_rule_test:
+  - {alertname: EtcdBackupTooOld, eval_time: 135m, exp_alerts: []}
+  - alertname: EtcdBackupTooOld
+    eval_time: 136m
+    exp_alerts:
+    - exp_labels: {severity: critical, place: s3}
+      exp_annotations:
+        summary: "A scheduled backup of etcd is more than an hour late (place: s3). Run: kubectl kubeadm etcd status"
+        runbook_url: docs/runbook.md#etcdbackuptooold
+
+- name: a schedule is set at minute 120, and its first backup never succeeds
+  interval: 1m
+  input_series:
+  - series: 'kubeadm_operator_etcd_backup_timestamp_seconds{place="any"}'
+    values: 0x140
+  - series: 'kubeadm_operator_etcd_backup_due_timestamp_seconds{place="any"}'
+    values: _x120 0x20
+  alert_rule_test:
+  - {alertname: EtcdBackupTooOld, eval_time: 134m, exp_alerts: []}
+  - alertname: EtcdBackupTooOld
+    eval_time: 135m
+    exp_alerts:
+    - exp_labels: {severity: critical, place: any}
+      exp_annotations:
+        summary: "A scheduled backup of etcd is more than an hour late (place: any). Run: kubectl kubeadm etcd status"
+        runbook_url: docs/runbook.md#etcdbackuptooold
+
 - name: the leader hangs at minute 60
   interval: 1m
   input_series:
