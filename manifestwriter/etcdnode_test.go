@@ -184,7 +184,10 @@ func (n *etcdNode) holdEtcd(refuses func() bool) {
 	}
 }
 
-func (n *etcdNode) Kubelet() (int, []string)         { return 0, nil }
+// playedKubelet is the process ID of the kubelet that the node plays.
+const playedKubelet = -1
+
+func (n *etcdNode) Kubelet() (int, []string)         { return playedKubelet, nil }
 func (n *etcdNode) AvailableMemory() (uint64, error) { return n.memory, nil }
 
 func (n *etcdNode) Running(names ...string) []machine.Process {
@@ -196,10 +199,10 @@ func (n *etcdNode) Running(names ...string) []machine.Process {
 	return []machine.Process{{PID: n.process.Process.Pid, Args: n.process.Args, Static: true}}
 }
 
-func (n *etcdNode) Kill(int) error {
+func (n *etcdNode) Kill(pid int) error {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
-	if n.process != nil {
+	if n.process != nil && pid != playedKubelet {
 		_ = n.process.Process.Kill() // It may have just ended.
 	}
 	return nil

@@ -86,6 +86,8 @@ func TestRealEtcdRestoreInEachMinorVersion(t *testing.T) {
 				equal(t, "the keys on "+n.name, []string{"/ready", usersSecret}, keys)
 				equal(t, "the cluster is new, and its revision higher", true, cluster != oldCluster && revision > oldRevision)
 				equal(t, "the encryption config", oldConfig, read(t, n.path(encryptionConfig)))
+				newer := read(t, n.path(stateDir+"/encryption-config.before-restore-"+requests[0].Restore.ID))
+				equal(t, "the newer key is kept", true, strings.Contains(newer, "key2"))
 				_, err := os.Stat(n.path(etcdDataDir + "/member.before-restore/snap/db"))
 				must(t, err)
 			}
@@ -122,6 +124,61 @@ func TestRealEtcdRestorePutsTheOldDataBackIfTheNewDoesNotStart(t *testing.T) {
 		equal(t, "the keys on "+n.name, []string{"/later", "/ready"}, keys)
 	}
 	equal(t, "the node keeps its key", true, strings.Contains(read(t, first.path(encryptionConfig)), "key2"))
+}
+
+// interruptIn runs the node's restore until it has reached a phase.
+func (n *etcdNode) interruptIn(t *testing.T, phase string) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	n.disk.beforeWrite = func(file string, _ int) error {
+		staged, _ := os.ReadFile(n.path(stateDir + "/" + stagedNew + "restore.json"))
+		if strings.Contains(string(staged), `"phase": "`+phase+`"`) {
+			interrupt()
+		}
+		return nil
+	}
+	if _, err := n.host.RunEtcdRestore(ctx); !errors.Is(err, context.Canceled) || !inPhase(n, phase) {
+		t.Errorf("the restore on %s has not stopped in the phase %s: %v", n.name, phase, err)
+	}
+}
+
+func TestRealEtcdRestoreIsUndoneInEachPhaseBeforeThePointOfNoReturn(t *testing.T) {
+	t.Parallel()
+	n := newEtcdCluster(t, "3.6", 1)[0]
+	backup := n.save()
+	n.put("/later", "")
+	for _, phase := range []string{"Stopping", "Gathering", "Swapping", "Verifying"} {
+		startRestore([]*etcdNode{n}, backup)
+		n.interruptIn(t, phase)
+		must(t, n.host.UndoEtcdRestore())
+		runRestore(t, []*etcdNode{n}, plan.NotRestored, "--undo")
+		keys, _, _ := n.keys()
+		equal(t, "the keys after an undo in "+phase, []string{"/later", "/ready"}, keys)
+	}
+}
+
+func TestRealEtcdRestoreIsUndoneOnTheFollowersOfALostCoordinator(t *testing.T) {
+	t.Parallel()
+	nodes := newEtcdCluster(t, "3.6", 3)
+	backup := nodes[0].save()
+	nodes[0].put("/later", "")
+	startRestore(nodes, backup)
+	coordinating, lose := context.WithCancel(t.Context())
+	var coordinator, followers sync.WaitGroup
+	coordinator.Go(func() { _, _ = nodes[0].host.RunEtcdRestore(coordinating) }) // It ends only when the node is lost.
+	for _, n := range nodes[1:] {
+		followers.Go(func() { n.interruptIn(t, "Joining") })
+	}
+	followers.Wait()
+	lose()
+	coordinator.Wait()
+	nodes[0].holdEtcd(func() bool { return true })
+	for _, n := range nodes[1:] {
+		must(t, n.host.UndoEtcdRestore())
+	}
+	runRestore(t, nodes[1:], plan.NotRestored, "--undo")
+	keys, _, _ := nodes[1].keys()
+	equal(t, "the keys", []string{"/later", "/ready"}, keys)
 }
 
 func (n *etcdNode) restoreByHand(t *testing.T, restore EtcdRestore, others ...*etcdNode) {

@@ -74,8 +74,8 @@ func (o *etcdRestoreOptions) run(cmd *cobra.Command, host *manifestwriter.Host, 
 	case o.resume && inProgress == "":
 		err = errors.New("no restore of etcd is in progress on this node")
 	case o.undo && inProgress != "" && !o.yes:
-		return askForYes(cmd, inProgress+". Undo it only if the restore has not succeeded on the coordinating node, or if that node "+
-			"is switched off for good. Otherwise two clusters with different data could serve at the same time")
+		return askForYes(cmd, inProgress+". Undoing it is safe on the coordinating node. On another node, undo it only if "+
+			"the coordinating node is switched off for good. Otherwise two clusters with different data could serve at the same time")
 	case o.undo:
 		err = host.UndoEtcdRestore()
 	case !o.resume:
@@ -144,12 +144,15 @@ func describeEtcdRestore(planned *manifestwriter.EtcdRestorePlan) string {
 
 func finishEtcdRestore(cmd *cobra.Command, host *manifestwriter.Host, undoes bool) error {
 	restore, err := host.RunEtcdRestore(cmd.Context())
+	if err == nil && restore == nil { // The restore pod has done the work.
+		restore, err = lastRestore(host)
+	}
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w. The restore is unfinished. To continue it, run `kubeadm-operator node etcd restore --resume`", err)
-	case restore == nil:
-		cli.Say(cmd, "The restore pod has finished the restore. `kubeadm-operator node inspect` shows how it ended.")
-		return nil
+	case undoes && restore.Outcome == plan.Restored:
+		cli.Say(cmd, "The restore had passed its point of no return, so this node has the restored data. It waits for no other node now.")
+		return cli.ErrDiffers
 	case restore.Outcome != plan.Restored:
 		cli.Say(cmd, "Nothing was restored, and this node has its old data, because %s.", restore.Message)
 		if undoes {
@@ -164,4 +167,15 @@ func finishEtcdRestore(cmd *cobra.Command, host *manifestwriter.Host, undoes boo
 	}
 	cli.Say(cmd, "The API server is ready. The operator changes nothing until you run `kubectl kubeadm etcd accept`.")
 	return nil
+}
+
+func lastRestore(host *manifestwriter.Host) (*plan.Restore, error) {
+	found, err := host.Read()
+	if err != nil {
+		return nil, err
+	}
+	if len(found.Restores) == 0 {
+		return nil, errors.New("the node has no record of how the restore ended")
+	}
+	return &found.Restores[len(found.Restores)-1], nil
 }

@@ -50,9 +50,16 @@ type Record struct {
 	StoredSHA256 string `json:"storedSHA256,omitempty"`
 }
 
-// Surplus returns the names of the backups that may be deleted. Each suffix is counted separately, so that scheduled backups
-// never push out the way back from an upgrade. Only verified backups can push out a verified one.
+// leastKept is how many backups with a suffix are kept however low keep is. Each hop of an upgrade takes one, and the user may
+// need several restores to find the right backup.
+var leastKept = map[string]int{BeforeUpgrade: 10, BeforeRestore: 5}
+
+// Surplus returns the names of the backups that may be deleted, or none if keep is zero. Each suffix is counted separately, so
+// that scheduled backups never push out the way back from an upgrade. Only verified backups can push out a verified one.
 func Surplus(all []v1alpha1.Backup, keep int) (names []string) {
+	if keep == 0 {
+		return nil
+	}
 	for _, b := range all {
 		newer := 0
 		for _, other := range all {
@@ -60,7 +67,7 @@ func Surplus(all []v1alpha1.Backup, keep int) (names []string) {
 				newer++
 			}
 		}
-		if newer >= max(1, keep) {
+		if newer >= max(keep, leastKept[SuffixOf(b.Name)]) {
 			names = append(names, b.Name)
 		}
 	}

@@ -27,6 +27,8 @@ func TestSurplus(t *testing.T) {
 	}{
 		"the oldest goes":                          {[]v1alpha1.Backup{good(3, ""), good(1, ""), good(2, "")}, []string{onDay(1, "")}},
 		"unverified ones push out only each other": {[]v1alpha1.Backup{good(1, ""), bad(2), bad(3), bad(4)}, []string{onDay(2, "")}},
+		"more of an upgrade's backups are kept":    {[]v1alpha1.Backup{good(1, BeforeUpgrade), good(2, BeforeUpgrade), good(3, BeforeUpgrade)}, nil},
+		"and more from before a restore":           {[]v1alpha1.Backup{good(1, BeforeRestore), good(2, BeforeRestore), good(3, BeforeRestore)}, nil},
 		"an upgrade's backup is counted by itself": {[]v1alpha1.Backup{good(1, BeforeUpgrade), good(2, ""), good(3, BeforeRestore), good(4, "")}, nil},
 	} {
 		if diff := cmp.Diff(c.want, Surplus(c.all, 2)); diff != "" {
@@ -53,7 +55,7 @@ func TestUploadsComeToAnEnd(t *testing.T) {
 		stored = append(stored, ToUpload(local, stored, keep)...)
 		surplus := Surplus(stored, keep)
 		stored = slices.DeleteFunc(stored, func(b v1alpha1.Backup) bool { return slices.Contains(surplus, b.Name) })
-		if again := ToUpload(local, stored, keep); len(again) > 0 || len(stored) > 2*keep {
+		if again := ToUpload(local, stored, keep); len(again) > 0 || len(stored) > keep+leastKept[BeforeUpgrade] {
 			t.Fatalf("seed %d: the store has %v, and these would be uploaded again: %v", seed, stored, again)
 		}
 	}

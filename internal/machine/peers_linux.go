@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -70,6 +72,11 @@ type realMailbox struct {
 }
 
 func (m *realMailbox) answer(response http.ResponseWriter, request *http.Request) {
+	// etcd's CA also signs client certificates, for example for monitoring. Their owners must not get the encryption config.
+	if usages := request.TLS.PeerCertificates[0].ExtKeyUsage; len(usages) > 0 && !slices.Contains(usages, x509.ExtKeyUsageServerAuth) {
+		http.Error(response, "only a member's certificate is accepted", http.StatusForbidden)
+		return
+	}
 	message, err := io.ReadAll(io.LimitReader(request.Body, maxMessageBytes))
 	if err == nil {
 		m.received.Store(&message)

@@ -113,9 +113,6 @@ func checkName(archive *backup.Archive, name string) error {
 
 // prune deletes the surplus backups. It spares newest even if the clock has gone back, so that its name sorts first.
 func prune(n *local.Node, request *plan.BackupRequest, newest string) {
-	if request.Keep == 0 {
-		return
-	}
 	for _, name := range backup.Surplus(List(n), request.Keep) {
 		if name == newest || slices.Contains(request.Needed, name) {
 			continue

@@ -77,6 +77,7 @@ func RefuseEarlierMinor(n *local.Node, last, restored *corev1.Pod) error {
 	return fmt.Errorf("etcd %s cannot open the data of %s once every member runs the newer minor version. "+
 		"If another member still runs the earlier version, copy the backup into %s with `cp`. "+
 		"Otherwise the only way to return to the earlier version is to restore the backup of etcd that the upgrade took. "+
-		"It is in %s on the first control-plane node, and `kubeadm-operator node etcd restore` restores it",
-		kept, runs, local.ManifestsDir, plan.BackupsDir)
+		"It is in %s on the first control-plane node, and `kubeadm-operator node etcd restore` restores it. "+
+		"An earlier release of the operator left a plain snapshot in %s instead",
+		kept, runs, local.ManifestsDir, plan.BackupsDir, snapshotsDir)
 }

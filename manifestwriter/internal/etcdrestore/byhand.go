@@ -226,7 +226,7 @@ func AskToUndo(n *local.Node) error {
 		return err
 	case j.Current == nil:
 		return errors.New("no restore of etcd is in progress on this node")
-	case j.Current.Outcome == plan.Restored && j.Current.Phase != telling:
+	case j.Current.Phase == starting:
 		return errors.New("the restore has passed its point of no return on this node, so it cannot be undone")
 	}
 	return n.WriteFile(undoFile, nil)

@@ -72,6 +72,21 @@ func (r *run) stopControlPlane(ctx context.Context) error {
 	return ctx.Err()
 }
 
+var errNoKubelet = errors.New("no kubelet process was found that init (such as systemd) has started, so the kubelet cannot be restarted")
+
+// awaitKubelet allows for a kubelet that is just restarting.
+func awaitKubelet(ctx context.Context, n *local.Node) error {
+	var pid int
+	n.Poll(ctx, stopLimit, func() bool {
+		pid, _ = n.Processes.Kubelet()
+		return pid != 0
+	})
+	if pid == 0 {
+		return errNoKubelet
+	}
+	return nil
+}
+
 func kill(n *local.Node, pid int) error {
 	if err := n.Processes.Kill(pid); !errors.Is(err, syscall.ESRCH) {
 		return err

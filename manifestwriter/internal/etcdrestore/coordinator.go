@@ -19,14 +19,11 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
-var errUndoneByHand = errors.New("somebody ran `kubeadm-operator node etcd restore --undo`")
-
 // gather publishes that the coordinator has stopped, which makes the followers stop too. Then it collects their promises.
 func (r *run) gather(ctx context.Context) (phase, error) {
-	if len(r.Followers) > 0 {
-		if err := r.listen(ctx); err != nil {
-			return "", err
-		}
+	// Even with no follower, taking the peer port proves that the old etcd has stopped.
+	if err := r.listen(ctx); err != nil {
+		return "", err
 	}
 	missing := slices.Clone(r.Followers)
 	for start := r.node.Clock.Now(); ctx.Err() == nil; r.node.Clock.Sleep(retryInterval / 2) {
@@ -43,7 +40,7 @@ func (r *run) gather(ctx context.Context) (phase, error) {
 		switch {
 		case len(missing) == 0:
 			return swapping, r.makeWayForOldData()
-		case r.node.Exists(undoFile):
+		case r.askedToUndo():
 			return "", errUndoneByHand
 		case r.node.Clock.Since(start) > patience:
 			return "", fmt.Errorf("these members did not stop within %s: %s", patience, strings.Join(reasons, ", "))
@@ -75,6 +72,9 @@ func (r *run) verify(ctx context.Context) (phase, error) {
 	})
 	if err != nil {
 		return "", err
+	}
+	if r.askedToUndo() {
+		return "", errUndoneByHand
 	}
 	r.Outcome = plan.Restored
 	r.Time = r.node.Clock.Now().UTC().Truncate(time.Second)
@@ -117,7 +117,7 @@ func (r *run) tell(ctx context.Context) (phase, error) {
 			_, err := r.exchange(ctx, follower)
 			return errors.Is(err, machine.ErrEtcdAnswers)
 		})
-		if len(missing) == 0 || r.node.Exists(undoFile) {
+		if len(missing) == 0 || r.askedToUndo() {
 			return finished, nil
 		}
 	}

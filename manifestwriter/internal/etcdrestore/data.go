@@ -91,12 +91,21 @@ func (r *run) adopt(archive *backup.Archive) (local.Manifests, error) {
 
 // copyOwnDatabase gives a consistent copy only if the member is stopped or has no quorum, so that it writes nothing.
 func copyOwnDatabase(n *local.Node, dataDir, to string) error {
-	return n.ReadLarge(path.Join(dataDir, local.DatabaseFile), func(database io.Reader, _ int64) error {
+	database := path.Join(dataDir, local.DatabaseFile)
+	before, err := n.Disk.Stat(n.Path(database))
+	if err != nil {
+		return err
+	}
+	err = n.ReadLarge(database, func(original io.Reader, _ int64) error {
 		return n.WriteLarge(path.Join(dataDir, to), func(file io.WriteSeeker) error {
-			_, err := io.Copy(file, database)
+			_, err := io.Copy(file, original)
 			return err
 		})
 	})
+	if after, errStat := n.Disk.Stat(n.Path(database)); errStat != nil || !after.ModTime().Equal(before.ModTime()) {
+		return errors.New("etcd has written to its database while that was being copied. If the quorum is really lost, try again")
+	}
+	return err
 }
 
 // currentRevision returns the revision of the old cluster, or 0 if it cannot be asked.
@@ -155,15 +164,20 @@ func (r *run) swap(context.Context) (phase, error) {
 	return verifying, r.move(stagedMember, memberDir)
 }
 
-// swapBack stops the restored etcd, and reverses as much of swap as has happened.
+// swapBack stops the restored etcd, and reverses as much of swap or setAside as has happened.
 func (r *run) swapBack(ctx context.Context) (phase, error) {
 	if err := r.stopControlPlane(ctx); err != nil {
 		return "", err
 	}
-	if !r.node.Exists(r.inDataDir(stagedMember)) {
-		if err := r.move(memberDir, stagedMember); err != nil {
-			return "", err
-		}
+	var err error
+	switch {
+	case r.Coordinates && !r.node.Exists(r.inDataDir(stagedMember)):
+		err = r.move(memberDir, stagedMember)
+	case !r.Coordinates && (!r.HadData || r.node.Exists(r.inDataDir(oldDataDir))):
+		err = r.node.RemoveAll(r.inDataDir(memberDir))
+	}
+	if err != nil {
+		return "", err
 	}
 	if r.HadData && !r.node.Exists(r.inDataDir(memberDir)) {
 		return resuming, r.move(oldDataDir, memberDir)

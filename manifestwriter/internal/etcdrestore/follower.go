@@ -40,7 +40,7 @@ func (r *run) awaitCoordinator(ctx context.Context) (phase, error) {
 			r.ClientURL = signal.ClientURL
 			r.Needs = signal.Needs
 			return stopping, r.planBeforeStopping(ctx, nil)
-		case r.node.Exists(undoFile):
+		case r.askedToUndo():
 			return "", errUndoneByHand
 		case r.node.Clock.Since(r.Begun) > armedLimit:
 			return "", fmt.Errorf("%s did not start the restore within %s", r.Coordinator.Name, armedLimit)
@@ -58,10 +58,10 @@ func (r *run) awaitCall(ctx context.Context) (phase, error) {
 	var call *message
 	r.node.Poll(ctx, patience, func() bool {
 		call = r.decode(r.mailbox.Take())
-		return call != nil || r.node.Exists(undoFile)
+		return call != nil || r.askedToUndo()
 	})
 	switch {
-	case call == nil && r.node.Exists(undoFile):
+	case call == nil && r.askedToUndo():
 		return "", errUndoneByHand
 	case call == nil:
 		return "", fmt.Errorf("%s did not call within %s after this node had stopped", r.Coordinator.Name, patience)
@@ -80,11 +80,12 @@ func (r *run) awaitOutcome(ctx context.Context) (phase, error) {
 		switch call := r.decode(r.mailbox.Take()); {
 		case call != nil && call.Restore.Outcome == plan.Restored:
 			r.Restore = call.Restore
+			r.HadData = r.node.Exists(r.inDataDir(memberDir))
 			return settingAside, nil
 		case call != nil && call.Restore.Outcome == plan.NotRestored:
 			r.giveUp(call.Restore.Message)
 			return resuming, nil
-		case r.node.Exists(undoFile):
+		case r.askedToUndo():
 			r.giveUp(errUndoneByHand.Error())
 			return resuming, nil
 		}
@@ -95,6 +96,10 @@ func (r *run) awaitOutcome(ctx context.Context) (phase, error) {
 // join adds this node's member to the restored cluster as `kubeadm join` would: first as a learner, which cannot cost the cluster
 // its quorum. It returns an error for as long as it has to wait, so that it is repeated.
 func (r *run) join(ctx context.Context) (phase, error) {
+	if r.askedToUndo() { // This is the only way out if the coordinator is lost, and with it the restored data.
+		r.giveUp(errUndoneByHand.Error())
+		return undoing, nil
+	}
 	member, err := r.member()
 	if err != nil {
 		return "", err

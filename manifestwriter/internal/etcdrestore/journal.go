@@ -65,7 +65,7 @@ type Attempt struct {
 	After  map[v1alpha1.Component]manifestFile `json:"after,omitempty"`
 	// EncryptionFile is where the backup's encryption config has to be written. It is empty if there is nothing to write.
 	EncryptionFile string `json:"encryptionFile,omitempty"`
-	// HadData is true if the coordinator had old data to set aside.
+	// HadData is true if the node had old data to set aside.
 	HadData bool `json:"hadData,omitempty"`
 }
 

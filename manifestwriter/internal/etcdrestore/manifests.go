@@ -80,12 +80,23 @@ func (r *run) planBeforeStopping(ctx context.Context, saved local.Manifests) err
 	if r.node.Held() && !r.ByHand {
 		return errors.New(local.HeldMessage)
 	}
+	if !r.ByHand { // On a new machine the kubelet may not be able to start yet.
+		if err := awaitKubelet(ctx, r.node); err != nil {
+			return err
+		}
+	}
 	current, after, err := planManifests(r.node, r.Needs, saved)
 	if err != nil {
 		return err
 	}
 	if r.Needs != nil {
 		if after[apiServer], r.EncryptionFile, err = withEncryption(r.node, after[apiServer], r.Needs.Encryption); err != nil {
+			return err
+		}
+	}
+	// The old data cannot be read without the old encryption config, which may be in no backup.
+	if old, err := r.node.ReadFile(r.EncryptionFile); r.EncryptionFile != "" && err == nil {
+		if err := r.node.WriteFile(local.StateDir+"/encryption-config.before-restore-"+r.ID, old); err != nil {
 			return err
 		}
 	}

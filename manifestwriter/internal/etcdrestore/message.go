@@ -74,7 +74,7 @@ func (r *run) listen(ctx context.Context) error {
 		return err == nil
 	})
 	if err != nil {
-		return fmt.Errorf("etcd's peer port cannot be used to talk to the other members: %w", err)
+		return fmt.Errorf("etcd's peer port cannot be taken over, so etcd may still be running: %w", err)
 	}
 	r.mailbox.Publish(r.message())
 	return nil

@@ -22,15 +22,15 @@ import (
 )
 
 // Check tests whether the node could take part in the restore that the manager asks for. It writes nothing.
-func Check(_ context.Context, n *local.Node, request plan.Request) (string, error) {
-	if _, err := attemptFor(n, request.Restore); err != nil {
+func Check(ctx context.Context, n *local.Node, request plan.Request) (string, error) {
+	if _, err := attemptFor(ctx, n, request.Restore); err != nil {
 		return "", err
 	}
 	return "the node has room for the restored data, and a manifest for each of the backup's versions", nil
 }
 
 // Start starts the restore pod, which does the rest without an API server.
-func Start(_ context.Context, n *local.Node, _ *transaction.Journal, request plan.Request) (plan.Result, error) {
+func Start(ctx context.Context, n *local.Node, _ *transaction.Journal, request plan.Request) (plan.Result, error) {
 	wanted := request.Restore
 	j, err := readJournal(n)
 	if err != nil {
@@ -40,7 +40,7 @@ func Start(_ context.Context, n *local.Node, _ *transaction.Journal, request pla
 		return transaction.Refused(request.ID, errors.New("this restore has already ended, and an approval is never used twice")), nil
 	}
 	if j.Current == nil || j.Current.ID != wanted.ID {
-		attempt, err := attemptFor(n, wanted)
+		attempt, err := attemptFor(ctx, n, wanted)
 		if err == nil {
 			err = begin(n, j, attempt)
 		}
@@ -54,7 +54,7 @@ func Start(_ context.Context, n *local.Node, _ *transaction.Journal, request pla
 	return plan.NewResult(request.ID, v1alpha1.OutcomeApplied, "started the restore pod"), nil
 }
 
-func attemptFor(n *local.Node, request *plan.RestoreRequest) (*Attempt, error) {
+func attemptFor(ctx context.Context, n *local.Node, request *plan.RestoreRequest) (*Attempt, error) {
 	var saved local.Manifests
 	if request.Coordinates {
 		archive, _, err := backups.Open(n, request.Backup.Name, io.Discard)
@@ -87,8 +87,23 @@ func attemptFor(n *local.Node, request *plan.RestoreRequest) (*Attempt, error) {
 	if request.Coordinates {
 		attempt.coordinate(member, request.Followers)
 		attempt.Digest = request.Backup.Digest
+	} else if err := checkReachable(ctx, n, member, request.Coordinator); err != nil {
+		return nil, err
 	}
 	return attempt, checkRoom(n, request.DataDir, request.Backup.Size, request.Coordinates)
+}
+
+// checkReachable tries the coordinator's client URL, which a follower needs only after the point of no return.
+func checkReachable(ctx context.Context, n *local.Node, own *corev1.Container, coordinator plan.Peer) error {
+	health, err := n.Etcd.Health(ctx, own)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(health.Members, func(m plan.EtcdMember) bool { return m.Name == coordinator.Name && m.Healthy }) {
+		return fmt.Errorf("the etcd member %s does not answer this node at its --advertise-client-urls, "+
+			"so this node could not join the restored cluster", coordinator.Name)
+	}
+	return nil
 }
 
 // coordinate makes an attempt that of the coordinator, whose etcd is member.

@@ -131,7 +131,10 @@ func (r *run) advance(ctx context.Context) error {
 	}
 	r.say("%s", current.activity)
 	for {
-		next, err := current.run(r, ctx)
+		next, err := current.onFailure, errUndoneByHand
+		if current.onFailure == "" || !r.askedToUndo() {
+			next, err = current.run(r, ctx)
+		}
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
@@ -148,6 +151,10 @@ func (r *run) advance(ctx context.Context) error {
 	}
 }
 
+var errUndoneByHand = errors.New("somebody ran `kubeadm-operator node etcd restore --undo`")
+
+func (r *run) askedToUndo() bool { return r.node.Exists(undoFile) }
+
 func (r *run) giveUp(why string) {
 	r.Outcome = plan.NotRestored
 	r.Message = plan.Shorten(why, 1000)
@@ -162,6 +169,10 @@ func (r *run) enter(ctx context.Context, next phase) error {
 	r.Phase = next
 	if next == finished {
 		r.journal.retire()
+	}
+	if next == telling {
+		// A request to undo has been answered by now. Only a new one may end the wait for the followers.
+		_ = r.node.Remove(undoFile)
 	}
 	for ctx.Err() == nil {
 		err := r.journal.save(r.node)

@@ -3,6 +3,7 @@ package etcdrestore
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
@@ -23,9 +24,8 @@ func restartProxy(n *local.Node) {
 
 // RestartServices restarts a worker's kube-proxy and its kubelet, so that neither keeps anything from before a restore.
 func RestartServices(ctx context.Context, n *local.Node, request plan.Request) (plan.Result, error) {
-	if pid, _ := n.Processes.Kubelet(); pid == 0 {
-		return transaction.Refused(request.ID, errors.New("found no kubelet process that was started by init (such as systemd). "+
-			"Restart the kubelet on this node yourself")), nil
+	if err := awaitKubelet(ctx, n); err != nil {
+		return transaction.Refused(request.ID, fmt.Errorf("%w. Restart it yourself, and skip this command", err)), nil
 	}
 	restartProxy(n)
 	err := instance.RestartKubelet(ctx, n.Machine, "", request.Wait, true)

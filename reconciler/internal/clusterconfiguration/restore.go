@@ -52,6 +52,16 @@ func (c *Cluster) RestoreHold() string {
 		"which sets spec.rollout.acceptRestore to %q", source, r.ID)
 }
 
+// JustRestored is true from the pass that learns of a restore until the restore is accepted. It is true in that first pass even
+// if the spec, for example from git, accepts the restore already.
+func (c *Cluster) JustRestored() bool {
+	if c.Restore == nil || c.Config.CreationTimestamp.After(c.Restore.Time.Time) {
+		return false
+	}
+	stored := c.Config.Status.Etcd.Restore
+	return !c.Restore.Accepted || stored == nil || stored.ID != c.Restore.ID
+}
+
 // AfterRestoreOperation returns the name of the Operation that restarts the workers' services after the last restore, or "".
 func (c *Cluster) AfterRestoreOperation() string {
 	if c.Restore == nil {

@@ -16,9 +16,6 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 )
 
-// keptUpgradeBackups is the least number of an upgrade's backups that a node keeps, so that no hop deletes that of an earlier hop.
-const keptUpgradeBackups = 10
-
 func always(v1alpha1.CommandStatus) bool             { return true }
 func afterSaving(status v1alpha1.CommandStatus) bool { return status.Backup != nil }
 
@@ -43,9 +40,10 @@ func (s *Step) backupEtcd(_ context.Context, node *corev1.Node) error {
 	return nil
 }
 
+// keptBackups is zero, which deletes nothing, while the spec is an older one that the user has not accepted.
 func (s *Step) keptBackups() int {
-	if s.Operation.Spec.Upgrade != nil {
-		return max(s.Backups.Settings.Kept(), keptUpgradeBackups)
+	if s.RestoreHold() != "" {
+		return 0
 	}
 	return s.Backups.Settings.Kept()
 }
@@ -90,7 +88,7 @@ func (s *Step) uploadBackups(_ context.Context, node *corev1.Node) error {
 		s.Succeed("nothing is waiting to be uploaded from this node")
 	default:
 		s.proposeBackupJob(node, plan.BackupUpload, func(ctx context.Context, request *plan.BackupRequest) (err error) {
-			request.Keep = s.Backups.Settings.Kept()
+			request.Keep = s.keptBackups()
 			request.Recipients = s.Backups.Settings.Recipients
 			request.Store, err = settings.Store(ctx, s.Reader, s.Namespace, s.Backups.S3())
 			return err

@@ -186,7 +186,7 @@ func (all *Operations) uploadDue(last automatic) time.Time {
 		return o.object.Spec.BackupEtcd != nil && !isAutomaticBackup(o.object) && o.stop() == "" && len(o.due()) > 0
 	})
 	outOfDate := slices.ContainsFunc(all.Nodes, func(n *nodeconfiguration.Node) bool { return all.NeedsUpload(n) && !n.BackupsKnown() })
-	if all.Backups.Invalid != nil || !all.uploadIsNeeded() || byHand || outOfDate {
+	if all.Backups.Invalid != nil || all.RestoreHold() != "" || !all.uploadIsNeeded() || byHand || outOfDate {
 		return time.Time{}
 	}
 	if last.object == nil {

@@ -142,6 +142,11 @@ func (o *operation) restoreWarning() string {
 				runs, b.KubernetesVersion))
 		}
 	}
+	for _, name := range restore.Nodes {
+		if n := o.Node(name); n != nil && n.Object.CreationTimestamp.After(b.Time.Time) {
+			sentences = append(sentences, name+" has joined since the backup, so you will have to give it its control-plane label and taint again")
+		}
+	}
 	if gone := o.object.Spec.RestoreEtcd.GoneNodes; len(gone) > 0 {
 		sentences = append(sentences, "These will no longer be members of etcd: "+strings.Join(gone, ", "))
 	}
@@ -205,7 +210,7 @@ func (all *Operations) neededBackups() (names []string) {
 // done that on the control plane.
 func (all *Operations) RestartAfterRestore(ctx context.Context) error {
 	name := all.AfterRestoreOperation()
-	if all.RestoreHold() == "" || slices.ContainsFunc(all.objects(), func(o *v1alpha1.Operation) bool { return o.Name == name }) {
+	if !all.JustRestored() || slices.ContainsFunc(all.objects(), func(o *v1alpha1.Operation) bool { return o.Name == name }) {
 		return nil
 	}
 	workers := v1alpha1.NodeSelector{MatchExpressions: []v1alpha1.LabelRequirement{
