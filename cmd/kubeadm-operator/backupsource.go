@@ -105,7 +105,7 @@ var credentialLine = regexp.MustCompile(`(?im)^[^#;\w\n]*(?:export +)?(aws_\w+)[
 
 func parseCredentials(name string, data []byte) (*plan.Store, error) {
 	values := map[string]string{}
-	for _, match := range credentialLine.FindAllStringSubmatch(string(data), -1) {
+	for _, match := range credentialLine.FindAllStringSubmatch(strings.ReplaceAll(string(data), "\r", "\n"), -1) {
 		key := strings.ToUpper(match[1])
 		if _, repeated := values[key]; repeated {
 			return nil, fmt.Errorf("%s sets %s more than once. Leave only the credentials for this store in the file", name, key)

@@ -89,6 +89,7 @@ func TestCredentialsAsPeopleSaveThem(t *testing.T) {
 		"AWS_ACCESS_KEY_ID=id\nAWS_SECRET_ACCESS_KEY=a/b+c=",
 		"\ufeffAWS_ACCESS_KEY_ID=id \r\n\r\n# AWS_ACCESS_KEY_ID=old\r\nAWS_SECRET_ACCESS_KEY=a/b+c=\r\n",
 		"export AWS_ACCESS_KEY_ID='id'\n  export AWS_SECRET_ACCESS_KEY=\"a/b+c=\" # the store\n",
+		"AWS_ACCESS_KEY_ID=id\rAWS_SECRET_ACCESS_KEY=a/b+c=\r",
 		"[default]\naws_access_key_id = id\naws_secret_access_key = a/b+c=\n",
 	} {
 		if have, err := parseCredentials("s3.env", []byte(text)); err != nil || *have != (plan.Store{AccessKeyID: "id", SecretAccessKey: "a/b+c="}) {

@@ -159,7 +159,9 @@ func newKey(t *testing.T) *age.X25519Identity {
 
 func TestKeysAsPeopleSaveThem(t *testing.T) {
 	key, old := newKey(t).String(), newKey(t).String()
-	for _, text := range []string{key, "\ufeff" + key + "\r\n", "# created: today\r\n# " + old + "\r\n  " + key + "  \r\n\r\n"} {
+	for _, text := range []string{
+		key, "\ufeff" + key + "\r\n", "# created: today\r" + key + "\r", "# created: today\r\n# " + old + "\r\n  " + key + "  \r\n\r\n",
+	} {
 		if found, err := ParseIdentities(text); err != nil || len(found) != 1 || found[0].(*age.X25519Identity).String() != key {
 			t.Errorf("%q gives %d keys and the error %v", text, len(found), err)
 		}

@@ -33,7 +33,7 @@ var privateKey = regexp.MustCompile(`(?m)^[^#\n]*?(AGE-SECRET-KEY-[0-9A-Z-]+)`)
 // ParseIdentities reads the private keys in a file that age-keygen wrote.
 func ParseIdentities(text string) ([]age.Identity, error) {
 	var keys []string
-	for _, match := range privateKey.FindAllStringSubmatch(text, -1) {
+	for _, match := range privateKey.FindAllStringSubmatch(strings.ReplaceAll(text, "\r", "\n"), -1) {
 		keys = append(keys, match[1])
 	}
 	if keys == nil {
