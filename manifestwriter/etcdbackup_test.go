@@ -109,7 +109,7 @@ type s3Store struct {
 func newS3Store(t testing.TB) *s3Store {
 	binaries, err := programs.SeaweedFS()
 	must(t, err)
-	dir, err := os.MkdirTemp("", "store")
+	dir, err := os.MkdirTemp("", "store") //nolint:usetesting // The path of a socket in t.TempDir would be too long.
 	must(t, err)
 	write(t, filepath.Join(dir, "accounts.json"), fixture.S3Accounts)
 	port := reservePort(t)

@@ -62,7 +62,7 @@ func newEtcdCluster(t testing.TB, minor string, members int) (nodes []*etcdNode)
 	var cluster []string
 	for i := range members {
 		// The path has to be short, because it becomes part of the address of a Unix socket.
-		root, err := os.MkdirTemp("", "node")
+		root, err := os.MkdirTemp("", "node") //nolint:usetesting // t.TempDir is too long.
 		must(t, err)
 		t.Cleanup(func() { _ = os.RemoveAll(root) })
 		n := &etcdNode{
@@ -303,7 +303,8 @@ func (n *etcdNode) verify(name string, readSecrets func(context.Context, *corev1
 	request.Backup.Name = name
 	must(n.t, n.host.StageVerification(request))
 	defer n.startThrowawayEtcd()()
-	if n.memory = 64 << 30; readSecrets == nil {
+	n.memory = 64 << 30
+	if readSecrets == nil {
 		n.memory = 100 << 20
 	}
 	result, err := n.host.FinishVerification(n.t.Context(), readSecrets)

@@ -78,7 +78,8 @@ func (s *backupSource) openInStore(cmd *cobra.Command, address string) (io.ReadC
 	config.Region = s.region
 	config.Bucket, config.Prefix, _ = strings.Cut(address, "/")
 	if s.ca != "" {
-		if config.CAs, err = readText(cmd, s.ca); err != nil {
+		config.CAs, err = readText(cmd, s.ca)
+		if err != nil {
 			return nil, 0, err
 		}
 	}

@@ -107,7 +107,8 @@ func (o *etcdRestoreOptions) begin(cmd *cobra.Command, host *manifestwriter.Host
 func (o *etcdRestoreOptions) plan(cmd *cobra.Command, host *manifestwriter.Host, backup string) (_ *manifestwriter.EtcdRestorePlan, err error) {
 	restore := manifestwriter.EtcdRestore{Gone: o.gone, Namespace: deploy.Namespace}
 	if backup != "" {
-		if restore.Backup, err = o.ontoNode(cmd, host, backup); err != nil {
+		restore.Backup, err = o.ontoNode(cmd, host, backup)
+		if err != nil {
 			return nil, err
 		}
 	}

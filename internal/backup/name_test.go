@@ -47,7 +47,8 @@ func TestUploadsComeToAnEnd(t *testing.T) {
 			if random.IntN(3) == 0 {
 				stored = append(stored, b)
 			}
-			if b.Verified = random.IntN(5) > 0; random.IntN(2) == 0 {
+			b.Verified = random.IntN(5) > 0
+			if random.IntN(2) == 0 {
 				local = append(local, b)
 			}
 		}

@@ -175,10 +175,12 @@ func (d *download) fromStore(ctx context.Context, file io.Writer) (err error) {
 		return errors.New("the backup is only in the S3 store, and either the spec no longer names that store or no node is healthy")
 	}
 	request := plan.BackupRequest{Name: d.backup.Name}
-	if request.Cluster, err = settings.ClusterID(ctx, d); err != nil {
+	request.Cluster, err = settings.ClusterID(ctx, d)
+	if err != nil {
 		return err
 	}
-	if request.Store, err = settings.Store(ctx, d, deploy.Namespace, d.config.Spec.Etcd.Backup.S3); err != nil {
+	request.Store, err = settings.Store(ctx, d, deploy.Namespace, d.config.Spec.Etcd.Backup.S3)
+	if err != nil {
 		return err
 	}
 	return d.send(ctx, members[at].Node, request, file)

@@ -78,10 +78,12 @@ type upload struct {
 
 func newUpload(ctx context.Context, n *local.Node, request *plan.BackupRequest) (u *upload, err error) {
 	u = &upload{node: n, request: request}
-	if u.recipients, err = backup.ParseRecipients(request.Recipients); err != nil {
+	u.recipients, err = backup.ParseRecipients(request.Recipients)
+	if err != nil {
 		return nil, err
 	}
-	if u.store, err = store.Open(*request.Store, request.Cluster); err != nil {
+	u.store, err = store.Open(*request.Store, request.Cluster)
+	if err != nil {
 		return nil, err
 	}
 	u.stored, err = u.store.List(ctx)

@@ -78,7 +78,8 @@ func (s *script) stage(n *local.Node) error {
 	}
 	s.Backup = described
 	s.Intact = true
-	if s.Revision, err = n.EtcdFiles.Check(n.Path(unpackedSnapshot)); err != nil {
+	s.Revision, err = n.EtcdFiles.Check(n.Path(unpackedSnapshot))
+	if err != nil {
 		return fmt.Errorf("its database is not sound: %w", err)
 	}
 	err = n.EtcdFiles.Rebuild(machine.Rebuild{
@@ -92,7 +93,8 @@ func (s *script) stage(n *local.Node) error {
 		return err
 	}
 	pod := manifests[v1alpha1.ComponentAPIServer].Pod
-	if s.APIServer, err = readingAPIServer(pod); err != nil {
+	s.APIServer, err = readingAPIServer(pod)
+	if err != nil {
 		return err
 	}
 	if file, set := encryption.ConfigPath(pod); set {

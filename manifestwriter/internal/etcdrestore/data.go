@@ -80,7 +80,8 @@ func (r *run) adopt(archive *backup.Archive) (local.Manifests, error) {
 		return nil, err
 	}
 	r.Namespace = archive.Namespace
-	if r.Needs, err = needsOf(archive, saved); err != nil {
+	r.Needs, err = needsOf(archive, saved)
+	if err != nil {
 		return nil, err
 	}
 	if current, _ := r.node.Scan(); r.ByHand && current[etcd] == nil {

@@ -90,7 +90,8 @@ func (r *run) planBeforeStopping(ctx context.Context, saved local.Manifests) err
 		return err
 	}
 	if r.Needs != nil {
-		if after[apiServer], r.EncryptionFile, err = withEncryption(r.node, after[apiServer], r.Needs.Encryption); err != nil {
+		after[apiServer], r.EncryptionFile, err = withEncryption(r.node, after[apiServer], r.Needs.Encryption)
+		if err != nil {
 			return err
 		}
 	}

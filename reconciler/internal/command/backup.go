@@ -104,7 +104,8 @@ func (s *Step) proposeBackupJob(node *corev1.Node, step plan.BackupStep, complet
 			Step: step, Namespace: s.Namespace, Node: s.NodeName, Needed: s.NeededBackups,
 			Directories: s.Node(s.NodeName).OtherDirectories(),
 		}
-		if request.Cluster, err = settings.ClusterID(ctx, s.Reader); err != nil {
+		request.Cluster, err = settings.ClusterID(ctx, s.Reader)
+		if err != nil {
 			return plan.Request{}, nodeconfiguration.Temporary(err)
 		}
 		err = complete(ctx, request)

@@ -119,7 +119,8 @@ func (s *Step) fetchBackup(node *corev1.Node) {
 				"and create one that names the private key in spec.restoreEtcd.identitySecret (`kubectl kubeadm etcd restore --identity`)",
 				wanted.Backup)
 		}
-		if request.Identity, err = settings.Identity(ctx, s.Reader, s.Namespace, wanted.IdentitySecret); err != nil {
+		request.Identity, err = settings.Identity(ctx, s.Reader, s.Namespace, wanted.IdentitySecret)
+		if err != nil {
 			return err
 		}
 		request.Store, err = settings.Store(ctx, s.Reader, s.Namespace, s.Backups.S3())
