@@ -45,7 +45,7 @@ func TestAControllerManagerThatCrashesAsLeaderIsRolledBackEverywhere(t *testing.
 	w.edit(func(spec *clusterSpec) { spec.Rollout.Mode, spec.Rollout.Paused = v1alpha1.ModeControlled, true })
 	w.nodes[1].lead(2*time.Second, true)
 	w.requireWrites(everywhere(controllerManager)...)
-	w.requireReady(string(v1alpha1.OutcomeRolledBack), "soon after it became the leader on cp-2")
+	w.requireReady(string(v1alpha1.OutcomeRolledBack), "soon after it became the leader on cp-2", "keeps the rejected one as backup")
 	for _, k := range w.nodes {
 		status := w.nodeConfig(k.name).Status.Component(controllerManager)
 		if k.has(controllerManager, "--cidr-allocator-type=Wrong") || status.AppliedRevision != before || status.OnProbation {

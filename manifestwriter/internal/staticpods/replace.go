@@ -197,10 +197,13 @@ func (r *replacement) end(result *plan.Result) {
 		return
 	}
 	r.backUpWritten()
-	if e.OneWay != "" {
+	switch {
+	case e.OneWay != "":
 		result.Message += ". Every etcd member now runs the new minor version. " +
 			"The only way to return to the earlier version is to restore " + e.OneWay
-	} else if e.Previous > 0 {
+	case e.Previous > 0 && e.TakesBack:
+		result.Message += fmt.Sprintf(". The node runs its earlier manifest again, and keeps the rejected one as backup %d", e.Previous)
+	case e.Previous > 0:
 		result.Message += fmt.Sprintf(". The previous manifest is saved on the node as backup %d", e.Previous)
 	}
 	if local.Verifies(e.Wait) {

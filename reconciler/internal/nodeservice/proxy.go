@@ -201,7 +201,7 @@ func (p *proxyService) start(ctx context.Context, request *plan.Request, attempt
 	if attempt.Purpose == v1alpha1.PurposeRenewal {
 		request.Proxy = &plan.Proxy{Renew: true, Account: p.daemonSet.account.UID}
 		attempt.Revision = p.status.AppliedRevision
-		attempt.Message = "renewing its service account token"
+		attempt.Message = "renewing its service account token, with no restart"
 	} else if request.Proxy.Pod == nil {
 		return nil
 	} else if p.found().Image != "" {

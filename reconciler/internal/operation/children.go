@@ -187,7 +187,7 @@ func (o *operation) loadChildren() (seal string) {
 			owner != nil && (owner.UID == o.object.UID || slices.Contains(uids, string(owner.UID)))) {
 			// Do not report a task as added if the real problem is that its group was deleted.
 			if owner == nil || !slices.Contains(o.status.Groups, owner.Name) || known[o.groups[owner.Name]] {
-				problem(&o.invalidChildren, kindOf(child), child.GetName(), "added")
+				problem(&o.invalidChildren, kindOf(child), child.GetName(), "added by someone other than the operator")
 			}
 		}
 	}
