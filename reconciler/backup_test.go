@@ -336,3 +336,13 @@ func TestBackupsAndRestoresAreNotOfferedForAnExternalEtcd(t *testing.T) {
 	}
 	w.requireEtcdJobs()
 }
+
+func TestABackupIsTakenOnceWhereverTheManagerIsKilled(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.putS3Credentials()
+	w.stopAtEachWrite()
+	w.useS3("schedule: '@every 6h'")
+	w.requireEtcdJobs("cp-1/Save", "cp-1/Verify", "cp-1/Upload")
+	w.requireBackups("cp-1 s3")
+	w.requireStops(1)
+}

@@ -16,10 +16,25 @@ import (
 // Inspection returns the node's last inspection, which may be out of date. It is empty if there has been none.
 func (n *Node) Inspection() *plan.Inspection { return cmp.Or(n.record.Inspection, &plan.Inspection{}) }
 
-// NoteBackupsChanged asks for a new inspection after a Job has worked on the node's backups of etcd. The manifests stay Known.
-func (n *Node) NoteBackupsChanged() {
-	n.record.BackupsChanged = true
-	n.record.Inspections++ // An inspection that is in progress may have read the backups too early.
+// NoteBackupsJob records a Job that works on the node's backups of etcd, before the Job is created. That way the node is inspected
+// afterwards even if the manager is killed just after it has stored the Job's result, or if the Job's Operation is deleted.
+func (n *Node) NoteBackupsJob(job string) {
+	if !slices.Contains(n.record.BackupsJobs, job) {
+		n.record.BackupsJobs = append(n.record.BackupsJobs, job)
+	}
+}
+
+// collectBackupsJobs asks for a new inspection once such a Job has ended or has been given up. The manifests stay Known.
+func (n *Node) collectBackupsJobs() {
+	r := &n.record
+	before := len(r.BackupsJobs)
+	r.BackupsJobs = slices.DeleteFunc(r.BackupsJobs, func(job string) bool {
+		return !n.Jobs.Planned(job) || n.Jobs.Get(job).AnsweringPod() != nil
+	})
+	if len(r.BackupsJobs) < before {
+		r.BackupsChanged = true
+		r.Inspections++ // An inspection that is in progress may have read the backups too early.
+	}
 }
 
 // BackupsKnown reports whether the node has been inspected since a Job last worked on its backups of etcd.

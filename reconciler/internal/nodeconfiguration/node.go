@@ -76,6 +76,7 @@ func (p *Pass) Collect(ctx context.Context) []*Node {
 		n.correctTimes()
 		n.collectWrite(ctx)
 		n.collectCommand(ctx)
+		n.collectBackupsJobs()
 		n.expireStarted()
 		n.collectInspection()
 		n.collectTrials()

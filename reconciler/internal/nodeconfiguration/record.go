@@ -41,8 +41,10 @@ type record struct {
 	Asked string `json:"asked,omitempty"`
 	// Paths are the delivered files that inspections look at.
 	Paths []string `json:"paths,omitempty"`
-	// BackupsChanged is true if a Job has worked on the backups of etcd since the latest inspection.
-	BackupsChanged bool `json:"backupsChanged,omitempty"`
+	// BackupsJobs are the Jobs that are working on the backups of etcd. BackupsChanged is true if one has ended since the latest
+	// inspection.
+	BackupsJobs    []string `json:"backupsJobs,omitempty"`
+	BackupsChanged bool     `json:"backupsChanged,omitempty"`
 	// Unreadable says why the result of the latest inspection could not be used.
 	Unreadable string `json:"unreadable,omitempty"`
 

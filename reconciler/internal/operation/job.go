@@ -118,13 +118,9 @@ func (t *task) collect(ctx context.Context) error {
 	if c == nil || !inJob(*c) {
 		return nil
 	}
-	attempt := t.attempt(t.index(), *c)
-	result := t.Jobs.Result(ctx, attempt)
+	result := t.Jobs.Result(ctx, t.attempt(t.index(), *c))
 	if result == nil {
 		return t.awaitJob(ctx, c)
-	}
-	if n := t.Node(t.node); n != nil && attempt.Purpose == work.Backups {
-		n.NoteBackupsChanged()
 	}
 	switch {
 	case result.Good() && t.row().FollowsUp && !t.commandIsDry():
@@ -201,8 +197,12 @@ func (t *task) awaitJob(ctx context.Context, c *v1alpha1.CommandStatus) error {
 		return nil
 	}
 	t.current().Say("%s", t.jobProgress(c.Job, node))
-	if n := t.Node(t.node); n != nil && t.row().Purpose(*c, t.dryRun()) == work.Command {
+	switch n, purpose := t.Node(t.node), t.row().Purpose(*c, t.dryRun()); {
+	case n == nil:
+	case purpose == work.Command:
 		n.NoteCommand(c.Job, t.row().Restarts, t.row().MayRestart)
+	case purpose == work.Backups:
+		n.NoteBackupsJob(c.Job)
 	}
 	return nil
 }
