@@ -346,3 +346,16 @@ func TestABackupIsTakenOnceWhereverTheManagerIsKilled(t *testing.T) {
 	w.requireBackups("cp-1 s3")
 	w.requireStops(1)
 }
+
+func TestABackupThatHasFailedOnOneNodeIsTriedOnTheNext(t *testing.T) {
+	w := adoptedWorld(t, 3)
+	for _, k := range w.nodes[:2] {
+		k.disk.failing = map[string]string{"Save": "no space left on device"}
+	}
+	w.set(everySixHours)
+	w.settleAfter(time.Hour)
+	w.requireBackupWarning("backupEtcd on cp-2 failed: no space left on device")
+	w.settleAfter(time.Hour)
+	w.requireEtcdJobs("cp-1/Save", "cp-2/Save", "cp-3/Save", "cp-3/Verify")
+	w.requireBackupWarning()
+}

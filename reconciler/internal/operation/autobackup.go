@@ -61,7 +61,7 @@ func (o *operation) backupWorkflow() []v1alpha1.WorkflowGroup {
 	if !isAutomaticBackup(o.object) {
 		commands = append(commands, uploadCommand)
 	}
-	return []v1alpha1.WorkflowGroup{serial("backup", onControlPlane(v1alpha1.NodeSelector{}), v1alpha1.NodeFilterHead, commands...)}
+	return []v1alpha1.WorkflowGroup{serial(backupGroup, onControlPlane(v1alpha1.NodeSelector{}), v1alpha1.NodeFilterHead, commands...)}
 }
 
 // preferring moves the control-plane nodes that match to the front.
@@ -69,6 +69,18 @@ func (o *operation) preferring(names []string, matches func(*nodeconfiguration.N
 	preferred := func(name string) bool { return o.Node(name) != nil && matches(o.Node(name)) }
 	others := slices.DeleteFunc(slices.Clone(names), preferred)
 	return append(slices.DeleteFunc(names, func(name string) bool { return !preferred(name) }), others...)
+}
+
+// afterFailedBackup rotates the nodes so that they start after the one on which the scheduled backup has failed. Otherwise one
+// full disk would stop all backups.
+func (all *Operations) afterFailedBackup(names []string) []string {
+	for _, o := range slices.Backward(all.open) {
+		if t := o.findTask((*task).failed); t != nil && o.object.Spec.BackupEtcd != nil && isAutomaticBackup(o.object) {
+			next := slices.Index(names, t.node) + 1
+			return slices.Concat(names[next:], names[:next])
+		}
+	}
+	return names
 }
 
 // canBackUp reports whether a backup could start on a node now.

@@ -90,7 +90,7 @@ func (o *operation) selectNodes(ctx context.Context, spec v1alpha1.RuntimeTaskGr
 		})
 	}
 	if o.object.Spec.BackupEtcd != nil {
-		names = o.preferring(names, o.canBackUp)
+		names = o.preferring(o.afterFailedBackup(names), o.canBackUp)
 	} else if o.object.Spec.RestoreEtcd != nil {
 		names = o.coordinatorFirst(names)
 	}
