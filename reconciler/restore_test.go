@@ -304,3 +304,32 @@ func TestTheWrongBackupCanBeReplacedBeforeItIsAccepted(t *testing.T) {
 	requireEqual(t, "a cluster without workers has an Operation for them", false,
 		slices.ContainsFunc(w.operations(), func(name string) bool { return strings.HasPrefix(name, "after-restore-") }))
 }
+
+func TestTheWorkersAreRestartedAlsoIfTheRestoreIsAcceptedBeforeItIsReported(t *testing.T) {
+	w, name := restorableWorld(t, 1)
+	worker := w.join("w-1", kubeletConfig)
+	approval := w.startRestore("r", name)
+	w.finishRestore()
+	// The coordinator's clock is ahead, so the Operation for the workers looks older than the restore.
+	w.nodes[0].disk.restores[0].Time = w.clock.Now().Add(time.Minute)
+	worker.stalled = true
+	w.set("rollout: {acceptRestore: '" + approval.Value + "'}") // Git has the value, because it is also that of the approval.
+	operation := w.onlyOperation("after-restore-")
+	w.settleAfter(2 * time.Minute)
+	w.requirePhase(operation, running)
+	worker.stalled = false
+	w.settle()
+	w.requirePhase(operation, succeeded)
+	w.requireEtcdJobs("w-1/RestartServices")
+
+	// Neither deleting that Operation nor installing the operator again restarts the workers a second time.
+	w.remove(newOperation(t, operation, ""))
+	w.settle()
+	w.nodes[0].disk.restores[0].Time = time.Now().Add(-time.Hour)
+	w.uninstall()
+	w.removeAll(&v1alpha1.NodeConfiguration{}, "")
+	w.remove(w.config())
+	w.settle()
+	w.requireReady(v1alpha1.ReasonConverged)
+	requireEqual(t, "the Operations", nil, w.operations())
+}

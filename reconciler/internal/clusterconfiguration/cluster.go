@@ -38,6 +38,9 @@ type Cluster struct {
 	// Backups and Restore describe etcd's backups and its last restore. Restore is nil if there has been none.
 	Backups Backups
 	Restore *v1alpha1.RestoreStatus
+	// RestoreIsRecent is true until the stored status shows Restore as accepted. So it is true in at least one pass, even if the
+	// user accepts the restore before the manager has learnt of it.
+	RestoreIsRecent bool
 	// NextBackup and BackupWarnings are for the status. The part of the loop that creates the backups' Operations sets them.
 	NextBackup     *metav1.Time
 	BackupWarnings []string

@@ -32,7 +32,8 @@ func (c *Cluster) collectRestore() {
 	}
 	if last != nil {
 		// A ClusterConfiguration that was created after the restore did not come back with it.
-		last.Accepted = last.Accepted || c.Config.Spec.Rollout.AcceptRestore == last.ID || c.Config.CreationTimestamp.After(last.Time.Time)
+		c.RestoreIsRecent = !last.Accepted && !c.Config.CreationTimestamp.After(last.Time.Time)
+		last.Accepted = !c.RestoreIsRecent || c.Config.Spec.Rollout.AcceptRestore == last.ID
 	}
 	c.Restore = last
 }

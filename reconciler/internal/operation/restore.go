@@ -158,6 +158,9 @@ type ending struct {
 
 // endingByRestore returns nil unless a restore has ended the Operation.
 func (o *operation) endingByRestore() *ending {
+	if o.object.Name == o.AfterRestoreOperation() {
+		return nil // Its name shows that it was not in the backup, whatever the clocks say.
+	}
 	created := o.object.CreationTimestamp
 	// A restore whose time is in the future had a wrong clock, and must not end every new Operation.
 	if last := o.Restore; last != nil && !created.After(last.Time.Time) && !last.Time.After(o.Now) {
@@ -205,7 +208,7 @@ func (all *Operations) neededBackups() (names []string) {
 // done that on the control plane.
 func (all *Operations) RestartAfterRestore(ctx context.Context) error {
 	name := all.AfterRestoreOperation()
-	if all.RestoreHold() == "" || slices.ContainsFunc(all.objects(), func(o *v1alpha1.Operation) bool { return o.Name == name }) {
+	if !all.RestoreIsRecent || slices.ContainsFunc(all.objects(), func(o *v1alpha1.Operation) bool { return o.Name == name }) {
 		return nil
 	}
 	workers := v1alpha1.NodeSelector{MatchExpressions: []v1alpha1.LabelRequirement{
