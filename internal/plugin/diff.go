@@ -29,9 +29,10 @@ func diffCommand(k *connection) *cobra.Command {
 	var files []string
 	var how applyOptions
 	cmd := &cobra.Command{
-		Use:   "diff -f FILE",
+		Use:   "diff [-f FILE]",
 		Short: "Show what applying a file would change on each node",
 		Long: `Show what "kubectl apply" of a file would change on each node, what guards would refuse, and what would restart.
+Without a file, show what the specs that are already in the cluster would change, such as during a pause or after a restore of etcd.
 It changes nothing and runs no rehearsal. To rehearse a change, set spec.rollout.mode to DryRun.
 The exit code is 1 if anything would change.`,
 		Example: "  kubectl kubeadm diff -f cluster.yaml\n" +
@@ -63,7 +64,6 @@ The exit code is 1 if anything would change.`,
 		"a file with specs, and with the ConfigMaps and Secrets that their files come from; - is standard input")
 	cmd.Flags().BoolVar(&how.serverSide, "server-side", false, "preview kubectl apply --server-side --force-conflicts")
 	cmd.Flags().StringVar(&how.manager, "field-manager", "", "the --field-manager that kubectl apply will use")
-	_ = cmd.MarkFlagRequired("filename") // This fails only if the flag does not exist.
 	output.addFlag(cmd)
 	return cmd
 }

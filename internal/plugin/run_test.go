@@ -44,7 +44,7 @@ func TestWithNoCluster(t *testing.T) {
 	offline(t, "", "restart etcd --all", cli.ExitError, "either --all or the components")
 	offline(t, "", "restart scheduler", cli.ExitError, `"scheduler" is not a control-plane component`, "kube-scheduler")
 	offline(t, "", "restart etcd -l a=(", cli.ExitError, "--selector")
-	offline(t, "", "diff", cli.ExitError, "filename")
+	offline(t, "", "diff", cli.ExitError, "no kubeconfig")
 	offline(t, "", "diff -f absent.yaml", cli.ExitError, "absent.yaml: no such file")
 }
 
