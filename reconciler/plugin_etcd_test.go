@@ -132,3 +132,20 @@ func TestDiffWithoutAFileShowsWhatTheRestoredSpecsWouldChange(t *testing.T) {
 	w.requireReady(v1alpha1.ReasonRestored, "`kubectl kubeadm diff`")
 	w.plugin("diff").want(1, "kube-scheduler on cp-1: restarts", "--v: (absent) → 2")
 }
+
+func TestThePluginKeepsTheSettingsOfBackups(t *testing.T) {
+	w := pluginWorld(t, 1)
+	w.setFlags(scheduler, "--v=2")
+	w.set("etcd: {backup: {keep: 7}}, rollout: {acceptRestore: an-old-restore}")
+	requireEqual(t, "the history entries", 2, len(decodeOutput[[]struct{}](t, w.plugin("rollout history -o json").want(0))))
+	requireEqual(t, "the import has acceptRestore", false, strings.Contains(w.plugin("import").want(0, "keep: 7"), "acceptRestore"))
+	w.plugin("import --from-mirrors").want(0, "keep: 7")
+	requireWords(t, unpack(t, w.plugin("report --to -").want(0))["report/cluster.yaml"], "keep: 7")
+
+	w.plugin("rollout undo").want(0, "revision 1")
+	w.settle()
+	w.set("rollout: {driftPolicy: Report}")
+	w.nodes[0].addFlag(etcd, "--log-level=warn")
+	w.follow("", "adopt cp-1").want(0, "has changed in etcd")
+	requireEqual(t, "the settings of backups", &v1alpha1.EtcdBackup{Keep: 7}, w.config().Spec.Etcd.Backup)
+}

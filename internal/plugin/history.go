@@ -80,6 +80,7 @@ func redacted(settings v1alpha1.ControlPlane) (shown v1alpha1.ControlPlane) {
 		*shown.For(component) = effective.Redact(*settings.For(component))
 		effective.MergeSANs(component, &settings).Into(&shown)
 	}
+	shown.Etcd.Backup = settings.Etcd.Backup // It has only public keys, and the name of a Secret.
 	shown.Kubelet = kubelet.Effective(settings.Kubelet, v1alpha1.Kubelet{})
 	shown.Proxy = proxy.Effective(settings.Proxy, v1alpha1.Proxy{})
 	return shown
@@ -113,7 +114,7 @@ func undoCommand(k *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "undo [NODE]", Short: "Write earlier settings back into the spec",
 		Long: `Write earlier settings back into the spec of the cluster, or of one node. They roll out like any edit, and the same guards apply.
-This does not change spec.rollout, or the ConfigMaps and Secrets that delivered files come from.`,
+This does not change spec.rollout, spec.etcd.backup, or the ConfigMaps and Secrets that delivered files come from.`,
 		Example: "  kubectl kubeadm rollout undo\n  kubectl kubeadm rollout undo --to-revision=3",
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: k.completeNodes,
 		RunE: k.connected(func(cmd *cobra.Command, args []string) error {
@@ -124,6 +125,7 @@ This does not change spec.rollout, or the ConfigMaps and Secrets that delivered 
 				}
 				for _, p := range slices.Backward(past) {
 					if fields := changedFields(*s.settings, p.Settings); p.Revision == number || number == 0 && len(fields) > 0 {
+						p.Settings.Etcd.Backup = s.settings.Etcd.Backup
 						*s.settings = p.Settings
 						headline := fmt.Sprintf("%s has the settings of revision %d", s.name, p.Revision)
 						return strings.Join(append([]string{headline}, fields...), "\n  "), nil

@@ -41,7 +41,7 @@ cluster is needed. The values of environment variables, patches and inline files
 			}
 			if err == nil && mirrors || meta.IsNoMatchError(err) || errors.Is(err, errNoCluster) {
 				cmd.PrintErrln("warning: this comes from the mirror pods. Admission may have changed them, and they do not show files or patches")
-				found, err = k.fromMirrors(cmd.Context())
+				found, err = k.fromMirrors(cmd.Context(), found)
 			}
 			if err != nil {
 				return err
@@ -80,7 +80,8 @@ func fromKubeadm(cmd *cobra.Command, name string, data []byte) (*state, error) {
 	return &state{Cluster: &v1alpha1.ClusterConfiguration{Spec: v1alpha1.ClusterConfigurationSpec{ControlPlane: config.Settings}}}, nil
 }
 
-func (k *connection) fromMirrors(ctx context.Context) (*state, error) {
+// fromMirrors takes only spec.etcd.backup from the live specs, because no pod shows it. live may be nil.
+func (k *connection) fromMirrors(ctx context.Context, live *state) (*state, error) {
 	survey, err := reconciler.SurveyCluster(ctx, k)
 	if err != nil {
 		return nil, err
@@ -91,6 +92,9 @@ func (k *connection) fromMirrors(ctx context.Context) (*state, error) {
 	}
 	found := &state{Cluster: &v1alpha1.ClusterConfiguration{}}
 	found.Cluster.Spec.ControlPlane = effective.AdoptCluster(survey.Kubeadm, nodes)
+	if live != nil {
+		found.Cluster.Spec.Etcd.Backup = live.Cluster.Spec.Etcd.Backup
+	}
 	for _, node := range nodes {
 		own, failed := node.Adopt(&found.Cluster.Spec.ControlPlane)
 		for component, why := range failed {
@@ -117,6 +121,7 @@ func (o *state) forGit() []runtime.Object {
 	r.Paused = false
 	r.Approvals = nil
 	r.Retry = ""
+	r.AcceptRestore = ""
 	r.AllowUnsafe = nil
 	dropDefault(&r.Mode, defaults.Mode)
 	dropDefault(&r.DriftPolicy, defaults.DriftPolicy)

@@ -28,7 +28,9 @@ func (c *Cluster) RecordSpecs(ctx context.Context, ready bool) error {
 	if err != nil {
 		return err
 	}
-	err = history.Record(ctx, c.Client, c.Namespace, history.Spec{Owner: c.Config, Settings: c.written, Ready: ready}, all[c.Config.UID])
+	settings := c.written
+	settings.Etcd.Backup = nil // Undoing a rollout must not turn the backups off, so they have no history.
+	err = history.Record(ctx, c.Client, c.Namespace, history.Spec{Owner: c.Config, Settings: settings, Ready: ready}, all[c.Config.UID])
 	// A worker's history starts only when the worker gets a setting of its own. Otherwise every worker would have a history.
 	workers := slices.DeleteFunc(slices.Clone(c.Others), func(config *v1alpha1.NodeConfiguration) bool {
 		return config.Generation == 1 && config.Spec.Kubelet == v1alpha1.Kubelet{} && config.Spec.Proxy == v1alpha1.Proxy{}
