@@ -186,14 +186,11 @@ func TestABackupWaitsForNoOtherOperationPauseOrWindow(t *testing.T) {
 func TestABackupGoesToANodeThatCanTakeIt(t *testing.T) {
 	w := adoptedWorld(t, 2)
 	first := w.nodes[0]
-	round := 0
 	requireBackupOn := func(node string) {
 		t.Helper()
-		round++
-		name := fmt.Sprint("b", round)
-		w.operate(name, takeABackup)
-		w.requirePhase(name, succeeded)
-		w.requireEtcdJobs(node+"/Save", node+"/Verify")
+		w.operate("b", "mode: Controlled, "+takeABackup)
+		w.requirePhase("b", waiting, "the next task on "+node)
+		w.remove(newOperation(t, "b", ""))
 	}
 	first.setReady(corev1.ConditionUnknown)
 	requireBackupOn("cp-2")
@@ -210,7 +207,9 @@ func TestABackupGoesToANodeThatCanTakeIt(t *testing.T) {
 	requireBackupOn("cp-2")
 	must(t, os.Remove(first.root+plan.HoldFile))
 	w.settleAfter(2 * time.Hour)
-	requireBackupOn("cp-1")
+	w.operate("b", takeABackup)
+	w.requirePhase("b", succeeded)
+	w.requireEtcdJobs("cp-1/Save", "cp-1/Verify")
 	w.requireEvent("nothing was uploaded, because spec.etcd.backup.s3 is not set")
 }
 

@@ -122,17 +122,6 @@ func TestThePluginFollowsARestoreThatErasesItsOperation(t *testing.T) {
 	w.plugin("etcd status").want(0, "ago, accepted")
 }
 
-func TestDiffWithoutAFileShowsWhatTheRestoredSpecsWouldChange(t *testing.T) {
-	w, name := restorableWorld(t, 1)
-	w.plugin("diff").want(0, "Nothing would change")
-	w.startRestore("r", name)
-	must(t, patch(w.config(), "scheduler: {extraArgs: [{name: v, value: '2'}]}"))
-	w.finishRestore()
-	w.settle()
-	w.requireReady(v1alpha1.ReasonRestored, "`kubectl kubeadm diff`")
-	w.plugin("diff").want(1, "kube-scheduler on cp-1: restarts", "--v: (absent) → 2")
-}
-
 func TestThePluginKeepsTheSettingsOfBackups(t *testing.T) {
 	w := pluginWorld(t, 1)
 	w.setFlags(scheduler, "--v=2")

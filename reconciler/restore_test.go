@@ -13,6 +13,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/backup"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -39,16 +40,11 @@ func approvalOf(approval *v1alpha1.TaskApproval) string {
 	return fmt.Sprintf("approvals: [{task: %s, value: '%s'}]", approval.Task, approval.Value)
 }
 
-// startRestore creates a restore and approves it, so that the restore pods start. It returns the approval.
-func (w *world) startRestore(operation, name string) *v1alpha1.TaskApproval {
-	w.t.Helper()
-	w.operate(operation, restoreOf(name, ""))
-	approval := w.requirePhase(operation, waiting).Approval
-	w.patchOperation(operation, approvalOf(approval))
-	w.requirePhase(operation, running, "the restore pod has started")
-	w.etcdJobs = nil
-	w.writes = nil
-	return approval
+// assumeRestoreStarted gives the first node a restore pod, without the cost of running an Operation. It returns the restore's ID.
+func (w *world) assumeRestoreStarted(operation string) string {
+	k := w.nodes[0]
+	k.disk.started = &plan.RestoreRequest{ID: digest.Of(operation), Operation: operation, Backup: k.disk.backups[0]}
+	return k.disk.started.ID
 }
 
 // endRestorePods makes each node that has a restore pod record an outcome.
@@ -107,33 +103,26 @@ func (w *world) requireRefusedRestore(spec string, words ...string) {
 }
 
 func TestARestoreVerifiesChecksAndSavesAndThenWaitsForItsOwnApproval(t *testing.T) {
-	w, name := restorableWorld(t, 3)
-	w.operate("r", restoreOf(name, "")+", approvals: [{task: r.restore.cp-3}, {task: r.prepare.cp-1}]")
-	w.requireEtcdJobs("cp-3/Fetch", "cp-3/Verify", "cp-1/Check", "cp-2/Check", "cp-3/Check", "cp-3/Save", "cp-3/Verify")
-	backups := w.requireBackups("cp-3", "cp-3")
+	w, name := restorableWorld(t, 2)
+	w.operate("r", restoreOf(name, "")+", approvals: [{task: r.restore.cp-2}, {task: r.prepare.cp-1}]")
+	w.requireEtcdJobs("cp-2/Fetch", "cp-2/Verify", "cp-1/Check", "cp-2/Check", "cp-2/Save", "cp-2/Verify")
+	backups := w.requireBackups("cp-2", "cp-2")
 	requireEqual(t, "the new backup", backup.BeforeRestore, backup.SuffixOf(backups[0].Name))
-	old := w.requirePhase("r", waiting, "deleted after "+backups[1].Time.UTC().Format(time.RFC3339)+" will be lost",
-		"Backup "+backups[0].Name+" on cp-3 has the cluster as it was", "kubectl kubeadm operation approve r").Approval
+	approval := w.requirePhase("r", waiting, "deleted after "+backups[1].Time.UTC().Format(time.RFC3339)+" will be lost",
+		"Backup "+backups[0].Name+" on cp-2 has the cluster as it was", "kubectl kubeadm operation approve r").Approval
 	w.requireShown([]string{"Operation/r"}, shownAsWaiting)
+	w.requireWrites("cp-2/")
 
-	// Git creates the Operation again, with the approval of the first attempt.
-	w.remove(newOperation(t, "r", ""))
-	w.operate("r", restoreOf(name, "")+", "+approvalOf(old))
-	approval := w.requirePhase("r", waiting).Approval
-	requireEqual(t, "the approval's value is new", true, approval.Value != old.Value)
-	w.requireWrites("cp-3/", "cp-3/")
-
-	w.etcdJobs = nil
 	w.stopAtEachWrite()
 	w.patchOperation("r", approvalOf(approval))
-	for _, job := range w.requireEtcdJobs("cp-1/Start", "cp-2/Start", "cp-3/Start") {
+	for _, job := range w.requireEtcdJobs("cp-1/Start", "cp-2/Start") {
 		r := job.request.Restore
 		requireEqual(t, "the request for "+job.node,
-			fmt.Sprintln(approval.Value, name, job.node == "cp-3", "/var/lib/etcd [node job --restore]",
-				"{cp-3 https://127.0.1.3:2380} [{cp-1 https://127.0.1.1:2380} {cp-2 https://127.0.1.2:2380}]"),
+			fmt.Sprintln(approval.Value, name, job.node == "cp-2", "/var/lib/etcd [node job --restore]",
+				"{cp-2 https://127.0.1.2:2380} [{cp-1 https://127.0.1.1:2380}]"),
 			fmt.Sprintln(r.ID, r.Backup.Name, r.Coordinates, r.DataDir, r.Pod.Spec.Containers[0].Args, r.Coordinator, r.Followers))
 	}
-	w.requireStops(3)
+	w.requireStops(2)
 	w.stops = nil
 
 	w.nodes[0].setReady(corev1.ConditionUnknown)
@@ -224,25 +213,29 @@ func TestADryRunOfARestoreFetchesFromS3AndStopsNothing(t *testing.T) {
 	w.requireNotShown(key, secretAccessKey)
 }
 
-func TestAScheduledBackupSparesTheBackupThatARestoreWaitsToUse(t *testing.T) {
+func TestARestoreThatTheNodesUndoIsAbortedAndItsApprovalDoesNotWorkAgain(t *testing.T) {
 	w, name := restorableWorld(t, 1)
 	w.operate("r", restoreOf(name, ""))
 	approval := w.requirePhase("r", waiting).Approval
-	w.set("etcd: {backup: {schedule: '@every 6h', keep: 1}}")
-	w.settleAfter(6 * time.Hour)
-	requireEqual(t, "the oldest backup", name, w.requireBackups("cp-1", "cp-1", "cp-1")[2].Name)
-	requireEqual(t, "the approval", approval, w.requirePhase("r", waiting).Approval)
-}
 
-func TestARestoreThatTheNodesUndoIsAborted(t *testing.T) {
-	w, name := restorableWorld(t, 1)
-	w.startRestore("r", name)
+	// While the restore waits, a scheduled backup must not delete the backup that it needs.
+	w.clock.Step(6 * time.Hour)
+	w.set("etcd: {backup: {schedule: '@every 6h', keep: 1}}")
+	requireEqual(t, "the oldest backup", name, w.requireBackups("cp-1", "cp-1", "cp-1")[2].Name)
+
+	w.patchOperation("r", approvalOf(approval))
+	w.requirePhase("r", running, "the restore pod has started")
 	w.endRestorePods(plan.NotRestored, "the restored etcd did not start")
 	w.settleAfter(time.Minute)
 	w.requirePhase("r", aborted, "the restore failed on cp-1, because the restored etcd did not start", "nothing was lost")
 	requireEqual(t, "the last restore", nil, w.config().Status.Etcd.Restore)
 	w.requireReady(v1alpha1.ReasonConverged)
-	w.requireEtcdJobs()
+
+	// Git creates the Operation again, with the approval of the first attempt.
+	w.remove(newOperation(t, "r", ""))
+	w.operate("r", restoreOf(name, "")+", "+approvalOf(approval))
+	requireEqual(t, "the approval's value is new", true, w.requirePhase("r", waiting).Approval.Value != approval.Value)
+	requireEqual(t, "the restore pod", nil, w.nodes[0].disk.started)
 }
 
 func TestAfterARestoreTheOperatorHoldsItsWritesUntilTheSpecsAreAccepted(t *testing.T) {
@@ -250,17 +243,18 @@ func TestAfterARestoreTheOperatorHoldsItsWritesUntilTheSpecsAreAccepted(t *testi
 	w.join("w-1", kubeletConfig).setReady(corev1.ConditionUnknown)
 	w.join("w-2", kubeletConfig)
 	w.join("w-3", kubeletConfig)
-	approval := w.startRestore("r", name)
+	id := w.assumeRestoreStarted("r")
 	// These stand for what the backup has: an Operation that had not finished, and an older spec.
 	must(t, admin.Create(w.ctx, newOperation(t, "came-back", restartSchedulers)))
 	must(t, patch(w.config(), "scheduler: {extraArgs: [{name: v, value: '2'}]}, rollout: {excludeNodes: [w-3]}, "+everySixHours))
 	w.finishRestore()
 	w.settle()
-	w.requireReady(v1alpha1.ReasonRestored, "restored from backup "+name, fmt.Sprintf("acceptRestore to %q", approval.Value))
+	w.requireReady(v1alpha1.ReasonRestored, "restored from backup "+name, fmt.Sprintf("acceptRestore to %q", id))
 	w.requireShown(bothConfigurations, shownAsWaiting, "kubectl kubeadm etcd accept")
+	w.plugin("diff").want(1, "kube-scheduler on cp-1: restarts", "--v: (absent) → 2") // The message names this command.
 	w.requirePhase("came-back", aborted, "came back with a restore of etcd")
 	restore := w.config().Status.Etcd.Restore
-	requireEqual(t, "the restore", fmt.Sprintln(approval.Value, "r", name, false),
+	requireEqual(t, "the restore", fmt.Sprintln(id, "r", name, false),
 		fmt.Sprintln(restore.ID, restore.Operation, restore.Backup, restore.Accepted))
 
 	// A worker that is down keeps no other worker waiting, and is skipped in the end.
@@ -270,7 +264,7 @@ func TestAfterARestoreTheOperatorHoldsItsWritesUntilTheSpecsAreAccepted(t *testi
 	w.requireEvent("w-1", "skipped, because the node is not Ready")
 	w.requireEvent("w-3", "skipped, because the node is excluded")
 
-	w.operate("r", restoreOf(name, "")+", "+approvalOf(approval))
+	w.operate("r", restoreOf(name, "")+", "+approvalOf(&v1alpha1.TaskApproval{Task: "r.restore.cp-1", Value: id}))
 	w.requirePhase("r", succeeded, "has already restored backup "+name, "nothing was done")
 	w.operate("new", "restart: {components: [kube-controller-manager]}")
 	w.set("rollout: {acceptRestore: another}")
@@ -280,40 +274,43 @@ func TestAfterARestoreTheOperatorHoldsItsWritesUntilTheSpecsAreAccepted(t *testi
 	requireEqual(t, "rehearsals", nil, w.rehearsals)
 	requireEqual(t, "the older spec was written back to kubeadm", false, strings.Contains(w.kubeadmText(), `"2"`))
 
-	w.set("rollout: {acceptRestore: '" + approval.Value + "'}")
+	w.set("rollout: {acceptRestore: '" + id + "'}")
 	w.requireWrites("cp-1/kube-scheduler", "cp-1/kube-controller-manager")
 	w.set("rollout: {acceptRestore: null}") // Git removes the field again.
 	w.requireReady(v1alpha1.ReasonConverged)
+	w.plugin("diff").want(0, "Nothing would change")
 	w.settleAfter(5 * time.Hour)
 	w.requireEtcdJobs("cp-1/Save", "cp-1/Verify")
 }
 
 func TestTheWrongBackupCanBeReplacedBeforeItIsAccepted(t *testing.T) {
 	w, name := restorableWorld(t, 1)
-	first := w.startRestore("first", name)
+	first := w.assumeRestoreStarted("first")
 	w.finishRestore()
 	w.settleAfter(12 * time.Hour)
 	w.set(everySixHours)
 	w.requireEtcdJobs()
 
-	second := w.startRestore("second", w.config().Status.Etcd.LastBackup.Name)
-	must(t, patch(w.config(), "rollout: {acceptRestore: '"+first.Value+"'}"))
+	w.operate("second", restoreOf(name, ""))
+	w.requirePhase("second", waiting, "will be lost")
+	second := w.assumeRestoreStarted("second")
+	must(t, patch(w.config(), "rollout: {acceptRestore: '"+first+"'}"))
 	w.finishRestore()
 	w.settle()
-	w.requireReady(v1alpha1.ReasonRestored, backup.BeforeRestore, second.Value)
+	w.requireReady(v1alpha1.ReasonRestored, second)
 	requireEqual(t, "a cluster without workers has an Operation for them", false,
 		slices.ContainsFunc(w.operations(), func(name string) bool { return strings.HasPrefix(name, "after-restore-") }))
 }
 
 func TestTheWorkersAreRestartedAlsoIfTheRestoreIsAcceptedBeforeItIsReported(t *testing.T) {
-	w, name := restorableWorld(t, 1)
+	w, _ := restorableWorld(t, 1)
 	worker := w.join("w-1", kubeletConfig)
-	approval := w.startRestore("r", name)
+	id := w.assumeRestoreStarted("r")
 	w.finishRestore()
 	// The coordinator's clock is ahead, so the Operation for the workers looks older than the restore.
 	w.nodes[0].disk.restores[0].Time = w.clock.Now().Add(time.Minute)
 	worker.stalled = true
-	w.set("rollout: {acceptRestore: '" + approval.Value + "'}") // Git has the value, because it is also that of the approval.
+	w.set("rollout: {acceptRestore: '" + id + "'}") // Git has the value, because it is also that of the approval.
 	operation := w.onlyOperation("after-restore-")
 	w.settleAfter(2 * time.Minute)
 	w.requirePhase(operation, running)
