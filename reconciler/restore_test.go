@@ -293,6 +293,8 @@ func TestTheWrongBackupCanBeReplacedBeforeItIsAccepted(t *testing.T) {
 
 	w.operate("second", restoreOf(name, ""))
 	w.requirePhase("second", waiting, "will be lost")
+	jobs := w.requireEtcdJobs("cp-1/Fetch", "cp-1/Verify", "cp-1/Check", "cp-1/Save", "cp-1/Verify")
+	requireEqual(t, "the limit that would delete backups, before the older spec is accepted", 0, jobs[4].request.Backup.Keep)
 	second := w.assumeRestoreStarted("second")
 	must(t, patch(w.config(), "rollout: {acceptRestore: '"+first+"'}"))
 	w.finishRestore()

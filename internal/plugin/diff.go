@@ -32,7 +32,7 @@ func diffCommand(k *connection) *cobra.Command {
 		Use:   "diff [-f FILE]",
 		Short: "Show what applying a file would change on each node",
 		Long: `Show what "kubectl apply" of a file would change on each node, what guards would refuse, and what would restart.
-Without a file, show what the specs that are already in the cluster would change, such as during a pause or after a restore of etcd.
+Without a file, show the same for the specs that are in the cluster now, such as those that a restore has brought back.
 It changes nothing and runs no rehearsal. To rehearse a change, set spec.rollout.mode to DryRun.
 The exit code is 1 if anything would change.`,
 		Example: "  kubectl kubeadm diff -f cluster.yaml\n" +

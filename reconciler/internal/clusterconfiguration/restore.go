@@ -32,8 +32,7 @@ func (c *Cluster) collectRestore() {
 	}
 	if last != nil {
 		// A ClusterConfiguration that was created after the restore did not come back with it.
-		c.RestoreIsRecent = !last.Accepted && !c.Config.CreationTimestamp.After(last.Time.Time)
-		last.Accepted = !c.RestoreIsRecent || c.Config.Spec.Rollout.AcceptRestore == last.ID
+		last.Accepted = last.Accepted || c.Config.Spec.Rollout.AcceptRestore == last.ID || c.Config.CreationTimestamp.After(last.Time.Time)
 	}
 	c.Restore = last
 }
@@ -51,6 +50,16 @@ func (c *Cluster) RestoreHold() string {
 	return fmt.Sprintf("etcd was restored from %s. The operator changes nothing and takes no scheduled backups until you accept those specs. "+
 		"Look at `kubectl kubeadm diff`, and edit the specs if you want to keep a later setting. Then run `kubectl kubeadm etcd accept`, "+
 		"which sets spec.rollout.acceptRestore to %q", source, r.ID)
+}
+
+// JustRestored is true from the pass that learns of a restore until the restore is accepted. It is true in that first pass even
+// if the spec, for example from git, accepts the restore already.
+func (c *Cluster) JustRestored() bool {
+	if c.Restore == nil || c.Config.CreationTimestamp.After(c.Restore.Time.Time) {
+		return false
+	}
+	stored := c.Config.Status.Etcd.Restore
+	return !c.Restore.Accepted || stored == nil || stored.ID != c.Restore.ID
 }
 
 // AfterRestoreOperation returns the name of the Operation that restarts the workers' services after the last restore, or "".
