@@ -186,14 +186,11 @@ func TestABackupWaitsForNoOtherOperationPauseOrWindow(t *testing.T) {
 func TestABackupGoesToANodeThatCanTakeIt(t *testing.T) {
 	w := adoptedWorld(t, 2)
 	first := w.nodes[0]
-	round := 0
 	requireBackupOn := func(node string) {
 		t.Helper()
-		round++
-		name := fmt.Sprint("b", round)
-		w.operate(name, takeABackup)
-		w.requirePhase(name, succeeded)
-		w.requireEtcdJobs(node+"/Save", node+"/Verify")
+		w.operate("b", "mode: Controlled, "+takeABackup)
+		w.requirePhase("b", waiting, "the next task on "+node)
+		w.remove(newOperation(t, "b", ""))
 	}
 	first.setReady(corev1.ConditionUnknown)
 	requireBackupOn("cp-2")
@@ -210,7 +207,9 @@ func TestABackupGoesToANodeThatCanTakeIt(t *testing.T) {
 	requireBackupOn("cp-2")
 	must(t, os.Remove(first.root+plan.HoldFile))
 	w.settleAfter(2 * time.Hour)
-	requireBackupOn("cp-1")
+	w.operate("b", takeABackup)
+	w.requirePhase("b", succeeded)
+	w.requireEtcdJobs("cp-1/Save", "cp-1/Verify")
 	w.requireEvent("nothing was uploaded, because spec.etcd.backup.s3 is not set")
 }
 
@@ -335,4 +334,27 @@ func TestBackupsAndRestoresAreNotOfferedForAnExternalEtcd(t *testing.T) {
 		w.plugin("etcd "+line).want(2, refusal)
 	}
 	w.requireEtcdJobs()
+}
+
+func TestABackupIsTakenOnceWhereverTheManagerIsKilled(t *testing.T) {
+	w := adoptedWorld(t, 1)
+	w.putS3Credentials()
+	w.stopAtEachWrite()
+	w.useS3("schedule: '@every 6h'")
+	w.requireEtcdJobs("cp-1/Save", "cp-1/Verify", "cp-1/Upload")
+	w.requireBackups("cp-1 s3")
+	w.requireStops(1)
+}
+
+func TestABackupThatHasFailedOnOneNodeIsTriedOnTheNext(t *testing.T) {
+	w := adoptedWorld(t, 3)
+	for _, k := range w.nodes[:2] {
+		k.disk.failing = map[string]string{"Save": "no space left on device"}
+	}
+	w.set(everySixHours)
+	w.settleAfter(time.Hour)
+	w.requireBackupWarning("backupEtcd on cp-2 failed: no space left on device")
+	w.settleAfter(time.Hour)
+	w.requireEtcdJobs("cp-1/Save", "cp-2/Save", "cp-3/Save", "cp-3/Verify")
+	w.requireBackupWarning()
 }

@@ -95,7 +95,7 @@ func listed(all []v1alpha1.CommandBackup) (list []v1alpha1.Backup) {
 func pruned(all []v1alpha1.CommandBackup, request *plan.BackupRequest) []v1alpha1.CommandBackup {
 	surplus := backup.Surplus(listed(all), request.Keep)
 	return slices.DeleteFunc(all, func(b v1alpha1.CommandBackup) bool {
-		return request.Keep > 0 && slices.Contains(surplus, b.Name) && !slices.Contains(request.Needed, b.Name)
+		return slices.Contains(surplus, b.Name) && !slices.Contains(request.Needed, b.Name)
 	})
 }
 

@@ -163,6 +163,9 @@ type ending struct {
 
 // endingByRestore returns nil unless a restore has ended the Operation.
 func (o *operation) endingByRestore() *ending {
+	if o.object.Name == o.AfterRestoreOperation() {
+		return nil // Its name shows that it was not in the backup, whatever the clocks say.
+	}
 	created := o.object.CreationTimestamp
 	// A restore whose time is in the future had a wrong clock, and must not end every new Operation.
 	if last := o.Restore; last != nil && !created.After(last.Time.Time) && !last.Time.After(o.Now) {
