@@ -132,6 +132,7 @@ func TestBackupsFollowTheScheduleInItsTimeZone(t *testing.T) {
 	jobs := w.requireEtcdJobs("cp-1/Save", "cp-1/Verify")
 	first := w.requireBackups("cp-1")[0]
 	requireEqual(t, "the last backup", &first, w.config().Status.Etcd.LastBackup)
+	requireEqual(t, "the effective settings", w.config().Spec.Etcd.Backup, w.config().Status.Effective.Etcd.Backup)
 	requireEqual(t, "the image of the throwaway etcd", "localhost/etcd:3.6.5-0", jobs[1].request.Backup.EtcdImage)
 	requireEqual(t, "a Job has the value of one of the API server's variables", false, strings.Contains(fmt.Sprint(w.shown), "servers-token"))
 	w.requireReady(v1alpha1.ReasonConverged)
