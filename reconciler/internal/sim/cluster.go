@@ -93,6 +93,7 @@ func (w *world) addNode(name string, labels map[string]string) *node {
 	n := &node{w: w, name: name, address: nodeAddress(len(w.nodes)), downSince: map[v1alpha1.Component]time.Time{}}
 	n.history.applied = map[v1alpha1.Component]*decision{}
 	n.history.stoppedByUs = map[v1alpha1.Component]time.Time{}
+	n.restore.stopped = map[string]string{}
 	n.disk = memdisk.New(n.now)
 	n.disk.PutDirectory(manifestsDir)
 	n.disk.PutDirectory(podLogsDir + "/default_web_0b7c5d1e-3f4a")

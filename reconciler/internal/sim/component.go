@@ -54,7 +54,9 @@ type process struct {
 	// process has been ready.
 	ready, served bool
 	readyChanged  time.Time
-	// container is set only for the recovery pod, which runs real code.
+	// cluster is set for an etcd that listens.
+	cluster *etcdCluster
+	// container is set only for the recovery pod and the restore pod, which run real code.
 	container *container
 }
 
@@ -129,8 +131,7 @@ func (s *podSlot) runProcess() {
 	case !p.listening && s.n.listener(component) != nil:
 		s.exit(1, "its port is in use")
 	case !p.listening:
-		p.listening = true
-		s.n.changes++
+		s.startListening()
 	case p.ready || p.fate == neverReady && age < 250*time.Second:
 	case component == apiServer && !p.served && age > 20*time.Second && !s.n.etcdServes:
 		s.exit(255, "it cannot reach etcd")
@@ -138,6 +139,20 @@ func (s *podSlot) runProcess() {
 		(!p.served && age >= 250*time.Second || p.served && component == apiServer && unready > 80*time.Second):
 		s.exit(137, "the kubelet has killed it for failing its probe")
 	}
+}
+
+func (s *podSlot) startListening() {
+	p := s.pod.process
+	if s.pod.component == etcd {
+		cluster, err := s.n.openData(s.pod.manifest)
+		if err != nil {
+			s.exit(1, err.Error())
+			return
+		}
+		p.cluster = cluster
+	}
+	p.listening = true
+	s.n.changes++
 }
 
 // listener returns the podSlot whose process listens on the component's port, or nil.
@@ -170,7 +185,7 @@ func (w *world) refreshHealth() {
 	for _, n := range members {
 		n.memberOf = nil
 		if n.isUp(etcd) {
-			n.memberOf = w.etcd.live
+			n.memberOf = n.listener(etcd).pod.process.cluster
 		}
 	}
 	for _, n := range members {
@@ -180,6 +195,12 @@ func (w *world) refreshHealth() {
 		n.setReady(apiServer, n.apiServes)
 		n.setReady(controllerManager, n.isUp(controllerManager))
 		n.setReady(scheduler, n.isUp(scheduler))
+	}
+	w.checkClusters()
+	for _, n := range members {
+		if n.apiServes && n.memberOf != w.etcd.live && !n.memberOf.replaced {
+			w.serveRestoredData(n.memberOf)
+		}
 	}
 }
 

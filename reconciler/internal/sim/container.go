@@ -22,24 +22,24 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/timeline"
 )
 
-// container runs the operator's real code for a Job or for the recovery pod.
+// container runs the operator's real code for a Job, the recovery pod or the restore pod.
 type container struct {
 	n *node
-	// request is nil for an inspection and for the recovery pod.
+	// request is nil for an inspection and for a static pod.
 	request *plan.Request
 	name    string
 	image   string
 	hostPID bool
 	// seesProcesses is true if the container has mounted the node's /proc.
-	seesProcesses bool
-	isRecoveryPod bool
+	seesProcesses               bool
+	isRecoveryPod, isRestorePod bool
 
 	process *timeline.Process
 	view    *memdisk.View
 	cancel  context.CancelFunc
 	// exited tells the kubelet that the container has ended.
 	exited func(code int32, message string)
-	// working is true until the container has ended. For the recovery pod, it is true until nothing is left to do.
+	// working is true until the container has ended. For a static pod, it is true until nothing is left to do.
 	working bool
 	// quietPolls counts how many times in a row the container has slept while nothing changed on the node.
 	quietPolls int
@@ -54,6 +54,7 @@ func (n *node) startContainer(pod *corev1.Pod, request *plan.Request, exited fun
 	spec := pod.Spec.Containers[0]
 	c := &container{n: n, request: request, name: pod.Name, image: spec.Image, hostPID: pod.Spec.HostPID, exited: exited, working: true}
 	c.isRecoveryPod = slices.Contains(spec.Args, "--guard")
+	c.isRestorePod = slices.Contains(spec.Args, "--restore")
 	c.seesProcesses = slices.Contains(spec.Args, "--processes")
 	c.view = &memdisk.View{Mounts: n.mounts(pod), Before: c.beforeAccess}
 	var ctx context.Context
@@ -62,10 +63,10 @@ func (n *node) startContainer(pod *corev1.Pod, request *plan.Request, exited fun
 	c.process = n.w.line.Go(func() {
 		answer, err := c.run(ctx, spec.Args)
 		c.working = false
-		switch {
-		case err != nil && !c.isRecoveryPod, err != nil && ctx.Err() == nil:
+		switch static := c.isRecoveryPod || c.isRestorePod; {
+		case err != nil && !static, err != nil && ctx.Err() == nil:
 			c.end(1, err.Error())
-		case err == nil && c.isRecoveryPod:
+		case err == nil && static:
 			c.finished(nil)
 		case err == nil:
 			c.finished(answer)
@@ -103,6 +104,9 @@ func (c *container) run(ctx context.Context, args []string) ([]byte, error) {
 	switch {
 	case c.isRecoveryPod:
 		return nil, host.Guard(ctx)
+	case c.isRestorePod:
+		_, err := host.RunEtcdRestore(ctx)
+		return nil, err
 	case c.request == nil:
 		var files []string
 		for _, arg := range args {
@@ -152,6 +156,8 @@ func (c *container) Write(line []byte) (int, error) {
 	who := "job"
 	if c.isRecoveryPod {
 		who = "recovery pod"
+	} else if c.isRestorePod {
+		who = "restore pod"
 	}
 	c.n.w.note(c.n.name, "%s: %s", who, bytes.TrimSpace(line))
 	c.n.w.checkShown("the log of "+c.name, string(line))
@@ -160,7 +166,8 @@ func (c *container) Write(line []byte) (int, error) {
 
 func (c *container) beforeAccess(access memdisk.Access, name string) {
 	c.process.Check()
-	if access == memdisk.Read || !c.writes() && (c.request == nil || c.request.Confirm == nil && !strings.HasPrefix(name, plan.BackupsDir)) {
+	confirms := c.request != nil && c.request.Confirm != nil
+	if access == memdisk.Read || !c.writes() && !confirms && !c.isRestorePod && !strings.HasPrefix(name, plan.BackupsDir) {
 		return
 	}
 	// An archive takes about a hundred writes. They count as one step, or hardly any fault would hit the steps after them.
@@ -175,13 +182,16 @@ func (c *container) beforeAccess(access memdisk.Access, name string) {
 	}
 	c.n.w.beforeStep(diskWrite, c.n)
 	c.process.Check()
-	if access == memdisk.Replace {
+	switch {
+	case c.isRestorePod:
+		c.beforeRestoreStep()
+	case access == memdisk.Replace:
 		c.beforeReplacing(name)
 	}
 }
 
 // writes reports whether the container is a writer. Inspections, rehearsals, dry runs and confirmations are not writers. Of the
-// Jobs that work on backups, only the one that saves a backup is a writer.
+// Jobs that work on backups, only the one that saves a backup is a writer. The restore pod has checks of its own.
 func (c *container) writes() bool {
 	r := c.request
 	return c.isRecoveryPod || r != nil && !r.DryRun && r.Rehearsal == nil && r.Confirm == nil && (r.Backup == nil || r.Backup.Step == plan.BackupSave)
@@ -201,6 +211,9 @@ func (c *container) kill() {
 		c.process.Kill()
 		c.cancel()
 		c.view.Unlock()
+		if box := c.n.mailbox; box != nil && box.owner == c {
+			box.Close()
+		}
 	}
 }
 
@@ -220,9 +233,8 @@ func (n *node) writers() (found []*container) {
 		}
 	}
 	for _, s := range n.podSlots {
-		if s.pod != nil && s.pod.process != nil && s.pod.process.container != nil &&
-			s.pod.process.container.working && !n.trialIsHeld() {
-			found = append(found, s.pod.process.container)
+		if c := s.container(); c != nil && c.working && c.writes() && !n.trialIsHeld() {
+			found = append(found, c)
 		}
 	}
 	return found

@@ -29,9 +29,13 @@ const (
 // real cause in status. Then the user removes every cause, after which the cluster has to match the specs and stay quiet.
 func (w *world) end() {
 	const promise = "once the faults stop, the cluster matches the specs or names a real cause"
-	w.note("end", "the faults have stopped")
-	if !w.awaitRest(func() bool { return w.converged() || w.realCause() }) && w.needsLogin() == nil {
-		w.violate(promise, "Ready is %s", w.describeReady())
+	w.stopFaults()
+	atRest := w.awaitRest(func() bool { return w.converged() || w.realCause() })
+	if w.needsLogin() == nil {
+		w.checkRestoresAtRest()
+		if !atRest {
+			w.violate(promise, "Ready is %s", w.describeReady())
+		}
 	}
 	w.checkTrialsAtRest()
 	if node := w.leftBehind(); node != "" {
@@ -44,6 +48,7 @@ func (w *world) end() {
 	if w.violation == "" && !w.converged() {
 		w.violate(promise, "after the user has repaired the specs, Ready is %s", w.describeReady())
 	}
+	w.checkRestoresAtRest()
 	w.checkQuiet(6 * time.Minute)
 }
 
@@ -63,7 +68,7 @@ func (w *world) awaitRest(goodEnough func() bool) bool {
 			w.judge.worked = time.Now()
 		}
 		idle := min(time.Since(w.judge.worked), time.Since(began))
-		if idle > restAfter && goodEnough() {
+		if idle > restAfter && !slices.ContainsFunc(w.nodes, (*node).restoring) && goodEnough() {
 			return true
 		}
 		if idle > patience {
@@ -126,6 +131,8 @@ func (w *world) realCause() bool {
 		return true
 	}
 	switch ready.Reason {
+	case v1alpha1.ReasonRestored:
+		return w.judge.unaccepted != ""
 	case v1alpha1.ReasonUpgradeStopped:
 		return len(w.upgrades(v1alpha1.PhaseFailed, v1alpha1.PhaseAborted, v1alpha1.PhaseInvalid)) > 0
 	case v1alpha1.ReasonUpgrading:

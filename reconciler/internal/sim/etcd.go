@@ -29,6 +29,8 @@ type etcdCluster struct {
 	token   string
 	members []machine.Member
 	lastID  uint64
+	// No member of a damaged cluster starts. replaced is true once the API has served a cluster that was restored after this one.
+	damaged, replaced bool
 	// snapshot has the cluster's data until the cluster becomes the live one.
 	snapshot
 }

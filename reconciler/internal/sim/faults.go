@@ -16,6 +16,13 @@ type faults struct {
 	// struck is the node whose write is triggering a waiting fault at this moment, or nil.
 	struck   *node
 	flakyAPI int
+	// forRestore is how many more faults may be aimed at a restore. aimedAt is the node that one is hitting at this moment, or nil.
+	forRestore int
+	aimedAt    *node
+	// damagesRestoredData keeps the next restored etcd from starting.
+	damagesRestoredData bool
+	// extraOutage is added to the length of an outage.
+	extraOutage time.Duration
 }
 
 // trigger is a kind of step that a fault can wait for. Most faults wait for a step, because the moments that matter are far too
@@ -60,6 +67,16 @@ func (w *world) planFaults() {
 	}
 }
 
+// stopFaults drops the faults that are still waiting for a restore.
+func (w *world) stopFaults() {
+	w.note("end", "the faults have stopped")
+	w.faults.forRestore = 0
+	w.faults.damagesRestoredData = false
+	for _, n := range w.nodes {
+		n.aimed = nil
+	}
+}
+
 func (w *world) faultAfter(delay time.Duration, run func()) time.Duration {
 	w.faults.pending++
 	w.line.After(delay, func() {
@@ -88,6 +105,9 @@ func (w *world) beforeStep(step trigger, n *node) {
 
 // victim chooses the node that a fault hits. Most often that is the node which is being changed.
 func (w *world) victim() *node {
+	if w.faults.aimedAt != nil {
+		return w.faults.aimedAt
+	}
 	if w.faults.struck != nil && !w.oneIn(5) {
 		return w.faults.struck
 	}
@@ -99,7 +119,7 @@ func (w *world) victim() *node {
 
 // outage chooses how long a fault lasts. Some outages are short, and others are long enough for a Node to count as not Ready.
 func (w *world) outage() time.Duration {
-	return w.between(2*time.Second, pick(w, 20*time.Second, time.Minute, 5*time.Minute))
+	return w.faults.extraOutage + w.between(2*time.Second, pick(w, 20*time.Second, time.Minute, 5*time.Minute))
 }
 
 func killManager(w *world) string {

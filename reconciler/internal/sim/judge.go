@@ -44,6 +44,8 @@ type judge struct {
 	repeatAllowed map[v1alpha1.Component]time.Time
 	// storedUnder are the encryption keys under which data is stored.
 	storedUnder []string
+	// unaccepted is the token of the live cluster if that was restored, and the user has not accepted its specs yet.
+	unaccepted string
 
 	// These times show whether the cluster is at rest. worked is when a writer or a rehearsal was last active, restarted is when
 	// a component or a kubelet last started, and written is when a manager last wrote to the API. kubeletChecked is when a dry
@@ -59,6 +61,8 @@ type decision struct {
 	request *plan.Request
 	// at is the start of the pass that stored the writer's request.
 	at time.Time
+	// cluster is the etcd cluster that stored the request.
+	cluster *etcdCluster
 	// rollout and paused are the rollout settings and the paused nodes that this pass must have read. rollout is nil if the user
 	// acted during the pass, because it is then unknown which settings the pass read.
 	rollout *v1alpha1.Rollout
@@ -126,6 +130,7 @@ func (w *world) checkShown(where, text string) {
 
 // checkStored checks an object that has just been stored.
 func (w *world) checkStored(before, after client.Object) {
+	w.checkAccepted(after)
 	switch object := after.(type) {
 	case *corev1.Secret:
 		if before == nil && object.Labels[jobLabel] == "writer" {
@@ -179,7 +184,7 @@ func (w *world) noteWrite(m *manager, call memapi.Call) {
 }
 
 func (w *world) noteDecision(request *plan.Request) {
-	d := &decision{request: request, at: w.managers.serving.began}
+	d := &decision{request: request, at: w.managers.serving.began, cluster: w.etcd.live}
 	w.judge.decisions[request.ID] = d
 	if w.user.acted.Before(d.at) {
 		d.rollout = &w.config().Spec.Rollout

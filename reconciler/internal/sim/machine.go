@@ -20,7 +20,9 @@ import (
 // machine returns the machine as the container sees it. The container itself implements the clock, the network and the process
 // table. Calls that act on the node first check that the container has not been killed.
 func (c *container) machine() machine.Machine {
-	return machine.Machine{Root: "/", Disk: c.view, Clock: c, Network: c, Processes: c, Etcd: etcdClient{c}, EtcdFiles: etcdFiles{c}}
+	return machine.Machine{
+		Root: "/", Disk: c.view, Clock: c, Network: c, Processes: c, Etcd: etcdClient{c}, EtcdFiles: etcdFiles{c}, Peers: peers{c},
+	}
 }
 
 func (c *container) Now() time.Time { return c.n.now() }
@@ -33,6 +35,9 @@ func (c *container) Since(moment time.Time) time.Duration { return c.n.now().Sub
 func (c *container) Sleep(duration time.Duration) {
 	if c.isRecoveryPod {
 		c.recoveryPodWaits()
+	}
+	if c.isRestorePod {
+		c.beforeRestoreStep()
 	}
 	before := c.n.changes + c.n.disk.Changes
 	for range min(1+c.quietPolls/4, 4) {

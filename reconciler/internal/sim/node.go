@@ -55,6 +55,11 @@ type node struct {
 	// changes counts the events on the node that should wake a waiting writer at once.
 	changes int
 	history nodeHistory
+
+	// mailbox is nil unless a restore pod has the peer port. aimed is a fault that waits for a step of that pod, or nil.
+	mailbox *mailbox
+	aimed   *waitingFault
+	restore restoreHistory
 }
 
 type kubeletProcess struct {

@@ -53,7 +53,7 @@ func (w *world) needsLogin() *loginCause {
 // objects was not enough.
 func (w *world) repair() {
 	doneWaiting := func() bool { return w.converged() || w.needsLogin() != nil && !w.reachable() }
-	for round := range 3 {
+	for round, live := 0, w.etcd.live; round < 3; round++ {
 		if w.violation != "" || w.converged() && len(w.openOperations()) == 0 {
 			return
 		}
@@ -75,6 +75,10 @@ func (w *world) repair() {
 		if cause := w.needsLogin(); cause != nil && !w.converged() {
 			w.logIn(cause)
 			w.runFor(time.Minute)
+		}
+		if w.etcd.live != live { // A restore that was held up has undone the repairs.
+			live = w.etcd.live
+			round = -1
 		}
 	}
 }
@@ -113,6 +117,8 @@ func (w *world) repairSpecs() {
 		config.Spec.Kubelet.AllowRestart = new(true)
 		config.Spec.Rollout = v1alpha1.Rollout{Retry: w.nextValue()}
 	})
+	w.acceptRestore()
+	w.correctNodes()
 	for _, givenUp := range w.upgrades(v1alpha1.PhaseAborted, v1alpha1.PhaseInvalid) { // The user accepts mixed versions.
 		w.api.Remove(givenUp)
 	}

@@ -47,14 +47,16 @@ func expected() []string {
 	for _, fault := range faultKinds {
 		names = append(names, "fault: "+fault.name)
 	}
+	names = append(names, "restore: accepted", "restore: applied again", "restore on a node: NotRestored")
+	for _, phase := range restorePhases {
+		names = append(names, "restore phase: "+phase)
+	}
 	for _, action := range slices.Concat(actionKinds, operationActions) {
 		names = append(names, "user: "+action.name)
 	}
 	for field := range reflect.TypeFor[v1alpha1.Command]().Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name != "restoreEtcd" { // The modelled user starts no restore.
-			names = append(names, "command: "+name)
-		}
+		names = append(names, "command: "+name)
 	}
 	return names
 }

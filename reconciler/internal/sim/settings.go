@@ -169,7 +169,7 @@ func undo(w *world) string {
 func editByHand(w *world) string {
 	n := pick(w, w.controlPlane()...)
 	component := w.anyComponent()
-	if !n.powered {
+	if !n.powered || n.stoppedByRestore() {
 		return ""
 	}
 	name, value := levelFlag, "99"

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"testing/cryptotest"
 	"testing/synctest"
+	"time"
 
 	"github.com/go-logr/logr/funcr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -28,6 +29,9 @@ type Outcome struct {
 	Trace []string `json:"-"`
 }
 
+// startOfTime is when every seed begins. The year matters, because a restore derives its revision from the clock.
+var startOfTime = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
 // Run plays one seed. It replaces the process's source of random bytes, so tests that call it cannot be parallel.
 func Run(t *testing.T, seed uint64) Outcome {
 	prepareOnce(t)
@@ -35,6 +39,7 @@ func Run(t *testing.T, seed uint64) Outcome {
 	t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 		cryptotest.SetGlobalRandom(t, seed)
 		synctest.Test(t, func(*testing.T) {
+			time.Sleep(time.Until(startOfTime))
 			w := newWorld(seed)
 			w.play()
 			outcome.Violation = w.violation
@@ -59,7 +64,10 @@ func prepareOnce(t *testing.T) {
 		log.SetLogger(funcr.New(func(_, line string) { playing.logged(line) }, funcr.Options{LogInfoLevel: new("")}))
 		t.Run("certificates", func(t *testing.T) {
 			cryptotest.SetGlobalRandom(t, 0)
-			synctest.Test(t, func(*testing.T) { certificateFiles = makeCertificates() })
+			synctest.Test(t, func(*testing.T) {
+				time.Sleep(time.Until(startOfTime))
+				certificateFiles = makeCertificates()
+			})
 		})
 	})
 }

@@ -20,7 +20,7 @@ type manifest struct {
 	data []byte
 	pod  *corev1.Pod
 	hash string
-	// component is the component that the pod runs, even if it is a temporary pod. It is empty for the recovery pod.
+	// component is the component that the pod runs, even if it is a temporary pod. It is empty for the operator's own pods.
 	component v1alpha1.Component
 }
 
@@ -48,7 +48,8 @@ func (m *manifest) flag(name string) (value string) {
 
 // podSlot is the kubelet's state for one file in the manifests directory.
 type podSlot struct {
-	n    *node
+	n *node
+	// file is empty for a pod that the kubelet has forgotten.
 	file string
 	// parsed caches the content that was last parsed. wanted is the manifest that the kubelet has read, or nil if there should be
 	// no pod.
@@ -97,8 +98,21 @@ func (s *podSlot) onDisk() *manifest {
 	return s.parsed
 }
 
+// manifest returns a component's manifest. While a restore has removed the file, it returns the manifest that was there last.
 func (n *node) manifest(component v1alpha1.Component) *manifest {
-	return n.podSlot(manifestPath(component)).onDisk()
+	s := n.podSlot(manifestPath(component))
+	if m := s.onDisk(); m != nil || !n.stoppedByRestore() {
+		return m
+	}
+	return s.parsed
+}
+
+// container returns the operator's code that the pod runs, or nil.
+func (s *podSlot) container() *container {
+	if s.pod == nil || s.pod.process == nil {
+		return nil
+	}
+	return s.pod.process.container
 }
 
 func (n *node) runStaticPods() {
@@ -115,7 +129,7 @@ func (n *node) runStaticPods() {
 	}
 	for _, s := range n.podSlots {
 		s.replacePod()
-		if p := s.pod; p != nil && p.process == nil && p.goneAt.IsZero() && reached(p.startAt) {
+		if p := s.pod; p != nil && p.process == nil && p.goneAt.IsZero() && reached(p.startAt) && s.file != "" {
 			s.startProcess()
 		}
 		if n.online() {
@@ -186,27 +200,29 @@ func (s *podSlot) stopPod() {
 }
 
 func (s *podSlot) removePod() {
-	if p := s.pod.process; p != nil {
-		p.container.kill()
-	}
+	s.container().kill()
 	s.n.disk.Delete(s.logDir(s.pod))
 	s.pod = nil
 	s.n.changes++
 }
 
 // forgetRemovedPod is called when the kubelet starts. It removes a pod whose manifest has changed, and which the kubelet could
-// not end before its restart.
+// not end before its restart. If a component's manifest is gone, the kubelet does not know the pod. Its process then keeps running until
+// the kubelet has seen the API, but is not restarted.
 func (s *podSlot) forgetRemovedPod() {
-	if s.pod != nil && !sameManifest(s.pod.manifest, s.onDisk()) {
+	switch {
+	case s.pod == nil || s.file == "" || sameManifest(s.pod.manifest, s.onDisk()):
+	case s.onDisk() == nil && s.pod.process != nil && s.pod.component != "":
+		s.n.podSlots = append(s.n.podSlots, &podSlot{n: s.n, pod: s.pod})
+		s.pod = nil
+	default:
 		s.removePod()
 		s.beginAt = time.Now()
 	}
 }
 
 func (s *podSlot) losePod() {
-	if s.pod != nil && s.pod.process != nil {
-		s.pod.process.container.kill()
-	}
+	s.container().kill()
 	s.beforeReboot = cmp.Or(s.pod, s.beforeReboot)
 	s.pod = nil
 	s.wanted = nil

@@ -35,24 +35,17 @@ func startTrial(w *world) string {
 	}
 	if !w.oneIn(4) {
 		// Some confirmations come just at the deadline.
-		w.confirmAfter(pick(w, 0, w.between(0, within), within-w.between(0, 12*time.Second)), time.Now().Add(12*time.Minute))
+		w.confirmAfter(pick(w, 0, w.between(0, within), within-w.between(0, 12*time.Second)))
 	}
 	return fmt.Sprintf("sets confirmWithin to %s, and %s", within, change)
 }
 
 // confirmAfter waits until status shows the name of a trial, and confirms that trial after the delay.
-func (w *world) confirmAfter(delay time.Duration, giveUp time.Time) {
-	w.user.pending++
-	w.line.After(2*time.Second, func() {
-		w.user.pending--
-		config := w.config()
-		if config == nil || config.Status.Trial == nil || config.Status.Trial.Name == "" {
-			if !reached(giveUp) {
-				w.confirmAfter(delay, giveUp)
-			}
-			return
-		}
-		w.userAfter(delay, func() { w.confirm(config.Status.Trial.Name) })
+func (w *world) confirmAfter(delay time.Duration) {
+	shown := func() string { return cmp.Or(w.config().Status.Trial, &v1alpha1.Trial{}).Name }
+	w.once(12*time.Minute, func() bool { return shown() != "" }, func() {
+		name := shown()
+		w.userAfter(delay, func() { w.confirm(name) })
 	})
 }
 

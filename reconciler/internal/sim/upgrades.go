@@ -21,7 +21,7 @@ func (w *world) upgrades(phases ...v1alpha1.Phase) []*v1alpha1.Operation {
 // joinDuringUpgrade adds a control-plane node that runs firstVersion. As with kubeadm, the join needs a healthy etcd. The new
 // node gets no delivered files, so it does not join a cluster that encrypts its Secrets.
 func (w *world) joinDuringUpgrade() {
-	busy := func(n *node) bool { return n.worker || n.unhealthy() || len(n.writers()) > 0 }
+	busy := func(n *node) bool { return n.worker || n.unhealthy() || len(n.writers()) > 0 || w.restoreHasBegun() }
 	if len(w.nodes) < 2 || len(w.upgrades(v1alpha1.PhaseRunning)) == 0 || len(w.user.keys) > 0 || slices.ContainsFunc(w.nodes, busy) {
 		return
 	}

@@ -33,6 +33,8 @@ type user struct {
 	keys []string
 	// confirmed are the names of the trials that the user has confirmed.
 	confirmed []string
+	// approvedRestores are the values with which the user has approved restores.
+	approvedRestores []string
 	// loggedIn is true once the user has had to log in to a node to repair it.
 	loggedIn bool
 }
@@ -59,7 +61,8 @@ var actionKinds = []choice{
 	{"hold", 3, hold},
 	{"hand edit", 4, editByHand},
 	{"Operation", 12, createOperation},
-	{"backup", 2, takeBackup},
+	{"backup", 1, takeBackup},
+	{"backup and restore", 6, backUpAndRestore},
 	{"backup schedule", 2, scheduleBackups},
 	duringChange(choice{"hand edit", 2, editByHand}),
 	duringChange(choice{"Job deleted", 2, deleteOne[*batchv1.Job]}),
@@ -84,6 +87,9 @@ func duringChange(action choice) choice {
 // planActions schedules the user's actions so closely that most of them come while an earlier one is still rolling out.
 func (w *world) planActions() {
 	w.user.span = w.between(15*time.Second, 30*time.Second)
+	if w.seed >= firstRestoreSeed {
+		w.userAfter(w.between(w.user.span, time.Minute), func() { w.note("user", "%s", backUpAndRestore(w)) })
+	}
 	for range pick(w, 1, 2, 2, 3, 3, 4, 5) {
 		action := w.choose(actionKinds)
 		w.userAfter(w.user.span, func() { w.carryOut("user", action) })
@@ -110,6 +116,21 @@ func (w *world) userAfter(delay time.Duration, act func()) {
 		}
 	}
 	w.line.After(delay, try)
+}
+
+// once has the user watch the cluster until it has a ClusterConfiguration and ready is true, and then calls next. The user gives up
+// after the limit.
+func (w *world) once(limit time.Duration, ready func() bool, next func()) {
+	const interval = 2 * time.Second
+	w.user.pending++
+	w.line.After(interval, func() {
+		w.user.pending--
+		if w.config() != nil && ready() {
+			next()
+		} else if limit > 0 {
+			w.once(limit-interval, ready, next)
+		}
+	})
 }
 
 // later schedules the second half of an action, such as resuming after a pause. One time in four, the user forgets it.
@@ -239,7 +260,10 @@ func deleteClusterConfiguration(w *world) string {
 	again := &v1alpha1.ClusterConfiguration{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.ClusterName}, Spec: *w.config().Spec.DeepCopy()}
 	w.api.Delete(w.config())
 	lasts := w.faultAfter(w.between(5*time.Second, time.Minute), func() {
-		w.api.Put(again)
+		if w.config() == nil { // A restore may have brought the object back.
+			w.api.Put(again)
+			w.judge.unaccepted = ""
+		}
 		w.user.acted = time.Now()
 	})
 	return fmt.Sprint("deletes the ClusterConfiguration for ", lasts)
@@ -253,7 +277,7 @@ func describe(object client.Object) string {
 // removed, because the managers run there.
 func removeNode(w *world) string {
 	n := w.nodes[len(w.nodes)-1]
-	if !n.worker && len(w.nodes) < 3 {
+	if !n.worker && (len(w.nodes) < 3 || w.restoreHasBegun()) {
 		return ""
 	}
 	n.cutPower()

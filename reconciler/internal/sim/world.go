@@ -30,6 +30,7 @@ const (
 type world struct {
 	random *rand.Rand
 	line   timeline.Timeline
+	seed   uint64
 	began  time.Time
 	api    memapi.Store
 	etcd   etcdClusters
@@ -48,7 +49,7 @@ type world struct {
 }
 
 func newWorld(seed uint64) *world {
-	w := &world{random: rand.New(rand.NewPCG(seed, 0)), began: time.Now(), tally: map[string]int{}}
+	w := &world{seed: seed, random: rand.New(rand.NewPCG(seed, 0)), began: time.Now(), tally: map[string]int{}}
 	playing = w
 	w.line.AfterEach = w.checkAfterEvent
 	w.api.Default = applyDefaults
@@ -72,7 +73,7 @@ func (w *world) play() {
 	w.installOperator()
 	w.planActions()
 	w.planFaults()
-	w.runUntil(func() bool { return w.user.pending == 0 && w.faults.pending == 0 })
+	w.runUntil(func() bool { return w.user.pending == 0 && w.faults.pending == 0 && !w.restoreIsMoving() })
 	w.end()
 }
 
@@ -175,12 +176,15 @@ func (w *world) choose(choices []choice) choice {
 	return pick(w, weighted...)
 }
 
-func (w *world) carryOut(kind string, c choice) {
-	if done := c.do(w); done != "" {
+// carryOut reports whether the fault or the action was possible.
+func (w *world) carryOut(kind string, c choice) bool {
+	done := c.do(w)
+	if done != "" {
 		w.note(kind, "%s", done)
 		w.count(kind, c.name)
 	}
 	w.refreshHealth()
+	return done != ""
 }
 
 func reached(moment time.Time) bool { return !time.Now().Before(moment) }

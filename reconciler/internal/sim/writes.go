@@ -80,10 +80,10 @@ func (c *container) watchFromStart() {
 }
 
 // inUse reports whether a file is one that the node really uses. It is false for the writer's own files: staged files, the state
-// directory, and the manifest of the recovery pod.
+// directory, and the manifests of the recovery pod and the restore pod.
 func inUse(name string) bool {
 	return !strings.HasPrefix(path.Base(name), ".") && !strings.HasPrefix(name, effective.StateDir) &&
-		path.Base(name) != "kubeadm-operator-guard.yaml"
+		path.Base(name) != "kubeadm-operator-guard.yaml" && path.Base(name) != "kubeadm-operator-restore.yaml"
 }
 
 // beforeReplacing is called before a writer replaces or removes a file.
@@ -91,6 +91,9 @@ func (c *container) beforeReplacing(name string) {
 	n, w := c.n, c.n.w
 	if !inUse(name) {
 		return
+	}
+	if n.stoppedByRestore() {
+		w.violate(oneWrite, "%s replaces %s on %s, where a restore is in the phase %s", c.name, name, n.name, n.restore.current.Phase)
 	}
 	n.followTrials()
 	if n.trialIn(plan.TrialExpired) != nil && (c.isRecoveryPod || n.history.openWrite == trialRollback) {
@@ -271,6 +274,7 @@ func (n *node) checkFiles() {
 	}
 	n.history.checked = n.disk.Changes
 	n.followTrials()
+	n.followRestore()
 	kubeletFile := n.disk.Get(kubelet.ConfigFile)
 	if !bytes.Contains(kubeletFile, []byte("\nmaxPods: ")) || !bytes.HasSuffix(kubeletFile, []byte("\n")) {
 		n.w.violate(wholeFiles, "the kubelet's configuration on %s is incomplete: %q", n.name, kubeletFile)

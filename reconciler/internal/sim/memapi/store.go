@@ -126,6 +126,12 @@ func (s *Store) SetRevision(revision int64) { s.version = revision }
 // Copy returns a store with the same objects and the same revision. It has no Default and no Changed, so only Erase may change it.
 func (s *Store) Copy() *Store { return &Store{version: s.version, objects: maps.Clone(s.objects)} }
 
+// Load replaces every object and the revision with those of another store, without calling Changed.
+func (s *Store) Load(from *Store) {
+	s.version = from.version
+	s.objects = maps.Clone(from.objects)
+}
+
 // Erase removes the matching objects behind the API server's back, so Changed is not called.
 func (s *Store) Erase(matches func(client.Object) bool) {
 	for kind, list := range s.objects {

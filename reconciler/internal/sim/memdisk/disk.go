@@ -22,6 +22,35 @@ type Disk struct {
 	now   func() time.Time
 	root  *inode
 	dirty []*inode
+	// moves are the renames of directories that have not been synced, oldest first.
+	moves []move
+}
+
+// move is the rename of a directory. A file system journals it as a whole, so a power cut cannot lose both of its names.
+type move struct {
+	directory        *inode
+	from, to         *inode
+	oldName, newName string
+}
+
+// syncMoves makes the oldest count moves survive a power cut.
+func (d *Disk) syncMoves(count int) {
+	for _, m := range d.moves[:count] {
+		delete(m.from.syncedEntries, m.oldName)
+		m.to.syncedEntries[m.newName] = m.directory
+	}
+	d.moves = d.moves[count:]
+}
+
+// syncInode syncs a file or a directory. For a directory, that includes every move up to the last one that it takes part in.
+func (d *Disk) syncInode(n *inode) {
+	for i, m := range slices.Backward(d.moves) {
+		if m.from == n || m.to == n {
+			d.syncMoves(i + 1)
+			break
+		}
+	}
+	n.sync()
 }
 
 // inode is a file or a directory. The content of data is never changed in place, so it can be shared.
@@ -89,11 +118,20 @@ func (d *Disk) Flush() {
 		n.sync()
 	}
 	d.dirty = nil
+	d.moves = nil
 }
 
 // CutPower decides at random, for each name and each file that was not synced, how much of it had reached the disk. That is
 // harsher than ext4, but POSIX promises no more. CutPower reports whether anything was lost.
 func (d *Disk) CutPower(random *rand.Rand) (lost bool) {
+	if len(d.moves) > 0 {
+		d.syncMoves(random.IntN(len(d.moves) + 1))
+	}
+	for _, m := range slices.Backward(d.moves) {
+		d.setEntry(m.to, m.newName, nil)
+		d.setEntry(m.from, m.oldName, m.directory)
+		lost = true
+	}
 	for _, n := range d.dirty {
 		if !bytes.Equal(n.data, n.syncedData) && random.IntN(3) > 0 {
 			n.data = [][]byte{n.syncedData, n.data[:len(n.data)/2]}[random.IntN(2)]

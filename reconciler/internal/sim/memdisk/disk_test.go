@@ -2,11 +2,13 @@ package memdisk
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -85,5 +87,41 @@ func TestAContainerSeesOnlyItsMounts(t *testing.T) {
 	if string(text) != "old text" || !errors.Is(errHidden, fs.ErrNotExist) || !errors.Is(errRemove, syscall.EROFS) {
 		t.Errorf("read %q, want the old text; reading outside the mounts returned %v, want ErrNotExist; removing returned %v, want EROFS",
 			text, errHidden, errRemove)
+	}
+}
+
+func TestAPowerCutLeavesARenamedDirectoryWithOneName(t *testing.T) {
+	for synced, want := range map[bool][]string{false: {"/etc/old", "/var/new"}, true: {"/var/new"}} {
+		found := map[string]bool{}
+		for seed := range uint64(50) {
+			disk, view := newView()
+			disk.Put("/etc/old/file", []byte("text"))
+			disk.PutDirectory("/var")
+			must(t, view.Rename("/etc/old", "/var/new"))
+			if synced {
+				directory, err := view.OpenFile("/var", os.O_RDONLY, 0)
+				must(t, err)
+				must(t, directory.Sync())
+			}
+			disk.CutPower(rand.New(rand.NewPCG(seed, 0)))
+			names := slices.DeleteFunc([]string{"/etc/old", "/var/new"}, func(dir string) bool { return disk.Get(dir+"/file") == nil })
+			found[strings.Join(names, " and ")] = true
+		}
+		if diff := cmp.Diff(want, slices.Sorted(maps.Keys(found))); diff != "" {
+			t.Errorf("synced %t (-want +got):\n%s", synced, diff)
+		}
+	}
+}
+
+func TestAWriteAfterASeekOverwrites(t *testing.T) {
+	disk, view := newView()
+	file, err := view.OpenFile("/etc/file", os.O_WRONLY, 0)
+	must(t, err)
+	_, err = file.Seek(-4, io.SeekEnd)
+	must(t, err)
+	_, err = file.Write([]byte("ne"))
+	must(t, err)
+	if text := string(disk.Get("/etc/file")); text != "old next" {
+		t.Errorf("the file has %q, want %q", text, "old next")
 	}
 }

@@ -53,7 +53,7 @@ func (f *file) Write(data []byte) (int, error) {
 
 func (f *file) Sync() error {
 	f.place.view.Before(Sync, f.place.path)
-	f.inode.sync()
+	f.place.disk.syncInode(f.inode)
 	return nil
 }
 

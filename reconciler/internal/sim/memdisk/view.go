@@ -171,10 +171,18 @@ func (v *View) Rename(from, to string) error {
 	if err != nil {
 		return err
 	}
-	if err := v.resolve(to).set(Replace, n); err != nil {
+	target, disk := v.resolve(to), source.disk
+	if existing := target.disk.find(target.path); existing != nil && len(existing.entries) > 0 {
+		return target.fail(syscall.ENOTEMPTY)
+	}
+	if err := target.set(Replace, n); err != nil {
 		return err
 	}
-	source.disk.setEntry(source.disk.find(path.Dir(source.path)), path.Base(source.path), nil)
+	parent := disk.find(path.Dir(source.path))
+	disk.setEntry(parent, path.Base(source.path), nil)
+	if n.mode.IsDir() {
+		disk.moves = append(disk.moves, move{n, parent, disk.find(path.Dir(target.path)), path.Base(source.path), path.Base(target.path)})
+	}
 	return nil
 }
 

@@ -1,0 +1,162 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
+)
+
+// firstRestoreSeed is the first of the seeds that all play a restore. Below it, only some seeds do.
+const firstRestoreSeed = 1_000_000
+
+// backUpAndRestore takes a backup, often changes something, and then restores a backup.
+func backUpAndRestore(w *world) string {
+	w.once(6*time.Minute, func() bool { return w.config().Status.Etcd.LastBackup != nil }, func() {
+		if w.oneIn(2) {
+			w.userAfter(0, func() { w.note("user", "%s", pick(w, setGoodFlag, setGoodFlag, addKey)(w)) })
+		}
+		w.userAfter(w.between(0, time.Minute), w.createRestore)
+	})
+	return takeBackup(w) + ", in order to restore its backup"
+}
+
+func (w *world) operation(name string) *v1alpha1.Operation {
+	return memapi.Get[*v1alpha1.Operation](&w.api, "", name)
+}
+
+func (w *world) createRestore() {
+	backups := w.config().Status.Etcd.Backups
+	if len(backups) == 0 {
+		return
+	}
+	o := &v1alpha1.Operation{ObjectMeta: metav1.ObjectMeta{Name: "restore-" + w.nextValue()}}
+	o.Spec.RestoreEtcd = &v1alpha1.RestoreEtcdOperation{Backup: pick(w, backups...).Name}
+	w.api.Put(o)
+	w.note("user", "creates Operation %s for backup %s", o.Name, o.Spec.RestoreEtcd.Backup)
+	w.awaitRestoreWarning(o.Name, 2)
+}
+
+// awaitRestoreWarning waits until the Operation asks for its approval, and mostly gives it. It retries a failed task that many times.
+func (w *world) awaitRestoreWarning(name string, retries int) {
+	needsUser := func() bool {
+		o := w.operation(name)
+		return o == nil || o.Status.Approval != nil || o.Status.Phase == v1alpha1.PhaseFailed || o.Status.Phase.Finished()
+	}
+	w.once(8*time.Minute, needsUser, func() {
+		w.userAfter(w.between(0, 20*time.Second), func() {
+			switch o := w.operation(name); {
+			case o == nil || o.Status.Phase.Finished():
+			case o.Status.Approval != nil && w.oneIn(8):
+				w.count("restore", "not approved")
+			case o.Status.Approval != nil:
+				w.approveRestore(o)
+			case retries > 0:
+				w.note("user", "retries %s", name)
+				memapi.Edit(&w.api, o, w.unblock)
+				w.userAfter(20*time.Second, func() { w.awaitRestoreWarning(name, retries-1) })
+			}
+		})
+	})
+}
+
+func (w *world) approveRestore(o *v1alpha1.Operation) {
+	w.note("user", "approves %s with %s", o.Name, o.Status.Approval.Value)
+	w.count("restore", "approved")
+	w.user.approvedRestores = append(w.user.approvedRestores, o.Status.Approval.Value)
+	memapi.Edit(&w.api, o, func(o *v1alpha1.Operation) { o.Spec.Approvals = append(o.Spec.Approvals, *o.Status.Approval) })
+	w.planRestoreFaults()
+	inGit, before := w.operation(o.Name), w.etcd.live
+	ended := func() bool {
+		o := w.operation(o.Name)
+		return w.apiIsUp() && (o == nil || o.Status.Phase == v1alpha1.PhaseFailed || o.Status.Phase.Finished())
+	}
+	w.once(30*time.Minute, func() bool { return w.etcd.live != before || ended() }, func() {
+		if w.oneIn(2) {
+			w.userAfter(w.between(0, pick(w, 5*time.Second, time.Minute)), func() { w.applyAgain(inGit) })
+		}
+		if w.etcd.live != before {
+			w.afterRestore()
+		}
+	})
+}
+
+// applyAgain creates an Operation as git has it, with its old approval. It deletes the Operation first if that still exists.
+func (w *world) applyAgain(inGit *v1alpha1.Operation) {
+	w.note("user", "applies Operation %s again, with its old approval", inGit.Name)
+	w.count("restore", "applied again")
+	w.api.Remove(inGit)
+	w.api.Put(&v1alpha1.Operation{ObjectMeta: metav1.ObjectMeta{Name: inGit.Name}, Spec: *inGit.Spec.DeepCopy()})
+}
+
+// afterRestore is what the user does once the API is back with the restored data.
+func (w *world) afterRestore() {
+	w.userAfter(w.between(5*time.Second, time.Minute), w.correctNodes)
+	if w.oneIn(2) {
+		w.alsoChange()
+	}
+	w.once(5*time.Minute, func() bool { return readyOf(w.config()).Reason == v1alpha1.ReasonRestored }, func() {
+		if w.oneIn(8) {
+			w.count("restore", "followed by another")
+			w.userAfter(w.between(0, time.Minute), w.createRestore)
+		}
+		w.later("accepts the restore that status shows", w.acceptRestore)
+	})
+}
+
+func (w *world) acceptRestore() {
+	if shown := w.config().Status.Etcd.Restore; shown != nil {
+		w.editRollout(func(r *v1alpha1.Rollout) { r.AcceptRestore = shown.ID })
+		if "restore-"+shown.ID == w.judge.unaccepted {
+			w.judge.unaccepted = ""
+			w.count("restore", "accepted")
+		}
+	}
+}
+
+// correctNodes deletes the Nodes that a restore has brought back without their machines, and labels those that lack their role.
+func (w *world) correctNodes() {
+	for object := range memapi.All[*corev1.Node](&w.api) {
+		switch n := w.node(object.Name); {
+		case n == nil:
+			w.note("user", "deletes %s", describe(object))
+			w.api.Remove(object)
+		case !n.worker && len(object.Labels) == 0:
+			w.note("user", "labels %s", describe(object))
+			memapi.Edit(&w.api, object, func(object *corev1.Node) { object.Labels = map[string]string{roleLabel: ""} })
+		}
+	}
+}
+
+// serveRestoredData is called when an API server first serves a restored cluster. From then on that cluster is the live one.
+func (w *world) serveRestoredData(c *etcdCluster) {
+	w.note("api", "serves the cluster %s", c.token)
+	w.count("restore", fmt.Sprint("served on ", len(w.controlPlane()), " control-plane nodes"))
+	if c.api.Revision() <= w.api.Revision() {
+		w.violate(revisionRises, "the revision falls from %d to %d", w.api.Revision(), c.api.Revision())
+	}
+	w.etcd.live.replaced = true
+	w.etcd.live = c
+	w.api.Load(c.api)
+	w.judge.storedUnder = slices.Clone(c.storedUnder)
+	if w.config() != nil {
+		w.judge.unaccepted = c.token
+	}
+	for _, n := range w.nodes {
+		if n.object() == nil { // The kubelet registers again, but only kubeadm sets the role label.
+			w.api.Put(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.name}})
+		}
+	}
+	// The specs have changed as if the user had edited them, and the operator has lost its memory of failed revisions.
+	w.user.acted = time.Now()
+	w.user.history = nil
+	w.allowAllRepeats()
+	for _, m := range w.managers.all {
+		m.wake(w.between(time.Second, 4*time.Second))
+	}
+}
