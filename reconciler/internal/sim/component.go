@@ -199,7 +199,7 @@ func (w *world) refreshHealth() {
 	w.checkClusters()
 	for _, n := range members {
 		if n.apiServes && n.memberOf != w.etcd.live && !n.memberOf.replaced {
-			w.serveRestoredData(n.memberOf)
+			w.serveRestoredData(n)
 		}
 	}
 }

@@ -37,14 +37,17 @@ func (w *world) runControllers() {
 	if !w.electControllerManager() {
 		return
 	}
-	for _, n := range w.nodes {
-		if time.Since(n.heartbeat) > nodeGrace && time.Since(w.controllers.watchingSince) > nodeGrace && nodeReady(n.object()) {
-			w.markNotReady(n)
+	for _, nodes := range [][]*node{w.nodes, w.gone} {
+		for _, n := range nodes {
+			silent := time.Since(n.heartbeat) > nodeGrace && time.Since(w.controllers.watchingSince) > nodeGrace
+			if silent && n.object() != nil && nodeReady(n.object()) {
+				w.markNotReady(n)
+			}
 		}
 	}
 	for pod := range memapi.All[*corev1.Pod](&w.api) {
 		switch {
-		case w.node(pod.Spec.NodeName) == nil, pod.Namespace == metav1.NamespaceDefault && pod.DeletionTimestamp != nil:
+		case !w.hasNode(pod.Spec.NodeName), pod.Namespace == metav1.NamespaceDefault && pod.DeletionTimestamp != nil:
 			w.api.Remove(pod)
 		case pod.Namespace == namespace && orphaned[*batchv1.Job](w, pod):
 			w.api.Delete(pod)
@@ -120,6 +123,8 @@ func (w *world) markNotReady(n *node) {
 	}
 }
 
+func (w *world) hasNode(name string) bool { return memapi.Get[*corev1.Node](&w.api, "", name) != nil }
+
 func orphaned[Owner client.Object](w *world, object client.Object) bool {
 	reference := metav1.GetControllerOfNoCopy(object)
 	owner := memapi.Get[Owner](&w.api, object.GetNamespace(), reference.Name)
@@ -128,7 +133,7 @@ func orphaned[Owner client.Object](w *world, object client.Object) bool {
 
 // createPod models the Job controller. It creates a pod for a Job that needs one, and marks a Job as succeeded once its pod has.
 func (w *world) createPod(job *batchv1.Job) {
-	if job.Status.Succeeded > 0 || w.node(job.Spec.Template.Spec.NodeName) == nil {
+	if job.Status.Succeeded > 0 || !w.hasNode(job.Spec.Template.Spec.NodeName) {
 		return
 	}
 	for pod := range memapi.All[*corev1.Pod](&w.api) {

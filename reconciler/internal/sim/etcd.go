@@ -31,7 +31,7 @@ type etcdCluster struct {
 	lastID  uint64
 	// No member of a damaged cluster starts. replaced is true once the API has served a cluster that was restored after this one.
 	damaged, replaced bool
-	// snapshot has the cluster's data until the cluster becomes the live one.
+	// snapshot is the data that a restored cluster has until it becomes the live one. It does not change after that.
 	snapshot
 }
 

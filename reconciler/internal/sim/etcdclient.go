@@ -52,11 +52,12 @@ func (e etcdClient) Health(_ context.Context, member *corev1.Container) (*plan.E
 		return nil, err
 	}
 	health := &plan.EtcdHealth{}
-	for _, n := range e.c.n.w.controlPlane() {
-		if m := cluster.member(n); m == nil || m.Learner {
+	for _, m := range cluster.members {
+		if m.Learner {
 			continue
 		}
-		found := plan.EtcdMember{Name: n.name, Local: n == e.c.n, Healthy: n.etcdServes && e.c.n.reaches(n)}
+		n := e.c.n.w.node(m.Name)
+		found := plan.EtcdMember{Name: m.Name, Local: n == e.c.n, Healthy: n != nil && n.etcdServes && e.c.n.reaches(n)}
 		if found.Healthy {
 			found.URL = clientURL(n.address)
 		}

@@ -44,8 +44,10 @@ type judge struct {
 	repeatAllowed map[v1alpha1.Component]time.Time
 	// storedUnder are the encryption keys under which data is stored.
 	storedUnder []string
-	// unaccepted is the token of the live cluster if that was restored, and the user has not accepted its specs yet.
+	// unaccepted is the ID of the last restore, until the user has accepted it. restoredBy names the Operations whose restores
+	// have succeeded.
 	unaccepted string
+	restoredBy []string
 
 	// These times show whether the cluster is at rest. worked is when a writer or a rehearsal was last active, restarted is when
 	// a component or a kubelet last started, and written is when a manager last wrote to the API. kubeletChecked is when a dry

@@ -132,6 +132,9 @@ func (w *world) checkTask(before, after *v1alpha1.RuntimeTask) {
 		w.violate(noChangeUnasked, "task %s has begun with no approval", after.Name)
 	}
 	for i, command := range after.Status.Commands {
+		if command.Job != "" && (i >= len(before.Status.Commands) || before.Status.Commands[i].Job != command.Job) {
+			w.checkMayRun(operation, command.Job)
+		}
 		if command.Phase == v1alpha1.PhaseSucceeded &&
 			(i >= len(before.Status.Commands) || before.Status.Commands[i].Phase != command.Phase) {
 			w.count("command", after.Spec.Commands[i].Name())

@@ -24,6 +24,8 @@ type plantedBug struct {
 	original, broken string
 	// breaks is the promise that the simulator has to report as broken.
 	breaks string
+	// firstSeed is where the search starts.
+	firstSeed uint64
 }
 
 const (
@@ -68,7 +70,8 @@ func buildWith(t *testing.T, file, source string) string {
 func findBug(t *testing.T, bug plantedBug, binary string) {
 	name := bug.name
 	// The error is ignored, because the simulator exits with code 1 when it finds the expected violation.
-	out, _ := exec.Command(binary, fmt.Sprint("-seeds=", seedsToFindABug), "-stop-at="+bug.breaks).CombinedOutput()
+	out, _ := exec.Command(binary, fmt.Sprint("-seeds=", seedsToFindABug), fmt.Sprint("-first-seed=", max(1, bug.firstSeed)),
+		"-stop-at="+bug.breaks).CombinedOutput()
 	found := regexp.MustCompile(`(?m)^seed (\d+): (` + regexp.QuoteMeta(bug.breaks) + `.*)$`).FindStringSubmatch(string(out))
 	if found == nil {
 		t.Errorf("%s: the simulator did not find this bug. The promise %q held in all %d seeds:\n%s", name, bug.breaks, seedsToFindABug, out)

@@ -3,6 +3,7 @@ package sim
 const (
 	managerDir = "reconciler/internal/"
 	writerDir  = "manifestwriter/internal/"
+	restoreDir = writerDir + "etcdrestore/"
 )
 
 var plantedBugs = []plantedBug{
@@ -138,5 +139,77 @@ var plantedBugs = []plantedBug{
 		original: `[]work.Purpose{work.Change}, State.outsideWindow}`,
 		broken:   `nil, State.outsideWindow}`,
 		breaks:   noChangeUnasked,
+	},
+	{
+		name:      "a restore's coordinator does not wait for the promises",
+		file:      restoreDir + "coordinator.go",
+		original:  `return err == nil && answer.Promised`,
+		broken:    `return true`,
+		breaks:    oneCluster,
+		firstSeed: firstRestoreSeed,
+	},
+	{
+		name:      "a restore's follower gives up although it has promised",
+		file:      restoreDir + "follower.go",
+		original:  `retryInterval / 4) {`,
+		broken:    `retryInterval / 4) { if r.node.Clock.Since(r.Begun) > 2*time.Minute { r.giveUp("no outcome"); return resuming, nil }`,
+		breaks:    oneCluster,
+		firstSeed: firstRestoreSeed,
+	},
+	{
+		name:      "a restore does not delete the leftovers",
+		file:      restoreDir + "coordinator.go",
+		original:  `range backup.LeftoverResources() {`,
+		broken:    `range backup.LeftoverResources()[:0] {`,
+		breaks:    noOldWork,
+		firstSeed: firstRestoreSeed,
+	},
+	{
+		name:      "a failed restore keeps the restored data",
+		file:      restoreDir + "run.go",
+		original:  `run: (*run).verify, onFailure: undoing}`,
+		broken:    `run: (*run).verify, onFailure: resuming}`,
+		breaks:    oldDataReturns,
+		firstSeed: firstRestoreSeed,
+	},
+	{
+		name:      "a restore does not raise the revision",
+		file:      restoreDir + "data.go",
+		original:  `r.Revision = startingRevision(revision, r.currentRevision(ctx), n.Clock.Now())`,
+		broken:    `r.Revision = revision + 1`,
+		breaks:    revisionRises,
+		firstSeed: firstRestoreSeed,
+	},
+	{
+		name:      "a restore's coordinator does not tell the outcome",
+		file:      restoreDir + "controlplane.go",
+		original:  `r.Coordinates && len(r.Followers) > 0`,
+		broken:    `false`,
+		breaks:    restoreEnds,
+		firstSeed: firstRestoreSeed,
+	},
+	{
+		name:      "a restore takes the approval of an earlier Operation",
+		file:      managerDir + "operation/operation.go",
+		original:  `slices.Contains(spec.Approvals, t.restoreApproval())`,
+		broken:    `slices.ContainsFunc(spec.Approvals, func(a v1alpha1.TaskApproval) bool { return a.Value != "" })`,
+		breaks:    restoreApproved,
+		firstSeed: firstRestoreSeed,
+	},
+	{
+		name:      "an Operation that comes back with a restore continues",
+		file:      managerDir + "operation/restore.go",
+		original:  `last != nil && !created.After(`,
+		broken:    `false && !created.After(`,
+		breaks:    noOldWork,
+		firstSeed: firstRestoreSeed,
+	},
+	{
+		name:      "changes do not wait for the acceptance of a restore",
+		file:      managerDir + "schedule/rules.go",
+		original:  `return s.RestoreHold }`,
+		broken:    `return "" }`,
+		breaks:    restoreHolds,
+		firstSeed: firstRestoreSeed,
 	},
 }

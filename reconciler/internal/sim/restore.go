@@ -12,7 +12,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
 )
 
-// firstRestoreSeed is the first of the seeds that all play a restore. Below it, only some seeds do.
+// firstRestoreSeed is the first of the seeds that all play a restore. Below it, one seed in eight does.
 const firstRestoreSeed = 1_000_000
 
 // backUpAndRestore takes a backup, often changes something, and then restores a backup.
@@ -37,12 +37,25 @@ func (w *world) createRestore() {
 	}
 	o := &v1alpha1.Operation{ObjectMeta: metav1.ObjectMeta{Name: "restore-" + w.nextValue()}}
 	o.Spec.RestoreEtcd = &v1alpha1.RestoreEtcdOperation{Backup: pick(w, backups...).Name}
+	members := w.controlPlane()
+	if len(members) > 2 && !slices.ContainsFunc(members, (*node).unhealthy) && !w.restoreHasBegun() && w.oneIn(6) {
+		w.note("fault", "%s is gone for good", members[len(members)-1].name)
+		w.count("restore", "with a node that is gone")
+		w.switchOff(members[len(members)-1])
+		w.userAfter(w.between(2*time.Minute, 6*time.Minute), w.correctNodes)
+	}
+	for _, n := range w.gone {
+		if !n.worker {
+			o.Spec.RestoreEtcd.GoneNodes = append(o.Spec.RestoreEtcd.GoneNodes, n.name)
+		}
+	}
 	w.api.Put(o)
 	w.note("user", "creates Operation %s for backup %s", o.Name, o.Spec.RestoreEtcd.Backup)
 	w.awaitRestoreWarning(o.Name, 2)
 }
 
-// awaitRestoreWarning waits until the Operation asks for its approval, and mostly gives it. It retries a failed task that many times.
+// awaitRestoreWarning waits until the Operation asks for its approval, and mostly gives it. The user often does something
+// else first, which is then in progress when the restore starts. A failed task is retried that many times.
 func (w *world) awaitRestoreWarning(name string, retries int) {
 	needsUser := func() bool {
 		o := w.operation(name)
@@ -54,6 +67,9 @@ func (w *world) awaitRestoreWarning(name string, retries int) {
 			case o == nil || o.Status.Phase.Finished():
 			case o.Status.Approval != nil && w.oneIn(8):
 				w.count("restore", "not approved")
+			case o.Status.Approval != nil && w.oneIn(3):
+				w.carryOut("user", w.choose(actionKinds))
+				w.userAfter(w.between(0, 30*time.Second), func() { w.awaitRestoreWarning(name, retries) })
 			case o.Status.Approval != nil:
 				w.approveRestore(o)
 			case retries > 0:
@@ -112,29 +128,33 @@ func (w *world) afterRestore() {
 func (w *world) acceptRestore() {
 	if shown := w.config().Status.Etcd.Restore; shown != nil {
 		w.editRollout(func(r *v1alpha1.Rollout) { r.AcceptRestore = shown.ID })
-		if "restore-"+shown.ID == w.judge.unaccepted {
+		if shown.ID == w.judge.unaccepted {
 			w.judge.unaccepted = ""
 			w.count("restore", "accepted")
 		}
 	}
 }
 
-// correctNodes deletes the Nodes that a restore has brought back without their machines, and labels those that lack their role.
+// correctNodes removes what is left of the machines that are gone, and labels the Nodes that lack their role. A restore can cause
+// both.
 func (w *world) correctNodes() {
-	for object := range memapi.All[*corev1.Node](&w.api) {
-		switch n := w.node(object.Name); {
-		case n == nil:
-			w.note("user", "deletes %s", describe(object))
-			w.api.Remove(object)
-		case !n.worker && len(object.Labels) == 0:
-			w.note("user", "labels %s", describe(object))
-			memapi.Edit(&w.api, object, func(object *corev1.Node) { object.Labels = map[string]string{roleLabel: ""} })
+	for _, n := range w.gone {
+		if n.object() != nil || w.etcd.live.member(n) != nil {
+			w.note("user", "removes %s from the cluster", n.name)
+			w.forget(n)
+		}
+	}
+	for _, n := range w.controlPlane() {
+		if len(n.object().Labels) == 0 {
+			w.note("user", "gives %s its role label", n.name)
+			memapi.Edit(&w.api, n.object(), func(object *corev1.Node) { object.Labels = map[string]string{roleLabel: ""} })
 		}
 	}
 }
 
-// serveRestoredData is called when an API server first serves a restored cluster. From then on that cluster is the live one.
-func (w *world) serveRestoredData(c *etcdCluster) {
+// serveRestoredData is called when a node's API server is the first to serve a restored cluster, which then becomes the live one.
+func (w *world) serveRestoredData(by *node) {
+	c := by.memberOf
 	w.note("api", "serves the cluster %s", c.token)
 	w.count("restore", fmt.Sprint("served on ", len(w.controlPlane()), " control-plane nodes"))
 	if c.api.Revision() <= w.api.Revision() {
@@ -143,9 +163,10 @@ func (w *world) serveRestoredData(c *etcdCluster) {
 	w.etcd.live.replaced = true
 	w.etcd.live = c
 	w.api.Load(c.api)
+	w.judge.restoredBy = append(w.judge.restoredBy, by.restore.latest.Operation)
 	w.judge.storedUnder = slices.Clone(c.storedUnder)
 	if w.config() != nil {
-		w.judge.unaccepted = c.token
+		w.judge.unaccepted = by.restore.latest.ID
 	}
 	for _, n := range w.nodes {
 		if n.object() == nil { // The kubelet registers again, but only kubeadm sets the role label.

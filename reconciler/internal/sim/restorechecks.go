@@ -10,8 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
 )
 
 // The promises about a restore of etcd.
@@ -21,7 +23,7 @@ const (
 	oldDataReturns  = "a restore that fails brings the old data back"
 	restoreEnds     = "a restore ends on every node"
 	revisionRises   = "the revision never falls"
-	noOldJob        = "no Job from before a restore starts after it"
+	noOldWork       = "no work from before a restore starts after it"
 	restoreHolds    = "nothing is changed before a restore is accepted"
 )
 
@@ -43,6 +45,8 @@ type restoreHistory struct {
 	journal []byte
 	current restoreAttempt
 	moved   time.Time
+	// latest is the current restore, or else the one before it.
+	latest plan.Restore
 	// stopped maps the ID of each restore that has stopped the node to the nonce of that attempt.
 	stopped map[string]string
 	// oldData is the node's database from before the current attempt.
@@ -92,6 +96,7 @@ func (n *node) followRestore() {
 		return
 	}
 	h.moved = time.Now()
+	h.latest = now.Restore
 	w.judge.worked = time.Now()
 	w.count("restore phase", now.Phase)
 	w.note(n.name, "the restore is in the phase %s", now.Phase)
@@ -150,7 +155,19 @@ func (w *world) checkRestoresAtRest() {
 // checkNotFromBackup is called when a kubelet admits the pod of a Job.
 func (w *world) checkNotFromBackup(pod *corev1.Pod) {
 	if d := w.judge.decisions[metav1.GetControllerOfNoCopy(pod).Name]; d != nil && d.cluster != w.etcd.live {
-		w.violate(noOldJob, "the writer %s has come back with a restore, and starts on %s", pod.Name, pod.Spec.NodeName)
+		w.violate(noOldWork, "the writer %s has come back with a restore, and starts on %s", pod.Name, pod.Spec.NodeName)
+	}
+}
+
+// checkMayRun is called when a task of the Operation has got a new Job.
+func (w *world) checkMayRun(o *v1alpha1.Operation, job string) {
+	if slices.Contains(w.judge.restoredBy, o.Name) {
+		w.violate(restoreApproved, "Operation %s has already restored its backup, but starts Job %s", o.Name, job)
+	}
+	if restored := w.etcd.live.api; restored != nil {
+		if old := memapi.Get[*v1alpha1.Operation](restored, "", o.Name); old != nil && old.UID == o.UID {
+			w.violate(noOldWork, "Operation %s has come back with a restore, and starts Job %s", o.Name, job)
+		}
 	}
 }
 

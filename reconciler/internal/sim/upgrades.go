@@ -25,6 +25,9 @@ func (w *world) joinDuringUpgrade() {
 	if len(w.nodes) < 2 || len(w.upgrades(v1alpha1.PhaseRunning)) == 0 || len(w.user.keys) > 0 || slices.ContainsFunc(w.nodes, busy) {
 		return
 	}
+	if len(w.gone) > 0 { // The new node would get the name and the address of the one that is gone.
+		return
+	}
 	n := w.addControlPlaneNode()
 	n.joined = time.Now()
 	n.boot()

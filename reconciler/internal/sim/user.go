@@ -61,8 +61,7 @@ var actionKinds = []choice{
 	{"hold", 3, hold},
 	{"hand edit", 4, editByHand},
 	{"Operation", 12, createOperation},
-	{"backup", 1, takeBackup},
-	{"backup and restore", 6, backUpAndRestore},
+	{"backup", 2, takeBackup},
 	{"backup schedule", 2, scheduleBackups},
 	duringChange(choice{"hand edit", 2, editByHand}),
 	duringChange(choice{"Job deleted", 2, deleteOne[*batchv1.Job]}),
@@ -87,8 +86,8 @@ func duringChange(action choice) choice {
 // planActions schedules the user's actions so closely that most of them come while an earlier one is still rolling out.
 func (w *world) planActions() {
 	w.user.span = w.between(15*time.Second, 30*time.Second)
-	if w.seed >= firstRestoreSeed {
-		w.userAfter(w.between(w.user.span, time.Minute), func() { w.note("user", "%s", backUpAndRestore(w)) })
+	if w.oneIn(8) || w.seed >= firstRestoreSeed {
+		w.userAfter(w.between(w.user.span, 2*time.Minute), func() { w.note("user", "%s", backUpAndRestore(w)) })
 	}
 	for range pick(w, 1, 2, 2, 3, 3, 4, 5) {
 		action := w.choose(actionKinds)
@@ -280,12 +279,24 @@ func removeNode(w *world) string {
 	if !n.worker && (len(w.nodes) < 3 || w.restoreHasBegun()) {
 		return ""
 	}
-	n.cutPower()
-	w.removeMember(n)
-	w.api.Remove(n.object())
-	w.nodes = w.nodes[:len(w.nodes)-1]
-	w.allowAllRepeats()
+	w.switchOff(n)
+	w.forget(n)
 	return "removes " + n.name + " from the cluster"
+}
+
+func (w *world) switchOff(n *node) {
+	n.cutPower()
+	w.nodes = slices.DeleteFunc(slices.Clone(w.nodes), func(other *node) bool { return other == n })
+	w.gone = append(w.gone, n)
+}
+
+// forget deletes the Node and the etcd member of a machine that is gone.
+func (w *world) forget(n *node) {
+	w.removeMember(n)
+	if n.object() != nil {
+		w.api.Remove(n.object())
+	}
+	w.allowAllRepeats()
 }
 
 func removeRoleLabel(w *world) string {

@@ -36,6 +36,8 @@ type world struct {
 	etcd   etcdClusters
 	// nodes are the nodes that have not been removed. The control-plane nodes come first.
 	nodes []*node
+	// gone are the machines that are switched off for good. Their Nodes may still exist, or come back with a restore.
+	gone []*node
 
 	controllers controllers
 	managers    managers
