@@ -85,6 +85,8 @@ type world struct {
 	endpoint func() string
 	// checksNodes makes the manager run the checks of kubelets and kube-proxy.
 	checksNodes bool
+	// bucket has the backups of etcd in the S3 store.
+	bucket []v1alpha1.CommandBackup
 
 	apiWrites   int
 	lastWrite   string
@@ -92,6 +94,7 @@ type world struct {
 	// writes are the writers that ran, as "node/component".
 	writes     []string
 	rehearsals []string
+	etcdJobs   []etcdJob
 	events     []string
 	// shown has the text of every Job's pod, so that tests can search it for secret values.
 	shown []string
@@ -183,6 +186,9 @@ func (w *world) turn() (acted bool) {
 		Create: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.CreateOption) error {
 			if w.refuse != nil && w.refuse(o) != nil {
 				return w.refuse(o)
+			}
+			if !slices.Contains(options, client.CreateOption(client.DryRunAll)) {
+				requireDeletedByARestore(w.t, o)
 			}
 			return w.apiWrite("create", o, func() error { return c.Create(ctx, o, options...) })
 		},
