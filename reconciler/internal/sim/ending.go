@@ -125,7 +125,9 @@ func (w *world) realCause() bool {
 	policy := config.Spec.Rollout
 	some := func(has func(*node) bool) bool { return slices.ContainsFunc(w.nodes, has) }
 	paused := some(func(n *node) bool { return n.config() != nil && n.config().Spec.Paused })
-	misconfigured := some(func(n *node) bool { return n.misconfigured(v1alpha1.Components()...) })
+	// The Node of a machine that is gone holds things up just like a node with bad files.
+	misconfigured := some(func(n *node) bool { return n.misconfigured(v1alpha1.Components()...) }) ||
+		slices.ContainsFunc(w.gone, func(n *node) bool { return n.object() != nil })
 	windowClosed := outsideWindow(&policy, time.Now().Add(policy.Timeout.Duration)) || outsideWindow(&policy, time.Now())
 	if len(w.podsWithoutRequest()) > 0 && w.statusSays("its request was deleted,") {
 		return true

@@ -116,7 +116,8 @@ func (w *world) afterRestore() {
 	if w.oneIn(2) {
 		w.alsoChange()
 	}
-	w.once(5*time.Minute, func() bool { return readyOf(w.config()).Reason == v1alpha1.ReasonRestored }, func() {
+	isWaiting := func(shown *v1alpha1.RestoreStatus) bool { return shown != nil && shown.ID == w.judge.unaccepted }
+	w.once(5*time.Minute, func() bool { return isWaiting(w.config().Status.Etcd.Restore) }, func() {
 		if w.oneIn(8) {
 			w.count("restore", "followed by another")
 			w.userAfter(w.between(0, time.Minute), w.createRestore)

@@ -240,6 +240,16 @@ func hold(w *world) string {
 	return "puts a hold on " + n.name
 }
 
+// noteHeldCommand has the user lift a worker's hold after a few tries. The manager does not inspect workers, so an Operation tries
+// again every minute, and the cluster would never come to rest.
+func (n *node) noteHeldCommand() {
+	n.history.heldCommands++
+	if n.history.heldCommands >= 3 {
+		n.w.note("user", "lifts the hold on %s, for which an Operation is waiting", n.name)
+		n.disk.Delete(plan.HoldFile)
+	}
+}
+
 // deleteOne deletes one of the operator's own objects of kind T, chosen at random.
 func deleteOne[T client.Object](w *world) string {
 	objects := slices.DeleteFunc(slices.Collect(memapi.All[T](&w.api)), func(object T) bool {

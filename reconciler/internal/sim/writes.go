@@ -40,6 +40,9 @@ type nodeHistory struct {
 	// backOnline is when the Node object last became Ready.
 	backOnline time.Time
 
+	// heldCommands counts the commands that a worker's hold has turned away.
+	heldCommands int
+
 	editedByHand                    time.Time
 	editedDuringWrite, brokenByHand bool
 
@@ -226,6 +229,9 @@ func (c *container) noteResult(result *plan.Result) {
 	component, revision := d.subject()
 	w.count("outcome", string(result.Outcome))
 	n.checkHarm(d, result)
+	if result.Outcome == v1alpha1.OutcomeHeld && n.worker && d.request.Command != nil {
+		n.noteHeldCommand()
+	}
 	if result.Outcome == v1alpha1.OutcomeRolledBack {
 		w.count("rollback", "of "+string(cmp.Or(component, kubeletComponent)))
 	}
