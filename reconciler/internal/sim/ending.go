@@ -134,7 +134,7 @@ func (w *world) realCause() bool {
 	}
 	switch ready.Reason {
 	case v1alpha1.ReasonRestored:
-		return w.judge.unaccepted != ""
+		return w.judge.unaccepted
 	case v1alpha1.ReasonUpgradeStopped:
 		return len(w.upgrades(v1alpha1.PhaseFailed, v1alpha1.PhaseAborted, v1alpha1.PhaseInvalid)) > 0
 	case v1alpha1.ReasonUpgrading:
@@ -199,9 +199,9 @@ func (w *world) statusSays(text string) bool {
 // user edited a manifest, or the user deleted a Secret that the result depends on. A clock jump counts too, because it can make a
 // rehearsal time out.
 func (w *world) somethingFailed() bool {
-	return len(w.judge.failures) > 0 || slices.ContainsFunc([]string{
+	return len(w.judge.failures) > 0 || w.judge.clockJumped || slices.ContainsFunc([]string{
 		"outcome: Refused", "outcome: RolledBack", "outcome: Failed", "outcome: Unknown", "outcome: rehearsal failed", "user: hand edit",
-		"trial: NotTakenBack", "user: plan or record deleted", "fault: clock jump",
+		"trial: NotTakenBack", "user: plan or record deleted",
 	}, func(name string) bool { return w.tally[name] > 0 })
 }
 

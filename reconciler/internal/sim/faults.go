@@ -191,6 +191,7 @@ func jumpClock(w *world) string {
 	jump := pick(w, 20*time.Second, 3*time.Minute, 2*time.Hour)
 	jump = pick(w, jump, -jump)
 	n.clockOffset += jump
+	w.judge.clockJumped = true
 	lasts := w.faultAfter(w.outage(), func() {
 		n.clockOffset -= jump
 		if jump > 0 {

@@ -44,9 +44,10 @@ type judge struct {
 	repeatAllowed map[v1alpha1.Component]time.Time
 	// storedUnder are the encryption keys under which data is stored.
 	storedUnder []string
-	// unaccepted is the ID of the last restore, until the user has accepted it. restoredBy names the Operations whose restores
-	// have succeeded.
-	unaccepted string
+	// restored is the last restore that has succeeded, and unaccepted is true until the user has accepted it. restoredBy names the
+	// Operations of all such restores.
+	restored   plan.Restore
+	unaccepted bool
 	restoredBy []string
 
 	// These times show whether the cluster is at rest. worked is when a writer or a rehearsal was last active, restarted is when
@@ -56,6 +57,7 @@ type judge struct {
 	lastWrite                                  string
 	// clockWentBack is the last time that a clock which had been ahead was corrected.
 	clockWentBack time.Time
+	clockJumped   bool
 }
 
 // decision is a manager's decision to start a writer.

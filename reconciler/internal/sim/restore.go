@@ -116,7 +116,7 @@ func (w *world) afterRestore() {
 	if w.oneIn(2) {
 		w.alsoChange()
 	}
-	isWaiting := func(shown *v1alpha1.RestoreStatus) bool { return shown != nil && shown.ID == w.judge.unaccepted }
+	isWaiting := func(shown *v1alpha1.RestoreStatus) bool { return shown != nil && shown.ID == w.judge.restored.ID }
 	w.once(5*time.Minute, func() bool { return isWaiting(w.config().Status.Etcd.Restore) }, func() {
 		if w.oneIn(8) {
 			w.count("restore", "followed by another")
@@ -129,8 +129,8 @@ func (w *world) afterRestore() {
 func (w *world) acceptRestore() {
 	if shown := w.config().Status.Etcd.Restore; shown != nil {
 		w.editRollout(func(r *v1alpha1.Rollout) { r.AcceptRestore = shown.ID })
-		if shown.ID == w.judge.unaccepted {
-			w.judge.unaccepted = ""
+		if shown.ID == w.judge.restored.ID && w.judge.unaccepted {
+			w.judge.unaccepted = false
 			w.count("restore", "accepted")
 		}
 	}
@@ -166,9 +166,8 @@ func (w *world) serveRestoredData(by *node) {
 	w.api.Load(c.api)
 	w.judge.restoredBy = append(w.judge.restoredBy, by.restore.latest.Operation)
 	w.judge.storedUnder = slices.Clone(c.storedUnder)
-	if w.config() != nil {
-		w.judge.unaccepted = by.restore.latest.ID
-	}
+	w.judge.restored = by.restore.latest
+	w.judge.unaccepted = w.config() != nil
 	for _, n := range w.nodes {
 		if n.object() == nil { // The kubelet registers again, but only kubeadm sets the role label.
 			w.api.Put(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.name}})

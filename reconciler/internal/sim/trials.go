@@ -98,7 +98,7 @@ func (n *node) followTrials() {
 		switch {
 		case trial.State == plan.TrialConfirmed && !slices.Contains(w.user.confirmed, trial.Confirmation):
 			w.violate(trialEnds, "the trial of %s on %s counts as confirmed, but the user has not confirmed it", trial.Component, n.name)
-		case trial.State == plan.TrialExpired && n.now().Before(trial.Deadline) && w.tally["fault: clock jump"] == 0:
+		case trial.State == plan.TrialExpired && n.now().Before(trial.Deadline) && !w.judge.clockJumped:
 			w.violate(trialEnds, "the trial of %s on %s is rolled back before its deadline", trial.Component, n.name)
 		case trial.State == plan.TrialTakenBack:
 			// The manager learns about the rollback only from its next inspection.

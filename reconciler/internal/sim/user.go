@@ -271,7 +271,7 @@ func deleteClusterConfiguration(w *world) string {
 	lasts := w.faultAfter(w.between(5*time.Second, time.Minute), func() {
 		if w.config() == nil { // A restore may have brought the object back.
 			w.api.Put(again)
-			w.judge.unaccepted = ""
+			w.judge.unaccepted = false
 		}
 		w.user.acted = time.Now()
 	})

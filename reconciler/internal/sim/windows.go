@@ -40,7 +40,7 @@ func outsideWindow(rollout *v1alpha1.Rollout, now time.Time) bool {
 // repair, and may start outside a window.
 func (w *world) checkWindow(d *decision, n *node) {
 	component, revision := d.subject()
-	if d.rollout == nil || len(d.rollout.Windows) == 0 || revision == "" || n == nil || w.tally["fault: clock jump"] > 0 {
+	if d.rollout == nil || len(d.rollout.Windows) == 0 || revision == "" || n == nil || w.judge.clockJumped {
 		return
 	}
 	// The manager reads its clock a little after its pass has begun.
