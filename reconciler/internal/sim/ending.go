@@ -29,9 +29,13 @@ const (
 // real cause in status. Then the user removes every cause, after which the cluster has to match the specs and stay quiet.
 func (w *world) end() {
 	const promise = "once the faults stop, the cluster matches the specs or names a real cause"
-	w.note("end", "the faults have stopped")
-	if !w.awaitRest(func() bool { return w.converged() || w.realCause() }) && w.needsLogin() == nil {
-		w.violate(promise, "Ready is %s", w.describeReady())
+	w.stopFaults()
+	atRest := w.awaitRest(func() bool { return w.converged() || w.realCause() })
+	if w.needsLogin() == nil {
+		w.checkRestoresAtRest()
+		if !atRest {
+			w.violate(promise, "Ready is %s", w.describeReady())
+		}
 	}
 	w.checkTrialsAtRest()
 	if node := w.leftBehind(); node != "" {
@@ -44,6 +48,7 @@ func (w *world) end() {
 	if w.violation == "" && !w.converged() {
 		w.violate(promise, "after the user has repaired the specs, Ready is %s", w.describeReady())
 	}
+	w.checkRestoresAtRest()
 	w.checkQuiet(6 * time.Minute)
 }
 
@@ -63,7 +68,7 @@ func (w *world) awaitRest(goodEnough func() bool) bool {
 			w.judge.worked = time.Now()
 		}
 		idle := min(time.Since(w.judge.worked), time.Since(began))
-		if idle > restAfter && goodEnough() {
+		if idle > restAfter && !slices.ContainsFunc(w.nodes, (*node).restoring) && goodEnough() {
 			return true
 		}
 		if idle > patience {
@@ -120,12 +125,16 @@ func (w *world) realCause() bool {
 	policy := config.Spec.Rollout
 	some := func(has func(*node) bool) bool { return slices.ContainsFunc(w.nodes, has) }
 	paused := some(func(n *node) bool { return n.config() != nil && n.config().Spec.Paused })
-	misconfigured := some(func(n *node) bool { return n.misconfigured(v1alpha1.Components()...) })
+	// The Node of a machine that is gone holds things up just like a node with bad files.
+	misconfigured := some(func(n *node) bool { return n.misconfigured(v1alpha1.Components()...) }) ||
+		slices.ContainsFunc(w.gone, func(n *node) bool { return n.object() != nil })
 	windowClosed := outsideWindow(&policy, time.Now().Add(policy.Timeout.Duration)) || outsideWindow(&policy, time.Now())
 	if len(w.podsWithoutRequest()) > 0 && w.statusSays("its request was deleted,") {
 		return true
 	}
 	switch ready.Reason {
+	case v1alpha1.ReasonRestored:
+		return w.judge.unaccepted
 	case v1alpha1.ReasonUpgradeStopped:
 		return len(w.upgrades(v1alpha1.PhaseFailed, v1alpha1.PhaseAborted, v1alpha1.PhaseInvalid)) > 0
 	case v1alpha1.ReasonUpgrading:
@@ -190,9 +199,9 @@ func (w *world) statusSays(text string) bool {
 // user edited a manifest, or the user deleted a Secret that the result depends on. A clock jump counts too, because it can make a
 // rehearsal time out.
 func (w *world) somethingFailed() bool {
-	return len(w.judge.failures) > 0 || slices.ContainsFunc([]string{
+	return len(w.judge.failures) > 0 || w.judge.clockJumped || slices.ContainsFunc([]string{
 		"outcome: Refused", "outcome: RolledBack", "outcome: Failed", "outcome: Unknown", "outcome: rehearsal failed", "user: hand edit",
-		"trial: NotTakenBack", "user: plan or record deleted", "fault: clock jump",
+		"trial: NotTakenBack", "user: plan or record deleted",
 	}, func(name string) bool { return w.tally[name] > 0 })
 }
 

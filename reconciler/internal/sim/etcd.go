@@ -29,7 +29,9 @@ type etcdCluster struct {
 	token   string
 	members []machine.Member
 	lastID  uint64
-	// snapshot has the cluster's data until the cluster becomes the live one.
+	// No member of a damaged cluster starts. replaced is true once the API has served a cluster that was restored after this one.
+	damaged, replaced bool
+	// snapshot is the data that a restored cluster has until it becomes the live one. It does not change after that.
 	snapshot
 }
 

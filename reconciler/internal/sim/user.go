@@ -33,6 +33,8 @@ type user struct {
 	keys []string
 	// confirmed are the names of the trials that the user has confirmed.
 	confirmed []string
+	// approvedRestores are the values with which the user has approved restores.
+	approvedRestores []string
 	// loggedIn is true once the user has had to log in to a node to repair it.
 	loggedIn bool
 }
@@ -84,6 +86,9 @@ func duringChange(action choice) choice {
 // planActions schedules the user's actions so closely that most of them come while an earlier one is still rolling out.
 func (w *world) planActions() {
 	w.user.span = w.between(15*time.Second, 30*time.Second)
+	if w.oneIn(8) || w.seed >= firstRestoreSeed {
+		w.userAfter(w.between(w.user.span, 2*time.Minute), func() { w.note("user", "%s", backUpAndRestore(w)) })
+	}
 	for range pick(w, 1, 2, 2, 3, 3, 4, 5) {
 		action := w.choose(actionKinds)
 		w.userAfter(w.user.span, func() { w.carryOut("user", action) })
@@ -110,6 +115,21 @@ func (w *world) userAfter(delay time.Duration, act func()) {
 		}
 	}
 	w.line.After(delay, try)
+}
+
+// once has the user watch the cluster until it has a ClusterConfiguration and ready is true, and then calls next. The user gives up
+// after the limit.
+func (w *world) once(limit time.Duration, ready func() bool, next func()) {
+	const interval = 2 * time.Second
+	w.user.pending++
+	w.line.After(interval, func() {
+		w.user.pending--
+		if w.config() != nil && ready() {
+			next()
+		} else if limit > 0 {
+			w.once(limit-interval, ready, next)
+		}
+	})
 }
 
 // later schedules the second half of an action, such as resuming after a pause. One time in four, the user forgets it.
@@ -220,6 +240,16 @@ func hold(w *world) string {
 	return "puts a hold on " + n.name
 }
 
+// noteHeldCommand has the user lift a worker's hold after a few tries. The manager does not inspect workers, so an Operation tries
+// again every minute, and the cluster would never come to rest.
+func (n *node) noteHeldCommand() {
+	n.history.heldCommands++
+	if n.history.heldCommands >= 3 {
+		n.w.note("user", "lifts the hold on %s, for which an Operation is waiting", n.name)
+		n.disk.Delete(plan.HoldFile)
+	}
+}
+
 // deleteOne deletes one of the operator's own objects of kind T, chosen at random.
 func deleteOne[T client.Object](w *world) string {
 	objects := slices.DeleteFunc(slices.Collect(memapi.All[T](&w.api)), func(object T) bool {
@@ -239,7 +269,10 @@ func deleteClusterConfiguration(w *world) string {
 	again := &v1alpha1.ClusterConfiguration{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.ClusterName}, Spec: *w.config().Spec.DeepCopy()}
 	w.api.Delete(w.config())
 	lasts := w.faultAfter(w.between(5*time.Second, time.Minute), func() {
-		w.api.Put(again)
+		if w.config() == nil { // A restore may have brought the object back.
+			w.api.Put(again)
+			w.judge.unaccepted = false
+		}
 		w.user.acted = time.Now()
 	})
 	return fmt.Sprint("deletes the ClusterConfiguration for ", lasts)
@@ -253,15 +286,27 @@ func describe(object client.Object) string {
 // removed, because the managers run there.
 func removeNode(w *world) string {
 	n := w.nodes[len(w.nodes)-1]
-	if !n.worker && len(w.nodes) < 3 {
+	if !n.worker && (len(w.nodes) < 3 || w.restoreHasBegun()) {
 		return ""
 	}
-	n.cutPower()
-	w.removeMember(n)
-	w.api.Remove(n.object())
-	w.nodes = w.nodes[:len(w.nodes)-1]
-	w.allowAllRepeats()
+	w.switchOff(n)
+	w.forget(n)
 	return "removes " + n.name + " from the cluster"
+}
+
+func (w *world) switchOff(n *node) {
+	n.cutPower()
+	w.nodes = slices.DeleteFunc(slices.Clone(w.nodes), func(other *node) bool { return other == n })
+	w.gone = append(w.gone, n)
+}
+
+// forget deletes the Node and the etcd member of a machine that is gone.
+func (w *world) forget(n *node) {
+	w.removeMember(n)
+	if n.object() != nil {
+		w.api.Remove(n.object())
+	}
+	w.allowAllRepeats()
 }
 
 func removeRoleLabel(w *world) string {

@@ -30,11 +30,14 @@ const (
 type world struct {
 	random *rand.Rand
 	line   timeline.Timeline
+	seed   uint64
 	began  time.Time
 	api    memapi.Store
 	etcd   etcdClusters
 	// nodes are the nodes that have not been removed. The control-plane nodes come first.
 	nodes []*node
+	// gone are the machines that are switched off for good. Their Nodes may still exist, or come back with a restore.
+	gone []*node
 
 	controllers controllers
 	managers    managers
@@ -48,7 +51,7 @@ type world struct {
 }
 
 func newWorld(seed uint64) *world {
-	w := &world{random: rand.New(rand.NewPCG(seed, 0)), began: time.Now(), tally: map[string]int{}}
+	w := &world{seed: seed, random: rand.New(rand.NewPCG(seed, 0)), began: time.Now(), tally: map[string]int{}}
 	playing = w
 	w.line.AfterEach = w.checkAfterEvent
 	w.api.Default = applyDefaults
@@ -72,7 +75,7 @@ func (w *world) play() {
 	w.installOperator()
 	w.planActions()
 	w.planFaults()
-	w.runUntil(func() bool { return w.user.pending == 0 && w.faults.pending == 0 })
+	w.runUntil(func() bool { return w.user.pending == 0 && w.faults.pending == 0 && !w.restoreIsMoving() })
 	w.end()
 }
 
@@ -175,12 +178,15 @@ func (w *world) choose(choices []choice) choice {
 	return pick(w, weighted...)
 }
 
-func (w *world) carryOut(kind string, c choice) {
-	if done := c.do(w); done != "" {
+// carryOut reports whether the fault or the action was possible.
+func (w *world) carryOut(kind string, c choice) bool {
+	done := c.do(w)
+	if done != "" {
 		w.note(kind, "%s", done)
 		w.count(kind, c.name)
 	}
 	w.refreshHealth()
+	return done != ""
 }
 
 func reached(moment time.Time) bool { return !time.Now().Before(moment) }
