@@ -243,7 +243,7 @@ func (b *backedUp) rebuild(t *testing.T) {
 	t.Log(out)
 	verify()
 	b.accept(t)
-	b.cli(t, "check", 0)
+	b.cli(t, "check secrets tokens logs", 0) // The check addresses would dial the node from outside its network.
 }
 
 func (b *backedUp) restoreAfterRotation(t *testing.T) {
