@@ -54,7 +54,13 @@ func (r runbook) follow(t *testing.T, heading string, number int, variables ...s
 	}
 	r.hasRun[index] = true
 	script := r.blocks[index].Script
-	if strings.HasPrefix(script, "# On the node") {
+	// The check addresses dials the nodes' own addresses, which exist only inside the cluster's network.
+	dialsNodes := strings.Contains(script, "kubectl kubeadm check\n")
+	if dialsNodes {
+		r.putFile(t, r.node, "../bin/kubectl-kubeadm", "/usr/local/bin/kubectl-kubeadm")
+		variables = append(variables, "KUBECONFIG=/etc/kubernetes/admin.conf")
+	}
+	if dialsNodes || strings.HasPrefix(script, "# On the node") {
 		out, err := r.Exec(t.Context(), r.node, nil, slices.Concat([]string{"env"}, variables, []string{"bash", "-c", strictScript(script)})...)
 		t.Log(out)
 		must(t, err)

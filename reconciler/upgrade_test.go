@@ -177,7 +177,12 @@ func TestThePluginPlansFromAMirror(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(dir, "latest.txt"), []byte("<html>"), 0o600))
 	mirror := httptest.NewServer(http.FileServer(http.Dir(dir)))
 	defer mirror.Close()
+	w.plugin("upgrade plan v1.33.4").want(0, "wait until you have installed its kubelet")
+	w.plugin("upgrade plan v1.34.3").want(0, "etcd moves to a new minor version")
 	w.set(kubeletUpgradeByImage)
+	if plan := w.plugin("upgrade plan v1.33.4").want(0); strings.Contains(plan, "way back") || strings.Contains(plan, "installed") {
+		t.Errorf("the plan warns about something that this upgrade does not do:\n%s", plan)
+	}
 	for _, source := range []string{dir, dir + "/stable.txt", mirror.URL} {
 		w.plugin("upgrade plan --via=1.33.9 --release-markers="+source).want(0, "From v1.32.3 to v1.34.3", "Hop to v1.33.9",
 			"localhost/kubelet:v1.34.3", "The API will be unavailable")

@@ -1,5 +1,5 @@
 # An audit log in /var/log/kubernetes/audit on each control-plane node, of about 1 GB at most.
-# Editing the ConfigMap rolls the new policy out.
+# Editing the ConfigMap rolls the new policy out. If the API server has other settings, merge this into `kubectl kubeadm import`.
 apiVersion: v1
 kind: ConfigMap
 metadata:

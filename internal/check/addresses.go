@@ -55,7 +55,11 @@ func addresses(ctx context.Context, r *run) {
 		}
 		for role, name := range names {
 			r.try(ctx, fmt.Sprintf("the API server on %s answers, and is trusted as %s", pod.Spec.NodeName, role), func(ctx context.Context) error {
-				return tlsHandshake(ctx, address, name, roots)
+				err := tlsHandshake(ctx, address, name, roots)
+				if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted && r.Node == nil {
+					return fmt.Errorf("%w. If this host is outside the cluster's network, another server may have answered at %s", err, address)
+				}
+				return err
 			})
 		}
 	}

@@ -79,6 +79,7 @@ func (k *connection) showPlan(cmd *cobra.Command, output format, view *reconcile
 
 func printPlan(cmd *cobra.Command, p *reconciler.UpgradePlan) {
 	cli.Say(cmd, "From %s to %s", p.From, p.To)
+	waitsForKubelets := false
 	for _, hop := range p.Hops {
 		cli.Say(cmd, "\nHop to %s", hop.Version)
 		var rows []string
@@ -89,12 +90,20 @@ func printPlan(cmd *cobra.Command, p *reconciler.UpgradePlan) {
 			} else if len(step.Nodes) > 0 {
 				where = "restarts on " + strings.Join(step.Nodes, ", ")
 			}
+			waitsForKubelets = waitsForKubelets || step.Image == ""
 			rows = append(rows, fmt.Sprintf("  %s\t%s\t%s", step.Part, cmp.Or(step.Image, "installed by you"), where))
 		}
 		table(cmd, rows)
 		if len(rows) == 0 {
 			cli.Say(cmd, "  everything already runs this version or a newer one")
 		}
+		if hop.NewEtcdMinor {
+			cli.Say(cmd, "  etcd moves to a new minor version. The only way back is to restore the backup that this hop takes first.")
+		}
+	}
+	if waitsForKubelets {
+		cli.Say(cmd, "\n%s", yellow.paint(cmd, "The upgrade will drain each node, and wait until you have installed its kubelet. "+
+			"To have the operator replace the kubelets, set spec.kubelet.upgrade.method to Image."))
 	}
 	if p.RenewsCertificates {
 		cli.Say(cmd, "\nThe last hop also renews the certificates, which restarts each controller manager and scheduler once more.")

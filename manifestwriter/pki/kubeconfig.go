@@ -51,7 +51,7 @@ func (s Store) clientCertificate(kubeconfig []byte) ([]byte, error) {
 	}
 	data, err := s.Read(file)
 	if err != nil {
-		return nil, fmt.Errorf("the kubeconfig's client certificate is in %s, which the operator cannot read", file)
+		return nil, fmt.Errorf("the kubeconfig only refers to its client certificate, which is in %s", file)
 	}
 	return data, nil
 }

@@ -218,7 +218,7 @@ func (t *task) activity() string {
 // commandActivity says in ordinary words what the task's current command does.
 func (t *task) commandActivity() string {
 	activity := work.Step{Node: t.node, Command: t.command().String()}.Activity()
-	if t.dryRun() && t.command().Preflight == nil {
+	if t.dryRun() && t.command().Preflight == nil && !strings.HasPrefix(activity, "checking") {
 		return "checking in advance for problems with " + activity
 	}
 	return activity

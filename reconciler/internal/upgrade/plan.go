@@ -28,6 +28,8 @@ type Step struct {
 type Hop struct {
 	Version v1alpha1.Version `json:"version"`
 	Steps   []Step           `json:"steps"`
+	// NewEtcdMinor is true if the hop moves etcd to another minor version, which only a restore can take back.
+	NewEtcdMinor bool `json:"newEtcdMinor,omitempty"`
 }
 
 // Lags reports whether the operator has to upgrade a node's kubelet to reach a release. It never upgrades a Windows node.
@@ -49,7 +51,9 @@ func (v Versions) Plan(
 ) (hops []Hop, _ error) {
 	v = v.clone()
 	for _, release := range releases {
+		before := v.oldestEtcdMinor()
 		hop := Hop{Version: release, Steps: v.advance(release)}
+		hop.NewEtcdMinor = v.oldestEtcdMinor() > before
 		addOn := func(part v1alpha1.Part) error {
 			image := v.Kubeadm.Image(part, release)
 			a, err := ReadAddOn(ctx, c, part)
@@ -72,6 +76,16 @@ func (v Versions) Plan(
 		hops = append(hops, hop)
 	}
 	return hops, nil
+}
+
+// oldestEtcdMinor returns 0 for an external etcd.
+func (v Versions) oldestEtcdMinor() (oldest uint) {
+	for i, member := range v.instances(etcd) {
+		if i == 0 || member.minor() < oldest {
+			oldest = member.minor()
+		}
+	}
+	return oldest
 }
 
 func withStep(steps []Step, part, image, node string) []Step {
