@@ -153,6 +153,16 @@ func TestARestoreIsRefusedUnlessEveryMemberCanBeStoppedOrIsGone(t *testing.T) {
 	requireEqual(t, "the followers", nil, w.requireEtcdJobs("cp-2/Start")[0].request.Restore.Followers)
 }
 
+func TestARestoreWaitsForAKubeletThatReconnectsAfterAChange(t *testing.T) {
+	w, name := restorableWorld(t, 1)
+	w.setFlags(apiServer, "--v=2")
+	w.nodes[0].setReady(corev1.ConditionUnknown)
+	w.operate("r", restoreOf(name, ""))
+	w.requirePhase("r", running, "node cp-1 is not Ready while its kubelet reconnects")
+	w.settleAfter(10 * time.Minute)
+	w.requirePhase("r", failed, "node cp-1 is not Ready, so its etcd member cannot be stopped")
+}
+
 func TestARestoreLooksAtTheNodesAgainAfterItsApproval(t *testing.T) {
 	w, name := restorableWorld(t, 2)
 	w.operate("r", restoreOf(name, ""))

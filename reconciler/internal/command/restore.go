@@ -14,6 +14,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // Restore is what the tasks of a restoreEtcd Operation have settled so far.
@@ -46,14 +47,19 @@ func inRestore(run func(*Step, *corev1.Node)) func(*Step, context.Context, *core
 			err = s.checkNodes()
 		}
 		// The nodes stop answering once the restore has started.
-		if started := s.Command.RestoreEtcd.Step == v1alpha1.RestoreStart && s.afterJob(); err != nil && !started {
+		switch started := s.Command.RestoreEtcd.Step == v1alpha1.RestoreStart && s.afterJob(); {
+		case err == nil || started:
+			run(s, node)
+		case errors.Is(err, errReconnecting):
+			s.Say("%v%s", err, work.NoActionYet)
+		default:
 			s.Fail("%v", err)
-			return nil
 		}
-		run(s, node)
 		return nil
 	}
 }
+
+var errReconnecting = errors.New("its kubelet reconnects to the restarted API server")
 
 const howToNameAsGone = "If it is gone for good, abort this Operation, and create one that names it in spec.restoreEtcd.goneNodes " +
 	"(`kubectl kubeadm etcd restore --gone`)"
@@ -62,6 +68,8 @@ func (s *Step) checkNodes() error {
 	for _, n := range s.Nodes {
 		switch name := n.Object.Name; {
 		case slices.Contains(s.Operation.Spec.RestoreEtcd.GoneNodes, name):
+		case !nodeconfiguration.Ready(n.Object) && n.Recovering():
+			return fmt.Errorf("node %s is not Ready while %w", name, errReconnecting)
 		case !nodeconfiguration.Ready(n.Object):
 			return fmt.Errorf("node %s is not Ready, so its etcd member cannot be stopped for the restore. Bring the node back. %s",
 				name, howToNameAsGone)

@@ -50,7 +50,7 @@ func (n *Node) health(component v1alpha1.Component, manifest plan.Manifest) (sch
 		return s.State.Waiting != nil && s.State.Waiting.Reason == "CrashLoopBackOff"
 	})
 	// The controller manager and the scheduler exit while their API server is unavailable, and recover by themselves.
-	if !component.CarriesAPI() && n.recovering() {
+	if !component.CarriesAPI() && n.Recovering() {
 		return schedule.Unknown, "is starting" + work.NoActionYet
 	}
 	if crashing {
@@ -71,9 +71,9 @@ func (n *Node) justStarted(since time.Time) bool {
 	return n.Now.Sub(since).Abs() < startingTime || since.After(n.Now) && n.Now.Sub(n.record.MirrorsSince) < startingTime
 }
 
-// recovering reports whether a write is making the node's API server unavailable, or has just done so. The kubelet talks only
+// Recovering reports whether a write is making the node's API server unavailable, or has just done so. The kubelet talks only
 // to that API server, so it is normal for the node to be not Ready during that time.
-func (n *Node) recovering() bool {
+func (n *Node) Recovering() bool {
 	const longestWrite = 5 * time.Minute
 	during := func(component v1alpha1.Component, started, ended time.Time) bool {
 		return component.CarriesAPI() && (ended.IsZero() && n.Now.Sub(started) < longestWrite || n.Now.Sub(ended) < startingTime)

@@ -33,10 +33,10 @@ const (
 func (n *Node) Report() condition.Report {
 	r := condition.Report{Sync: condition.InSync}
 	switch {
-	case !Ready(n.Object) && n.Writing() == nil && n.recovering():
+	case !Ready(n.Object) && n.Writing() == nil && n.Recovering():
 		r = condition.Unknown(condition.Finding{Reason: v1alpha1.ReasonStarting, Message: fmt.Sprintf(
 			"node %s is not Ready while its kubelet reconnects to the restarted API server", n.Object.Name) + work.NoActionYet})
-	case !Ready(n.Object) && !n.recovering():
+	case !Ready(n.Object) && !n.Recovering():
 		r = condition.Unknown(condition.Finding{Reason: v1alpha1.ReasonNodeNotReady, Message: fmt.Sprintf(
 			"node %s is not Ready, so the operator cannot run a Job on it. To see why, run `journalctl -u kubelet` on the node. "+
 				"If a bad manifest broke its API server or etcd, restore a backup from %s/revisions on the node, as the runbook describes. "+
