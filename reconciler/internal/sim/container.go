@@ -194,7 +194,8 @@ func (c *container) beforeAccess(access memdisk.Access, name string) {
 // Jobs that work on backups, only the one that saves a backup is a writer. The restore pod has checks of its own.
 func (c *container) writes() bool {
 	r := c.request
-	return c.isRecoveryPod || r != nil && !r.DryRun && r.Rehearsal == nil && r.Confirm == nil && (r.Backup == nil || r.Backup.Step == plan.BackupSave)
+	return c.isRecoveryPod || r != nil && !r.DryRun && r.Rehearsal == nil && r.Confirm == nil &&
+		(r.Backup == nil || r.Backup.Step == plan.BackupSave)
 }
 
 // terminate models SIGTERM. Like kill, it may be called on a nil container.
