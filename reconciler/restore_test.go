@@ -153,6 +153,20 @@ func TestARestoreIsRefusedUnlessEveryMemberCanBeStoppedOrIsGone(t *testing.T) {
 	requireEqual(t, "the followers", nil, w.requireEtcdJobs("cp-2/Start")[0].request.Restore.Followers)
 }
 
+// After a restore the members join one by one, and the coordinator's node may be inspected while it is still alone.
+func TestStatusListsTheMembersThatTheNewestInspectionSaw(t *testing.T) {
+	w, _ := restorableWorld(t, 2)
+	w.set("rollout: {paused: true}")
+	w.nodes[0].etcd = &plan.EtcdHealth{Members: w.nodes[1].etcd.Members[:1]}
+	for i, k := range w.nodes {
+		w.settleAfter(10 * time.Second)
+		k.addFlag(scheduler, "--v=2") // A changed manifest has this node inspected again.
+		k.sync()
+		w.settle()
+		requireEqual(t, "the number of members", i+1, len(w.config().Status.Etcd.Members))
+	}
+}
+
 func TestARestoreWaitsForAKubeletThatReconnectsAfterAChange(t *testing.T) {
 	w, name := restorableWorld(t, 1)
 	w.setFlags(apiServer, "--v=2")

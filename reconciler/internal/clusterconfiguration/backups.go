@@ -167,15 +167,16 @@ func (c *Cluster) EtcdStatus() v1alpha1.EtcdStatus {
 	return status
 }
 
-// etcdMembers uses the view of the first node that is Ready, so that the status does not change with each inspection.
+// etcdMembers uses the newest view that a Ready node has. An older one may lack a member that has joined since.
 func (c *Cluster) etcdMembers() (members []v1alpha1.EtcdMemberStatus) {
-	at := slices.IndexFunc(c.Nodes, func(n *nodeconfiguration.Node) bool {
-		return nodeconfiguration.Ready(n.Object) && n.Inspection().Etcd != nil
+	witnesses := slices.DeleteFunc(slices.Clone(c.Nodes), func(n *nodeconfiguration.Node) bool {
+		return !nodeconfiguration.Ready(n.Object) || n.Inspection().Etcd == nil
 	})
-	if at < 0 {
+	if len(witnesses) == 0 {
 		return nil
 	}
-	for _, seen := range c.Nodes[at].Inspection().Etcd.Members {
+	newest := slices.MaxFunc(witnesses, func(a, b *nodeconfiguration.Node) int { return a.InspectedAt().Compare(b.InspectedAt()) })
+	for _, seen := range newest.Inspection().Etcd.Members {
 		member := v1alpha1.EtcdMemberStatus{Name: plan.Shorten(seen.Name, 253), Healthy: seen.Healthy, Version: plan.Shorten(seen.Version, 64)}
 		if n := c.NodeOfMember(seen.Name); n != nil {
 			member.Node = n.Object.Name

@@ -43,6 +43,9 @@ func (n *Node) Known() bool {
 	return n.record.Inspection != nil && n.record.MirrorsDigest == n.mirrorsDigest() && n.Writing() == nil
 }
 
+// InspectedAt returns when the node's last inspection was requested.
+func (n *Node) InspectedAt() time.Time { return n.record.Requested }
+
 func (n *Node) age() time.Duration {
 	if n.record.Collected.Sub(n.record.Requested) > slowJob {
 		return n.Now.Sub(n.record.Requested)
