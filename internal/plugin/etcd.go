@@ -169,9 +169,7 @@ func printBackups(cmd *cobra.Command, all []v1alpha1.Backup) {
 			verified = "yes"
 		}
 		size := resource.NewQuantity((b.Size+1<<20-1)>>20<<20, resource.BinarySI).String()
-		rows = append(rows, strings.Join([]string{
-			b.Name, ageOf(b.Time), size, b.KubernetesVersion, whereIs(b), strings.TrimSuffix(verified+": "+b.Note, ": "),
-		}, "\t"))
+		rows = append(rows, row(b.Name, ageOf(b.Time), size, b.KubernetesVersion, whereIs(b), strings.TrimSuffix(verified+": "+b.Note, ": ")))
 	}
 	table(cmd, rows)
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -220,7 +219,7 @@ func operationListCommand(k *connection) *cobra.Command {
 			}
 			rows := []string{"NAME\tMODE\tGROUPS\tAGE\tSTATE"}
 			for _, o := range all {
-				age := duration.HumanDuration(time.Since(o.CreationTimestamp.Time))
+				age := ageOf(o.CreationTimestamp)
 				headline := (&tree{Operation: &o}).headline(cmd)
 				rows = append(rows, strings.Join([]string{o.Name, string(o.Spec.Mode), o.Status.Progress, age, headline}, "\t"))
 			}

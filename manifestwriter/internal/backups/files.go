@@ -19,7 +19,7 @@ import (
 )
 
 // kubeletFiles are what a kubelet on a new machine needs in order to start.
-var kubeletFiles = []string{kubelet.ConfigFile, kubelet.FlagsFile, kubelet.InstanceFile, kubelet.Dir + "/pki"}
+var kubeletFiles = []string{kubelet.ConfigFile, kubelet.FlagsFile, kubelet.InstanceFile, kubelet.CertificatesDir}
 
 // collector adds a node's files to an archive.
 type collector struct {

@@ -204,8 +204,8 @@ func Following(n *local.Node, coordinator string) (*Attempt, error) {
 // Begin stores an attempt in the journal. Run then carries it out.
 func Begin(ctx context.Context, n *local.Node, attempt *Attempt) error {
 	// A restore pod that is at work holds the node's lock, so waiting for the lock would hide the reason.
-	if description, blocks := InProgress(n); blocks {
-		return fmt.Errorf("%s. A second restore cannot start", description)
+	if err := refuseSecondRestore(n); err != nil {
+		return err
 	}
 	unlock, err := n.Lock(ctx)
 	if err != nil {

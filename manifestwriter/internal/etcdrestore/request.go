@@ -118,8 +118,8 @@ func (a *Attempt) coordinate(member *corev1.Container, followers []plan.Peer) {
 // begin stores a new attempt. It replaces an earlier one that has not stopped the node, or that has started it again. The caller
 // must hold the node's lock.
 func begin(n *local.Node, j *journal, attempt *Attempt) error {
-	if description, blocks := InProgress(n); blocks {
-		return fmt.Errorf("%s. A second restore cannot start", description)
+	if err := refuseSecondRestore(n); err != nil {
+		return err
 	}
 	j.retire()
 	attempt.Begun = n.Clock.Now()
@@ -129,4 +129,12 @@ func begin(n *local.Node, j *journal, attempt *Attempt) error {
 		return err
 	}
 	return j.save(n)
+}
+
+// refuseSecondRestore returns an error while another restore has the control plane stopped.
+func refuseSecondRestore(n *local.Node) error {
+	if description, blocks := InProgress(n); blocks {
+		return fmt.Errorf("%s. A second restore cannot start", description)
+	}
+	return nil
 }
