@@ -90,7 +90,7 @@ type Command struct {
 	// uploadBackups copies the node's verified backups to the S3 store, and then deletes the store's oldest backups.
 	// +optional
 	UploadBackups *NoOptions `json:"uploadBackups,omitempty"`
-	// restoreEtcd is a step of a restore. It fails in a workflow of your own.
+	// restoreEtcd is one step of an Operation with spec.restoreEtcd. Only the operator may use it, so it fails in spec.custom.
 	// +optional
 	RestoreEtcd *RestoreEtcdCommand `json:"restoreEtcd,omitempty"`
 	// rewriteSecrets stores every Secret of the cluster again. It uses the admin.conf of a control-plane node.

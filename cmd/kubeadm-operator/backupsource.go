@@ -132,7 +132,7 @@ func readText(cmd *cobra.Command, name string) (string, error) {
 	return *text, nil
 }
 
-// decrypt returns a backup that is not encrypted as it is.
+// decrypt returns the plain archive. If the source is not encrypted, it is passed on unchanged.
 func (s *backupSource) decrypt(cmd *cobra.Command, source io.Reader) (io.Reader, error) {
 	const ageHeader = "age-encryption.org/"
 	buffered := bufio.NewReader(source)

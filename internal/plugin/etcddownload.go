@@ -67,7 +67,7 @@ that holds every key and Secret of the cluster.`,
 		}),
 	}
 	cmd.Flags().StringVarP(&d.file, "file", "f", "", "file to create (default: the backup's name with .tar or .tar.age)")
-	cmd.Flags().StringSliceVar(&d.recipients, "recipient", nil, "age public keys to encrypt the file to")
+	cmd.Flags().StringSliceVar(&d.recipients, "recipient", nil, "age public key whose owner can decrypt the file; may be repeated")
 	return cmd
 }
 

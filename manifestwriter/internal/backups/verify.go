@@ -104,8 +104,8 @@ func (s *script) stage(n *local.Node) error {
 	return nil
 }
 
-// readingAPIServer returns an API server with only those flags that reading the stored data depends on. The others could make it
-// call a webhook or an identity provider.
+// readingAPIServer returns the container of the throwaway API server. It copies only the flags that are needed to read the data,
+// because the others could make it call a webhook or an identity provider.
 func readingAPIServer(pod *corev1.Pod) (*corev1.Container, error) {
 	saved, err := staticpod.Container(pod, string(v1alpha1.ComponentAPIServer))
 	if err != nil {

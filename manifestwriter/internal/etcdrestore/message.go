@@ -11,7 +11,8 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
-// message is what one node tells another. A node says only what its journal already has.
+// message is what one node tells another. A node stores each promise or outcome in its journal before it sends it, so that a
+// reboot cannot take it back.
 type message struct {
 	Version int `json:"version"`
 	// Restore has the outcome, once the coordinator has decided it.

@@ -97,7 +97,8 @@ func Run(ctx context.Context, n *local.Node) (*plan.Restore, error) {
 		return nil, err
 	}
 	defer unlock()
-	// The previous process may have been killed after it wrote the journal, and before it synced it.
+	// If the previous process was killed just after it wrote the journal, a power cut could still lose that write. Make it
+	// durable before acting on it.
 	n.Sync(local.StateDir)
 	j, err := readJournal(n)
 	if err != nil {

@@ -141,7 +141,7 @@ func (b *Backups) Waiting(n *nodeconfiguration.Node) []v1alpha1.Backup {
 	return backup.ToUpload(n.Inspection().Backups, b.stored, b.Settings.Kept())
 }
 
-// NeedsUpload reports whether an upload should run on a node now.
+// NeedsUpload reports whether a usable node has backups that the S3 store lacks, or has to repeat an upload that failed.
 func (c *Cluster) NeedsUpload(n *nodeconfiguration.Node) bool {
 	b := &c.Backups
 	return b.S3() != nil && nodeconfiguration.Ready(n.Object) && !c.Excludes(n.Object.Name) &&

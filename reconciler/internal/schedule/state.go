@@ -86,7 +86,7 @@ type State struct {
 	Operation string
 	// TooNew says why nothing may be changed on this minor version of Kubernetes, or is empty.
 	TooNew string
-	// RestoreHold says why nothing may be changed after a restore of etcd, or is empty.
+	// RestoreHold is the message to show while a restore of etcd waits for the user to accept it. Otherwise it is empty.
 	RestoreHold string
 	// WindowClosed says why spec.rollout.windows does not allow a change to start now, or is empty.
 	WindowClosed string

@@ -39,7 +39,7 @@ type restoreAttempt struct {
 	Phase, Nonce string
 }
 
-// restoreHistory holds what the checks remember about the restores on one node.
+// restoreHistory is what the simulator has seen of one node's restores so far. The invariants are checked against it.
 type restoreHistory struct {
 	// journal is the file that current was read from. moved is when the phase last changed.
 	journal []byte

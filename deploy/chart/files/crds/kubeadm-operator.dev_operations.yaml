@@ -305,8 +305,9 @@ spec:
                                     - component
                                     type: object
                                   restoreEtcd:
-                                    description: restoreEtcd is a step of a restore.
-                                      It fails in a workflow of your own.
+                                    description: restoreEtcd is one step of an Operation
+                                      with spec.restoreEtcd. Only the operator may
+                                      use it, so it fails in spec.custom.
                                     properties:
                                       step:
                                         description: |-
