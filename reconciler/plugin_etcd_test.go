@@ -37,7 +37,7 @@ func TestThePluginTakesAndListsBackups(t *testing.T) {
 	w.requireEtcdJobs("cp-1/Save", "cp-1/Save", "cp-1/Verify", "cp-1/Upload")
 	name := w.requireBackups("cp-1 s3")[0].Name
 	w.plugin("etcd status").want(0, "Healthy", "3.6.5", "Last verified backup: "+name, "on cp-1 and in S3")
-	w.plugin("etcd backups").want(0, name, "8Mi", "v1.34.3", "yes")
+	w.plugin("etcd backups").want(0, name, "8 MiB", "v1.34.3", "yes")
 	requireEqual(t, "the name in JSON", name, decodeOutput[[]v1alpha1.Backup](t, w.plugin("etcd backups -o json").want(0))[0].Name)
 
 	node.disk.failing = map[string]string{"Upload": "access denied"}

@@ -15,6 +15,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/internal/backup"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 )
 
 // restorableWorld has a healthy etcd whose members know each other, and one backup on its last node. It returns the backup's name.
@@ -49,21 +50,17 @@ func (w *world) assumeRestoreStarted(operation string) string {
 
 // endRestorePods makes each node that has a restore pod record an outcome.
 func (w *world) endRestorePods(outcome plan.RestoreOutcome, message string) (operation string) {
-	// The API server stamps objects with the real time, in whole seconds. The restore's time has to separate old from new ones.
-	at := time.Now().Truncate(time.Second)
+	var list corev1.NodeList
+	must(w.t, admin.List(w.ctx, &list))
 	for _, k := range w.nodes {
 		if request := k.disk.started; request != nil {
 			k.disk.started = nil
 			k.disk.restores = append(k.disk.restores, plan.Restore{
 				ID: request.ID, Operation: request.Operation, Backup: request.Backup.Name, BackupTime: request.Backup.Time.Time,
-				Time: at, Revision: int64(len(k.disk.restores)+1) * 1e9, Outcome: outcome, Message: message,
+				Time: w.clock.Now().Truncate(time.Second), Revision: observe.Revision(list.ResourceVersion), Outcome: outcome, Message: message,
 			})
 			operation = request.Operation
 		}
-	}
-	if outcome == plan.Restored {
-		time.Sleep(time.Until(at.Add(time.Second)))
-		w.clock.Step(max(0, time.Since(w.clock.Now())))
 	}
 	return operation
 }
@@ -333,8 +330,6 @@ func TestTheWorkersAreRestartedAlsoIfTheRestoreIsAcceptedBeforeItIsReported(t *t
 	worker := w.join("w-1", kubeletConfig)
 	id := w.assumeRestoreStarted("r")
 	w.finishRestore()
-	// The coordinator's clock is ahead, so the Operation for the workers looks older than the restore.
-	w.nodes[0].disk.restores[0].Time = w.clock.Now().Add(time.Minute)
 	worker.stalled = true
 	w.set("rollout: {acceptRestore: '" + id + "'}") // Git has the value, because it is also that of the approval.
 	operation := w.onlyOperation("after-restore-")
@@ -348,11 +343,41 @@ func TestTheWorkersAreRestartedAlsoIfTheRestoreIsAcceptedBeforeItIsReported(t *t
 	// Neither deleting that Operation nor installing the operator again restarts the workers a second time.
 	w.remove(newOperation(t, operation, ""))
 	w.settle()
-	w.nodes[0].disk.restores[0].Time = time.Now().Add(-time.Hour)
 	w.uninstall()
 	w.removeAll(&v1alpha1.NodeConfiguration{}, "")
 	w.remove(w.config())
 	w.settle()
 	w.requireReady(v1alpha1.ReasonConverged)
 	requireEqual(t, "the Operations", nil, w.operations())
+}
+
+func TestWhatCameBackWithARestoreIsRecognisedWhateverTheClocksSay(t *testing.T) {
+	for name, offset := range map[string]time.Duration{"the clock is behind": -24 * time.Hour, "the clock is ahead": 24 * time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			w, _ := restorableWorld(t, 1)
+			w.operate("came-back", restartSchedulers+", paused: true")
+			id := w.assumeRestoreStarted("r")
+			w.finishRestore()
+			w.nodes[0].disk.restores[0].Time = w.clock.Now().Add(offset)
+			// Git edits both old objects before the manager has run, which gives them new resource versions.
+			must(t, patch(newOperation(t, "came-back", ""), "paused: false"))
+			must(t, patch(w.config(), "scheduler: {extraArgs: [{name: v, value: '2'}]}"))
+			w.operate("new", "restart: {components: [kube-controller-manager]}")
+			w.requireReady(v1alpha1.ReasonRestored, id)
+			w.requirePhase("came-back", aborted, "came back with a restore of etcd")
+			w.requireWrites()
+
+			w.set("rollout: {acceptRestore: '" + id + "'}")
+			w.requirePhase("new", succeeded)
+		})
+	}
+}
+
+func TestARestoreOfAnEarlierClusterOnTheSameMachineIsIgnored(t *testing.T) {
+	w := newWorld(t, 1)
+	w.nodes[0].disk.restores = []plan.Restore{{ID: "earlier", Time: w.clock.Now(), Revision: 2e14, Outcome: plan.Restored}}
+	w.settle()
+	w.requireReady(v1alpha1.ReasonConverged)
+	w.operate("new", restartSchedulers)
+	w.requirePhase("new", succeeded)
 }

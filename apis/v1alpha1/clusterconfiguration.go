@@ -248,6 +248,10 @@ type ClusterConfigurationStatus struct {
 	// observedGeneration is the generation that this status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// firstRevision is the object's resourceVersion when the operator first saw it. After a restore of etcd, it shows
+	// whether the object came back with the backup.
+	// +optional
+	FirstRevision int64 `json:"firstRevision,omitempty"`
 	// conditions are Ready, Progressing, Degraded, Stalled, InSync and Available.
 	// +optional
 	// +listType=map

@@ -268,4 +268,8 @@ type OperationStatus struct {
 	// +kubebuilder:validation:MaxItems=5000
 	// +kubebuilder:validation:items:MaxLength=253
 	Cordoned []string `json:"cordoned,omitempty"`
+	// firstRevision is the object's resourceVersion when the operator first saw it. After a restore of etcd, it shows
+	// whether the object came back with the backup.
+	// +optional
+	FirstRevision int64 `json:"firstRevision,omitempty"`
 }

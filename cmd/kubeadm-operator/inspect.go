@@ -89,9 +89,9 @@ func describeEtcd(cmd *cobra.Command, host *manifestwriter.Host, found *plan.Ins
 	}
 	for _, r := range found.Restores {
 		if r.Outcome == plan.Restored {
-			cli.Say(cmd, "restored at %s: %s", r.Time.Format(time.RFC3339), cmp.Or(r.Backup, "a member's own data"))
+			cli.Say(cmd, "restored at %s: %s", r.Time.Format(time.RFC3339), cmp.Or(r.Backup, plan.OwnData))
 		} else {
-			cli.Say(cmd, "not restored: %s, because %s", cmp.Or(r.Backup, "a member's own data"), r.Message)
+			cli.Say(cmd, "not restored: %s, because %s", cmp.Or(r.Backup, plan.OwnData), r.Message)
 		}
 	}
 	if restore := host.EtcdRestoreInProgress(); restore != "" {

@@ -4122,6 +4122,12 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              firstRevision:
+                description: |-
+                  firstRevision is the object's resourceVersion when the operator first saw it. After a restore of etcd, it shows
+                  whether the object came back with the backup.
+                format: int64
+                type: integer
               kubeadmConfig:
                 description: kubeadmConfig shows how the manifests that `kubeadm join`
                   or `kubeadm upgrade` would write differ from the specs.

@@ -862,6 +862,12 @@ spec:
                 - succeeded
                 - total
                 type: object
+              firstRevision:
+                description: |-
+                  firstRevision is the object's resourceVersion when the operator first saw it. After a restore of etcd, it shows
+                  whether the object came back with the backup.
+                format: int64
+                type: integer
               groups:
                 description: groups lists the names of the Operation's RuntimeTaskGroups,
                   in the order in which they run.

@@ -42,3 +42,13 @@ func ScheduleOf(settings *v1alpha1.EtcdBackup) (*Schedule, error) {
 
 // After returns the first scheduled time after a moment.
 func (s *Schedule) After(moment time.Time) time.Time { return s.times.Next(moment.In(s.zone)).UTC() }
+
+// CheckSettings says why spec.etcd.backup cannot be used. If it can, CheckSettings returns its schedule, or nil if it has none.
+func CheckSettings(settings *v1alpha1.EtcdBackup) (*Schedule, error) {
+	if settings.S3 != nil || len(settings.Recipients) > 0 {
+		if _, err := ParseRecipients(settings.Recipients); err != nil {
+			return nil, fmt.Errorf("spec.etcd.backup.recipients is not valid: %w", err)
+		}
+	}
+	return ScheduleOf(settings)
+}

@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )
 
@@ -91,7 +91,7 @@ func printEtcdStatus(cmd *cobra.Command, config *v1alpha1.ClusterConfiguration) 
 		if !r.Accepted {
 			state = "not accepted yet, so the operator changes nothing. Look at `kubectl kubeadm diff`, then run `kubectl kubeadm etcd accept`"
 		}
-		cli.Say(cmd, "Last restore: from %s, %s ago, %s", cmp.Or(r.Backup, "a member's own data"), ageOf(r.Time), state)
+		cli.Say(cmd, "Last restore: from %s, %s ago, %s", cmp.Or(r.Backup, plan.OwnData), ageOf(r.Time), state)
 	}
 	for _, warning := range status.Warnings {
 		cli.Say(cmd, "warning: %s", warning)
@@ -168,7 +168,7 @@ func printBackups(cmd *cobra.Command, all []v1alpha1.Backup) {
 		if b.Verified {
 			verified = "yes"
 		}
-		size := resource.NewQuantity((b.Size+1<<20-1)>>20<<20, resource.BinarySI).String()
+		size := fmt.Sprintf("%d MiB", b.Size>>20)
 		rows = append(rows, row(b.Name, ageOf(b.Time), size, b.KubernetesVersion, whereIs(b), strings.TrimSuffix(verified+": "+b.Note, ": ")))
 	}
 	table(cmd, rows)

@@ -70,6 +70,9 @@ func (t *tree) tasks(node string) (tasks []v1alpha1.RuntimeTask) {
 // phaseOf returns an Operation's phase and message. The phase is Unseen if the status is older than the latest edit.
 func phaseOf(object *v1alpha1.Operation) (v1alpha1.Phase, string) {
 	c := currentCondition(object.Status.Conditions, object.Generation, v1alpha1.ConditionReady)
+	if object.Status.Phase == "" {
+		c.Message = "the operator has not seen this Operation yet"
+	}
 	return v1alpha1.Phase(c.Reason), c.Message
 }
 

@@ -55,15 +55,17 @@ type Restore struct {
 	// Backup and BackupTime are empty for a restore from a member's own data.
 	Backup     string    `json:"backup,omitempty"`
 	BackupTime time.Time `json:"backupTime,omitzero"`
-	// Time is a moment at which no API server was running, by the coordinator's clock. So every object in the restored data was
-	// created before it, and every object that was created after the restore is younger.
+	// Time is when the restored data replaced the old data, by the coordinator's clock.
 	Time time.Time `json:"time,omitzero"`
-	// Revision is the revision at which the restored etcd starts.
+	// Revision is the revision at which the restored etcd starts. It is higher than that of every object in the restored data.
 	Revision int64          `json:"revision,omitempty"`
 	Outcome  RestoreOutcome `json:"outcome,omitempty"`
 	// Message says why the outcome is NotRestored.
 	Message string `json:"message,omitempty"`
 }
+
+// OwnData is what messages call the source of a restore that has no backup.
+const OwnData = "a member's own data"
 
 // PeerOf returns the member that an etcd container runs.
 func PeerOf(member *corev1.Container) Peer {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/backup"
 	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
@@ -88,6 +89,11 @@ func (f *File) addCluster(document yamledit.Document) error {
 	if before := f.Cluster.Spec.Certificates.RenewBefore; before != nil && before.Duration < time.Minute {
 		invalid = append(invalid, field.Invalid(field.NewPath("spec", "certificates", "renewBefore"), before.Duration.String(),
 			"must be a duration of at least 1m"))
+	}
+	if settings := f.Cluster.Spec.Etcd.Backup; settings != nil {
+		if _, err := backup.CheckSettings(settings); err != nil {
+			return fmt.Errorf("line %d: %w", document.LineOf("spec.etcd.backup"), err)
+		}
 	}
 	if name := f.Cluster.Name; name != "" && name != v1alpha1.ClusterName {
 		invalid = append(invalid, field.Invalid(field.NewPath("metadata", "name"), name, "the only name allowed is cluster"))

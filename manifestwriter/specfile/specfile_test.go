@@ -38,6 +38,8 @@ func TestParseNamesLineAndField(t *testing.T) {
 		node + "---\n" + node:                "line 4: this is a second NodeConfiguration",
 		cluster + "metadata: {name: other}":  "line 3: metadata.name",
 
+		cluster + "spec: {etcd: {backup: {schedule: daily}}}":     "line 3: spec.etcd.backup.schedule",
+		cluster + "spec: {etcd: {backup: {s3: {bucket: b}}}}":     "line 3: spec.etcd.backup.recipients",
 		cluster + "spec: {apiserver: {}}":                         "line 3: spec.apiserver: unknown field",
 		cluster + "spec: {rollout: {mode: dryrun}}":               "line 3: spec.rollout.mode: Unsupported value",
 		cluster + "spec: {rollout: {timeout: 1s}}":                "line 3: spec.rollout.timeout",

@@ -77,17 +77,8 @@ func (r *run) verify(ctx context.Context) (phase, error) {
 		return "", errUndoneByHand
 	}
 	r.Outcome = plan.Restored
-	r.Time = restoreTime(r.node.Clock.Now(), r.BackupTime)
+	r.Time = r.node.Clock.Now().UTC().Truncate(time.Second)
 	return starting, nil
-}
-
-// restoreTime is never before the backup, even if the node has rebooted with a wrong clock. The manager would otherwise take the
-// restored ClusterConfiguration for a new one, and would apply its older specs without waiting for the user to accept them.
-func restoreTime(now, backupTime time.Time) time.Time {
-	if now.Before(backupTime) {
-		now = backupTime
-	}
-	return now.UTC().Truncate(time.Second)
 }
 
 func (r *run) makeReady(ctx context.Context, member *corev1.Container) error {

@@ -74,12 +74,7 @@ func (c *Cluster) checkBackupSettings() (err error) {
 	if c.HasExternalEtcd() {
 		return fmt.Errorf("remove spec.etcd.backup: %w", ErrExternalEtcd)
 	}
-	if len(b.Settings.Recipients) > 0 {
-		if _, err := backup.ParseRecipients(b.Settings.Recipients); err != nil {
-			return fmt.Errorf("spec.etcd.backup.recipients is not valid: %w", err)
-		}
-	}
-	b.Schedule, err = backup.ScheduleOf(b.Settings)
+	b.Schedule, err = backup.CheckSettings(b.Settings)
 	return err
 }
 

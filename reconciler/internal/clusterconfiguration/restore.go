@@ -1,6 +1,7 @@
 package clusterconfiguration
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -8,14 +9,36 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 )
 
 // Restores returns the nodes' records of restores of etcd. A restore erases its own Operation, so only the nodes know about it.
 func (c *Cluster) Restores() (all []plan.Restore) {
 	for _, n := range c.Nodes {
-		all = append(all, n.Inspection().Restores...)
+		for _, r := range n.Inspection().Restores {
+			// etcd's revision never falls, so a restore with a higher one belongs to a cluster that the machine was part of earlier.
+			if r.Outcome != plan.Restored || r.Revision <= c.Revision {
+				all = append(all, r)
+			}
+		}
 	}
 	return all
+}
+
+// FirstRevision returns what an object's status.firstRevision has to be. stored is the value that the status has now.
+func FirstRevision(object metav1.Object, stored int64) int64 {
+	return cmp.Or(stored, observe.Revision(object.GetResourceVersion()))
+}
+
+// CameBack reports whether an object with that first revision was in the data of the last restore. The restored etcd starts above
+// every revision in its data, so the answer does not depend on any clock.
+func (c *Cluster) CameBack(firstRevision int64) bool {
+	return c.Restore != nil && firstRevision <= c.Restore.Revision
+}
+
+// configCameBack is false for a ClusterConfiguration that was created after the last restore.
+func (c *Cluster) configCameBack() bool {
+	return c.CameBack(FirstRevision(c.Config, c.Config.Status.FirstRevision))
 }
 
 // collectRestore finds the last restore. Each one starts at a higher revision than the one before, whatever the clocks say.
@@ -30,11 +53,10 @@ func (c *Cluster) collectRestore() {
 			last.BackupTime = new(metav1.NewTime(r.BackupTime))
 		}
 	}
-	if last != nil {
-		// A ClusterConfiguration that was created after the restore did not come back with it.
-		last.Accepted = last.Accepted || c.Config.Spec.Rollout.AcceptRestore == last.ID || c.Config.CreationTimestamp.After(last.Time.Time)
-	}
 	c.Restore = last
+	if last != nil {
+		last.Accepted = last.Accepted || c.Config.Spec.Rollout.AcceptRestore == last.ID || !c.configCameBack()
+	}
 }
 
 // RestoreHold returns why the operator changes nothing after a restore, or "".
@@ -43,7 +65,7 @@ func (c *Cluster) RestoreHold() string {
 	if r == nil || r.Accepted {
 		return ""
 	}
-	source := "a member's own data"
+	source := plan.OwnData
 	if r.BackupTime != nil {
 		source = fmt.Sprintf("backup %s, so the specs are as they were at %s", r.Backup, r.BackupTime.UTC().Format(time.RFC3339))
 	}
@@ -55,7 +77,7 @@ func (c *Cluster) RestoreHold() string {
 // JustRestored is true from the pass that learns of a restore until the restore is accepted. It is true in that first pass even
 // if the spec, for example from git, accepts the restore already.
 func (c *Cluster) JustRestored() bool {
-	if c.Restore == nil || c.Config.CreationTimestamp.After(c.Restore.Time.Time) {
+	if c.Config == nil || !c.configCameBack() {
 		return false
 	}
 	stored := c.Config.Status.Etcd.Restore

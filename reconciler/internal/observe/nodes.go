@@ -50,6 +50,7 @@ func (s *Snapshot) readNodes(ctx context.Context) error {
 			return fmt.Errorf("read the control plane: %w", err)
 		}
 	}
+	s.Revision = Revision(records.ResourceVersion)
 	unlabelled, err := s.unlabelled(ctx, labelled.Items, records.Items, mirrors.Items, configs.Items)
 	if err != nil {
 		return err

@@ -42,6 +42,8 @@ type Snapshot struct {
 	OtherConfigs []*v1alpha1.NodeConfiguration
 	// LeftoverRecords are the node records of Nodes that no longer exist.
 	LeftoverRecords []corev1.Secret
+	// Revision is the revision of etcd at which the node records were read.
+	Revision int64
 	// Each of these is nil if it does not exist.
 	ClusterConfig           *v1alpha1.ClusterConfiguration
 	AdoptionMap, KubeadmMap *corev1.ConfigMap

@@ -51,6 +51,7 @@ func Collect(ctx context.Context, cluster *clusterconfiguration.Cluster, api kub
 		all.open = append(all.open, &operation{Operations: all, object: object, status: *object.Status.DeepCopy()})
 	}
 	for _, o := range all.open {
+		o.status.FirstRevision = clusterconfiguration.FirstRevision(o.object, o.status.FirstRevision)
 		o.loadChildren()
 		for t := range o.allTasks() {
 			if err := t.collect(ctx); err != nil {

@@ -163,14 +163,12 @@ type ending struct {
 
 // endingByRestore returns nil unless a restore has ended the Operation.
 func (o *operation) endingByRestore() *ending {
-	if o.object.Name == o.AfterRestoreOperation() {
-		return nil // Its name shows that it was not in the backup, whatever the clocks say.
-	}
-	created := o.object.CreationTimestamp
-	// A restore whose time is in the future had a wrong clock, and must not end every new Operation.
-	if last := o.Restore; last != nil && !created.After(last.Time.Time) && !last.Time.After(o.Now) {
-		return &ending{v1alpha1.PhaseAborted, "this Operation came back with a restore of etcd, as it was at the time of the backup. " +
-			"It was ended, because the nodes have changed since then. Create a new Operation if you still need it"}
+	if o.CameBack(o.status.FirstRevision) {
+		next := "It was ended, because the nodes have changed since then. Create a new Operation if you still need it"
+		if o.object.Spec.BackupEtcd != nil {
+			next = "Every backup contains the unfinished Operation that took it, so no action is needed"
+		}
+		return &ending{v1alpha1.PhaseAborted, "this Operation came back with a restore of etcd, as it was at the time of the backup. " + next}
 	}
 	wanted := o.object.Spec.RestoreEtcd
 	if wanted == nil || o.dryRun() {

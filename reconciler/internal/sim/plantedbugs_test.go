@@ -199,8 +199,8 @@ var plantedBugs = []plantedBug{
 	{
 		name:      "an Operation that comes back with a restore continues",
 		file:      managerDir + "operation/restore.go",
-		original:  `last != nil && !created.After(`,
-		broken:    `false && !created.After(`,
+		original:  `if o.CameBack(o.status.FirstRevision) {`,
+		broken:    `if false {`,
 		breaks:    noOldWork,
 		firstSeed: firstRestoreSeed,
 	},

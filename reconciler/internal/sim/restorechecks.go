@@ -164,8 +164,7 @@ func (w *world) checkMayRun(o *v1alpha1.Operation, job string) {
 	if slices.Contains(w.judge.restoredBy, o.Name) {
 		w.violate(restoreApproved, "Operation %s has already restored its backup, but starts Job %s", o.Name, job)
 	}
-	// The manager recognises such an Operation by its age, which it cannot do with a wrong clock.
-	if restored := w.etcd.live.api; restored != nil && !w.judge.clockJumped {
+	if restored := w.etcd.live.api; restored != nil {
 		if old := memapi.Get[*v1alpha1.Operation](restored, "", o.Name); old != nil && old.UID == o.UID {
 			w.violate(noOldWork, "Operation %s has come back with a restore, and starts Job %s", o.Name, job)
 		}
@@ -176,10 +175,6 @@ func (w *world) checkMayRun(o *v1alpha1.Operation, job string) {
 // the writers of a backup or a restore, and may not touch a Node or kubeadm's ConfigMaps.
 func (w *world) checkAccepted(object client.Object) {
 	if !w.judge.unaccepted || w.managers.serving == nil {
-		return
-	}
-	// If the clock was behind for both the backup and the restore, the restored specs look newer than the restore.
-	if config := w.config(); config != nil && w.judge.clockJumped && config.CreationTimestamp.After(w.judge.restored.BackupTime) {
 		return
 	}
 	var changes bool

@@ -50,6 +50,7 @@ func SaveCluster(ctx context.Context, c *clusterconfiguration.Cluster, reports [
 	generation := c.Config.Generation
 	status := v1alpha1.ClusterConfigurationStatus{
 		ObservedGeneration: generation, Conditions: slices.Clone(before.Conditions), Version: lowestVersion(c),
+		FirstRevision: clusterconfiguration.FirstRevision(c.Config, before.FirstRevision),
 	}
 	for _, component := range v1alpha1.Components() {
 		*status.Effective.For(component) = nodeconfiguration.Shown(component, *c.Config.Spec.For(component))

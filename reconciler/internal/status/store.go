@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 )
 
@@ -66,6 +67,7 @@ func Interrupted(ctx context.Context, c client.Client, cause error) (*v1alpha1.C
 		return nil, client.IgnoreNotFound(err)
 	}
 	status := config.Status.DeepCopy()
+	status.FirstRevision = clusterconfiguration.FirstRevision(config, status.FirstRevision)
 	for _, why := range failures(cause) {
 		condition.Set(&status.Conditions, config.Generation, v1alpha1.ConditionReady, metav1.ConditionFalse, why)
 		condition.Set(&status.Conditions, config.Generation, v1alpha1.ConditionProgressing, metav1.ConditionTrue, why)

@@ -118,6 +118,7 @@ func fieldsOf(object client.Object) fields.Set {
 func (c *Client) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
 	return c.Send(ctx, Call{Verb: "list"}, func() error {
 		chosen := (&client.ListOptions{}).ApplyOptions(options)
+		list.SetResourceVersion(strconv.FormatInt(c.Store.version, 10))
 		if partial, isPartial := list.(*metav1.PartialObjectMetadataList); isPartial {
 			return c.listMetadata(partial, chosen)
 		}
