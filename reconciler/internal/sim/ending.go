@@ -219,6 +219,8 @@ func (w *world) checkQuiet(duration time.Duration) {
 	// The manager does not watch the controller manager's lease. If a controller manager that is on probation becomes the leader,
 	// the manager may end that probation only at its next idle pass.
 	steady = steady && w.controllerManagersOnProbation() >= onProbation
+	// A recovery pod that has failed on a full disk may finish minutes later, after its back-off. Status then has to follow.
+	steady = steady && w.judge.recovered.Before(began)
 	// The manager does not watch the node records, so it notices a deleted record only at its next idle pass.
 	noticed := w.judge.written.Sub(w.user.acted) > nextIdlePass || w.tally["user: plan or record deleted"] == 0
 	// Nothing wakes the manager when its clock goes back either. It corrects the times that it has stored at its next idle pass.

@@ -55,6 +55,8 @@ type judge struct {
 	// run last read a kubelet.
 	worked, restarted, written, kubeletChecked time.Time
 	lastWrite                                  string
+	// recovered is when a recovery pod last finished its work.
+	recovered time.Time
 	// clockWentBack is the last time that a clock which had been ahead was corrected.
 	clockWentBack time.Time
 	clockJumped   bool

@@ -17,6 +17,7 @@ var keptSeeds = map[uint64]string{
 	319:  "a probation did not end, because its start time came from a clock that was ahead",
 	713:  "a standby controller manager passed its probation long after Ready, and the simulator expected no more writes",
 	774:  "status gave useless advice while the rollout waited for a node that overrides the encryption flag",
+	944:  "a recovery pod finished after its back-off, and the simulator expected no more writes",
 	1242: "a hand edit during a bad change prevented its rollback, which is a valid cause for a login",
 	2184: "a new key waited for nodes that waited for a window, and the simulator did not accept that as a cause",
 	2570: "a writer whose request was deleted could not start after a reboot, and status did not say so",
