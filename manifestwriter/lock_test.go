@@ -66,3 +66,14 @@ func TestWaitForTheLockCanBeCancelled(t *testing.T) {
 	}
 	n.wantUntouched()
 }
+
+func TestAWaitEndsAlthoughTheClockHasGoneBack(t *testing.T) {
+	n := newNode(t, scheduler)
+	n.once(func() bool { return true }, func() { n.SetTime(n.Now().Add(-2 * time.Hour)) })
+	polls := 0
+	n.host.node.Poll(t.Context(), time.Second, func() bool {
+		polls++
+		return polls > 100
+	})
+	equal(t, "the wait has outlasted its limit", false, polls > 100)
+}

@@ -78,7 +78,7 @@ func (n *Node) Logs() instance.Logs { return instance.Logs{Disk: n.Disk, Dir: n.
 
 // Poll returns when done is true, when the limit has passed, or when ctx has ended.
 func (n *Node) Poll(ctx context.Context, limit time.Duration, done func() bool) {
-	for start := n.Clock.Now(); !done() && ctx.Err() == nil && n.Clock.Since(start) < limit; {
+	for start := n.Clock.Now(); !done() && ctx.Err() == nil && n.Clock.Since(start).Abs() < limit; {
 		n.Clock.Sleep(pollInterval)
 	}
 }
