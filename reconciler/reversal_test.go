@@ -42,7 +42,7 @@ func TestAChangeThatIsUndoneByHandStopsTheRollout(t *testing.T) {
 	w.nodes[0].handEdit(scheduler, "    - --v=2\n", "")
 	w.resumeOtherNodes()
 	w.requireWrites()
-	w.requireReady(string(v1alpha1.OutcomeRolledBack), "someone undid the change", "by hand on the node")
+	w.requireReady(string(v1alpha1.OutcomeRolledBack), "was undone on the node", "by hand")
 
 	w.set("rollout: {retry: again}")
 	w.requireWrites(everywhere(scheduler)...)
@@ -62,5 +62,5 @@ func TestAChangeThatIsUndoneByHandStopsTheRolloutWhenHandEditsAreOnlyReported(t 
 	w.nodes[0].handEdit(scheduler, "    - --v=2\n", "")
 	w.resumeOtherNodes()
 	w.requireWrites()
-	w.requireReady(string(v1alpha1.OutcomeRolledBack), "someone undid the change", "by hand on the node")
+	w.requireReady(string(v1alpha1.OutcomeRolledBack), "was undone on the node", "by hand")
 }

@@ -44,7 +44,8 @@ func (n *Node) noticeReversal(a *assessment, shared Shared) {
 		return !slices.Contains(tried.Differences, digest.JSON(d))
 	})
 	if len(reversed) > 0 {
-		message := "someone undid the change (" + plan.Shorten(effective.Describe(reversed), 1000) + ") by hand on the node"
+		message := "the change (" + plan.Shorten(effective.Describe(reversed), 1000) + ") was undone on the node, either by hand, or " +
+			"because the node rebooted before it could store that the change had worked"
 		n.failAfterwards(a.Name, v1alpha1.OutcomeRolledBack, message)
 	}
 }

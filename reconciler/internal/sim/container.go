@@ -156,10 +156,13 @@ func (c *container) Write(line []byte) (int, error) {
 	who := "job"
 	if c.isRecoveryPod {
 		who = "recovery pod"
+		c.n.w.judge.recovered = time.Now()
 	} else if c.isRestorePod {
 		who = "restore pod"
 	}
 	c.n.w.note(c.n.name, "%s: %s", who, bytes.TrimSpace(line))
+	// If a full disk kept a result out of the journal, the next writer may roll that change back. Only its log says so.
+	c.n.w.judge.rolledBack = c.n.w.judge.rolledBack || bytes.Contains(line, []byte(": rolled back to backup"))
 	c.n.w.checkShown("the log of "+c.name, string(line))
 	return len(line), nil
 }

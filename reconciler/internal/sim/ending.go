@@ -199,7 +199,7 @@ func (w *world) statusSays(text string) bool {
 // user edited a manifest, or the user deleted a Secret that the result depends on. A clock jump counts too, because it can make a
 // rehearsal time out.
 func (w *world) somethingFailed() bool {
-	return len(w.judge.failures) > 0 || w.judge.clockJumped || slices.ContainsFunc([]string{
+	return len(w.judge.failures) > 0 || w.judge.clockJumped || w.judge.rolledBack || slices.ContainsFunc([]string{
 		"outcome: Refused", "outcome: RolledBack", "outcome: Failed", "outcome: Unknown", "outcome: rehearsal failed", "user: hand edit",
 		"trial: NotTakenBack", "user: plan or record deleted",
 	}, func(name string) bool { return w.tally[name] > 0 })
@@ -220,7 +220,7 @@ func (w *world) checkQuiet(duration time.Duration) {
 	// the manager may end that probation only at its next idle pass.
 	steady = steady && w.controllerManagersOnProbation() >= onProbation
 	// A recovery pod that has failed on a full disk may finish minutes later, after its back-off. Status then has to follow.
-	steady = steady && w.judge.recovered.Before(began)
+	steady = steady && w.judge.written.Sub(w.judge.recovered) > nextIdlePass
 	// The manager does not watch the node records, so it notices a deleted record only at its next idle pass.
 	noticed := w.judge.written.Sub(w.user.acted) > nextIdlePass || w.tally["user: plan or record deleted"] == 0
 	// Nothing wakes the manager when its clock goes back either. It corrects the times that it has stored at its next idle pass.

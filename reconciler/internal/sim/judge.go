@@ -55,11 +55,13 @@ type judge struct {
 	// run last read a kubelet.
 	worked, restarted, written, kubeletChecked time.Time
 	lastWrite                                  string
-	// recovered is when a recovery pod last finished its work.
+	// recovered is when a recovery pod last said what it was doing.
 	recovered time.Time
 	// clockWentBack is the last time that a clock which had been ahead was corrected.
 	clockWentBack time.Time
 	clockJumped   bool
+	// rolledBack is true once a node has rolled a change back.
+	rolledBack bool
 }
 
 // decision is a manager's decision to start a writer.

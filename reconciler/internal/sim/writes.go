@@ -209,9 +209,6 @@ func (c *container) finished(answer []byte) {
 		return
 	}
 	w.judge.worked = time.Now()
-	if c.isRecoveryPod {
-		w.judge.recovered = time.Now()
-	}
 	if c.isRecoveryPod && c.watch.resumes && n.history.openWrite != "" {
 		w.count("rollback", "or change ended by the reboot guard")
 	}
