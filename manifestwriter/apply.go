@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"strings"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -14,8 +13,10 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/kubelets"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/kubeproxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/rescue"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/staticpods"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/writer"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -27,7 +28,7 @@ func (h *Host) Apply(ctx context.Context, request plan.Request) (plan.Result, er
 	if run := command.For(request).RunUnlocked; run != nil {
 		return run(ctx, n, request), nil
 	}
-	result, err := h.withJournal(ctx, request.ID, func(j *transaction.Journal) (plan.Result, error) {
+	result, err := writer.WithJournal(ctx, h.node, request.ID, func(j *transaction.Journal) (plan.Result, error) {
 		if request.Confirm != nil {
 			return staticpods.Confirm(j, request)
 		}
@@ -76,7 +77,7 @@ type RestoreRequest = staticpods.RestoreRequest
 // damaged or missing.
 func (h *Host) Restore(ctx context.Context, request RestoreRequest) (plan.Result, error) {
 	id := rand.Text()
-	return h.withJournal(ctx, id, func(j *transaction.Journal) (plan.Result, error) {
+	return writer.WithJournal(ctx, h.node, id, func(j *transaction.Journal) (plan.Result, error) {
 		result, err := staticpods.Restore(ctx, h.node, j, id, request)
 		if err != nil {
 			return plan.Result{}, err
@@ -104,7 +105,7 @@ func (h *Host) FinishWithResults(ctx context.Context, wait plan.Wait) (results [
 		if err := kubelets.Resume(ctx, h.node, j, wait); err != nil {
 			return err
 		}
-		if err := h.resumeStaticPod(ctx, j); err != nil {
+		if err := writer.ResumeStaticPod(ctx, h.node, j); err != nil {
 			return err
 		}
 		renewal, err := certificates.Resume(ctx, h.node, j, wait)
@@ -134,7 +135,7 @@ func (h *Host) Guard(ctx context.Context) error {
 	for due := ""; ; {
 		var onTrial bool
 		err := h.resume(ctx, func(j *transaction.Journal) error {
-			if err := h.resumeStaticPod(ctx, j); err != nil {
+			if err := writer.ResumeStaticPod(ctx, h.node, j); err != nil {
 				return err
 			}
 			err := staticpods.TakeBack(ctx, h.node, j, due)
@@ -151,22 +152,14 @@ func (h *Host) Guard(ctx context.Context) error {
 	}
 }
 
-func (h *Host) resumeStaticPod(ctx context.Context, j *transaction.Journal) error {
-	if j.StaticPod == nil {
-		return nil
-	}
-	if err := staticpods.Resume(ctx, h.node, j); err != nil {
-		return err
-	}
-	// If the change was never written, Resume has dropped it without a result, and has not saved the journal.
-	return j.Save()
-}
-
-// Purge resumes an unfinished change of a manifest, and then removes the state directory, including the backups and any hold
-// file. A change that is on trial stays in place.
+// Purge resumes an unfinished change of a manifest, and then removes the rescue pod and the state directory, including the
+// backups and any hold file. A change that is on trial stays in place.
 func (h *Host) Purge(ctx context.Context) error {
 	err := h.resume(ctx, func(j *transaction.Journal) error {
-		if err := h.resumeStaticPod(ctx, j); err != nil || j.Trials == nil {
+		if err := rescue.Remove(h.node); err != nil {
+			return err
+		}
+		if err := writer.ResumeStaticPod(ctx, h.node, j); err != nil || j.Trials == nil {
 			return err
 		}
 		j.Trials = nil
@@ -178,35 +171,10 @@ func (h *Host) Purge(ctx context.Context) error {
 	return h.node.RemoveAll(local.StateDir)
 }
 
-// withJournal runs a request while it holds the node's lock. If the lock or the journal is not available, it refuses the request
-// and changes nothing.
-func (h *Host) withJournal(ctx context.Context, id string, run func(*transaction.Journal) (plan.Result, error)) (plan.Result, error) {
-	unlock, err := h.node.Lock(ctx)
-	if err != nil {
-		return transaction.Refused(id, fmt.Errorf("take the node's lock: %w", err)), ctx.Err()
-	}
-	defer unlock()
-	// This writer relies on the journal and the manifests, and the previous writer may have been killed before it synced them.
-	h.node.Sync(local.StateDir)
-	h.node.Sync(local.ManifestsDir)
-	j, err := transaction.ReadJournal(h.node)
-	if err != nil {
-		return transaction.Refused(id, err), ctx.Err()
-	}
-	if err := certificates.InstallStaged(h.node, j); err != nil {
-		return plan.Result{}, err
-	}
-	result, err := run(j)
-	if j.StaticPod == nil && (err == nil || j.Certificates == nil) {
-		staticpods.Tidy(h.node, j)
-	}
-	return result, err
-}
-
-// resume calls withJournal for work that belongs to no request. There is no result to carry a refusal, so it returns an error
+// resume calls WithJournal for work that belongs to no request. There is no result to carry a refusal, so it returns an error
 // instead.
 func (h *Host) resume(ctx context.Context, run func(*transaction.Journal) error) error {
-	result, err := h.withJournal(ctx, "", func(j *transaction.Journal) (plan.Result, error) { return plan.Result{}, run(j) })
+	result, err := writer.WithJournal(ctx, h.node, "", func(j *transaction.Journal) (plan.Result, error) { return plan.Result{}, run(j) })
 	if err == nil && result.Outcome == v1alpha1.OutcomeRefused {
 		return errors.New(result.Message)
 	}

@@ -81,6 +81,18 @@ func TestRestoreAfterARebootNeverEndsWithTheBrokenManifest(t *testing.T) {
 	n.wantRunning("")
 	wantTemporaryPod()
 
+	// The real pod's first run finds its port still taken by the temporary pod.
+	n = broken()
+	n.reboot()
+	n.forced = crashes
+	n.stepOthers = func() {
+		if !n.stuck && n.pod != nil && n.pod.run > 1 {
+			n.pod.fate = healthy
+		}
+	}
+	n.restore(RestoreRequest{Component: etcd, Wait: testWait}, v1alpha1.OutcomeApplied)
+	n.wantRunning("")
+
 	n = broken()
 	n.stuck = true
 	n.pod.fate = rejected

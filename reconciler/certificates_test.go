@@ -167,5 +167,5 @@ resources: [{resources: [secrets], providers: [{secretbox: {keys: [{name: a, sec
 	w.editNode("cp-2", func(spec *nodeSpec) { spec.Paused = false })
 	w.requirePhase("o", succeeded)
 	w.requireEvent("rewriteSecrets on cp-1", "Secrets are now stored with the encryption key \"a\"")
-	requireEqual(t, "the last Job", "cp-1/", w.writes[len(w.writes)-1])
+	requireEqual(t, "the rewrite and the two defragmentations", []string{"cp-1/", "cp-1/", "cp-2/"}, w.writes[len(w.writes)-3:])
 }

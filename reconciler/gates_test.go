@@ -15,7 +15,7 @@ func TestTheRolloutWaitsForANodeThatIsDown(t *testing.T) {
 	w.nodes[2].setReady(corev1.ConditionUnknown)
 	w.setFlags(scheduler, "--v=2")
 	w.requireWrites()
-	w.requireReady(v1alpha1.ReasonNodeNotReady, "cp-3", "restore a backup from", "excludeNodes")
+	w.requireReady(v1alpha1.ReasonNodeNotReady, "cp-3", "node diagnose", "excludeNodes")
 	w.requireConditions("Progressing=True", "Available=True")
 
 	w.edit(func(spec *clusterSpec) { spec.Rollout.ExcludeNodes = []string{"cp-3"} })

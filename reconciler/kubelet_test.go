@@ -49,6 +49,8 @@ type kubelet struct {
 	starting, down map[v1alpha1.Component]bool
 	etcd           *plan.EtcdHealth
 	disk           etcdDisk
+	// rescue is what the node reports about its rescue pod, or nil if it has none.
+	rescue *plan.RescueReport
 	// admit changes each mirror pod, as a webhook would.
 	admit func(*corev1.Pod)
 	// answer, if set, is called before a writer runs. If it returns a result, that result is used and the writer does not run.
@@ -266,6 +268,8 @@ func (k *kubelet) runJob(pod *corev1.Pod) bool {
 		answer = k.probe(request)
 	} else if request != nil && request.Confirm != nil {
 		answer = k.confirm(request)
+	} else if request != nil && request.Rescue != nil {
+		answer = k.playRescueJob(request)
 	} else if request != nil && concernsEtcd(request) {
 		answer = k.playEtcdJob(request)
 	} else if request != nil && k.looksElsewhere(request) {
@@ -306,6 +310,8 @@ func (k *kubelet) inspection(paths []string) *plan.Inspection {
 	found.Backups = listed(k.disk.backups)
 	found.Store = k.disk.report
 	found.Restores = k.disk.restores
+	found.Rescue = k.rescue
+	found.EtcdQuota = k.disk.quota
 	return found
 }
 

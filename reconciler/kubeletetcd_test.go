@@ -1,6 +1,7 @@
 package reconciler
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,27 +24,34 @@ type etcdDisk struct {
 	backups  []v1alpha1.CommandBackup
 	report   *plan.StoreReport
 	restores []plan.Restore
+	quota    int64
 	// started is the request with which the node's restore pod was started, or nil.
 	started *plan.RestoreRequest
 	// failing has the error with which a step, such as "Verify" or "Start", fails on this node.
 	failing map[string]string
 }
 
-// etcdJob is a Job that has worked on a backup or a restore.
+// etcdJob is a Job that has worked on a backup, a restore or a member.
 type etcdJob struct {
 	node, step string
 	request    plan.Request
 }
 
 func concernsEtcd(request *plan.Request) bool {
-	return request.Backup != nil || request.Command != nil && request.Command.RestoreEtcd != nil
+	c := cmp.Or(request.Command, &v1alpha1.Command{})
+	return request.Backup != nil || c.RestoreEtcd != nil || c.DefragmentEtcd != nil || c.ReplaceEtcdMember != nil || c.RemoveEtcdMember != nil
 }
 
 // playEtcdJob returns nil if the Job does not end yet.
 func (k *kubelet) playEtcdJob(request *plan.Request) []byte {
-	step := request.Command.Subject()
-	if request.Backup != nil {
+	var step string
+	switch {
+	case request.Backup != nil:
 		step = string(request.Backup.Step)
+	case request.Command.RestoreEtcd != nil:
+		step = request.Command.Subject()
+	default:
+		step = request.Command.Name()
 	}
 	if step == k.hangsAt {
 		return nil
@@ -70,7 +78,7 @@ func (k *kubelet) playEtcdJob(request *plan.Request) []byte {
 		result.Backup = k.verifyBackup(request.Backup)
 	case step == string(plan.BackupFetch):
 		result.Backup, err = k.fetchBackup(request.Backup)
-	case step == string(v1alpha1.RestoreStart):
+	case step == string(v1alpha1.RestoreStart), step == "replaceEtcdMember":
 		k.disk.started = request.Restore
 	}
 	if err != nil {

@@ -29,6 +29,8 @@ type lease struct {
 	elector atomic.Pointer[leaderelection.LeaderElector]
 	// term is the context of this manager's latest period as the leader. It is cancelled when that period ends.
 	term atomic.Pointer[context.Context]
+	// elected is when that period began, in seconds since 1970.
+	elected atomic.Int64
 	// wakeups asks the loop for a pass.
 	wakeups chan event.GenericEvent
 }
@@ -66,6 +68,7 @@ func (l *lease) Start(ctx context.Context) error {
 			LeaseDuration: 15 * time.Second, RenewDeadline: 10 * time.Second, RetryPeriod: 2 * time.Second,
 			Callbacks: leaderelection.LeaderCallbacks{
 				OnStartedLeading: func(term context.Context) {
+					l.elected.Store(time.Now().Unix())
 					l.term.Store(&term)
 					l.wakeLoop()
 				},
@@ -87,6 +90,8 @@ func (l *lease) wakeLoop() {
 	default:
 	}
 }
+
+func (l *lease) since() time.Time { return time.Unix(l.elected.Load(), 0) }
 
 // holder returns the name of the Pod that was last seen to hold the lease. It is empty if none is known.
 func (l *lease) holder() string {

@@ -48,7 +48,7 @@ func TestThePluginTakesAndListsBackups(t *testing.T) {
 	node.disk.failing = nil
 	node.etcd.Members = append(node.etcd.Members, plan.EtcdMember{Name: "cp-0"})
 	w.settleAfter(2 * time.Hour)
-	w.requireBackupWarning()
+	w.requireBackupWarning("cp-0 has no control-plane Node")
 	w.plugin("etcd status").want(1, "cp-0", "none", "NotHealthy")
 }
 

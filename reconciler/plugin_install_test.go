@@ -133,12 +133,14 @@ func TestFromInstallToPurge(t *testing.T) {
 	w.plugin("version").want(0, "Plugin: v9.9.9", "Operator: registry.example:5000/operator:v9.9.9")
 	requireEqual(t, "the manifests", before, w.digests())
 
+	w.enableRescue()
 	w.nodes[1].stalled = true
 	w.setSource("policy")
 	w.deliver("audit-policy-file", policyFile)
 	removal := w.plugin("uninstall").until("Waiting for the Job that is changing kube-apiserver on cp-2", step)
 	w.nodes[1].stalled = false
 	removal.until("", step).want(0, policyFile, effective.StateDir)
+	requireEqual(t, "the rescue pod after the uninstall", nil, w.nodes[1].rescue)
 	w.plugin("status").want(2, "not installed")
 
 	w.nodes[0].addFlag(scheduler, "--v=3")

@@ -79,5 +79,8 @@ resources:
 	if strings.Contains(output, "YWFh") {
 		t.Errorf("the output has the key itself: %s", output)
 	}
-	w.requireWrites("cp-1/")
+	w.requireWrites("cp-1/", "cp-1/")
+	for _, job := range w.requireEtcdJobs("cp-1/defragmentEtcd", "cp-1/defragmentEtcd") {
+		requireEqual(t, "the history is dropped too", true, job.request.Command.DefragmentEtcd.Compact)
+	}
 }

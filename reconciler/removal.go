@@ -1,9 +1,11 @@
 package reconciler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -13,12 +15,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/internal/addon"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/loop"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeservice"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/runner"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // Removal is the part of uninstalling that concerns Jobs. No manager may run at the same time. Its methods do not wait: each
@@ -29,6 +34,8 @@ type Removal struct {
 	Manager *corev1.Pod
 
 	refusals nodejob.Refusals
+	// began makes the names of the Jobs that remove the rescue pods differ from those of an earlier removal.
+	began time.Time
 }
 
 func (r *Removal) read(ctx context.Context) (*runner.Runner, []corev1.Node, error) {
@@ -81,6 +88,44 @@ func (r *Removal) Purge(ctx context.Context) (running, unreachable []string, err
 		}
 	}
 	return running, unreachable, jobs.Sync(ctx)
+}
+
+// RemoveRescuePods runs a Job on each of the nodes that removes its rescue pod, and deletes all other Jobs. left says on which
+// nodes that is not possible, and why.
+func (r *Removal) RemoveRescuePods(ctx context.Context, names []string) (running, left []string, err error) {
+	jobs, nodes, err := r.read(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	r.began = cmp.Or(r.began, time.Now())
+	for _, node := range nodes {
+		if !slices.Contains(names, node.Name) {
+			continue
+		}
+		if !nodeconfiguration.Ready(&node) {
+			left = append(left, node.Name+", which is not Ready")
+			continue
+		}
+		attempt := work.Attempt{
+			Step: work.Step{Node: node.Name}, Purpose: work.Rescue, NodeUID: node.UID, Limit: math.MaxInt64,
+			Job: "rescue-" + digest.Of(string(node.UID), r.began.String()),
+		}
+		switch result := jobs.Result(ctx, attempt); {
+		case result == nil:
+			running = append(running, node.Name+jobs.Trouble(attempt.Job))
+		case !result.Good():
+			left = append(left, node.Name+", where "+result.Message)
+		}
+		err = errors.Join(err, jobs.Run(ctx, attempt, func() (plan.Request, error) { return plan.Request{Rescue: &plan.RescueRequest{}}, nil }))
+	}
+	if len(running) == 0 && err == nil {
+		// A new runner wants none of the Jobs, so it deletes them.
+		jobs, _, err = r.read(ctx)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return running, left, jobs.Sync(ctx)
 }
 
 // Forget deletes what the operator has stored in its namespace. It returns the names of the other Secrets and ConfigMaps there,

@@ -178,6 +178,7 @@ func (p *process) addControllers() error {
 		Logs: probation.NewLogReader(p.config, p.self, loop.ManagerContainer(p.self).Name), PodLog: probation.NewPodLogReader(api.CoreV1()),
 	}
 	l.Metrics.Leading = p.leader.held
+	l.LeadingSince = p.leader.since
 	if p.options.MetricsAddress != "" {
 		port := &metricsPort{address: p.options.MetricsAddress, metrics: l.Metrics, leader: p.leader, self: p.self}
 		if err := p.manager.Add(port); err != nil {

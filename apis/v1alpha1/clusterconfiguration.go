@@ -58,6 +58,9 @@ type ClusterConfigurationSpec struct {
 	// certificates says when the control plane's certificates are renewed.
 	// +optional
 	Certificates Certificates `json:"certificates,omitzero"`
+	// rescue lets each control-plane node repair itself while its API server or etcd is down. It is off by default.
+	// +optional
+	Rescue Rescue `json:"rescue,omitzero"`
 	// updateKubeadmConfig makes the operator copy the settings into the ConfigMap kubeadm-config once they run on every
 	// node, so that `kubeadm join` and `kubeadm upgrade` keep them. Set it to false if another tool manages that ConfigMap.
 	// +optional

@@ -72,6 +72,10 @@ type Etcd struct {
 	// offered for an external etcd.
 	// +optional
 	Backup *EtcdBackup `json:"backup,omitempty"`
+	// autoDefragment makes the operator create a defragmentEtcd Operation when a member's database has much unused space. That
+	// Operation keeps to spec.rollout.windows. The field can be set only in the ClusterConfiguration.
+	// +optional
+	AutoDefragment bool `json:"autoDefragment,omitempty"`
 }
 
 // LocalEtcd configures the etcd members that run as static pods.

@@ -43,6 +43,7 @@ const (
 	ReasonOnTrial              = "OnTrial"
 	ReasonAwaitingConfirmation = "AwaitingConfirmation"
 	ReasonRestored             = "Restored"
+	ReasonRescued              = "Rescued"
 	ReasonPaused               = "Paused"
 	ReasonOutsideWindow        = "OutsideWindow"
 	ReasonDryRun               = "DryRun"

@@ -104,7 +104,8 @@ type EtcdStatus struct {
 	// nextBackup is when spec.etcd.backup.schedule asks for the next backup.
 	// +optional
 	NextBackup *metav1.Time `json:"nextBackup,omitempty"`
-	// warnings say why backups are not being taken, verified or copied to the S3 store.
+	// warnings name the members that are nearly full or have no Node, and say why backups are not being taken, verified or
+	// copied to the S3 store.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
@@ -130,6 +131,33 @@ type EtcdMemberStatus struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	Version string `json:"version,omitempty"`
+	// leader is true for the member that led the cluster.
+	// +optional
+	Leader bool `json:"leader,omitempty"`
+	// size is the size of the member's database in bytes. It is what counts against the quota.
+	// +optional
+	Size int64 `json:"size,omitempty"`
+	// sizeInUse is how much of size holds data. A defragmentation gives the rest back.
+	// +optional
+	SizeInUse int64 `json:"sizeInUse,omitempty"`
+	// quota is the size at which etcd refuses all writes. It is absent if it is not known, or if there is no limit.
+	// +optional
+	Quota int64 `json:"quota,omitempty"`
+}
+
+// EtcdMemberOf names an etcd member by its node.
+type EtcdMemberOf struct {
+	// node is the name of the control-plane node. For a member that has no Node, it is the name that status.etcd.members shows.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Node string `json:"node"`
+}
+
+// DefragmentEtcdCommand defragments one member of etcd.
+type DefragmentEtcdCommand struct {
+	// compact first drops all of etcd's history, so that no earlier version of any object stays in the database.
+	// +optional
+	Compact bool `json:"compact,omitempty"`
 }
 
 // Backup describes one backup of etcd.

@@ -41,6 +41,7 @@ type NodeConfigurationList struct {
 // NodeConfigurationSpec holds the settings in which one node differs from the ClusterConfiguration.
 // +kubebuilder:validation:XValidation:rule="!has(self.proxy) || !has(self.proxy.mode)",message="proxy.mode applies to the whole cluster. Set it in the ClusterConfiguration"
 // +kubebuilder:validation:XValidation:rule="!has(self.etcd) || !has(self.etcd.backup)",message="etcd.backup applies to the whole cluster. Set it in the ClusterConfiguration"
+// +kubebuilder:validation:XValidation:rule="!has(self.etcd) || !has(self.etcd.autoDefragment)",message="etcd.autoDefragment applies to the whole cluster. Set it in the ClusterConfiguration"
 type NodeConfigurationSpec struct {
 	// paused stops new changes from starting on this node. Changes on the other nodes continue.
 	// +optional
@@ -92,6 +93,9 @@ type NodeConfigurationStatus struct {
 	// ClusterConfiguration's annotation kubeadm-operator.dev/read-kubelet-certificates gets a new value.
 	// +optional
 	KubeletCertificates *KubeletCertificates `json:"kubeletCertificates,omitempty"`
+	// rescue describes the node's rescue pod. It is absent if the node has none.
+	// +optional
+	Rescue *RescueStatus `json:"rescue,omitempty"`
 }
 
 // Component returns the status of one component, or nil if there is none.

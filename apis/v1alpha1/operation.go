@@ -39,8 +39,8 @@ type OperationList struct {
 }
 
 // OperationSpec says what an Operation does, and has the fields that pause, approve, retry or abort it.
-// +kubebuilder:validation:XValidation:rule="[has(self.upgrade), has(self.restart), has(self.renewCertificates), has(self.rewriteSecrets), has(self.backupEtcd), has(self.restoreEtcd), has(self.custom)].exists_one(x, x)",message="set exactly one of upgrade, restart, renewCertificates, rewriteSecrets, backupEtcd, restoreEtcd and custom"
-// +kubebuilder:validation:XValidation:rule="has(self.upgrade) == has(oldSelf.upgrade) && has(self.restart) == has(oldSelf.restart) && has(self.renewCertificates) == has(oldSelf.renewCertificates) && has(self.backupEtcd) == has(oldSelf.backupEtcd) && has(self.restoreEtcd) == has(oldSelf.restoreEtcd) && has(self.custom) == has(oldSelf.custom)",message="what an Operation does cannot be edited. Create another Operation"
+// +kubebuilder:validation:XValidation:rule="[has(self.upgrade), has(self.restart), has(self.renewCertificates), has(self.rewriteSecrets), has(self.backupEtcd), has(self.restoreEtcd), has(self.defragmentEtcd), has(self.replaceEtcdMember), has(self.removeEtcdMember), has(self.custom)].exists_one(x, x)",message="set exactly one of upgrade, restart, renewCertificates, rewriteSecrets, backupEtcd, restoreEtcd, defragmentEtcd, replaceEtcdMember, removeEtcdMember and custom"
+// +kubebuilder:validation:XValidation:rule="has(self.upgrade) == has(oldSelf.upgrade) && has(self.restart) == has(oldSelf.restart) && has(self.renewCertificates) == has(oldSelf.renewCertificates) && has(self.backupEtcd) == has(oldSelf.backupEtcd) && has(self.restoreEtcd) == has(oldSelf.restoreEtcd) && has(self.defragmentEtcd) == has(oldSelf.defragmentEtcd) && has(self.replaceEtcdMember) == has(oldSelf.replaceEtcdMember) && has(self.removeEtcdMember) == has(oldSelf.removeEtcdMember) && has(self.custom) == has(oldSelf.custom)",message="what an Operation does cannot be edited. Create another Operation"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.abort) || !oldSelf.abort || has(self.abort) && self.abort",message="an abort cannot be taken back. Create another Operation"
 type OperationSpec struct {
 	// upgrade upgrades the cluster.
@@ -56,7 +56,7 @@ type OperationSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="this field cannot be edited. Create another Operation"
 	RenewCertificates *RenewCertificatesOperation `json:"renewCertificates,omitempty"`
 	// rewriteSecrets stores every Secret again, so that all of them are encrypted with the first key in the encryption
-	// configuration.
+	// configuration. It then compacts and defragments etcd, which removes the earlier copies from the database.
 	// +optional
 	RewriteSecrets *NoOptions `json:"rewriteSecrets,omitempty"`
 	// backupEtcd takes a backup of etcd, verifies it, and copies it to the S3 store if there is one.
@@ -66,6 +66,18 @@ type OperationSpec struct {
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="this field cannot be edited. Create another Operation"
 	RestoreEtcd *RestoreEtcdOperation `json:"restoreEtcd,omitempty"`
+	// defragmentEtcd shrinks the database of each etcd member, one member at a time, with the leader last.
+	// +optional
+	DefragmentEtcd *NoOptions `json:"defragmentEtcd,omitempty"`
+	// replaceEtcdMember removes a node's etcd member, and adds it again with a fresh copy of the data from the other members.
+	// It waits for an approval in every mode.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="this field cannot be edited. Create another Operation"
+	ReplaceEtcdMember *EtcdMemberOf `json:"replaceEtcdMember,omitempty"`
+	// removeEtcdMember removes the etcd member of a node that is gone for good. It waits for an approval in every mode.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="this field cannot be edited. Create another Operation"
+	RemoveEtcdMember *EtcdMemberOf `json:"removeEtcdMember,omitempty"`
 	// custom runs a workflow that you define.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="this field cannot be edited. Create another Operation"

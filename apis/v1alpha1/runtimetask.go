@@ -93,6 +93,18 @@ type Command struct {
 	// restoreEtcd is one step of an Operation with spec.restoreEtcd. Only the operator may use it, so it fails in spec.custom.
 	// +optional
 	RestoreEtcd *RestoreEtcdCommand `json:"restoreEtcd,omitempty"`
+	// defragmentEtcd shrinks the database of the node's etcd member. The member does not answer in that time, so the command has
+	// the same preconditions as a restart of etcd.
+	// +optional
+	DefragmentEtcd *DefragmentEtcdCommand `json:"defragmentEtcd,omitempty"`
+	// replaceEtcdMember is a step of an Operation with spec.replaceEtcdMember. Only the operator may use it, so it fails in
+	// spec.custom.
+	// +optional
+	ReplaceEtcdMember *NoOptions `json:"replaceEtcdMember,omitempty"`
+	// removeEtcdMember is a step of an Operation with spec.removeEtcdMember. Only the operator may use it, so it fails in
+	// spec.custom.
+	// +optional
+	RemoveEtcdMember *NoOptions `json:"removeEtcdMember,omitempty"`
 	// rewriteSecrets stores every Secret of the cluster again. It uses the admin.conf of a control-plane node.
 	// +optional
 	RewriteSecrets *NoOptions `json:"rewriteSecrets,omitempty"`

@@ -151,6 +151,12 @@ func finishEtcdRestore(cmd *cobra.Command, host *manifestwriter.Host, undoes boo
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w. The restore is unfinished. To continue it, run `kubeadm-operator node etcd restore --resume`", err)
+	case restore.Outcome == plan.Replaced:
+		cli.Say(cmd, "The member has joined the cluster again, with a fresh copy of the data. The other components are starting.")
+		return nil
+	case restore.ReplacesMember:
+		cli.Say(cmd, "The member was not replaced, because %s.", restore.Message)
+		return cli.ErrDiffers
 	case undoes && restore.Outcome == plan.Restored:
 		cli.Say(cmd, "The restore had passed its point of no return, so this node has the restored data. It waits for no other node now.")
 		return cli.ErrDiffers

@@ -88,11 +88,10 @@ func describeEtcd(cmd *cobra.Command, host *manifestwriter.Host, found *plan.Ins
 		cli.Say(cmd, "backup of etcd: %s  %d MiB  %s", b.Name, b.Size>>20, state)
 	}
 	for _, r := range found.Restores {
-		if r.Outcome == plan.Restored {
-			cli.Say(cmd, "restored at %s: %s", r.Time.Format(time.RFC3339), cmp.Or(r.Backup, plan.OwnData))
-		} else {
-			cli.Say(cmd, "not restored: %s, because %s", cmp.Or(r.Backup, plan.OwnData), r.Message)
-		}
+		cli.Say(cmd, "%s", describeEnding(r))
+	}
+	for _, action := range cmp.Or(found.Rescue, &plan.RescueReport{}).Actions {
+		cli.Say(cmd, "at %s, %s", action.Time.UTC().Format(time.RFC3339), action)
 	}
 	if restore := host.EtcdRestoreInProgress(); restore != "" {
 		cli.Say(cmd, "unfinished: %s", restore)

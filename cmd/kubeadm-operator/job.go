@@ -25,6 +25,7 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 	var requestFile, resultFile, stageDir, rehearsalDir, awaiting, processesDir string
 	var files []string
 	var page int
+	rescue := manifestwriter.RescueSettings{Program: "/proc/self/exe"}
 	var recovery, purge, restoring, verifying, idle bool
 	cmd := &cobra.Command{
 		Use:    "job",
@@ -39,6 +40,8 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 			switch {
 			case recovery:
 				err = runRecoveryPod(cmd.Context(), o.host(cmd))
+			case rescue.After > 0:
+				err = o.host(cmd).Rescue(cmd.Context(), rescue)
 			case restoring:
 				err = runRestorePod(cmd.Context(), o.host(cmd))
 			case idle:
@@ -72,6 +75,8 @@ func jobCommand(o *nodeOptions) *cobra.Command {
 	cmd.Flags().StringVar(&awaiting, "awaits-verdict", "", "succeed only while the writer with this name waits for the manager's checks")
 	cmd.Flags().StringVar(&processesDir, "processes", "", "directory at which the node's /proc is mounted")
 	cmd.Flags().BoolVar(&recovery, "guard", false, "run as the recovery pod, which finishes the change in progress if its writer does not")
+	cmd.Flags().DurationVar(&rescue.After, "rescue-after", 0, "run as the rescue pod, which acts once a component has failed for this long")
+	cmd.Flags().DurationVar(&rescue.Validity, "validity", 0, "lifetime of the certificates that the rescue pod renews")
 	cmd.Flags().BoolVar(&restoring, "restore", false, "run as the restore pod, which carries out the node's restore of etcd")
 	cmd.Flags().BoolVar(&verifying, "verify", false, "prepare the verification of the request's backup, or finish it if there is no request")
 	cmd.Flags().BoolVar(&idle, "idle", false, "do nothing until the pod is deleted, so that a backup can be downloaded through it")

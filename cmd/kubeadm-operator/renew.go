@@ -17,7 +17,7 @@ func renewCommand(o *nodeOptions) *cobra.Command {
 	request := plan.Request{
 		Version: format.Request.Version(), ID: rand.Text(), Command: &v1alpha1.Command{RenewCertificates: &v1alpha1.NoOptions{}},
 	}
-	var noWait bool
+	var noWait, kubelet bool
 	cmd := &cobra.Command{
 		Use:   "renew",
 		Short: "Renew this node's certificates, including expired ones",
@@ -40,6 +40,13 @@ The exit codes are the same as for "kubeadm-operator node apply".`,
 				// Read first, because taking the lock would create directories under a mistyped --root.
 				return err
 			}
+			if kubelet {
+				result, err := host.RenewKubeletCertificate(cmd.Context(), request.Validity.Duration)
+				if err != nil {
+					return err
+				}
+				return printResult(cmd, "kubelet", result)
+			}
 			if !noWait {
 				request.Wait = plan.WaitFor(v1alpha1.Rollout{})
 			}
@@ -57,5 +64,7 @@ The exit codes are the same as for "kubeadm-operator node apply".`,
 		"file with kubeadm's configuration, whose certificateValidityPeriod sets the lifetime of the new certificates (default: one year)")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "only check that the certificates can be renewed, and write nothing")
 	cmd.Flags().BoolVar(&noWait, "no-wait", false, "only write the files, without verifying (for a host on which no kubelet runs)")
+	cmd.Flags().BoolVar(&kubelet, "kubelet", false, "renew only the kubelet's client certificate, and restart the kubelet")
+	cmd.MarkFlagsMutuallyExclusive("kubelet", "dry-run")
 	return cmd
 }

@@ -781,6 +781,11 @@ spec:
               etcd:
                 description: etcd configures etcd.
                 properties:
+                  autoDefragment:
+                    description: |-
+                      autoDefragment makes the operator create a defragmentEtcd Operation when a member's database has much unused space. That
+                      Operation keeps to spec.rollout.windows. The field can be set only in the ClusterConfiguration.
+                    type: boolean
                   backup:
                     description: |-
                       backup says when etcd is backed up, and where the backups go. It can be set only in the ClusterConfiguration, and is not
@@ -1739,6 +1744,9 @@ spec:
               rule: '!has(self.proxy) || !has(self.proxy.mode)'
             - message: etcd.backup applies to the whole cluster. Set it in the ClusterConfiguration
               rule: '!has(self.etcd) || !has(self.etcd.backup)'
+            - message: etcd.autoDefragment applies to the whole cluster. Set it in
+                the ClusterConfiguration
+              rule: '!has(self.etcd) || !has(self.etcd.autoDefragment)'
           status:
             default:
               observedGeneration: 0
@@ -2916,6 +2924,11 @@ spec:
                   etcd:
                     description: etcd configures etcd.
                     properties:
+                      autoDefragment:
+                        description: |-
+                          autoDefragment makes the operator create a defragmentEtcd Operation when a member's database has much unused space. That
+                          Operation keeps to spec.rollout.windows. The field can be set only in the ClusterConfiguration.
+                        type: boolean
                       backup:
                         description: |-
                           backup says when etcd is backed up, and where the backups go. It can be set only in the ClusterConfiguration, and is not
@@ -4511,6 +4524,90 @@ spec:
                       token. Replacing it restarts nothing.
                     format: date-time
                     type: string
+                type: object
+              rescue:
+                description: rescue describes the node's rescue pod. It is absent
+                  if the node has none.
+                properties:
+                  actions:
+                    description: actions lists the last things that the rescue pod
+                      has done, oldest first.
+                    items:
+                      description: RescueAction is one thing that a rescue pod has
+                        done.
+                      properties:
+                        cause:
+                          description: cause says what was wrong.
+                          maxLength: 1024
+                          type: string
+                        component:
+                          description: component is the component that the action
+                            was for, if it was for only one.
+                          enum:
+                          - etcd
+                          - kube-apiserver
+                          - kube-controller-manager
+                          - kube-scheduler
+                          type: string
+                        id:
+                          description: id identifies the action.
+                          maxLength: 64
+                          type: string
+                        message:
+                          description: message says what was done, or why it did not
+                            work.
+                          maxLength: 1024
+                          type: string
+                        outcome:
+                          description: |-
+                            outcome is Applied if the remedy has worked, and Refused if nothing was changed. It is absent while the action is in
+                            progress.
+                          enum:
+                          - Applied
+                          - Unchanged
+                          - Stale
+                          - Held
+                          - Refused
+                          - RolledBack
+                          - Failed
+                          - Unknown
+                          type: string
+                        remedy:
+                          description: |-
+                            remedy is FinishChange, RestoreManifest, UndoChange, StopOldProcess, RenewCertificates, FreeSpace, UseOtherAPIServer
+                            or UseOwnAPIServer.
+                          maxLength: 64
+                          type: string
+                        time:
+                          description: time is when the action began, by the node's
+                            clock.
+                          format: date-time
+                          type: string
+                      required:
+                      - cause
+                      - id
+                      - remedy
+                      - time
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  apiServer:
+                    description: apiServer is the other API server that the node's
+                      kubelet uses while the node's own is down. It is absent otherwise.
+                    maxLength: 512
+                    type: string
+                  ready:
+                    description: ready is true if the rescue pod is running, and has
+                      recorded the manifests of a healthy API server and etcd.
+                    type: boolean
+                  warning:
+                    description: warning says what the rescue pod would not be able
+                      to repair on this node.
+                    maxLength: 1024
+                    type: string
+                required:
+                - ready
                 type: object
             type: object
         type: object

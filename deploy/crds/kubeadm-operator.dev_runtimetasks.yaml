@@ -74,6 +74,17 @@ spec:
                       description: backupEtcd takes a backup of etcd on a control-plane
                         node, verifies it, and then deletes the node's oldest backups.
                       type: object
+                    defragmentEtcd:
+                      description: |-
+                        defragmentEtcd shrinks the database of the node's etcd member. The member does not answer in that time, so the command has
+                        the same preconditions as a restart of etcd.
+                      properties:
+                        compact:
+                          description: compact first drops all of etcd's history,
+                            so that no earlier version of any object stays in the
+                            database.
+                          type: boolean
+                      type: object
                     drain:
                       description: drain cordons the node and evicts its pods. It
                         respects PodDisruptionBudgets.
@@ -148,10 +159,20 @@ spec:
                           - version
                           type: object
                       type: object
+                    removeEtcdMember:
+                      description: |-
+                        removeEtcdMember is a step of an Operation with spec.removeEtcdMember. Only the operator may use it, so it fails in
+                        spec.custom.
+                      type: object
                     renewCertificates:
                       description: renewCertificates renews the certificates of a
                         control-plane node, and restarts the components that do not
                         reload them.
+                      type: object
+                    replaceEtcdMember:
+                      description: |-
+                        replaceEtcdMember is a step of an Operation with spec.replaceEtcdMember. Only the operator may use it, so it fails in
+                        spec.custom.
                       type: object
                     restartComponent:
                       description: restartComponent restarts one static pod without

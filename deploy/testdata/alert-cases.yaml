@@ -197,3 +197,22 @@ tests:
       exp_annotations:
         summary: "No manager has reported on the control plane for 15 minutes or more. Run: kubectl -n kubeadm-operator-system get pods"
         runbook_url: docs/runbook.md#kubeadmoperatornotrunning
+
+- name: the database of one member grows to 80% of its quota at minute 8
+  interval: 1m
+  input_series:
+  - series: 'kubeadm_operator_etcd_size_bytes{member="cp-1"}'
+    values: 0+10x10
+  - series: 'kubeadm_operator_etcd_quota_bytes{member="cp-1"}'
+    values: 100x10
+  - series: 'kubeadm_operator_etcd_size_bytes{member="without-a-quota"}'
+    values: 500x10
+  alert_rule_test:
+  - {alertname: EtcdNearlyFull, eval_time: 7m, exp_alerts: []}
+  - alertname: EtcdNearlyFull
+    eval_time: 8m
+    exp_alerts:
+    - exp_labels: {severity: critical, member: cp-1}
+      exp_annotations:
+        summary: "The database of the etcd member cp-1 has reached 80% of its quota. Run: kubectl kubeadm etcd status"
+        runbook_url: docs/runbook.md#etcdnearlyfull

@@ -32,6 +32,7 @@ var (
 	VerificationScript = Format{}
 	RestoreJournal     = Format{}
 	RestoreMessage     = Format{}
+	RescueRecord       = Format{}
 
 	NodeRecord          = Format{}
 	HistoryEntry        = Format{}

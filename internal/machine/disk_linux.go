@@ -38,7 +38,8 @@ func (realDisk) Space(name string) (free, total int64, err error) {
 }
 
 func (realDisk) TryLock(name string) (unlock func(), err error) {
-	file, err := os.OpenFile(name, os.O_CREATE|os.O_RDWR, 0o600)
+	// Without write access, an inspection can test a lock through its read-only mount.
+	file, err := os.OpenFile(name, os.O_CREATE|os.O_RDONLY, 0o600)
 	if err != nil {
 		return nil, err
 	}

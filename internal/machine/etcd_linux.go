@@ -60,12 +60,18 @@ func (e realEtcd) connect(ctx context.Context, c *corev1.Container) (*clientv3.C
 
 // withClient connects to the member and calls use, whose requests may take etcdTimeout in total.
 func (e realEtcd) withClient(ctx context.Context, c *corev1.Container, use func(context.Context, *clientv3.Client) error) error {
+	return e.withClientFor(ctx, c, etcdTimeout, use)
+}
+
+func (e realEtcd) withClientFor(
+	ctx context.Context, c *corev1.Container, limit time.Duration, use func(context.Context, *clientv3.Client) error,
+) error {
 	client, err := e.connect(ctx, c)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = client.Close() }()
-	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	return use(ctx, client)
 }
@@ -138,24 +144,6 @@ func (e realEtcd) StepDown(ctx context.Context, c *corev1.Container) error {
 	})
 }
 
-// Disarm clears the alarms with the given names on every member.
-func (e realEtcd) Disarm(ctx context.Context, c *corev1.Container, alarms []string) error {
-	return e.withClient(ctx, c, func(ctx context.Context, client *clientv3.Client) error {
-		raised, err := client.AlarmList(ctx)
-		if err != nil {
-			return err
-		}
-		for _, alarm := range raised.Alarms {
-			if slices.Contains(alarms, alarm.Alarm.String()) {
-				if _, err := client.AlarmDisarm(ctx, (*clientv3.AlarmMember)(alarm)); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	})
-}
-
 // Health returns the cluster as the member sees it.
 func (e realEtcd) Health(ctx context.Context, c *corev1.Container) (*plan.EtcdHealth, error) {
 	client, err := e.connect(ctx, c)
@@ -190,25 +178,25 @@ func (e realEtcd) Health(ctx context.Context, c *corev1.Container) (*plan.EtcdHe
 			continue
 		}
 		asked.Go(func() {
-			var version, answered string
-			healthy := slices.ContainsFunc(member.ClientURLs, func(url string) bool {
+			found := plan.EtcdMember{Name: Member{Peer: plan.Peer{Name: member.Name}, ID: member.ID}.Label(), Local: member.ID == members.Header.MemberId}
+			for _, alarm := range alarms.Alarms {
+				found.Corrupt = found.Corrupt || alarm.MemberID == member.ID && alarm.Alarm.String() == plan.AlarmCorrupt
+			}
+			found.Healthy = slices.ContainsFunc(member.ClientURLs, func(url string) bool {
 				status, err := client.Status(asking, url)
 				if err != nil || status.Header.MemberId != member.ID {
 					return false
 				}
-				version = status.Version
-				answered = url
+				found.Version = status.Version
+				found.URL = url
+				found.Leader = status.Leader == member.ID
+				found.Size = status.DbSize
+				found.InUse = status.DbSizeInUse
 				return status.Leader != 0
 			})
-			name := member.Name
-			if name == "" { // The member was added, but has never started.
-				name = fmt.Sprintf("%x", member.ID)
-			}
 			mu.Lock()
 			defer mu.Unlock()
-			health.Members = append(health.Members, plan.EtcdMember{
-				Name: name, Local: member.ID == members.Header.MemberId, Healthy: healthy, Version: version, URL: answered,
-			})
+			health.Members = append(health.Members, found)
 		})
 	}
 	asked.Wait()

@@ -2,7 +2,9 @@ package machine
 
 import (
 	"context"
+	"errors"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	corev1 "k8s.io/api/core/v1"
 
@@ -34,6 +36,16 @@ func (e realEtcd) Promote(ctx context.Context, c *corev1.Container, id uint64) e
 	return e.withClient(ctx, c, func(ctx context.Context, client *clientv3.Client) error {
 		_, err := client.MemberPromote(ctx, id)
 		return err
+	})
+}
+
+func (e realEtcd) RemoveMember(ctx context.Context, c *corev1.Container, id uint64) error {
+	return e.withClient(ctx, c, func(ctx context.Context, client *clientv3.Client) error {
+		if _, err := client.MemberRemove(ctx, id); err != nil && !errors.Is(err, rpctypes.ErrMemberNotFound) {
+			return err
+		}
+		// An alarm outlives its member, and would keep the cluster read-only.
+		return disarm(ctx, client, func(alarm *clientv3.AlarmMember) bool { return alarm.MemberID == id })
 	})
 }
 

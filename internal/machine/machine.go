@@ -3,6 +3,7 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -136,6 +138,14 @@ type Etcd interface {
 	// AddLearner adds a member that does not vote yet. Promote lets it vote, and fails until it has caught up.
 	AddLearner(ctx context.Context, member *corev1.Container, peerURL string) error
 	Promote(ctx context.Context, member *corev1.Container, id uint64) error
+	// RemoveMember removes a member, and clears its alarms. It succeeds if the member has already been removed.
+	RemoveMember(ctx context.Context, member *corev1.Container, id uint64) error
+	// Compact drops all of the cluster's history. It returns once this member has done so.
+	Compact(ctx context.Context, member *corev1.Container) error
+	// Defragment rewrites the member's database without its unused space. The member answers no request in that time.
+	Defragment(ctx context.Context, member *corev1.Container) error
+	// TryWrite stores a key of its own, and deletes it again.
+	TryWrite(ctx context.Context, member *corev1.Container) error
 	// DeleteKeys deletes the keys that start with a prefix. which, if it is not nil, chooses among them by the rest of the key.
 	DeleteKeys(ctx context.Context, member *corev1.Container, prefix string, which func(rest string) bool) error
 	// Disarm clears the alarms with the given names on every member.
@@ -151,6 +161,9 @@ type Member struct {
 	ID      uint64
 	Learner bool
 }
+
+// Label returns the member's name, or else its ID as etcdctl prints it.
+func (m Member) Label() string { return cmp.Or(m.Name, strconv.FormatUint(m.ID, 16)) }
 
 // Peers lets the nodes talk to each other while etcd is stopped. They use etcd's peer port and peer certificates. That port is
 // open between them in any firewall, and a node that answers there proves that its etcd is not running.

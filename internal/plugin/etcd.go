@@ -17,8 +17,9 @@ import (
 )
 
 func etcdCommand(k *connection) *cobra.Command {
-	return cli.Group("etcd", "Back up and restore etcd",
-		etcdStatusCommand(k), etcdBackupCommand(k), etcdBackupsCommand(k), etcdDownloadCommand(k), etcdRestoreCommand(k), etcdAcceptCommand(k))
+	return cli.Group("etcd", "Back up, restore and repair etcd",
+		etcdStatusCommand(k), etcdBackupCommand(k), etcdBackupsCommand(k), etcdDownloadCommand(k), etcdRestoreCommand(k), etcdAcceptCommand(k),
+		etcdDefragmentCommand(k), etcdReplaceCommand(k), etcdRemoveCommand(k))
 }
 
 // withLocalEtcd returns a command's RunE, which first refuses a cluster with an external etcd.
@@ -68,13 +69,19 @@ The exit code is 1 if a member is not healthy, there is a warning, or a restore 
 
 func printEtcdStatus(cmd *cobra.Command, config *v1alpha1.ClusterConfiguration) {
 	status := config.Status.Etcd
-	rows := []string{"MEMBER\tNODE\tHEALTH\tVERSION"}
+	rows := []string{"MEMBER\tNODE\tHEALTH\tVERSION\tROLE\tSIZE\tIN USE\tQUOTA"}
 	for _, m := range status.Members {
 		health := red.paint(cmd, "NotHealthy")
 		if m.Healthy {
 			health = green.paint(cmd, "Healthy")
 		}
-		rows = append(rows, strings.Join([]string{m.Name, cmp.Or(m.Node, "none"), health, cmp.Or(m.Version, "unknown")}, "\t"))
+		role := "-"
+		if m.Leader {
+			role = "leader"
+		}
+		rows = append(rows, strings.Join([]string{
+			m.Name, cmp.Or(m.Node, "none"), health, cmp.Or(m.Version, "unknown"), role, mebibytes(m.Size), mebibytes(m.SizeInUse), mebibytes(m.Quota),
+		}, "\t"))
 	}
 	if len(status.Members) == 0 {
 		rows = []string{"The members are not known, because no inspection has reached etcd. Run `kubectl kubeadm status`."}
@@ -106,6 +113,14 @@ func nextBackup(config *v1alpha1.ClusterConfiguration) string {
 		return "none, because spec.etcd.backup.schedule is not set"
 	}
 	return "none is planned. `kubectl kubeadm status` says why"
+}
+
+// mebibytes shows a size, of which 0 means that it is not known.
+func mebibytes(bytes int64) string {
+	if bytes == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%d MiB", bytes>>20)
 }
 
 func ageOf(since metav1.Time) string { return duration.HumanDuration(time.Since(since.Time)) }
@@ -168,8 +183,7 @@ func printBackups(cmd *cobra.Command, all []v1alpha1.Backup) {
 		if b.Verified {
 			verified = "yes"
 		}
-		size := fmt.Sprintf("%d MiB", b.Size>>20)
-		rows = append(rows, row(b.Name, ageOf(b.Time), size, b.KubernetesVersion, whereIs(b), strings.TrimSuffix(verified+": "+b.Note, ": ")))
+		rows = append(rows, row(b.Name, ageOf(b.Time), mebibytes(b.Size), b.KubernetesVersion, whereIs(b), strings.TrimSuffix(verified+": "+b.Note, ": ")))
 	}
 	table(cmd, rows)
 }

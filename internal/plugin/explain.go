@@ -62,10 +62,8 @@ func (k *connection) explain(ctx context.Context, err error) error {
 		return fmt.Errorf("a namespace is still being deleted. Try again when it is gone: %w", err)
 	case apierrors.IsForbidden(err):
 		return k.explainForbidden(ctx, err)
-	case serverFailed(err) && strings.Contains(err.Error(), "database space exceeded"):
-		return fmt.Errorf("etcd's database has reached its quota, so nothing can be written to the cluster. On each control-plane node, "+
-			"raise --quota-backend-bytes in /etc/kubernetes/manifests/etcd.yaml, or compact and defragment etcd. "+
-			"Then clear etcd's NOSPACE alarm with `etcdctl alarm disarm`: %w", err)
+	case serverFailed(err) && strings.Contains(err.Error(), spaceExceeded):
+		return fmt.Errorf("etcd's database has reached its quota, so nothing can be written to the cluster. %s: %w", howToMakeRoom, err)
 	case serverFailed(err):
 		return fmt.Errorf("the API server at %s is responding, but could not complete the request. "+
 			"If etcd or the API server is restarting, try again in a minute: %w", k.config.Host, err)

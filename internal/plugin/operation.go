@@ -117,6 +117,9 @@ func (t *tree) approve(node string, all bool) (string, error) {
 	if spec.Mode == v1alpha1.ModeAuto && spec.RestoreEtcd != nil {
 		return "", errors.New("the restore is not waiting for an approval. It cannot be approved before it has said what will be lost")
 	}
+	if spec.Mode == v1alpha1.ModeAuto && (spec.ReplaceEtcdMember != nil || spec.RemoveEtcdMember != nil) {
+		return "", errors.New("the Operation is not waiting for an approval. It cannot be approved before its checks have passed")
+	}
 	if spec.Mode != v1alpha1.ModeControlled {
 		return "", fmt.Errorf("the Operation's mode is %s, and only Controlled mode needs approvals", spec.Mode)
 	}

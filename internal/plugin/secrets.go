@@ -14,6 +14,7 @@ func secretsRewriteCommand(k *connection) *cobra.Command {
 		Short: "Encrypt every Secret with the current encryption key",
 		Long: `Create an Operation that stores every Secret again, and follow it. The API server encrypts each Secret with the first key
 in its encryption config. Run this after a new key has reached every node, and before you remove the old key.
+The Operation ends by compacting and defragmenting etcd, which removes the earlier copies from its database.
 Other encrypted resources are not rewritten.`,
 		Example: "  kubectl kubeadm rollout status && kubectl kubeadm secrets rewrite",
 		Args:    cobra.NoArgs,

@@ -54,6 +54,13 @@ Also list the unfinished Operations, and the newest finished ones. The exit code
 			if err != nil {
 				return err
 			}
+			if why := k.whyFull(cmd.Context()); why != "" {
+				s.Ready = false
+				s.stuck = true
+				s.Progress = nil
+				s.Reason = reasonEtcdFull
+				s.Message = why
+			}
 			k.addNodes(cmd.Context(), s)
 			k.addOperations(cmd.Context(), s)
 			if err := show(cmd, output, s, func() { s.print(cmd) }); err != nil || s.Ready {
@@ -73,7 +80,7 @@ func (k *connection) addNodes(ctx context.Context, s *summary) {
 		s.Notes = append(s.Notes, "warning: health is unknown, because the plugin could not "+err.Error())
 	}
 	cluster := s.objects.Cluster
-	clusterOutdated := s.Reason == reasonNoManager || cluster.Status.ObservedGeneration != cluster.Generation
+	clusterOutdated := s.Reason == reasonNoManager || s.Reason == reasonEtcdFull || cluster.Status.ObservedGeneration != cluster.Generation
 	for _, node := range s.objects.Nodes {
 		n := summarizeNode(node, reports, clusterOutdated)
 		if n.Missing && n.Reason != v1alpha1.ReasonNoControlPlaneNode { // With that reason, the manager's message is in the notes.

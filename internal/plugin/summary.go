@@ -41,6 +41,7 @@ type summary struct {
 const (
 	reasonUnseen    = "Unseen"
 	reasonNoManager = "NoManager"
+	reasonEtcdFull  = "EtcdFull"
 )
 
 const unseenMessage = "the operator has not seen the latest edit yet"
@@ -180,6 +181,7 @@ func (o *state) notes() (notes []string) {
 				notes = append(notes, fmt.Sprintf("warning: %s: %s", c.Name, warning))
 			}
 		}
+		notes = append(notes, rescueNotes(node)...)
 		for _, warning := range node.Status.Kubelet.Warnings {
 			notes = append(notes, "warning: kubelet: "+warning)
 		}

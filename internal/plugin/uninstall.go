@@ -20,6 +20,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
 	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )
 
@@ -29,7 +30,8 @@ func uninstallCommand(k *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "uninstall",
 		Short: "Remove the operator, and leave the control plane as it is",
-		Long: `Remove the manager and its permissions, after any change in progress has finished. No manifest changes, and nothing restarts.
+		Long: `Remove the manager, its permissions and the rescue pods, after any change in progress has finished.
+No manifest of the control plane changes, and nothing restarts.
 The specs and the namespace are kept, so that a later install can use them again.
 If Helm manages the operator, only --purge works, because Helm cannot purge. Otherwise use "helm uninstall".`,
 		Example: "  kubectl kubeadm uninstall\n  kubectl kubeadm import > cluster.yaml && kubectl kubeadm uninstall --purge",
@@ -71,7 +73,13 @@ func (k *connection) uninstall(cmd *cobra.Command, purge bool, timeout time.Dura
 		return fmt.Errorf("%w. The manager has been stopped. "+
 			"Run `kubectl kubeadm uninstall` again to finish, or `kubectl kubeadm install` to start the manager again", err)
 	}
-	var unreachable, sources []string
+	var unreachable, sources, stillRescued []string
+	if !purge { // A purge removes the rescue pods with everything else.
+		stillRescued, err = k.removeRescuePods(cmd, removal, timeout)
+		if err != nil {
+			return err
+		}
+	}
 	if purge {
 		if err := k.waitFor(cmd, timeout, func(ctx context.Context) (_ string, err error) {
 			var running []string
@@ -96,6 +104,9 @@ func (k *connection) uninstall(cmd *cobra.Command, purge bool, timeout time.Dura
 		cli.Say(cmd, "- a static kube-proxy on %d nodes, whose tokens are no longer renewed. "+
 			"Before the tokens expire, install the operator again with the same spec.proxy, and then set spec.proxy.mode to DaemonSet. "+
 			"Until then, run `kubeadm upgrade` with --skip-phases=addon/kube-proxy", len(static.Items))
+	}
+	for _, where := range stillRescued {
+		cli.Say(cmd, "- the rescue pod on %s. To remove it, delete /etc/kubernetes/manifests/%s.yaml there", where, plan.RescuePodName)
 	}
 	if !purge {
 		cli.Say(cmd, "- on the nodes, %s with the backups\n- the specs, and namespace %s", effective.StateDir, deploy.Namespace)

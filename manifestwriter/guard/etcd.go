@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
@@ -99,4 +101,18 @@ func quota(v view, specified []v1alpha1.EnvVar) int64 {
 		return defaultQuota
 	}
 	return bytes
+}
+
+// EtcdQuota returns the quota of an etcd member in bytes, or 0 if it has none or that is not known. The container must have its
+// real environment variables.
+func EtcdQuota(member *corev1.Container) int64 {
+	if bytes := quota(view{component: v1alpha1.ComponentEtcd, container: member}, nil); bytes < unknownQuota {
+		return bytes
+	}
+	return 0
+}
+
+// ForcesNewCluster reports whether an etcd container removes all other members each time that it starts.
+func ForcesNewCluster(member *corev1.Container) bool {
+	return view{component: v1alpha1.ComponentEtcd, container: member}.isOn("force-new-cluster")
 }

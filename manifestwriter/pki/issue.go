@@ -85,33 +85,12 @@ func (s Store) reissue(e entry, more []string, now time.Time, validity time.Dura
 	if err != nil {
 		return nil, err
 	}
-	old := chain[0]
-	key, keyPEM, err := keyLike(old.PublicKey)
+	text, keyPEM, err := s.sign(ca, chain, more, now, validity)
 	if err != nil {
 		return nil, err
 	}
-	template := &x509.Certificate{
-		RawSubject: old.RawSubject, KeyUsage: old.KeyUsage, ExtKeyUsage: old.ExtKeyUsage, UnknownExtKeyUsage: old.UnknownExtKeyUsage,
-		DNSNames: old.DNSNames, IPAddresses: old.IPAddresses, URIs: old.URIs, EmailAddresses: old.EmailAddresses,
-		NotBefore: now.Add(-backdating), NotAfter: now.Add(validity), BasicConstraintsValid: true,
-	}
-	for _, name := range more {
-		if ip := net.ParseIP(name); ip != nil {
-			template.IPAddresses = append(template.IPAddresses, ip)
-		} else {
-			template.DNSNames = append(template.DNSNames, Canonical(name))
-		}
-	}
-	raw, err := x509.CreateCertificate(rand.Reader, template, ca.certificate, key.Public(), ca.key)
-	if err != nil {
-		return nil, err
-	}
-	if err := ca.verify(raw, now); err != nil {
-		return nil, err
-	}
-	text := encodeChain(slices.Concat([]*x509.Certificate{{Raw: raw}}, chain[1:]))
 	file, keyFile := s.files(e)
-	issued := &Issued{Certificate: Certificate{Name: e.name, Expires: template.NotAfter.UTC()}}
+	issued := &Issued{Certificate: Certificate{Name: e.name, Expires: now.Add(validity).UTC()}}
 	if e.base != "" {
 		issued.Files = map[string][]byte{file: text, keyFile: keyPEM}
 		return issued, nil
@@ -122,6 +101,53 @@ func (s Store) reissue(e entry, more []string, now time.Time, validity time.Dura
 	}
 	issued.Files = map[string][]byte{file: data}
 	return issued, err
+}
+
+// ReissueKubeletClient takes the content of the file in which a kubelet keeps its client certificate and key, and returns a
+// replacement for that content.
+func (s Store) ReissueKubeletClient(file string, data []byte, now time.Time, validity time.Duration) ([]byte, error) {
+	chain, err := parseChain(file, data)
+	if err != nil {
+		return nil, err
+	}
+	ca, err := s.authority(find(clusterCA))
+	if err != nil {
+		return nil, fmt.Errorf("the cluster's CA cannot sign certificates: %w", err)
+	}
+	if !slices.ContainsFunc(ca.bundle, func(root *x509.Certificate) bool { return chain[0].CheckSignatureFrom(root) == nil }) {
+		return nil, fmt.Errorf("%s was not issued by the cluster's CA", file)
+	}
+	text, key, err := s.sign(ca, chain, nil, now, validity)
+	return append(text, key...), err
+}
+
+// sign returns a chain whose first certificate is a replacement, and the new key of that certificate. Both are in PEM.
+func (s Store) sign(ca *authority, chain []*x509.Certificate, more []string, now time.Time, validity time.Duration) (text, keyPEM []byte, _ error) {
+	old := chain[0]
+	key, keyPEM, err := keyLike(old.PublicKey)
+	if err != nil {
+		return nil, nil, err
+	}
+	template := &x509.Certificate{
+		RawSubject: old.RawSubject, KeyUsage: old.KeyUsage, ExtKeyUsage: old.ExtKeyUsage, UnknownExtKeyUsage: old.UnknownExtKeyUsage,
+		DNSNames: old.DNSNames, IPAddresses: old.IPAddresses, URIs: old.URIs, EmailAddresses: old.EmailAddresses,
+		NotBefore: now.Add(-backdating), NotAfter: now.Add(validity), BasicConstraintsValid: true,
+	}
+	if s.KeepStart && old.NotBefore.Before(template.NotBefore) {
+		template.NotBefore = old.NotBefore
+	}
+	for _, name := range more {
+		if ip := net.ParseIP(name); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, Canonical(name))
+		}
+	}
+	raw, err := x509.CreateCertificate(rand.Reader, template, ca.certificate, key.Public(), ca.key)
+	if err != nil {
+		return nil, nil, err
+	}
+	return encodeChain(slices.Concat([]*x509.Certificate{{Raw: raw}}, chain[1:])), keyPEM, ca.verify(raw, now)
 }
 
 func encodeChain(chain []*x509.Certificate) (text []byte) {

@@ -113,3 +113,38 @@ func Credentials(kubeconfig []byte) (tls.Certificate, error) {
 	}
 	return tls.X509KeyPair(user.ClientCertificateData, user.ClientKeyData)
 }
+
+// Server returns the URL of the API server in a kubeconfig's current context.
+func Server(kubeconfig []byte) (string, error) {
+	cluster, err := clusterIn(kubeconfig)
+	if err != nil {
+		return "", err
+	}
+	return cluster.Server, nil
+}
+
+// WithoutCredentials returns a kubeconfig that has the server and the CA of another one's current context, and nothing else.
+func WithoutCredentials(kubeconfig []byte) ([]byte, error) {
+	cluster, err := clusterIn(kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	const name = "anonymous"
+	return yaml.Marshal(clientcmd.Config{
+		APIVersion: "v1", Kind: "Config", CurrentContext: name,
+		Clusters:  []clientcmd.NamedCluster{{Name: name, Cluster: *cluster}},
+		AuthInfos: []clientcmd.NamedAuthInfo{{Name: name}},
+		Contexts:  []clientcmd.NamedContext{{Name: name, Context: clientcmd.Context{Cluster: name, AuthInfo: name}}},
+	})
+}
+
+func clusterIn(kubeconfig []byte) (*clientcmd.Cluster, error) {
+	config := &clientcmd.Config{}
+	if _, err := userIn(kubeconfig, config); err != nil {
+		return nil, err
+	}
+	if cluster := currentCluster(config); cluster != nil {
+		return cluster, nil
+	}
+	return nil, errors.New("the kubeconfig's current context has no cluster")
+}

@@ -139,6 +139,9 @@ type Store struct {
 	Linked func(path string) bool
 	// ExternalEtcd is true on a node that runs no etcd member.
 	ExternalEtcd bool
+	// KeepStart makes a new certificate valid from the same time as the one that it replaces. If the node's clock is far ahead,
+	// the new certificate then still works once the clock has been corrected.
+	KeepStart bool
 }
 
 func (s Store) files(e entry) (certificate, key string) {

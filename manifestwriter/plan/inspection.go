@@ -48,6 +48,10 @@ type Inspection struct {
 	Store *StoreReport `json:"store,omitempty"`
 	// Restores are the last restores of etcd in which the node took part, oldest first.
 	Restores []Restore `json:"restores,omitempty"`
+	// EtcdQuota is the quota of this node's etcd member in bytes, or 0 if it has none or that is not known.
+	EtcdQuota int64 `json:"etcdQuota,omitempty"`
+	// Rescue is nil if the node has no rescue pod.
+	Rescue *RescueReport `json:"rescue,omitempty"`
 }
 
 // Files are delivered files by their path.
@@ -115,6 +119,12 @@ type Manifest struct {
 	Down bool `json:"down,omitempty"`
 }
 
+// The alarms of etcd. An alarm on one member makes the whole cluster refuse writes.
+const (
+	AlarmNoSpace = "NOSPACE"
+	AlarmCorrupt = "CORRUPT"
+)
+
 // EtcdHealth is the state of an etcd cluster.
 type EtcdHealth struct {
 	// Members lists the voting members.
@@ -144,6 +154,12 @@ type EtcdMember struct {
 	Healthy bool `json:"healthy,omitempty"`
 	// Version is the version that the member reports, which may differ from its image's tag.
 	Version string `json:"version,omitempty"`
+	Leader  bool   `json:"leader,omitempty"`
+	// Size is the size of the member's database in bytes, and InUse is how much of that holds data.
+	Size  int64 `json:"size,omitempty"`
+	InUse int64 `json:"inUse,omitempty"`
+	// Corrupt is true if the alarm CORRUPT names this member.
+	Corrupt bool `json:"corrupt,omitempty"`
 	// URL is the address at which the member answered. It does not leave the node.
 	URL string `json:"-"`
 }

@@ -78,9 +78,16 @@ type Request struct {
 	Trial *TrialTerms `json:"trial,omitempty"`
 	// Confirm, if set, asks only to confirm changes that are on trial.
 	Confirm *Confirmation `json:"confirm,omitempty"`
-	// Backup, if set, makes this a request about etcd's backups. Restore, if set, makes it a step of a restore of etcd.
+	// Backup, if set, makes this a request about etcd's backups. Restore, if set, makes it a step of a restore of etcd, or of
+	// the replacement of a member.
 	Backup  *BackupRequest  `json:"backup,omitempty"`
 	Restore *RestoreRequest `json:"restore,omitempty"`
+	// Member is the etcd member that the command removeEtcdMember removes. Its URL is empty if that is not known.
+	Member *Peer `json:"member,omitempty"`
+	// DataDir is etcd's data directory, for the command defragmentEtcd.
+	DataDir string `json:"dataDir,omitempty"`
+	// Rescue, if set, asks only to start, replace or remove the rescue pod.
+	Rescue *RescueRequest `json:"rescue,omitempty"`
 	// Afterwards, if set, asks for an inspection after the change, which is returned in Result.Seen.
 	Afterwards *Afterwards `json:"afterwards,omitempty"`
 }

@@ -10,6 +10,9 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
+// RestorePodName is the name of the static pod that carries out a restore of etcd, or replaces a member.
+const RestorePodName = "kubeadm-operator-restore"
+
 // RestoreRequest is the part of a Request that concerns a restore of etcd.
 type RestoreRequest struct {
 	// ID identifies the attempt. It is the value that the user's approval quotes.
@@ -22,6 +25,8 @@ type RestoreRequest struct {
 	Coordinator Peer   `json:"coordinator"`
 	Followers   []Peer `json:"followers,omitempty"`
 	Coordinates bool   `json:"coordinates,omitempty"`
+	// Via, if set, asks only to replace this node's member. It lists client URLs of the other members.
+	Via []string `json:"via,omitempty"`
 	// DataDir is etcd's data directory on this node.
 	DataDir string `json:"dataDir"`
 	// Directories are those outside kubeadm's directory from which the components read files.
@@ -44,14 +49,18 @@ type RestoreOutcome string
 const (
 	// Restored means that the restore has passed its point of no return.
 	Restored RestoreOutcome = "Restored"
+	// Replaced means that the node's member has left the cluster, and has joined it again with a fresh copy of the data.
+	Replaced RestoreOutcome = "Replaced"
 	// NotRestored means that the node has its old data, and either runs it or is starting it again.
 	NotRestored RestoreOutcome = "NotRestored"
 )
 
-// Restore is a node's record of one restore of etcd.
+// Restore is a node's record of one restore of etcd, or of one replacement of its member.
 type Restore struct {
 	ID        string `json:"id"`
 	Operation string `json:"operation,omitempty"`
+	// ReplacesMember is true if only this node's member is replaced, and the cluster keeps its data.
+	ReplacesMember bool `json:"replacesMember,omitempty"`
 	// Backup and BackupTime are empty for a restore from a member's own data.
 	Backup     string    `json:"backup,omitempty"`
 	BackupTime time.Time `json:"backupTime,omitzero"`
@@ -71,4 +80,20 @@ const OwnData = "a member's own data"
 func PeerOf(member *corev1.Container) Peer {
 	url, _, _ := strings.Cut(staticpod.FlagValue(member, "initial-advertise-peer-urls"), ",")
 	return Peer{Name: staticpod.FlagValue(member, "name"), URL: url}
+}
+
+// ClientURLOf returns the URL at which other nodes reach the member that an etcd container runs.
+func ClientURLOf(member *corev1.Container) string {
+	url, _, _ := strings.Cut(staticpod.FlagValue(member, "advertise-client-urls"), ",")
+	return url
+}
+
+// InitialCluster returns the members that an etcd container's flags list. Those that joined after it are missing.
+func InitialCluster(member *corev1.Container) (all []Peer) {
+	for entry := range strings.SplitSeq(staticpod.FlagValue(member, "initial-cluster"), ",") {
+		if name, address, found := strings.Cut(entry, "="); found {
+			all = append(all, Peer{Name: name, URL: address})
+		}
+	}
+	return all
 }

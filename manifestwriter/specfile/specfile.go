@@ -95,6 +95,9 @@ func (f *File) addCluster(document yamledit.Document) error {
 			return fmt.Errorf("line %d: %w", document.LineOf("spec.etcd.backup"), err)
 		}
 	}
+	if after := f.Cluster.Spec.Rescue.Patience(); after < 30*time.Second || after > time.Hour {
+		invalid = append(invalid, field.Invalid(field.NewPath("spec", "rescue", "after"), after.String(), "must be a duration from 30s to 1h"))
+	}
 	if name := f.Cluster.Name; name != "" && name != v1alpha1.ClusterName {
 		invalid = append(invalid, field.Invalid(field.NewPath("metadata", "name"), name, "the only name allowed is cluster"))
 	}

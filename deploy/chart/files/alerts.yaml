@@ -63,6 +63,12 @@ groups:
     annotations:
       summary: "A scheduled backup of etcd is more than an hour late (place: {{ $labels.place }}). Run: kubectl kubeadm etcd status"
       runbook_url: docs/runbook.md#etcdbackuptooold
+  - alert: EtcdNearlyFull
+    expr: max by (member) (kubeadm_operator_etcd_size_bytes) / max by (member) (kubeadm_operator_etcd_quota_bytes) >= 0.8
+    labels: {severity: critical}
+    annotations:
+      summary: "The database of the etcd member {{ $labels.member }} has reached 80% of its quota. Run: kubectl kubeadm etcd status"
+      runbook_url: docs/runbook.md#etcdnearlyfull
   - alert: KubeadmOperatorNotRunning
     expr: time() - max(kubeadm_operator_last_pass_timestamp_seconds) > 900 or absent(kubeadm_operator_last_pass_timestamp_seconds)
     for: 15m

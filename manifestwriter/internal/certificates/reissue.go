@@ -41,6 +41,14 @@ func Renew(ctx context.Context, n *local.Node, j *transaction.Journal, request p
 	return result, err
 }
 
+// RenewUnattended is like Renew, for a node on which nobody has checked the clock.
+func RenewUnattended(ctx context.Context, n *local.Node, j *transaction.Journal, request plan.Request) (plan.Result, error) {
+	return reissue(ctx, n, j, request, func(i *issuer) error {
+		i.store.KeepStart = true
+		return i.renewAll()
+	})
+}
+
 // AddNames gives the certificates the names of the request's target. The outcome is Unchanged if they have them already.
 func AddNames(ctx context.Context, n *local.Node, j *transaction.Journal, request plan.Request) (plan.Result, error) {
 	return reissue(ctx, n, j, request, func(i *issuer) error { return i.addNames(request.Target) })

@@ -10,6 +10,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/kubelets"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/kubeproxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/rescue"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/verdict"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
@@ -22,8 +23,8 @@ type Handler struct {
 	// Run is called while the node's lock is held, and the caller stores the result. After an error the request has no result
 	// yet, and it is run again.
 	Run func(context.Context, *local.Node, *transaction.Journal, plan.Request) (plan.Result, error)
-	// RunUnlocked, if set, is called instead of Run. It is for a command that changes nothing but etcd's backups. It runs without
-	// the node's lock and the journal, so that a slow store never delays a repair.
+	// RunUnlocked, if set, is called instead of Run. It is for a request that changes only etcd's backups or the rescue pod. It
+	// runs without the node's lock and the journal, so that it never delays a repair while it waits.
 	RunUnlocked func(context.Context, *local.Node, plan.Request) plan.Result
 	// UsesAPI is true for a command that works on the cluster's API and not on the node's files. The Job runs such a command
 	// itself.
@@ -39,6 +40,8 @@ func find(r plan.Request) Handler {
 		return Handler{DryRun: verdict.Probe}
 	case r.KubeletCertificates:
 		return Handler{DryRun: kubelets.ReadCertificates}
+	case r.Rescue != nil:
+		return Handler{RunUnlocked: rescue.Install}
 	case r.Backup != nil:
 		return backupHandler(r.Backup.Step)
 	case r.Command != nil && r.Command.RestoreEtcd != nil:

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/url"
 	"path"
 	"slices"
@@ -120,11 +119,7 @@ func knownMembers(ctx context.Context, n *local.Node, member *corev1.Container, 
 	if all != nil {
 		return all
 	}
-	for entry := range strings.SplitSeq(staticpod.FlagValue(member, "initial-cluster"), ",") {
-		if name, address, found := strings.Cut(entry, "="); found {
-			all = append(all, plan.Peer{Name: name, URL: address})
-		}
-	}
+	all = plan.InitialCluster(member)
 	if archive != nil {
 		all = append(all, archive.Members...)
 	}
@@ -183,20 +178,13 @@ func Following(n *local.Node, coordinator string) (*Attempt, error) {
 	if err != nil {
 		return nil, err
 	}
-	own, err := url.Parse(plan.PeerOf(member).URL)
+	peerURL, err := otherNode(plan.PeerOf(member).URL, coordinator)
 	if err != nil {
 		return nil, err
 	}
-	address := strings.TrimSuffix(strings.TrimPrefix(coordinator, "https://"), "/")
-	if _, _, err := net.SplitHostPort(address); err != nil {
-		address = net.JoinHostPort(strings.Trim(address, "[]"), own.Port())
-	}
-	if address == own.Host {
-		return nil, fmt.Errorf("%s is this node. Give the address of the node that restores the backup", coordinator)
-	}
 	attempt := &Attempt{
 		Phase: armed, ByHand: true, DataDir: kubeadm.EtcdDataDir(after[etcd].Pod),
-		Coordinator: plan.Peer{Name: coordinator, URL: "https://" + address},
+		Coordinator: plan.Peer{Name: coordinator, URL: peerURL},
 	}
 	return attempt, checkRoom(n, attempt.DataDir, n.DatabaseBytes(after[etcd].Pod), false)
 }

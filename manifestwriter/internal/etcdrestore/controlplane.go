@@ -6,14 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
-	"syscall"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/staticpods"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
@@ -31,8 +26,12 @@ func (r *run) stop(ctx context.Context) (phase, error) {
 	if j, err := transaction.ReadJournal(r.node); err == nil {
 		staticpods.Tidy(r.node, j)
 	}
-	if r.Coordinates {
+	switch {
+	case r.Coordinates:
 		return gathering, r.stopControlPlane(ctx)
+	case r.ReplacesMember:
+		r.HadData = r.node.Exists(r.inDataDir(memberDir))
+		return settingAside, r.stopControlPlane(ctx)
 	}
 	return waiting, r.stopControlPlane(ctx)
 }
@@ -49,19 +48,17 @@ func (r *run) stopControlPlane(ctx context.Context) error {
 			return err
 		}
 	}
-	if pid, _ := n.Processes.Kubelet(); pid != 0 {
-		if err := kill(n, pid); err != nil {
-			return fmt.Errorf("the kubelet cannot be restarted: %w", err)
-		}
+	if err := n.KillKubelet(); err != nil {
+		return err
 	}
 	for start, lastSeen := n.Clock.Now(), n.Clock.Now(); ctx.Err() == nil; n.Clock.Sleep(quietTime / 10) {
-		running := controlPlaneProcesses(n)
+		running := n.ProcessesOf(v1alpha1.Components()...)
 		if len(running) == 0 && n.Clock.Since(lastSeen) >= quietTime {
 			return nil
 		}
 		for _, p := range running {
 			lastSeen = n.Clock.Now()
-			if err := kill(n, p.PID); err != nil {
+			if err := n.Kill(p.PID); err != nil {
 				return fmt.Errorf("%s cannot be stopped: %w", path.Base(p.Args[0]), err)
 			}
 			if n.Clock.Since(start) > stopLimit {
@@ -85,30 +82,6 @@ func awaitKubelet(ctx context.Context, n *local.Node) error {
 		return errNoKubelet
 	}
 	return nil
-}
-
-func kill(n *local.Node, pid int) error {
-	if err := n.Processes.Kill(pid); !errors.Is(err, syscall.ESRCH) {
-		return err
-	}
-	return nil
-}
-
-// controlPlaneProcesses leaves out the processes of ordinary pods and of the user's other static pods, which may run an etcd or
-// an API server of their own.
-func controlPlaneProcesses(n *local.Node) []machine.Process {
-	var names []string
-	for _, component := range v1alpha1.Components() {
-		names = append(names, string(component))
-	}
-	others, _ := n.OtherManifests() // Without the directory there are none.
-	return slices.DeleteFunc(n.Processes.Running(names...), func(p machine.Process) bool {
-		return !p.Static || slices.ContainsFunc(others, func(m *local.Manifest) bool {
-			return slices.ContainsFunc(m.Pod.Spec.Containers, func(c corev1.Container) bool {
-				return slices.Equal(slices.Concat(c.Command, c.Args), p.Args)
-			})
-		})
-	})
 }
 
 // startComponent writes a manifest that stopControlPlane has removed. It leaves one that is already there as it is, because the
@@ -138,7 +111,9 @@ func (r *run) start(context.Context) (phase, error) {
 			return "", err
 		}
 	}
-	restartProxy(r.node)
+	if !r.ReplacesMember {
+		restartProxy(r.node)
+	}
 	return r.lastPhase(), r.removeStagedData()
 }
 

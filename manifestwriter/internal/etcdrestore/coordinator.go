@@ -90,7 +90,7 @@ func (r *run) makeReady(ctx context.Context, member *corev1.Container) error {
 		return fmt.Errorf("the restored etcd has %d members instead of one", len(members))
 	}
 	// An alarm in the backup belongs to a member that no longer exists. A database that is still too large raises a new one.
-	if err := r.node.Etcd.Disarm(ctx, member, []string{"NOSPACE"}); err != nil {
+	if err := r.node.Etcd.Disarm(ctx, member, []string{plan.AlarmNoSpace}); err != nil {
 		return fmt.Errorf("the restored etcd does not clear its alarms: %w", err)
 	}
 	server, err := staticpod.Container(parse(r.After[apiServer]).Pod, string(v1alpha1.ComponentAPIServer))

@@ -6,6 +6,8 @@
 // Two clusters must never serve at once, so the nodes use a two-phase commit. The coordinator starts the new cluster only after
 // every follower has stopped its etcd and has promised not to start it again by itself. A follower that has promised does
 // nothing until the coordinator tells it the outcome. docs/restore.md describes the phases for users.
+//
+// The package also replaces a single member, which takes most of a follower's steps.
 package etcdrestore
 
 import (
@@ -57,6 +59,9 @@ type Attempt struct {
 	Namespace string `json:"namespace,omitempty"`
 	// Needs is nil for a restore from the member's own data.
 	Needs *needs `json:"needs,omitempty"`
+
+	// OldMember is the ID of the member that a replacement removes, or 0 if it was not in the cluster.
+	OldMember uint64 `json:"oldMember,omitempty"`
 
 	// The remaining fields are set before anything stops.
 	DataDir string `json:"dataDir,omitempty"`
@@ -136,5 +141,8 @@ func InProgress(n *local.Node) (description string, blocks bool) {
 		return "", false
 	}
 	step := steps[j.Current.Phase]
+	if j.Current.ReplacesMember {
+		return "the etcd member of this node is being replaced. The node is " + step.activity, !step.leavesNodeFree
+	}
 	return "a restore of etcd is in progress on this node. It is " + step.activity, !step.leavesNodeFree
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -25,6 +24,9 @@ import (
 func Check(ctx context.Context, n *local.Node, request plan.Request) (string, error) {
 	if _, err := attemptFor(ctx, n, request.Restore); err != nil {
 		return "", err
+	}
+	if request.Restore.Via != nil {
+		return "the other members are healthy, and the node has room for a new copy of the data", nil
 	}
 	return "the node has room for the restored data, and a manifest for each of the backup's versions", nil
 }
@@ -48,13 +50,22 @@ func Start(ctx context.Context, n *local.Node, _ *transaction.Journal, request p
 			return transaction.Refused(request.ID, err), nil
 		}
 	}
-	if err := staticpods.WriteOwnPod(n, staticpods.RestorePodName, wanted.Pod.Spec); err != nil {
+	if err := staticpods.WriteOwnPod(n, plan.RestorePodName, wanted.Pod.Spec); err != nil {
 		return plan.Result{}, err
 	}
 	return plan.NewResult(request.ID, v1alpha1.OutcomeApplied, "started the restore pod"), nil
 }
 
 func attemptFor(ctx context.Context, n *local.Node, request *plan.RestoreRequest) (*Attempt, error) {
+	if request.Via != nil {
+		attempt, err := replacementFor(ctx, n, request.Via)
+		if err != nil {
+			return nil, err
+		}
+		attempt.ID = request.ID
+		attempt.Operation = request.Operation
+		return attempt, nil
+	}
 	var saved local.Manifests
 	if request.Coordinates {
 		archive, _, err := backups.Open(n, request.Backup.Name, io.Discard)
@@ -112,7 +123,7 @@ func (a *Attempt) coordinate(member *corev1.Container, followers []plan.Peer) {
 	a.Coordinates = true
 	a.Coordinator = plan.PeerOf(member)
 	a.Followers = followers
-	a.ClientURL, _, _ = strings.Cut(staticpod.FlagValue(member, "advertise-client-urls"), ",")
+	a.ClientURL = plan.ClientURLOf(member)
 }
 
 // begin stores a new attempt. It replaces an earlier one that has not stopped the node, or that has started it again. The caller

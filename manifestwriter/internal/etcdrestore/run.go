@@ -16,10 +16,13 @@ import (
 type phase string
 
 // The coordinator goes through preparing, stopping, gathering, swapping, verifying, starting and telling. A follower goes through
-// armed, stopping, waiting, promised, settingAside, joining and starting. A failure leads to undoing or resuming.
+// armed, stopping, waiting, promised, settingAside, joining and starting. The replacement of a member goes through checking,
+// leaving, stopping, settingAside, joining and starting. A failure leads to undoing or resuming.
 const (
 	preparing    phase = "Preparing"
 	armed        phase = "Armed"
+	checking     phase = "Checking"
+	leaving      phase = "Leaving"
 	stopping     phase = "Stopping"
 	gathering    phase = "Gathering"
 	waiting      phase = "Waiting"
@@ -49,6 +52,8 @@ type step struct {
 var steps = map[phase]step{
 	preparing: {activity: "preparing the restored data", run: (*run).prepare, onFailure: resuming, leavesNodeFree: true},
 	armed:     {activity: "waiting for the coordinating node to stop", run: (*run).awaitCoordinator, onFailure: resuming, leavesNodeFree: true},
+	checking:  {activity: "checking the other members", run: (*run).check, onFailure: resuming},
+	leaving:   {activity: "removing its member from the cluster", run: (*run).leave},
 	stopping:  {activity: "stopping the control plane", run: (*run).stop, onFailure: resuming},
 	gathering: {activity: "waiting for the other members to stop", run: (*run).gather, onFailure: resuming, listens: true},
 	waiting:   {activity: "waiting for the coordinating node to call", run: (*run).awaitCall, onFailure: resuming, listens: true},
@@ -57,7 +62,7 @@ var steps = map[phase]step{
 	verifying: {activity: "starting etcd with the restored data", run: (*run).verify, onFailure: undoing},
 
 	settingAside: {activity: "setting the old data aside", run: (*run).setAside},
-	joining:      {activity: "joining the restored etcd", run: (*run).join},
+	joining:      {activity: "joining the other members with no data", run: (*run).join},
 	starting:     {activity: "past the point of no return, and starting the control plane", run: (*run).start},
 
 	undoing:  {activity: "putting the old data back", run: (*run).swapBack},
@@ -157,6 +162,9 @@ var errUndoneByHand = errors.New("somebody ran `kubeadm-operator node etcd resto
 func (r *run) askedToUndo() bool { return r.node.Exists(undoFile) }
 
 func (r *run) giveUp(why string) {
+	if r.ReplacesMember && r.Phase != checking && r.Phase != leaving {
+		why += ". The old member has already left the cluster, so etcd stays down on this node until you replace the member again"
+	}
 	r.Outcome = plan.NotRestored
 	r.Message = plan.Shorten(why, 1000)
 	r.say("nothing is restored, because %s", why)
@@ -168,6 +176,10 @@ func (r *run) enter(ctx context.Context, next phase) error {
 		return err
 	}
 	r.Phase = next
+	if next == starting && r.ReplacesMember {
+		r.Outcome = plan.Replaced
+		r.Time = r.node.Clock.Now().UTC().Truncate(time.Second)
+	}
 	if next == finished {
 		r.journal.retire()
 	}
@@ -236,5 +248,5 @@ func removePod(ctx context.Context, n *local.Node) error {
 	if j, err := readJournal(n); err != nil || j.Current != nil {
 		return err
 	}
-	return errors.Join(n.Remove(undoFile), n.Remove(staticpods.OwnPodFile(staticpods.RestorePodName)))
+	return errors.Join(n.Remove(undoFile), n.Remove(staticpods.OwnPodFile(plan.RestorePodName)))
 }

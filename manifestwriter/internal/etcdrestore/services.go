@@ -16,7 +16,7 @@ import (
 // logged, because the higher revision makes kube-proxy list everything again anyway.
 func restartProxy(n *local.Node) {
 	for _, p := range n.Processes.Running("kube-proxy") {
-		if err := kill(n, p.PID); err != nil {
+		if err := n.Kill(p.PID); err != nil {
 			n.Say("could not restart kube-proxy: %v", err)
 		}
 	}

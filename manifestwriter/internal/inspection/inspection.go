@@ -12,10 +12,12 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/backups"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/certificates"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/etcdrestore"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/rescue"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -41,6 +43,7 @@ func Read(n *local.Node) (*plan.Inspection, error) {
 	if j, err := transaction.ReadJournal(n); err == nil { // The next writer reports a journal that cannot be read.
 		found.Trials = j.ReportTrials()
 	}
+	found.Rescue = rescue.Report(n, manifests)
 	found.Backups = backups.List(n)
 	found.Store = backups.StoreReport(n)
 	found.Restores, _ = etcdrestore.Restores(n) // A journal that cannot be read stops every writer, which then reports it.
@@ -81,6 +84,9 @@ func Inspect(ctx context.Context, n *local.Node) (*plan.Inspection, error) {
 		found.Manifests[component] = manifest
 		if component == v1alpha1.ComponentAPIServer {
 			found.ServingCertificate = certificates.Digest(n, staticpod.OnHost(pod, c, staticpod.FlagValue(c, "tls-cert-file")))
+		}
+		if component == v1alpha1.ComponentEtcd {
+			found.EtcdQuota = guard.EtcdQuota(c)
 		}
 		if component == v1alpha1.ComponentEtcd && !manifest.Down {
 			askEtcd(ctx, n, c, found)

@@ -101,6 +101,12 @@ func (l Logs) LastCrash(pod *corev1.Pod, container string) []string {
 	return l.lines(newest, container, l.restarts(newest, container)-1)
 }
 
+// LastRun returns the output of the latest run of a static pod's newest instance, if any.
+func (l Logs) LastRun(pod *corev1.Pod, container string) []string {
+	instance, restarts, _ := l.Newest(pod, container, nil)
+	return l.lines(instance, container, restarts)
+}
+
 // Newest looks at the instances that are not in known. It returns the newest one that has started the container, and how often
 // the container was restarted. restarts is -1 if no such instance has started the container. begun reports whether the kubelet
 // has created any new instance.

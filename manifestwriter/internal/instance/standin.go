@@ -70,6 +70,7 @@ func (w *watch) manageTemporaryPod(ctx context.Context, appeared bool) (touch bo
 	if appeared {
 		if !w.StandIn.Shares {
 			w.removeTemporaryPod()
+			w.Patient = true // The real pod exits for as long as the temporary pod has its ports.
 		}
 		return false
 	}

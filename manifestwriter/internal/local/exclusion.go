@@ -21,8 +21,13 @@ func (n *Node) Held() bool { return n.Exists(plan.HoldFile) }
 
 // Lock keeps other writers off the node. The kernel releases the lock when its holder dies.
 func (n *Node) Lock(ctx context.Context) (unlock func(), err error) {
-	return n.LockNamed(ctx, "lock", "writer")
+	return n.LockNamed(ctx, writerLock, "writer")
 }
+
+const writerLock = "lock"
+
+// HasWriter reports whether a process holds the lock that Lock takes.
+func (n *Node) HasWriter() bool { return n.IsLocked(writerLock) }
 
 // IsLocked reports whether a process holds the lock with that name.
 func (n *Node) IsLocked(name string) bool {

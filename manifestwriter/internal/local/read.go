@@ -15,6 +15,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
 // MaxFileBytes is the most that the writer reads from a file that somebody else has put on the node.
@@ -106,4 +107,12 @@ func (n *Node) ReadAllDelivered(names iter.Seq[string]) (effective.Contents, err
 		}
 	}
 	return found, nil
+}
+
+// Lacks reports whether a container is certain not to find a file that one of its flags names. Only kubeadm's directory is
+// looked at, because a pod of the operator sees no other.
+func (n *Node) Lacks(pod *corev1.Pod, c *corev1.Container, file string) bool {
+	onHost := staticpod.OnHost(pod, c, file)
+	_, visible := staticpod.Within(kubeadm.Dir, onHost)
+	return staticpod.MountOver(c, file) == nil || visible && !n.Exists(onHost)
 }

@@ -9,13 +9,8 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/check"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
-)
-
-// An alarm on one member makes all of etcd read-only, and no probe shows it.
-const (
-	noSpace = "NOSPACE"
-	corrupt = "CORRUPT"
 )
 
 // alarmSubject is stored in the journal and compared after the change, possibly by a later release, so its text must not change.
@@ -29,14 +24,14 @@ func etcdMember(change check.Change) (*corev1.Container, error) {
 	return staticpod.Container(pod, string(v1alpha1.ComponentEtcd))
 }
 
-// recordAlarms adds etcd's alarms to a report. Call it after the other checks, because etcd raises NOSPACE only when it is asked
-// to write.
+// recordAlarms adds etcd's alarms to a report, because no probe shows them. Call it after the other checks, because etcd raises
+// NOSPACE only when it is asked to write.
 func (r *replacement) recordAlarms(ctx context.Context, change check.Change, report *check.Report) {
 	if !change.Needs(check.Alarms) {
 		return
 	}
 	raised, err := r.alarms(ctx, change)
-	for _, alarm := range []string{noSpace, corrupt} {
+	for _, alarm := range []string{plan.AlarmNoSpace, plan.AlarmCorrupt} {
 		f := check.Finding{Check: check.Alarms, Subject: alarmSubject(alarm), State: check.Passed}
 		if err != nil {
 			f.State = check.NotChecked
@@ -65,16 +60,16 @@ func (r *replacement) alarms(ctx context.Context, change check.Change) ([]string
 // back. If the database really is full, etcd raises the alarm again. CORRUPT is never cleared, because that would let a damaged
 // member serve clients.
 func (r *replacement) disarmNewAlarms(ctx context.Context) {
-	noAlarm := check.Finding{Check: check.Alarms, Subject: alarmSubject(noSpace), State: check.Passed}
+	noAlarm := check.Finding{Check: check.Alarms, Subject: alarmSubject(plan.AlarmNoSpace), State: check.Passed}
 	if !slices.Contains(r.Entry.Checks.Before.Findings, noAlarm) {
 		return
 	}
 	change, _ := r.changeToCheck() // Only the manifests are needed here, and etcdMember reports a missing one.
 	member, err := etcdMember(change)
 	if err == nil {
-		err = r.node.Etcd.Disarm(ctx, member, []string{noSpace})
+		err = r.node.Etcd.Disarm(ctx, member, []string{plan.AlarmNoSpace})
 	}
 	if err != nil {
-		r.node.Say("could not disarm etcd's %s alarm: %v", noSpace, err)
+		r.node.Say("could not disarm etcd's %s alarm: %v", plan.AlarmNoSpace, err)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
@@ -27,12 +28,9 @@ const (
 	temporaryPodFile = local.ManifestsDir + "/" + temporaryPodName + ".yaml"
 )
 
-// RestorePodName is the name of the static pod that carries out a restore of etcd.
-const RestorePodName = "kubeadm-operator-restore"
-
-// IsOwnPod reports whether a file is the manifest of a static pod that the operator runs only during a change or a restore.
+// IsOwnPod reports whether a file is the manifest of one of the operator's own static pods.
 func IsOwnPod(file string) bool {
-	return file == recoveryPodFile || file == temporaryPodFile || file == OwnPodFile(RestorePodName)
+	return file == recoveryPodFile || file == temporaryPodFile || file == OwnPodFile(plan.RestorePodName) || file == OwnPodFile(plan.RescuePodName)
 }
 
 // OwnPodFile returns the path of the manifest that WriteOwnPod writes.

@@ -179,7 +179,7 @@ func (r *replacement) check(ctx context.Context) error {
 	if err := r.checkClusterAfter(ctx); err != nil {
 		return err
 	}
-	if r.Entry.WasDown || r.Entry.TakesBack {
+	if r.Entry.WasDown || r.Entry.TakesBack || r.Entry.Repair {
 		r.restartExitedNeighbours(ctx)
 	}
 	return r.awaitRecoveryPod(ctx)

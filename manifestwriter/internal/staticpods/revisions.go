@@ -22,6 +22,8 @@ import (
 const (
 	keptBackups   = 5
 	revisionIndex = "revision.json"
+	// foundOnNode is the Reason of a backup that was made before a write. Every other backup is of a change that was kept.
+	foundOnNode = "found on the node"
 )
 
 // Revision is a backup of a manifest. It is stored in revisions/<component>/<number>/, together with a revision.json.
@@ -105,9 +107,20 @@ func readBackup(n *local.Node, component v1alpha1.Component, number int) (*local
 	return m, m.Problem
 }
 
+// NewestBackup returns a component's newest backup with its files, or nil. written is true if a writer has written and kept it.
+func NewestBackup(n *local.Node, component v1alpha1.Component) (m *local.Manifest, written bool) {
+	revisions, _ := Revisions(n, component) // Backups that cannot be listed count as none.
+	if len(revisions) == 0 {
+		return nil, false
+	}
+	newest := revisions[len(revisions)-1]
+	m = loadBackup(n, component, newest)
+	return m, m.Problem == nil && newest.Reason != foundOnNode
+}
+
 // BackUp saves a manifest that is about to be replaced or removed, and returns the number of the backup.
 func BackUp(n *local.Node, component v1alpha1.Component, current *local.Manifest) (int, error) {
-	number, err := saveBackup(n, component, current, "found on the node")
+	number, err := saveBackup(n, component, current, foundOnNode)
 	if err != nil {
 		return 0, fmt.Errorf("back up %s: %w", current.Name, err)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/backup"
@@ -16,11 +15,14 @@ import (
 )
 
 // ErrExternalEtcd says that the operator does not look after the cluster's etcd.
-var ErrExternalEtcd = errors.New("this cluster has an external etcd, and the operator does not offer backups or restores for one. " +
-	"Use the tools with which that etcd is run")
+var ErrExternalEtcd = errors.New("this cluster has an external etcd, and the operator does not offer backups or restores for one, " +
+	"nor any other work on its members. Use the tools with which that etcd is run")
 
-// maxListedBackups is the most backups that the CRD allows in the status.
-const maxListedBackups = 1024
+// These are the most items that the CRD allows in the status.
+const (
+	maxListedBackups = 1024
+	maxEtcdWarnings  = 16
+)
 
 // Backups is what a pass knows about etcd's backups. All of it comes from the spec and from the nodes' inspections, and none from
 // the API's own storage, so a restore does not set it back.
@@ -147,46 +149,17 @@ func (c *Cluster) NeedsUpload(n *nodeconfiguration.Node) bool {
 func (c *Cluster) EtcdStatus() v1alpha1.EtcdStatus {
 	b := &c.Backups
 	status := v1alpha1.EtcdStatus{
-		Members: c.etcdMembers(), Backups: b.All[:min(len(b.All), maxListedBackups)], NextBackup: c.NextBackup, Restore: c.Restore,
+		Members: c.EtcdMembers(), Backups: b.All[:min(len(b.All), maxListedBackups)], NextBackup: c.NextBackup, Restore: c.Restore,
 		LastBackup: b.Newest(func(found v1alpha1.Backup) bool { return found.Verified }),
 	}
-	warnings := slices.Concat([]string{b.UploadProblem()}, c.BackupWarnings)
+	warnings := slices.Concat([]string{b.UploadProblem()}, c.BackupWarnings, memberWarnings(status.Members))
 	if b.Invalid != nil {
 		warnings = append(warnings, b.Invalid.Error())
 	}
 	for _, warning := range warnings {
-		if warning != "" {
+		if warning != "" && len(status.Warnings) < maxEtcdWarnings {
 			status.Warnings = append(status.Warnings, plan.Shorten(warning, 4096))
 		}
 	}
 	return status
-}
-
-// etcdMembers uses the newest view that a Ready node has. An older one may lack a member that has joined since.
-func (c *Cluster) etcdMembers() (members []v1alpha1.EtcdMemberStatus) {
-	witnesses := slices.DeleteFunc(slices.Clone(c.Nodes), func(n *nodeconfiguration.Node) bool {
-		return !nodeconfiguration.Ready(n.Object) || n.Inspection().Etcd == nil
-	})
-	if len(witnesses) == 0 {
-		return nil
-	}
-	newest := slices.MaxFunc(witnesses, func(a, b *nodeconfiguration.Node) int { return a.InspectedAt().Compare(b.InspectedAt()) })
-	for _, seen := range newest.Inspection().Etcd.Members {
-		member := v1alpha1.EtcdMemberStatus{Name: plan.Shorten(seen.Name, 253), Healthy: seen.Healthy, Version: plan.Shorten(seen.Version, 64)}
-		if n := c.NodeOfMember(seen.Name); n != nil {
-			member.Node = n.Object.Name
-			member.Healthy = member.Healthy && n.Serves(v1alpha1.ComponentEtcd)
-		}
-		members = append(members, member)
-	}
-	slices.SortFunc(members, func(a, b v1alpha1.EtcdMemberStatus) int { return strings.Compare(a.Name, b.Name) })
-	return members[:min(len(members), 64)]
-}
-
-// NodeOfMember returns the control-plane node that runs an etcd member, or nil.
-func (c *Cluster) NodeOfMember(member string) *nodeconfiguration.Node {
-	if at := slices.IndexFunc(c.Nodes, func(n *nodeconfiguration.Node) bool { return n.EtcdMember().Name == member }); at >= 0 {
-		return c.Nodes[at]
-	}
-	return c.Node(member)
 }

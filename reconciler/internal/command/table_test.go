@@ -40,6 +40,8 @@ func TestEachCommandForTheControlPlaneHasAHandlerOnTheNode(t *testing.T) {
 			request.Backup = &plan.BackupRequest{Step: plan.BackupSave}
 		case c.UploadBackups != nil:
 			request.Backup = &plan.BackupRequest{Step: plan.BackupUpload}
+		case c.ReplaceEtcdMember != nil:
+			request.Restore = &plan.RestoreRequest{Via: []string{}}
 		}
 		if !For(c).ControlPlaneOnly || manifestwriter.UsesAPI(request) {
 			continue

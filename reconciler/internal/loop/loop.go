@@ -57,6 +57,8 @@ type Loop struct {
 	Metrics  *metrics.Metrics
 	Refusals nodejob.Refusals
 	Balancer observe.Balancer
+	// LeadingSince, if set, returns when this manager last became the leader.
+	LeadingSince func() time.Time
 
 	lastAnnounced condition.Finding
 	// waits has the reason for which each Work waited in the last pass, so that only a new reason is logged.
@@ -117,6 +119,9 @@ func (l *Loop) observe(ctx context.Context) (*propose.Features, error) {
 	jobs := runner.New(snapshot.JobObjects, l.Client, JobTemplate(l.Self), l.Refusals, now)
 	shared := &nodeconfiguration.Pass{Snapshot: snapshot, Client: l.Client, Events: l.Events, Jobs: jobs}
 	shared.User = "system:serviceaccount:" + l.Self.Namespace + ":" + l.Self.Spec.ServiceAccountName
+	if l.LeadingSince != nil {
+		shared.LeadingSince = l.LeadingSince()
+	}
 	features, err := propose.Collect(ctx, shared, l.API)
 	if err != nil {
 		return nil, err
@@ -140,14 +145,18 @@ func (p *pass) run(ctx context.Context) error {
 	cluster := p.Cluster
 	cluster.Jobs.Continue(slices.Concat(p.Attempts(), p.Operations.StoredAttempts())...)
 	watched := slices.Concat(p.decision.Watched, cluster.Watched)
+	var errRescue error
 	for _, n := range cluster.Nodes {
+		if p.state != nil {
+			errRescue = errors.Join(errRescue, n.RunRescueJob(ctx))
+		}
 		if cluster.Idle() == nil && !n.Unsaved {
 			n.Inspect(!p.decision.Restarts && slices.Contains(watched, n.Object.Name), p.LastWrite())
 		}
 	}
 	var err error
 	p.kubeletCertificates, err = kubeletcerts.Start(ctx, cluster)
-	return errors.Join(err, cluster.ConfirmTrials(ctx), p.Services.Act(ctx), cluster.HoldEndpoint(ctx), cluster.Jobs.Sync(ctx))
+	return errors.Join(err, errRescue, cluster.ConfirmTrials(ctx), p.Services.Act(ctx), cluster.HoldEndpoint(ctx), cluster.Jobs.Sync(ctx))
 }
 
 // tidy makes the writes that no Job depends on. saved is false if a node's record or status could not be stored.
@@ -161,7 +170,7 @@ func (p *pass) tidy(ctx context.Context, saved bool) error {
 		var err error
 		p.reports.Upgrade, err = p.Operations.EnsureUpgrade(ctx)
 		ready := saved && p.reports.Whole(cluster, p.Services, nil).Ready()
-		errs = append(errs, err, p.Operations.AutoRenew(ctx), cluster.RecordSpecs(ctx, ready))
+		errs = append(errs, err, p.Operations.AutoRenew(ctx), p.Operations.AutoDefragment(ctx), cluster.RecordSpecs(ctx, ready))
 		p.nextBackup, err = p.Operations.AutoBackup(ctx)
 		errs = append(errs, err, p.Operations.RestartAfterRestore(ctx))
 	}

@@ -100,6 +100,7 @@ func (m *Metrics) Observe(now time.Time, cluster *v1alpha1.ClusterConfiguration,
 			gauge(condition, map[metav1.ConditionStatus]float64{metav1.ConditionTrue: 1}[c.Status], c.Type, c.Reason)
 		}
 		observeBackups(cluster, gauge)
+		observeMembers(cluster, gauge)
 	}
 	for _, o := range unfinished {
 		gauge(operation, 1, o.Name, string(o.Status.Phase))

@@ -144,6 +144,7 @@ func (n *Node) Assess(ctx context.Context, shared Shared) {
 			n.propose(a, cluster.Rollout.DriftPolicy)
 			n.proposeMissingSANs(a, cluster.Rollout.DriftPolicy, config.CertificateValidity)
 		}
+		n.noticeRescue(a)
 		n.noticeReversal(a, shared)
 		n.followTrial(a, cluster.Rollout)
 		n.stopAfterTrial(a, cluster.Rollout)

@@ -41,13 +41,15 @@ func (n *Node) collectBackupsJobs() {
 func (n *Node) BackupsKnown() bool { return n.Known() && !n.record.BackupsChanged }
 
 // EtcdMember returns the etcd member in the node's manifest. It is empty if that is not known.
-func (n *Node) EtcdMember() plan.Peer {
+func (n *Node) EtcdMember() plan.Peer { return plan.PeerOf(n.etcdContainer()) }
+
+// EtcdClientURL returns the URL at which other nodes reach the node's etcd member, or "".
+func (n *Node) EtcdClientURL() string { return plan.ClientURLOf(n.etcdContainer()) }
+
+func (n *Node) etcdContainer() *corev1.Container {
 	pod := cmp.Or(n.Inspection().Pods()[v1alpha1.ComponentEtcd], &corev1.Pod{})
-	member, err := staticpod.Container(pod, string(v1alpha1.ComponentEtcd))
-	if err != nil {
-		return plan.Peer{}
-	}
-	return plan.PeerOf(member)
+	member, _ := staticpod.Container(pod, string(v1alpha1.ComponentEtcd))
+	return cmp.Or(member, &corev1.Container{})
 }
 
 // OtherDirectories returns the directories outside kubeadm's directory from which the node's components read files.

@@ -101,7 +101,7 @@ func (n *Node) Inspect(watched bool, lastWrite time.Time) {
 		return
 	}
 	due := !n.Known() || n.age() > idleAge || n.hasProblem() && n.age() > troubledAge || (watched || n.AheadOfMirrors()) && !n.recent(lastWrite)
-	due = due || n.record.BackupsChanged || n.justPastDeadline() && n.age() > recentAge/3
+	due = due || n.record.BackupsChanged || n.rescueMayHaveActed() || n.justPastDeadline() && n.age() > recentAge/3
 	if n.record.Unreadable != "" {
 		due = n.age() > recentAge
 	}
@@ -118,7 +118,8 @@ func (n *Node) hasProblem() bool {
 			return true
 		}
 	}
-	return false
+	// Only an inspection shows it when the kubelet has gone back to the node's own API server.
+	return n.rescue.finding != nil || n.Inspection().Rescue != nil && n.Inspection().Rescue.APIServer != ""
 }
 
 // inspectionNote says what the node's inspection is waiting for.

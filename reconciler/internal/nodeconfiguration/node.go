@@ -28,6 +28,8 @@ type Pass struct {
 	Jobs   *runner.Runner
 	// User is the user name with which the operator authenticates.
 	User string
+	// LeadingSince is when this manager became the leader, or zero if that is not known.
+	LeadingSince time.Time
 	// Watched are the nodes whose inspections an Operation or a node service waits for.
 	Watched []string
 	// Trial is what JudgeTrials has found.
@@ -57,6 +59,7 @@ type Node struct {
 	status      v1alpha1.NodeConfigurationStatus
 	components  []*assessment
 	balancing   balancing
+	rescue      rescueState
 	// announcements are published as Events once the status that they belong to has been stored.
 	announcements []condition.Finding
 }
@@ -77,6 +80,7 @@ func (p *Pass) Collect(ctx context.Context) []*Node {
 		n.collectWrite(ctx)
 		n.collectCommand(ctx)
 		n.collectBackupsJobs()
+		n.collectRescue(ctx)
 		n.expireStarted()
 		n.collectInspection()
 		n.collectTrials()

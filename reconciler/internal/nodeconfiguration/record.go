@@ -59,6 +59,9 @@ type record struct {
 	// Command is the last Job that an Operation ran on this node.
 	Command *commandRecord `json:"command,omitempty"`
 
+	// Rescue is the last Job for the node's rescue pod.
+	Rescue *rescueJob `json:"rescue,omitempty"`
+
 	Components map[v1alpha1.Component]*componentRecord `json:"components,omitempty"`
 }
 
@@ -109,6 +112,8 @@ type tried struct {
 	OnTrial bool   `json:"onTrial,omitempty"`
 	// Differences has a digest of each difference that the write was meant to remove.
 	Differences []string `json:"differences,omitempty"`
+	// LastUndo is the ID of the last action with which the rescue pod had undone a change before this write.
+	LastUndo string `json:"lastUndo,omitempty"`
 }
 
 // invalidate requests a new inspection, which replaces any that is in progress.

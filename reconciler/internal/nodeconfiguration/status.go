@@ -38,9 +38,8 @@ func (n *Node) Report() condition.Report {
 			"node %s is not Ready while its kubelet reconnects to the restarted API server", n.Object.Name) + work.NoActionYet})
 	case !Ready(n.Object) && !n.Recovering():
 		r = condition.Unknown(condition.Finding{Reason: v1alpha1.ReasonNodeNotReady, Message: fmt.Sprintf(
-			"node %s is not Ready, so the operator cannot run a Job on it. To see why, run `journalctl -u kubelet` on the node. "+
-				"If a bad manifest broke its API server or etcd, restore a backup from %s/revisions on the node, as the runbook describes. "+
-				"To continue without the node, add it to spec.rollout.excludeNodes", n.Object.Name, effective.StateDir)})
+			"node %s is not Ready, so the operator cannot run a Job on it. %s. "+
+				"To continue without the node, add it to spec.rollout.excludeNodes", n.Object.Name, n.WhenUnreachable())})
 		if w := n.Writing(); w != nil {
 			r.Findings[0].Message = fmt.Sprintf("node %s is not Ready, and Job %s, which writes to it (%s), has no result yet. "+
 				"Nothing else starts until you fix the node, or delete its Node object if the machine is gone for good",
@@ -99,6 +98,9 @@ func (n *Node) Report() condition.Report {
 		}
 		r.Sync = r.Sync.And(a.sync(healthProblem))
 	}
+	if current && n.rescue.finding != nil {
+		r.Findings = append(r.Findings, *n.rescue.finding)
+	}
 	return r
 }
 
@@ -140,6 +142,7 @@ func (n *Node) Save(ctx context.Context, cluster *v1alpha1.ControlPlane, report 
 		n.status.Effective.Proxy = proxy.Effective(cluster.Proxy, n.Config.Spec.Proxy)
 	}
 	n.describeCertificates()
+	n.describeRescue()
 	for _, a := range n.components {
 		n.describe(a)
 	}

@@ -105,7 +105,7 @@ func (n *Node) begin(ctx context.Context, a *assessment, policy v1alpha1.Rollout
 	}
 	remembered.Tried = &tried{
 		Job: job, Revision: attempt.Revision, Cluster: a.clusterRevision, Retry: policy.Retry,
-		OnTrial: request.Trial != nil, Differences: differencesOf(a.candidate.Drift),
+		OnTrial: request.Trial != nil, Differences: differencesOf(a.candidate.Drift), LastUndo: n.lastUndo(component).ID,
 	}
 	n.record.invalidate()
 	n.announcements = append(n.announcements, n.writingFinding())

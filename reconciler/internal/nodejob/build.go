@@ -23,7 +23,7 @@ import (
 
 // The labels and annotations of the Jobs, their pods and their request Secrets.
 const (
-	// KindLabel is "writer", "rehearsal", "dry-run", "confirm", "backup", "inspect" or "purge".
+	// KindLabel is "writer", "rehearsal", "dry-run", "confirm", "backup", "rescue", "inspect" or "purge".
 	KindLabel      = "kubeadm-operator.dev/job"
 	NameLabel      = "kubeadm-operator.dev/job-name"
 	NodeUIDLabel   = "kubeadm-operator.dev/node-uid"
@@ -40,6 +40,7 @@ const (
 	kindConfirm   = "confirm"
 	kindPurge     = "purge"
 	kindBackup    = "backup"
+	kindRescue    = "rescue"
 	requestKey    = "plan.json"
 	// processesDir is where a Job mounts the node's /proc.
 	processesDir = "/kubeadm-operator-processes"
@@ -81,6 +82,16 @@ func (t Template) Inspection(name string, node *corev1.Node, files []string, pag
 func (t Template) Guard() *corev1.Pod {
 	job := t.job("", &corev1.Node{}, time.Time{}, nil, "--guard")
 	mountNode(job)
+	return asStaticPod(job)
+}
+
+// RescuePod returns the static pod that repairs a node when no Job can start. It has the rights of a writer that restarts the
+// kubelet, but of the kubelet's directory it has only the certificates. validity is the lifetime of a new certificate, or 0.
+func (t Template) RescuePod(after, validity time.Duration) *corev1.Pod {
+	job := t.job("", &corev1.Node{}, time.Time{}, nil, "--rescue-after="+after.String(), "--validity="+validity.String())
+	mountNode(job)
+	mountHost(job, "kubelet-certificates", kubelet.CertificatesDir, corev1.HostPathDirectoryOrCreate, false)
+	allowSignals(&job.Spec.Template.Spec)
 	return asStaticPod(job)
 }
 
@@ -149,6 +160,8 @@ func kindOf(request *plan.Request) string {
 		return kindDryRun
 	case request.Confirm != nil:
 		return kindConfirm
+	case request.Rescue != nil:
+		return kindRescue
 	}
 	return KindWriter
 }
@@ -185,7 +198,7 @@ func (t Template) writer(node *corev1.Node, request *plan.Request, now time.Time
 		job.Annotations[CommandAnnotation] = work.ProxyChange
 	}
 	mountRequest(job, "plan")
-	if request.DryRun || request.Confirm != nil {
+	if kindOf(request) != KindWriter {
 		return job
 	}
 	// A writer keeps working if its pod is deleted. The grace period is long enough to verify, roll back and verify again.

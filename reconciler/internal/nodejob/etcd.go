@@ -67,14 +67,14 @@ func verification(job *batchv1.Job, request *plan.BackupRequest) *batchv1.Job {
 	return job
 }
 
-// addEtcdAccess adds what a writer or a dry run needs in order to save a backup, or to check and start a restore.
+// addEtcdAccess adds what a writer or a dry run needs in order to save a backup, or to see how much room etcd's data has.
 func addEtcdAccess(job *batchv1.Job, request *plan.Request) {
 	if request.Backup != nil {
 		mountKubeletDir(job, true)
 		mountDirectories(job, request.Backup.Directories, "")
 	}
-	if request.Restore != nil {
-		mountHost(job, "etcd-data", request.Restore.DataDir, corev1.HostPathDirectoryOrCreate, true)
+	if dir := cmp.Or(request.DataDir, cmp.Or(request.Restore, &plan.RestoreRequest{}).DataDir); dir != "" {
+		mountHost(job, "etcd-data", dir, corev1.HostPathDirectoryOrCreate, true)
 	}
 }
 

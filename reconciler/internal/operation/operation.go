@@ -65,7 +65,7 @@ func (o *operation) stop() v1alpha1.Phase {
 	switch {
 	case o.ending != nil:
 		return o.ending.phase
-	case o.restoreHasStarted():
+	case o.isUnstoppable():
 		return ""
 	case len(o.problems) > 0:
 		return v1alpha1.PhaseInvalid
@@ -144,14 +144,6 @@ func (o *operation) nextTasks() (due, unapproved []*task) {
 		}
 	}
 	return due, unapproved
-}
-
-func (t *task) approved() bool {
-	spec := t.operation.object.Spec
-	if t.startsRestore() {
-		return slices.Contains(spec.Approvals, t.restoreApproval())
-	}
-	return spec.Mode != v1alpha1.ModeControlled || t.dryRun() || slices.Contains(spec.Approvals, v1alpha1.TaskApproval{Task: t.object.Name})
 }
 
 // hasChanged reports whether the Operation has begun a task that makes changes, as opposed to checks.

@@ -136,7 +136,7 @@ func (all *Operations) Advance(ctx context.Context, state *schedule.State) ([]wo
 		case o.ending != nil:
 		case all.RestoreHold() != "" && !o.runsDuringRestoreHold():
 			o.queued = all.RestoreHold()
-		case o.status.Seal == "" && o.object.Spec.RestoreEtcd != nil && state.Uninspected() != "":
+		case o.status.Seal == "" && (o.object.Spec.RestoreEtcd != nil || o.repairsMember()) && state.Uninspected() != "":
 			o.queued = state.Uninspected()
 		case o.status.Seal == "":
 			o.queued = "creating the Operation's groups and tasks. No action is needed"
@@ -171,7 +171,7 @@ func (o *operation) stepTasks(ctx context.Context) error {
 
 func (o *operation) proposeTurn() {
 	o.proposals = append(o.proposals, work.Proposal{
-		Work: work.Work{Step: work.Step{Command: "Operation " + o.object.Name}, Purpose: work.Turn},
+		Work: work.Work{Step: work.Step{Command: "Operation " + o.object.Name}, Purpose: work.Turn, Repair: o.repairsMember()},
 		Start: func(context.Context) error {
 			o.status.Phase = v1alpha1.PhaseRunning
 			return nil

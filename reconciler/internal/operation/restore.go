@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -85,43 +84,25 @@ func (o *operation) restore() command.Restore {
 			found.Nodes = append(found.Nodes, name)
 		}
 	}
-	// Nobody can know the ID before the last check has ended. It differs for an Operation that is created again with the same spec.
-	parts := []string{string(o.object.UID)}
 	for t := range o.allTasks() {
 		for _, c := range t.status.Commands {
 			switch {
 			case t.startsRestore():
 				found.SkippedStart = found.SkippedStart || c.Phase == v1alpha1.PhaseSkipped
-				continue
 			case strings.HasPrefix(t.object.Name, o.object.Name+"."+backupGroup+"."):
 				found.Safety = c.Backup
 			case c.Backup != nil:
 				found.Backup = c.Backup
 			}
-			parts = append(parts, c.Job, cmp.Or(c.Backup, &v1alpha1.CommandBackup{}).Digest)
 		}
 	}
-	found.ID = digest.Of(parts...)
+	found.ID = o.approvalValue()
 	return found
 }
 
-// restoreApproval returns the one approval that lets all restore pods start.
-func (o *operation) restoreApproval() v1alpha1.TaskApproval {
-	restore := o.restore()
-	return v1alpha1.TaskApproval{Task: taskName(o.object.Name+"."+restoreGroup, restore.Coordinator()), Value: restore.ID}
-}
-
-// restoreHasStarted reports whether the coordinator's restore pod has started. Nothing in the API can stop it after that.
-func (o *operation) restoreHasStarted() bool {
-	return o.object.Spec.RestoreEtcd != nil && o.findTask(func(t *task) bool {
-		c := t.state()
-		return t.startsRestore() && t.node == o.restore().Coordinator() && c != nil && c.Phase == v1alpha1.PhaseRunning && c.NodeUID != ""
-	}) != nil
-}
-
-// restoreWarning says what a restore will lose, and how to approve it.
+// restoreWarning says what a restore will lose.
 func (o *operation) restoreWarning() string {
-	restore, approval := o.restore(), o.restoreApproval()
+	restore := o.restore()
 	b := cmp.Or(restore.Backup, &v1alpha1.CommandBackup{})
 	sentences := []string{fmt.Sprintf("the restore is waiting for your approval. It replaces all of the cluster's data with backup %s. "+
 		"Everything that was created, changed or deleted after %s will be lost, and pods that are not in the backup will be stopped",
@@ -150,9 +131,7 @@ func (o *operation) restoreWarning() string {
 	if gone := o.object.Spec.RestoreEtcd.GoneNodes; len(gone) > 0 {
 		sentences = append(sentences, "These will no longer be members of etcd: "+strings.Join(gone, ", "))
 	}
-	return strings.Join(append(sentences, "The API will be down during the restore, and every kubelet and kube-proxy will be restarted",
-		fmt.Sprintf("To go ahead, run `kubectl kubeadm operation approve %s`, or add {task: %s, value: %q} to the Operation's spec.approvals",
-			o.object.Name, approval.Task, approval.Value)), ". ")
+	return strings.Join(append(sentences, "The API will be down during the restore, and every kubelet and kube-proxy will be restarted"), ". ")
 }
 
 // ending is a final phase that an Operation gets because of a restore, whatever its tasks say.

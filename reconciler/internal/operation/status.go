@@ -46,8 +46,8 @@ func (o *operation) save(ctx context.Context) (err error) {
 	current := o.current()
 	o.status.ChangesBegun = o.hasChanged()
 	o.status.Approval = nil
-	if phase == v1alpha1.PhaseAwaitingApproval && unapproved[0].startsRestore() {
-		o.status.Approval = new(o.restoreApproval())
+	if phase == v1alpha1.PhaseAwaitingApproval && unapproved[0].isIrreversible() {
+		o.status.Approval = new(unapproved[0].approval())
 	}
 	var phases []v1alpha1.Phase
 	var started, postponed bool
@@ -243,7 +243,10 @@ func (t *task) recoveryHint() string {
 
 func (t *task) approvalHint() string {
 	if t.startsRestore() {
-		return t.restoreWarning()
+		return t.restoreWarning() + ". " + t.howToApprove()
+	}
+	if t.isIrreversible() {
+		return t.memberWarning() + ". " + t.howToApprove()
 	}
 	return fmt.Sprintf("the next task on %s is waiting for your approval. Run `kubectl kubeadm operation approve %s %s`, "+
 		"or add {task: %s} to the Operation's spec.approvals", t.node, t.operation.object.Name, t.node, t.object.Name)
@@ -312,6 +315,9 @@ func (o *operation) message(phase v1alpha1.Phase, unapproved []*task) (message s
 		}) != nil {
 			message += ", apart from the commands that were skipped"
 		}
+	}
+	if phase == v1alpha1.PhaseSucceeded {
+		message += o.afterRemoval()
 	}
 	if len(o.status.Cordoned) > 0 {
 		message += ". These nodes stay cordoned until you run `kubectl uncordon` for them: " + strings.Join(o.status.Cordoned, ", ")

@@ -102,7 +102,7 @@ func (t *task) current() *command.Step {
 		Cluster: t.Cluster, Row: t.row(), Command: t.command(), Status: t.state(), NodeName: t.node,
 		Operation: t.operation.object, Task: t.object, TaskStatus: &t.status, DryRun: t.commandIsDry(),
 		API: t.api, Schedule: t.schedule, ProposeJob: t.proposeJob, WayBack: t.lastBackup,
-		Automatic: isAutomaticBackup(t.operation.object), NeededBackups: t.neededBackups(), Restore: t.restore,
+		Automatic: isAutomaticBackup(t.operation.object), NeededBackups: t.neededBackups(), Restore: t.restore, ApprovalValue: t.approvalValue,
 		KubeletPath: t.kubeletPath, CheckNode: t.CheckNode,
 	}
 	if next := t.index() + 1; next < len(t.object.Spec.Commands) {

@@ -13,13 +13,13 @@ import (
 // opens. The margin is needed because other work may go first when the window opens.
 const renewalMargin = time.Hour
 
-// waitsForWindow reports whether a task has to wait for spec.rollout.windows. Windows apply to upgrades and to automatic
-// renewals.
+// waitsForWindow reports whether a task has to wait for spec.rollout.windows. Windows apply to upgrades, and to automatic
+// renewals and defragmentations.
 func (t *task) waitsForWindow() bool {
 	if t.Window.Closed == "" || t.dryRun() || t.mustContinue() {
 		return false
 	}
-	if t.operation.object.Spec.Upgrade != nil {
+	if _, defragments := madeAt(autoDefragmentName, t.operation.object); defragments || t.operation.object.Spec.Upgrade != nil {
 		return true
 	}
 	_, automatic := autoRenewTime(t.operation.object)

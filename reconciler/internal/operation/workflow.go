@@ -37,12 +37,16 @@ func (o *operation) workflow() ([]v1alpha1.WorkflowGroup, error) {
 		return o.upgradeWorkflow(spec.Upgrade)
 	case spec.Custom != nil:
 		return spec.Custom.Workflow, nil
-	case (spec.BackupEtcd != nil || spec.RestoreEtcd != nil) && o.HasExternalEtcd():
+	case (spec.BackupEtcd != nil || spec.RestoreEtcd != nil || spec.DefragmentEtcd != nil || o.repairsMember()) && o.HasExternalEtcd():
 		return nil, clusterconfiguration.ErrExternalEtcd
 	case spec.BackupEtcd != nil:
 		return o.backupWorkflow(), nil
 	case spec.RestoreEtcd != nil:
 		return o.restoreWorkflow(), nil
+	case o.repairsMember():
+		return o.memberWorkflow()
+	case spec.DefragmentEtcd != nil:
+		only = defragmentGroup(false)
 	case spec.Restart != nil:
 		var commands []v1alpha1.Command
 		for _, component := range v1alpha1.Components() {
@@ -57,6 +61,10 @@ func (o *operation) workflow() ([]v1alpha1.WorkflowGroup, error) {
 	case spec.RewriteSecrets != nil:
 		only = serial("rewrite", onControlPlane(v1alpha1.NodeSelector{}), v1alpha1.NodeFilterHead,
 			v1alpha1.Command{RewriteSecrets: &v1alpha1.NoOptions{}})
+		if !o.HasExternalEtcd() {
+			// etcd keeps the earlier copies in its history, and then in the unused pages of its database.
+			return []v1alpha1.WorkflowGroup{only, defragmentGroup(true)}, nil
+		}
 	default:
 		return nil, errors.New("this release of the operator does not know the kind of Operation that the spec asks for")
 	}
@@ -89,10 +97,15 @@ func (o *operation) selectNodes(ctx context.Context, spec v1alpha1.RuntimeTaskGr
 			return o.Excludes(name) && (o.object.Spec.Upgrade == nil || o.Node(name) == nil)
 		})
 	}
-	if o.object.Spec.BackupEtcd != nil {
+	switch {
+	case o.object.Spec.BackupEtcd != nil:
 		names = o.preferring(o.afterFailedBackup(names), o.canBackUp)
-	} else if o.object.Spec.RestoreEtcd != nil {
+	case o.object.Spec.RestoreEtcd != nil:
 		names = o.coordinatorFirst(names)
+	case o.repairsMember():
+		names = o.nodesForMember(names, spec.Template.Commands[0])
+	case o.object.Spec.Custom == nil && spec.Template.Commands[0].DefragmentEtcd != nil:
+		names = o.leaderLast(names)
 	}
 	switch {
 	case len(names) == 0:

@@ -37,6 +37,9 @@ func (f *Features) Assess(ctx context.Context) (*schedule.State, error) {
 		node.Unbalanced = n.Unbalanced(ctx)
 		state.Nodes = append(state.Nodes, node)
 	}
+	for _, n := range cluster.Nodes {
+		n.AssessRescue(shared, state)
+	}
 	f.Services.Assess(ctx)
 	state.ServiceFailure = f.Services.Failure()
 	return state, nil

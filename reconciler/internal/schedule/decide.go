@@ -188,8 +188,9 @@ func (q *queue) ahead(w work.Work) string {
 	case rankService:
 		return cmp.Or(q.controlPlane, q.workers, q.pending, q.service)
 	case rankTurn:
-		// Pending changes go first, so that a fix of the config is in place when the Operation continues.
-		return cmp.Or(q.operation, q.controlPlane, q.pending)
+		// Pending changes go first, so that a fix of the config is in place when the Operation continues. But they may be waiting
+		// for the very member that a repair of etcd is about.
+		return cmp.Or(q.operation, q.controlPlane, when(!w.Repair, q.pending))
 	case rankCommand:
 		return cmp.Or(q.controlPlane, when(w.On.Worker, q.workers), when(q.rehearsing, q.unrehearsed))
 	case rankRenewal:

@@ -188,7 +188,7 @@ func (s State) etcdPrecondition(c candidate) string {
 	}
 	if down := health.QuorumWaitsFor(); len(down) > 0 {
 		return fmt.Sprintf("etcd would lose its quorum while %s is down and this member restarts. "+
-			"Fix the member that is down, or remove it from the etcd cluster", strings.Join(down, ", "))
+			"Fix the member that is down, or remove it with `kubectl kubeadm etcd remove`", strings.Join(down, ", "))
 	}
 	return ""
 }

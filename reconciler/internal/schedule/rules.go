@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	nodeDown       = "the node is not Ready. Fix the node"
+	nodeDown       = "the node is not Ready, so no Job can start on it. Fix the node"
 	nodeHeld       = "the node is on hold. To continue, remove the file " + plan.HoldFile + " on the node"
 	inspectedFirst = "the operator has to inspect the node first" + work.NoActionYet
 )
@@ -29,21 +29,23 @@ type rule struct {
 // that has already started.
 var rules = []rule{
 	{
-		v1alpha1.ReasonRestored, []work.Purpose{work.Change, work.Rollback, work.Rehearsal, work.WriteBack},
+		v1alpha1.ReasonRestored, []work.Purpose{work.Change, work.Rollback, work.Rehearsal, work.WriteBack, work.Rescue},
 		func(s State, _ work.Work) string { return s.RestoreHold },
 	},
 	{
 		v1alpha1.ReasonUnsupported, []work.Purpose{work.Change, work.Rehearsal, work.WriteBack},
 		func(s State, _ work.Work) string { return s.TooNew },
 	},
-	{v1alpha1.ReasonExcluded, []work.Purpose{work.Change, work.Rollback, work.Rehearsal, work.Renewal}, func(s State, w work.Work) string {
+	{v1alpha1.ReasonExcluded, []work.Purpose{
+		work.Change, work.Rollback, work.Rehearsal, work.Renewal, work.Rescue,
+	}, func(s State, w work.Work) string {
 		return when(s.excluded(w.Node), "the node is in spec.rollout.excludeNodes. To continue, remove it from that list")
 	}},
-	{v1alpha1.ReasonDryRun, []work.Purpose{work.Change, work.Renewal, work.WriteBack}, func(s State, _ work.Work) string {
+	{v1alpha1.ReasonDryRun, []work.Purpose{work.Change, work.Renewal, work.WriteBack, work.Rescue}, func(s State, _ work.Work) string {
 		return when(s.Rollout.Mode == v1alpha1.ModeDryRun, "spec.rollout.mode is DryRun. To make changes, set it to Auto or Controlled")
 	}},
 	{v1alpha1.ReasonPaused, []work.Purpose{
-		work.Change, work.Rehearsal, work.Renewal, work.WriteBack, work.NewOperation,
+		work.Change, work.Rehearsal, work.Renewal, work.WriteBack, work.NewOperation, work.Rescue,
 	}, func(s State, _ work.Work) string {
 		return when(s.Rollout.Paused, "spec.rollout.paused is set. To continue, run `kubectl kubeadm rollout resume`")
 	}},
@@ -51,7 +53,7 @@ var rules = []rule{
 		return when(w.On.Down, nodeDown)
 	}},
 	{v1alpha1.ReasonPaused, []work.Purpose{
-		work.Change, work.Rehearsal, work.Renewal, work.Command, work.CommandCheck,
+		work.Change, work.Rehearsal, work.Renewal, work.Command, work.CommandCheck, work.Rescue,
 	}, func(_ State, w work.Work) string {
 		return when(w.On.Paused, "spec.paused is set in the node's NodeConfiguration. "+
 			"To continue, run `kubectl kubeadm rollout resume "+w.Node+"`")
@@ -65,7 +67,7 @@ var rules = []rule{
 	{v1alpha1.ReasonWaitingAtGate, []work.Purpose{work.Change, work.Rollback, work.Rehearsal, work.Renewal}, func(_ State, w work.Work) string {
 		return when(w.On.Down, nodeDown+", or add it to spec.rollout.excludeNodes")
 	}},
-	{v1alpha1.ReasonHeld, []work.Purpose{work.Change, work.Rollback, work.Rehearsal}, func(_ State, w work.Work) string {
+	{v1alpha1.ReasonHeld, []work.Purpose{work.Change, work.Rollback, work.Rehearsal, work.Rescue}, func(_ State, w work.Work) string {
 		return when(w.On.Held, nodeHeld)
 	}},
 	{v1alpha1.ReasonHeld, []work.Purpose{work.Change}, State.heldElsewhere},

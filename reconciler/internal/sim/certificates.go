@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -28,6 +29,9 @@ const maxControlPlanes = 5
 // certificateFiles has, for each control-plane node, kubeadm's certificates, keys and kubeconfigs by their paths.
 var certificateFiles []map[string][]byte
 
+// expiredFiles has an expired certificate and its key.
+var expiredFiles = map[string][]byte{}
+
 // issuedBy lists the certificates that each CA issues. Names that end in .conf are kubeconfigs.
 var issuedBy = map[string][]string{
 	"ca":             {"apiserver", "apiserver-kubelet-client", "admin.conf", "controller-manager.conf", "scheduler.conf"},
@@ -46,6 +50,9 @@ func makeCertificates() (nodes []map[string][]byte) {
 	}
 	for _, authority := range slices.Sorted(maps.Keys(issuedBy)) {
 		ca := issue(&x509.Certificate{Subject: pkix.Name{CommonName: authority}, IsCA: true, KeyUsage: x509.KeyUsageCertSign}, 10, nil)
+		if authority == "etcd/ca" {
+			issue(&x509.Certificate{Subject: pkix.Name{CommonName: "apiserver-etcd-client"}}, 0, ca).addTo(expiredFiles, "apiserver-etcd-client")
+		}
 		for _, files := range nodes {
 			ca.addTo(files, authority)
 			for _, name := range issuedBy[authority] {
@@ -108,4 +115,22 @@ func (n *node) mismatchedPair() string {
 		}
 	}
 	return ""
+}
+
+// expiringCertificate is the one that the simulator lets expire. Without it the API server cannot reach etcd.
+const expiringCertificate = pkiDir + "/apiserver-etcd-client"
+
+func (n *node) hasExpiredCertificate() bool {
+	return bytes.Equal(n.disk.Get(expiringCertificate+".crt"), expiredFiles[expiringCertificate+".crt"])
+}
+
+func expireCertificate(w *world) string {
+	n := pick(w, w.controlPlane()...)
+	if unfinished, _ := n.unfinished(); unfinished != "" || len(n.writers()) > 0 || !n.powered || w.restoreHasBegun() {
+		return ""
+	}
+	for _, extension := range []string{".crt", ".key"} {
+		n.disk.Put(expiringCertificate+extension, expiredFiles[expiringCertificate+extension])
+	}
+	return fmt.Sprint("a certificate on ", n.name, " has expired")
 }

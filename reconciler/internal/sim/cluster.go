@@ -78,6 +78,7 @@ func (w *world) addControlPlaneNode() *node {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		n.disk.Put(name, files[name])
 	}
+	n.disk.Put(kubeletConf, kubeletKubeconfig(n))
 	w.addMember(n)
 	return n
 }

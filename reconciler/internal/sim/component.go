@@ -56,7 +56,7 @@ type process struct {
 	readyChanged  time.Time
 	// cluster is set for an etcd that listens.
 	cluster *etcdCluster
-	// container is set only for the recovery pod and the restore pod, which run real code.
+	// container is set only for the operator's own static pods, which run real code.
 	container *container
 }
 
@@ -168,7 +168,8 @@ func (n *node) listener(component v1alpha1.Component) *podSlot {
 // isUp reports whether a component runs, and would be ready if everything that it depends on were ready.
 func (n *node) isUp(component v1alpha1.Component) bool {
 	s := n.listener(component)
-	return s != nil && s.pod.process.fate != neverReady && time.Since(s.pod.process.started) >= 3*time.Second
+	return s != nil && s.pod.process.fate != neverReady && time.Since(s.pod.process.started) >= 3*time.Second &&
+		(component != apiServer || !n.history.expiredCertificate)
 }
 
 // serving returns the component's process if that process is ready, or nil.

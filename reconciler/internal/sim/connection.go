@@ -46,6 +46,8 @@ func (c *connection) send(ctx context.Context, call memapi.Call, serve func() er
 		return ctx.Err()
 	case !c.m.node.reachesAPI():
 		return errUnreachable
+	case w.etcd.live.full && call.Writes() && call.Verb != "delete":
+		return apierrors.NewInternalError(errNoSpace)
 	case w.faults.flakyAPI > 0 && w.oneIn(40):
 		w.count("fault", "request refused")
 		return pick[error](w, apierrors.NewTooManyRequests("the server is busy", 1),

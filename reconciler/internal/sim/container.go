@@ -22,7 +22,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/timeline"
 )
 
-// container runs the operator's real code for a Job, the recovery pod or the restore pod.
+// container runs the operator's real code for a Job, or for one of its static pods.
 type container struct {
 	n *node
 	// request is nil for an inspection and for a static pod.
@@ -31,8 +31,8 @@ type container struct {
 	image   string
 	hostPID bool
 	// seesProcesses is true if the container has mounted the node's /proc.
-	seesProcesses               bool
-	isRecoveryPod, isRestorePod bool
+	seesProcesses                            bool
+	isRecoveryPod, isRestorePod, isRescuePod bool
 
 	process *timeline.Process
 	view    *memdisk.View
@@ -55,6 +55,7 @@ func (n *node) startContainer(pod *corev1.Pod, request *plan.Request, exited fun
 	c := &container{n: n, request: request, name: pod.Name, image: spec.Image, hostPID: pod.Spec.HostPID, exited: exited, working: true}
 	c.isRecoveryPod = slices.Contains(spec.Args, "--guard")
 	c.isRestorePod = slices.Contains(spec.Args, "--restore")
+	c.isRescuePod = slices.Contains(spec.Args, "--rescue-after="+v1alpha1.DefaultRescueAfter.String())
 	c.seesProcesses = slices.Contains(spec.Args, "--processes")
 	c.view = &memdisk.View{Mounts: n.mounts(pod), Before: c.beforeAccess}
 	var ctx context.Context
@@ -63,7 +64,7 @@ func (n *node) startContainer(pod *corev1.Pod, request *plan.Request, exited fun
 	c.process = n.w.line.Go(func() {
 		answer, err := c.run(ctx, spec.Args)
 		c.working = false
-		switch static := c.isRecoveryPod || c.isRestorePod; {
+		switch static := c.isRecoveryPod || c.isRestorePod || c.isRescuePod; {
 		case err != nil && !static, err != nil && ctx.Err() == nil:
 			c.end(1, err.Error())
 		case err == nil && static:
@@ -107,6 +108,8 @@ func (c *container) run(ctx context.Context, args []string) ([]byte, error) {
 	case c.isRestorePod:
 		_, err := host.RunEtcdRestore(ctx)
 		return nil, err
+	case c.isRescuePod:
+		return nil, host.Rescue(ctx, manifestwriter.RescueSettings{After: v1alpha1.DefaultRescueAfter, Program: "/kubelet"})
 	case c.request == nil:
 		var files []string
 		for _, arg := range args {
@@ -159,6 +162,8 @@ func (c *container) Write(line []byte) (int, error) {
 		c.n.w.judge.recovered = time.Now()
 	} else if c.isRestorePod {
 		who = "restore pod"
+	} else if c.isRescuePod {
+		who = "rescue pod"
 	}
 	c.n.w.note(c.n.name, "%s: %s", who, bytes.TrimSpace(line))
 	// If a full disk kept a result out of the journal, the next writer may roll that change back. Only its log says so.
@@ -170,7 +175,7 @@ func (c *container) Write(line []byte) (int, error) {
 func (c *container) beforeAccess(access memdisk.Access, name string) {
 	c.process.Check()
 	confirms := c.request != nil && c.request.Confirm != nil
-	if access == memdisk.Read || !c.writes() && !confirms && !c.isRestorePod && !strings.HasPrefix(name, plan.BackupsDir) {
+	if access == memdisk.Read || !c.writes() && !confirms && !c.isRestorePod && !c.isRescuePod && !strings.HasPrefix(name, plan.BackupsDir) {
 		return
 	}
 	// An archive takes about a hundred writes. They count as one step, or hardly any fault would hit the steps after them.
@@ -188,16 +193,21 @@ func (c *container) beforeAccess(access memdisk.Access, name string) {
 	switch {
 	case c.isRestorePod:
 		c.beforeRestoreStep()
+	case c.isRescuePod:
+		if access == memdisk.Replace && inUse(name) {
+			c.n.beforeRescueReplaces(name)
+		}
 	case access == memdisk.Replace:
 		c.beforeReplacing(name)
 	}
 }
 
 // writes reports whether the container is a writer. Inspections, rehearsals, dry runs and confirmations are not writers. Of the
-// Jobs that work on backups, only the one that saves a backup is a writer. The restore pod has checks of its own.
+// Jobs that work on backups, only the one that saves a backup is a writer. The restore pod and the rescue pod have
+// checks of their own.
 func (c *container) writes() bool {
 	r := c.request
-	return c.isRecoveryPod || r != nil && !r.DryRun && r.Rehearsal == nil && r.Confirm == nil &&
+	return c.isRecoveryPod || r != nil && !r.DryRun && r.Rehearsal == nil && r.Confirm == nil && r.Rescue == nil &&
 		(r.Backup == nil || r.Backup.Step == plan.BackupSave)
 }
 

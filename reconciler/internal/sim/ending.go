@@ -86,7 +86,7 @@ func (w *world) converged() bool {
 		return false
 	}
 	policy := config.Spec.Rollout
-	return !slices.ContainsFunc(w.nodes, func(n *node) bool {
+	return !w.etcd.live.full && !slices.ContainsFunc(w.nodes, func(n *node) bool {
 		return n.unhealthy() ||
 			!slices.Contains(policy.ExcludeNodes, n.name) && policy.DriftPolicy != v1alpha1.DriftReport && n.difference() != ""
 	})
@@ -126,7 +126,7 @@ func (w *world) realCause() bool {
 	some := func(has func(*node) bool) bool { return slices.ContainsFunc(w.nodes, has) }
 	paused := some(func(n *node) bool { return n.config() != nil && n.config().Spec.Paused })
 	// The Node of a machine that is gone holds things up just like a node with bad files.
-	misconfigured := some(func(n *node) bool { return n.misconfigured(v1alpha1.Components()...) }) ||
+	misconfigured := some(func(n *node) bool { return n.misconfigured(v1alpha1.Components()...) || n.hasCorruptDatabase() }) ||
 		slices.ContainsFunc(w.gone, func(n *node) bool { return n.object() != nil })
 	windowClosed := outsideWindow(&policy, time.Now().Add(policy.Timeout.Duration)) || outsideWindow(&policy, time.Now())
 	if len(w.podsWithoutRequest()) > 0 && w.statusSays("its request was deleted,") {
@@ -201,7 +201,8 @@ func (w *world) statusSays(text string) bool {
 func (w *world) somethingFailed() bool {
 	return len(w.judge.failures) > 0 || w.judge.clockJumped || w.judge.rolledBack || slices.ContainsFunc([]string{
 		"outcome: Refused", "outcome: RolledBack", "outcome: Failed", "outcome: Unknown", "outcome: rehearsal failed", "user: hand edit",
-		"trial: NotTakenBack", "user: plan or record deleted",
+		"trial: NotTakenBack", "rescue UndoChange: Applied", "rescue UndoChange: Failed", "rescue UndoChange: Unknown",
+		"user: plan or record deleted",
 	}, func(name string) bool { return w.tally[name] > 0 })
 }
 

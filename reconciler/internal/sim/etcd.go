@@ -31,6 +31,8 @@ type etcdCluster struct {
 	lastID  uint64
 	// No member of a damaged cluster starts. replaced is true once the API has served a cluster that was restored after this one.
 	damaged, replaced bool
+	// full is true while the alarm NOSPACE is raised.
+	full bool
 	// snapshot is the data that a restored cluster has until it becomes the live one. It does not change after that.
 	snapshot
 }
@@ -51,6 +53,7 @@ type database struct {
 	Snapshot int
 	Revision int64
 	Founder  plan.Peer
+	Corrupt  bool
 }
 
 func (d database) encode() []byte { return must(json.Marshal(d)) }

@@ -40,7 +40,7 @@ func (e etcdClient) serving(member *corev1.Container) (*etcdCluster, error) {
 		return e.c.throwaway, nil
 	}
 	n, err := e.dial(member)
-	if err != nil || !n.etcdServes {
+	if err != nil || !n.etcdServes || n.isDefragmenting() {
 		return nil, context.DeadlineExceeded
 	}
 	return n.memberOf, nil
@@ -58,10 +58,15 @@ func (e etcdClient) Health(_ context.Context, member *corev1.Container) (*plan.E
 		}
 		n := e.c.n.w.node(m.Name)
 		found := plan.EtcdMember{Name: m.Name, Local: n == e.c.n, Healthy: n != nil && n.etcdServes && e.c.n.reaches(n)}
+		found.Healthy = found.Healthy && !n.isDefragmenting()
 		if found.Healthy {
 			found.URL = clientURL(n.address)
 		}
 		health.Members = append(health.Members, found)
+	}
+	slices.SortFunc(health.Members, func(a, b plan.EtcdMember) int { return strings.Compare(a.Name, b.Name) })
+	if cluster.full {
+		health.Alarms = []string{plan.AlarmNoSpace}
 	}
 	return health, nil
 }
@@ -170,8 +175,11 @@ func (e etcdClient) StepDown(_ context.Context, member *corev1.Container) error 
 	return err
 }
 
-// Disarm has no alarm to clear, because the modelled etcd never raises one.
+// Disarm clears NOSPACE, which is the only alarm that the modelled etcd raises.
 func (e etcdClient) Disarm(_ context.Context, member *corev1.Container, _ []string) error {
-	_, err := e.serving(member)
+	cluster, err := e.serving(member)
+	if err == nil {
+		cluster.full = false
+	}
 	return err
 }

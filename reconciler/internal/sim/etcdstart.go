@@ -33,8 +33,11 @@ func (n *node) openData(m *manifest) (*etcdCluster, error) {
 		w.startOn(w.newEtcdCluster(d.Token), d).damaged = w.faults.damagesRestoredData
 		w.faults.damagesRestoredData = false
 	}
-	if w.etcd.all[at].damaged {
+	if w.etcd.all[at].damaged || d.Corrupt {
 		return nil, errors.New("its database is damaged")
+	}
+	if w.etcd.all[at].member(n) == nil {
+		return nil, errors.New("the member has been permanently removed from the cluster")
 	}
 	return w.etcd.all[at], nil
 }

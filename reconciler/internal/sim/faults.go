@@ -21,6 +21,8 @@ type faults struct {
 	aimedAt    *node
 	// damagesRestoredData keeps the next restored etcd from starting.
 	damagesRestoredData bool
+	// lostMember is true once a member has been corrupted, lost or replaced. A second one could cost the quorum for good.
+	lostMember bool
 	// extraOutage is added to the length of an outage.
 	extraOutage time.Duration
 }
@@ -52,7 +54,18 @@ var faultKinds = []choice{
 	{"flaky API", 4, makeAPIFlaky},
 }
 
+// lastingFaults do not end by themselves. One seed in eight has one.
+var lastingFaults = []choice{
+	{"corrupt database", 3, corruptDatabase},
+	{"node lost", 3, loseNode},
+	{"etcd full", 1, fillEtcd},
+	{"certificate expired", 1, expireCertificate},
+}
+
 func (w *world) planFaults() {
+	if w.oneIn(8) {
+		w.faultAfter(w.between(30*time.Second, w.user.span+2*time.Minute), func() { w.carryOut("fault", w.choose(lastingFaults)) })
+	}
 	for range pick(w, 0, 1, 2, 2, 3, 3, 4, 6) {
 		fault := w.choose(faultKinds)
 		w.faultAfter(w.between(0, w.user.span+2*time.Minute), func() {

@@ -40,3 +40,10 @@ func TestKeptSeeds(t *testing.T) {
 		t.Run(keptSeeds[seed], func(t *testing.T) { requireNoViolation(t, Run(t, seed)) })
 	}
 }
+
+// The seeds that `make sim` plays by default have no rescue pods.
+func TestKeptSeedsWithRescuePods(t *testing.T) {
+	for offset := range uint64(6) {
+		requireNoViolation(t, Run(t, firstRescueSeed+offset))
+	}
+}

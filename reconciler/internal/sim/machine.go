@@ -39,6 +39,9 @@ func (c *container) Sleep(duration time.Duration) {
 	if c.isRestorePod {
 		c.beforeRestoreStep()
 	}
+	if c.isRescuePod {
+		c.n.rescuePodWaits()
+	}
 	before := c.n.changes + c.n.disk.Changes
 	for range min(1+c.quietPolls/4, 4) {
 		c.process.Sleep(max(duration, tick))
@@ -60,6 +63,9 @@ func portOf(address string) int {
 func (c *container) answering(address string) (*process, error) {
 	c.process.Check()
 	port := portOf(address)
+	if host := must(netip.ParseAddrPort(address)).Addr(); !host.IsLoopback() && host.String() != c.n.address {
+		return c.answeringElsewhere(host.String(), port)
+	}
 	if port == kubeletPort && c.n.kubelet.pid != 0 {
 		return &process{ready: c.n.kubeletHealthy()}, nil
 	}
@@ -69,6 +75,20 @@ func (c *container) answering(address string) (*process, error) {
 		}
 	}
 	return nil, fmt.Errorf("dial tcp %s: %w", address, syscall.ECONNREFUSED)
+}
+
+// answeringElsewhere returns the API server or the etcd of another node.
+func (c *container) answeringElsewhere(host string, port int) (*process, error) {
+	component := etcd
+	if port == probePorts[apiServer] {
+		component = apiServer
+	}
+	for _, other := range c.n.w.controlPlane() {
+		if other.address == host && c.n.reaches(other) && other.listener(component) != nil {
+			return other.listener(component).pod.process, nil
+		}
+	}
+	return nil, errUnreachable
 }
 
 func (c *container) Do(request *http.Request, _ *tls.Certificate, _ time.Duration) (*http.Response, error) {
@@ -83,15 +103,6 @@ func (c *container) Do(request *http.Request, _ *tls.Certificate, _ time.Duratio
 }
 
 func (c *container) Connect(_ context.Context, address string) error {
-	for _, other := range c.n.w.controlPlane() {
-		if other != c.n && address == other.address+":6443" {
-			c.process.Check()
-			if !c.n.reaches(other) || other.listener(apiServer) == nil {
-				return errUnreachable
-			}
-			return nil
-		}
-	}
 	_, err := c.answering(address)
 	return err
 }

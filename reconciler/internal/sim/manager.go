@@ -115,7 +115,7 @@ func (w *world) newLoop(m *manager) *loop.Loop {
 
 func (w *world) renewLease(m *manager) {
 	lease := &w.managers
-	if !m.node.reachesAPI() {
+	if !m.node.reachesAPI() || w.etcd.live.full {
 		m.onlineSince = time.Time{}
 	} else if m.onlineSince.IsZero() {
 		m.onlineSince = time.Now()
@@ -133,6 +133,8 @@ func (w *world) renewLease(m *manager) {
 	if leads && !m.leads {
 		w.note(m.name, "leads, on %s", m.node.name)
 		m.due = time.Now()
+		elected := m.node.now()
+		m.loop.LeadingSince = func() time.Time { return elected }
 	}
 	if !leads && m.pass != nil {
 		m.pass.cancel()

@@ -60,6 +60,9 @@ type node struct {
 	mailbox *mailbox
 	aimed   *waitingFault
 	restore restoreHistory
+	rescue  rescueHistory
+	// silentUntil is when the member's defragmentation ends.
+	silentUntil time.Time
 }
 
 type kubeletProcess struct {
@@ -70,6 +73,8 @@ type kubeletProcess struct {
 	misconfigured    bool
 	// losesLogs is true for a kubelet that passes its health check but serves no pod logs.
 	losesLogs bool
+	// server is the node whose API server the kubelet uses, or nil for the load balancer.
+	server *node
 	// renewed is when the kubelet last renewed its lease.
 	renewed time.Time
 	// sawAPI is false until the kubelet has listed its pods from the API. Until then it ends no pod, and restarts no Job's
@@ -98,10 +103,11 @@ func (n *node) reachesAPI() bool {
 	return slices.ContainsFunc(n.w.nodes, func(other *node) bool { return other.apiServes && n.reaches(other) })
 }
 
-// online reports whether the kubelet can talk to the API. The kubelet of a control-plane node uses only that node's own API
-// server.
+// online reports whether the kubelet can talk to the API. The kubelet of a control-plane node uses only the API server in
+// its kubeconfig, which is normally the node's own.
 func (n *node) online() bool {
-	return n.kubeletHealthy() && (n.apiServes || n.worker && n.reachesAPI())
+	server := n.kubelet.server
+	return n.kubeletHealthy() && (server != nil && server.apiServes && n.reaches(server) || n.worker && n.reachesAPI())
 }
 
 func (n *node) kubeletHealthy() bool { return n.kubelet.pid != 0 && !n.kubelet.misconfigured }
@@ -166,6 +172,7 @@ func (n *node) runKubelet() {
 		k.starts++
 		k.pid = n.nextPID()
 		k.started = time.Now()
+		k.server = n.kubeletServer()
 		k.version = string(n.disk.Get(kubeletBinary))
 		k.misconfigured = bytes.Contains(n.disk.Get(kubelet.ConfigFile), []byte(fatalMaxPods))
 		k.losesLogs = bytes.Contains(n.disk.Get(kubelet.ConfigFile), []byte("maxPods: 17\n"))

@@ -30,6 +30,9 @@ func createOperation(w *world) string {
 	case lot < 13:
 		kind = "rewrite"
 		operation.Spec.RewriteSecrets = &v1alpha1.NoOptions{}
+	case lot < 14:
+		kind = "defragment"
+		operation.Spec.DefragmentEtcd = &v1alpha1.NoOptions{}
 	case lot < 17 || len(w.nodes) > 3:
 		kind = "maintain"
 		operation.Spec.Custom = maintenance()
@@ -127,7 +130,8 @@ func (w *world) checkTask(before, after *v1alpha1.RuntimeTask) {
 	if operation == nil || after.Spec.CheckOnly || operation.Spec.Mode == v1alpha1.ModeDryRun {
 		return
 	}
-	if len(after.Status.Commands) > 0 && operation.Spec.Mode == v1alpha1.ModeControlled &&
+	followsRewrite := operation.Spec.RewriteSecrets != nil && after.Spec.Commands[0].DefragmentEtcd != nil
+	if len(after.Status.Commands) > 0 && operation.Spec.Mode == v1alpha1.ModeControlled && !followsRewrite &&
 		!slices.Contains(operation.Spec.Approvals, v1alpha1.TaskApproval{Task: after.Name}) {
 		w.violate(noChangeUnasked, "task %s has begun with no approval", after.Name)
 	}

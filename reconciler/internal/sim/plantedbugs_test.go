@@ -4,6 +4,7 @@ const (
 	managerDir = "reconciler/internal/"
 	writerDir  = "manifestwriter/internal/"
 	restoreDir = writerDir + "etcdrestore/"
+	rescueDir  = writerDir + "rescue/"
 )
 
 var plantedBugs = []plantedBug{
@@ -190,8 +191,8 @@ var plantedBugs = []plantedBug{
 	},
 	{
 		name:      "a restore takes the approval of an earlier Operation",
-		file:      managerDir + "operation/operation.go",
-		original:  `slices.Contains(spec.Approvals, t.restoreApproval())`,
+		file:      managerDir + "operation/approval.go",
+		original:  `slices.Contains(spec.Approvals, t.approval())`,
 		broken:    `slices.ContainsFunc(spec.Approvals, func(a v1alpha1.TaskApproval) bool { return a.Value != "" })`,
 		breaks:    restoreApproved,
 		firstSeed: firstRestoreSeed,
@@ -203,6 +204,30 @@ var plantedBugs = []plantedBug{
 		broken:    `if false {`,
 		breaks:    noOldWork,
 		firstSeed: firstRestoreSeed,
+	},
+	{
+		name:      "the rescue pod undoes a change without a local cause",
+		file:      rescueDir + "manifests.go",
+		original:  `w.failingFor(p.After) && w.keepsCrashing() && `,
+		broken:    `w.failingFor(p.After) && `,
+		breaks:    rescueHasCause,
+		firstSeed: firstRescueSeed,
+	},
+	{
+		name:      "the rescue pod does not restore a manifest",
+		file:      rescueDir + "manifests.go",
+		original:  `|| good == nil ||`,
+		broken:    `|| true ||`,
+		breaks:    rescueRepairs,
+		firstSeed: firstRescueSeed,
+	},
+	{
+		name:      "the manager writes a change again that the rescue pod has undone",
+		file:      managerDir + "nodeconfiguration/assess.go",
+		original:  `n.noticeRescue(a)`,
+		broken:    ``,
+		breaks:    noRepeat,
+		firstSeed: firstRescueSeed,
 	},
 	{
 		name:      "changes do not wait for the acceptance of a restore",

@@ -18,7 +18,7 @@ func (c *container) Kubelet() (pid int, args []string) {
 	if !c.hostPID && !c.seesProcesses || c.n.kubelet.pid == 0 {
 		return 0, nil
 	}
-	return c.n.kubelet.pid, []string{kubeletBinary, "--config=" + kubelet.ConfigFile}
+	return c.n.kubelet.pid, []string{kubeletBinary, "--config=" + kubelet.ConfigFile, "--bootstrap-kubeconfig=" + bootstrapFile}
 }
 
 // Running finds only the control plane's processes, because the modelled nodes run no kube-proxy.

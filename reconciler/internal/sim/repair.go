@@ -37,6 +37,9 @@ var loginCauses = []loginCause{
 			return s.pod != nil && !sameManifest(s.pod.manifest, s.wanted) && fateOf(s.pod.manifest, n.disk.Get) == neverReady
 		})
 	}},
+	{"a certificate expired", (*node).hasExpiredCertificate},
+	{"etcd was full", func(n *node) bool { return n.w.etcd.live.full && !n.worker }},
+	{"a member's database was corrupt", (*node).hasCorruptDatabase},
 }
 
 // needsLogin returns the first of loginCauses that applies to a node, or nil.
@@ -72,6 +75,7 @@ func (w *world) repair() {
 			}
 		}
 		w.awaitRest(doneWaiting)
+		w.replaceCorruptMembers()
 		if cause := w.needsLogin(); cause != nil && !w.converged() {
 			w.logIn(cause)
 			w.runFor(time.Minute)
@@ -83,9 +87,23 @@ func (w *world) repair() {
 	}
 }
 
-// reachable reports whether a Job could reach every node, now or after a component's next restart.
+// replaceCorruptMembers tries once more, now that nothing else is in the way. Only a rescue pod lets the Operation reach the node.
+func (w *world) replaceCorruptMembers() {
+	for _, n := range w.controlPlane() {
+		if w.hasRescue() && n.hasCorruptDatabase() && w.apiIsUp() && w.config() != nil {
+			w.note("user", "%s", w.replaceMember(n))
+			w.runUntil(func() bool { return w.user.pending == 0 })
+			w.stopFaults()
+			w.runUntil(func() bool { return w.faults.pending == 0 })
+			w.awaitRest(w.converged)
+		}
+	}
+}
+
+// reachable reports whether a Job could reach every node, now, after a component's next restart, or after the rescue pod
+// has acted.
 func (w *world) reachable() bool {
-	return !slices.ContainsFunc(w.nodes, func(n *node) bool { return time.Since(n.heartbeat) > 6*time.Minute })
+	return w.hasRescue() || !slices.ContainsFunc(w.nodes, func(n *node) bool { return time.Since(n.heartbeat) > 6*time.Minute })
 }
 
 func (w *world) repairSpecs() {
@@ -132,20 +150,34 @@ func (w *world) repairSpecs() {
 // logIn restores the files of every node that needs it, as docs/runbook.md describes under "The API is down".
 func (w *world) logIn(cause *loginCause) {
 	w.note("user", "logs in, because %s", cause.name)
-	if !w.user.loggedIn {
+	switch {
+	case w.user.loggedIn:
+	case w.hasRescue():
+		w.count("login", w.whyNotRescued(cause))
+	default:
 		w.count("login", cause.name)
 	}
+	w.etcd.live.full = false
 	w.user.loggedIn = true
 	w.user.acted = time.Now()
 	for _, n := range w.nodes {
 		if n.kubelet.misconfigured {
 			n.disk.Put(kubelet.ConfigFile, []byte(kubeletConfig))
 		}
+		if n.hasCorruptDatabase() {
+			n.disk.Put(etcdDataDir+databaseFile, database{Token: w.etcd.live.token}.encode())
+		}
+		if n.hasExpiredCertificate() {
+			for _, extension := range []string{".crt", ".key"} {
+				n.disk.Put(expiringCertificate+extension, certificateFiles[0][expiringCertificate+extension])
+			}
+		}
 		for _, component := range []v1alpha1.Component{etcd, apiServer} {
 			if n.worker || fateOf(n.manifest(component), n.disk.Get) == works {
 				continue
 			}
 			n.disk.Put(plan.HoldFile, []byte("\n"))
+			n.history.heldSince = time.Now()
 			n.setFlagByHand(component, fateFlag, "")
 			if file := n.manifest(component).flag(settingsFlag); file != "" {
 				n.disk.Put(file, fmt.Appendf(nil, "%s=%s\n", pairFlag, n.manifest(component).flag(pairFlag)))

@@ -44,7 +44,7 @@ func expected() []string {
 	for _, component := range v1alpha1.Components() {
 		names = append(names, "rollback: of "+string(component), "rollback: after a failed check of "+string(component))
 	}
-	for _, fault := range faultKinds {
+	for _, fault := range slices.Concat(faultKinds, lastingFaults) {
 		names = append(names, "fault: "+fault.name)
 	}
 	names = append(names, "restore: accepted", "restore: applied again", "restore on a node: NotRestored")

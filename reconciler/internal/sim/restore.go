@@ -12,7 +12,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
 )
 
-// firstRestoreSeed is the first of the seeds that all play a restore. Below it, one seed in eight does.
+// The seeds from firstRestoreSeed up to firstRescueSeed all play a restore. Of the others, one in eight does.
 const firstRestoreSeed = 1_000_000
 
 // backUpAndRestore takes a backup, often changes something, and then restores a backup.
@@ -38,7 +38,8 @@ func (w *world) createRestore() {
 	o := &v1alpha1.Operation{ObjectMeta: metav1.ObjectMeta{Name: "restore-" + w.nextValue()}}
 	o.Spec.RestoreEtcd = &v1alpha1.RestoreEtcdOperation{Backup: pick(w, backups...).Name}
 	members := w.controlPlane()
-	if len(members) > 2 && !slices.ContainsFunc(members, (*node).unhealthy) && !w.restoreHasBegun() && w.oneIn(6) {
+	if w.allMembersWork() && w.oneIn(6) {
+		w.faults.lostMember = true
 		w.note("fault", "%s is gone for good", members[len(members)-1].name)
 		w.count("restore", "with a node that is gone")
 		w.switchOff(members[len(members)-1])
@@ -81,11 +82,16 @@ func (w *world) awaitRestoreWarning(name string, retries int) {
 	})
 }
 
-func (w *world) approveRestore(o *v1alpha1.Operation) {
+// approveStep approves the step that cannot be undone, for which the Operation is waiting.
+func (w *world) approveStep(o *v1alpha1.Operation) {
 	w.note("user", "approves %s with %s", o.Name, o.Status.Approval.Value)
-	w.count("restore", "approved")
 	w.user.approvedRestores = append(w.user.approvedRestores, o.Status.Approval.Value)
 	memapi.Edit(&w.api, o, func(o *v1alpha1.Operation) { o.Spec.Approvals = append(o.Spec.Approvals, *o.Status.Approval) })
+}
+
+func (w *world) approveRestore(o *v1alpha1.Operation) {
+	w.approveStep(o)
+	w.count("restore", "approved")
 	w.planRestoreFaults()
 	inGit, before := w.operation(o.Name), w.etcd.live
 	ended := func() bool {

@@ -30,7 +30,7 @@ const (
 // restorePhases are the phases that a node's restore journal can have.
 var restorePhases = []string{
 	"Preparing", "Armed", "Stopping", "Gathering", "Waiting", "Promised", "Swapping", "Verifying", "SettingAside", "Joining",
-	"Starting", "Undoing", "Resuming", "Telling",
+	"Starting", "Undoing", "Resuming", "Telling", "Checking", "Leaving",
 }
 
 // restoreAttempt is the part of a node's restore journal that the checks need. Its Phase is empty if no restore is in progress.

@@ -1,5 +1,5 @@
-// Package sim is a deterministic simulator of a cluster. It runs the real loop, the real writer, and the real recovery and
-// restore pods among modelled kubelets, components, disks and users, and checks the operator's promises after every event. Only
+// Package sim is a deterministic simulator of a cluster. It runs the real loop, the real writer, and the real recovery,
+// restore and rescue pods among modelled kubelets, components, disks and users, and checks the operator's promises after every event. Only
 // tests import it. docs/failures.md says what it does not model.
 package sim
 

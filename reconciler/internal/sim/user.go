@@ -61,6 +61,7 @@ var actionKinds = []choice{
 	{"hold", 3, hold},
 	{"hand edit", 4, editByHand},
 	{"Operation", 12, createOperation},
+	{"member replaced", 3, replaceAnyMember},
 	{"backup", 2, takeBackup},
 	{"backup schedule", 2, scheduleBackups},
 	duringChange(choice{"hand edit", 2, editByHand}),
@@ -86,7 +87,10 @@ func duringChange(action choice) choice {
 // planActions schedules the user's actions so closely that most of them come while an earlier one is still rolling out.
 func (w *world) planActions() {
 	w.user.span = w.between(15*time.Second, 30*time.Second)
-	if w.oneIn(8) || w.seed >= firstRestoreSeed {
+	if w.hasRescue() {
+		w.userAfter(5*time.Second, w.enableRescue)
+	}
+	if w.oneIn(8) || w.seed >= firstRestoreSeed && !w.hasRescue() {
 		w.userAfter(w.between(w.user.span, 2*time.Minute), func() { w.note("user", "%s", backUpAndRestore(w)) })
 	}
 	for range pick(w, 1, 2, 2, 3, 3, 4, 5) {
@@ -143,7 +147,7 @@ func (w *world) later(what string, act func()) {
 }
 
 func (w *world) apiIsUp() bool {
-	return slices.ContainsFunc(w.nodes, func(n *node) bool { return n.apiServes })
+	return !w.etcd.live.full && slices.ContainsFunc(w.nodes, func(n *node) bool { return n.apiServes })
 }
 
 func (w *world) nextValue() string {
@@ -235,6 +239,7 @@ func hold(w *world) string {
 		return ""
 	}
 	n.disk.Put(plan.HoldFile, []byte("\n"))
+	n.history.heldSince = time.Now()
 	w.alsoChange()
 	w.later("lifts the hold on "+n.name, func() { n.disk.Delete(plan.HoldFile) })
 	return "puts a hold on " + n.name
@@ -286,7 +291,7 @@ func describe(object client.Object) string {
 // removed, because the managers run there.
 func removeNode(w *world) string {
 	n := w.nodes[len(w.nodes)-1]
-	if !n.worker && (len(w.nodes) < 3 || w.restoreHasBegun()) {
+	if !n.worker && (len(w.nodes) < 3 || w.restoreHasBegun() || w.faults.lostMember) {
 		return ""
 	}
 	w.switchOff(n)

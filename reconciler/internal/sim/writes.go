@@ -40,6 +40,12 @@ type nodeHistory struct {
 	// backOnline is when the Node object last became Ready.
 	backOnline time.Time
 
+	// heldSince is when the user last put a hold on the node.
+	heldSince time.Time
+	// rescueWrites is true while the rescue pod has a change open.
+	rescueWrites bool
+	// expiredCertificate caches hasExpiredCertificate.
+	expiredCertificate bool
 	// heldCommands counts the commands that a worker's hold has turned away.
 	heldCommands int
 
@@ -83,10 +89,11 @@ func (c *container) watchFromStart() {
 }
 
 // inUse reports whether a file is one that the node really uses. It is false for the writer's own files: staged files, the state
-// directory, and the manifests of the recovery pod and the restore pod.
+// directory, the kubelet's bootstrap kubeconfig, and the manifests of the recovery pod, the restore pod and the rescue pod.
 func inUse(name string) bool {
 	return !strings.HasPrefix(path.Base(name), ".") && !strings.HasPrefix(name, effective.StateDir) &&
-		path.Base(name) != "kubeadm-operator-guard.yaml" && path.Base(name) != "kubeadm-operator-restore.yaml"
+		name != bootstrapFile && !slices.Contains([]string{"guard", "restore", "rescue"},
+		strings.TrimSuffix(strings.TrimPrefix(path.Base(name), "kubeadm-operator-"), ".yaml"))
 }
 
 // beforeReplacing is called before a writer replaces or removes a file.
@@ -281,6 +288,8 @@ func (n *node) checkFiles() {
 	n.history.checked = n.disk.Changes
 	n.followTrials()
 	n.followRestore()
+	n.followRescue()
+	n.history.expiredCertificate = n.hasExpiredCertificate()
 	kubeletFile := n.disk.Get(kubelet.ConfigFile)
 	if !bytes.Contains(kubeletFile, []byte("\nmaxPods: ")) || !bytes.HasSuffix(kubeletFile, []byte("\n")) {
 		n.w.violate(wholeFiles, "the kubelet's configuration on %s is incomplete: %q", n.name, kubeletFile)

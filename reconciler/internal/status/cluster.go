@@ -59,6 +59,7 @@ func SaveCluster(ctx context.Context, c *clusterconfiguration.Cluster, reports [
 	status.Effective.Kubelet = kubelet.Effective(c.Config.Spec.Kubelet, v1alpha1.Kubelet{})
 	status.Effective.Proxy = proxy.Effective(c.Config.Spec.Proxy, v1alpha1.Proxy{})
 	status.Effective.Etcd.Backup = c.Config.Spec.Etcd.Backup.DeepCopy()
+	status.Effective.Etcd.AutoDefragment = c.Config.Spec.Etcd.AutoDefragment
 	status.Proxy = c.Proxy
 	status.Trial = c.Trial.Status()
 	if !c.Window.Opens.IsZero() {

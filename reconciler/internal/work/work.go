@@ -44,6 +44,9 @@ const Backups Purpose = "Backups"
 // slot.
 const Confirmation Purpose = "Confirmation"
 
+// Rescue starts, replaces or removes a node's rescue pod. It restarts no component, so it needs no writer slot.
+const Rescue Purpose = "Rescue"
+
 // Work with one of these purposes needs no Job.
 const (
 	// Turn lets an Operation run.
@@ -93,8 +96,8 @@ type Work struct {
 	Change, Revision, Summary string
 	// Harmless is true for a change that restarts nothing, and so needs no approval.
 	Harmless bool
-	// Repair is true for a change to a kube-proxy that does not work. It is not set for control-plane components, because the
-	// scheduler knows their health itself.
+	// Repair is true for a change to a kube-proxy that does not work, and for the turn of an Operation that repairs etcd. It is
+	// not set for a change to a control-plane component, because the scheduler knows the health of those itself.
 	Repair bool
 	// Disrupts lists the control-plane components that the work may take down, apart from the component of its Step.
 	Disrupts []v1alpha1.Component

@@ -809,6 +809,11 @@ spec:
               etcd:
                 description: etcd configures etcd.
                 properties:
+                  autoDefragment:
+                    description: |-
+                      autoDefragment makes the operator create a defragmentEtcd Operation when a member's database has much unused space. That
+                      Operation keeps to spec.rollout.windows. The field can be set only in the ClusterConfiguration.
+                    type: boolean
                   backup:
                     description: |-
                       backup says when etcd is backed up, and where the backups go. It can be set only in the ClusterConfiguration, and is not
@@ -1412,6 +1417,25 @@ spec:
                     - DaemonSet
                     - StaticPod
                     type: string
+                type: object
+              rescue:
+                description: rescue lets each control-plane node repair itself while
+                  its API server or etcd is down. It is off by default.
+                properties:
+                  after:
+                    description: after is how long the API server or etcd has to be
+                      failing before the rescue pod acts. The default is 2m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 1m to 1h, such as 2m
+                      rule: self.matches('^[-+]?(0|([0-9.]+(h|m|[mnuµμ]?s))+)$') &&
+                        duration(self) >= duration('1m') && duration(self) <= duration('1h')
+                  enabled:
+                    description: |-
+                      enabled keeps a small static pod on each control-plane node. When the node's API server or etcd stays down, that pod
+                      restores the last good manifest, renews expired certificates or makes room in etcd. It may restart the node's kubelet.
+                    type: boolean
                 type: object
               rollout:
                 default: {}
@@ -2957,6 +2981,11 @@ spec:
                   etcd:
                     description: etcd configures etcd.
                     properties:
+                      autoDefragment:
+                        description: |-
+                          autoDefragment makes the operator create a defragmentEtcd Operation when a member's database has much unused space. That
+                          Operation keeps to spec.rollout.windows. The field can be set only in the ClusterConfiguration.
+                        type: boolean
                       backup:
                         description: |-
                           backup says when etcd is backed up, and where the backups go. It can be set only in the ClusterConfiguration, and is not
@@ -4039,6 +4068,10 @@ spec:
                           description: healthy is true if the member answered and
                             had a leader.
                           type: boolean
+                        leader:
+                          description: leader is true for the member that led the
+                            cluster.
+                          type: boolean
                         name:
                           description: name is the member's name in etcd.
                           maxLength: 253
@@ -4048,6 +4081,22 @@ spec:
                             absent if no control-plane node is known to run it.
                           maxLength: 253
                           type: string
+                        quota:
+                          description: quota is the size at which etcd refuses all
+                            writes. It is absent if it is not known, or if there is
+                            no limit.
+                          format: int64
+                          type: integer
+                        size:
+                          description: size is the size of the member's database in
+                            bytes. It is what counts against the quota.
+                          format: int64
+                          type: integer
+                        sizeInUse:
+                          description: sizeInUse is how much of size holds data. A
+                            defragmentation gives the rest back.
+                          format: int64
+                          type: integer
                         version:
                           description: version is the version of etcd that the member
                             reported.
@@ -4113,8 +4162,9 @@ spec:
                     - time
                     type: object
                   warnings:
-                    description: warnings say why backups are not being taken, verified
-                      or copied to the S3 store.
+                    description: |-
+                      warnings name the members that are nearly full or have no Node, and say why backups are not being taken, verified or
+                      copied to the S3 store.
                     items:
                       maxLength: 4096
                       type: string

@@ -205,6 +205,17 @@ spec:
                                       on a control-plane node, verifies it, and then
                                       deletes the node's oldest backups.
                                     type: object
+                                  defragmentEtcd:
+                                    description: |-
+                                      defragmentEtcd shrinks the database of the node's etcd member. The member does not answer in that time, so the command has
+                                      the same preconditions as a restart of etcd.
+                                    properties:
+                                      compact:
+                                        description: compact first drops all of etcd's
+                                          history, so that no earlier version of any
+                                          object stays in the database.
+                                        type: boolean
+                                    type: object
                                   drain:
                                     description: drain cordons the node and evicts
                                       its pods. It respects PodDisruptionBudgets.
@@ -283,10 +294,20 @@ spec:
                                         - version
                                         type: object
                                     type: object
+                                  removeEtcdMember:
+                                    description: |-
+                                      removeEtcdMember is a step of an Operation with spec.removeEtcdMember. Only the operator may use it, so it fails in
+                                      spec.custom.
+                                    type: object
                                   renewCertificates:
                                     description: renewCertificates renews the certificates
                                       of a control-plane node, and restarts the components
                                       that do not reload them.
+                                    type: object
+                                  replaceEtcdMember:
+                                    description: |-
+                                      replaceEtcdMember is a step of an Operation with spec.replaceEtcdMember. Only the operator may use it, so it fails in
+                                      spec.custom.
                                     type: object
                                   restartComponent:
                                     description: restartComponent restarts one static
@@ -451,6 +472,10 @@ spec:
                 x-kubernetes-validations:
                 - message: this field cannot be edited. Create another Operation
                   rule: self == oldSelf
+              defragmentEtcd:
+                description: defragmentEtcd shrinks the database of each etcd member,
+                  one member at a time, with the leader last.
+                type: object
               mode:
                 default: Auto
                 description: |-
@@ -501,6 +526,23 @@ spec:
                 maxItems: 8192
                 type: array
                 x-kubernetes-list-type: atomic
+              removeEtcdMember:
+                description: removeEtcdMember removes the etcd member of a node that
+                  is gone for good. It waits for an approval in every mode.
+                properties:
+                  node:
+                    description: node is the name of the control-plane node. For a
+                      member that has no Node, it is the name that status.etcd.members
+                      shows.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - node
+                type: object
+                x-kubernetes-validations:
+                - message: this field cannot be edited. Create another Operation
+                  rule: self == oldSelf
               renewCertificates:
                 description: renewCertificates renews the control plane's certificates,
                   one node at a time.
@@ -554,6 +596,24 @@ spec:
                         maxProperties: 32
                         type: object
                     type: object
+                type: object
+                x-kubernetes-validations:
+                - message: this field cannot be edited. Create another Operation
+                  rule: self == oldSelf
+              replaceEtcdMember:
+                description: |-
+                  replaceEtcdMember removes a node's etcd member, and adds it again with a fresh copy of the data from the other members.
+                  It waits for an approval in every mode.
+                properties:
+                  node:
+                    description: node is the name of the control-plane node. For a
+                      member that has no Node, it is the name that status.etcd.members
+                      shows.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - node
                 type: object
                 x-kubernetes-validations:
                 - message: this field cannot be edited. Create another Operation
@@ -669,7 +729,7 @@ spec:
               rewriteSecrets:
                 description: |-
                   rewriteSecrets stores every Secret again, so that all of them are encrypted with the first key in the encryption
-                  configuration.
+                  configuration. It then compacts and defragments etcd, which removes the earlier copies from the database.
                 type: object
               upgrade:
                 description: upgrade upgrades the cluster.
@@ -714,15 +774,20 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: set exactly one of upgrade, restart, renewCertificates, rewriteSecrets,
-                backupEtcd, restoreEtcd and custom
+                backupEtcd, restoreEtcd, defragmentEtcd, replaceEtcdMember, removeEtcdMember
+                and custom
               rule: '[has(self.upgrade), has(self.restart), has(self.renewCertificates),
                 has(self.rewriteSecrets), has(self.backupEtcd), has(self.restoreEtcd),
+                has(self.defragmentEtcd), has(self.replaceEtcdMember), has(self.removeEtcdMember),
                 has(self.custom)].exists_one(x, x)'
             - message: what an Operation does cannot be edited. Create another Operation
               rule: has(self.upgrade) == has(oldSelf.upgrade) && has(self.restart)
                 == has(oldSelf.restart) && has(self.renewCertificates) == has(oldSelf.renewCertificates)
                 && has(self.backupEtcd) == has(oldSelf.backupEtcd) && has(self.restoreEtcd)
-                == has(oldSelf.restoreEtcd) && has(self.custom) == has(oldSelf.custom)
+                == has(oldSelf.restoreEtcd) && has(self.defragmentEtcd) == has(oldSelf.defragmentEtcd)
+                && has(self.replaceEtcdMember) == has(oldSelf.replaceEtcdMember) &&
+                has(self.removeEtcdMember) == has(oldSelf.removeEtcdMember) && has(self.custom)
+                == has(oldSelf.custom)
             - message: an abort cannot be taken back. Create another Operation
               rule: '!has(oldSelf.abort) || !oldSelf.abort || has(self.abort) && self.abort'
           status:

@@ -2,6 +2,7 @@ package memdisk
 
 import (
 	"bytes"
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -244,7 +245,10 @@ func (v *View) Space(name string) (free, total int64, _ error) {
 }
 
 func (v *View) TryLock(name string) (unlock func(), _ error) {
-	opened, err := v.OpenFile(name, os.O_CREATE|os.O_RDWR, 0o600)
+	opened, err := v.OpenFile(name, os.O_RDONLY, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		opened, err = v.OpenFile(name, os.O_CREATE|os.O_RDWR, 0o600)
+	}
 	if err != nil {
 		return nil, err
 	}
