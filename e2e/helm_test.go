@@ -85,8 +85,9 @@ func TestHelm(t *testing.T) {
 		c.waitReady(t)
 		c.requireUnchanged(t, before)
 	})
-	c.step(t, "an uninstall leaves the specs, the Secrets and the nodes", func(t *testing.T) {
+	c.step(t, "an uninstall leaves the specs, the Secrets, the nodes and their rescue pods", func(t *testing.T) {
 		c.createEncryptionKey(t)
+		c.enableRescue(t)
 		uid := c.config(t).UID
 		c.helm(t, "uninstall")
 		eventually(t, "the managers are gone", func() error {
@@ -101,12 +102,15 @@ func TestHelm(t *testing.T) {
 			t.Errorf("the ClusterConfiguration was replaced or deleted: %+v", config.ObjectMeta)
 		}
 		c.requireUnchanged(t, before)
+		_, err := c.process(t, c.ControlPlanes[0], rescueProcess)
+		must(t, err)
 	})
 	c.step(t, "a second install keeps the specs, and the plugin can purge it", func(t *testing.T) {
 		c.helm(t, "install", chart, "--create-namespace")
 		c.awaitGauges(t)
 		c.waitReady(t)
 		c.plugin(t, bin, "uninstall --purge", 0, "`helm uninstall kubeadm-operator -n "+namespace+"`")
+		c.requireNoRescuePod(t)
 		c.helm(t, "uninstall")
 		eventually(t, "the CRDs are gone", func() error {
 			if crds := c.kubectl(t, "get", "crds", "--output=name"); strings.Contains(crds, "kubeadm-operator.dev") {

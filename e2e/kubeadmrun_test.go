@@ -15,6 +15,7 @@ func TestKubeadmUpgrade(t *testing.T) {
 	node := c.ControlPlanes[0]
 	must(t, c.Stage(t.Context(), lab.DefaultVersion))
 
+	c.step(t, "the rescue pod starts", c.enableRescue)
 	c.step(t, "the cluster's and the node's settings are in place afterwards", func(t *testing.T) {
 		c.addExamples(t, example(t, "audit-log.yaml"))
 		c.add(t, scheduler, v1alpha1.Settings{ExtraArgs: args("--v=2"), Patches: []v1alpha1.Patch{{Patch: "spec: {terminationGracePeriodSeconds: 20}"}}})
@@ -33,6 +34,7 @@ func TestKubeadmUpgrade(t *testing.T) {
 		must(t, c.runsWith(t, node, scheduler, "--v=2"))
 		requireWords(t, c.run(t, node, "cat", manifestPath(scheduler)), "terminationGracePeriodSeconds: 20")
 		c.requireAudited(t, node)
+		c.requireRescueActions(t, 0)
 		// kubeadm itself kept the API server's flags and mounts, from kubeadm-config.
 		writers(node+"/kube-controller-manager", node+"/kube-scheduler")
 		if version := c.config(t).Status.Version; version != "v"+lab.DefaultVersion {

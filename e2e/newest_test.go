@@ -126,9 +126,7 @@ func (c *cluster) promoteWorker(t *testing.T) {
 	c.kubectl(t, "delete", "node/"+worker, "nodeconfiguration/"+worker)
 	c.run(t, worker, "rm", "-rf", "/etc/kubernetes/kubeadm-operator")
 	// kubeadm-config names the audit policy, and a node that joins needs that file beforehand.
-	files := c.run(t, first, "sh", "-ec", "cd /etc/kubernetes; tar --create pki/ca.* pki/sa.* pki/front-proxy-ca.* pki/etcd/ca.* audit")
-	_, err := c.Exec(t.Context(), worker, strings.NewReader(files), "tar", "--extract", "--directory=/etc/kubernetes")
-	must(t, err)
+	c.copyAuthorities(t, first, worker, "audit")
 	join := strings.Fields(c.run(t, first, "kubeadm", "token", "create", "--print-join-command"))
 	c.run(t, worker, append(join, "--control-plane", "--ignore-preflight-errors=all")...)
 

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -120,4 +121,16 @@ func (c *cluster) requireUnchanged(t *testing.T, before snapshot) {
 	if diff := cmp.Diff(before, c.snapshot(t)); diff != "" {
 		t.Fatalf("the nodes changed (-before +after):\n%s", diff)
 	}
+}
+
+// addressOf reads a control-plane node's address from its manifest, so it needs no API.
+func (c *cluster) addressOf(t *testing.T, node string) string {
+	return regexp.MustCompile(`advertise-address=(.*)`).FindStringSubmatch(c.run(t, node, "cat", manifestPath(apiServer)))[1]
+}
+
+// copyAuthorities gives a node what it needs before it can join the control plane. more are further paths in /etc/kubernetes.
+func (c *cluster) copyAuthorities(t *testing.T, from, to string, more ...string) {
+	files := c.run(t, from, "sh", "-ec", "cd /etc/kubernetes; tar --create pki/ca.* pki/sa.* pki/front-proxy-ca.* pki/etcd/ca.* "+strings.Join(more, " "))
+	_, err := c.Exec(t.Context(), to, strings.NewReader(files), "tar", "--extract", "--directory=/etc/kubernetes")
+	must(t, err)
 }

@@ -122,9 +122,7 @@ func (c *cluster) restoreThrough(t *testing.T, fault func(*testing.T, string)) {
 	faults.Wait()
 	verify()
 	c.accept(t)
-	c.awaitEtcd(t, "every member is healthy", func(s v1alpha1.EtcdStatus) bool {
-		return len(s.Members) == len(c.ControlPlanes) && !slices.ContainsFunc(s.Members, func(m v1alpha1.EtcdMemberStatus) bool { return !m.Healthy })
-	})
+	c.awaitHealthyMembers(t, len(c.ControlPlanes))
 	requireOneCluster()
 	for _, node := range c.ControlPlanes {
 		if values, err := c.etcdValues(t, node, "/registry/secrets/default/precious", etcdGateway...); err != nil || len(values) != 1 {
@@ -230,9 +228,9 @@ func (c *cluster) recoverQuorum(t *testing.T) {
 
 	c.kubectl(t, "create", "configmap", "after-every-backup")
 	revision := c.revision(t)
-	c.run(t, second, "sh", "-ec", "dd if=/dev/zero of=/var/lib/etcd/member/snap/db bs=64k count=1 conv=notrunc; pkill -KILL -x etcd")
+	c.corruptDatabase(t, second)
 	c.onNodeWhen(t, first, "! curl --silent --fail --max-time 2 http://127.0.0.1:2381/health", "sleep 5")
-	address := regexp.MustCompile(`advertise-address=(.*)`).FindStringSubmatch(c.run(t, first, "cat", manifestPath(apiServer)))[1]
+	address := c.addressOf(t, first)
 	for _, node := range []string{first, second} {
 		c.putFile(t, node, "../bin/kubeadm-operator", "/opt/kubeadm-operator")
 	}

@@ -161,9 +161,7 @@ func (c *cluster) replaceNode(t *testing.T) {
 		must(t, c.runsWith(t, other, scheduler, "--v=4"))
 	}
 
-	shared := c.run(t, others[0], "sh", "-c", "cd /etc/kubernetes && tar --create pki/ca.* pki/sa.* pki/front-proxy-ca.* pki/etcd/ca.* audit encryption")
-	_, err := c.Exec(t.Context(), node, strings.NewReader(shared), "tar", "--extract", "--directory=/etc/kubernetes")
-	must(t, err)
+	c.copyAuthorities(t, others[0], node, "audit", "encryption")
 	writers := c.watchWriters(t)
 	c.run(t, node, "kubeadm", "join", "--config=/kind/kubeadm.conf", "--skip-phases=preflight")
 	c.waitReady(t)
