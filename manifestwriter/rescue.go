@@ -16,7 +16,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
-// RescueSettings are the settings of the rescue pod.
+// RescueSettings tell the rescue pod how long to wait, how long new certificates last, and where its own binary is.
 type RescueSettings = rescue.Settings
 
 // Rescue is what the rescue pod runs. It watches the node's API server and etcd until ctx ends, and repairs them if it can.

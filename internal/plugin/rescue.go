@@ -30,7 +30,8 @@ func (k *connection) rescuePods(ctx context.Context) ([]corev1.Pod, error) {
 
 // removeRescuePods returns the nodes on which a rescue pod is left, each with the reason.
 func (k *connection) removeRescuePods(cmd *cobra.Command, removal *reconciler.Removal, timeout time.Duration) (left []string, _ error) {
-	// Either source alone could miss a node: admission may refuse a mirror pod, and the user may have deleted the objects.
+	// Look at both the mirror pods and the NodeConfigurations. An admission policy may have refused a mirror pod, and the user may
+	// have deleted a NodeConfiguration.
 	pods, err := k.rescuePods(cmd.Context())
 	var configs v1alpha1.NodeConfigurationList
 	if errList := k.List(cmd.Context(), &configs); !meta.IsNoMatchError(errList) {

@@ -3,7 +3,6 @@ package diagnosis
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -56,7 +55,7 @@ func (e *examination) explainFailure(ctx context.Context, component v1alpha1.Com
 	}
 	logs := e.node.Logs()
 	_, restarts, _ := logs.Newest(m.Pod, c.Name, nil)
-	lastRun, secrets := logs.LastRun(m.Pod, c.Name), staticpod.Secrets(m.Pod)
+	secrets := staticpod.Secrets(m.Pod)
 	running := len(e.node.ProcessesOf(component)) > 0
 	output := e.node.LastWords(component, m.Pod, c)
 	if e.matchSymptom(component, output, secrets, correct) {
@@ -73,7 +72,7 @@ func (e *examination) explainFailure(ctx context.Context, component v1alpha1.Com
 			"the kubelet has not started %s. It may be unable to get the image %s", component, c.Image)
 	case running && restarts <= 0:
 		e.add("If it has only just started, wait. Otherwise: "+correct, "%s",
-			instance.Explain(string(component)+" is running, but fails its probe", lastRun, secrets))
+			instance.Explain(string(component)+" is running, but fails its probe", logs.LastRun(m.Pod, c.Name), secrets))
 	default:
 		e.add(correct, "%s", instance.Explain(string(component)+" keeps exiting", output, secrets))
 	}
@@ -152,8 +151,6 @@ func (e *examination) matchSymptom(component v1alpha1.Component, output, secrets
 }
 
 func (e *examination) reachesEtcd(ctx context.Context, server *corev1.Container) bool {
-	return slices.ContainsFunc(strings.Split(staticpod.FlagValue(server, "etcd-servers"), ","), func(text string) bool {
-		address, err := url.Parse(text)
-		return err == nil && e.node.Network.Connect(ctx, address.Host) == nil
-	})
+	urls := strings.Split(staticpod.FlagValue(server, "etcd-servers"), ",")
+	return slices.ContainsFunc(urls, func(url string) bool { return e.node.Reaches(ctx, url) })
 }

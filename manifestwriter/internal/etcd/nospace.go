@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -96,7 +95,7 @@ func awaitTurn(ctx context.Context, n *local.Node, own *corev1.Container, name s
 		clientURL = ""
 		for _, m := range health.Members {
 			at := slices.IndexFunc(members, func(listed machine.Member) bool { return listed.Name == m.Name })
-			if !m.Healthy && at >= 0 && isRunning(ctx, n, members[at].Peer) {
+			if !m.Healthy && at >= 0 && n.Reaches(ctx, members[at].URL) {
 				err = fmt.Errorf("the etcd member %s is running but does not answer, so it is not safe to defragment another one", m.Name)
 				lastBusy = n.Clock.Now()
 			}
@@ -107,10 +106,4 @@ func awaitTurn(ctx context.Context, n *local.Node, own *corev1.Container, name s
 		return n.Clock.Since(lastBusy).Abs() >= quietTime
 	})
 	return clientURL, errors.Join(err, ctx.Err())
-}
-
-// isRunning reports whether something accepts connections at a member's peer URL.
-func isRunning(ctx context.Context, n *local.Node, member plan.Peer) bool {
-	address, err := url.Parse(member.URL)
-	return err == nil && n.Network.Connect(ctx, address.Host) == nil
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/url"
 	"path"
 	"path/filepath"
 	"strings"
@@ -81,6 +82,12 @@ func (n *Node) Poll(ctx context.Context, limit time.Duration, done func() bool) 
 	for start := n.Clock.Now(); !done() && ctx.Err() == nil && n.Clock.Since(start).Abs() < limit; {
 		n.Clock.Sleep(pollInterval)
 	}
+}
+
+// Reaches reports whether something accepts connections at the host and port of a URL.
+func (n *Node) Reaches(ctx context.Context, rawURL string) bool {
+	address, err := url.Parse(rawURL)
+	return err == nil && n.Network.Connect(ctx, address.Host) == nil
 }
 
 // Down reports whether a component fails its probe. It is false for a component that has no probe.

@@ -35,15 +35,11 @@ func Install(ctx context.Context, n *local.Node, request plan.Request) plan.Resu
 	if err != nil {
 		return transaction.Refused(request.ID, err)
 	}
-	switch {
-	case wanted == nil:
+	// A first install also clears the node, because a record from before `kubeadm reset` would describe another cluster.
+	if wanted == nil || !n.Exists(manifestFile) {
 		err = Remove(n)
-	case !n.Exists(manifestFile):
-		// A record that is left from before `kubeadm reset` would describe another cluster.
-		if err = Remove(n); err == nil {
-			err = staticpods.WriteOwnPod(n, plan.RescuePodName, wanted.Spec)
-		}
-	case installedDigest(n) != plan.RescueDigest(wanted):
+	}
+	if err == nil && wanted != nil && installedDigest(n) != plan.RescueDigest(wanted) {
 		err = staticpods.WriteOwnPod(n, plan.RescuePodName, wanted.Spec)
 	}
 	unlock()

@@ -30,8 +30,10 @@ const (
 type remedy struct {
 	name      v1alpha1.Remedy
 	component v1alpha1.Component
-	// cause says what is wrong. about tells this cause from others that have the same remedy.
-	cause, about string
+	// cause is the text that tells the user what is wrong.
+	cause string
+	// about identifies what has failed, such as one edit of a manifest. The remedy is tried once for each value.
+	about string
 	// run is called while the node's lock is held. id is for the journal.
 	run func(ctx context.Context, j *transaction.Journal, id string) (plan.Result, error)
 }

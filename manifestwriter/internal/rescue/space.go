@@ -18,8 +18,8 @@ import (
 // because no node can write anything to claim a turn.
 const turnLength = 3 * time.Minute
 
-// longestPause limits the wait between two attempts. It doubles each time, because Events that expire raise the revision too, and
-// every attempt stalls the members.
+// longestPause limits the pause between two attempts. The pause doubles each time, because every attempt stalls the members, and
+// Events that expire would otherwise cause one attempt after another.
 const longestPause = 10 * time.Minute
 
 func (p *pod) freeSpace(ctx context.Context) *remedy {

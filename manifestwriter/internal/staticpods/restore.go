@@ -84,7 +84,7 @@ func Reinstate(ctx context.Context, n *local.Node, j *transaction.Journal, id st
 	if err != nil {
 		return transaction.Refused(id, err), nil
 	}
-	if !Differs(n, current, next) {
+	if !differs(n, current, next) {
 		return plan.NewResult(id, v1alpha1.OutcomeUnchanged, "the manifest already matches "+name), nil
 	}
 	if err := earlier.Check(current, next); err != nil {
@@ -121,8 +121,8 @@ func RestoreObjections(n *local.Node, component v1alpha1.Component, current, nex
 	return found, nil
 }
 
-// Differs reports whether a backup differs from the current manifest and files.
-func Differs(n *local.Node, current, backup *local.Manifest) bool {
+// differs reports whether a backup differs from the current manifest and files.
+func differs(n *local.Node, current, backup *local.Manifest) bool {
 	found, err := n.ReadAllDelivered(maps.Keys(backup.Files))
 	return err != nil || backup.Digest != current.Digest || !maps.EqualFunc(found.Data(), backup.Files.Data(), bytes.Equal)
 }
@@ -155,7 +155,7 @@ func newestThatDiffers(n *local.Node, component v1alpha1.Component, current *loc
 		return 0, err
 	}
 	for _, revision := range slices.Backward(revisions) {
-		if m := loadBackup(n, component, revision); m.Pod != nil && Differs(n, current, m) {
+		if m := loadBackup(n, component, revision); m.Pod != nil && differs(n, current, m) {
 			return revision.Number, nil
 		}
 	}

@@ -239,7 +239,7 @@ func prepareTrialRollback(n *local.Node, t *transaction.Trial, why string) (*Cha
 		return nil, err
 	}
 	c.Entry.Summary = why // Drop the quoted log. An earlier crash, such as one after a reboot, is not why the trial ends.
-	if !Differs(n, current, c.Next) {
+	if !differs(n, current, c.Next) {
 		return nil, errAlreadyRestored
 	}
 	if current.Digest != t.Manifest {
