@@ -63,7 +63,7 @@ func (r *run) verify(ctx context.Context) (phase, error) {
 	pod := parse(r.After[etcd]).Pod
 	if err := backups.AwaitRevision(ctx, r.node, member, r.Revision, backups.StartLimit(r.node.DatabaseBytes(pod))); err != nil {
 		return "", errors.New(instance.Explain("etcd with the restored data "+err.Error(),
-			r.node.Logs().LastCrash(pod, member.Name), staticpod.Secrets(pod)))
+			r.node.LastWords(etcd, pod, member), staticpod.Secrets(pod)))
 	}
 	// An etcd that has only just started, or that the kubelet restarts, may fail a request.
 	r.node.Poll(ctx, time.Minute, func() bool {
