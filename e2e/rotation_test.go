@@ -5,6 +5,7 @@ package e2e
 import (
 	"crypto/rand"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -36,6 +37,17 @@ func TestKeyRotation(t *testing.T) {
 		return len(slices.DeleteFunc(slices.Clone(values), func(v string) bool { return !strings.HasPrefix(v, "k8s:enc:secretbox:v1:"+name+":") })), len(values)
 	}
 
+	// A snapshot is a copy of the database file, including its unused pages.
+	plainCopies := func(t *testing.T, node string) string {
+		return strings.TrimSpace(c.run(t, node, "sh", "-c", "grep --text --only-matching from-before /var/lib/etcd/member/snap/db | wc --lines"))
+	}
+	eventually(t, "etcd's database has the Secret in plain text", func() error {
+		if plainCopies(t, node) == "0" {
+			return errors.New("it has no copy")
+		}
+		return nil
+	})
+
 	c.step(t, "a first key is used", func(t *testing.T) {
 		c.addFlags(t, apiServer, "--shutdown-send-retry-after=true")
 		c.addExamples(t, example(t, "encryption.yaml"))
@@ -53,6 +65,11 @@ func TestKeyRotation(t *testing.T) {
 		c.awaitPhase(t, "rewrite", v1alpha1.PhaseSucceeded)
 		if count, all := under(t, "key2"); count != all {
 			t.Fatalf("%d of %d Secrets are under the second key", count, all)
+		}
+		for _, node := range c.ControlPlanes {
+			if count := plainCopies(t, node); count != "0" {
+				t.Errorf("etcd's database on %s still has %s plain copies of a Secret", node, count)
+			}
 		}
 	})
 	c.step(t, "the old key is dropped, and every Secret is readable", func(t *testing.T) {
