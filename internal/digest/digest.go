@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"strconv"
 )
 
 // Of returns 16 hex digits. They depend on the content of the parts and on their boundaries, so ("a", "bc") and ("ab", "c")
@@ -15,7 +16,8 @@ import (
 func Of(parts ...string) string {
 	var input []byte
 	for _, part := range parts {
-		input = fmt.Appendf(input, "%d:%s", len(part), part)
+		input = strconv.AppendInt(input, int64(len(part)), 10)
+		input = append(append(input, ':'), part...)
 	}
 	sum := sha256.Sum256(input)
 	return hex.EncodeToString(sum[:8])

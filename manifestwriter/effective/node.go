@@ -107,7 +107,7 @@ func Args(t Target, pod *corev1.Pod, cluster, node v1alpha1.Settings) ([]v1alpha
 		}
 		stage := t
 		stage.Settings.Patches = patches
-		rendered, err := stage.render(pod)
+		rendered, err := stage.sharedRender(pod)
 		if err != nil {
 			return nil, err
 		}
@@ -137,6 +137,6 @@ func Args(t Target, pod *corev1.Pod, cluster, node v1alpha1.Settings) ([]v1alpha
 
 // Manageable returns why one of the node's Pods cannot be rendered under any spec, or nil.
 func (n Node) Manageable(component v1alpha1.Component) error {
-	_, err := Target{Component: component, Facts: n.Facts}.render(n.Pods[component])
+	_, err := Target{Component: component, Facts: n.Facts}.sharedRender(n.Pods[component])
 	return err
 }

@@ -42,23 +42,48 @@ type Upgrade struct {
 
 // Render returns the desired Pod, and the drift from pod to it. If there is no drift, nothing needs to be written.
 func (t Target) Render(pod *corev1.Pod) (*corev1.Pod, []v1alpha1.Drift, error) {
+	shared, err := remembered(comparisons, t, pod, t.compare)
+	var drift []v1alpha1.Drift
+	for _, d := range shared.drift {
+		drift = append(drift, *d.DeepCopy())
+	}
+	return shared.want.DeepCopy(), drift, err
+}
+
+type comparison struct {
+	want  *corev1.Pod
+	drift []v1alpha1.Drift
+}
+
+func (t Target) compare(pod *corev1.Pod) (comparison, error) {
 	want, err := t.render(pod)
 	if err == nil && t.Since != nil {
 		want, err = t.keepHandEdits(pod, want)
 	}
 	if err != nil {
-		return nil, nil, err
+		return comparison{}, err
 	}
 	drift, err := staticpod.Diff(pod, want, t.Component)
 	if err != nil || len(drift) == 0 {
-		return pod.DeepCopy(), nil, err
+		return comparison{want: pod.DeepCopy()}, err
 	}
-	return want, drift, checkRunnable(pod, want, t.Component)
+	return comparison{want, drift}, checkRunnable(pod, want, t.Component)
 }
 
-// render first undoes earlier patches and overridden node facts. It then sets the flags, variables, volumes and resources,
-// applies the patches, and stores what it replaced in an annotation.
+// render returns the Pod with the target's settings, whatever was edited by hand.
 func (t Target) render(pod *corev1.Pod) (*corev1.Pod, error) {
+	shared, err := t.sharedRender(pod)
+	return shared.DeepCopy(), err
+}
+
+// sharedRender is like render, but the caller must not change the result.
+func (t Target) sharedRender(pod *corev1.Pod) (*corev1.Pod, error) {
+	return remembered(renderings, t, pod, t.applyTo)
+}
+
+// applyTo first undoes earlier patches and overridden node facts. It then sets the flags, variables, volumes and resources,
+// applies the patches, and stores what it replaced in an annotation.
+func (t Target) applyTo(pod *corev1.Pod) (*corev1.Pod, error) {
 	before, err := staticpod.Container(pod, string(t.Component))
 	if err != nil {
 		return nil, err

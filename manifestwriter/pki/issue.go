@@ -114,7 +114,7 @@ func (s Store) ReissueKubeletClient(file string, data []byte, now time.Time, val
 	if err != nil {
 		return nil, fmt.Errorf("the cluster's CA cannot sign certificates: %w", err)
 	}
-	if !slices.ContainsFunc(ca.bundle, func(root *x509.Certificate) bool { return chain[0].CheckSignatureFrom(root) == nil }) {
+	if !signedByOneOf(chain[0], ca.bundle) {
 		return nil, fmt.Errorf("%s was not issued by the cluster's CA", file)
 	}
 	text, key, err := s.sign(ca, chain, nil, now, validity)

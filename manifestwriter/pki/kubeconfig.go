@@ -13,11 +13,15 @@ import (
 	clientcmd "k8s.io/client-go/tools/clientcmd/api/v1"
 	"sigs.k8s.io/yaml"
 
+	"kubeadm-operator.dev/kubeadm-operator/internal/memo"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 )
 
+var users = memo.New[*clientcmd.AuthInfo](64)
+
 func currentUser(data []byte) (*clientcmd.AuthInfo, error) {
-	return userIn(data, &clientcmd.Config{})
+	shared, err := users.Get(func() (*clientcmd.AuthInfo, error) { return userIn(data, &clientcmd.Config{}) }, data)
+	return shared.DeepCopy(), err
 }
 
 // userIn decodes a kubeconfig into config, and returns the user of its current context.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/memo"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 )
 
@@ -247,10 +248,19 @@ func (s Store) managedElsewhere(e entry, own *x509.Certificate) error {
 		return errors.New("it was issued by the CA of the external etcd")
 	}
 	roots, err := s.chain(find(e.authority))
-	if err == nil && !slices.ContainsFunc(roots, func(root *x509.Certificate) bool { return own.CheckSignatureFrom(root) == nil }) {
+	if err == nil && !signedByOneOf(own, roots) {
 		return fmt.Errorf("it was issued by a CA other than %s", e.authority)
 	}
 	return nil
+}
+
+var signatures = memo.New[bool](256)
+
+func signedByOneOf(certificate *x509.Certificate, roots []*x509.Certificate) bool {
+	return slices.ContainsFunc(roots, func(root *x509.Certificate) bool {
+		signed, _ := signatures.Get(func() (bool, error) { return certificate.CheckSignatureFrom(root) == nil, nil }, certificate.Raw, root.Raw)
+		return signed
+	})
 }
 
 // Expiry returns when the first certificate in the content of a PEM file expires. It ignores any key in the file.

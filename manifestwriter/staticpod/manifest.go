@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"kubeadm-operator.dev/kubeadm-operator/internal/memo"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/yamledit"
 )
 
@@ -36,11 +37,18 @@ type Manifest struct {
 // An error names file and the line. It never quotes a value, which may be
 // secret.
 func Parse(file string, data []byte) (*Manifest, error) {
-	pod, err := decodePod(data)
+	pod, err := decodedPod(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	return &Manifest{file: file, data: bytes.Clone(data), pod: pod}, nil
+}
+
+var decodedPods = memo.New[*corev1.Pod](128)
+
+// decodedPod returns a Pod that is shared, and must not be changed.
+func decodedPod(data []byte) (*corev1.Pod, error) {
+	return decodedPods.Get(func() (*corev1.Pod, error) { return decodePod(data) }, data)
 }
 
 func decodePod(data []byte) (*corev1.Pod, error) {
@@ -110,7 +118,7 @@ func (m *Manifest) edit(want *corev1.Pod) ([]byte, error) {
 		return nil, err
 	}
 	return yamledit.Apply(m.data, before, after, func(edited []byte) error {
-		got, err := decodePod(edited)
+		got, err := decodedPod(edited)
 		if err != nil {
 			return fmt.Errorf("the result would not be a valid manifest: %w", err)
 		}
