@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -97,6 +98,19 @@ func TestRealEtcdHasNoEarlierCopyAfterACompactingDefragmentation(t *testing.T) {
 	nodes[0].apply(plan.Request{ID: rand.Text(), Command: command, DataDir: etcdDataDir}, v1alpha1.OutcomeRefused, "would lose its quorum while cp-3 is down")
 }
 
+// setCorruptAlarm raises or clears the alarm CORRUPT for this node's member.
+func (n *etcdNode) setCorruptAlarm(action etcdserverpb.AlarmRequest_AlarmAction) {
+	n.ask(func(ctx context.Context, client *clientv3.Client) error {
+		status, err := client.Status(ctx, client.Endpoints()[0])
+		if err != nil {
+			return err
+		}
+		_, err = clientv3.RetryMaintenanceClient(client, client.ActiveConnection()).Alarm(ctx,
+			&etcdserverpb.AlarmRequest{Action: action, MemberID: status.Header.MemberId, Alarm: etcdserverpb.AlarmType_CORRUPT})
+		return err
+	})
+}
+
 func removalOf(n *etcdNode) plan.Request {
 	return plan.Request{ID: rand.Text(), Command: &v1alpha1.Command{RemoveEtcdMember: &v1alpha1.NoOptions{}}, Member: &plan.Peer{Name: n.name}}
 }
@@ -108,6 +122,16 @@ func TestRealEtcdMemberIsReplacedOrRemovedOnlyIfTheQuorumHolds(t *testing.T) {
 	third.put("/ready", "yes")
 	second.put("/ready", "yes")
 	first.apply(removalOf(third), v1alpha1.OutcomeRefused, "cp-3 still answers")
+
+	first.setCorruptAlarm(etcdserverpb.AlarmRequest_ACTIVATE)
+	if _, err := third.host.PlanEtcdReplacement(t.Context(), first.client); err == nil || !strings.Contains(err.Error(), "could be corrupt") {
+		t.Errorf("the error for a replacement while another member is corrupt is %v", err)
+	}
+	_, err := first.host.PlanEtcdReplacement(t.Context(), second.client)
+	must(t, err)
+	first.endNoSpace(t, v1alpha1.OutcomeFailed, "Replace the corrupt member first")
+	first.setCorruptAlarm(etcdserverpb.AlarmRequest_DEACTIVATE)
+
 	third.holdEtcd(func() bool { return true })
 	write(t, third.path(etcdDataDir+"/member/snap/db"), strings.Repeat("corrupt", 10000))
 	third.holdEtcd(func() bool { return false })
