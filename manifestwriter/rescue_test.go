@@ -263,3 +263,19 @@ func TestTheRescuePodRenewsExpiredCertificates(t *testing.T) {
 	n.setRescuePod(nil)
 	equal(t, "the bootstrap kubeconfig exists after the pod's removal", false, n.host.node.Exists(bootstrapFile))
 }
+
+func TestTheRescuePodNoticesSoonThatAnExpiredCertificateWasPutBack(t *testing.T) {
+	t.Parallel()
+	n := newCertifiedNode(t, kubeadmPKI(t), apiServer)
+	n.runKubelet("")
+	actions := n.runRescue(moment{time.Minute, func() {
+		store := pki.Store{Dir: pkiDir, Linked: func(string) bool { return false }, Read: n.host.node.ReadFile}
+		expired, err := store.Reissue("apiserver", nil, n.Now(), time.Second)
+		must(t, err)
+		for name, data := range expired.Files {
+			write(t, n.path(name), string(data))
+		}
+		n.pod.fate = crashes
+	}}, moment{at: 3 * time.Minute})
+	wantActions(t, actions, "RenewCertificates Applied")
+}

@@ -30,7 +30,7 @@ type expiry struct {
 	noticed time.Time
 }
 
-// expiryInterval is the time between two readings of certificates that have not expired.
+// expiryInterval is the time between two readings of the certificates while all is well.
 const expiryInterval = 10 * time.Minute
 
 func (p *pod) isPast(moment time.Time) bool { return !moment.IsZero() && p.now.After(moment) }
@@ -38,7 +38,8 @@ func (p *pod) isPast(moment time.Time) bool { return !moment.IsZero() && p.now.A
 func (p *pod) hasExpired() bool { return p.isPast(p.expiry.controlPlane) || p.isPast(p.expiry.kubelet) }
 
 func (p *pod) readExpiry() {
-	if !p.hasExpired() && p.now.Sub(p.expiry.read).Abs() < expiryInterval {
+	// Somebody may have put older files back, so the last reading does not rule out that an expiry is the cause of a failure.
+	if !p.hasExpired() && p.watches[apiServer].last.healthy && p.now.Sub(p.expiry.read).Abs() < expiryInterval {
 		return
 	}
 	noticed := p.expiry.noticed

@@ -139,15 +139,21 @@ func (p *pod) askEtcd(ctx context.Context) {
 	} else if p.fullSince.IsZero() || p.fullSince.After(p.now) {
 		p.fullSince = p.now
 	}
-	var peers []string
-	for _, member := range p.etcdHealth.Members {
-		if address, err := url.Parse(member.URL); err == nil && member.Healthy && !member.Local {
+	p.record.Peers = peersOf(p.etcdHealth.Members, p.record.Peers)
+}
+
+// peersOf returns the hosts of the other members. A member that is down does not tell its address, so the known hosts are kept
+// until all members answer.
+func peersOf(members []plan.EtcdMember, known []string) (peers []string) {
+	for _, member := range members {
+		if !member.Healthy {
+			peers = append(peers, known...)
+		} else if address, err := url.Parse(member.URL); err == nil && !member.Local {
 			peers = append(peers, address.Hostname())
 		}
 	}
-	if len(peers) > 0 {
-		p.record.Peers = peers
-	}
+	slices.Sort(peers)
+	return slices.Compact(peers)
 }
 
 // isSteady reports whether the node has been well for long enough that a new fault counts as a new cause.

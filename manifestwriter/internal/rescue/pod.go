@@ -118,6 +118,10 @@ func (p *pod) step(ctx context.Context) (err error) {
 		p.observe(ctx, component)
 		p.verify(component)
 	}
+	// The pod is ready once it has seen etcd healthy. By then it has to know the other nodes, because etcd may fail at any time.
+	if p.watches[etcd].healthySince.Equal(p.now) {
+		p.askEtcd(ctx)
+	}
 	if p.isSteady() {
 		p.record.Tried = nil
 	}

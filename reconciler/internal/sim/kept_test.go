@@ -33,6 +33,9 @@ var keptSeeds = map[uint64]string{
 	7372: "two API servers kept failing in turn, and the simulator mistook the repair of one for the loss of a working server",
 	9155: "the manager corrected times from a clock that had been ahead, and the simulator expected no more writes",
 	9824: "an undo left an upgrade waiting for the user to install a kubelet, and the simulator did not accept that as a cause",
+
+	2000384: "the rescue pod blamed the API server, because it had not read the certificates since one was replaced by an expired one",
+	2000747: "etcd failed just after the rescue pod had become ready, and the pod did not know the other nodes yet",
 }
 
 func TestKeptSeeds(t *testing.T) {
