@@ -80,7 +80,8 @@ func (s *Step) Work(node *corev1.Node) work.Work {
 	return work.Work{
 		Step: work.Step{Node: s.NodeName, Command: s.Command.String()}, Purpose: s.Row.Purpose(*s.Status, s.DryRun),
 		Disrupts: s.Row.MayRestart, NeedsAllInspected: s.Row.NeedsAllInspected,
-		On: work.Node{Worker: s.Node(s.NodeName) == nil, Down: !nodeconfiguration.Ready(node), Paused: s.SpecOf(s.NodeName).Paused},
+		RepairsMember: s.Operation.Spec.ReplaceEtcdMember != nil || s.Operation.Spec.RemoveEtcdMember != nil,
+		On:            work.Node{Worker: s.Node(s.NodeName) == nil, Down: !nodeconfiguration.Ready(node), Paused: s.SpecOf(s.NodeName).Paused},
 	}
 }
 

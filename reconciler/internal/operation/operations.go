@@ -149,6 +149,9 @@ func (all *Operations) Advance(ctx context.Context, state *schedule.State) ([]wo
 			errs = append(errs, o.stepTasks(ctx))
 		case running != "":
 			o.queued = "waiting for its turn, because Operation " + running + " is running"
+			if o.repairsMember() {
+				o.queued += ". If that one is waiting for this member of etcd, run `kubectl kubeadm operation pause " + running + "`"
+			}
 			o.lacksTurn = true
 		case o.stop() == "" && o.taskWithJob() == nil && len(o.due()) > 0:
 			o.proposeTurn()

@@ -18,6 +18,9 @@ type Trial struct {
 	Left time.Duration
 }
 
+// overdueTrial is longer than a node needs to roll a trial back, including its wait for the other API servers.
+const overdueTrial = 5 * time.Minute
+
 // TrialAllowance returns the time that one write adds to the trial deadlines of the writes before it in the same rollout. It
 // is more than twice as long as such a write usually takes. The spare time keeps the nodes from rolling the change back at the
 // same moment.
@@ -38,6 +41,9 @@ func TrialAllowance(component v1alpha1.Component, policy v1alpha1.Rollout) time.
 func (s State) behindTrial(w work.Work) string {
 	switch t := s.Trial; {
 	case !t.Running, w.Repair, s.health(w) == Broken:
+		return ""
+	case w.RepairsMember && t.Left < -overdueTrial:
+		// A node does not roll etcd back while the quorum depends on it, so the trial may be waiting for this very work.
 		return ""
 	case !w.StaticPod():
 		return "a change to the control plane is on trial, and has to be confirmed or rolled back first. " +

@@ -213,7 +213,10 @@ func (w *world) checkQuiet(duration time.Duration) {
 	steady := time.Since(w.judge.restarted) > restAfter && !slices.ContainsFunc(w.nodes, (*node).unhealthy)
 	onProbation := w.controllerManagersOnProbation()
 	nextWindow, nextBackup := w.config().Status.NextWindow, w.config().Status.Etcd.NextBackup
+	operationRan := w.operationInProgress()
 	w.runFor(duration)
+	// An advance check that waits for a node fails once spec.rollout.timeout has passed.
+	steady = steady && (!operationRan || !w.statusSays("a real run would wait here"))
 	// Status changes when a window opens or closes, and a short window can do both during this check.
 	steady = steady && nextWindow.Equal(w.config().Status.NextWindow)
 	steady = steady && (nextBackup == nil || !reached(nextBackup.Time))

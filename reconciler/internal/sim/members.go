@@ -26,6 +26,13 @@ func (w *world) allMembersWork() bool {
 		!slices.ContainsFunc(nodes, (*node).unhealthy)
 }
 
+// lacksMember reports whether etcd lists a member that will not come back by itself.
+func (w *world) lacksMember() bool {
+	return slices.ContainsFunc(w.etcd.live.members, func(m machine.Member) bool {
+		return w.node(m.Name) == nil || w.node(m.Name).hasCorruptDatabase()
+	})
+}
+
 func (n *node) hasCorruptDatabase() bool {
 	d, _ := decodeDatabase(n.disk.Get(etcdDataDir + databaseFile)) // A missing database is not corrupt.
 	return d.Corrupt

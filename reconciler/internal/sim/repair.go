@@ -91,6 +91,9 @@ func (w *world) repair() {
 func (w *world) replaceCorruptMembers() {
 	for _, n := range w.controlPlane() {
 		if w.hasRescue() && n.hasCorruptDatabase() && w.apiIsUp() && w.config() != nil {
+			for _, o := range w.openOperations() { // Status says that one of these may be in the way.
+				memapi.Edit(&w.api, o, func(o *v1alpha1.Operation) { o.Spec.Abort = true })
+			}
 			w.note("user", "%s", w.replaceMember(n))
 			w.runUntil(func() bool { return w.user.pending == 0 })
 			w.stopFaults()

@@ -64,11 +64,14 @@ func (n *node) trialIn(states ...plan.TrialState) *plan.Trial {
 	return nil
 }
 
-// trialIsHeld reports whether a trial is past its deadline on a held node. The recovery pod then waits for the user to lift the
-// hold.
+// trialIsHeld reports whether a trial is past its deadline, and the recovery pod waits for the user. It waits while the node is on
+// hold, and while etcd's quorum depends on the member that it would restart.
 func (n *node) trialIsHeld() bool {
 	trial := n.trialIn(plan.TrialOpen, plan.TrialExpired)
-	return n.held() && trial != nil && n.now().After(trial.Deadline) && n.history.openWrite == ""
+	if trial == nil || !n.now().After(trial.Deadline) || n.history.openWrite != "" {
+		return false
+	}
+	return n.held() || trial.Component == etcd && n.w.lacksMember()
 }
 
 func (n *node) readTrials() []plan.Trial {

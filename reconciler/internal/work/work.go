@@ -99,6 +99,8 @@ type Work struct {
 	// Repair is true for a change to a kube-proxy that does not work, and for the turn of an Operation that repairs etcd. It is
 	// not set for a change to a control-plane component, because the scheduler knows the health of those itself.
 	Repair bool
+	// RepairsMember is true for the commands of an Operation that replaces or removes a member of etcd.
+	RepairsMember bool
 	// Disrupts lists the control-plane components that the work may take down, apart from the component of its Step.
 	Disrupts []v1alpha1.Component
 
