@@ -32,7 +32,8 @@ type detour struct {
 func (p *pod) useOtherAPIServer(ctx context.Context) *remedy {
 	at := slices.IndexFunc(watched, func(component v1alpha1.Component) bool {
 		w := p.watches[component]
-		return w.failingFor(p.After) && (w.keepsCrashing() || !p.isVerified(component))
+		edited := p.lastVerified(component) != nil && !p.isVerified(component)
+		return w.failingFor(p.After) && (w.keepsCrashing() || edited)
 	})
 	if at < 0 || p.watches[apiServer].last.healthy {
 		return nil

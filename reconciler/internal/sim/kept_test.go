@@ -37,6 +37,7 @@ var keptSeeds = map[uint64]string{
 	2000384: "the rescue pod blamed the API server, because it had not read the certificates since one was replaced by an expired one",
 	2000747: "etcd failed just after the rescue pod had become ready, and the pod did not know the other nodes yet",
 	2001893: "the removal of a dead member waited for a trial, whose rollback waited for that removal",
+	2003768: "after a restore and a partition, the rescue pod took a manifest that it had not recorded yet for an edited one",
 }
 
 func TestKeptSeeds(t *testing.T) {

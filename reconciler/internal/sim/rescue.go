@@ -106,12 +106,8 @@ func (n *node) checkRescueHasCause(action v1alpha1.RescueAction) {
 	looksBroken := !n.history.editedByHand.IsZero() || n.w.tally["fault: component killed"] > 1
 	var justified bool
 	switch action.Remedy {
-	case v1alpha1.RemedyRestoreManifest, v1alpha1.RemedyUndoChange:
+	case v1alpha1.RemedyRestoreManifest, v1alpha1.RemedyUndoChange, v1alpha1.RemedyUseOtherAPIServer:
 		justified = broken || looksBroken
-	case v1alpha1.RemedyUseOtherAPIServer:
-		// If a component was killed before the pod had seen it healthy, the pod cannot know that its manifest is good.
-		neverSeen := n.w.tally["fault: component killed"] > 0 && len(n.rescue.record.Verified[action.Component]) == 0
-		justified = broken || looksBroken || neverSeen
 	case v1alpha1.RemedyStopOldProcess:
 		justified = slices.ContainsFunc(n.podSlots, func(s *podSlot) bool { return s.pod != nil && !sameManifest(s.pod.manifest, s.onDisk()) })
 	case v1alpha1.RemedyRenewCertificates:
