@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -278,4 +279,22 @@ func TestTheRescuePodNoticesSoonThatAnExpiredCertificateWasPutBack(t *testing.T)
 		n.pod.fate = crashes
 	}}, moment{at: 3 * time.Minute})
 	wantActions(t, actions, "RenewCertificates Applied")
+}
+
+func TestTheRescuePodTriesAgainAfterAFullDisk(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, apiServer)
+	n.mayBreak = true
+	full := true
+	actions := n.runRescue(moment{time.Minute, func() {
+		n.breakByHand()
+		n.onWrite = func(file string, _ int) error {
+			if full && !strings.Contains(file, "rescue.json") {
+				return syscall.ENOSPC
+			}
+			return nil
+		}
+	}}, moment{2 * time.Minute, func() { full = false }}, moment{at: 5 * time.Minute})
+	equal(t, "the first action has found the disk full", true, strings.Contains(actions[0].Message, "no space left"))
+	equal(t, "the last outcome", v1alpha1.OutcomeApplied, actions[len(actions)-1].Outcome)
 }

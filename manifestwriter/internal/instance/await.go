@@ -178,7 +178,7 @@ func (w *watch) poll(ctx context.Context) (unready, err error) {
 	case w.restarts > 0 && !w.Patient:
 		return nil, w.failure("exited", w.restarts-1)
 	case waiting && w.hasLogs && !w.Patient && w.Clock.Since(w.gone) > startLimit && !w.reliesOnTemporaryPod(w.Clock.Now()):
-		return nil, w.failure("was not started by the kubelet, "+
+		return nil, w.failure(NotStarted+", "+
 			"for example because a host path is missing or the kubelet rejects the Pod. To see why, run `journalctl -u kubelet` on the node", -1)
 	case !appeared && w.gone.IsZero():
 		unready = errors.New("the kubelet did not stop the old instance")
@@ -279,3 +279,6 @@ func (w *watch) failure(what string, run int) Failure {
 	secrets := append(staticpod.Secrets(w.New), w.Secrets...)
 	return Failure(string(w.Component) + " " + Explain(what, w.Logs.lines(w.instance, w.container, run), secrets))
 }
+
+// NotStarted is part of the message about a pod that the kubelet has not created.
+const NotStarted = "was not started by the kubelet"

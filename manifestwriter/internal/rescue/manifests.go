@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -93,7 +94,7 @@ func (p *pod) undoChange(component v1alpha1.Component) *remedy {
 	// If going back has not helped, the changes are not the cause.
 	if slices.ContainsFunc(p.record.Actions, func(a v1alpha1.RescueAction) bool {
 		return a.Remedy == v1alpha1.RemedyUndoChange && a.Component == component && a.Time.After(all[len(all)-1].Time) &&
-			(a.Outcome == v1alpha1.OutcomeFailed || a.Outcome == v1alpha1.OutcomeRolledBack)
+			(a.Outcome == v1alpha1.OutcomeFailed || a.Outcome == v1alpha1.OutcomeRolledBack) && !lackedRoom(a.Message)
 	}) {
 		return nil
 	}
@@ -106,7 +107,9 @@ func (p *pod) undoChange(component v1alpha1.Component) *remedy {
 		return nil
 	}
 	return &remedy{
-		name: v1alpha1.RemedyUndoChange, component: component, about: w.last.state,
+		name: v1alpha1.RemedyUndoChange, component: component,
+		// If somebody makes the same change again, that is a new cause.
+		about: w.last.state + "/" + strconv.FormatInt(all[len(all)-1].Time.Unix(), 10),
 		cause: string(component) + " was changed within the last hour, and " + p.failure(component),
 		run:   p.reinstate(component, earlier, "the manifest from before that change", true),
 	}
@@ -232,7 +235,7 @@ func (p *pod) stopOldProcess(component v1alpha1.Component) *remedy {
 		return nil
 	}
 	old := slices.DeleteFunc(p.node.ProcessesOf(component), m.Runs)
-	if len(old) == 0 {
+	if len(old) == 0 && !p.kubeletIgnoredRestore(component) {
 		return nil
 	}
 	return &remedy{
@@ -243,6 +246,14 @@ func (p *pod) stopOldProcess(component v1alpha1.Component) *remedy {
 			return resultOf(id, "restarted the kubelet, and stopped that process", p.killWithKubelet(old))
 		},
 	}
+}
+
+// kubeletIgnoredRestore reports whether the last action has restored the component's manifest, and the kubelet has not started
+// it. The pod of the bad manifest may be crashing, and so have no process for most of the time.
+func (p *pod) kubeletIgnoredRestore(component v1alpha1.Component) bool {
+	actions := p.record.Actions
+	return len(actions) > 0 && actions[len(actions)-1].Component == component &&
+		strings.Contains(actions[len(actions)-1].Message, instance.NotStarted)
 }
 
 // killWithKubelet restarts the kubelet first, because it would otherwise start the processes again.

@@ -34,7 +34,7 @@ type record struct {
 	// Detour is set while the kubelet uses another API server.
 	Detour *detour `json:"detour,omitempty"`
 	// Tried has a key for each remedy that has been tried since the node was last healthy. Interrupted counts how many times in a
-	// row the pod has been stopped in the middle of one.
+	// row a remedy has been cut short.
 	Tried       []string                `json:"tried,omitempty"`
 	Interrupted int                     `json:"interrupted,omitempty"`
 	Actions     []v1alpha1.RescueAction `json:"actions,omitempty"`

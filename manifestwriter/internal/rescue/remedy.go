@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,8 +21,8 @@ const (
 	// idPrefix begins the ID of each action, which is also the ID of its change in the journal.
 	idPrefix    = "repair-"
 	keptActions = 8
-	// mostInterruptions limits how often a remedy starts again after the pod was stopped in the middle of it. The remedy itself may
-	// be what ends the pod.
+	// mostInterruptions limits how often a remedy starts again after a stop of the pod or a full disk has interrupted it. The remedy
+	// itself may be the cause of either.
 	mostInterruptions = 3
 	longestText       = 1000
 )
@@ -77,9 +78,26 @@ func (p *pod) try(ctx context.Context, r *remedy) error {
 	if err != nil {
 		result = plan.NewResult(id, v1alpha1.OutcomeFailed, err.Error())
 	}
-	p.record.Interrupted = 0
+	if lackedRoom(result.Message) {
+		p.allowAgain()
+		p.forgetFailures() // The next try waits as long as the first did.
+	} else {
+		p.record.Interrupted = 0
+	}
 	p.end(result)
 	return p.record.save(n)
+}
+
+// lackedRoom reports whether the message of a result says that the disk was full. Such a remedy has not really been tried.
+func lackedRoom(message string) bool { return strings.Contains(message, syscall.ENOSPC.Error()) }
+
+// allowAgain lets the last remedy be tried once more, unless that has happened too often.
+func (p *pod) allowAgain() {
+	r := p.record
+	r.Interrupted++
+	if r.Interrupted <= mostInterruptions && len(r.Tried) > 0 {
+		r.Tried = r.Tried[:len(r.Tried)-1]
+	}
 }
 
 // hasMovedOn reports whether somebody has changed the node since the pod looked at it. Probes can take seconds.
@@ -125,10 +143,7 @@ func (p *pod) closeInterrupted() {
 	if len(r.Actions) == 0 || r.Actions[len(r.Actions)-1].Outcome != "" {
 		return
 	}
-	r.Interrupted++
-	if r.Interrupted <= mostInterruptions && len(r.Tried) > 0 {
-		r.Tried = r.Tried[:len(r.Tried)-1]
-	}
+	p.allowAgain()
 	p.end(plan.NewResult("", v1alpha1.OutcomeUnknown, "the rescue pod was stopped before it had finished, for example by a reboot"))
 }
 

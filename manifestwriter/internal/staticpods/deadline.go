@@ -22,6 +22,8 @@ const (
 	peersStartUp = 15 * time.Second
 	// peersTimeout limits the wait for the other API servers, because one of them may never come back.
 	peersTimeout = 3 * time.Minute
+	// rejoinTimeout limits the wait for a member of etcd that has left, because it may have been removed for good.
+	rejoinTimeout = 15 * time.Minute
 )
 
 // Deadlines tells the recovery pod when to roll back a trial.
@@ -40,6 +42,8 @@ type countdown struct {
 	// due is when the time ran out. peersUp is the time since which all other API servers have been listening. down is the time
 	// since which the component has been failing its probe. Each of them may be zero.
 	due, peersUp, down time.Time
+	// hadThree is when etcd was last seen with three or more voting members, or zero.
+	hadThree time.Time
 }
 
 // NewDeadlines returns the Deadlines of a node. It has not observed any trial yet.
@@ -88,7 +92,7 @@ func (d *Deadlines) isItsTurn(ctx context.Context, t *transaction.Trial) bool {
 	if c.due.IsZero() {
 		c.due = clock.Now()
 	}
-	return d.staysDown(ctx, t, c) || (peersUp || clock.Since(c.due).Abs() > peersTimeout) && d.keepsQuorum(ctx, t, peersUp)
+	return d.staysDown(ctx, t, c) || (peersUp || clock.Since(c.due).Abs() > peersTimeout) && d.keepsQuorum(ctx, t, c, peersUp)
 }
 
 // peersAreUp returns false while another node may be in the middle of its own change.
@@ -123,7 +127,7 @@ func (d *Deadlines) staysDown(ctx context.Context, t *transaction.Trial, c *coun
 
 // keepsQuorum reports whether etcd keeps its quorum if this node's member restarts. The wait for this has no time limit, because
 // a working etcd with unconfirmed settings is better than one with the earlier settings and no quorum.
-func (d *Deadlines) keepsQuorum(ctx context.Context, t *transaction.Trial, peersUp bool) bool {
+func (d *Deadlines) keepsQuorum(ctx context.Context, t *transaction.Trial, c *countdown, peersUp bool) bool {
 	manifests, err := d.node.Scan()
 	if err != nil || t.Component != v1alpha1.ComponentEtcd || manifests.Pods()[t.Component] == nil {
 		return true
@@ -135,6 +139,12 @@ func (d *Deadlines) keepsQuorum(ctx context.Context, t *transaction.Trial, peers
 	health, err := d.node.Etcd.Health(ctx, member)
 	if err != nil { // The members cannot be asked, so judge them by whether the API servers on their nodes are up.
 		return peersUp
+	}
+	// Two members lose their quorum at every restart. But if a third has just left, it is probably being replaced.
+	if len(health.Members) > 2 {
+		c.hadThree = d.node.Clock.Now()
+	} else if d.node.Clock.Since(c.hadThree).Abs() < rejoinTimeout {
+		return false
 	}
 	return len(health.QuorumWaitsFor()) == 0
 }

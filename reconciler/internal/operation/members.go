@@ -29,7 +29,7 @@ func (o *operation) memberWorkflow() ([]v1alpha1.WorkflowGroup, error) {
 	}
 	switch {
 	case o.Node(node) == nil && change.ReplaceEtcdMember != nil:
-		return nil, fmt.Errorf("there is no control-plane node named %s. To remove a member that has no Node, use removeEtcdMember", node)
+		return nil, fmt.Errorf("there is no control-plane node named %s. `kubectl kubeadm etcd status` lists the members and their nodes", node)
 	case o.Node(node) != nil && len(o.Nodes) == 1:
 		return nil, fmt.Errorf("%s is the only control-plane node, so the cluster's data would be lost with its member. "+
 			"To repair that member, restore a backup", node)

@@ -283,6 +283,8 @@ func (w *world) checkReady(p *pass) {
 		switch {
 		case slices.Contains(config.Spec.Rollout.ExcludeNodes, n.name):
 		case !n.history.changed.Before(p.began), n.history.openWrite == trialRollback:
+		case n.worker && n.history.openWrite != "" && w.tally["restore phase: Starting"] > 0 && len(n.writers()) == 0:
+			// A restore has deleted the writer's Job, and status has reported the outcome Unknown.
 		case n.history.openWrite != "" && w.judge.decisions[n.history.openWrite].request.Command == nil:
 			w.violate(honestReady, "Job %s has a write open on %s", n.history.openWrite, n.name)
 		case config.Spec.Rollout.DriftPolicy == v1alpha1.DriftReport, n.hasUnseenHandEdit(p.began):

@@ -38,6 +38,10 @@ var keptSeeds = map[uint64]string{
 	2000747: "etcd failed just after the rescue pod had become ready, and the pod did not know the other nodes yet",
 	2001893: "the removal of a dead member waited for a trial, whose rollback waited for that removal",
 	2003768: "after a restore and a partition, the rescue pod took a manifest that it had not recorded yet for an edited one",
+	2004834: "a trial of etcd was rolled back while a member was being replaced",
+	2005711: "a remedy that a full disk had stopped counted as tried",
+	2005895: "a change was made again just after the rescue pod had undone it, and the pod did not act a second time",
+	2007275: "after a reboot the kubelet kept restarting the pod of a bad manifest that the rescue pod had replaced",
 }
 
 func TestKeptSeeds(t *testing.T) {

@@ -30,7 +30,7 @@ var activities = map[string]string{
 	"restoreEtcd RestartServices":    "restarting the kubelet and kube-proxy on NODE after the restore",
 	"defragmentEtcd":                 "defragmenting the etcd member on NODE",
 	"replaceEtcdMember":              "replacing the etcd member on NODE",
-	"removeEtcdMember":               "removing a member of etcd, from node NODE",
+	"removeEtcdMember":               "removing a dead member of etcd, with a Job on the healthy node NODE",
 	"rewriteSecrets":                 "storing every Secret again with the current encryption key, from node NODE",
 	"upgradeKubelet":                 "upgrading the kubelet on NODE",
 	"upgradeComponent":               "upgrading COMPONENT on NODE",
