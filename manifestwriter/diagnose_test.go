@@ -46,7 +46,7 @@ func TestDiagnoseNamesTheCauseFirst(t *testing.T) {
 			n.breakByHand()
 		}, "apiserver.crt does not match its key", "node renew"},
 		{apiServer, edit("spec:", "spec: ["), "the manifest of kube-apiserver cannot be read", "Correct the file"},
-		{apiServer, func(n *node) { must(n.t, os.Remove(n.path(pkiDir, "apiserver.key"))); n.breakByHand() }, "apiserver.key, which does not exist", "Put it back"},
+		{apiServer, func(n *node) { must(n.t, os.Remove(n.path(pkiDir, "apiserver.key"))); n.breakByHand() }, "apiserver.key, which does not exist", "put the file back"},
 		{apiServer, edit("--fate=healthy", "--fate=crashes\n    - --audit-policy-file=/opt/a"), "/opt/a, which is not mounted", "kube-apiserver.yaml"},
 		{apiServer, exitsWith("Error: unknown flag: --typo"), "unknown flag: --typo", "kube-apiserver.yaml"},
 		{apiServer, exitsWith("listen tcp 0.0.0.0:6443: bind: address already in use"), "another process has its port", "ss -ltnp"},

@@ -90,7 +90,12 @@ func TestTheRescuePodUndoesAnEditThatBreaksTheAPIServer(t *testing.T) {
 			n.mayBreak = true
 			wantActions(t, n.runRescue(
 				moment{time.Minute, func() { n.replaceInManifest("--fate=healthy", edit) }},
-				moment{time.Minute + rescueAfter - time.Second, func() { equal(t, "writes before rescue.after", 0, len(n.installs)) }},
+				moment{time.Minute + rescueAfter - time.Second, func() {
+					equal(t, "writes before rescue.after", 0, len(n.installs))
+					found, err := n.host.Diagnose(t.Context())
+					must(t, err)
+					equal(t, "the diagnosis names the rescue pod", true, strings.Contains(fmt.Sprint(found), "the node has a rescue pod"))
+				}},
 				moment{at: 4 * time.Minute},
 			), "RestoreManifest Applied")
 			n.wantRunning("")

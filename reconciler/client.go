@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/history"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/loop"
@@ -117,6 +119,11 @@ func (v *View) Preview(ctx context.Context, p Proposal) ([]Change, error) {
 		}
 		for _, c := range pending {
 			add(n.Object.Name, c)
+		}
+		if runs, wanted := n.Inspection().Rescue != nil, cluster.Config.Spec.Rescue.Enabled; runs != wanted {
+			add(n.Object.Name, nodeconfiguration.Pending{Component: plan.RescuePodName, Drift: []v1alpha1.Drift{
+				{Field: "rescue.enabled", Actual: new(strconv.FormatBool(runs)), Desired: new(strconv.FormatBool(wanted))},
+			}})
 		}
 	}
 	all, err := nodeservice.Read(ctx, cluster)

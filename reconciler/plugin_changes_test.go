@@ -89,6 +89,7 @@ func TestDiffNamesRefusalsOutagesAndMistakes(t *testing.T) {
 	flag := func(text string) string { return clusterHead + "spec:\n  apiServer:\n    extraArgs: " + text }
 	const adopted = "{name: event-ttl, value: 3h}"
 	w.pluginWith(flag(`[`+adopted+`, {name: v, value: "2"}]`), "diff -f -").want(1, "The API will be unavailable")
+	w.pluginWith(flag(`[`+adopted+`]`)+"\n  rescue: {enabled: true}", "diff -f -").want(1, "rescue.enabled: false → true", "Nothing restarts")
 	w.pluginWith(flag(`[{name: v, value: "2"}]`), "diff -f -").want(1, "refused", "guard: adoptedRemoval")
 	unsafe := flag(`[` + adopted + `, {name: etcd-prefix, value: /a}]`)
 	shown := w.pluginWith(unsafe, "diff -f -").want(1, "guard: dataLocation", "no healthy component would be changed")

@@ -15,6 +15,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
 	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/specfile"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )
@@ -134,6 +135,9 @@ func printChanges(cmd *cobra.Command, changes []reconciler.Change, missing []str
 		}[c.Restarts]
 		if c.Restarts == 0 && c.Refusal == "" {
 			what = "gets a new certificate, which it reloads"
+		}
+		if c.Component == plan.RescuePodName {
+			what = "is started or removed"
 		}
 		cli.Say(cmd, "%s on %s: %s", c.Component, c.Node, what)
 		for _, d := range c.Drift {

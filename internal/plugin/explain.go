@@ -14,8 +14,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/discovery"
-
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 )
 
 // notResponding reports whether a request got no complete response, as happens while an API server restarts.
@@ -71,9 +69,9 @@ func (k *connection) explain(ctx context.Context, err error) error {
 		return fmt.Errorf("the certificate of the API server at %s cannot be verified. "+
 			"Check that it has not expired, and that your kubeconfig has this cluster's address and CA: %w", k.config.Host, err)
 	case notResponding(err):
-		return fmt.Errorf("the API server at %s is not responding. If a change is restarting it, wait a minute. Otherwise, run "+
-			"`crictl ps -a` as root on a control-plane node to see which component is down. Backups of earlier manifests are in %s/revisions: %w",
-			k.config.Host, effective.StateDir, err)
+		return fmt.Errorf("the API server at %s is not responding. If a change is restarting it, wait a minute. "+
+			"If you have enabled the rescue pod, it acts within a few minutes. Otherwise, run `kubeadm-operator node diagnose` "+
+			"or `crictl ps -a` as root on a control-plane node to see which component is down: %w", k.config.Host, err)
 	}
 	return err
 }

@@ -50,7 +50,7 @@ func (e *examination) explainFailure(ctx context.Context, component v1alpha1.Com
 		return
 	}
 	if cause := e.missingPath(m.Pod, c); cause != "" {
-		e.add("Put it back if it was deleted. If the path is wrong: "+correct, "%s cannot start, because %s", component, cause)
+		e.add(correct+". If the path is right and the file was deleted, put the file back instead", "%s cannot start, because %s", component, cause)
 		return
 	}
 	logs := e.node.Logs()

@@ -10,6 +10,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/etcdrestore"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/rescue"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
@@ -65,6 +66,11 @@ func Find(ctx context.Context, n *local.Node) ([]Finding, error) {
 	if n.Held() && len(e.findings) > 0 {
 		e.add("When you have finished, run `rm "+plan.HoldFile+"`. Until then, `node restore` needs --ignore-hold",
 			"the node is on hold, so neither the operator nor its rescue pod repairs it")
+	}
+	if report := rescue.Report(n, manifests); report != nil && report.Running && !n.Held() && len(e.findings) > 0 {
+		e.add("Wait for a few minutes. To repair the node yourself and keep the rescue pod away, run `touch "+plan.HoldFile+"`",
+			"the node has a rescue pod, which undoes a hand edit that breaks etcd or the API server, renews expired certificates "+
+				"and makes room in a full etcd")
 	}
 	return e.findings, ctx.Err()
 }
