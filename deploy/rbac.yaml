@@ -60,7 +60,15 @@ rules:
   verbs: [get]
 - apiGroups: [certificates.k8s.io]
   resources: [certificatesigningrequests]
-  verbs: [list]
+  verbs: [list, watch]
+# With kubelet.approveServingCertificates, the manager approves those requests.
+- apiGroups: [certificates.k8s.io]
+  resources: [certificatesigningrequests/approval]
+  verbs: [update]
+- apiGroups: [certificates.k8s.io]
+  resources: [signers]
+  resourceNames: [kubernetes.io/kubelet-serving]
+  verbs: [approve]
 # A rehearsal of the API server needs the labels of these namespaces, to test whether their Pods would still be admitted.
 - apiGroups: [""]
   resources: [namespaces]

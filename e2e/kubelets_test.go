@@ -143,27 +143,9 @@ func (c *cluster) joinWorker(t *testing.T) {
 
 func (c *cluster) signKubelets(t *testing.T) {
 	c.kubectl(t, "patch", "clusterconfiguration/cluster", "--type=merge", "--patch="+example(t, "kubelet-certificates.yaml"))
-	for _, node := range []string{c.Workers[0], c.ControlPlanes[0]} {
-		var request []string
-		eventually(t, "status names the request of "+node, func() error {
-			ready, err := c.ready(t)
-			if err != nil {
-				return err
-			}
-			request = regexp.MustCompile("kubelet on " + node + " is waiting .*`kubectl certificate approve ([^`]+)`").FindStringSubmatch(ready.Message)
-			if request == nil {
-				return errors.New(ready.Message)
-			}
-			return nil
-		})
-		if node == c.Workers[0] && strings.Contains(c.run(t, c.ControlPlanes[0], "cat", "/var/lib/kubelet/config.yaml"), "serverTLSBootstrap") {
-			t.Error("the rollout did not wait for the worker's certificate")
-		}
-		c.kubectl(t, "certificate", "approve", request[1])
-	}
 	c.waitReady(t)
-	c.addFlags(t, apiServer, "--kubelet-certificate-authority=/etc/kubernetes/pki/ca.crt")
-	c.waitReady(t)
+	c.waitRunning(t, c.ControlPlanes[0], apiServer, "--kubelet-certificate-authority=/etc/kubernetes/pki/ca.crt")
+	requireWords(t, c.kubectl(t, "get", "certificatesigningrequests", "--output=yaml"), "KubeadmOperatorApproved")
 	for _, node := range []string{c.ControlPlanes[0], c.Workers[0]} {
 		c.requireConfigz(t, node, `"serverTLSBootstrap":true`)
 	}

@@ -90,9 +90,10 @@ func (k *kubelet) askForCertificate() (approve func()) {
 	t := k.w.t
 	user := "system:node:" + k.name
 	config := rest.CopyConfig(shared.Config)
-	config.Impersonate = rest.ImpersonationConfig{UserName: user, Groups: []string{"system:masters"}}
+	config.Impersonate = rest.ImpersonationConfig{UserName: user, Groups: []string{"system:masters", "system:nodes"}}
 	requests := kubernetes.NewForConfigOrDie(config).CertificatesV1().CertificateSigningRequests()
-	text, err := certutil.MakeCSR(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), &pkix.Name{CommonName: user}, []string{k.name}, nil)
+	subject := &pkix.Name{CommonName: user, Organization: []string{"system:nodes"}}
+	text, err := certutil.MakeCSR(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), subject, []string{k.name}, nil)
 	must(t, err)
 	request, err := requests.Create(k.w.ctx, &certificatesv1.CertificateSigningRequest{
 		ObjectMeta: metav1.ObjectMeta{Name: "csr-" + k.name},

@@ -198,6 +198,7 @@ func cacheOptions(namespace string) (cache.Options, error) {
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Node{}: {Label: controlPlane},
+			&certificatesv1.CertificateSigningRequest{}: {Field: fields.SelectorFromSet(observe.ServingRequestFields)},
 			&corev1.Pod{}: {Namespaces: map[string]cache.Config{
 				metav1.NamespaceSystem: {LabelSelector: labels.SelectorFromSet(labels.Set(observe.MirrorLabels))},
 				namespace:              {LabelSelector: jobs},
@@ -220,6 +221,9 @@ func (p *process) addLoop(l *loop.Loop) error {
 		was, now := e.ObjectOld.(*corev1.Node), e.ObjectNew.(*corev1.Node)
 		return was.UID != now.UID || nodeconfiguration.Ready(was) != nodeconfiguration.Ready(now)
 	}})
+	created := builder.WithPredicates(predicate.Funcs{
+		UpdateFunc: func(event.UpdateEvent) bool { return false }, DeleteFunc: func(event.DeleteEvent) bool { return false },
+	})
 	// Ignore changes to the ConfigMap of the writer slots. Otherwise a pass that fails after it has reserved a slot would trigger
 	// the next pass at once, in an endless loop.
 	notSlots := builder.WithPredicates(predicate.NewPredicateFuncs(func(o client.Object) bool { return o.GetName() != observe.SlotsName }))
@@ -235,6 +239,7 @@ func (p *process) addLoop(l *loop.Loop) error {
 		Watches(&corev1.Pod{}, wake).
 		Watches(&corev1.ConfigMap{}, wake, notSlots).
 		Watches(&corev1.Secret{}, wake).
+		WatchesMetadata(&certificatesv1.CertificateSigningRequest{}, wake, created).
 		WatchesRawSource(source.Channel(p.leader.wakeups, wake)).
 		Complete(passes{
 			controller: "control-plane", leader: p.leader, health: p.health, timeout: passTimeout, main: true,

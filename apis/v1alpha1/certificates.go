@@ -19,6 +19,10 @@ type Certificates struct {
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[-+]?(0|([0-9.]+(h|m|[mnuµμ]?s))+)$') && duration(self) >= duration('1m')",messageExpression="self.matches('[0-9] ?[dD]') ? 'days are not supported. Use hours, such as 720h for 30 days' : ''",message="must be a duration of at least 1m, such as 720h"
 	RenewBefore *metav1.Duration `json:"renewBefore,omitempty"`
+	// readKubeletsDaily makes the operator read the certificates of every kubelet once a day, with a read-only Job on each node.
+	// That keeps their dates in the status and in the metrics up to date.
+	// +optional
+	ReadKubeletsDaily bool `json:"readKubeletsDaily,omitempty"`
 }
 
 // Window returns how long before its expiry a certificate is due for renewal. validity is the lifetime of a renewed

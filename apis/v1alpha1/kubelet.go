@@ -22,6 +22,10 @@ type Kubelet struct {
 	// applied until this is true.
 	// +optional
 	AllowRestart *bool `json:"allowRestart,omitempty"`
+	// approveServingCertificates makes the operator approve a kubelet's request for a serving certificate, if the request has
+	// only names and addresses of that kubelet's own Node. A kubelet makes such requests if config has serverTLSBootstrap.
+	// +optional
+	ApproveServingCertificates *bool `json:"approveServingCertificates,omitempty"`
 	// upgrade says how the kubelet is upgraded to a new version.
 	// +optional
 	Upgrade KubeletUpgrade `json:"upgrade,omitzero"`
@@ -73,6 +77,12 @@ func (u KubeletUpgrade) Over(cluster KubeletUpgrade) KubeletUpgrade {
 // the cluster's.
 func (k Kubelet) MayRestart(cluster Kubelet) bool {
 	return *cmp.Or(k.AllowRestart, cluster.AllowRestart, new(false))
+}
+
+// ApprovesServingCertificates reports whether the operator approves the serving certificates of a node's kubelet. k holds the
+// node's own settings, which override the cluster's.
+func (k Kubelet) ApprovesServingCertificates(cluster Kubelet) bool {
+	return *cmp.Or(k.ApproveServingCertificates, cluster.ApproveServingCertificates, new(false))
 }
 
 // KubeletStatus describes a node's kubelet. It is filled in once a spec sets kubelet.config.

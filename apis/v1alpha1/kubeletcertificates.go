@@ -36,7 +36,8 @@ type KubeletCertificates struct {
 
 // KubeletsProgress says how far the operator has got with reading the kubelets' certificates.
 type KubeletsProgress struct {
-	// request is a digest of the value of the annotation kubeadm-operator.dev/read-kubelet-certificates.
+	// request is a digest of the value of the annotation kubeadm-operator.dev/read-kubelet-certificates. With
+	// certificates.readKubeletsDaily, the date follows the digest.
 	// +kubebuilder:validation:MaxLength=64
 	Request string `json:"request"`
 	// remaining is the number of nodes that have no result for this request yet.

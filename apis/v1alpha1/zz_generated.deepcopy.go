@@ -1195,6 +1195,11 @@ func (in *Kubelet) DeepCopyInto(out *Kubelet) {
 		*out = new(bool)
 		**out = **in
 	}
+	if in.ApproveServingCertificates != nil {
+		in, out := &in.ApproveServingCertificates, &out.ApproveServingCertificates
+		*out = new(bool)
+		**out = **in
+	}
 	in.Upgrade.DeepCopyInto(&out.Upgrade)
 }
 

@@ -27,7 +27,7 @@ func TestEachExampleAppliesToKubeadmsManifests(t *testing.T) {
 			h = newCertifiedHost(t, "")
 		}
 		if strings.HasSuffix(name, "kubelet-certificates.yaml") {
-			h.apply(config).want(0, "the node commands ignore spec.kubelet", "nothing to change")
+			h.apply(config).want(0, "the node commands ignore spec.kubelet", "kubelet-certificate-authority")
 			continue
 		}
 		if strings.HasSuffix(name, "cis.yaml") {

@@ -1295,6 +1295,11 @@ spec:
                       allowRestart allows the operator to restart the kubelet, which takes a Job with hostPID. A change of config is not
                       applied until this is true.
                     type: boolean
+                  approveServingCertificates:
+                    description: |-
+                      approveServingCertificates makes the operator approve a kubelet's request for a serving certificate, if the request has
+                      only names and addresses of that kubelet's own Node. A kubelet makes such requests if config has serverTLSBootstrap.
+                    type: boolean
                   config:
                     description: |-
                       config holds the fields of a KubeletConfiguration that you want to set, up to 32 KiB. Maps are merged by key, and
@@ -3443,6 +3448,11 @@ spec:
                         description: |-
                           allowRestart allows the operator to restart the kubelet, which takes a Job with hostPID. A change of config is not
                           applied until this is true.
+                        type: boolean
+                      approveServingCertificates:
+                        description: |-
+                          approveServingCertificates makes the operator approve a kubelet's request for a serving certificate, if the request has
+                          only names and addresses of that kubelet's own Node. A kubelet makes such requests if config has serverTLSBootstrap.
                         type: boolean
                       config:
                         description: |-

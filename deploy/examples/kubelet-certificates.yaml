@@ -1,15 +1,5 @@
-# Kubelets with serving certificates that the cluster's CA has signed, so that the API server can verify them.
-# Each kubelet restarts, and its logs and exec do not work until you approve its request. The rollout waits for that
-# at each node, and its status names the request:
-#
-#   kubectl kubeadm status
-#   kubectl certificate approve NAME
-#
-# Once you have approved every node's request, add to apiServer.extraArgs:
-#
-#   {name: kubelet-certificate-authority, value: /etc/kubernetes/pki/ca.crt}
-#
-# Every later renewal needs an approval too.
+# Kubelets with serving certificates that the cluster's CA has signed, and an API server that verifies them.
+# Each kubelet restarts and asks for a certificate, and the operator approves the request. The API server is changed last.
 apiVersion: kubeadm-operator.dev/v1alpha1
 kind: ClusterConfiguration
 metadata:
@@ -17,5 +7,9 @@ metadata:
 spec:
   kubelet:
     allowRestart: true
+    approveServingCertificates: true
     config:
       serverTLSBootstrap: true
+  apiServer:
+    extraArgs:
+    - {name: kubelet-certificate-authority, value: /etc/kubernetes/pki/ca.crt}

@@ -35,6 +35,7 @@ var Schema = partial.Schema{
 func Effective(cluster, node v1alpha1.Kubelet) v1alpha1.Kubelet {
 	merged, _ := Schema.Merge(cluster.Config, node.Config) // The code that applies the config reports the error.
 	shown := v1alpha1.Kubelet{Config: merged.Raw(), AllowRestart: cmp.Or(node.AllowRestart, cluster.AllowRestart)}
+	shown.ApproveServingCertificates = cmp.Or(node.ApproveServingCertificates, cluster.ApproveServingCertificates)
 	if node.Upgrade != (v1alpha1.KubeletUpgrade{}) || cluster.Upgrade != (v1alpha1.KubeletUpgrade{}) {
 		shown.Upgrade = node.Upgrade.Over(cluster.Upgrade)
 	}
@@ -46,6 +47,9 @@ func Changed(from, to v1alpha1.Kubelet) (fields []string) {
 	fields = partial.Changed(from.Config, to.Config)
 	if !ptr.Equal(from.AllowRestart, to.AllowRestart) {
 		fields = append(fields, "allowRestart")
+	}
+	if !ptr.Equal(from.ApproveServingCertificates, to.ApproveServingCertificates) {
+		fields = append(fields, "approveServingCertificates")
 	}
 	if digest.JSON(from.Upgrade) != digest.JSON(to.Upgrade) {
 		fields = append(fields, "upgrade")

@@ -59,7 +59,7 @@ func (k *connection) readKubelets(cmd *cobra.Command, timeout time.Duration) err
 		case value == "":
 			return "", errors.New("the operator has stopped reading the kubelets, because the annotation " +
 				v1alpha1.ReadKubeletCertificatesAnnotation + " was removed from the ClusterConfiguration")
-		case progress.Request != digest.Of(value):
+		case !strings.HasPrefix(progress.Request, digest.Of(value)):
 			return "waiting for the operator to start reading the kubelets' certificates", nil
 		case progress.Remaining > 0:
 			return fmt.Sprintf("reading the kubelets' certificates. Nodes left: %d", progress.Remaining), nil

@@ -1,5 +1,5 @@
-// Package kubeletcerts reads the certificates of every kubelet when the user asks for that, and stores them in the
-// NodeConfigurations. At any other time it reads no Node and starts no Job.
+// Package kubeletcerts reads the certificates of every kubelet when the user asks for that, once or daily, and stores them in
+// the NodeConfigurations. At any other time it reads no Node and starts no Job.
 package kubeletcerts
 
 import (
@@ -32,7 +32,7 @@ const (
 // Reading is the work on the user's request during one pass.
 type Reading struct {
 	cluster *clusterconfiguration.Cluster
-	// request is the digest of the annotation, or "" if there is nothing to do.
+	// request identifies the annotation and the day, or is "" if there is nothing to do.
 	request string
 	// unread are the nodes whose status has no result for the request.
 	unread []unreadNode
@@ -53,11 +53,15 @@ func Start(ctx context.Context, cluster *clusterconfiguration.Cluster) (*Reading
 		return r, nil
 	}
 	value := cluster.Config.Annotations[v1alpha1.ReadKubeletCertificatesAnnotation]
-	if value == "" {
+	daily := cluster.Config.Spec.Certificates.ReadKubeletsDaily
+	if value == "" && !daily {
 		cluster.KubeletCertificates = v1alpha1.KubeletsProgress{}
 		return r, nil
 	}
 	request := digest.Of(value)
+	if daily {
+		request += "-" + cluster.Now.UTC().Format(time.DateOnly)
+	}
 	if cluster.KubeletCertificates == (v1alpha1.KubeletsProgress{Request: request}) {
 		return r, nil
 	}

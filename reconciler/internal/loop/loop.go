@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/approver"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/kubeletcerts"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/metrics"
@@ -60,6 +61,7 @@ type Loop struct {
 	// LeadingSince, if set, returns when this manager last became the leader.
 	LeadingSince func() time.Time
 
+	approver      approver.Approver
 	lastAnnounced condition.Finding
 	// waits has the reason for which each Work waited in the last pass, so that only a new reason is logged.
 	waits map[workKey]string
@@ -105,7 +107,12 @@ func (l *Loop) Pass(ctx context.Context) (again time.Duration, err error) {
 	p.reports, errNodes = status.SaveNodes(ctx, p.Cluster, p.Services, p.state != nil)
 	errRun := p.run(ctx)
 	errTidy := p.tidy(ctx, errNodes == nil)
-	return p.capAtNextDueTime(p.again()), errors.Join(errNodes, errPropose, errStart, errOperations, errRun, errTidy)
+	errApprove := l.approver.Run(ctx, p.Cluster)
+	again = p.capAtNextDueTime(p.again())
+	if l.approver.Waiting() {
+		again = min(again, whileWaiting)
+	}
+	return again, errors.Join(errNodes, errPropose, errStart, errOperations, errRun, errTidy, errApprove)
 }
 
 func (l *Loop) observe(ctx context.Context) (*propose.Features, error) {
@@ -195,7 +202,7 @@ func (l *Loop) finish(ctx context.Context, p *pass, failure error) error {
 	} else {
 		err = status.SaveCluster(ctx, p.Cluster, p.reports.Nodes, p.reports.Whole(p.Cluster, p.Services, failure))
 	}
-	l.lastNodes = p.Cluster.NodeConfigs()
+	l.lastNodes = slices.Concat(p.Cluster.NodeConfigs(), p.Cluster.Others)
 	l.lastOperations = p.Operations.Unfinished()
 	l.Metrics.Observe(p.Cluster.Now, p.Cluster.Config, l.lastNodes, l.lastOperations)
 	return err

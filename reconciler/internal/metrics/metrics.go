@@ -106,6 +106,7 @@ func (m *Metrics) Observe(now time.Time, cluster *v1alpha1.ClusterConfiguration,
 		gauge(operation, 1, o.Name, string(o.Status.Phase))
 	}
 	for _, node := range nodes {
+		observeKubelet(node, gauge)
 		for _, c := range node.Status.Certificates {
 			if c.Expires != nil {
 				gauge(expiry, float64(c.Expires.Unix()), node.Name, c.Name, strconv.FormatBool(c.Authority))

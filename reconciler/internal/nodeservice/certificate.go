@@ -2,12 +2,10 @@ package nodeservice
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
@@ -32,17 +30,15 @@ type servingRequest struct {
 func (all *Services) pendingCertificate(ctx context.Context, node string) (string, error) {
 	if all.servingRequests == nil {
 		newest := map[string]servingRequest{}
-		err := observe.InPages(ctx, all.Reader, func(page *certificatesv1.CertificateSigningRequestList) {
-			for _, r := range page.Items {
-				found := servingRequest{r.Name, r.CreationTimestamp.Time, len(r.Status.Conditions) == 0}
-				// If two requests were created in the same second, prefer the one that is no longer pending.
-				if known := newest[r.Spec.Username]; found.created.After(known.created) || found.created.Equal(known.created) && known.pending {
-					newest[r.Spec.Username] = found
-				}
+		err := observe.ServingRequests(ctx, all.Reader, func(r certificatesv1.CertificateSigningRequest) {
+			found := servingRequest{r.Name, r.CreationTimestamp.Time, len(r.Status.Conditions) == 0}
+			// If two requests were created in the same second, prefer the one that is no longer pending.
+			if known := newest[r.Spec.Username]; found.created.After(known.created) || found.created.Equal(known.created) && known.pending {
+				newest[r.Spec.Username] = found
 			}
-		}, client.MatchingFields{"spec.signerName": certificatesv1.KubeletServingSignerName})
+		})
 		if err != nil {
-			return "", fmt.Errorf("list the kubelets' certificate signing requests: %w", err)
+			return "", err
 		}
 		all.servingRequests = newest
 	}
@@ -76,8 +72,23 @@ func (all *Services) awaitedCertificate() *condition.Finding {
 	return nil
 }
 
-// AwaitsCertificate reports whether a kubelet is waiting for its certificate to be approved. The manager does not watch those
-// requests, so it has to poll.
+// AwaitsCertificate reports whether a kubelet is waiting for its certificate to be approved. Only a new request wakes the
+// manager, so it has to poll for the approval.
 func (all *Services) AwaitsCertificate() bool {
 	return slices.ContainsFunc(all.services, func(s *service) bool { return s.certificate != nil })
+}
+
+// WithoutCertificate describes a kubelet whose spec has serverTLSBootstrap, and that may not have its signed serving certificate
+// yet. It returns "" if there is none.
+func (all *Services) WithoutCertificate() string {
+	for _, s := range all.services {
+		if s.kind.asksForCertificate() && !all.Excludes(s.object.Name) && (s.certificate != nil || s.lacksBootstrap()) {
+			return s.step().String()
+		}
+	}
+	return ""
+}
+
+func (s *service) lacksBootstrap() bool {
+	return s.writing() || s.status.AppliedRevision != s.status.DesiredRevision
 }

@@ -63,8 +63,9 @@ func (f *Features) Work(ctx context.Context, state *schedule.State) ([]work.Prop
 		return nil, errOperations
 	}
 	var staticPods []work.Proposal
+	unsignedKubelet := f.Services.WithoutCertificate()
 	for _, n := range f.Cluster.Nodes {
-		staticPods = append(staticPods, n.Propose(state.Rollout)...)
+		staticPods = append(staticPods, n.Propose(state.Rollout, unsignedKubelet)...)
 	}
 	services, errServices := f.Services.Propose(ctx)
 	return slices.Concat(staticPods, services, commands), errors.Join(errOperations, errServices)

@@ -231,7 +231,7 @@ func (q *queue) note(w work.Work, v Verdict) {
 	switch {
 	case v.Wait != nil:
 		temporary := []string{v1alpha1.ReasonRehearsing, v1alpha1.ReasonInspecting, v1alpha1.ReasonQueued, v1alpha1.ReasonWaitingAtGate}
-		if q.pending == "" && w.StaticPod() && slices.Contains(temporary, v.Wait.Reason) {
+		if q.pending == "" && w.StaticPod() && w.AfterKubelets == "" && slices.Contains(temporary, v.Wait.Reason) {
 			q.pending = "the change to " + w.String() + " goes first" + work.NoAction +
 				" unless that change is stuck. To let an Operation go ahead of it, set spec.rollout.paused"
 		}

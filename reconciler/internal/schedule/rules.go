@@ -75,6 +75,7 @@ var rules = []rule{
 	{v1alpha1.ReasonAwaitingApproval, []work.Purpose{work.Change}, State.unapproved},
 	{v1alpha1.ReasonOutsideWindow, []work.Purpose{work.Change}, State.outsideWindow},
 	{v1alpha1.ReasonQueued, []work.Purpose{work.Change, work.Rehearsal}, State.behindOperation},
+	{v1alpha1.ReasonQueued, []work.Purpose{work.Change}, func(s State, w work.Work) string { return when(!s.repairs(w), w.AfterKubelets) }},
 }
 
 func when(applies bool, why string) string {

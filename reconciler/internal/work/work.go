@@ -112,6 +112,8 @@ type Work struct {
 	Obstacle *condition.Finding
 	// After is a message about other work that has to finish first.
 	After string
+	// AfterKubelets says which change of the kubelets this change of a static pod needs. Usually the kubelets go last.
+	AfterKubelets string
 	// Unsafe says why it would not be safe to start now. Like any unmet precondition, it also delays the work that is queued
 	// behind this one.
 	Unsafe string

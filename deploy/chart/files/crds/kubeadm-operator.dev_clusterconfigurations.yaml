@@ -438,6 +438,11 @@ spec:
                       autoRenew makes the operator create an Operation that renews the certificates as soon as one of them is due. The
                       Operation takes its mode from spec.rollout.mode. None is created while spec.rollout.paused is true.
                     type: boolean
+                  readKubeletsDaily:
+                    description: |-
+                      readKubeletsDaily makes the operator read the certificates of every kubelet once a day, with a read-only Job on each node.
+                      That keeps their dates in the status and in the metrics up to date.
+                    type: boolean
                   renewBefore:
                     description: |-
                       renewBefore is how long before its expiry a certificate is due for renewal. The default is 720h, which is 30 days. The
@@ -1323,6 +1328,11 @@ spec:
                       allowRestart allows the operator to restart the kubelet, which takes a Job with hostPID. A change of config is not
                       applied until this is true.
                     type: boolean
+                  approveServingCertificates:
+                    description: |-
+                      approveServingCertificates makes the operator approve a kubelet's request for a serving certificate, if the request has
+                      only names and addresses of that kubelet's own Node. A kubelet makes such requests if config has serverTLSBootstrap.
+                    type: boolean
                   config:
                     description: |-
                       config holds the fields of a KubeletConfiguration that you want to set, up to 32 KiB. Maps are merged by key, and
@@ -2158,8 +2168,9 @@ spec:
                         format: int32
                         type: integer
                       request:
-                        description: request is a digest of the value of the annotation
-                          kubeadm-operator.dev/read-kubelet-certificates.
+                        description: |-
+                          request is a digest of the value of the annotation kubeadm-operator.dev/read-kubelet-certificates. With
+                          certificates.readKubeletsDaily, the date follows the digest.
                         maxLength: 64
                         type: string
                     required:
@@ -3500,6 +3511,11 @@ spec:
                         description: |-
                           allowRestart allows the operator to restart the kubelet, which takes a Job with hostPID. A change of config is not
                           applied until this is true.
+                        type: boolean
+                      approveServingCertificates:
+                        description: |-
+                          approveServingCertificates makes the operator approve a kubelet's request for a serving certificate, if the request has
+                          only names and addresses of that kubelet's own Node. A kubelet makes such requests if config has serverTLSBootstrap.
                         type: boolean
                       config:
                         description: |-
