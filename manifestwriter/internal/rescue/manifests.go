@@ -106,12 +106,20 @@ func (p *pod) undoChange(component v1alpha1.Component) *remedy {
 	if minorOf(earlier) != minorOf(p.manifests[component]) {
 		return nil
 	}
+	goBack := p.reinstate(component, earlier, "the manifest from before that change", true)
 	return &remedy{
 		name: v1alpha1.RemedyUndoChange, component: component,
 		// If somebody makes the same change again, that is a new cause.
 		about: w.last.state + "/" + strconv.FormatInt(all[len(all)-1].Time.Unix(), 10),
 		cause: string(component) + " was changed within the last hour, and " + p.failure(component),
-		run:   p.reinstate(component, earlier, "the manifest from before that change", true),
+		run: func(ctx context.Context, j *transaction.Journal, id string) (plan.Result, error) {
+			result, err := goBack(ctx, j, id)
+			// Forget the change at once, because a writer may make it again before the pod has looked at the node.
+			if result.Outcome == v1alpha1.OutcomeApplied {
+				p.record.Verified[component] = all[:len(all)-1]
+			}
+			return result, err
+		},
 	}
 }
 
