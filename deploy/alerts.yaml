@@ -43,10 +43,10 @@ groups:
       summary: "The certificate {{ $labels.certificate }} on {{ $labels.node }} expires within 21 days. Run: kubectl kubeadm certs renew"
       runbook_url: docs/runbook.md#controlplanecertificateexpires
   - alert: ControlPlaneAuthorityExpires
-    expr: min by (certificate) (kubeadm_operator_certificate_expiry_timestamp_seconds{authority="true"}) - time() < 180 * 86400
+    expr: min by (certificate) (kubeadm_operator_certificate_expiry_timestamp_seconds{authority="true"}) - time() < 365 * 86400
     labels: {severity: warning}
     annotations:
-      summary: "The certificate authority {{ $labels.certificate }} expires within 180 days, and the operator cannot renew it."
+      summary: "The certificate authority {{ $labels.certificate }} expires within a year. Run: kubectl kubeadm certs extend-ca"
       runbook_url: docs/runbook.md#controlplaneauthorityexpires
   - alert: ControlPlaneOperationFailed
     expr: max by (name) (kubeadm_operator_operation{phase="Failed"}) == 1

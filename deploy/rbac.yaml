@@ -69,6 +69,11 @@ rules:
   resources: [signers]
   resourceNames: [kubernetes.io/kubelet-serving]
   verbs: [approve]
+# A change of the cluster CA waits until every namespace has the new certificate.
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [kube-root-ca.crt]
+  verbs: [list]
 # A rehearsal of the API server needs the labels of these namespaces, to test whether their Pods would still be admitted.
 - apiGroups: [""]
   resources: [namespaces]
@@ -155,6 +160,15 @@ rules:
   resources: [configmaps]
   resourceNames: [kubelet-config, kube-proxy, coredns]
   verbs: [get, update]
+# A change of a CA takes the old one out of this ConfigMap, and deletes kubeadm's copy of the old keys.
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [extension-apiserver-authentication]
+  verbs: [get, update]
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [kubeadm-certs]
+  verbs: [delete]
 - apiGroups: [""]
   resources: [serviceaccounts]
   resourceNames: [kube-proxy]
@@ -177,6 +191,27 @@ kind: RoleBinding
 metadata:
   name: kubeadm-operator
   namespace: kube-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kubeadm-operator}
+subjects:
+- {kind: ServiceAccount, name: kubeadm-operator, namespace: kubeadm-operator-system}
+---
+# A change of the cluster CA updates the ConfigMap from which a node learns the CA when it joins.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubeadm-operator
+  namespace: kube-public
+rules:
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [cluster-info]
+  verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kubeadm-operator
+  namespace: kube-public
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kubeadm-operator}
 subjects:
 - {kind: ServiceAccount, name: kubeadm-operator, namespace: kubeadm-operator-system}

@@ -3,8 +3,6 @@
 package e2e
 
 import (
-	"crypto"
-	"crypto/rand"
 	"crypto/x509"
 	"encoding/json"
 	"errors"
@@ -21,7 +19,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	certutil "k8s.io/client-go/util/cert"
-	"k8s.io/client-go/util/keyutil"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -107,15 +104,8 @@ func (c *cluster) refuseRenewal(t *testing.T) {
 	refused("the CA etcd-ca cannot sign", pkiDir+"etcd/ca.key is not on the node")
 	c.run(t, node, "mv", "/opt/ca.key", pkiDir+"etcd/")
 
-	ca, text := c.certificateOnDisk(t, node, "front-proxy-ca"), c.run(t, node, "cat", pkiDir+"front-proxy-ca.crt")
-	key, err := keyutil.ParsePrivateKeyPEM([]byte(c.run(t, node, "cat", pkiDir+"front-proxy-ca.key")))
-	must(t, err)
-	ca.NotAfter = time.Now().Add(-time.Minute)
-	raw, err := x509.CreateCertificate(rand.Reader, ca, ca, ca.PublicKey, key.(crypto.Signer))
-	must(t, err)
-	expired, err := certutil.EncodeCertificates(&x509.Certificate{Raw: raw})
-	must(t, err)
-	c.put(t, node, pkiDir+"front-proxy-ca.crt", expired)
+	text := c.run(t, node, "cat", pkiDir+"front-proxy-ca.crt")
+	c.put(t, node, pkiDir+"front-proxy-ca.crt", c.expiredCA(t, node, "front-proxy-ca"))
 	refused("the CA front-proxy-ca expired at")
 	c.put(t, node, pkiDir+"front-proxy-ca.crt", []byte(text))
 }
@@ -267,6 +257,11 @@ func (c *cluster) bootWithExpiredCertificates(t *testing.T) {
 	for _, node := range c.ControlPlanes {
 		must(t, c.PowerOn(t.Context(), node))
 	}
+	c.requireAPIStaysDown(t)
+}
+
+func (c *cluster) requireAPIStaysDown(t *testing.T) {
+	t.Helper()
 	consistently(t, 40*time.Second, func() error {
 		if _, err := c.Kubectl(t.Context(), "get", "--raw=/readyz", "--request-timeout=3s"); err == nil {
 			return errors.New("the API answers although its certificates have expired")

@@ -39,7 +39,8 @@ func (c *cluster) probeFromNode(t testing.TB, address string) (end func() probe.
 	if _, err := c.Exec(t.Context(), node, nil, "test", "-e", "/opt/prober"); err != nil {
 		c.putProgram(t, node, "./lab/prober", "/opt/prober")
 	}
-	c.run(t, node, "systemd-run", "--unit=prober", "--collect", "--property=StandardOutput=truncate:/opt/report", "/opt/prober", "/etc/kubernetes/admin.conf", "https://"+address)
+	c.run(t, node, "systemd-run", "--unit=prober", "--collect", "--property=StandardOutput=truncate:/opt/report",
+		"/opt/prober", "-kubeconfig=/etc/kubernetes/admin.conf", "-server=https://"+address)
 	return func() (report probe.Report) {
 		c.run(t, node, "systemctl", "stop", "prober")
 		must(t, json.Unmarshal([]byte(c.run(t, node, "cat", "/opt/report")), &report))

@@ -120,10 +120,15 @@ func (c *cluster) breakKubelet(t *testing.T) {
 // rejoin removes a worker from the cluster, and joins it again with the kubeadm that is now on the node.
 func (c *cluster) rejoin(t *testing.T, worker string) {
 	t.Helper()
+	c.rejoinWith(t, worker, "kubeadm", "join", "--config=/kind/kubeadm.conf", "--skip-phases=preflight")
+}
+
+func (c *cluster) rejoinWith(t *testing.T, worker string, command ...string) {
+	t.Helper()
 	c.run(t, worker, "kubeadm", "reset", "--force")
 	c.kubectl(t, "delete", "node/"+worker, "nodeconfiguration/"+worker, "--ignore-not-found")
 	c.run(t, worker, "rm", "-rf", "/etc/kubernetes/kubeadm-operator")
-	c.run(t, worker, "kubeadm", "join", "--config=/kind/kubeadm.conf", "--skip-phases=preflight")
+	c.run(t, worker, command...)
 	c.kubectl(t, "wait", "node/"+worker, "--for=condition=Ready", "--timeout=5m")
 }
 

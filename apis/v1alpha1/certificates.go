@@ -69,7 +69,7 @@ type CertificateStatus struct {
 	// name is the certificate's name. For kubeadm's certificates, it is the one that `kubeadm certs check-expiration` shows.
 	// +kubebuilder:validation:MaxLength=63
 	Name string `json:"name"`
-	// authority is true for a certificate authority (CA). A CA is never renewed.
+	// authority is true for a certificate authority (CA). A renewal does not cover a CA, which has to be extended instead.
 	// +optional
 	Authority bool `json:"authority,omitempty"`
 	// expires is when the certificate expires. It is absent if the certificate could not be read.

@@ -39,8 +39,8 @@ type OperationList struct {
 }
 
 // OperationSpec says what an Operation does, and has the fields that pause, approve, retry or abort it.
-// +kubebuilder:validation:XValidation:rule="[has(self.upgrade), has(self.restart), has(self.renewCertificates), has(self.rewriteSecrets), has(self.backupEtcd), has(self.restoreEtcd), has(self.defragmentEtcd), has(self.replaceEtcdMember), has(self.removeEtcdMember), has(self.custom)].exists_one(x, x)",message="set exactly one of upgrade, restart, renewCertificates, rewriteSecrets, backupEtcd, restoreEtcd, defragmentEtcd, replaceEtcdMember, removeEtcdMember and custom"
-// +kubebuilder:validation:XValidation:rule="has(self.upgrade) == has(oldSelf.upgrade) && has(self.restart) == has(oldSelf.restart) && has(self.renewCertificates) == has(oldSelf.renewCertificates) && has(self.backupEtcd) == has(oldSelf.backupEtcd) && has(self.restoreEtcd) == has(oldSelf.restoreEtcd) && has(self.defragmentEtcd) == has(oldSelf.defragmentEtcd) && has(self.replaceEtcdMember) == has(oldSelf.replaceEtcdMember) && has(self.removeEtcdMember) == has(oldSelf.removeEtcdMember) && has(self.custom) == has(oldSelf.custom)",message="what an Operation does cannot be edited. Create another Operation"
+// +kubebuilder:validation:XValidation:rule="[has(self.upgrade), has(self.restart), has(self.renewCertificates), has(self.rewriteSecrets), has(self.backupEtcd), has(self.restoreEtcd), has(self.defragmentEtcd), has(self.replaceEtcdMember), has(self.removeEtcdMember), has(self.extendCA), has(self.rotateCA), has(self.rotateServiceAccountKey), has(self.custom)].exists_one(x, x)",message="set exactly one of upgrade, restart, renewCertificates, rewriteSecrets, backupEtcd, restoreEtcd, defragmentEtcd, replaceEtcdMember, removeEtcdMember, extendCA, rotateCA, rotateServiceAccountKey and custom"
+// +kubebuilder:validation:XValidation:rule="has(self.upgrade) == has(oldSelf.upgrade) && has(self.restart) == has(oldSelf.restart) && has(self.renewCertificates) == has(oldSelf.renewCertificates) && has(self.backupEtcd) == has(oldSelf.backupEtcd) && has(self.restoreEtcd) == has(oldSelf.restoreEtcd) && has(self.defragmentEtcd) == has(oldSelf.defragmentEtcd) && has(self.replaceEtcdMember) == has(oldSelf.replaceEtcdMember) && has(self.removeEtcdMember) == has(oldSelf.removeEtcdMember) && has(self.extendCA) == has(oldSelf.extendCA) && has(self.rotateCA) == has(oldSelf.rotateCA) && has(self.rotateServiceAccountKey) == has(oldSelf.rotateServiceAccountKey) && has(self.custom) == has(oldSelf.custom)",message="what an Operation does cannot be edited. Create another Operation"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.abort) || !oldSelf.abort || has(self.abort) && self.abort",message="an abort cannot be taken back. Create another Operation"
 type OperationSpec struct {
 	// upgrade upgrades the cluster.
@@ -78,6 +78,18 @@ type OperationSpec struct {
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="this field cannot be edited. Create another Operation"
 	RemoveEtcdMember *EtcdMemberOf `json:"removeEtcdMember,omitempty"`
+	// extendCA gives CAs a later end with the same keys, on every node and in every kubeconfig and ConfigMap that holds them.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="this field cannot be edited. Create another Operation"
+	ExtendCA *ExtendCAOperation `json:"extendCA,omitempty"`
+	// rotateCA replaces a CA with one that has a new key. In every mode, it waits for an approval before it drops the old CA.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="this field cannot be edited. Create another Operation"
+	RotateCA *RotateCAOperation `json:"rotateCA,omitempty"`
+	// rotateServiceAccountKey replaces the key that signs the tokens of service accounts. In every mode, it waits for an
+	// approval before it drops the old key.
+	// +optional
+	RotateServiceAccountKey *NoOptions `json:"rotateServiceAccountKey,omitempty"`
 	// custom runs a workflow that you define.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="this field cannot be edited. Create another Operation"
@@ -92,7 +104,8 @@ type OperationSpec struct {
 	// paused stops further commands from starting, and suspends a drain. A Job that is running still finishes.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
-	// abort ends the Operation for good. A Job that is running finishes first. Nothing is rolled back.
+	// abort ends the Operation for good. A Job that is running finishes first. Nothing is rolled back, except that a
+	// rotation goes back to the old CA or key if it has not begun to drop it.
 	// +optional
 	Abort bool `json:"abort,omitempty"`
 	// approvals allow tasks to start in Controlled mode. A step that cannot be undone needs one in every mode.

@@ -105,6 +105,10 @@ type Command struct {
 	// spec.custom.
 	// +optional
 	RemoveEtcdMember *NoOptions `json:"removeEtcdMember,omitempty"`
+	// changeAuthority is one step of an Operation with spec.extendCA, spec.rotateCA or spec.rotateServiceAccountKey. Only the
+	// operator may use it, so it fails in spec.custom.
+	// +optional
+	ChangeAuthority *ChangeAuthorityCommand `json:"changeAuthority,omitempty"`
 	// rewriteSecrets stores every Secret of the cluster again. It uses the admin.conf of a control-plane node.
 	// +optional
 	RewriteSecrets *NoOptions `json:"rewriteSecrets,omitempty"`
@@ -136,8 +140,11 @@ func (c Command) Name() string {
 	return name
 }
 
-// Subject returns the component or the Part that the command acts on, or its RestoreStep. It returns "" if it names none.
+// Subject returns the component or the Part that the command acts on, or its step. It returns "" if it names none.
 func (c Command) Subject() string {
+	if c.ChangeAuthority != nil {
+		return string(c.ChangeAuthority.Step)
+	}
 	if c.RestoreEtcd != nil {
 		return string(c.RestoreEtcd.Step)
 	}
@@ -249,4 +256,7 @@ type CommandStatus struct {
 	// backup describes the backup that the command has saved, or has fetched for a restore.
 	// +optional
 	Backup *CommandBackup `json:"backup,omitempty"`
+	// authority is what a step of the command changeAuthority passes on to later steps.
+	// +optional
+	Authority *AuthorityOutput `json:"authority,omitempty"`
 }

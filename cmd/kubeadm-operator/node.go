@@ -31,7 +31,7 @@ func nodeCommand() *cobra.Command {
 	o := &nodeOptions{}
 	cmd := cli.Group("node", "Inspect, change or repair this node's control plane, even when the API server is down",
 		adoptCommand(o), diffCommand(o), applyCommand(o), finishCommand(o),
-		inspectCommand(o), diagnoseCommand(o), restoreCommand(o), renewCommand(o), jobCommand(o),
+		inspectCommand(o), diagnoseCommand(o), restoreCommand(o), renewCommand(o), extendCACommand(o), jobCommand(o),
 		cli.Group("etcd", "Repair etcd on this node", etcdRestoreCommand(o), etcdRecoverCommand(o), etcdReplaceCommand(o), etcdSendCommand(o)))
 	cmd.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return o.checkPaths(cmd) }
 	cmd.PersistentFlags().StringVar(&o.root, "root", "/", "directory to use as the node's root directory")

@@ -1766,7 +1766,7 @@ spec:
                   properties:
                     authority:
                       description: authority is true for a certificate authority (CA).
-                        A CA is never renewed.
+                        A renewal does not cover a CA, which has to be extended instead.
                       type: boolean
                     expires:
                       description: expires is when the certificate expires. It is
@@ -4197,7 +4197,8 @@ spec:
                       properties:
                         authority:
                           description: authority is true for a certificate authority
-                            (CA). A CA is never renewed.
+                            (CA). A renewal does not cover a CA, which has to be extended
+                            instead.
                           type: boolean
                         expires:
                           description: expires is when the certificate expires. It

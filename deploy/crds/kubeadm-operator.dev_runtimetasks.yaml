@@ -74,6 +74,62 @@ spec:
                       description: backupEtcd takes a backup of etcd on a control-plane
                         node, verifies it, and then deletes the node's oldest backups.
                       type: object
+                    changeAuthority:
+                      description: |-
+                        changeAuthority is one step of an Operation with spec.extendCA, spec.rotateCA or spec.rotateServiceAccountKey. Only the
+                        operator may use it, so it fails in spec.custom.
+                      properties:
+                        authority:
+                          description: authority is what changes.
+                          enum:
+                          - Cluster
+                          - FrontProxy
+                          - Etcd
+                          - ServiceAccount
+                          type: string
+                        back:
+                          description: back is true for a step that runs only after
+                            an abort. The old and the new authority then swap roles.
+                          type: boolean
+                        phase:
+                          description: phase is the state that the step leads to.
+                          enum:
+                          - Extend
+                          - Trust
+                          - Clients
+                          - Servers
+                          - Drop
+                          type: string
+                        receiver:
+                          description: receiver is the node for which the step Seal
+                            encrypts the new private key.
+                          maxLength: 253
+                          type: string
+                        step:
+                          description: step says what is done.
+                          enum:
+                          - Check
+                          - Create
+                          - Offer
+                          - Seal
+                          - Stage
+                          - Signer
+                          - Files
+                          - Kubelet
+                          - ProxyToken
+                          - Prove
+                          - Recheck
+                          - Publish
+                          - RestartAddons
+                          - ListPods
+                          - ListTokens
+                          - Finish
+                          type: string
+                      required:
+                      - authority
+                      - phase
+                      - step
+                      type: object
                     defragmentEtcd:
                       description: |-
                         defragmentEtcd shrinks the database of the node's etcd member. The member does not answer in that time, so the command has
@@ -434,6 +490,44 @@ spec:
                   description: CommandStatus shows the progress and the result of
                     one command.
                   properties:
+                    authority:
+                      description: authority is what a step of the command changeAuthority
+                        passes on to later steps.
+                      properties:
+                        cross:
+                          description: cross is the new cluster CA as the old one
+                            has signed it, in DER.
+                          format: byte
+                          maxLength: 8192
+                          type: string
+                        oldKey:
+                          description: oldKey is the SHA-256 of the old public key.
+                          maxLength: 64
+                          type: string
+                        oldSubject:
+                          description: oldSubject is the subject of the old CA, in
+                            DER.
+                          format: byte
+                          maxLength: 4096
+                          type: string
+                        public:
+                          description: public is the new certificate, or the new public
+                            key of the service accounts, in DER.
+                          format: byte
+                          maxLength: 8192
+                          type: string
+                        recipient:
+                          description: recipient is the public half of a node's one-time
+                            key.
+                          maxLength: 128
+                          type: string
+                        sealedKey:
+                          description: sealedKey is the new private key, encrypted
+                            so that only one node's one-time key can open it.
+                          format: byte
+                          maxLength: 8192
+                          type: string
+                      type: object
                     backup:
                       description: backup describes the backup that the command has
                         saved, or has fetched for a restore.

@@ -98,13 +98,13 @@ tests:
         runbook_url: docs/runbook.md#controlplanecertificateexpires
   - {alertname: ControlPlaneAuthorityExpires, eval_time: 11m, exp_alerts: []}
 
-- name: the CA, which is on two nodes, expires 180 days and 10 minutes after the start
+- name: the CA, which is on two nodes, expires 365 days and 10 minutes after the start
   interval: 1m
   input_series:
   - series: 'kubeadm_operator_certificate_expiry_timestamp_seconds{node="cp-1", certificate="ca", authority="true"}'
-    values: 15552600x15
+    values: 31536600x15
   - series: 'kubeadm_operator_certificate_expiry_timestamp_seconds{node="cp-2", certificate="ca", authority="true"}'
-    values: 15552600x15
+    values: 31536600x15
   alert_rule_test:
   - {alertname: ControlPlaneAuthorityExpires, eval_time: 9m, exp_alerts: []}
   - alertname: ControlPlaneAuthorityExpires
@@ -112,7 +112,7 @@ tests:
     exp_alerts:
     - exp_labels: {severity: warning, certificate: ca}
       exp_annotations:
-        summary: "The certificate authority ca expires within 180 days, and the operator cannot renew it."
+        summary: "The certificate authority ca expires within a year. Run: kubectl kubeadm certs extend-ca"
         runbook_url: docs/runbook.md#controlplaneauthorityexpires
 
 - name: one Operation has failed, and another is paused

@@ -33,6 +33,7 @@ var (
 	RestoreJournal     = Format{}
 	RestoreMessage     = Format{}
 	RescueRecord       = Format{}
+	RotationRecord     = Format{}
 
 	NodeRecord          = Format{}
 	HistoryEntry        = Format{}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"io"
 	"io/fs"
@@ -86,8 +87,8 @@ type Network interface {
 	Do(request *http.Request, user *tls.Certificate, timeout time.Duration) (*http.Response, error)
 	// Connect opens a connection and closes it again.
 	Connect(ctx context.Context, address string) error
-	// ServedCertificate returns the certificate that a server presents, even if the server then refuses the client.
-	ServedCertificate(ctx context.Context, address string) ([]byte, error)
+	// Handshake returns what a TLS server shows to a new client, even if the server then refuses that client.
+	Handshake(ctx context.Context, address string) (Handshake, error)
 	Listen(ctx context.Context, address string) (net.Listener, error)
 	Dial(ctx context.Context, address string) (net.Conn, error)
 	// Steer tells the kernel how to distribute new connections among the listeners that share a port. Connections to a loopback
@@ -96,6 +97,14 @@ type Network interface {
 	// Sockets lists the TCP sockets of every process.
 	Sockets() procfs.NetTCP
 	Addresses() ([]net.Addr, error)
+}
+
+// Handshake is the beginning of a TLS connection.
+type Handshake struct {
+	// Chain is what the server presents. Its own certificate comes first.
+	Chain []*x509.Certificate
+	// ClientCAs are the subjects, in DER, of the CAs whose clients the server accepts.
+	ClientCAs [][]byte
 }
 
 // Processes are the processes that the writer can see or start.

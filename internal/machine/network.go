@@ -40,26 +40,30 @@ func (n realNetwork) Connect(ctx context.Context, address string) error {
 	return connection.Close()
 }
 
-// ServedCertificate records the certificate during the handshake. So it also works for etcd, which then refuses a client that
+// Handshake records what it sees during the handshake. So it also works for etcd, which then refuses a client that
 // has no certificate.
-func (realNetwork) ServedCertificate(ctx context.Context, address string) ([]byte, error) {
-	var served []byte
+func (realNetwork) Handshake(ctx context.Context, address string) (Handshake, error) {
+	var seen Handshake
 	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: dialTimeout}, Config: &tls.Config{
 		ServerName:         "default.invalid", // No SNI certificate matches this name, so the server sends its default one.
 		InsecureSkipVerify: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
-			served = state.PeerCertificates[0].Raw
+			seen.Chain = state.PeerCertificates
 			return nil
+		},
+		GetClientCertificate: func(asked *tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			seen.ClientCAs = asked.AcceptableCAs
+			return &tls.Certificate{}, nil
 		},
 	}}
 	connection, err := dialer.DialContext(ctx, "tcp", address)
 	if err == nil {
 		_ = connection.Close()
 	}
-	if served == nil {
-		return nil, err
+	if seen.Chain == nil {
+		return seen, err
 	}
-	return served, nil
+	return seen, nil
 }
 
 func (realNetwork) Listen(ctx context.Context, address string) (net.Listener, error) {

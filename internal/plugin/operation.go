@@ -20,7 +20,12 @@ import (
 func operationCommand(k *connection) *cobra.Command {
 	var all bool
 	approve := k.editOperationCommand("approve NAME [NODE]", "Approve the next task in Controlled mode, or a step that cannot be undone",
-		func(t *tree, node string) (string, error) { return t.approve(node, all) })
+		func(t *tree, node string) (string, error) {
+			if err := k.refuseLockOut(t); err != nil {
+				return "", err
+			}
+			return t.approve(node, all)
+		})
 	approve.Flags().BoolVar(&all, "all", false, "approve every task that has not started, not only the next")
 	return cli.Group("operation", "Follow and control Operations",
 		operationListCommand(k), operationStatusCommand(k), approve,
@@ -32,11 +37,7 @@ func operationCommand(k *connection) *cobra.Command {
 			t.Operation.Spec.Paused = false
 			return "the Operation is no longer paused", nil
 		}),
-		k.editOperationCommand("abort NAME", "End an Operation permanently, without undoing its changes", func(t *tree, _ string) (string, error) {
-			t.Operation.Spec.Abort = true
-			return "the Operation will end as soon as any running Job has finished. To see which nodes stay cordoned, run " +
-				"`kubectl kubeadm operation status " + t.Operation.Name + " --follow`", nil
-		}),
+		k.editOperationCommand("abort NAME", "End an Operation permanently. Only a rotation undoes its changes", (*tree).abort),
 		k.editOperationCommand("retry NAME [NODE]", "Run a failed command again",
 			func(t *tree, node string) (string, error) { return t.recover(node, v1alpha1.RecoveryRetry) }),
 		k.editOperationCommand("skip NAME [NODE]", "Skip a failed command and continue",
@@ -106,6 +107,16 @@ func (k *connection) editOperationCommand(use, short string, change func(t *tree
 	}
 }
 
+func (t *tree) abort(string) (string, error) {
+	t.Operation.Spec.Abort = true
+	follow := "run `kubectl kubeadm operation status " + t.Operation.Name + " --follow`"
+	if authority := t.Operation.Spec.Rotates(); authority != "" {
+		return "the Operation will return to the old " + authority.Description() + ", unless it has begun to drop it. To follow that, " +
+			follow + " with your old kubeconfig", nil
+	}
+	return "the Operation will end as soon as any running Job has finished. To see which nodes stay cordoned, " + follow, nil
+}
+
 func (t *tree) approve(node string, all bool) (string, error) {
 	spec := &t.Operation.Spec
 	if approval := t.Operation.Status.Approval; approval != nil {
@@ -119,6 +130,9 @@ func (t *tree) approve(node string, all bool) (string, error) {
 	}
 	if spec.Mode == v1alpha1.ModeAuto && (spec.ReplaceEtcdMember != nil || spec.RemoveEtcdMember != nil) {
 		return "", errors.New("the Operation is not waiting for an approval. It cannot be approved before its checks have passed")
+	}
+	if spec.Mode == v1alpha1.ModeAuto && spec.Rotates() != "" {
+		return "", errors.New("the rotation is not waiting for an approval. It cannot be approved before it has said what would be locked out")
 	}
 	if spec.Mode != v1alpha1.ModeControlled {
 		return "", fmt.Errorf("the Operation's mode is %s, and only Controlled mode needs approvals", spec.Mode)

@@ -109,6 +109,9 @@ func (k *connection) operationProgress(ctx context.Context, t *tree, now time.Ti
 	// The steps of a parallel group overlap, so their durations cannot be added up.
 	var parallel bool
 	for i, g := range t.Groups {
+		if t.Operation.Spec.Abort && t.Operation.Spec.Rotates() != "" && !g.Group.Spec.Template.GoesBack() {
+			continue
+		}
 		for _, task := range g.Tasks {
 			for index := range task.Spec.Commands {
 				s, finished := commandStep(task, index, t.dryRun())

@@ -44,7 +44,9 @@ func (k *connection) tree(ctx context.Context, name string) (t *tree, err error)
 	}
 	slices.SortFunc(tasks.Items, func(a, b v1alpha1.RuntimeTask) int { return strings.Compare(a.Spec.NodeName, b.Spec.NodeName) })
 	for _, name := range t.Operation.Status.Groups {
-		if at := slices.IndexFunc(groups.Items, func(g v1alpha1.RuntimeTaskGroup) bool { return g.Name == name }); at >= 0 {
+		at := slices.IndexFunc(groups.Items, func(g v1alpha1.RuntimeTaskGroup) bool { return g.Name == name })
+		// The way back of a rotation is shown only after an abort.
+		if at >= 0 && (t.Operation.Spec.Abort || !groups.Items[at].Spec.Template.GoesBack()) {
 			own := slices.DeleteFunc(slices.Clone(tasks.Items), func(task v1alpha1.RuntimeTask) bool {
 				return !strings.HasPrefix(task.Name, name+".")
 			})

@@ -140,7 +140,7 @@ func (b *builder) controllerManager() {
 	b.flag("root-ca-file", pki("ca.crt"))
 	b.flag("service-account-private-key-file", pki("sa.key"))
 	b.flag("use-service-account-credentials", "true")
-	b.signingFlag("cluster-signing-cert-file", pki("ca.crt"))
+	b.signingFlag("cluster-signing-cert-file", pki("ca.crt"), pki(SigningCAFile))
 	b.signingFlag("cluster-signing-key-file", pki("ca.key"))
 	b.certificateVolumes(pki(""))
 	if b.release.FlexVolumeDir {
@@ -217,10 +217,11 @@ func (b *builder) leaderElected(kubeconfig string) {
 }
 
 // signingFlag sets a signing flag. It keeps an empty value, which kubeadm writes on a node that does not have the CA's key.
-func (b *builder) signingFlag(name, file string) {
+// It also keeps a value that is in kept.
+func (b *builder) signingFlag(name, file string, kept ...string) {
 	b.KeptFlags = append(b.KeptFlags, name)
-	if slices.Equal(staticpod.FlagValues(b.container, name), []string{""}) {
-		file = ""
+	if values := staticpod.FlagValues(b.container, name); len(values) == 1 && (values[0] == "" || slices.Contains(kept, values[0])) {
+		file = values[0]
 	}
 	b.flag(name, file)
 }

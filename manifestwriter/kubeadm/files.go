@@ -15,9 +15,13 @@ import (
 // Dir is where kubeadm keeps a node's files.
 const Dir = "/etc/kubernetes"
 
+// SigningCAFile is in the certificate directory during a rotation of the cluster CA. It has the one CA with which the controller
+// manager signs.
+const SigningCAFile = "signing-ca.crt"
+
 var (
 	ownEntry       = regexp.MustCompile(`^(manifests|tmp|(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)\.conf)(/|$)`)
-	ownCertificate = regexp.MustCompile(`^(etcd)?$|^(ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))\.(crt|key|pub)(/|$)`)
+	ownCertificate = regexp.MustCompile(`^(etcd)?$|^(ca|signing-ca|sa|apiserver|apiserver-(etcd|kubelet)-client|front-proxy-(ca|client)|etcd/(ca|server|peer|healthcheck-client))\.(crt|key|pub)(/|$)`)
 )
 
 // Owns reports whether a path is one of kubeadm's own files or directories. certificatesDir may be empty.

@@ -2,10 +2,7 @@ package pki
 
 import (
 	"crypto"
-	"crypto/ecdsa"
-	"crypto/ed25519"
 	"crypto/rand"
-	"crypto/rsa"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
@@ -15,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/client-go/util/keyutil"
+	"kubeadm-operator.dev/kubeadm-operator/internal/trust"
 )
 
 // backdating makes a new certificate valid on nodes whose clocks are behind. kubeadm does the same.
@@ -41,9 +38,8 @@ func (s Store) authority(e entry) (*authority, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	parsed, _ := keyutil.ParsePrivateKeyPEM(data)
-	key, signs := parsed.(crypto.Signer)
-	if !signs {
+	key, err := trust.ParseKey(data)
+	if err != nil {
 		return nil, fmt.Errorf("%s does not contain a private key", keyFile)
 	}
 	var found *authority
@@ -124,7 +120,10 @@ func (s Store) ReissueKubeletClient(file string, data []byte, now time.Time, val
 // sign returns a chain whose first certificate is a replacement, and the new key of that certificate. Both are in PEM.
 func (s Store) sign(ca *authority, chain []*x509.Certificate, more []string, now time.Time, validity time.Duration) (text, keyPEM []byte, _ error) {
 	old := chain[0]
-	key, keyPEM, err := keyLike(old.PublicKey)
+	key, err := trust.NewKeyLike(old.PublicKey)
+	if err == nil {
+		keyPEM, err = trust.EncodeKey(key)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -167,25 +166,4 @@ func (ca *authority) verify(raw []byte, now time.Time) error {
 	roots.AddCert(ca.certificate)
 	_, err = certificate.Verify(x509.VerifyOptions{Roots: roots, CurrentTime: now, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}})
 	return err
-}
-
-func keyLike(old crypto.PublicKey) (key crypto.Signer, text []byte, err error) {
-	switch old := old.(type) {
-	case *rsa.PublicKey:
-		key, err = rsa.GenerateKey(rand.Reader, max(2048, old.N.BitLen()))
-	case *ecdsa.PublicKey:
-		key, err = ecdsa.GenerateKey(old.Curve, rand.Reader)
-	case ed25519.PublicKey:
-		_, key, err = ed25519.GenerateKey(rand.Reader)
-		if err == nil {
-			text, err = x509.MarshalPKCS8PrivateKey(key)
-		}
-		return key, pem.EncodeToMemory(&pem.Block{Type: keyutil.PrivateKeyBlockType, Bytes: text}), err
-	default:
-		err = fmt.Errorf("a key of type %T is not supported", old)
-	}
-	if err == nil {
-		text, err = keyutil.MarshalPrivateKeyToPEM(key)
-	}
-	return key, text, err
 }

@@ -60,33 +60,81 @@ func (s Store) clientCertificate(kubeconfig []byte) ([]byte, error) {
 	return data, nil
 }
 
-// renewed returns the kubeconfig with new credentials, and with the CAs that are on the node now. It replaces only those values
-// in the text. If an old value is written in an unusual way, it encodes the whole file again instead.
+// editor changes values of a kubeconfig. It replaces only those values in the text. If an old value is written in an unusual way,
+// it encodes the whole file again instead.
+type editor struct {
+	text     []byte
+	config   *clientcmd.Config
+	user     *clientcmd.AuthInfo
+	reencode bool
+}
+
+func newEditor(kubeconfig []byte) (e *editor, err error) {
+	e = &editor{text: kubeconfig, config: &clientcmd.Config{}}
+	e.user, err = userIn(kubeconfig, e.config)
+	return e, err
+}
+
+func (e *editor) replace(field *[]byte, value []byte) {
+	if bytes.Equal(*field, value) {
+		return
+	}
+	old := base64.StdEncoding.AppendEncode(nil, *field)
+	e.reencode = e.reencode || bytes.Count(e.text, old) != 1
+	e.text = bytes.Replace(e.text, old, base64.StdEncoding.AppendEncode(nil, value), 1)
+	*field = value
+}
+
+func (e *editor) result() ([]byte, error) {
+	if e.reencode {
+		return yaml.Marshal(e.config)
+	}
+	return e.text, nil
+}
+
+// renewed returns the kubeconfig with new credentials, and with the CAs that are on the node now.
 func renewed(data, certificate, key []byte, roots []*x509.Certificate) ([]byte, error) {
-	config := &clientcmd.Config{}
-	user, err := userIn(data, config)
+	e, err := newEditor(data)
 	if err != nil {
 		return nil, err
 	}
-	inPlace := true
-	replace := func(field *[]byte, value []byte) {
-		old := base64.StdEncoding.AppendEncode(nil, *field)
-		inPlace = inPlace && bytes.Count(data, old) == 1
-		data = bytes.Replace(data, old, base64.StdEncoding.AppendEncode(nil, value), 1)
-		*field = value
+	e.replace(&e.user.ClientCertificateData, certificate)
+	e.replace(&e.user.ClientKeyData, key)
+	if cluster := currentCluster(e.config); cluster != nil && len(cluster.CertificateAuthorityData) > 0 {
+		e.replace(&cluster.CertificateAuthorityData, withRoots(cluster.CertificateAuthorityData, roots))
 	}
-	replace(&user.ClientCertificateData, certificate)
-	replace(&user.ClientKeyData, key)
-	if cluster := currentCluster(config); cluster != nil && len(cluster.CertificateAuthorityData) > 0 {
-		if trusted := withRoots(cluster.CertificateAuthorityData, roots); !bytes.Equal(trusted, cluster.CertificateAuthorityData) {
-			replace(&cluster.CertificateAuthorityData, trusted)
-		}
-	}
-	if inPlace {
-		return data, nil
-	}
-	return yaml.Marshal(config)
+	return e.result()
 }
+
+// Trusted returns the CAs of a kubeconfig's current context. They are either in the kubeconfig itself, or in a file on the node.
+func Trusted(kubeconfig []byte) (bundle []byte, file string, _ error) {
+	cluster, err := clusterIn(kubeconfig)
+	switch {
+	case err != nil:
+		return nil, "", err
+	case len(cluster.CertificateAuthorityData) > 0 || cluster.CertificateAuthority == "":
+		return cluster.CertificateAuthorityData, "", nil
+	case path.IsAbs(cluster.CertificateAuthority):
+		return nil, cluster.CertificateAuthority, nil
+	}
+	return nil, path.Join(kubeadm.Dir, cluster.CertificateAuthority), nil
+}
+
+// WithTrusted returns a kubeconfig whose current context has other CAs in it.
+func WithTrusted(kubeconfig, bundle []byte) ([]byte, error) {
+	e, err := newEditor(kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	cluster := currentCluster(e.config)
+	if cluster == nil {
+		return nil, errNoCluster
+	}
+	e.replace(&cluster.CertificateAuthorityData, bundle)
+	return e.result()
+}
+
+var errNoCluster = errors.New("the kubeconfig's current context has no cluster")
 
 func currentCluster(config *clientcmd.Config) *clientcmd.Cluster {
 	for _, context := range config.Contexts {
@@ -128,7 +176,10 @@ func Server(kubeconfig []byte) (string, error) {
 }
 
 // WithoutCredentials returns a kubeconfig that has the server and the CA of another one's current context, and nothing else.
-func WithoutCredentials(kubeconfig []byte) ([]byte, error) {
+func WithoutCredentials(kubeconfig []byte) ([]byte, error) { return WithToken(kubeconfig, "") }
+
+// WithToken is like WithoutCredentials, but the new kubeconfig has a token.
+func WithToken(kubeconfig []byte, token string) ([]byte, error) {
 	cluster, err := clusterIn(kubeconfig)
 	if err != nil {
 		return nil, err
@@ -137,7 +188,7 @@ func WithoutCredentials(kubeconfig []byte) ([]byte, error) {
 	return yaml.Marshal(clientcmd.Config{
 		APIVersion: "v1", Kind: "Config", CurrentContext: name,
 		Clusters:  []clientcmd.NamedCluster{{Name: name, Cluster: *cluster}},
-		AuthInfos: []clientcmd.NamedAuthInfo{{Name: name}},
+		AuthInfos: []clientcmd.NamedAuthInfo{{Name: name, AuthInfo: clientcmd.AuthInfo{Token: token}}},
 		Contexts:  []clientcmd.NamedContext{{Name: name, Context: clientcmd.Context{Cluster: name, AuthInfo: name}}},
 	})
 }
@@ -150,5 +201,5 @@ func clusterIn(kubeconfig []byte) (*clientcmd.Cluster, error) {
 	if cluster := currentCluster(config); cluster != nil {
 		return cluster, nil
 	}
-	return nil, errors.New("the kubeconfig's current context has no cluster")
+	return nil, errNoCluster
 }

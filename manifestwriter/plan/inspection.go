@@ -52,6 +52,8 @@ type Inspection struct {
 	EtcdQuota int64 `json:"etcdQuota,omitempty"`
 	// Rescue is nil if the node has no rescue pod.
 	Rescue *RescueReport `json:"rescue,omitempty"`
+	// Rotating lists the authorities whose rotation has begun on the node, and has not finished.
+	Rotating []v1alpha1.Authority `json:"rotating,omitempty"`
 }
 
 // Files are delivered files by their path.

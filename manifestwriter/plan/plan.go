@@ -86,6 +86,8 @@ type Request struct {
 	Member *Peer `json:"member,omitempty"`
 	// DataDir is etcd's data directory, for the command defragmentEtcd.
 	DataDir string `json:"dataDir,omitempty"`
+	// Authority is set for the command changeAuthority.
+	Authority *AuthorityRequest `json:"authority,omitempty"`
 	// Rescue, if set, asks only to start, replace or remove the rescue pod.
 	Rescue *RescueRequest `json:"rescue,omitempty"`
 	// Afterwards, if set, asks for an inspection after the change, which is returned in Result.Seen.
@@ -153,6 +155,9 @@ type Proxy struct {
 
 // RestartsKubelet reports whether the request restarts the kubelet.
 func (r Request) RestartsKubelet() bool {
+	if r.Command != nil && r.Command.ChangeAuthority != nil {
+		return r.Command.ChangeAuthority.Step == v1alpha1.AuthorityKubelet
+	}
 	return r.Kubelet != nil && (r.Command == nil || r.Command.UpgradeKubelet != nil || r.Command.RestoreEtcd != nil)
 }
 
@@ -213,6 +218,8 @@ type Result struct {
 	Proxy *v1alpha1.StaticProxy `json:"proxy,omitempty"`
 	// Backup is the backup of etcd that the request has saved, fetched or verified.
 	Backup *v1alpha1.CommandBackup `json:"backup,omitempty"`
+	// Authority is the output of a step of the command changeAuthority.
+	Authority *v1alpha1.AuthorityOutput `json:"authority,omitempty"`
 }
 
 // NewResult returns a Result in this release's format.

@@ -35,8 +35,13 @@ func Run(ctx context.Context, config *rest.Config, tries int, reuse bool) (r Rep
 	if err != nil {
 		return r, err
 	}
-	client := &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: !reuse, ForceAttemptHTTP2: reuse}}
-	defer client.CloseIdleConnections()
+	connections := &http.Transport{TLSClientConfig: tlsConfig, DisableKeepAlives: !reuse, ForceAttemptHTTP2: reuse}
+	defer connections.CloseIdleConnections()
+	withToken, err := rest.HTTPWrappersForConfig(config, connections)
+	if err != nil {
+		return r, err
+	}
+	client := &http.Client{Timeout: 10 * time.Second, Transport: withToken}
 	var since time.Time
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		start := time.Now()

@@ -1,10 +1,11 @@
-// Prober runs package probe on a node, on new connections: prober KUBECONFIG SERVER. It prints its report in JSON when it
-// is stopped, or after an hour.
+// Prober runs package probe on a node or in a pod, on new connections. It prints its report in JSON when it is stopped, or after an
+// hour.
 package main
 
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"log"
 	"os"
 	"os/signal"
@@ -23,7 +24,11 @@ func main() {
 }
 
 func run() error {
-	config, err := clientcmd.BuildConfigFromFlags(os.Args[2], os.Args[1])
+	kubeconfig := flag.String("kubeconfig", "", "the kubeconfig; the default is the pod's service account")
+	server := flag.String("server", "", "the address of the API server")
+	tries := flag.Int("tries", 1, "how often each read is tried")
+	flag.Parse()
+	config, err := clientcmd.BuildConfigFromFlags(*server, *kubeconfig)
 	if err != nil {
 		return err
 	}
@@ -31,7 +36,7 @@ func run() error {
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, time.Hour)
 	defer cancel()
-	report, err := probe.Run(ctx, config, 1, false)
+	report, err := probe.Run(ctx, config, *tries, false)
 	if err != nil {
 		return err
 	}

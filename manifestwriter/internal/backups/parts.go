@@ -58,11 +58,15 @@ func CheckOrigin(n *local.Node, archive *backup.Archive, cluster string) error {
 		if err != nil {
 			continue
 		}
-		if !shareAKey(own, archive.Files[caFile(saved)].Data) {
-			return fmt.Errorf("backup %s belongs to another cluster. It was taken on node %s, and its CA is not this node's %s",
-				archive.Name, archive.Node, caFile(manifests))
+		switch {
+		case shareAKey(own, archive.Files[caFile(saved)].Data):
+			return nil
+		case cluster != "":
+			return fmt.Errorf("backup %s was taken before the cluster CA was replaced. A restore would make aggregated API "+
+				"servers and joining nodes trust the old CA again. Restore a later backup", archive.Name)
 		}
-		break
+		return fmt.Errorf("backup %s belongs to another cluster, or was taken before the cluster CA was replaced. "+
+			"It was taken on node %s, and its CA is not this node's %s", archive.Name, archive.Node, caFile(manifests))
 	}
 	return nil
 }

@@ -10,7 +10,6 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/staticpods"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 )
 
@@ -21,8 +20,12 @@ func (r *reloader) restartOtherPods(ctx context.Context, nodeIsHealthy bool) err
 	if err != nil {
 		return err
 	}
+	var files []string
+	for _, f := range r.entry.Files {
+		files = append(files, f.Path)
+	}
 	for _, m := range others {
-		file := r.mountedBy(m.Pod)
+		file := mountedBy(m.Pod, files)
 		if file == "" {
 			continue
 		}
@@ -40,10 +43,21 @@ func (r *reloader) restartOtherPods(ctx context.Context, nodeIsHealthy bool) err
 	return nil
 }
 
-func (r *reloader) mountedBy(pod *corev1.Pod) string {
+// CheckOtherPods returns an error if a static pod mounts one of the files directly, and could not be restarted.
+func CheckOtherPods(n *local.Node, files []string) error {
+	others, err := n.OtherManifests()
+	for _, m := range others {
+		if file, why := mountedBy(m.Pod, files), whyNotRestart(m, true); file != "" && why != "" {
+			return fmt.Errorf("the static pod %s mounts %s and would keep the old file. The operator would not restart it, because %s",
+				m.Pod.Name, file, why)
+		}
+	}
+	return err
+}
+
+func mountedBy(pod *corev1.Pod, files []string) string {
 	for _, volume := range pod.Spec.Volumes {
-		isMounted := func(f transaction.File) bool { return f.Path == path.Clean(volume.HostPath.Path) }
-		if volume.HostPath != nil && slices.ContainsFunc(r.entry.Files, isMounted) {
+		if volume.HostPath != nil && slices.Contains(files, path.Clean(volume.HostPath.Path)) {
 			return volume.HostPath.Path
 		}
 	}

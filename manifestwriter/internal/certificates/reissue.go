@@ -10,6 +10,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/staticpods"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/pki"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 )
 
@@ -52,6 +53,26 @@ func RenewUnattended(ctx context.Context, n *local.Node, j *transaction.Journal,
 // AddNames gives the certificates the names of the request's target. The outcome is Unchanged if they have them already.
 func AddNames(ctx context.Context, n *local.Node, j *transaction.Journal, request plan.Request) (plan.Result, error) {
 	return reissue(ctx, n, j, request, func(i *issuer) error { return i.addNames(request.Target) })
+}
+
+// Install writes the files that prepare returns, with the same transaction as a renewal. It restarts no control-plane component.
+func Install(
+	ctx context.Context, n *local.Node, j *transaction.Journal, request plan.Request,
+	prepare func() (files map[string][]byte, summary string, _ error),
+) (plan.Result, error) {
+	return reissue(ctx, n, j, request, func(i *issuer) error {
+		files, summary, err := prepare()
+		i.summary = summary
+		if len(files) > 0 {
+			i.issued = []*pki.Issued{{Files: files}}
+		}
+		return err
+	})
+}
+
+// RemoveBackup deletes the copy of a file that the last change of certificates has replaced.
+func RemoveBackup(n *local.Node, name string) error {
+	return n.Remove(local.BackupPath(backupDir, name))
 }
 
 // InstallStaged installs the certificates and keys that a killed writer had staged. Every writer does this first, because

@@ -13,6 +13,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/authority"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/backups"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/certificates"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/etcdrestore"
@@ -44,6 +45,7 @@ func Read(n *local.Node) (*plan.Inspection, error) {
 		found.Trials = j.ReportTrials()
 	}
 	found.Rescue = rescue.Report(n, manifests)
+	found.Rotating = authority.Rotating(n)
 	found.Backups = backups.List(n)
 	found.Store = backups.StoreReport(n)
 	found.Restores, _ = etcdrestore.Restores(n) // A journal that cannot be read stops every writer, which then reports it.

@@ -48,11 +48,11 @@ func ServedBy(network machine.Network, component v1alpha1.Component, c *corev1.C
 
 // Check returns nil if the component presents the certificate with the digest want.
 func (s Served) Check(ctx context.Context, network machine.Network, want string) error {
-	certificate, err := network.ServedCertificate(ctx, s.Address)
+	handshake, err := network.Handshake(ctx, s.Address)
 	if err != nil {
 		return err
 	}
-	if digest.Of(string(certificate)) != want {
+	if digest.Of(string(handshake.Chain[0].Raw)) != want {
 		return fmt.Errorf("the certificate presented at %s is not the one in %s", s.Address, s.File)
 	}
 	return nil

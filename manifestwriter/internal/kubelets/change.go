@@ -122,10 +122,7 @@ func (edit Edit) Run(ctx context.Context, n *local.Node, j *transaction.Journal,
 		return checked.finalResult(), nil
 	}
 	if j.Kubelet != nil {
-		// Restarting the kubelet could start the untested binary, and this Job could not restore the old one.
-		return transaction.Refused(request.ID, fmt.Errorf("an upgrade of the kubelet was interrupted before it was checked (%s). "+
-			"Run the upgrade again, or copy the kubeadm-operator binary to the node and run `./kubeadm-operator node finish` there as root",
-			j.Kubelet.Summary)), nil
+		return transaction.Refused(request.ID, interruptedUpgrade(j)), nil
 	}
 	checks, ended := verdict.Before(ctx, n, request)
 	if ended != nil {
@@ -140,13 +137,9 @@ func (edit Edit) Run(ctx context.Context, n *local.Node, j *transaction.Journal,
 	files := checked.files
 	// The configuration file sorts first and so is written first. If the kubelet starts between two writes, it then still has
 	// every setting that moves from a flag into that file.
-	var writes []transaction.Write
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		before, err := n.Digest(name)
-		if err != nil {
-			return transaction.Refused(request.ID, err), nil
-		}
-		writes = append(writes, transaction.Write{Path: name, Before: before, Data: files[name]})
+	writes, err := writesOf(n, files)
+	if err != nil {
+		return transaction.Refused(request.ID, err), nil
 	}
 	entry := &transaction.Kubelet{
 		Record:  transaction.Record{ID: request.ID, Summary: checked.Message},
@@ -164,6 +157,26 @@ func (edit Edit) Run(ctx context.Context, n *local.Node, j *transaction.Journal,
 		return n.WriteFile(configBackup, old)
 	}
 	return t.Run(ctx, writes)
+}
+
+// interruptedUpgrade is the refusal of a Job that cannot see the binary of an interrupted upgrade. Restarting the kubelet could
+// start the untested binary, and the Job could not restore the old one.
+func interruptedUpgrade(j *transaction.Journal) error {
+	return fmt.Errorf("an upgrade of the kubelet was interrupted before it was checked (%s). "+
+		"Run the upgrade again, or copy the kubeadm-operator binary to the node and run `./kubeadm-operator node finish` there as root",
+		j.Kubelet.Summary)
+}
+
+// writesOf returns the writes of some files, sorted by their paths.
+func writesOf(n *local.Node, files map[string][]byte) (writes []transaction.Write, _ error) {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		before, err := n.Digest(name)
+		if err != nil {
+			return nil, err
+		}
+		writes = append(writes, transaction.Write{Path: name, Before: before, Data: files[name]})
+	}
+	return writes, nil
 }
 
 // forRequest returns the transaction for a writer that runs the change's own request. It adds the manager's checks.

@@ -9,6 +9,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
 func restartable(all local.Manifests, component v1alpha1.Component) (*local.Manifest, error) {
@@ -42,20 +43,42 @@ func RunRestart(ctx context.Context, n *local.Node, j *transaction.Journal, requ
 	return Restart(ctx, n, j, request, manifests, request.Command.RestartComponent.Component)
 }
 
+// RestartWithFlag is like RunRestart for the component of the request's target, but it also sets one flag.
+func RestartWithFlag(
+	ctx context.Context, n *local.Node, j *transaction.Journal, request plan.Request, all local.Manifests, flag staticpod.Flag,
+) (plan.Result, error) {
+	if stale(all, request) {
+		return plan.NewResult(request.ID, v1alpha1.OutcomeStale, staleMessage), nil
+	}
+	return restart(ctx, n, j, request, all, request.Target.Component, &flag)
+}
+
 // Restart replaces a manifest with one in which only the nonce differs. It uses the request's ID, Wait and Guard.
 func Restart(
 	ctx context.Context, n *local.Node, j *transaction.Journal, request plan.Request, all local.Manifests, component v1alpha1.Component,
+) (plan.Result, error) {
+	return restart(ctx, n, j, request, all, component, nil)
+}
+
+func restart(
+	ctx context.Context, n *local.Node, j *transaction.Journal, request plan.Request, all local.Manifests, component v1alpha1.Component,
+	flag *staticpod.Flag,
 ) (plan.Result, error) {
 	current, err := restartable(all, component)
 	if err != nil {
 		return transaction.Refused(request.ID, err), nil
 	}
-	next, err := current.Edited(current.Pod)
+	pod, summary := current.Pod.DeepCopy(), "restarted "+string(component)
+	if c, err := staticpod.Container(pod, string(component)); err == nil && flag != nil {
+		staticpod.SetFlag(c, flag.Name, []string{flag.Value})
+		summary += " with --" + flag.Name + "=" + flag.Value
+	}
+	next, err := current.Edited(pod)
 	if err != nil {
 		return transaction.Refused(request.ID, err), nil
 	}
 	change := Change{Current: current, Next: next, Entry: &transaction.StaticPod{
-		Record:    transaction.Record{ID: request.ID, Summary: "restarted " + string(component)},
+		Record:    transaction.Record{ID: request.ID, Summary: summary},
 		Component: component, NodeIP: all.NodeIP(), Wait: request.Wait,
 	}}
 	if component.CarriesAPI() {

@@ -10,8 +10,9 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 )
 
-// caWarningPeriod is how long before a CA expires the warnings begin. It is long, because replacing a CA takes a lot of work.
-const caWarningPeriod = 180 * 24 * time.Hour
+// caWarningPeriod is how long before a CA expires the warnings begin. It is long, because every copy of a kubeconfig
+// needs the extended CA by then.
+const caWarningPeriod = 365 * 24 * time.Hour
 
 func (c *Cluster) dueAt(certificate pki.Certificate) time.Time {
 	if certificate.Authority() {

@@ -44,6 +44,8 @@ type Step struct {
 	NeededBackups []string
 	// Restore may be called only in a restoreEtcd Operation.
 	Restore func() Restore
+	// Authority may be called only for the command changeAuthority.
+	Authority func() Authority
 	// ApprovalValue returns the value that the approval of a step that cannot be undone has to quote.
 	ApprovalValue func() string
 	// WayBack describes the last backup of etcd that the Operation has saved.

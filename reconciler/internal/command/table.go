@@ -65,6 +65,18 @@ var table = []Row{
 	{Name: "defragmentEtcd", Run: (*Step).defragmentEtcd, ControlPlaneOnly: true, MayRestart: []v1alpha1.Component{v1alpha1.ComponentEtcd}},
 	{Name: "replaceEtcdMember", Run: (*Step).replaceEtcdMember, ControlPlaneOnly: true, FollowsUp: true},
 	{Name: "removeEtcdMember", Run: (*Step).removeEtcdMember, ControlPlaneOnly: true},
+	{
+		Name: "changeAuthority", Only: isAuthorityStep(v1alpha1.AuthoritySigner), Run: inAuthority((*Step).changeAuthority),
+		ControlPlaneOnly: true, Restarts: controllers[:1], MayRestart: controllers[:1],
+	},
+	// If a kubelet stays down, the cluster has to be able to do without its node.
+	{Name: "changeAuthority", Only: isAuthorityStep(v1alpha1.AuthorityKubelet), Run: inAuthority((*Step).changeAuthority), MayRestart: everyComponent[:2]},
+	{Name: "changeAuthority", Only: isAuthorityStep(v1alpha1.AuthorityCheck, v1alpha1.AuthorityRecheck), Run: inAuthority((*Step).changeAuthority)},
+	{Name: "changeAuthority", Only: isAuthorityStep(v1alpha1.AuthorityProxyToken), Run: inAuthority((*Step).renewProxyToken)},
+	{Name: "changeAuthority", Only: isAuthorityStep(v1alpha1.AuthorityPublish), Run: inAuthority((*Step).publishAuthority)},
+	{Name: "changeAuthority", Only: isAuthorityStep(v1alpha1.AuthorityRestartAddons), Run: inAuthority((*Step).restartAddOns)},
+	{Name: "changeAuthority", Only: isAuthorityStep(v1alpha1.AuthorityListPods), Run: inAuthority((*Step).listPods)},
+	{Name: "changeAuthority", Run: inAuthority((*Step).changeAuthority), ControlPlaneOnly: true},
 	{Name: "rewriteSecrets", Run: (*Step).rewriteSecrets, ControlPlaneOnly: true, NeedsAllInspected: true},
 	{Name: "upgradeComponent", Only: isStaticPod, Run: withinSkew((*Step).upgradeStaticPod), ControlPlaneOnly: true, RestartsItsComponent: true},
 	{Name: "upgradeComponent", Only: is(v1alpha1.PartKubeletFiles), Run: withinSkew((*Step).upgradeKubeletFiles), FollowsUp: true},

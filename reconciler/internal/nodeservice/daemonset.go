@@ -21,8 +21,6 @@ import (
 
 const (
 	daemonSetName = "kube-proxy's DaemonSet"
-	// rootCA is the ConfigMap, present in every namespace, with the CA certificate that a pod gets together with its token.
-	rootCA = "kube-root-ca.crt"
 )
 
 var errNoDaemonSet = errors.New("there is no DaemonSet kube-system/kube-proxy, which the operator needs as a template. " +
@@ -87,7 +85,7 @@ func (d *daemonSet) read(ctx context.Context, configs []*v1alpha1.NodeConfigurat
 	d.renders = map[string]rendered{}
 	return errors.Join(
 		client.IgnoreNotFound(d.Reader.Get(ctx, key, &d.account)),
-		client.IgnoreNotFound(d.Reader.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: rootCA}, &d.ca)),
+		client.IgnoreNotFound(d.Reader.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: observe.RootCAName}, &d.ca)),
 		observe.InPages(ctx, d.Reader, d.keepPods, client.InNamespace(metav1.NamespaceSystem), client.MatchingLabels{"k8s-app": proxy.Name}))
 }
 

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,13 +24,11 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 const (
-	// shortestToken is the shortest lifetime for which an API server issues a token.
-	shortestToken = 10 * time.Minute
 	// betweenRenewals keeps a node with a wrong clock or a faulty disk from taking the writer slot in every pass.
 	betweenRenewals = time.Minute
 	// unreadyGracePeriod is how long a pod may be not Ready before it counts as unhealthy. It is longer than a mirror pod needs to
@@ -112,7 +109,7 @@ func (d *daemonSet) render(own v1alpha1.Proxy, kubeletVersion string) (r rendere
 	}
 	if d.account.UID == "" || d.ca.Data[corev1.ServiceAccountRootCAKey] == "" {
 		return rendered{err: fmt.Errorf("a static kube-proxy needs ServiceAccount %s/%s and ConfigMap %s, but at least one of them is missing",
-			metav1.NamespaceSystem, proxy.Name, rootCA)}
+			metav1.NamespaceSystem, proxy.Name, observe.RootCAName)}
 	}
 	pod, errPod := proxy.StaticPod(&d.object.Spec.Template, kubeletVersion, text)
 	file, errFile := proxy.Schema.Parse(text)
@@ -195,7 +192,6 @@ func (p *proxyService) renewal() []work.Proposal {
 	}}
 }
 
-// start asks for a token that lasts as long as kubeadm's certificates do, unless the API server allows less.
 func (p *proxyService) start(ctx context.Context, request *plan.Request, attempt *v1alpha1.Attempt) error {
 	request.Image = ""
 	if attempt.Purpose == v1alpha1.PurposeRenewal {
@@ -209,16 +205,9 @@ func (p *proxyService) start(ctx context.Context, request *plan.Request, attempt
 		// starts.
 		request.Checks = p.checksFor(request.Change, check.Services)
 	}
-	ctx, cancel := context.WithTimeout(ctx, nodejob.AdmissionTimeout)
-	defer cancel()
-	token := &authenticationv1.TokenRequest{}
-	token.Spec.ExpirationSeconds = new(int64(max(p.Kubeadm.CertificateValidity, shortestToken).Seconds()))
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: proxy.Name}}
-	if err := p.Client.SubResource("token").Create(ctx, account, token); err != nil {
-		return fmt.Errorf("request a token for kube-proxy's service account: %w", err)
-	}
-	request.Proxy.Token = token.Status.Token
-	return nil
+	var err error
+	request.Proxy.Token, err = newToken(ctx, p.Cluster)
+	return err
 }
 
 // startingUp keeps the next node from returning to the DaemonSet until the DaemonSet has a Ready pod on this node.

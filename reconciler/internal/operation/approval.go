@@ -14,7 +14,8 @@ import (
 
 // isIrreversible reports whether the task is such a step.
 func (t *task) isIrreversible() bool {
-	return t.startsRestore() || !t.dryRun() && t.repairsMember() && slices.ContainsFunc(t.object.Spec.Commands, changesMembers)
+	return t.startsRestore() || t.rotates() && t.isIn(approvalGroup) ||
+		!t.dryRun() && t.repairsMember() && slices.ContainsFunc(t.object.Spec.Commands, changesMembers)
 }
 
 // approvalValue cannot be known before the last check has ended. It differs for an Operation that is created again with the same
@@ -48,7 +49,7 @@ func (t *task) approved() bool {
 	}
 	// Earlier releases ended rewriteSecrets after its first task, so a script approves only that one.
 	followsRewrite := spec.RewriteSecrets != nil && t.command().DefragmentEtcd != nil
-	return spec.Mode != v1alpha1.ModeControlled || t.dryRun() || followsRewrite ||
+	return spec.Mode != v1alpha1.ModeControlled || t.dryRun() || followsRewrite || t.goesBack() ||
 		slices.Contains(spec.Approvals, v1alpha1.TaskApproval{Task: t.object.Name})
 }
 

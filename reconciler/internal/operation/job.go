@@ -128,6 +128,7 @@ func (t *task) collect(ctx context.Context) error {
 		t.Moved = true
 		t.current().Say("%s", result.Message)
 	case result.Good():
+		c.Authority = result.Authority
 		t.current().Succeed("%s", result.Message)
 	case kubelet.IsProgramPath(result.KubeletPath) && result.KubeletPath != t.status.KubeletPath:
 		t.status.KubeletPath = result.KubeletPath
@@ -190,6 +191,10 @@ func (t *task) awaitJob(ctx context.Context, c *v1alpha1.CommandStatus) error {
 	if t.nodeMayLeave() && (node.UID != c.NodeUID || t.workerDown && t.Excludes(t.node)) {
 		t.current().End(v1alpha1.PhaseSkipped,
 			"skipped, because the node was deleted or added to spec.rollout.excludeNodes before Job %s returned a result", c.Job)
+		return nil
+	}
+	if node.UID == "" && t.losesNothingWithNode() {
+		t.current().End(v1alpha1.PhaseSkipped, "skipped, because the node was deleted before Job %s returned a result", c.Job)
 		return nil
 	}
 	if node.UID != c.NodeUID {

@@ -60,6 +60,16 @@ func (o *operation) taskWithJob() *task {
 	return o.findTask(func(t *task) bool { return slices.ContainsFunc(t.status.Commands, inJob) })
 }
 
+// failedTask returns a task that waits for a retry or a skip, or nil.
+func (o *operation) failedTask() *task {
+	for _, g := range o.activeGroups() {
+		if at := slices.IndexFunc(g.tasks, (*task).failed); at >= 0 {
+			return g.tasks[at]
+		}
+	}
+	return nil
+}
+
 // stop returns the phase that keeps the Operation from starting any more commands, or "" if it may continue.
 func (o *operation) stop() v1alpha1.Phase {
 	switch {
@@ -69,11 +79,11 @@ func (o *operation) stop() v1alpha1.Phase {
 		return ""
 	case len(o.problems) > 0:
 		return v1alpha1.PhaseInvalid
-	case o.status.Seal != "" && o.current() == nil && !o.lacksTasks():
+	case o.status.Seal != "" && o.current() == nil && !o.lacksTasks() && !o.goesBack():
 		return v1alpha1.PhaseSucceeded
-	case o.object.Spec.Abort:
+	case o.object.Spec.Abort && (!o.goesBack() || o.current() == nil):
 		return v1alpha1.PhaseAborted
-	case o.findTask((*task).failed) != nil:
+	case o.failedTask() != nil:
 		return v1alpha1.PhaseFailed
 	case o.object.Spec.Paused:
 		return v1alpha1.PhasePaused
@@ -95,7 +105,7 @@ func (o *operation) holdsTurn() bool {
 
 // current returns the first group that has work left, or nil.
 func (o *operation) current() *group {
-	for _, g := range o.childGroups {
+	for _, g := range o.activeGroups() {
 		if slices.ContainsFunc(g.tasks, func(t *task) bool { return !t.done() }) {
 			return g
 		}
@@ -113,6 +123,9 @@ func (o *operation) nextTasks() (due, unapproved []*task) {
 	g := o.current()
 	if g == nil || o.status.Seal == "" {
 		return nil, nil
+	}
+	if busy := o.taskWithJob(); busy != nil && o.goesBack() && !busy.object.Spec.GoesBack() {
+		return []*task{busy}, nil // The way back begins once the last Job of the way forward has ended.
 	}
 	limit := 1
 	if spec := g.object.Spec; spec.Strategy == v1alpha1.StrategyParallel {

@@ -136,8 +136,10 @@ func (all *Operations) Advance(ctx context.Context, state *schedule.State) ([]wo
 		case o.ending != nil:
 		case all.RestoreHold() != "" && !o.runsDuringRestoreHold():
 			o.queued = all.RestoreHold()
-		case o.status.Seal == "" && (o.object.Spec.RestoreEtcd != nil || o.repairsMember()) && state.Uninspected() != "":
+		case o.status.Seal == "" && (o.object.Spec.RestoreEtcd != nil || o.repairsMember() || o.rotates()) && state.Uninspected() != "":
 			o.queued = state.Uninspected()
+		case o.earlierAuthorityChange() != "":
+			o.queued = "waiting for Operation " + o.earlierAuthorityChange() + " to end, because only one CA or key changes at a time"
 		case o.status.Seal == "":
 			o.queued = "creating the Operation's groups and tasks. No action is needed"
 			if o.stop() == "" || o.stop() == v1alpha1.PhasePaused {

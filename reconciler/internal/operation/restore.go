@@ -89,7 +89,7 @@ func (o *operation) restore() command.Restore {
 			switch {
 			case t.startsRestore():
 				found.SkippedStart = found.SkippedStart || c.Phase == v1alpha1.PhaseSkipped
-			case strings.HasPrefix(t.object.Name, o.object.Name+"."+backupGroup+"."):
+			case t.isIn(backupGroup):
 				found.Safety = c.Backup
 			case c.Backup != nil:
 				found.Backup = c.Backup
@@ -193,9 +193,6 @@ func (all *Operations) RestartAfterRestore(ctx context.Context) error {
 	if !all.JustRestored() || slices.ContainsFunc(all.objects(), func(o *v1alpha1.Operation) bool { return o.Name == name }) {
 		return nil
 	}
-	workers := v1alpha1.NodeSelector{MatchExpressions: []v1alpha1.LabelRequirement{
-		{Key: observe.RoleLabel, Operator: metav1.LabelSelectorOpDoesNotExist},
-	}}
 	selector, err := labels.Parse("!" + observe.RoleLabel)
 	if err != nil {
 		return err
@@ -203,7 +200,7 @@ func (all *Operations) RestartAfterRestore(ctx context.Context) error {
 	if names, err := all.NodeNames(ctx, client.MatchingLabelsSelector{Selector: selector}); err != nil || len(names) == 0 {
 		return err
 	}
-	group := serial("workers", workers, v1alpha1.NodeFilterAll, restoreStep(v1alpha1.RestoreRestartServices))
+	group := serial("workers", workers(), v1alpha1.NodeFilterAll, restoreStep(v1alpha1.RestoreRestartServices))
 	// The Jobs still run one at a time, but a worker that is down does not keep the others waiting.
 	group.Strategy = v1alpha1.StrategyParallel
 	group.MaxUnavailable = checksAtOnce

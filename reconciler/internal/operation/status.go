@@ -52,8 +52,14 @@ func (o *operation) save(ctx context.Context) (err error) {
 	var phases []v1alpha1.Phase
 	var started, postponed bool
 	stopped := o.stop() != "" || o.lacksTurn
+	active := o.activeGroups()
 	for _, g := range o.childGroups {
 		var tasks []v1alpha1.Phase
+		// The groups of a rotation's other direction are not waited for.
+		phase, isActive := phase, slices.Contains(active, g)
+		if !isActive && !g.object.Spec.Template.GoesBack() {
+			phase = v1alpha1.PhaseAborted
+		}
 		for _, t := range g.tasks {
 			if stopped || g != current { // A node that has joined can take the Operation back to an earlier group.
 				t.suspend()
@@ -74,13 +80,15 @@ func (o *operation) save(ctx context.Context) (err error) {
 		if err := store(ctx, o.Client, g.object, &g.object.Status, g.status); err != nil {
 			return err
 		}
-		phases = append(phases, g.status.Phase)
+		if isActive {
+			phases = append(phases, g.status.Phase)
+		}
 	}
 	if postponed && phase.Finished() {
 		return nil
 	}
 	was := o.object.Status.Phase
-	counts := count(phases, len(o.status.Groups), o.invalidChildren)
+	counts := count(phases, len(o.status.Groups)-len(o.childGroups)+len(active), o.invalidChildren)
 	message := o.message(phase, unapproved)
 	o.describeRun(&o.status.Run, o.object, phase, message, counts, started)
 	if err := store(ctx, o.Client, o.object, &o.object.Status, o.status); err != nil || phase == was {
@@ -159,6 +167,8 @@ func (all *Operations) describeRun(
 	condition.ApplyPhase(&run.Conditions, run.ObservedGeneration, phase, message)
 }
 
+const notNeeded = "the way back was not needed, because the rotation has succeeded"
+
 func (t *task) describe(operation v1alpha1.Phase, unapproved bool) {
 	phase := v1alpha1.PhaseRunning
 	message := t.activity()
@@ -169,7 +179,10 @@ func (t *task) describe(operation v1alpha1.Phase, unapproved bool) {
 	case t.done():
 		phase = v1alpha1.PhaseSucceeded
 		message = t.status.Commands[len(t.status.Commands)-1].Message
-	case operation.Finished():
+	case operation == v1alpha1.PhaseSucceeded && t.object.Spec.GoesBack():
+		phase = v1alpha1.PhaseSkipped
+		message = notNeeded
+	case operation.Finished() && !slices.ContainsFunc(t.status.Commands, inJob):
 		phase = v1alpha1.PhaseAborted
 		message = "the Operation ended before this task could finish"
 		if t.state() != nil && !t.failed() {
@@ -229,6 +242,9 @@ func (o *operation) progressMessage(t *task) string {
 	if t.dryRun() && !o.hasChanged() {
 		return "nothing has changed yet; " + t.activity()
 	}
+	if o.goesBack() {
+		return "going back to the old " + o.object.Spec.Rotates().Description() + "; " + t.activity()
+	}
 	return t.activity()
 }
 
@@ -245,6 +261,9 @@ func (t *task) approvalHint() string {
 	if t.startsRestore() {
 		return t.restoreWarning() + ". " + t.howToApprove()
 	}
+	if t.isIrreversible() && t.rotates() {
+		return t.rotationWarning() + ". " + t.howToApprove()
+	}
 	if t.isIrreversible() {
 		return t.memberWarning() + ". " + t.howToApprove()
 	}
@@ -260,6 +279,9 @@ func (g *group) describe(o *operation, operation v1alpha1.Phase, tasks []v1alpha
 	case g.edited || g.invalidChildren > 0:
 		phase = v1alpha1.PhaseInvalid
 		message = "somebody edited this group, or edited or deleted one of its tasks, so its Operation has stopped. Create a new Operation"
+	case operation == v1alpha1.PhaseSucceeded && g.object.Spec.Template.GoesBack():
+		phase = v1alpha1.PhaseSkipped
+		message = notNeeded
 	case counts.Succeeded == counts.Total:
 		phase = v1alpha1.PhaseSucceeded
 		message = "every task has succeeded"
@@ -290,7 +312,7 @@ func (o *operation) message(phase v1alpha1.Phase, unapproved []*task) (message s
 		return "the Operation is paused, because its spec.paused is set. " +
 			"To continue, run `kubectl kubeadm operation resume " + o.object.Name + "`"
 	case v1alpha1.PhaseFailed:
-		return o.progressMessage(o.findTask((*task).failed))
+		return o.progressMessage(o.failedTask())
 	case v1alpha1.PhaseRunning:
 		if busy == nil {
 			return o.progressMessage(o.due()[0])
@@ -304,7 +326,7 @@ func (o *operation) message(phase v1alpha1.Phase, unapproved []*task) (message s
 		message = strings.Join(o.problems[:min(len(o.problems), 5)], "; ") +
 			". This Operation is invalid, and will run no more commands. Fix the cause, then create a new Operation"
 	case v1alpha1.PhaseAborted:
-		message = "the Operation was aborted. Its finished commands were not undone, and no change was interrupted halfway"
+		message = cmp.Or(o.abortedRotation(), "the Operation was aborted. Its finished commands were not undone, and no change was interrupted halfway")
 	case v1alpha1.PhaseSucceeded:
 		message = "every command has succeeded"
 		if o.dryRun() {

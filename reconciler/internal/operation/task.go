@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -96,6 +97,14 @@ func (t *task) nodeMayLeave() bool {
 	return t.Node(t.node) == nil && (t.joined || t.kubeletRelease(t.object.Spec.TaskTemplate) != "")
 }
 
+// losesNothingWithNode reports whether a change of an authority skips this task if its Node has been deleted, as an autoscaler does
+// with workers. A control-plane node also has other tasks, which fail, because its etcd member may still be running.
+func (t *task) losesNothingWithNode() bool {
+	return t.operation.object.Spec.ChangesAuthority() && !slices.ContainsFunc(t.object.Spec.Commands, func(c v1alpha1.Command) bool {
+		return c.ChangeAuthority == nil || !slices.Contains(stepsOfWorkers, c.ChangeAuthority.Step)
+	})
+}
+
 // current returns the current command as a command.Step. The command must already have a status.
 func (t *task) current() *command.Step {
 	s := &command.Step{
@@ -103,7 +112,7 @@ func (t *task) current() *command.Step {
 		Operation: t.operation.object, Task: t.object, TaskStatus: &t.status, DryRun: t.commandIsDry(),
 		API: t.api, Schedule: t.schedule, ProposeJob: t.proposeJob, WayBack: t.lastBackup,
 		Automatic: isAutomaticBackup(t.operation.object), NeededBackups: t.neededBackups(), Restore: t.restore, ApprovalValue: t.approvalValue,
-		KubeletPath: t.kubeletPath, CheckNode: t.CheckNode,
+		KubeletPath: t.kubeletPath, CheckNode: t.CheckNode, Authority: sync.OnceValue(t.authority),
 	}
 	if next := t.index() + 1; next < len(t.object.Spec.Commands) {
 		s.Next = t.object.Spec.Commands[next]
@@ -141,6 +150,10 @@ func (t *task) step(ctx context.Context) error {
 	switch {
 	case t.nodeMayLeave() && (apierrors.IsNotFound(err) || t.Excludes(t.node)):
 		s.End(v1alpha1.PhaseSkipped, "skipped, because the node was deleted or is in spec.rollout.excludeNodes")
+	case apierrors.IsNotFound(err) && t.losesNothingWithNode():
+		s.End(v1alpha1.PhaseSkipped, "skipped, because the node was deleted")
+	case apierrors.IsNotFound(err) && t.rotates():
+		s.Fail("the Node no longer exists. Remove its etcd member, if it still has one. %s", t.howToStartAgain())
 	case apierrors.IsNotFound(err):
 		s.Fail("the Node no longer exists")
 	case err != nil:

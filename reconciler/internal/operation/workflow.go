@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,6 +24,12 @@ func onControlPlane(selector v1alpha1.NodeSelector) v1alpha1.NodeSelector {
 	return selector
 }
 
+func workers() v1alpha1.NodeSelector {
+	return v1alpha1.NodeSelector{MatchExpressions: []v1alpha1.LabelRequirement{
+		{Key: observe.RoleLabel, Operator: metav1.LabelSelectorOpDoesNotExist},
+	}}
+}
+
 func serial(name string, nodes v1alpha1.NodeSelector, filter v1alpha1.NodeFilter, commands ...v1alpha1.Command) v1alpha1.WorkflowGroup {
 	return v1alpha1.WorkflowGroup{Name: name, RuntimeTaskGroupSpec: v1alpha1.RuntimeTaskGroupSpec{
 		NodeSelector: nodes, NodeFilter: filter, Strategy: v1alpha1.StrategySerial, Template: v1alpha1.TaskTemplate{Commands: commands},
@@ -35,6 +42,10 @@ func (o *operation) workflow() ([]v1alpha1.WorkflowGroup, error) {
 	switch spec := o.object.Spec; {
 	case spec.Upgrade != nil:
 		return o.upgradeWorkflow(spec.Upgrade)
+	case spec.ExtendCA != nil:
+		return o.extensionWorkflow()
+	case spec.Rotates() != "":
+		return o.rotationWorkflow()
 	case spec.Custom != nil:
 		return spec.Custom.Workflow, nil
 	case (spec.BackupEtcd != nil || spec.RestoreEtcd != nil || spec.DefragmentEtcd != nil || o.repairsMember()) && o.HasExternalEtcd():
@@ -98,6 +109,11 @@ func (o *operation) selectNodes(ctx context.Context, spec v1alpha1.RuntimeTaskGr
 		})
 	}
 	switch {
+	case o.object.Spec.ChangesAuthority() && equality.Semantic.DeepEqual(spec.NodeSelector, workers()):
+		// A cluster need not have a worker, and a control-plane node may have lost its role label.
+		return slices.DeleteFunc(names, func(name string) bool { return o.Node(name) != nil }), nil
+	case o.rotates() && spec.NodeFilter != v1alpha1.NodeFilterAll:
+		names = o.creatorFirst(names)
 	case o.object.Spec.BackupEtcd != nil:
 		names = o.preferring(o.afterFailedBackup(names), o.canBackUp)
 	case o.object.Spec.RestoreEtcd != nil:

@@ -11,7 +11,6 @@ import (
 	"crypto/x509/pkix"
 	"encoding/base64"
 	"encoding/pem"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,14 +19,21 @@ import (
 
 	"k8s.io/client-go/util/keyutil"
 
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/pki"
 )
 
-const maxControlPlanes = 5
+const (
+	maxControlPlanes = 5
+	maxWorkers       = 2
 
-// certificateFiles has, for each control-plane node, kubeadm's certificates, keys and kubeconfigs by their paths.
-var certificateFiles []map[string][]byte
+	clusterCAFile     = pkiDir + "/ca.crt"
+	kubeletClientFile = kubelet.CertificatesDir + "/kubelet-client-current.pem"
+)
+
+// certificateFiles has, for each node's name, kubeadm's certificates, keys and kubeconfigs by their paths.
+var certificateFiles map[string]map[string][]byte
 
 // expiredFiles has an expired certificate and its key.
 var expiredFiles = map[string][]byte{}
@@ -44,23 +50,49 @@ type keyPair struct {
 	key         *ecdsa.PrivateKey
 }
 
-func makeCertificates() (nodes []map[string][]byte) {
-	for range maxControlPlanes {
-		nodes = append(nodes, map[string][]byte{})
+func makeCertificates() map[string]map[string][]byte {
+	authorities := map[string]*keyPair{}
+	for _, name := range slices.Sorted(maps.Keys(issuedBy)) {
+		authorities[name] = issue(&x509.Certificate{Subject: pkix.Name{CommonName: name}, IsCA: true, KeyUsage: x509.KeyUsageCertSign}, 10, nil)
 	}
-	for _, authority := range slices.Sorted(maps.Keys(issuedBy)) {
-		ca := issue(&x509.Certificate{Subject: pkix.Name{CommonName: authority}, IsCA: true, KeyUsage: x509.KeyUsageCertSign}, 10, nil)
-		if authority == "etcd/ca" {
-			issue(&x509.Certificate{Subject: pkix.Name{CommonName: "apiserver-etcd-client"}}, 0, ca).addTo(expiredFiles, "apiserver-etcd-client")
-		}
-		for _, files := range nodes {
-			ca.addTo(files, authority)
+	issue(&x509.Certificate{Subject: pkix.Name{CommonName: "apiserver-etcd-client"}}, 0, authorities["etcd/ca"]).
+		addTo(expiredFiles, "apiserver-etcd-client")
+	tokenKey := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	nodes := map[string]map[string][]byte{}
+	for i := range maxControlPlanes {
+		files := kubeletFiles(controlPlaneName(i), nodeAddress(i), authorities["ca"])
+		nodes[controlPlaneName(i)] = files
+		files[pkiDir+"/sa.key"] = must(keyutil.MarshalPrivateKeyToPEM(tokenKey))
+		files[pkiDir+"/sa.pub"] = pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: must(x509.MarshalPKIXPublicKey(tokenKey.Public()))})
+		for _, authority := range slices.Sorted(maps.Keys(issuedBy)) {
+			authorities[authority].addTo(files, authority)
 			for _, name := range issuedBy[authority] {
-				issue(&x509.Certificate{Subject: pkix.Name{CommonName: name}}, 1, ca).addTo(files, name)
+				issue(&x509.Certificate{Subject: pkix.Name{CommonName: name}}, 1, authorities[authority]).addTo(files, name)
 			}
 		}
 	}
+	for i := range maxWorkers {
+		nodes[workerName(i)] = kubeletFiles(workerName(i), balancerAddress, authorities["ca"])
+	}
 	return nodes
+}
+
+// kubeletFiles returns the files that every node has. server is the address of the API server that its kubelet uses.
+func kubeletFiles(node, server string, ca *keyPair) map[string][]byte {
+	certificate, key := issue(&x509.Certificate{Subject: pkix.Name{CommonName: "system:node:" + node}}, 1, ca).encode()
+	trusted, _ := ca.encode()
+	return map[string][]byte{
+		clusterCAFile: trusted, kubeletClientFile: slices.Concat(certificate, key),
+		kubeletConf: kubeconfig(server, trusted, "client-certificate: "+kubeletClientFile),
+	}
+}
+
+func kubeconfig(server string, trusted []byte, user string) []byte {
+	return fmt.Appendf(nil, `current-context: c
+contexts: [{name: c, context: {cluster: c, user: u}}]
+clusters: [{name: c, cluster: {server: "%s", certificate-authority-data: %s}}]
+users: [{name: u, user: {%s}}]
+`, serverURL(server), base64.StdEncoding.EncodeToString(trusted), user)
 }
 
 // issue creates a key and a certificate that ca signs. If ca is nil, the certificate is self-signed.
@@ -75,34 +107,26 @@ func issue(template *x509.Certificate, years int, ca *keyPair) *keyPair {
 	return pair
 }
 
+func (p *keyPair) encode() (certificate, key []byte) {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.certificate.Raw}), must(keyutil.MarshalPrivateKeyToPEM(p.key))
+}
+
+// addTo needs the cluster CA to be among the files if name is a kubeconfig.
 func (p *keyPair) addTo(files map[string][]byte, name string) {
-	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.certificate.Raw})
-	key := must(keyutil.MarshalPrivateKeyToPEM(p.key))
+	certificate, key := p.encode()
 	if !strings.HasSuffix(name, ".conf") {
 		files[pkiDir+"/"+name+".crt"] = certificate
 		files[pkiDir+"/"+name+".key"] = key
 		return
 	}
-	files[kubeadm.Dir+"/"+name] = fmt.Appendf(nil, `current-context: c
-contexts: [{name: c, context: {user: u}}]
-users: [{name: u, user: {client-certificate-data: %s, client-key-data: %s}}]
-`, base64.StdEncoding.EncodeToString(certificate), base64.StdEncoding.EncodeToString(key))
-}
-
-// servedCertificate returns the certificate that a server presents. It reads the disk each time, because etcd and the API server
-// reload their certificate files when those change.
-func (n *node) servedCertificate(name string) ([]byte, error) {
-	block, _ := pem.Decode(n.disk.Get(pkiDir + "/" + name + ".crt"))
-	if block == nil {
-		return nil, errors.New("remote error: tls: internal error")
-	}
-	return block.Bytes, nil
+	files[kubeadm.Dir+"/"+name] = kubeconfig(balancerAddress, files[clusterCAFile], fmt.Sprintf("client-certificate-data: %s, client-key-data: %s",
+		base64.StdEncoding.EncodeToString(certificate), base64.StdEncoding.EncodeToString(key)))
 }
 
 // mismatchedPair returns the name of a certificate on the node that does not match its key, or "" if all of them match.
 func (n *node) mismatchedPair() string {
 	for _, authority := range slices.Sorted(maps.Keys(issuedBy)) {
-		for _, name := range issuedBy[authority] {
+		for _, name := range append([]string{authority}, issuedBy[authority]...) {
 			var err error
 			if strings.HasSuffix(name, ".conf") {
 				_, err = pki.Credentials(n.disk.Get(kubeadm.Dir + "/" + name))
@@ -126,7 +150,8 @@ func (n *node) hasExpiredCertificate() bool {
 
 func expireCertificate(w *world) string {
 	n := pick(w, w.controlPlane()...)
-	if unfinished, _ := n.unfinished(); unfinished != "" || len(n.writers()) > 0 || !n.powered || w.restoreHasBegun() {
+	if unfinished, _ := n.unfinished(); unfinished != "" || len(n.writers()) > 0 || !n.powered || w.restoreHasBegun() ||
+		w.changesAuthority() { // The expired certificate is one of the first etcd CA.
 		return ""
 	}
 	for _, extension := range []string{".crt", ".key"} {

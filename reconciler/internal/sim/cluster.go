@@ -26,6 +26,8 @@ const (
 	podLogsDir    = "/var/log/pods"
 	kubeletBinary = "/usr/bin/kubelet"
 
+	balancerAddress = "192.0.2.100"
+
 	firstVersion = "v1.34.0"
 	nextVersion  = "v1.34.3"
 
@@ -33,9 +35,15 @@ const (
 kind: ClusterConfiguration
 kubernetesVersion: ` + firstVersion + `
 imageRepository: localhost
-controlPlaneEndpoint: 192.0.2.100:6443
+controlPlaneEndpoint: ` + balancerAddress + `:6443
 `
-	kubeletConfig = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: 100\n"
+	kubeletConfig = `apiVersion: kubelet.config.k8s.io/v1beta1
+authentication:
+  x509:
+    clientCAFile: ` + clusterCAFile + `
+kind: KubeletConfiguration
+maxPods: 100
+`
 )
 
 // buildCluster creates the nodes, files and API objects that kubeadm would have created.
@@ -47,12 +55,13 @@ func (w *world) buildCluster(controlPlanes, workers int) {
 	}
 	w.putConfigMap(kubeadm.ConfigMapName, kubeadm.ConfigMapKey, kubeadmConfig)
 	w.putConfigMap(kubelet.ConfigMapName, kubelet.ConfigMapKey, kubeletConfig)
+	w.publishFirstCA()
 	w.etcd.live = w.newEtcdCluster("kubeadm")
 	for range controlPlanes {
 		w.addControlPlaneNode()
 	}
 	for i := range workers {
-		n := w.addNode(fmt.Sprint("w-", i+1), nil)
+		n := w.addNode(workerName(i), nil)
 		n.worker = true
 		w.api.Put(&corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{
@@ -70,15 +79,10 @@ func (w *world) buildCluster(controlPlanes, workers int) {
 // addControlPlaneNode may be called only while the cluster has no worker, because the control-plane nodes have to come first in
 // w.nodes.
 func (w *world) addControlPlaneNode() *node {
-	files := certificateFiles[len(w.nodes)]
-	n := w.addNode(fmt.Sprint("cp-", len(w.nodes)+1), map[string]string{roleLabel: ""})
+	n := w.addNode(controlPlaneName(len(w.nodes)), map[string]string{roleLabel: ""})
 	for _, component := range v1alpha1.Components() {
 		n.disk.Put(manifestPath(component), kubeadmManifest(n, component))
 	}
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		n.disk.Put(name, files[name])
-	}
-	n.disk.Put(kubeletConf, kubeletKubeconfig(n))
 	w.addMember(n)
 	return n
 }
@@ -100,12 +104,17 @@ func (w *world) addNode(name string, labels map[string]string) *node {
 	n.disk.PutDirectory(podLogsDir + "/default_web_0b7c5d1e-3f4a")
 	n.disk.Put(kubelet.ConfigFile, []byte(kubeletConfig))
 	n.disk.Put(kubeletBinary, []byte(firstVersion))
+	for _, file := range slices.Sorted(maps.Keys(certificateFiles[name])) {
+		n.disk.Put(file, certificateFiles[name][file])
+	}
 	w.api.Put(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}})
 	w.nodes = append(w.nodes, n)
 	return n
 }
 
-func nodeAddress(index int) string { return fmt.Sprint("192.0.2.", 10+index) }
+func controlPlaneName(index int) string { return fmt.Sprint("cp-", index+1) }
+func workerName(index int) string       { return fmt.Sprint("w-", index+1) }
+func nodeAddress(index int) string      { return fmt.Sprint("192.0.2.", 10+index) }
 
 func manifestPath(component v1alpha1.Component) string {
 	return manifestsDir + "/" + string(component) + ".yaml"

@@ -54,6 +54,10 @@ type process struct {
 	// process has been ready.
 	ready, served bool
 	readyChanged  time.Time
+	// loaded has the certificates and keys as they were at the start. An API server reads the CAs of its clients again, at
+	// reloadAt, into reloaded.
+	loaded, reloaded loadedFiles
+	reloadAt         time.Time
 	// cluster is set for an etcd that listens.
 	cluster *etcdCluster
 	// container is set only for the operator's own static pods, which run real code.
@@ -87,6 +91,8 @@ func (s *podSlot) startProcess() {
 	}
 	n.w.judge.restarted = time.Now()
 	p.process.fate = fateOf(p.manifest, n.disk.Get)
+	p.process.loaded = n.load(readAtStart[p.component]...)
+	p.process.reloaded = p.process.loaded
 	if p.component == apiServer {
 		p.process.keys = keysIn(n.disk.Get(p.flag(encryption.Flag)))
 	}

@@ -136,5 +136,5 @@ func (c *connection) throughBalancer(context.Context, string) ([]byte, error) {
 	if p := n.serving(apiServer); p == nil || time.Since(p.readyChanged) < 4*time.Second || !c.m.node.reaches(n) {
 		return nil, errUnreachable
 	}
-	return n.servedCertificate("apiserver")
+	return n.onDisk(apiServerFile)[0].Certificate.Raw, nil
 }

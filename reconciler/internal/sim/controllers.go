@@ -37,6 +37,7 @@ func (w *world) runControllers() {
 	if !w.electControllerManager() {
 		return
 	}
+	w.publishRootCA()
 	for _, nodes := range [][]*node{w.nodes, w.gone} {
 		for _, n := range nodes {
 			silent := time.Since(n.heartbeat) > nodeGrace && time.Since(w.controllers.watchingSince) > nodeGrace

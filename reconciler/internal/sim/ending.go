@@ -49,6 +49,7 @@ func (w *world) end() {
 		w.violate(promise, "after the user has repaired the specs, Ready is %s", w.describeReady())
 	}
 	w.checkRestoresAtRest()
+	w.finishAuthorityChange()
 	w.checkQuiet(6 * time.Minute)
 }
 

@@ -124,6 +124,7 @@ func (w *world) noteDeleted(object client.Object) {
 
 func (w *world) checkAfterEvent() {
 	w.checkKeys()
+	w.checkTrust()
 	for _, n := range w.nodes {
 		n.checkFiles()
 	}
@@ -131,7 +132,7 @@ func (w *world) checkAfterEvent() {
 
 // checkShown checks that a text which users can read contains no secret.
 func (w *world) checkShown(where, text string) {
-	if strings.Contains(text, secretMarker) || strings.Contains(text, keySecret) {
+	if strings.Contains(text, secretMarker) || strings.Contains(text, keySecret) || strings.Contains(text, "PRIVATE KEY") {
 		w.violate(noSecretShown, "%s contains a secret: %.300s", where, text)
 	}
 }

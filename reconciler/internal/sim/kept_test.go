@@ -56,3 +56,10 @@ func TestKeptSeedsWithRescuePods(t *testing.T) {
 		requireNoViolation(t, Run(t, firstRescueSeed+offset))
 	}
 }
+
+// Nor do they change an authority.
+func TestKeptSeedsWithChangesOfAuthorities(t *testing.T) {
+	for offset := range uint64(5) {
+		requireNoViolation(t, Run(t, firstAuthoritySeed+offset))
+	}
+}

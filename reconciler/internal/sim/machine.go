@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"slices"
 	"syscall"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
+	"kubeadm-operator.dev/kubeadm-operator/internal/trust"
 )
 
 // machine returns the machine as the container sees it. The container itself implements the clock, the network and the process
@@ -53,7 +55,10 @@ func (c *container) Sleep(duration time.Duration) {
 	c.quietPolls++
 }
 
-const kubeletPort = 10248
+const (
+	kubeletPort    = 10248
+	kubeletTLSPort = 10250
+)
 
 func portOf(address string) int {
 	return int(must(netip.ParseAddrPort(address)).Port())
@@ -66,7 +71,7 @@ func (c *container) answering(address string) (*process, error) {
 	if host := must(netip.ParseAddrPort(address)).Addr(); !host.IsLoopback() && host.String() != c.n.address {
 		return c.answeringElsewhere(host.String(), port)
 	}
-	if port == kubeletPort && c.n.kubelet.pid != 0 {
+	if (port == kubeletPort || port == kubeletTLSPort) && c.n.kubelet.pid != 0 {
 		return &process{ready: c.n.kubeletHealthy()}, nil
 	}
 	for _, component := range v1alpha1.Components() {
@@ -91,7 +96,10 @@ func (c *container) answeringElsewhere(host string, port int) (*process, error) 
 	return nil, errUnreachable
 }
 
-func (c *container) Do(request *http.Request, _ *tls.Certificate, _ time.Duration) (*http.Response, error) {
+func (c *container) Do(request *http.Request, user *tls.Certificate, _ time.Duration) (*http.Response, error) {
+	if serve := handlerFor(request); serve != nil {
+		return c.callAPI(request, user, serve)
+	}
 	p, err := c.answering(request.URL.Host)
 	if err != nil {
 		return nil, err
@@ -107,11 +115,28 @@ func (c *container) Connect(_ context.Context, address string) error {
 	return err
 }
 
-func (c *container) ServedCertificate(_ context.Context, address string) ([]byte, error) {
-	if _, err := c.answering(address); err != nil {
-		return nil, err
+// Handshake reads a server's certificate from the disk, because etcd and the API server reload that file when it changes.
+func (c *container) Handshake(_ context.Context, address string) (machine.Handshake, error) {
+	p, err := c.answering(address)
+	if err != nil {
+		return machine.Handshake{}, err
 	}
-	return c.n.servedCertificate(map[int]string{6443: "apiserver", 2379: "etcd/server", 2380: "etcd/peer"}[portOf(address)])
+	var served, accepted trust.Bundle
+	switch portOf(address) {
+	case kubeletTLSPort: // The kubelet's real certificate is self-signed, like the one that stands for it here.
+		served, accepted = bundleIn(certificateFiles[controlPlaneName(0)][frontProxyCAFile]), c.n.kubelet.loaded.get(clusterCAFile)
+	case probePorts[apiServer]:
+		served, accepted = c.n.onDisk(apiServerFile), slices.Concat(p.reloaded.get(clusterCAFile), p.reloaded.get(frontProxyCAFile))
+	case 2380:
+		served, accepted = c.n.onDisk(etcdPeerFile), p.loaded.get(etcdCAFile)
+	default:
+		served, accepted = c.n.onDisk(etcdServerFile), p.loaded.get(etcdCAFile)
+	}
+	handshake := machine.Handshake{Chain: certificatesIn(served)}
+	for _, ca := range certificatesIn(accepted) {
+		handshake.ClientCAs = append(handshake.ClientCAs, ca.RawSubject)
+	}
+	return handshake, nil
 }
 
 // errNoSockets makes the writer work without forwarding to another etcd member, and without Surge.

@@ -75,6 +75,10 @@ type kubeletProcess struct {
 	losesLogs bool
 	// server is the node whose API server the kubelet uses, or nil for the load balancer.
 	server *node
+	loaded loadedFiles
+	// tokenKey has signed the tokens of the node's pods, at tokenTime. It is empty until the kubelet has reached the API.
+	tokenKey  string
+	tokenTime time.Time
 	// renewed is when the kubelet last renewed its lease.
 	renewed time.Time
 	// sawAPI is false until the kubelet has listed its pods from the API. Until then it ends no pod, and restarts no Job's
@@ -153,6 +157,7 @@ func (n *node) tick() {
 	for _, s := range n.podSlots {
 		s.runProcess()
 	}
+	n.reloadClientCAs()
 	if !n.kubeletHealthy() {
 		return
 	}
@@ -160,6 +165,7 @@ func (n *node) tick() {
 		n.kubelet.sawAPI = true
 		n.postStatus()
 		n.renewLease()
+		n.refreshTokens()
 	}
 	n.runStaticPods()
 	n.runJobPods()
@@ -173,6 +179,8 @@ func (n *node) runKubelet() {
 		k.pid = n.nextPID()
 		k.started = time.Now()
 		k.server = n.kubeletServer()
+		k.loaded = n.load(readAtStart[kubeletComponent]...)
+		k.tokenKey = ""
 		k.version = string(n.disk.Get(kubeletBinary))
 		k.misconfigured = bytes.Contains(n.disk.Get(kubelet.ConfigFile), []byte(fatalMaxPods))
 		k.losesLogs = bytes.Contains(n.disk.Get(kubelet.ConfigFile), []byte("maxPods: 17\n"))

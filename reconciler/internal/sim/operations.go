@@ -139,6 +139,9 @@ func (w *world) checkTask(before, after *v1alpha1.RuntimeTask) {
 		if command.Job != "" && (i >= len(before.Status.Commands) || before.Status.Commands[i].Job != command.Job) {
 			w.checkMayRun(operation, command.Job)
 		}
+		if command.Phase == v1alpha1.PhaseSkipped && operation.Spec.ChangesAuthority() {
+			w.noteSkipped(after.Spec.NodeName)
+		}
 		if command.Phase == v1alpha1.PhaseSucceeded &&
 			(i >= len(before.Status.Commands) || before.Status.Commands[i].Phase != command.Phase) {
 			w.count("command", after.Spec.Commands[i].Name())

@@ -237,4 +237,12 @@ var plantedBugs = []plantedBug{
 		breaks:    restoreHolds,
 		firstSeed: firstRestoreSeed,
 	},
+	{
+		name:      "etcd is not restarted when it has to trust a new CA",
+		file:      managerDir + "operation/authorityflow.go",
+		original:  `restarts(restartsFor[f.authority][phase]), f.steps(phase, v1alpha1.AuthorityProve), f.ifCluster`,
+		broken:    `f.ifCluster`,
+		breaks:    peersTrust,
+		firstSeed: firstAuthoritySeed,
+	},
 }

@@ -172,7 +172,7 @@ func (w *world) logIn(cause *loginCause) {
 		}
 		if n.hasExpiredCertificate() {
 			for _, extension := range []string{".crt", ".key"} {
-				n.disk.Put(expiringCertificate+extension, certificateFiles[0][expiringCertificate+extension])
+				n.disk.Put(expiringCertificate+extension, certificateFiles[n.name][expiringCertificate+extension])
 			}
 		}
 		for _, component := range []v1alpha1.Component{etcd, apiServer} {

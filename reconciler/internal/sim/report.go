@@ -56,7 +56,9 @@ func expected() []string {
 	}
 	for field := range reflect.TypeFor[v1alpha1.Command]().Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		names = append(names, "command: "+name)
+		if name != "changeAuthority" { // Only the seeds from firstAuthoritySeed on run this command.
+			names = append(names, "command: "+name)
+		}
 	}
 	return names
 }

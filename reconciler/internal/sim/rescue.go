@@ -3,7 +3,6 @@ package sim
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
@@ -14,7 +13,8 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
 )
 
-// firstRescueSeed is the first of the seeds in which the user enables the rescue pod. Below it, no seed does.
+// firstRescueSeed is the first of the seeds in which the user enables the rescue pod. Below it, no seed does. From
+// firstAuthoritySeed on, every second one does.
 const firstRescueSeed = 2_000_000
 
 // The promises about the rescue pod.
@@ -28,7 +28,9 @@ const (
 	bootstrapFile = kubeadm.Dir + "/bootstrap-kubelet.conf"
 )
 
-func (w *world) hasRescue() bool { return w.seed >= firstRescueSeed }
+func (w *world) hasRescue() bool {
+	return w.seed >= firstRescueSeed && (w.seed < firstAuthoritySeed || w.seed%2 == 1)
+}
 
 func (w *world) enableRescue() {
 	w.note("user", "enables the rescue pod")
@@ -36,14 +38,6 @@ func (w *world) enableRescue() {
 }
 
 func serverURL(address string) string { return "https://" + address + ":6443" }
-
-func kubeletKubeconfig(n *node) []byte {
-	return fmt.Appendf(nil, `current-context: c
-contexts: [{name: c, context: {cluster: c, user: u}}]
-clusters: [{name: c, cluster: {server: "%s"}}]
-users: [{name: u, user: {client-certificate: /var/lib/kubelet/pki/kubelet-client-current.pem}}]
-`, serverURL(n.address))
-}
 
 // kubeletServer returns the node whose API server kubelet.conf names. It is nil on a worker, which uses the load balancer.
 func (n *node) kubeletServer() *node {

@@ -25,7 +25,8 @@ func (w *world) joinDuringUpgrade() {
 	if len(w.nodes) < 2 || len(w.upgrades(v1alpha1.PhaseRunning)) == 0 || len(w.user.keys) > 0 || slices.ContainsFunc(w.nodes, busy) {
 		return
 	}
-	if len(w.gone) > 0 { // The new node would get the name and the address of the one that is gone.
+	// The new node would get the name and the address of the one that is gone, or the certificates of the first CAs.
+	if len(w.gone) > 0 || w.changesAuthority() {
 		return
 	}
 	n := w.addControlPlaneNode()

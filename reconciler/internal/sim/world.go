@@ -44,6 +44,7 @@ type world struct {
 	faults      faults
 	user        user
 	judge       judge
+	trust       trustHistory
 
 	trace     []string
 	tally     map[string]int
@@ -184,6 +185,9 @@ func (w *world) carryOut(kind string, c choice) bool {
 	if done != "" {
 		w.note(kind, "%s", done)
 		w.count(kind, c.name)
+		if phase := w.authorityPhase(); kind == "fault" && phase != "" {
+			w.count("authority fault in "+string(phase), c.name)
+		}
 	}
 	w.refreshHealth()
 	return done != ""

@@ -45,12 +45,18 @@ func certificatesStatus(c *clusterconfiguration.Cluster) (status v1alpha1.Certif
 			}
 			switch {
 			case certificate.Authority():
-				warn("the CA %s %s. The operator does not renew CAs, so you have to extend or replace it yourself", certificate.Name, expires)
+				warn("the CA %s %s. Run `kubectl kubeadm certs extend-ca`", certificate.Name, expires)
 			case !certificate.Renewable():
 				warn("the certificate %s on %s %s, and the operator cannot renew it: %s",
 					certificate.Name, n.Object.Name, expires, certificate.Problem)
 			case i == slices.IndexFunc(due, pki.Certificate.Renewable):
 				warn("the certificate %s on %s %s. %s", certificate.Name, n.Object.Name, expires, renewalAdvice(c, n))
+			}
+		}
+		for _, authority := range n.Inspection().Rotating {
+			if !slices.ContainsFunc(c.OperationObjects.Open, func(o *v1alpha1.Operation) bool { return o.Spec.Rotates() == authority }) {
+				warn("a rotation of the %s has begun, and no Operation is carrying it out. To finish it, create that rotation again",
+					authority.Description())
 			}
 		}
 		if components := n.Unloaded(); components != "" {

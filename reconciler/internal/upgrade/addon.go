@@ -37,6 +37,7 @@ type AddOn struct {
 	client    client.Client
 	part      v1alpha1.Part
 	object    client.Object
+	template  *corev1.PodTemplateSpec
 	container *corev1.Container
 	// updated, available and wanted count pods. observed is true if the counts are for the current spec.
 	updated, available, wanted int32
@@ -55,7 +56,7 @@ func ReadAddOn(ctx context.Context, c client.Client, part v1alpha1.Part) (*AddOn
 	if err := c.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: string(part)}, a.object); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	containers := proxy.Spec.Template.Spec.Containers
+	a.template = &proxy.Spec.Template
 	a.updated = proxy.Status.UpdatedNumberScheduled
 	a.available = proxy.Status.NumberAvailable
 	a.wanted = proxy.Status.DesiredNumberScheduled
@@ -64,12 +65,13 @@ func ReadAddOn(ctx context.Context, c client.Client, part v1alpha1.Part) (*AddOn
 		a.wanted = 0 // With OnDelete the user replaces the pods, so do not wait for them.
 	}
 	if s := dns.Status; part == v1alpha1.PartCoreDNS {
-		containers = dns.Spec.Template.Spec.Containers
+		a.template = &dns.Spec.Template
 		a.observed = s.ObservedGeneration >= dns.Generation
 		a.updated = s.UpdatedReplicas
 		a.available = s.AvailableReplicas - (s.Replicas - s.UpdatedReplicas)
 		a.wanted = ptr.Deref(dns.Spec.Replicas, 1)
 	}
+	containers := a.template.Spec.Containers
 	a.container = &containers[max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == string(part) }))]
 	return a, nil
 }
@@ -114,7 +116,28 @@ func (a *AddOn) Progress() (text string, done bool) {
 		return "waiting for the controller manager to start rolling out " + a.Image(), false
 	}
 	text = fmt.Sprintf("%d of %d pods have the image %s", a.updated, max(a.wanted, a.updated), a.Image())
-	return text, a.wanted == 0 || min(a.updated, a.available) >= a.wanted
+	return text, a.replaced()
+}
+
+func (a *AddOn) replaced() bool { return a.wanted == 0 || min(a.updated, a.available) >= a.wanted }
+
+// Restart replaces the add-on's pods once for each id. It says how far that has got, and returns "" once it is done.
+func (a *AddOn) Restart(ctx context.Context, id string) (progress string, _ error) {
+	const annotation = "kubeadm-operator.dev/restarted-for"
+	switch {
+	case a.template.Annotations[annotation] != id:
+		patch := client.StrategicMergeFrom(a.object.DeepCopyObject().(client.Object))
+		metav1.SetMetaDataAnnotation(&a.template.ObjectMeta, annotation, id)
+		if err := a.client.Patch(ctx, a.object, patch); err != nil {
+			return "", fmt.Errorf("restart %s: %w", a.part, err)
+		}
+		fallthrough
+	case !a.observed:
+		return fmt.Sprintf("waiting for the controller manager to start replacing the pods of %s", a.part), nil
+	case !a.replaced():
+		return fmt.Sprintf("%d of %d pods of %s have been replaced and are available", max(0, min(a.updated, a.available)), a.wanted, a.part), nil
+	}
+	return "", nil
 }
 
 // Confirm keeps the new image, and removes the annotation with the previous one.

@@ -61,8 +61,9 @@ spec:
               has the fields that pause, approve, retry or abort the work.
             properties:
               abort:
-                description: abort ends the Operation for good. A Job that is running
-                  finishes first. Nothing is rolled back.
+                description: |-
+                  abort ends the Operation for good. A Job that is running finishes first. Nothing is rolled back, except that a
+                  rotation goes back to the old CA or key if it has not begun to drop it.
                 type: boolean
               approvals:
                 description: approvals allow tasks to start in Controlled mode. A
@@ -204,6 +205,64 @@ spec:
                                     description: backupEtcd takes a backup of etcd
                                       on a control-plane node, verifies it, and then
                                       deletes the node's oldest backups.
+                                    type: object
+                                  changeAuthority:
+                                    description: |-
+                                      changeAuthority is one step of an Operation with spec.extendCA, spec.rotateCA or spec.rotateServiceAccountKey. Only the
+                                      operator may use it, so it fails in spec.custom.
+                                    properties:
+                                      authority:
+                                        description: authority is what changes.
+                                        enum:
+                                        - Cluster
+                                        - FrontProxy
+                                        - Etcd
+                                        - ServiceAccount
+                                        type: string
+                                      back:
+                                        description: back is true for a step that
+                                          runs only after an abort. The old and the
+                                          new authority then swap roles.
+                                        type: boolean
+                                      phase:
+                                        description: phase is the state that the step
+                                          leads to.
+                                        enum:
+                                        - Extend
+                                        - Trust
+                                        - Clients
+                                        - Servers
+                                        - Drop
+                                        type: string
+                                      receiver:
+                                        description: receiver is the node for which
+                                          the step Seal encrypts the new private key.
+                                        maxLength: 253
+                                        type: string
+                                      step:
+                                        description: step says what is done.
+                                        enum:
+                                        - Check
+                                        - Create
+                                        - Offer
+                                        - Seal
+                                        - Stage
+                                        - Signer
+                                        - Files
+                                        - Kubelet
+                                        - ProxyToken
+                                        - Prove
+                                        - Recheck
+                                        - Publish
+                                        - RestartAddons
+                                        - ListPods
+                                        - ListTokens
+                                        - Finish
+                                        type: string
+                                    required:
+                                    - authority
+                                    - phase
+                                    - step
                                     type: object
                                   defragmentEtcd:
                                     description: |-
@@ -476,6 +535,40 @@ spec:
                 description: defragmentEtcd shrinks the database of each etcd member,
                   one member at a time, with the leader last.
                 type: object
+              extendCA:
+                description: extendCA gives CAs a later end with the same keys, on
+                  every node and in every kubeconfig and ConfigMap that holds them.
+                properties:
+                  authorities:
+                    description: authorities lists the CAs to extend. The default
+                      is all of them, except the CA of an external etcd.
+                    items:
+                      description: Authority is one of kubeadm's certificate authorities
+                        (CAs), or the key that signs the tokens of service accounts.
+                      enum:
+                      - Cluster
+                      - FrontProxy
+                      - Etcd
+                      type: string
+                    maxItems: 3
+                    type: array
+                    x-kubernetes-list-type: set
+                  validity:
+                    description: validity is how long from now the CAs will be valid.
+                      The default is 87600h, which is ten years.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 1h, such as 87600h
+                      messageExpression: 'self.matches(''[0-9] ?[dDyY]'') ? ''days
+                        and years are not supported. Use hours, such as 87600h for
+                        10 years'' : '''''
+                      rule: self.matches('^[-+]?(0|([0-9.]+(h|m|[mnuµμ]?s))+)$') &&
+                        duration(self) >= duration('1h')
+                type: object
+                x-kubernetes-validations:
+                - message: this field cannot be edited. Create another Operation
+                  rule: self == oldSelf
               mode:
                 default: Auto
                 description: |-
@@ -731,6 +824,29 @@ spec:
                   rewriteSecrets stores every Secret again, so that all of them are encrypted with the first key in the encryption
                   configuration. It then compacts and defragments etcd, which removes the earlier copies from the database.
                 type: object
+              rotateCA:
+                description: rotateCA replaces a CA with one that has a new key. In
+                  every mode, it waits for an approval before it drops the old CA.
+                properties:
+                  authority:
+                    description: 'authority is the CA to replace: Cluster, FrontProxy
+                      or Etcd.'
+                    enum:
+                    - Cluster
+                    - FrontProxy
+                    - Etcd
+                    type: string
+                required:
+                - authority
+                type: object
+                x-kubernetes-validations:
+                - message: this field cannot be edited. Create another Operation
+                  rule: self == oldSelf
+              rotateServiceAccountKey:
+                description: |-
+                  rotateServiceAccountKey replaces the key that signs the tokens of service accounts. In every mode, it waits for an
+                  approval before it drops the old key.
+                type: object
               upgrade:
                 description: upgrade upgrades the cluster.
                 properties:
@@ -774,11 +890,12 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: set exactly one of upgrade, restart, renewCertificates, rewriteSecrets,
-                backupEtcd, restoreEtcd, defragmentEtcd, replaceEtcdMember, removeEtcdMember
-                and custom
+                backupEtcd, restoreEtcd, defragmentEtcd, replaceEtcdMember, removeEtcdMember,
+                extendCA, rotateCA, rotateServiceAccountKey and custom
               rule: '[has(self.upgrade), has(self.restart), has(self.renewCertificates),
                 has(self.rewriteSecrets), has(self.backupEtcd), has(self.restoreEtcd),
                 has(self.defragmentEtcd), has(self.replaceEtcdMember), has(self.removeEtcdMember),
+                has(self.extendCA), has(self.rotateCA), has(self.rotateServiceAccountKey),
                 has(self.custom)].exists_one(x, x)'
             - message: what an Operation does cannot be edited. Create another Operation
               rule: has(self.upgrade) == has(oldSelf.upgrade) && has(self.restart)
@@ -786,8 +903,10 @@ spec:
                 && has(self.backupEtcd) == has(oldSelf.backupEtcd) && has(self.restoreEtcd)
                 == has(oldSelf.restoreEtcd) && has(self.defragmentEtcd) == has(oldSelf.defragmentEtcd)
                 && has(self.replaceEtcdMember) == has(oldSelf.replaceEtcdMember) &&
-                has(self.removeEtcdMember) == has(oldSelf.removeEtcdMember) && has(self.custom)
-                == has(oldSelf.custom)
+                has(self.removeEtcdMember) == has(oldSelf.removeEtcdMember) && has(self.extendCA)
+                == has(oldSelf.extendCA) && has(self.rotateCA) == has(oldSelf.rotateCA)
+                && has(self.rotateServiceAccountKey) == has(oldSelf.rotateServiceAccountKey)
+                && has(self.custom) == has(oldSelf.custom)
             - message: an abort cannot be taken back. Create another Operation
               rule: '!has(oldSelf.abort) || !oldSelf.abort || has(self.abort) && self.abort'
           status:

@@ -154,6 +154,64 @@ spec:
                             node, verifies it, and then deletes the node's oldest
                             backups.
                           type: object
+                        changeAuthority:
+                          description: |-
+                            changeAuthority is one step of an Operation with spec.extendCA, spec.rotateCA or spec.rotateServiceAccountKey. Only the
+                            operator may use it, so it fails in spec.custom.
+                          properties:
+                            authority:
+                              description: authority is what changes.
+                              enum:
+                              - Cluster
+                              - FrontProxy
+                              - Etcd
+                              - ServiceAccount
+                              type: string
+                            back:
+                              description: back is true for a step that runs only
+                                after an abort. The old and the new authority then
+                                swap roles.
+                              type: boolean
+                            phase:
+                              description: phase is the state that the step leads
+                                to.
+                              enum:
+                              - Extend
+                              - Trust
+                              - Clients
+                              - Servers
+                              - Drop
+                              type: string
+                            receiver:
+                              description: receiver is the node for which the step
+                                Seal encrypts the new private key.
+                              maxLength: 253
+                              type: string
+                            step:
+                              description: step says what is done.
+                              enum:
+                              - Check
+                              - Create
+                              - Offer
+                              - Seal
+                              - Stage
+                              - Signer
+                              - Files
+                              - Kubelet
+                              - ProxyToken
+                              - Prove
+                              - Recheck
+                              - Publish
+                              - RestartAddons
+                              - ListPods
+                              - ListTokens
+                              - Finish
+                              type: string
+                          required:
+                          - authority
+                          - phase
+                          - step
+                          type: object
                         defragmentEtcd:
                           description: |-
                             defragmentEtcd shrinks the database of the node's etcd member. The member does not answer in that time, so the command has
