@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -139,6 +141,15 @@ func (c *cluster) kubectl(t testing.TB, args ...string) string {
 	out, err := c.Kubectl(t.Context(), args...)
 	must(t, err)
 	return out
+}
+
+// applyText applies manifests with the lab's own kubeconfig.
+func (c *cluster) applyText(t *testing.T, text string) {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "objects.yaml")
+	must(t, os.WriteFile(file, []byte(text), 0o600))
+	// The path contains the test's name, and kubectl splits a path at each comma unless it is quoted.
+	c.kubectl(t, "apply", "--filename", strconv.Quote(file))
 }
 
 func (c *cluster) config(t testing.TB) *v1alpha1.ClusterConfiguration {

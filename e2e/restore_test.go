@@ -96,8 +96,7 @@ func (c *cluster) requireNewServiceWorks(t *testing.T) {
 	const image = "localhost/coredns:v1.13.2"
 	must(t, c.LoadProgram(t.Context(), image))
 	text := strings.Replace(fmt.Sprintf(workload, image), "tolerations: [{key: node-role.kubernetes.io/control-plane}]", "", 1)
-	_, err := c.Exec(t.Context(), c.ControlPlanes[0], strings.NewReader(text), "kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "apply", "--filename=-")
-	must(t, err)
+	c.applyText(t, text)
 	c.kubectl(t, "rollout", "status", "deployment/web", "--timeout=5m")
 	address := c.kubectl(t, "get", "service/web", "--output=jsonpath={.spec.clusterIP}")
 	eventually(t, "the Service answers on the worker", func() error {

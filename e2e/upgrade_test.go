@@ -244,9 +244,7 @@ spec:
 // The returned function stops the calls, and requires that none has failed.
 func (c *cluster) watchService(t *testing.T, tries int) (require func()) {
 	dns := "--output=jsonpath={.spec.template.spec.containers[0].image}"
-	_, err := c.Exec(t.Context(), c.ControlPlanes[0], strings.NewReader(fmt.Sprintf(workload, c.kubectl(t, "get", "deployment/coredns", "--namespace=kube-system", dns))),
-		"kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "apply", "--filename=-")
-	must(t, err)
+	c.applyText(t, fmt.Sprintf(workload, c.kubectl(t, "get", "deployment/coredns", "--namespace=kube-system", dns)))
 	// kubeadm's CoreDNS has no PodDisruptionBudget, so a drain could evict both of its pods at once.
 	c.kubectl(t, "create", "poddisruptionbudget", "coredns", "--namespace=kube-system", "--selector=k8s-app=kube-dns", "--max-unavailable=1")
 	c.kubectl(t, "rollout", "status", "deployment/web", "--timeout=5m")

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -57,14 +56,6 @@ spec:
   volumes: [{name: opt, hostPath: {path: /opt}}]
   containers: [{name: main, image: %[2]q, command: [/opt/%[1]s], args: [%[3]s], volumeMounts: [{name: opt, mountPath: /opt}]}]
 `
-
-// applyText applies manifests with the lab's own kubeconfig.
-func (c *cluster) applyText(t *testing.T, text string) {
-	t.Helper()
-	file := filepath.Join(t.TempDir(), "objects.yaml")
-	must(t, os.WriteFile(file, []byte(text), 0o600))
-	c.kubectl(t, "apply", "--filename", file)
-}
 
 func (c *cluster) startWitness(t *testing.T, program, arguments string) {
 	t.Helper()

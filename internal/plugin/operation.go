@@ -111,8 +111,11 @@ func (t *tree) abort(string) (string, error) {
 	t.Operation.Spec.Abort = true
 	follow := "run `kubectl kubeadm operation status " + t.Operation.Name + " --follow`"
 	if authority := t.Operation.Spec.Rotates(); authority != "" {
-		return "the Operation will return to the old " + authority.Description() + ", unless it has begun to drop it. To follow that, " +
-			follow + " with your old kubeconfig", nil
+		if authority == v1alpha1.AuthorityCluster {
+			follow += " with your old kubeconfig"
+		}
+		return "the Operation will undo what it has changed so far, unless it has begun to drop the old " + authority.Description() +
+			". To follow that, " + follow, nil
 	}
 	return "the Operation will end as soon as any running Job has finished. To see which nodes stay cordoned, " + follow, nil
 }
