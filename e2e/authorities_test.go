@@ -50,10 +50,15 @@ func TestClusterCARotation(t *testing.T) {
 	})
 }
 
+func TestAbortedRotation(t *testing.T) {
+	c := withWitnesses(t, lab.Options{ControlPlanes: 3})
+	c.set(t, "", "kubelet: {allowRestart: true}")
+	c.abortRotation(t)
+}
+
 func TestRotationFaults(t *testing.T) {
 	c := withWitnesses(t, lab.Options{ControlPlanes: 3})
 	c.set(t, "", "kubelet: {allowRestart: true}")
-	c.step(t, "an abort leads back to the old CA", c.abortRotation)
 	c.step(t, "in each phase the managers are killed and a node reboots", c.disturbRotation)
 }
 
@@ -181,7 +186,7 @@ func (c *cluster) abortRotation(t *testing.T) {
 func (c *cluster) retryUntil(t *testing.T, name, what string, holds func(*v1alpha1.Operation) bool) {
 	t.Helper()
 	retried := 0
-	eventually(t, what, func() error {
+	eventuallyWithin(t, 2*waitLimit, what, func() error {
 		object := &v1alpha1.Operation{}
 		if err := c.client.Get(t.Context(), client.ObjectKey{Name: name}, object); err != nil || holds(object) {
 			return err

@@ -100,6 +100,10 @@ func (c *cluster) expiredCA(t *testing.T, node, name string) []byte {
 // extendExpired runs the commands of the runbook.
 func (c *cluster) extendExpired(t *testing.T) {
 	first, worker := c.ControlPlanes[0], c.Workers[0]
+	// A kubelet's certificate ends with its CA at the latest.
+	for _, node := range slices.Concat(c.ControlPlanes, c.Workers) {
+		c.shortenKubeletCertificate(t, node)
+	}
 	for _, name := range []string{"ca", "front-proxy-ca", "etcd/ca"} {
 		expired := c.expiredCA(t, first, name)
 		for _, node := range c.ControlPlanes {
@@ -124,7 +128,12 @@ func (c *cluster) extendExpired(t *testing.T) {
 		t.Log(c.run(t, node, "/opt/kubeadm-operator", "node", "extend-ca"))
 	}
 	c.put(t, worker, "/opt/ca.crt", []byte(c.run(t, first, "cat", pkiDir+"ca.crt")))
-	t.Log(c.run(t, worker, "/opt/kubeadm-operator", "node", "extend-ca", "--ca-file=/opt/ca.crt"))
+	var token string
+	eventually(t, "kubeadm creates a token", func() (err error) {
+		token, err = c.Exec(t.Context(), first, nil, "kubeadm", "token", "create")
+		return err
+	})
+	t.Log(c.run(t, worker, "/opt/kubeadm-operator", "node", "extend-ca", "--ca-file=/opt/ca.crt", "--token="+strings.TrimSpace(token)))
 	c.requireWorking(t)
 	c.waitReady(t)
 	c.cli(t, "certs extend-ca --validity=110000h", 0)

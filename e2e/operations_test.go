@@ -66,7 +66,7 @@ func workflow(groups ...string) string {
 func (c *cluster) awaitPhase(t *testing.T, name string, phase v1alpha1.Phase, words ...string) *v1alpha1.Operation {
 	t.Helper()
 	object := &v1alpha1.Operation{}
-	eventually(t, fmt.Sprintf("Operation %s is %s with %q", name, phase, words), func() error {
+	eventuallyWithin(t, 2*waitLimit, fmt.Sprintf("Operation %s is %s with %q", name, phase, words), func() error {
 		*object = v1alpha1.Operation{}
 		if err := c.client.Get(t.Context(), client.ObjectKey{Name: name}, object); err != nil || object.Status.ObservedGeneration != object.Generation {
 			return errors.Join(err, errors.New("the operator has not seen the latest spec yet"))

@@ -41,7 +41,7 @@ func (c *cluster) putFile(t testing.TB, node, from, to string) {
 func (c *cluster) putProgram(t testing.TB, node, source, to string) {
 	t.Helper()
 	program := filepath.Join(t.TempDir(), "program")
-	onHost(t, ".", "go", "build", "-o", program, source)
+	onHost(t, ".", "env", "CGO_ENABLED=0", "go", "build", "-o", program, source)
 	c.putFile(t, node, program, to)
 }
 

@@ -158,7 +158,7 @@ const kubeletClientFile = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 // shortenKubeletCertificate gives the kubelet a client certificate that expires in a second. A running kubelet does not notice.
 func (c *cluster) shortenKubeletCertificate(t *testing.T, node string) {
 	store := pki.Store{Dir: pkiDir, Linked: func(string) bool { return false }, Read: func(file string) ([]byte, error) {
-		text, err := c.Exec(t.Context(), node, nil, "cat", file)
+		text, err := c.Exec(t.Context(), c.ControlPlanes[0], nil, "cat", file)
 		return []byte(text), err
 	}}
 	short, err := store.ReissueKubeletClient(kubeletClientFile, []byte(c.run(t, node, "cat", kubeletClientFile)), time.Now(), time.Second)

@@ -289,4 +289,22 @@ func tryFetches(t *testing.T, n *etcdNode, s *s3Store, name string) {
 	request.Backup.Name = name
 	equal(t, "the fetched backup", name, n.apply(request, v1alpha1.OutcomeApplied, "matches its digest").Backup.Name)
 	equal(t, "the backups", append(before, name), n.backupNames())
+	tryReplacedCAs(t, n, request)
+}
+
+// tryReplacedCAs uses etcd's CA as the new one.
+func tryReplacedCAs(t *testing.T, n *etcdNode, fetch plan.Request) {
+	fetch.Backup.Store = nil
+	replacement := read(t, n.path("/etc/kubernetes/pki/etcd/ca.crt"))
+	for name, description := range map[string]string{"ca.crt": "cluster CA", "front-proxy-ca.crt": "front-proxy CA"} {
+		file := n.path("/etc/kubernetes/pki/" + name)
+		old := read(t, file)
+		write(t, file, replacement+old)
+		fetch.ID += "-both"
+		n.apply(fetch, v1alpha1.OutcomeApplied, "matches its digest")
+		write(t, file, replacement)
+		fetch.ID += "-new"
+		n.apply(fetch, v1alpha1.OutcomeRefused, "before the "+description+" was replaced")
+		write(t, file, old)
+	}
 }

@@ -190,7 +190,7 @@ func TestUpgradingWaitsForANodeThatJoinsAndContinuesIfItLeaves(t *testing.T) {
 
 	w.addNode("cp-2").setReady(corev1.ConditionUnknown)
 	w.settle()
-	w.requirePhase("u", running, "waiting for the node, which joined during the upgrade, to become Ready")
+	w.requirePhase("u", running, "waiting for the node, which has just joined, to become Ready")
 	task := &v1alpha1.RuntimeTask{}
 	must(t, admin.Get(w.ctx, client.ObjectKey{Name: "u.kubelets-1-33.cp-1"}, task))
 	requireEqual(t, "the task still asks the user to upgrade cp-1's kubelet",

@@ -138,7 +138,8 @@ type RuntimeTaskGroupStatus struct {
 	// +kubebuilder:validation:MaxItems=5000
 	// +kubebuilder:validation:items:MaxLength=253
 	Nodes []string `json:"nodes,omitempty"`
-	// joinedNodes lists the control-plane nodes that joined the cluster during an upgrade. Each of them also gets a task.
+	// joinedNodes lists the control-plane nodes that joined the cluster during an upgrade, or the workers that joined during a
+	// change of a CA or key. Each of them also gets a task.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=5000

@@ -10,6 +10,8 @@ type AuthorityRequest struct {
 	Recipient string `json:"recipient,omitempty"`
 	// SealedKey is what the step Stage opens. It is empty on the node that has created the key.
 	SealedKey []byte `json:"sealedKey,omitempty"`
+	// Continues is true if some node has reported that this rotation has already begun.
+	Continues bool `json:"continues,omitempty"`
 	// OnWorker is true if the node runs no control plane.
 	OnWorker bool `json:"onWorker,omitempty"`
 }

@@ -14,6 +14,9 @@ import (
 	"k8s.io/client-go/rest"
 )
 
+// retryPause gives a load balancer or kube-proxy the time to notice a server that has stopped.
+const retryPause = 300 * time.Millisecond
+
 // Report is what one client has seen.
 type Report struct {
 	Reads, Failed int
@@ -47,6 +50,7 @@ func Run(ctx context.Context, config *rest.Config, tries int, reuse bool) (r Rep
 		start := time.Now()
 		err := read(ctx, client, config.Host)
 		for try := 1; try < tries && err != nil; try++ {
+			time.Sleep(retryPause)
 			err = read(ctx, client, config.Host)
 		}
 		if !since.IsZero() {

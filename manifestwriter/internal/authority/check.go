@@ -117,7 +117,8 @@ func (s *step) checkFlags() error {
 			return fmt.Errorf("the controller manager has --%s=%s, and a rotation works only if it signs with %s", flag.Name, flag.Value, bundleFile)
 		}
 	}
-	if bundle, _ := s.bundle(); len(bundle) > 1 && s.signerFlag() != s.signingFile() {
+	// A node that has joined during the rotation has both CAs and kubeadm's flag. The step Signer corrects that.
+	if bundle, _ := s.bundle(); len(bundle) > 1 && s.signerFlag() != s.signingFile() && !s.request.Authority.Continues {
 		return fmt.Errorf("%s has %d certificates, although no rotation has begun on this node", bundleFile, len(bundle))
 	}
 	return nil

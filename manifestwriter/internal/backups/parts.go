@@ -1,15 +1,14 @@
 package backups
 
 import (
-	"bytes"
 	"fmt"
 	"path"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/util/cert"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/backup"
+	"kubeadm-operator.dev/kubeadm-operator/internal/trust"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -54,37 +53,53 @@ func CheckOrigin(n *local.Node, archive *backup.Archive, cluster string) error {
 	}
 	current, _ := n.Scan() // A new machine has no manifests.
 	for _, manifests := range []local.Manifests{current, saved} {
-		own, err := n.ReadFile(caFile(manifests))
+		own, err := n.ReadFile(caFile(manifests, "ca.crt"))
 		if err != nil {
 			continue
 		}
+		isShared, _ := compareKeys(own, archive.Files[caFile(saved, "ca.crt")].Data)
 		switch {
-		case shareAKey(own, archive.Files[caFile(saved)].Data):
-			return nil
 		case cluster != "":
-			return fmt.Errorf("backup %s was taken before the cluster CA was replaced. A restore would make aggregated API "+
-				"servers and joining nodes trust the old CA again. Restore a later backup", archive.Name)
+			return checkNoReplacedCA(n, archive, manifests, saved)
+		case isShared:
+			return nil
 		}
 		return fmt.Errorf("backup %s belongs to another cluster, or was taken before the cluster CA was replaced. "+
-			"It was taken on node %s, and its CA is not this node's %s", archive.Name, archive.Node, caFile(manifests))
+			"It was taken on node %s, and its CA is not this node's %s", archive.Name, archive.Node, caFile(manifests, "ca.crt"))
 	}
 	return nil
 }
 
-func caFile(manifests local.Manifests) string {
-	return path.Join(kubeadm.CertificatesDir(manifests.Pods()), "ca.crt")
-}
-
-// shareAKey compares public keys, so that a CA whose certificate has been reissued still counts as the same.
-func shareAKey(bundle, other []byte) bool {
-	ours, _ := cert.ParseCertsPEM(bundle)
-	theirs, _ := cert.ParseCertsPEM(other)
-	for _, a := range ours {
-		for _, b := range theirs {
-			if bytes.Equal(a.RawSubjectPublicKeyInfo, b.RawSubjectPublicKeyInfo) {
-				return true
-			}
+// checkNoReplacedCA looks at the two CAs that are also stored in the API, so that a restore would bring them back.
+func checkNoReplacedCA(n *local.Node, archive *backup.Archive, current, saved local.Manifests) error {
+	for _, ca := range []struct {
+		authority v1alpha1.Authority
+		file      string
+	}{{v1alpha1.AuthorityCluster, "ca.crt"}, {v1alpha1.AuthorityFrontProxy, "front-proxy-ca.crt"}} {
+		own, err := n.ReadFile(caFile(current, ca.file))
+		if _, isReplaced := compareKeys(own, archive.Files[caFile(saved, ca.file)].Data); isReplaced && err == nil {
+			return fmt.Errorf("backup %s was taken before the %s was replaced, or during that. A restore would make aggregated API "+
+				"servers trust the old CA again. Restore a later backup", archive.Name, ca.authority.Description())
 		}
 	}
-	return false
+	return nil
+}
+
+func caFile(manifests local.Manifests, name string) string {
+	return path.Join(kubeadm.CertificatesDir(manifests.Pods()), name)
+}
+
+// compareKeys reports whether a saved bundle has a CA that the node's own has too, and whether it has one that the node's lacks. It
+// compares public keys, so that a CA whose certificate has been extended still counts as the same.
+func compareKeys(own, saved []byte) (someShared, someLacking bool) {
+	ours, _ := trust.Parse(own) // A bundle that cannot be read has no keys.
+	theirs, _ := trust.Parse(saved)
+	for _, anchor := range theirs {
+		if ours.Find(anchor.ID) != nil {
+			someShared = true
+		} else {
+			someLacking = true
+		}
+	}
+	return someShared, someLacking
 }

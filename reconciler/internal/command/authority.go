@@ -87,6 +87,9 @@ func (s *Step) authorityRequest(ctx context.Context) (request plan.Request, err 
 		request.Validity = *extension.Validity
 	}
 	request.Authority = &plan.AuthorityRequest{Created: settled.Created, OnWorker: s.Node(s.NodeName) == nil}
+	request.Authority.Continues = slices.ContainsFunc(s.Nodes, func(n *nodeconfiguration.Node) bool {
+		return slices.Contains(n.Inspection().Rotating, command.Authority)
+	})
 	request.Authority.Recipient = settled.Recipients[command.Receiver]
 	if command.Step == v1alpha1.AuthorityStage {
 		request.Authority.SealedKey = settled.SealedKeys[s.NodeName]

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
@@ -71,6 +72,16 @@ func (s *Step) listPods(ctx context.Context, _ *corev1.Node) error {
 	if len(older) > 0 {
 		sentences = append(sentences, fmt.Sprintf("These pods started before %s, and may still use the old %s: %s",
 			settled.Announced.UTC().Format(time.RFC3339), s.Command.ChangeAuthority.Authority.Description(), some(older)))
+	}
+	if s.Command.ChangeAuthority.Authority == v1alpha1.AuthorityCluster {
+		static, err := s.NodeNames(ctx, client.MatchingLabels{v1alpha1.ProxyLabel: string(v1alpha1.ProxyStaticPod)})
+		if err != nil {
+			return err
+		}
+		if len(static) > 0 {
+			sentences = append(sentences, "These nodes have a static kube-proxy, which gets the new CA in an ordinary rollout, "+
+				"so approve only when `kubectl kubeadm status` shows that nothing is left to roll out: "+some(static))
+		}
 	}
 	s.Succeed("%s", strings.Join(sentences, ". "))
 	return nil

@@ -130,6 +130,7 @@ func (t *task) skippedEssential() string {
 var consequences = map[v1alpha1.Authority]string{
 	v1alpha1.AuthorityCluster: "Every kubeconfig with a client certificate of the old CA will stop working, and so will the old hash for " +
 		"`kubeadm join`. No earlier backup of etcd can be restored afterwards. " +
+		"Do not run `kubeadm upgrade` or `kubeadm certs renew` until the rotation has ended. " +
 		"Get a new kubeconfig first, with `kubectl kubeadm certs kubeconfig FILE`",
 	v1alpha1.AuthorityFrontProxy: "A proxy of your own that has a client certificate of the old CA will be refused",
 	v1alpha1.AuthorityEtcd:       "Every copy of an old client certificate for etcd will stop working, such as one for monitoring or backups",

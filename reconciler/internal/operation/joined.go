@@ -6,27 +6,32 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/upgrade"
 )
 
+// The seal does not cover the task of a node that has joined since the Operation began. Instead, the group's status names the node
+// before the task is created, and a task that is missing is created again.
+
+// addJoinedNodes creates the missing tasks of the nodes that have joined.
+//
 // A control-plane node that joins during an upgrade gets the version in kubeadm-config, which may still be the old version. The
 // version skew rules would then stop the upgrade. So each group that has work for the new node gives it a task, even a group that
-// has already ended. The seal does not cover such a task. Instead, the group's status names the node before the task is created,
-// and a task that is missing is created again.
-
-// addJoinedNodes gives tasks to the control-plane nodes that have joined during the upgrade.
+// has already ended.
 func (o *operation) addJoinedNodes(ctx context.Context) error {
-	if o.object.Spec.Upgrade == nil || o.status.Seal == "" || len(o.problems) > 0 || o.object.Spec.Abort {
+	if o.status.Seal == "" || len(o.problems) > 0 || o.object.Spec.Abort && !o.goesBack() {
 		return nil
 	}
-	versions := upgrade.VersionsOf(o.Cluster)
-	for _, g := range o.childGroups {
-		for _, n := range o.Nodes {
-			if o.hasWorkFor(g, n, versions) {
-				g.addNode(n)
+	if o.object.Spec.Upgrade != nil {
+		versions := upgrade.VersionsOf(o.Cluster)
+		for _, g := range o.childGroups {
+			for _, n := range o.Nodes {
+				if o.hasWorkFor(g, n, versions) {
+					g.addNode(n)
+				}
 			}
 		}
 	}
@@ -36,6 +41,47 @@ func (o *operation) addJoinedNodes(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// addJoinedWorkers looks for new workers just before a change of an authority turns to the workers' kubelets. A worker that joins
+// later than that gets the files of that phase from the cluster.
+func (o *operation) addJoinedWorkers(ctx context.Context) error {
+	g := o.nextGroupOfKubelets()
+	if g == nil {
+		return nil
+	}
+	names, err := o.selectNodes(ctx, g.object.Spec)
+	if err != nil {
+		return err
+	}
+	known := sets.New(g.nodes()...)
+	for _, name := range names {
+		if !known.Has(name) && o.Node(name) == nil {
+			g.status.JoinedNodes = append(g.status.JoinedNodes, name)
+			g.status.CompletionTime = nil
+		}
+	}
+	return o.createJoinedTasks(ctx, g)
+}
+
+// nextGroupOfKubelets returns the group that is about to begin, if it changes the workers' kubelets. It may have no task so far.
+func (o *operation) nextGroupOfKubelets() (next *group) {
+	if !o.object.Spec.ChangesAuthority() {
+		return nil
+	}
+	for _, g := range o.activeGroups() {
+		first := g.object.Spec.Template.Commands[0].ChangeAuthority
+		switch {
+		case slices.ContainsFunc(g.tasks, (*task).begun):
+			next = nil
+		case first != nil && first.Step == v1alpha1.AuthorityKubelet:
+			next = g
+		}
+		if slices.ContainsFunc(g.tasks, func(t *task) bool { return !t.done() }) {
+			break
+		}
+	}
+	return next
 }
 
 func (o *operation) hasWorkFor(g *group, n *nodeconfiguration.Node, versions upgrade.Versions) bool {

@@ -146,7 +146,7 @@ func (all *Operations) Advance(ctx context.Context, state *schedule.State) ([]wo
 				errs = append(errs, o.createChildren(ctx))
 			}
 		case o.lacksTasks():
-			o.queued = "creating tasks for a control-plane node that joined during the upgrade. No action is needed"
+			o.queued = "creating tasks for a node that has just joined. No action is needed"
 		case running == o.object.Name, o.needsNoTurn():
 			errs = append(errs, o.stepTasks(ctx))
 		case running != "":
@@ -165,6 +165,9 @@ func (all *Operations) Advance(ctx context.Context, state *schedule.State) ([]wo
 func (o *operation) stepTasks(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, maxStepTime)
 	defer cancel()
+	if err := o.addJoinedWorkers(ctx); err != nil {
+		return err
+	}
 	var errs []error
 	for _, t := range o.due() {
 		if o.stop() == "" && ctx.Err() == nil {

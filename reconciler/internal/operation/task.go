@@ -91,8 +91,8 @@ func (t *task) dryRun() bool { return t.operation.dryRun() || t.object.Spec.Chec
 // commandIsDry is true if the current command only says what it would do.
 func (t *task) commandIsDry() bool { return t.dryRun() && !t.row().AlsoInDryRun }
 
-// nodeMayLeave reports whether an upgrade skips this task, instead of failing, if its node leaves the cluster. That is so for a
-// worker, and for a node that joined during the upgrade.
+// nodeMayLeave reports whether this task is skipped, instead of failing, if its node leaves the cluster. That is so for a worker
+// in an upgrade, and for a node that joined after the Operation had begun.
 func (t *task) nodeMayLeave() bool {
 	return t.Node(t.node) == nil && (t.joined || t.kubeletRelease(t.object.Spec.TaskTemplate) != "")
 }
@@ -159,7 +159,7 @@ func (t *task) step(ctx context.Context) error {
 	case err != nil:
 		return fmt.Errorf("read Node %s: %w", t.node, err)
 	case t.joined && !nodeconfiguration.Ready(node) && !s.Overdue():
-		s.Say("waiting for the node, which joined during the upgrade, to become Ready")
+		s.Say("waiting for the node, which has just joined, to become Ready")
 	case s.Row.ControlPlaneOnly && t.Node(t.node) == nil:
 		s.Fail("the node is no longer a control-plane node")
 	default:

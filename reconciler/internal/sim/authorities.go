@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"crypto/x509/pkix"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,7 +49,34 @@ func (w *world) planAuthorityChange() time.Duration {
 	if w.oneIn(3) {
 		w.userAfter(w.between(w.user.span, lasts), w.interruptAuthorityChange)
 	}
+	if w.oneIn(2) {
+		w.userAfter(w.between(w.user.span, lasts), w.joinWorker)
+	}
 	return lasts
+}
+
+// joinWorker gives the new worker what kubeadm would: the CAs in cluster-info, and a certificate from the controller manager.
+func (w *world) joinWorker() {
+	index := len(w.nodes) - len(w.controlPlane())
+	if index == maxWorkers || len(w.gone) > 0 {
+		return
+	}
+	name := workerName(index)
+	key := must(trust.ParseKey(certificateFiles[name][kubeletClientFile]))
+	certificate := w.sign(pkix.Name{CommonName: "system:node:" + name}, key.Public())
+	if certificate == nil {
+		return
+	}
+	trusted := trustedByKubeconfig([]byte(w.configMap(clusterInfoMap).Data["kubeconfig"])).Encode()
+	n := w.addNode(name, nil)
+	n.worker = true
+	n.disk.Put(clusterCAFile, trusted)
+	n.disk.Put(kubeletConf, kubeconfig(balancerAddress, trusted, "client-certificate: "+kubeletClientFile))
+	n.disk.Put(kubeletClientFile, slices.Concat(certificate, must(trust.EncodeKey(key))))
+	n.boot()
+	w.user.acted = time.Now()
+	w.note("user", "joins %s", name)
+	w.count("authority", "worker joined")
 }
 
 func (w *world) createAuthorityChange() {

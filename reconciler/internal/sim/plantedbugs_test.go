@@ -245,4 +245,12 @@ var plantedBugs = []plantedBug{
 		breaks:    peersTrust,
 		firstSeed: firstAuthoritySeed,
 	},
+	{
+		name:      "a worker that joins is left out of the change of a CA",
+		file:      managerDir + "operation/joined.go",
+		original:  `!known.Has(name) &&`,
+		broken:    `!known.Has(name) && false &&`,
+		breaks:    peersTrust,
+		firstSeed: firstAuthoritySeed,
+	},
 }

@@ -2,9 +2,11 @@ package sim
 
 import (
 	"bytes"
+	"crypto"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
@@ -155,18 +157,26 @@ func createSigningRequest(call apiCall) []byte {
 	return must(json.Marshal(object))
 }
 
-// readSigningRequest lets the controller manager that leads sign the request. That one reads its CA and its key again when they
-// change.
 func readSigningRequest(call apiCall) []byte {
 	w := call.server.w
+	request := w.trust.requests[must(strconv.Atoi(path.Base(call.URL.Path)))]
 	var object certificatesv1.CertificateSigningRequest
-	if leader := w.controllers.node; leader != nil && leader.apiServes && leader.serving(controllerManager) == w.controllers.process {
-		ca, err := trust.SignerIn(leader.onDisk(leader.listener(controllerManager).pod.flag(signingFlag)), leader.disk.Get(pkiDir+"/ca.key"))
-		if request := w.trust.requests[must(strconv.Atoi(path.Base(call.URL.Path)))]; err == nil {
-			template := &x509.Certificate{Subject: request.Subject, NotBefore: time.Now().Add(-5 * time.Minute), NotAfter: time.Now().AddDate(1, 0, 0)}
-			signed := must(x509.CreateCertificate(rand.Reader, template, ca.Certificate, request.PublicKey, ca.Key))
-			object.Status.Certificate = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})
-		}
-	}
+	object.Status.Certificate = w.sign(request.Subject, request.PublicKey)
 	return must(json.Marshal(object))
+}
+
+// sign lets the controller manager that leads sign a certificate, and returns nil if none does. That one reads its CA and its key
+// again when they change.
+func (w *world) sign(subject pkix.Name, key crypto.PublicKey) []byte {
+	leader := w.controllers.node
+	if leader == nil || !leader.apiServes || leader.serving(controllerManager) != w.controllers.process {
+		return nil
+	}
+	ca, err := trust.SignerIn(leader.onDisk(leader.listener(controllerManager).pod.flag(signingFlag)), leader.disk.Get(pkiDir+"/ca.key"))
+	if err != nil {
+		return nil
+	}
+	template := &x509.Certificate{Subject: subject, NotBefore: time.Now().Add(-5 * time.Minute), NotAfter: time.Now().AddDate(1, 0, 0)}
+	signed := must(x509.CreateCertificate(rand.Reader, template, ca.Certificate, key, ca.Key))
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})
 }

@@ -563,8 +563,9 @@ spec:
                 - total
                 type: object
               joinedNodes:
-                description: joinedNodes lists the control-plane nodes that joined
-                  the cluster during an upgrade. Each of them also gets a task.
+                description: |-
+                  joinedNodes lists the control-plane nodes that joined the cluster during an upgrade, or the workers that joined during a
+                  change of a CA or key. Each of them also gets a task.
                 items:
                   maxLength: 253
                   type: string
