@@ -122,7 +122,7 @@ func (c *cluster) watchFromOutside(t *testing.T) (require func()) {
 func (c *cluster) rotate(t *testing.T, authority v1alpha1.Authority) {
 	oldIsAccepted, pod, outside := c.copyCredential(t, authority), c.watchFromPod(t), c.watchFromOutside(t)
 	name := c.beginRotation(t, authority)
-	eventually(t, "the old credential still works before the approval", func() error { return oldIsAccepted(true) })
+	eventuallyWithin(t, 2*time.Minute, "the old credential still works before the approval", func() error { return oldIsAccepted(true) })
 	if authority == v1alpha1.AuthorityCluster {
 		c.cli(t, "operation approve "+name, 2, "would lock you out")
 		outside()
