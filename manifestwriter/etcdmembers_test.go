@@ -160,3 +160,24 @@ func TestRealEtcdMemberIsReplacedOrRemovedOnlyIfTheQuorumHolds(t *testing.T) {
 		return err
 	})
 }
+
+// Each page of an inspection comes from a Job of its own, so nothing in its data may change while the node is at rest.
+func TestRealEtcdWritesDoNotChangeThePagesOfAnInspection(t *testing.T) {
+	t.Parallel()
+	n := newEtcdCluster(t, "3.6", 1)[0]
+	n.save()
+	inspect := func() (whole string, size int64) {
+		found, err := n.host.Inspect(t.Context())
+		must(t, err)
+		pages, err := found.Pages()
+		must(t, err)
+		return pages[0].Whole, found.Etcd.Members[0].InUse
+	}
+	before, smaller := inspect()
+	n.put("/large", strings.Repeat("x", 500<<10))
+	n.restartEtcd() // etcd writes to its database in batches, and at the latest when it stops.
+	after, larger := inspect()
+	if before != after || larger <= smaller {
+		t.Errorf("the digest went from %s to %s, and the size from %d to %d. Want only the size to change", before, after, smaller, larger)
+	}
+}

@@ -1,20 +1,12 @@
 package plan
 
 import (
-	"bytes"
-	"compress/gzip"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
-	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/encryption"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/pki"
@@ -175,67 +167,4 @@ func (i *Inspection) Pods() map[v1alpha1.Component]*corev1.Pod {
 		}
 	}
 	return pods
-}
-
-// Page is a piece of a compressed Inspection that fits in a termination message. Each page is fetched by a separate Job.
-type Page struct {
-	Version int `json:"version"`
-	// Whole is the digest of the data of all pages. It shows whether the node changed between fetching two pages.
-	Whole string `json:"whole"`
-	Count int    `json:"count"`
-	Data  []byte `json:"data"`
-}
-
-const (
-	pageBytes = (MessageLimit - 96) / 4 * 3 // The space that is left after base64 encoding and the other fields.
-	// MaxPages limits the size of an Inspection. An ordinary node needs one page.
-	MaxPages = 32
-	// maxInspectionBytes keeps a forged page from filling the manager's memory, or the Secret that stores the inspection.
-	maxInspectionBytes = 512 << 10
-)
-
-// Pages compresses and splits the inspection.
-func (i *Inspection) Pages() ([]Page, error) {
-	data, err := json.Marshal(i)
-	if err != nil {
-		return nil, err
-	}
-	var packed bytes.Buffer
-	writer := gzip.NewWriter(&packed)
-	if _, err := writer.Write(data); err != nil {
-		return nil, err
-	}
-	if err := writer.Close(); err != nil {
-		return nil, err
-	}
-	chunks := slices.Collect(slices.Chunk(packed.Bytes(), pageBytes))
-	if len(chunks) > MaxPages || len(data) > maxInspectionBytes {
-		return nil, fmt.Errorf("the manifests are too large to report: the limit is %d KiB, and %d KiB compressed",
-			maxInspectionBytes>>10, MaxPages*pageBytes>>10)
-	}
-	pages := make([]Page, len(chunks))
-	for n, chunk := range chunks {
-		pages[n] = Page{Version: format.Page.Version(), Whole: digest.Of(packed.String()), Count: len(chunks), Data: chunk}
-	}
-	return pages, nil
-}
-
-// Assemble is the reverse of Pages.
-func Assemble(pages []Page) (*Inspection, error) {
-	var packed bytes.Buffer
-	for _, page := range pages {
-		packed.Write(page.Data)
-	}
-	if len(pages) == 0 || digest.Of(packed.String()) != pages[0].Whole {
-		return nil, errors.New("the pages of the inspection are incomplete, or come from different inspections")
-	}
-	reader, err := gzip.NewReader(&packed)
-	if err != nil {
-		return nil, err
-	}
-	data, err := io.ReadAll(io.LimitReader(reader, maxInspectionBytes))
-	if err != nil {
-		return nil, err
-	}
-	return Decode[Inspection](data)
 }

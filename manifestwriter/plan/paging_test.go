@@ -54,6 +54,30 @@ func TestPagesFitAndAssemble(t *testing.T) {
 	}
 }
 
+// Each page comes from another Job, and etcd takes writes in between. The lengths cover every amount of room on the last page.
+func TestPagesAssembleWhileEtcdGrows(t *testing.T) {
+	for length := pageBytes / 2; length < 4*pageBytes; length += 17 {
+		var found *Inspection
+		var fetched []Page
+		for size := int64(9); len(fetched) == 0 || len(fetched) < fetched[0].Count; size = min(size*100_000, 899_999_999_999) {
+			found = noisy(length)
+			found.DatabaseBytes = size
+			found.Etcd = &EtcdHealth{Members: []EtcdMember{{Name: "a", Size: size, InUse: size - 1}, {Name: "b", Size: size + 1, InUse: size - 2}}}
+			pages, err := found.Pages()
+			if err != nil {
+				t.Fatal(err)
+			}
+			fetched = append(fetched, pages[len(fetched)])
+			if data, err := json.Marshal(pages[len(fetched)-1]); err != nil || len(data) > MessageLimit {
+				t.Fatalf("with %d bytes of text, a page has %d bytes: %v", length, len(data), err)
+			}
+		}
+		if got, err := Assemble(fetched); err != nil || !cmp.Equal(found, got) || got.Etcd.Members[1].InUse == 0 {
+			t.Fatalf("with %d bytes of text, the pages do not give the last inspection back: %v", length, err)
+		}
+	}
+}
+
 func TestOversizedInspectionIsRefused(t *testing.T) {
 	for _, inspection := range []*Inspection{noisy(2 * MaxPages * pageBytes), withProblem(strings.Repeat("a", maxInspectionBytes))} {
 		if _, err := inspection.Pages(); err == nil || !strings.Contains(err.Error(), "too large") {
