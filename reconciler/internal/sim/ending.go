@@ -163,7 +163,10 @@ func (w *world) realCause() bool {
 		return policy.Mode == v1alpha1.ModeControlled
 	case string(v1alpha1.OutcomeRefused), string(v1alpha1.OutcomeRolledBack), string(v1alpha1.OutcomeFailed),
 		string(v1alpha1.OutcomeUnknown), v1alpha1.ReasonStopped:
-		return w.somethingFailed()
+		// The time limit of a rehearsal keeps running while its node, or the whole API, is without power.
+		cutOff := w.tally["fault: power cut"] > 0 && strings.Contains(ready.Message, "failed its rehearsal") &&
+			strings.Contains(ready.Message, "returned no result within")
+		return w.somethingFailed() || cutOff
 	case v1alpha1.ReasonGuarded:
 		return len(w.user.keys) > 0 || w.tally["user: NodeConfiguration deleted"] > 0
 	case v1alpha1.ReasonConflict:

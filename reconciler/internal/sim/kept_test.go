@@ -19,6 +19,7 @@ var keptSeeds = map[uint64]string{
 	774:  "status gave useless advice while the rollout waited for a node that overrides the encryption flag",
 	944:  "a recovery pod finished after its back-off, and the simulator expected no more writes",
 	1242: "a hand edit during a bad change prevented its rollback, which is a valid cause for a login",
+	1535: "two power cuts outlasted the time limit of a rehearsal, and the simulator did not accept that as a cause",
 	1978: "a node rolled back a change whose result a full disk had kept out of the journal, and status blamed a hand edit",
 	2184: "a new key waited for nodes that waited for a window, and the simulator did not accept that as a cause",
 	2570: "a writer whose request was deleted could not start after a reboot, and status did not say so",
