@@ -11,6 +11,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/internal/trust"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/pki"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
@@ -53,40 +54,39 @@ func CheckOrigin(n *local.Node, archive *backup.Archive, cluster string) error {
 	}
 	current, _ := n.Scan() // A new machine has no manifests.
 	for _, manifests := range []local.Manifests{current, saved} {
-		own, err := n.ReadFile(caFile(manifests, "ca.crt"))
+		file := caFile(manifests, v1alpha1.AuthorityCluster)
+		own, err := n.ReadFile(file)
 		if err != nil {
 			continue
 		}
-		isShared, _ := compareKeys(own, archive.Files[caFile(saved, "ca.crt")].Data)
+		isShared, isReplaced := compareKeys(own, archive.Files[caFile(saved, v1alpha1.AuthorityCluster)].Data)
 		switch {
-		case cluster != "":
-			return checkNoReplacedCA(n, archive, manifests, saved)
-		case isShared:
+		case cluster == "" && isShared:
 			return nil
+		case cluster == "":
+			return fmt.Errorf("backup %s belongs to another cluster, or was taken before the cluster CA was replaced. "+
+				"It was taken on node %s, and its CA is not this node's %s", archive.Name, archive.Node, file)
+		case !isShared || isReplaced:
+			return replacedError(archive, v1alpha1.AuthorityCluster)
 		}
-		return fmt.Errorf("backup %s belongs to another cluster, or was taken before the cluster CA was replaced. "+
-			"It was taken on node %s, and its CA is not this node's %s", archive.Name, archive.Node, caFile(manifests, "ca.crt"))
+		own, err = n.ReadFile(caFile(manifests, v1alpha1.AuthorityFrontProxy))
+		if _, isReplaced := compareKeys(own, archive.Files[caFile(saved, v1alpha1.AuthorityFrontProxy)].Data); isReplaced && err == nil {
+			return replacedError(archive, v1alpha1.AuthorityFrontProxy)
+		}
+		return nil
 	}
 	return nil
 }
 
-// checkNoReplacedCA looks at the two CAs that are also stored in the API, so that a restore would bring them back.
-func checkNoReplacedCA(n *local.Node, archive *backup.Archive, current, saved local.Manifests) error {
-	for _, ca := range []struct {
-		authority v1alpha1.Authority
-		file      string
-	}{{v1alpha1.AuthorityCluster, "ca.crt"}, {v1alpha1.AuthorityFrontProxy, "front-proxy-ca.crt"}} {
-		own, err := n.ReadFile(caFile(current, ca.file))
-		if _, isReplaced := compareKeys(own, archive.Files[caFile(saved, ca.file)].Data); isReplaced && err == nil {
-			return fmt.Errorf("backup %s was taken before the %s was replaced, or during that. A restore would make aggregated API "+
-				"servers trust the old CA again. Restore a later backup", archive.Name, ca.authority.Description())
-		}
-	}
-	return nil
+// replacedError is for the cluster CA and the front-proxy CA. etcd has copies of those two, so a restore would bring the old one back.
+func replacedError(archive *backup.Archive, authority v1alpha1.Authority) error {
+	return fmt.Errorf("backup %s was taken before the %s was replaced, or during that. A restore would make aggregated API "+
+		"servers trust the old CA again. Restore a later backup", archive.Name, authority.Description())
 }
 
-func caFile(manifests local.Manifests, name string) string {
-	return path.Join(kubeadm.CertificatesDir(manifests.Pods()), name)
+func caFile(manifests local.Manifests, authority v1alpha1.Authority) string {
+	file, _ := pki.Store{Dir: kubeadm.CertificatesDir(manifests.Pods())}.AuthorityFiles(authority)
+	return file
 }
 
 // compareKeys reports whether a saved bundle has a CA that the node's own has too, and whether it has one that the node's lacks. It
