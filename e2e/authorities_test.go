@@ -170,7 +170,7 @@ func (c *cluster) abortRotation(t *testing.T) {
 	name := c.beginRotation(t, v1alpha1.AuthorityCluster)
 	must(t, os.Remove(name+".kubeconfig"))
 	c.cli(t, "operation abort "+name, 0)
-	c.awaitPhase(t, name, v1alpha1.PhaseAborted, "uses the old cluster CA again")
+	c.awaitPhaseWithin(t, 2*waitLimit, name, v1alpha1.PhaseAborted, "uses the old cluster CA again")
 	outside()
 	pod()
 	must(t, oldIsAccepted(true))

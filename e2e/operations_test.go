@@ -65,8 +65,13 @@ func workflow(groups ...string) string {
 // awaitPhase waits until an Operation has the phase for its current generation, and its message contains all the words.
 func (c *cluster) awaitPhase(t *testing.T, name string, phase v1alpha1.Phase, words ...string) *v1alpha1.Operation {
 	t.Helper()
+	return c.awaitPhaseWithin(t, waitLimit, name, phase, words...)
+}
+
+func (c *cluster) awaitPhaseWithin(t *testing.T, limit time.Duration, name string, phase v1alpha1.Phase, words ...string) *v1alpha1.Operation {
+	t.Helper()
 	object := &v1alpha1.Operation{}
-	eventuallyWithin(t, 2*waitLimit, fmt.Sprintf("Operation %s is %s with %q", name, phase, words), func() error {
+	eventuallyWithin(t, limit, fmt.Sprintf("Operation %s is %s with %q", name, phase, words), func() error {
 		*object = v1alpha1.Operation{}
 		if err := c.client.Get(t.Context(), client.ObjectKey{Name: name}, object); err != nil || object.Status.ObservedGeneration != object.Generation {
 			return errors.Join(err, errors.New("the operator has not seen the latest spec yet"))
