@@ -29,7 +29,8 @@ const (
 	pageBytes = (MessageLimit - 96) / 4 * 3 // The space that is left after base64 encoding and the other fields.
 	// MaxPages limits the size of an Inspection. An ordinary node needs one page.
 	MaxPages = 32
-	// maxInspectionBytes keeps a forged page from filling the manager's memory, or the Secret that stores the inspection.
+	// maxInspectionBytes limits the size after decompression. Without it, a node could send a small page that expands until it fills
+	// the manager's memory, or no longer fits into the Secret in which the manager stores it.
 	maxInspectionBytes = 512 << 10
 )
 
@@ -76,7 +77,8 @@ func (i *Inspection) Pages() ([]Page, error) {
 		return nil, err
 	}
 	chunks := slices.Collect(slices.Chunk(packed.Bytes(), pageBytes))
-	if len(chunks[len(chunks)-1])+(len(sizes)+1)*sizeBytes > pageBytes { // The name of the field takes as much room as a size.
+	// The sizes get a page of their own if they do not fit on the last one. The JSON key "sizes" counts as one more size.
+	if needed := (len(sizes) + 1) * sizeBytes; len(chunks[len(chunks)-1])+needed > pageBytes {
 		chunks = append(chunks, nil)
 	}
 	if len(chunks) > MaxPages || len(data) > maxInspectionBytes {

@@ -79,8 +79,8 @@ func (s *Step) listPods(ctx context.Context, _ *corev1.Node) error {
 			return err
 		}
 		if len(static) > 0 {
-			sentences = append(sentences, "These nodes have a static kube-proxy, which gets the new CA in an ordinary rollout, "+
-				"so approve only when `kubectl kubeadm status` shows that nothing is left to roll out: "+some(static))
+			sentences = append(sentences, "The static kube-proxy on "+some(static)+" gets the new CA in a separate rollout. "+
+				"Before you approve, check with `kubectl kubeadm status` that this rollout has finished")
 		}
 	}
 	s.Succeed("%s", strings.Join(sentences, ". "))

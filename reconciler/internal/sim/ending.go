@@ -163,7 +163,7 @@ func (w *world) realCause() bool {
 		return policy.Mode == v1alpha1.ModeControlled
 	case string(v1alpha1.OutcomeRefused), string(v1alpha1.OutcomeRolledBack), string(v1alpha1.OutcomeFailed),
 		string(v1alpha1.OutcomeUnknown), v1alpha1.ReasonStopped:
-		// The time limit of a rehearsal keeps running while its node, or the whole API, is without power.
+		// A long power cut can make a good change fail, because the manager gives up on its rehearsal after a fixed time.
 		cutOff := w.tally["fault: power cut"] > 0 && strings.Contains(ready.Message, "failed its rehearsal") &&
 			strings.Contains(ready.Message, "returned no result within")
 		return w.somethingFailed() || cutOff
