@@ -125,9 +125,10 @@ type Command struct {
 
 // options returns the name and the value of the field that is set. The name is empty if no field is set.
 func (c Command) options() (name string, options reflect.Value) {
-	for field, value := range reflect.ValueOf(c).Fields() {
-		if !value.IsNil() {
-			name, _, _ = strings.Cut(field.Tag.Get("json"), ",")
+	fields := reflect.ValueOf(c)
+	for i := range fields.NumField() {
+		if value := fields.Field(i); !value.IsNil() {
+			name, _, _ = strings.Cut(fields.Type().Field(i).Tag.Get("json"), ",")
 			return name, value.Elem()
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -174,7 +173,7 @@ func (p *Pass) saveStatus(
 	status.ObservedGeneration = object.Generation
 	status.KubeletCertificates = object.Status.KubeletCertificates // The package kubeletcerts writes this field.
 	report.Apply(&status.Conditions, object.Generation, "every component is healthy and matches the specs")
-	if equality.Semantic.DeepEqual(status, object.Status) {
+	if condition.Unchanged(&object.Status, &status) {
 		return nil
 	}
 	stored := object.Status

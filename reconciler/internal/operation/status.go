@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -67,7 +66,7 @@ func (o *operation) save(ctx context.Context) (err error) {
 			t.describe(phase, slices.Contains(unapproved, t))
 			tasks = append(tasks, t.status.Phase)
 			started = started || t.begun()
-			if equality.Semantic.DeepEqual(t.status, t.object.Status) {
+			if condition.Unchanged(&t.object.Status, &t.status) {
 				continue
 			}
 			if !t.begun() && !o.mayWriteInThisPass() {
@@ -114,10 +113,10 @@ func (o *operation) stillCordoned(ctx context.Context) ([]string, error) {
 
 // store updates an object's status if it has changed. If the update fails, the object in memory keeps its old status.
 func store[S any](ctx context.Context, c client.Client, object client.Object, stored *S, status S) error {
-	before := *stored
-	if equality.Semantic.DeepEqual(before, status) {
+	if condition.Unchanged(stored, &status) {
 		return nil
 	}
+	before := *stored
 	*stored = status
 	if err := c.Status().Update(ctx, object); err != nil {
 		*stored = before

@@ -127,19 +127,29 @@ func (p *keyPair) addTo(files map[string][]byte, name string) {
 func (n *node) mismatchedPair() string {
 	for _, authority := range slices.Sorted(maps.Keys(issuedBy)) {
 		for _, name := range append([]string{authority}, issuedBy[authority]...) {
-			var err error
+			var matches bool
 			if strings.HasSuffix(name, ".conf") {
-				_, err = pki.Credentials(n.disk.Get(kubeadm.Dir + "/" + name))
+				matches = kubeconfigMatches(n.disk.Get(kubeadm.Dir + "/" + name))
 			} else {
-				_, err = tls.X509KeyPair(n.disk.Get(pkiDir+"/"+name+".crt"), n.disk.Get(pkiDir+"/"+name+".key"))
+				matches = pairMatches(slices.Concat(n.disk.Get(pkiDir+"/"+name+".crt"), n.disk.Get(pkiDir+"/"+name+".key")))
 			}
-			if err != nil {
+			if !matches {
 				return name
 			}
 		}
 	}
 	return ""
 }
+
+var kubeconfigMatches = remembered(func(kubeconfig []byte) bool {
+	_, err := pki.Credentials(kubeconfig)
+	return err == nil
+})
+
+var pairMatches = remembered(func(certificateAndKey []byte) bool {
+	_, err := tls.X509KeyPair(certificateAndKey, certificateAndKey)
+	return err == nil
+})
 
 // expiringCertificate is the one that the simulator lets expire. Without it the API server cannot reach etcd.
 const expiringCertificate = pkiDir + "/apiserver-etcd-client"

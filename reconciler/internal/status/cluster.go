@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -91,7 +90,7 @@ func SaveCluster(ctx context.Context, c *clusterconfiguration.Cluster, reports [
 	whole.Apply(&status.Conditions, generation, ready)
 	available, why := availability(c)
 	condition.Set(&status.Conditions, generation, v1alpha1.ConditionAvailable, available, why)
-	if equality.Semantic.DeepEqual(status, before) {
+	if condition.Unchanged(&before, &status) {
 		return nil
 	}
 	if err := store(ctx, c.Client, c.Config, status); err != nil {
