@@ -121,7 +121,7 @@ else
 endif
 
 bench: image ## Compare the operator with making the same changes by hand; takes hours; RUN=regexp selects benchmarks
-	go test -tags e2e -p 1 -v -run '^$$' -bench '$(value RUN)' -benchtime 1x -timeout 300m ./manifestwriter ./reconciler ./e2e
+	go test -tags e2e -p 1 -v -run '^$$' -bench '$(value RUN)' -benchtime 1x -timeout 300m ./manifestwriter ./reconciler ./reconciler/internal/sim ./e2e
 
 demo: image ## Create a cluster, install, change a flag; takes CONTROL_PLANES, WORKERS, KUBERNETES_VERSION
 	@go run ./e2e/demo play --control-planes $(CONTROL_PLANES) --workers $(WORKERS) --kubernetes-version '$(KUBERNETES_VERSION)'

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/pool"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
@@ -68,6 +69,10 @@ type Change struct {
 	Restarts int      `json:"restarts"`
 	// APIAway is true if the cluster's API would be unavailable during a restart.
 	APIAway bool `json:"apiAway"`
+	// Pools are the node's pools. They are given for changes of the kubelet and of kube-proxy.
+	Pools []string `json:"pools,omitempty"`
+	// InWave is true if the change would run together with those of other workers.
+	InWave bool `json:"inWave,omitempty"`
 }
 
 // Preview returns the changes that a proposal would lead to, in the order of the rollout. It does not rehearse them.
@@ -75,6 +80,7 @@ func (v *View) Preview(ctx context.Context, p Proposal) ([]Change, error) {
 	cluster := v.cluster
 	if p.Cluster != nil {
 		cluster.Config = p.Cluster
+		cluster.Pools = pool.NewSet(p.Cluster.Spec.Pools)
 	}
 	if idle := cluster.Idle(); idle != nil {
 		return nil, errors.New(idle.Message)
@@ -92,6 +98,9 @@ func (v *View) Preview(ctx context.Context, p Proposal) ([]Change, error) {
 	}
 	if cluster.Config == nil {
 		return nil, fmt.Errorf("the operator has not adopted the cluster yet. Run `kubectl -n %s get events` to see why", cluster.Namespace)
+	}
+	if err := cluster.Pools.Invalid(); err != nil {
+		return nil, err
 	}
 	cluster.Config.Spec.Default()
 	shared, err := cluster.Shared(ctx)
@@ -130,7 +139,11 @@ func (v *View) Preview(ctx context.Context, p Proposal) ([]Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	all.Pending(add)
+	all.Pending(func(node string, c nodeservice.Pending) {
+		add(node, c.Pending)
+		changes[len(changes)-1].Pools = c.Pools
+		changes[len(changes)-1].InWave = c.InWave
+	})
 	upgrades, err := v.upgradeChanges(ctx)
 	return append(changes, upgrades...), err
 }
@@ -213,6 +226,8 @@ type PastSpec struct {
 	Settings v1alpha1.ControlPlane
 	// WasReady is true if the object has been Ready with these settings.
 	WasReady bool
+	// Pools is empty for a NodeConfiguration.
+	Pools []v1alpha1.Pool
 }
 
 // History returns the history entries of a ClusterConfiguration or a NodeConfiguration, oldest first.
@@ -220,8 +235,8 @@ func History(ctx context.Context, c client.Client, namespace string, object clie
 	all, err := history.List(ctx, c, namespace)
 	var past []PastSpec
 	for _, r := range all[object.GetUID()] {
-		settings, errSettings := history.Settings(r)
-		past = append(past, PastSpec{r.Revision, r.CreationTimestamp.Time, settings, history.WasReady(r)})
+		settings, pools, errSettings := history.Settings(r)
+		past = append(past, PastSpec{r.Revision, r.CreationTimestamp.Time, settings, history.WasReady(r), pools})
 		err = errors.Join(err, errSettings)
 	}
 	return past, err

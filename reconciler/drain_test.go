@@ -16,11 +16,6 @@ import (
 func drainWorld(t *testing.T) (*world, *policyv1.PodDisruptionBudget) {
 	w := adoptedWorld(t, 1)
 	w.addWorker("w-1")
-	t.Cleanup(func() {
-		for _, kind := range []client.Object{&corev1.Pod{}, &policyv1.PodDisruptionBudget{}, &appsv1.DaemonSet{}} {
-			w.removeAll(kind, "default")
-		}
-	})
 	w.addPod("web", "ReplicaSet", nil)
 	w.addPod("own", "ReplicaSet", func(pod *corev1.Pod) { pod.Labels["app.kubernetes.io/name"] = "kubeadm-operator" })
 	agent := w.addPod("agent", "DaemonSet", nil)
@@ -28,13 +23,24 @@ func drainWorld(t *testing.T) (*world, *policyv1.PodDisruptionBudget) {
 		Selector: &metav1.LabelSelector{MatchLabels: agent.Labels},
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: agent.Labels}, Spec: corev1.PodSpec{Containers: agent.Spec.Containers}},
 	}}))
+	return w, w.addBudget()
+}
+
+// addBudget protects the pods with the label app=web, and allows no disruption yet.
+func (w *world) addBudget() *policyv1.PodDisruptionBudget {
+	t := w.t
+	t.Cleanup(func() {
+		for _, kind := range []client.Object{&corev1.Pod{}, &policyv1.PodDisruptionBudget{}, &appsv1.DaemonSet{}} {
+			w.removeAll(kind, "default")
+		}
+	})
 	budget := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "keep-web"}, Spec: policyv1.PodDisruptionBudgetSpec{
 		MinAvailable: new(intstr.FromInt32(1)), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "web"}},
 	}}
 	must(t, admin.Create(w.ctx, budget))
 	budget.Status = policyv1.PodDisruptionBudgetStatus{ObservedGeneration: 1, CurrentHealthy: 1, DesiredHealthy: 1, ExpectedPods: 1}
 	must(t, admin.Status().Update(w.ctx, budget))
-	return w, budget
+	return budget
 }
 
 func (w *world) addPod(name, controller string, change func(*corev1.Pod)) *corev1.Pod {

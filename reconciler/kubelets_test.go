@@ -20,9 +20,13 @@ const kubeletConfig = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletC
 // kubeletWorld has a control-plane node and a worker, and kubeadm's kubelet-config.
 func kubeletWorld(t *testing.T) *world {
 	w := pluginWorld(t, 1)
-	must(t, admin.Create(w.ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "kubelet-config"}, Data: map[string]string{"kubelet": kubeletConfig}}))
+	w.addKubeletConfig()
 	w.join("w-1", kubeletConfig)
 	return w
+}
+
+func (w *world) addKubeletConfig() {
+	must(w.t, admin.Create(w.ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "kubelet-config"}, Data: map[string]string{"kubelet": kubeletConfig}}))
 }
 
 func (w *world) configMap(name, key string) string {

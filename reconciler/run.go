@@ -47,6 +47,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 const (
@@ -100,7 +101,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := p.awaitAPI(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
-	if err := p.addControllers(); err != nil {
+	if err := p.addControllers(ctx); err != nil {
 		return err
 	}
 	// If Start returns no error, every pass has ended, so it is safe to release the lease.
@@ -163,8 +164,8 @@ func (p *process) connect(ctx context.Context, scheme *runtime.Scheme) error {
 	return err
 }
 
-func (p *process) addControllers() error {
-	live, err := client.New(p.shared, client.Options{Scheme: p.manager.GetScheme()})
+func (p *process) addControllers(ctx context.Context) error {
+	live, err := client.NewWithWatch(p.shared, client.Options{Scheme: p.manager.GetScheme()})
 	if err != nil {
 		return err
 	}
@@ -179,6 +180,9 @@ func (p *process) addControllers() error {
 	}
 	l.Metrics.Leading = p.leader.held
 	l.LeadingSince = p.leader.since
+	l.Parallel = work.InGoroutines
+	l.Memory.Watch = watcher(ctx, live)
+	l.Memory.Wake = p.leader.wakeLoop
 	if p.options.MetricsAddress != "" {
 		port := &metricsPort{address: p.options.MetricsAddress, metrics: l.Metrics, leader: p.leader, self: p.self}
 		if err := p.manager.Add(port); err != nil {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -38,6 +39,9 @@ type meter struct {
 	requests []string
 }
 
+// inPages ends a recorded request that lists objects of which there may be thousands.
+const inPages = " in pages"
+
 func newMeter(t testing.TB) *meter {
 	target, err := url.Parse(operatorConfig.Host)
 	must(t, err)
@@ -50,8 +54,15 @@ func newMeter(t testing.TB) *meter {
 	m.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !strings.HasSuffix(r.URL.Path, "/leases/"+name) && r.URL.Query().Get("watch") == "" {
 			m.mutex.Lock()
-			m.requests = append(m.requests, r.Method+" "+r.URL.Path)
+			request := r.Method + " " + r.URL.Path
+			if r.URL.Query().Has("limit") {
+				request += inPages
+			}
+			m.requests = append(m.requests, request)
 			m.mutex.Unlock()
+		}
+		if strings.HasSuffix(r.URL.Path, "/log") { // No kubelet is there to answer.
+			return
 		}
 		forward.ServeHTTP(w, r)
 	}))
@@ -108,19 +119,8 @@ func (w *world) beat(node string) {
 // BenchmarkManyNodes runs the manager's binary to measure its memory, and its API calls in a cluster that has converged. To count
 // the calls of a change, the benchmark runs each pass itself, because the number of passes would otherwise depend on timing.
 func BenchmarkManyNodes(b *testing.B) {
-	dir := b.TempDir()
-	if out, err := exec.CommandContext(b.Context(), "go", "build", "-o", dir, "../cmd/kubeadm-operator").CombinedOutput(); err != nil {
-		b.Fatalf("%v: %s", err, out)
-	}
-	server := &envtest.Environment{}
-	b.Cleanup(func() { must(b, errors.Join(server.Stop(), use(shared))) })
-	must(b, start(server))
-	w := adoptedWorld(b, 3)
-	must(b, admin.Create(w.ctx, managerPod()))
-	m := newMeter(b)
+	w, m, startManager := meteredWorld(b)
 	have := 0
-	config := filepath.Join(dir, "config")
-	must(b, os.WriteFile(config, []byte("{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: '"+m.URL+"'}}]}"), 0o600))
 	for _, size := range []int{500, 5000} {
 		w.addWorkers(have, size)
 		have = size
@@ -136,10 +136,7 @@ func BenchmarkManyNodes(b *testing.B) {
 		w.requireReady(v1alpha1.ReasonConverged)
 		report(len(m.take()), "calls-a-change")
 
-		ctx, stop := context.WithCancel(b.Context())
-		manager := exec.CommandContext(ctx, filepath.Join(dir, "kubeadm-operator"), "manager")
-		manager.Env = []string{"KUBECONFIG=" + config, "POD_NAMESPACE=" + namespace, "POD_NAME=manager"}
-		must(b, manager.Start())
+		stop := startManager()
 		m.untilQuiet(b)
 		for i := range size {
 			w.beat(fmt.Sprint("worker-", i))
@@ -151,14 +148,45 @@ func BenchmarkManyNodes(b *testing.B) {
 		w.kubectl(fmt.Sprint("annotate --overwrite clusterconfiguration cluster size=", size))
 		requests := m.untilQuiet(b)
 		report(len(requests), "calls-a-quiet-pass")
-		report(len(slices.DeleteFunc(requests, func(request string) bool { return strings.HasPrefix(request, http.MethodGet) })), "writes-a-quiet-pass")
-		process, err := procfs.NewProc(manager.Process.Pid)
-		must(b, err)
-		status, err := process.NewStatus()
-		must(b, err)
-		report(int(status.VmHWM>>20), "peak-MiB")
-		stop()
-		_ = manager.Wait() // The error only says that the process was killed.
+		report(len(writesAmong(requests)), "writes-a-quiet-pass")
+		report(stop(), "peak-MiB")
+	}
+}
+
+// meteredWorld has an API server of its own. startManager runs the manager's binary behind the meter, with the environment of its
+// Deployment. stop ends it, and returns its peak memory in MiB.
+func meteredWorld(b *testing.B) (_ *world, _ *meter, startManager func() (stop func() int)) {
+	dir := b.TempDir()
+	if out, err := exec.CommandContext(b.Context(), "go", "build", "-o", dir, "../cmd/kubeadm-operator").CombinedOutput(); err != nil {
+		b.Fatalf("%v: %s", err, out)
+	}
+	server := &envtest.Environment{}
+	b.Cleanup(func() { must(b, errors.Join(server.Stop(), use(shared))) })
+	must(b, start(server))
+	w := adoptedWorld(b, 3)
+	must(b, admin.Create(w.ctx, managerPod()))
+	m := newMeter(b)
+	config := filepath.Join(dir, "config")
+	must(b, os.WriteFile(config, []byte("{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: '"+m.URL+"'}}]}"), 0o600))
+	installed := &appsv1.Deployment{}
+	must(b, admin.Get(w.ctx, client.ObjectKey{Namespace: namespace, Name: name}, installed))
+	return w, m, func() func() int {
+		ctx, cancel := context.WithCancel(b.Context())
+		manager := exec.CommandContext(ctx, filepath.Join(dir, "kubeadm-operator"), "manager")
+		for _, variable := range installed.Spec.Template.Spec.Containers[0].Env {
+			manager.Env = append(manager.Env, variable.Name+"="+variable.Value)
+		}
+		manager.Env = append(manager.Env, "KUBECONFIG="+config, "POD_NAMESPACE="+namespace, "POD_NAME=manager")
+		must(b, manager.Start())
+		return func() int {
+			process, err := procfs.NewProc(manager.Process.Pid)
+			must(b, err)
+			status, err := process.NewStatus()
+			must(b, err)
+			cancel()
+			_ = manager.Wait() // The error only says that the process was killed.
+			return int(status.VmHWM >> 20)
+		}
 	}
 }
 

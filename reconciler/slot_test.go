@@ -24,7 +24,7 @@ func (w *world) requireOneWriterPerSlot() {
 			continue
 		}
 		writers[controlPlane] = append(writers[controlPlane], job.Name)
-		if len(writers[controlPlane]) > 1 {
+		if len(writers[controlPlane]) > 1 && (controlPlane || w.config().Spec.Rollout.MaxUnavailableWorkers == nil) {
 			w.t.Fatalf("these writer Jobs exist at once: %v", writers[controlPlane])
 		}
 	}

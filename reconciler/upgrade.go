@@ -91,7 +91,7 @@ func (v *View) tryDrains(ctx context.Context, api kubernetes.Interface, nodes []
 		if !upgrade.Lags(&node, p.To) || v.cluster.Excludes(node.Name) {
 			continue
 		}
-		_, why, err := drain.Try(ctx, api, node.Name, nodes, v.cluster.KubeletUpgrade(node.Name).Drain, drain.UpgradeSettings)
+		_, why, err := drain.Try(ctx, api, node.Name, nodes, v.cluster.KubeletUpgrade(&node).Drain, drain.UpgradeSettings)
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // ClusterName is the name of the only ClusterConfiguration.
@@ -48,6 +49,13 @@ type ClusterConfigurationList struct {
 type ClusterConfigurationSpec struct {
 	ControlPlane `json:",inline"`
 
+	// pools hold settings of the kubelet and of kube-proxy for groups of nodes. They override the settings in this spec, and a
+	// NodeConfiguration overrides them.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=128
+	Pools []Pool `json:"pools,omitempty"`
 	// kubernetesVersion is the lowest version that the cluster should run, such as v1.34.3. If a component runs a lower
 	// version, the operator creates an Operation that upgrades the cluster.
 	// +optional
@@ -183,6 +191,14 @@ type Rollout struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	Windows []Window `json:"windows,omitempty"`
+	// maxUnavailableWorkers lets several workers be changed or upgraded at once, in waves that begin with one worker of each
+	// pool and then double. It is a number, or a percentage of all workers such as 10%. Workers that are not Ready count
+	// against it, unless they are in excludeNodes. If it is not set, workers are changed one at a time.
+	// +optional
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 100000 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a number from 1 to 100000 without quotes, or a percentage from 1% to 100%"
+	// +kubebuilder:validation:MaxLength=16
+	MaxUnavailableWorkers *intstr.IntOrString `json:"maxUnavailableWorkers,omitempty"`
 	// timeout is how long a changed component has to become healthy. After this time the change is rolled back.
 	// +optional
 	// +kubebuilder:default="5m"
@@ -268,6 +284,12 @@ type ClusterConfigurationStatus struct {
 	// nodes counts the control-plane nodes.
 	// +optional
 	Nodes NodeCounts `json:"nodes,omitzero"`
+	// pools has an entry for each pool in the spec.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=128
+	Pools []PoolStatus `json:"pools,omitempty"`
 	// effective shows what a node with no settings of its own adds to kubeadm's defaults. The values of environment
 	// variables, the content of inline files and patches are shown as digests.
 	// +optional

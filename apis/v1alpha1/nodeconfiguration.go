@@ -66,10 +66,22 @@ type NodeConfigurationStatus struct {
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=128
 	NodeUID types.UID `json:"nodeUID,omitempty"`
-	// effective shows the cluster's settings merged with this node's settings. The values of environment variables, the
+	// effective shows the cluster's settings merged with those of this node and its pools. The values of environment variables, the
 	// content of inline files and patches are shown as digests.
 	// +optional
 	Effective ControlPlane `json:"effective,omitzero"`
+	// pools names the pools that the node is in.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MaxLength=63
+	Pools []string `json:"pools,omitempty"`
+	// origins lists the settings of the kubelet and of kube-proxy that do not come from the cluster's own settings. It is filled
+	// in for a node that is in a pool. Only the first 256 are listed.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	Origins []SettingOrigin `json:"origins,omitempty"`
 	// components has one entry for each static pod.
 	// +optional
 	// +listType=map
@@ -171,14 +183,16 @@ type Rehearsal struct {
 	Message string `json:"message"`
 }
 
-// Origin says whether a flag comes from kubeadm's defaults, the ClusterConfiguration or the NodeConfiguration.
-// +kubebuilder:validation:Enum=Default;Cluster;Node
+// Origin says whether a setting comes from kubeadm's defaults, the ClusterConfiguration, one of its pools, or the
+// NodeConfiguration. A pool sets no flags.
+// +kubebuilder:validation:Enum=Default;Cluster;Pool;Node
 type Origin string
 
 // The origins, in the order in which they are merged. A later one overrides an earlier one.
 const (
 	OriginDefault Origin = "Default"
 	OriginCluster Origin = "Cluster"
+	OriginPool    Origin = "Pool"
 	OriginNode    Origin = "Node"
 )
 

@@ -144,9 +144,9 @@ func (o *nodeOptions) load(cmd *cobra.Command) (*nodeState, error) {
 		}
 		s.own = file.Nodes[at].Spec
 	}
-	if s.cluster.Kubelet.Config != nil || s.own.Kubelet.Config != nil ||
+	if s.cluster.Kubelet.Config != nil || s.own.Kubelet.Config != nil || len(s.cluster.Pools) > 0 ||
 		s.cluster.Proxy != (v1alpha1.Proxy{}) || s.own.Proxy.Config != nil || s.cluster.KubernetesVersion != "" {
-		cmd.PrintErrln("warning: the node commands ignore spec.kubelet, spec.proxy and spec.kubernetesVersion. " +
+		cmd.PrintErrln("warning: the node commands ignore spec.kubelet, spec.proxy, spec.pools and spec.kubernetesVersion. " +
 			"Only the operator in the cluster applies them")
 	}
 	s.node = effective.NewNode(name, s.found.Pods(), config)

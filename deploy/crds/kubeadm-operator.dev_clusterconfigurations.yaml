@@ -1408,6 +1408,185 @@ spec:
                 - message: write the version with a leading v and three numbers, such
                     as v1.34.3
                   rule: self.matches('^v[0-9]+[.][0-9]+[.][0-9]+$')
+              pools:
+                description: |-
+                  pools hold settings of the kubelet and of kube-proxy for groups of nodes. They override the settings in this spec, and a
+                  NodeConfiguration overrides them.
+                items:
+                  description: Pool holds the settings that a group of nodes shares.
+                    They override the cluster's settings, and a NodeConfiguration
+                    overrides them.
+                  properties:
+                    kubelet:
+                      description: kubelet configures the kubelets of the pool's nodes.
+                      properties:
+                        allowRestart:
+                          description: |-
+                            allowRestart allows the operator to restart the kubelet, which takes a Job with hostPID. A change of config is not
+                            applied until this is true.
+                          type: boolean
+                        approveServingCertificates:
+                          description: |-
+                            approveServingCertificates makes the operator approve a kubelet's request for a serving certificate, if the request has
+                            only names and addresses of that kubelet's own Node. A kubelet makes such requests if config has serverTLSBootstrap.
+                          type: boolean
+                        config:
+                          description: |-
+                            config holds the fields of a KubeletConfiguration that you want to set, up to 32 KiB. Maps are merged by key, and
+                            lists are replaced as a whole.
+                          maxProperties: 256
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        upgrade:
+                          description: upgrade says how the kubelet is upgraded to
+                            a new version.
+                          properties:
+                            drain:
+                              description: drain says how the node is drained before
+                                its kubelet is upgraded.
+                              properties:
+                                deleteEmptyDirData:
+                                  description: |-
+                                    deleteEmptyDirData allows the drain to evict pods that have an emptyDir volume. The data in that volume is lost. If
+                                    this is false, such a pod makes the drain fail.
+                                  type: boolean
+                                deleteUnmanagedPods:
+                                  description: |-
+                                    deleteUnmanagedPods allows the drain to evict pods that have no controller to recreate them. If this is false, such a
+                                    pod makes the drain fail.
+                                  type: boolean
+                                timeout:
+                                  default: 10m
+                                  description: timeout is how long the drain may take
+                                    before it fails. Pods are never removed by force.
+                                  maxLength: 32
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be a duration of at least 1s, such
+                                      as 10m
+                                    messageExpression: 'self.matches(''[0-9] ?[dD]'')
+                                      ? ''days are not supported. Use hours, such
+                                      as 24h for 1 day'' : '''''
+                                    rule: self.matches('^[-+]?(0|([0-9.]+(h|m|[mnuµμ]?s))+)$')
+                                      && duration(self) >= duration('1s')
+                              type: object
+                            image:
+                              description: |-
+                                image names a container image that has the kubelet's binary on its PATH or at /kubelet. Leave out the tag, because the
+                                operator uses the Kubernetes version as the tag.
+                              maxLength: 512
+                              pattern: ^([A-Za-z0-9.-]+(:[0-9]+)?/)?[a-z0-9]([a-z0-9._/-]*[a-z0-9])?$
+                              type: string
+                            method:
+                              description: |-
+                                method is Manual or Image. With Manual, the default, the upgrade waits for you to install the new kubelet. With Image,
+                                a Job replaces the kubelet's binary. Image needs the fields image and allowRestart.
+                              enum:
+                              - Manual
+                              - Image
+                              type: string
+                            path:
+                              description: |-
+                                path is the path of the kubelet's binary on the node. The default is the path of the running kubelet, or
+                                /usr/bin/kubelet if that cannot be found.
+                              maxLength: 256
+                              pattern: ^(/[A-Za-z0-9_][A-Za-z0-9._-]*)+/kubelet$
+                              type: string
+                          type: object
+                      type: object
+                    name:
+                      description: name is the pool's name in status and in messages.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                      type: string
+                    nodeSelector:
+                      description: |-
+                        nodeSelector selects the pool's nodes. A node enters and leaves the pool when its labels change. A node may be in
+                        several pools, unless they give one field different values.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions selects the nodes that meet
+                            all of these requirements.
+                          items:
+                            description: LabelRequirement is a condition on one label.
+                            properties:
+                              key:
+                                description: key is the label's name.
+                                maxLength: 317
+                                type: string
+                              operator:
+                                description: operator says how the label is compared
+                                  with the values.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: values lists the label values for the
+                                  operators In and NotIn.
+                                items:
+                                  maxLength: 63
+                                  type: string
+                                maxItems: 256
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            description: LabelValue is the value of a label.
+                            maxLength: 63
+                            type: string
+                          description: matchLabels selects the nodes that have all
+                            of these labels.
+                          maxProperties: 32
+                          type: object
+                      type: object
+                    proxy:
+                      description: proxy configures kube-proxy on the pool's nodes.
+                        It needs the mode StaticPod in spec.proxy.
+                      properties:
+                        config:
+                          description: |-
+                            config holds the fields of a KubeProxyConfiguration that you want to set, up to 32 KiB. Maps are merged by key, and
+                            lists are replaced as a whole. A field in a NodeConfiguration overrides the cluster's value, and needs the mode
+                            StaticPod.
+                          maxProperties: 256
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        mode:
+                          description: |-
+                            mode is DaemonSet, the default, or StaticPod. StaticPod runs kube-proxy on each node at the version of that node's
+                            kubelet. This field can only be set in the ClusterConfiguration.
+                          enum:
+                          - DaemonSet
+                          - StaticPod
+                          type: string
+                      type: object
+                  required:
+                  - name
+                  - nodeSelector
+                  type: object
+                  x-kubernetes-validations:
+                  - message: a pool needs a nodeSelector with matchLabels or matchExpressions.
+                      Settings for every node belong in spec.kubelet and spec.proxy
+                    rule: has(self.nodeSelector.matchLabels) && size(self.nodeSelector.matchLabels)
+                      > 0 || has(self.nodeSelector.matchExpressions) && size(self.nodeSelector.matchExpressions)
+                      > 0
+                  - message: proxy.mode applies to the whole cluster. Set it in spec.proxy
+                    rule: '!has(self.proxy) || !has(self.proxy.mode)'
+                maxItems: 128
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               proxy:
                 description: proxy configures kube-proxy.
                 properties:
@@ -1638,6 +1817,20 @@ spec:
                     maxItems: 1024
                     type: array
                     x-kubernetes-list-type: set
+                  maxUnavailableWorkers:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      maxUnavailableWorkers lets several workers be changed or upgraded at once, in waves that begin with one worker of each
+                      pool and then double. It is a number, or a percentage of all workers such as 10%. Workers that are not Ready count
+                      against it, unless they are in excludeNodes. If it is not set, workers are changed one at a time.
+                    maxLength: 16
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a number from 1 to 100000 without quotes, or
+                        a percentage from 1% to 100%
+                      rule: 'type(self) == int ? self >= 1 && self <= 100000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
                   minReadySeconds:
                     default: 5
                     description: minReadySeconds is how long a restarted component
@@ -4311,6 +4504,48 @@ spec:
                 maxItems: 128
                 type: array
                 x-kubernetes-list-type: atomic
+              pools:
+                description: pools has an entry for each pool in the spec.
+                items:
+                  description: PoolStatus sums up the kubelets and the static kube-proxy
+                    pods of one pool.
+                  properties:
+                    changing:
+                      description: changing is the number of those nodes that are
+                        being changed now.
+                      format: int32
+                      type: integer
+                    failed:
+                      description: failed is the number of those nodes whose settings
+                        are invalid, or were refused or rolled back.
+                      format: int32
+                      type: integer
+                    inSync:
+                      description: inSync is the number of those nodes that are known
+                        to match the specs.
+                      format: int32
+                      type: integer
+                    name:
+                      description: name is the pool's name.
+                      maxLength: 63
+                      type: string
+                    nodes:
+                      description: nodes is the number of nodes that the pool's selector
+                        matches. Windows nodes are not counted.
+                      format: int32
+                      type: integer
+                  required:
+                  - changing
+                  - failed
+                  - inSync
+                  - name
+                  - nodes
+                  type: object
+                maxItems: 128
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               proxy:
                 description: proxy describes the configuration of the kube-proxy DaemonSet.
                   It is filled in once spec.proxy.config is set.

@@ -1819,6 +1819,7 @@ spec:
                             enum:
                             - Default
                             - Cluster
+                            - Pool
                             - Node
                             type: string
                           value:
@@ -2188,7 +2189,7 @@ spec:
                 x-kubernetes-list-type: map
               effective:
                 description: |-
-                  effective shows the cluster's settings merged with this node's settings. The values of environment variables, the
+                  effective shows the cluster's settings merged with those of this node and its pools. The values of environment variables, the
                   content of inline files and patches are shown as digests.
                 properties:
                   apiServer:
@@ -4259,6 +4260,45 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              origins:
+                description: |-
+                  origins lists the settings of the kubelet and of kube-proxy that do not come from the cluster's own settings. It is filled
+                  in for a node that is in a pool. Only the first 256 are listed.
+                items:
+                  description: SettingOrigin says where a setting of the kubelet or
+                    of kube-proxy comes from.
+                  properties:
+                    field:
+                      description: field is the setting, such as kubelet.config.maxPods.
+                      maxLength: 1024
+                      type: string
+                    origin:
+                      description: origin is Pool or Node.
+                      enum:
+                      - Default
+                      - Cluster
+                      - Pool
+                      - Node
+                      type: string
+                    pool:
+                      description: pool names the pool, if the origin is Pool.
+                      maxLength: 63
+                      type: string
+                  required:
+                  - field
+                  - origin
+                  type: object
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: atomic
+              pools:
+                description: pools names the pools that the node is in.
+                items:
+                  maxLength: 63
+                  type: string
+                maxItems: 128
+                type: array
+                x-kubernetes-list-type: atomic
               proxy:
                 description: proxy describes kube-proxy on this node. It is filled
                   in while kube-proxy runs as a static pod or is about to.

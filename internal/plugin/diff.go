@@ -129,7 +129,7 @@ func (k *connection) withView(ctx context.Context, use func(*reconciler.View) er
 
 func printChanges(cmd *cobra.Command, changes []reconciler.Change, missing []string) {
 	restarts := 0
-	for _, c := range changes {
+	for _, c := range byPool(changes) {
 		what := map[int]string{
 			0: red.paint(cmd, "refused"), 1: "restarts", 2: "restarts twice, first only to learn the new encryption key",
 		}[c.Restarts]
@@ -139,17 +139,21 @@ func printChanges(cmd *cobra.Command, changes []reconciler.Change, missing []str
 		if c.Component == plan.RescuePodName {
 			what = "is started or removed"
 		}
-		cli.Say(cmd, "%s on %s: %s", c.Component, c.Node, what)
+		cli.Say(cmd, "%s on %s: %s", c.Component, c.where(), what)
 		for _, d := range c.Drift {
 			cli.Say(cmd, "  %s", d)
 		}
-		restarts += c.Restarts
+		restarts += c.Restarts * len(c.nodes)
 		if c.Refusal != "" {
 			cli.Say(cmd, "  %s", red.paint(cmd, c.Refusal))
 		}
 		for _, warning := range c.Warnings {
 			cli.Say(cmd, "  %s", yellow.paint(cmd, "warning: "+warning))
 		}
+	}
+	pace := "one at a time"
+	if slices.ContainsFunc(changes, func(c reconciler.Change) bool { return c.InWave }) {
+		pace = "one at a time on the control plane, and in waves on the workers"
 	}
 	switch {
 	case len(changes) == 0 && len(missing) > 0:
@@ -161,8 +165,8 @@ func printChanges(cmd *cobra.Command, changes []reconciler.Change, missing []str
 	case restarts == 0 || slices.ContainsFunc(changes, func(c reconciler.Change) bool { return c.Stops }):
 		cli.Say(cmd, "\nAt least one change would be refused, so no healthy component would be changed or restarted.")
 	case slices.ContainsFunc(changes, func(c reconciler.Change) bool { return c.APIAway }):
-		cli.Say(cmd, "\nRestarts: %d, one at a time. %s", restarts, yellow.paint(cmd, apiUnavailable))
+		cli.Say(cmd, "\nRestarts: %d, %s. %s", restarts, pace, yellow.paint(cmd, apiUnavailable))
 	default:
-		cli.Say(cmd, "\nRestarts: %d, one at a time. The API stays up.", restarts)
+		cli.Say(cmd, "\nRestarts: %d, %s. The API stays up.", restarts, pace)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/deploy"
 	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/internal/pool"
 	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
@@ -23,6 +24,7 @@ type historyEntry struct {
 	Changed  []string              `json:"changed,omitempty"`
 	WasReady bool                  `json:"wasReady,omitempty"`
 	Settings v1alpha1.ControlPlane `json:"settings"`
+	Pools    []v1alpha1.Pool       `json:"pools,omitempty"`
 }
 
 func historyCommand(k *connection) *cobra.Command {
@@ -45,7 +47,7 @@ func historyCommand(k *connection) *cobra.Command {
 			for i, p := range past {
 				entry := historyEntry{
 					Revision: p.Revision, Time: p.Time.UTC(), WasReady: p.WasReady,
-					Changed: changedFields(past[max(0, i-1)].Settings, p.Settings), Settings: redacted(p.Settings),
+					Changed: changedSince(past[max(0, i-1)], p), Settings: redacted(p.Settings), Pools: redactedPools(p.Pools),
 				}
 				entries = append(entries, entry)
 				rows = append(rows, fmt.Sprintf("%d\t%s\t%s", p.Revision, entry.Time.Format(time.RFC3339), strings.Join(entry.Changed, "; ")))
@@ -86,6 +88,20 @@ func redacted(settings v1alpha1.ControlPlane) (shown v1alpha1.ControlPlane) {
 	return shown
 }
 
+// redactedPools leaves out an invalid config, because that may have a field that holds a secret.
+func redactedPools(pools []v1alpha1.Pool) (shown []v1alpha1.Pool) {
+	for _, p := range pools {
+		p.Kubelet.Config = kubelet.Effective(p.Kubelet, v1alpha1.Kubelet{}).Config
+		p.Proxy = proxy.Effective(p.Proxy, v1alpha1.Proxy{})
+		shown = append(shown, p)
+	}
+	return shown
+}
+
+func changedSince(from, to reconciler.PastSpec) []string {
+	return append(changedFields(from.Settings, to.Settings), pool.Changed(from.Pools, to.Pools)...)
+}
+
 // changedFields lists the fields in which two specs differ, with one entry for each component.
 func changedFields(from, to v1alpha1.ControlPlane) (all []string) {
 	for _, component := range v1alpha1.Components() {
@@ -123,10 +139,12 @@ This does not change spec.rollout, spec.etcd.backup, or the ConfigMaps and Secre
 				if err != nil {
 					return "", err
 				}
+				now := reconciler.PastSpec{Settings: *s.settings, Pools: *s.pools}
 				for _, p := range slices.Backward(past) {
-					if fields := changedFields(*s.settings, p.Settings); p.Revision == number || number == 0 && len(fields) > 0 {
+					if fields := changedSince(now, p); p.Revision == number || number == 0 && len(fields) > 0 {
 						p.Settings.Etcd.Backup = s.settings.Etcd.Backup
 						*s.settings = p.Settings
+						*s.pools = p.Pools
 						headline := fmt.Sprintf("%s has the settings of revision %d", s.name, p.Revision)
 						return strings.Join(append([]string{headline}, fields...), "\n  "), nil
 					}

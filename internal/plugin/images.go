@@ -78,8 +78,12 @@ func (k *connection) upgradeImages(ctx context.Context, survey *reconciler.Surve
 		return nil, err
 	}
 	kubelets := []v1alpha1.KubeletUpgrade{objects.Cluster.Spec.Kubelet.Upgrade}
+	for _, p := range objects.Cluster.Spec.Pools {
+		kubelets = append(kubelets, p.Kubelet.Upgrade.Over(kubelets[0]))
+	}
 	for _, node := range objects.Nodes {
-		kubelets = append(kubelets, node.Spec.Kubelet.Upgrade.Over(kubelets[0]))
+		// The status also has what the node gets from its pools.
+		kubelets = append(kubelets, node.Spec.Kubelet.Upgrade.Over(node.Status.Effective.Kubelet.Upgrade.Over(kubelets[0])))
 	}
 	return survey.UpgradeImages(ctx, k, to, kubelets)
 }

@@ -68,8 +68,9 @@ type spec struct {
 	name     string
 	settings *v1alpha1.ControlPlane
 	paused   *bool
-	// rollout is nil for a NodeConfiguration.
+	// rollout is nil for a NodeConfiguration, and its pools are empty.
 	rollout *v1alpha1.Rollout
+	pools   *[]v1alpha1.Pool
 }
 
 // spec reads the NodeConfiguration that the arguments name. With no arguments it reads the ClusterConfiguration.
@@ -79,10 +80,10 @@ func (k *connection) spec(ctx context.Context, args []string) (spec, error) {
 		if err != nil {
 			return spec{}, err
 		}
-		return spec{c, "the cluster", &c.Spec.ControlPlane, &c.Spec.Rollout.Paused, &c.Spec.Rollout}, nil
+		return spec{c, "the cluster", &c.Spec.ControlPlane, &c.Spec.Rollout.Paused, &c.Spec.Rollout, &c.Spec.Pools}, nil
 	}
 	n := &v1alpha1.NodeConfiguration{}
-	return spec{n, "node " + args[0], &n.Spec.ControlPlane, &n.Spec.Paused, nil}, k.Get(ctx, client.ObjectKey{Name: args[0]}, n)
+	return spec{n, "node " + args[0], &n.Spec.ControlPlane, &n.Spec.Paused, nil, new([]v1alpha1.Pool)}, k.Get(ctx, client.ObjectKey{Name: args[0]}, n)
 }
 
 // edit changes a spec, and prints the message that change returns. It patches only the changed fields, and starts again

@@ -52,7 +52,7 @@ func (o *state) rolloutProgress(reason string, now time.Time) *progress {
 		return nil
 	}
 	p := &progress{Step: done + 1, Steps: done + len(remaining)}
-	if !needsUser {
+	if !needsUser && rollout.MaxUnavailableWorkers == nil { // The estimate assumes that one step follows another.
 		measured := measurements{}
 		measured.add(finished)
 		p.SecondsLeft = measured.secondsLeft(remaining, previousEnd, now)

@@ -148,6 +148,7 @@ func (k *connection) addOperations(ctx context.Context, s *summary) {
 
 func (s *summary) print(cmd *cobra.Command) {
 	s.printNodes(cmd)
+	s.printPools(cmd)
 	s.printOperations(cmd)
 	cli.Say(cmd, "\nKubernetes %s. %s", s.Version, s.headline(cmd))
 	for _, note := range s.Notes {
@@ -168,7 +169,8 @@ var (
 // printNodes prints a row for each component. Only a node's first row has the node's name and state.
 func (s *summary) printNodes(cmd *cobra.Command) {
 	rows := []string{"NODE\tSTATE\tCOMPONENT\t" + plain.paint(cmd, "HEALTH") + "\tSYNC"}
-	for _, node := range s.Nodes {
+	listed, leftOut := s.listedNodes()
+	for _, node := range listed {
 		start := node.Name + "\t" + node.Reason
 		if node.Missing {
 			rows = append(rows, start+"\t-\t"+red.paint(cmd, "no such node")+"\t-")
@@ -189,6 +191,9 @@ func (s *summary) printNodes(cmd *cobra.Command) {
 		}
 	}
 	table(cmd, rows)
+	for _, note := range leftOut {
+		cli.Say(cmd, "%s", note)
+	}
 }
 
 func (s *summary) printOperations(cmd *cobra.Command) {

@@ -26,8 +26,9 @@ type summary struct {
 	// Progress is set while a rollout has changes left.
 	Progress *progress `json:"progress,omitempty"`
 	// Nodes and Operations take more requests, so only addNodes and addOperations fill them in.
-	Nodes      []nodeSummary      `json:"nodes"`
-	Operations []operationSummary `json:"operations,omitempty"`
+	Nodes      []nodeSummary         `json:"nodes"`
+	Operations []operationSummary    `json:"operations,omitempty"`
+	Pools      []v1alpha1.PoolStatus `json:"pools,omitempty"`
 	// Notes are the messages of single nodes and Operations, and warnings.
 	Notes []string `json:"notes,omitempty"`
 
@@ -154,7 +155,7 @@ func (o *state) summary() *summary {
 	overall := o.overallCondition()
 	s := &summary{
 		Ready: overall.Status == metav1.ConditionTrue, Reason: overall.Reason, Message: overall.Message,
-		Version: o.Cluster.Status.Version, objects: o,
+		Version: o.Cluster.Status.Version, Pools: o.Cluster.Status.Pools, objects: o,
 	}
 	writing := slices.ContainsFunc(o.Nodes, func(n v1alpha1.NodeConfiguration) bool { return readyCondition(n).Reason == v1alpha1.ReasonWriting })
 	mayRecover := s.Reason == v1alpha1.ReasonUnhealthy &&
@@ -171,9 +172,14 @@ func (o *state) summary() *summary {
 
 // notes returns the nodes' messages and all warnings, sorted and without duplicates.
 func (o *state) notes() (notes []string) {
+	workers := map[string]int{}
 	for _, node := range o.Nodes {
 		own := readyCondition(node)
-		if own.Reason != v1alpha1.ReasonConverged && own.Reason != v1alpha1.ReasonQueued && own.Reason != v1alpha1.ReasonStopped {
+		if len(node.Status.Components) == 0 && o.summarisesWorkers() {
+			workers[own.Reason]++
+		}
+		if (len(node.Status.Components) > 0 || workers[own.Reason] <= mostListed) &&
+			own.Reason != v1alpha1.ReasonConverged && own.Reason != v1alpha1.ReasonQueued && own.Reason != v1alpha1.ReasonStopped {
 			notes = append(notes, own.Message)
 		}
 		for _, c := range node.Status.Components {

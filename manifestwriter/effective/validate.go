@@ -232,6 +232,10 @@ func ValidateRollout(r v1alpha1.Rollout, at *field.Path) field.ErrorList {
 		c.require(within.Duration >= 30*time.Second && within.Duration <= 168*time.Hour, at.Child("confirmWithin"),
 			"must be a duration from 30s to 168h")
 	}
+	if limit := r.MaxUnavailableWorkers; limit != nil {
+		c.require(limit.IntVal >= 1 && limit.IntVal <= 100_000 || percentage.MatchString(limit.StrVal), at.Child("maxUnavailableWorkers"),
+			"must be a number from 1 to 100000 without quotes, or a percentage from 1% to 100%")
+	}
 	for i, own := range r.CustomChecks {
 		item := at.Child("customChecks").Index(i)
 		c.require(len(own.Name) <= 40 && len(validation.IsDNS1123Label(own.Name)) == 0, item.Child("name"),
@@ -241,3 +245,5 @@ func ValidateRollout(r v1alpha1.Rollout, at *field.Path) field.ErrorList {
 	_, invalid := window.Parse(r.Windows, at.Child("windows"))
 	return append(c.errs, invalid...)
 }
+
+var percentage = regexp.MustCompile(`^(100|[1-9][0-9]?)%$`)

@@ -17,6 +17,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/backup"
 	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/internal/pool"
 	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/yamledit"
@@ -86,6 +87,7 @@ func (f *File) addCluster(document yamledit.Document) error {
 	}
 	f.Cluster.Spec.Rollout.Default()
 	invalid := effective.ValidateRollout(f.Cluster.Spec.Rollout, field.NewPath("spec", "rollout"))
+	invalid = append(invalid, pool.Validate(f.Cluster.Spec.Pools, field.NewPath("spec", "pools"))...)
 	if before := f.Cluster.Spec.Certificates.RenewBefore; before != nil && before.Duration < time.Minute {
 		invalid = append(invalid, field.Invalid(field.NewPath("spec", "certificates", "renewBefore"), before.Duration.String(),
 			"must be a duration of at least 1m"))

@@ -2,6 +2,7 @@
 package approver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -49,17 +51,14 @@ func (a *Approver) Run(ctx context.Context, cluster *clusterconfiguration.Cluste
 	if !isOn(cluster) {
 		return nil
 	}
+	pending, err := pendingFor(ctx, cluster)
 	var due []*certificatesv1.CertificateSigningRequest
-	err := observe.ServingRequests(ctx, cluster.Reader, func(request certificatesv1.CertificateSigningRequest) {
-		own := cluster.SpecOf(strings.TrimPrefix(request.Spec.Username, nodeUserPrefix)).Kubelet
-		if len(request.Status.Conditions) > 0 || !own.ApprovesServingCertificates(cluster.Config.Spec.Kubelet) {
-			return
-		}
+	for _, request := range pending {
 		a.refused[request.UID] = earlier[request.UID]
 		if cluster.Now.Sub(earlier[request.UID].at).Abs() >= reconsiderAfter {
-			due = append(due, &request)
+			due = append(due, request)
 		}
-	})
+	}
 	if err != nil || len(due) == 0 {
 		return err
 	}
@@ -91,12 +90,41 @@ func (a *Approver) Run(ctx context.Context, cluster *clusterconfiguration.Cluste
 	return err
 }
 
+// pendingFor returns the pending requests of the kubelets for which the approver is turned on.
+func pendingFor(ctx context.Context, cluster *clusterconfiguration.Cluster) (ours []*certificatesv1.CertificateSigningRequest, _ error) {
+	var pending []*certificatesv1.CertificateSigningRequest
+	err := observe.ServingRequests(ctx, cluster.Reader, func(request certificatesv1.CertificateSigningRequest) {
+		if len(request.Status.Conditions) == 0 {
+			pending = append(pending, &request)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, request := range pending {
+		node := &corev1.Node{}
+		node.Name = strings.TrimPrefix(request.Spec.Username, nodeUserPrefix)
+		if cluster.Pools != nil && len(validation.IsDNS1123Subdomain(node.Name)) == 0 {
+			found, err := cluster.NodeNamed(ctx, node.Name)
+			if err != nil {
+				return nil, err
+			}
+			node = cmp.Or(found, node)
+		}
+		if own, invalid := cluster.KubeletOf(node); invalid == nil && own.ApprovesServingCertificates(cluster.Config.Spec.Kubelet) {
+			ours = append(ours, request)
+		}
+	}
+	return ours, nil
+}
+
 func isOn(cluster *clusterconfiguration.Cluster) bool {
 	if cluster.Config == nil || cluster.Idle() != nil || cluster.Config.Spec.Rollout.Mode == v1alpha1.ModeDryRun {
 		return false
 	}
 	shared := cluster.Config.Spec.Kubelet
 	return shared.ApprovesServingCertificates(shared) ||
+		slices.ContainsFunc(cluster.Config.Spec.Pools, func(p v1alpha1.Pool) bool { return p.Kubelet.ApprovesServingCertificates(shared) }) ||
 		slices.ContainsFunc(slices.Concat(cluster.NodeConfigs(), cluster.Others), func(config *v1alpha1.NodeConfiguration) bool {
 			return config.Spec.Kubelet.ApprovesServingCertificates(shared)
 		})

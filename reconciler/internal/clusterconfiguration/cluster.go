@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/pool"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
@@ -31,6 +32,8 @@ type Cluster struct {
 	Others []*v1alpha1.NodeConfiguration
 	// Proxy is the ClusterConfiguration's status.proxy. The pass updates it here, and it is stored with the rest of the status.
 	Proxy v1alpha1.AgentStatus
+	// PoolStatuses is status.pools.
+	PoolStatuses []v1alpha1.PoolStatus
 	// KubeletCertificates is status.certificates.kubelets, which is updated and stored in the same way.
 	KubeletCertificates v1alpha1.KubeletsProgress
 	// Window says whether spec.rollout.windows let a change start in this pass.
@@ -60,8 +63,10 @@ func Collect(ctx context.Context, pass *nodeconfiguration.Pass) *Cluster {
 	if c.Config != nil {
 		c.written = c.Config.Spec.ControlPlane
 		c.Config.Spec.Default()
+		c.Pools = pool.NewSet(c.Config.Spec.Pools)
 		c.Window = windowAt(c.Now, c.Config.Spec.Rollout)
 		c.Proxy = *c.Config.Status.Proxy.DeepCopy()
+		c.PoolStatuses = c.Config.Status.Pools
 		c.KubeletCertificates = c.Config.Status.Certificates.Kubelets
 		work.PullBackAttempt(c.Now, c.Proxy.LastAttempt)
 	}

@@ -30,7 +30,8 @@ func (c *Cluster) RecordSpecs(ctx context.Context, ready bool) error {
 	}
 	settings := c.written
 	settings.Etcd.Backup = nil // Undoing a rollout must not turn the backups off, so they have no history.
-	err = history.Record(ctx, c.Client, c.Namespace, history.Spec{Owner: c.Config, Settings: settings, Ready: ready}, all[c.Config.UID])
+	shared := history.Spec{Owner: c.Config, Settings: settings, Pools: c.Config.Spec.Pools, Ready: ready}
+	err = history.Record(ctx, c.Client, c.Namespace, shared, all[c.Config.UID])
 	// A worker's history starts only when the worker gets a setting of its own. Otherwise every worker would have a history.
 	workers := slices.DeleteFunc(slices.Clone(c.Others), func(config *v1alpha1.NodeConfiguration) bool {
 		return config.Generation == 1 && config.Spec.Kubelet == v1alpha1.Kubelet{} && config.Spec.Proxy == v1alpha1.Proxy{}

@@ -1,10 +1,14 @@
 package clusterconfiguration
 
 import (
+	"context"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 )
 
 // Node returns a control-plane node, or nil.
@@ -25,21 +29,36 @@ func (c *Cluster) ConfigOf(name string) *v1alpha1.NodeConfiguration {
 	return &v1alpha1.NodeConfiguration{}
 }
 
+// RereadWorker makes sure that ConfigOf returns a worker's NodeConfiguration as it is now, and not as a watch last showed it.
+func (c *Cluster) RereadWorker(ctx context.Context, name string) error {
+	if c.Node(name) != nil || c.Memory.Watch == nil {
+		return nil
+	}
+	config, err := observe.Get(ctx, c.Reader, "", name, &v1alpha1.NodeConfiguration{})
+	if config != nil && config.ResourceVersion != c.ConfigOf(name).ResourceVersion {
+		c.Others = slices.DeleteFunc(c.Others, func(other *v1alpha1.NodeConfiguration) bool { return other.Name == name })
+		c.Others = append(c.Others, config)
+	}
+	return err
+}
+
 // SpecOf returns the spec of a node's NodeConfiguration, or an empty spec.
 func (c *Cluster) SpecOf(name string) v1alpha1.NodeConfigurationSpec { return c.ConfigOf(name).Spec }
 
-// KubeletUpgrade returns how a node's kubelet is upgraded.
-func (c *Cluster) KubeletUpgrade(name string) v1alpha1.KubeletUpgrade {
+// KubeletOf returns the kubelet settings of a node and of its pools, which override the cluster's.
+func (c *Cluster) KubeletOf(node *corev1.Node) (v1alpha1.Kubelet, error) {
+	pools := c.Pools.For(node.Labels)
+	return pools.Under(c.SpecOf(node.Name)).Kubelet, pools.KubeletError
+}
+
+// KubeletUpgrade returns how a node's kubelet is upgraded. An upgrade itself also has to check the error of KubeletOf.
+func (c *Cluster) KubeletUpgrade(node *corev1.Node) v1alpha1.KubeletUpgrade {
 	var cluster v1alpha1.KubeletUpgrade
 	if c.Config != nil {
 		cluster = c.Config.Spec.Kubelet.Upgrade
 	}
-	return c.SpecOf(name).Kubelet.Upgrade.Over(cluster)
-}
-
-// KubeletPathIsSet reports whether a spec gives the path of the node's kubelet binary.
-func (c *Cluster) KubeletPathIsSet(name string) bool {
-	return c.SpecOf(name).Kubelet.Upgrade.Path != "" || c.Config.Spec.Kubelet.Upgrade.Path != ""
+	own, _ := c.KubeletOf(node)
+	return own.Upgrade.Over(cluster)
 }
 
 // Excludes reports whether a node is in spec.rollout.excludeNodes.

@@ -64,11 +64,11 @@ func (s *Step) authorityChange() (_ trust.Change, known bool) {
 
 // changeAuthority runs a step that consists only of a Job.
 func (s *Step) changeAuthority(_ context.Context, node *corev1.Node) error {
-	s.ProposeJob(node, s.authorityRequest)
+	s.ProposeJob(node, func(ctx context.Context) (plan.Request, error) { return s.authorityRequest(ctx, node) })
 	return nil
 }
 
-func (s *Step) authorityRequest(ctx context.Context) (request plan.Request, err error) {
+func (s *Step) authorityRequest(ctx context.Context, node *corev1.Node) (request plan.Request, err error) {
 	command, settled := s.Command.ChangeAuthority, s.Authority()
 	switch command.Step {
 	case v1alpha1.AuthoritySigner:
@@ -81,7 +81,7 @@ func (s *Step) authorityRequest(ctx context.Context) (request plan.Request, err 
 		if command.Authority.InvolvesKubelets() {
 			request.Kubelet = &plan.Kubelet{}
 		}
-		err = s.checkAuthoritySettings()
+		err = s.checkAuthoritySettings(node)
 	}
 	if extension := s.Operation.Spec.ExtendCA; extension != nil && command.Step != v1alpha1.AuthorityFiles && extension.Validity != nil {
 		request.Validity = *extension.Validity
@@ -97,9 +97,13 @@ func (s *Step) authorityRequest(ctx context.Context) (request plan.Request, err 
 	return request, err
 }
 
-func (s *Step) checkAuthoritySettings() error {
+func (s *Step) checkAuthoritySettings(node *corev1.Node) error {
 	authority, own := s.Command.ChangeAuthority.Authority, s.SpecOf(s.NodeName)
-	if authority.InvolvesKubelets() && !own.Kubelet.MayRestart(s.Config.Spec.Kubelet) {
+	kubelet, invalid := s.KubeletOf(node)
+	if authority.InvolvesKubelets() && invalid != nil {
+		return invalid
+	}
+	if authority.InvolvesKubelets() && !kubelet.MayRestart(s.Config.Spec.Kubelet) {
 		return fmt.Errorf("a change of the %s has to restart every kubelet, and spec.kubelet.allowRestart is not true for this node. "+
 			"Set it in the ClusterConfiguration", authority.Description())
 	}

@@ -30,9 +30,12 @@ func (s *Step) drain(ctx context.Context, node *corev1.Node) error {
 func (s *Step) drainForUpgrade(ctx context.Context, node *corev1.Node) error {
 	_, release := upgradeTarget(s.Next)
 	why := s.Schedule.Withheld(s.Work(node))
+	_, invalid := s.KubeletOf(node)
 	switch {
 	case !upgrade.Lags(node, cmp.Or(release, s.Operation.Spec.Upgrade.Version)):
 		s.Succeed("the node does not need to be drained, because its kubelet has already been upgraded")
+	case invalid != nil:
+		s.Fail("%v", invalid)
 	case why != nil && s.DryRun:
 		s.Passes(why.Message, "a real run would wait here: ")
 	case why != nil:
@@ -43,7 +46,7 @@ func (s *Step) drainForUpgrade(ctx context.Context, node *corev1.Node) error {
 			"spec.rollout.mode is DryRun. Change that setting in the ClusterConfiguration to continue")
 		s.Status.StartTime = nil
 	default:
-		return s.evictAll(ctx, node, s.KubeletUpgrade(s.NodeName).Drain, drain.UpgradeSettings)
+		return s.evictAll(ctx, node, s.KubeletUpgrade(node).Drain, drain.UpgradeSettings)
 	}
 	return nil
 }

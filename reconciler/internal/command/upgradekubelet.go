@@ -38,7 +38,7 @@ func (s *Step) upgradeKubeletFiles(ctx context.Context, node *corev1.Node, _ v1a
 }
 
 func (s *Step) upgradeKubelet(ctx context.Context, node *corev1.Node, _ v1alpha1.Part, release v1alpha1.Version) error {
-	how := s.KubeletUpgrade(s.NodeName)
+	how := s.KubeletUpgrade(node)
 	runs := node.Status.NodeInfo.KubeletVersion
 	if kubeadm.Reached(runs, release) {
 		return s.checkNewKubelet(ctx, node, release)
@@ -46,7 +46,8 @@ func (s *Step) upgradeKubelet(ctx context.Context, node *corev1.Node, _ v1alpha1
 	if known, err := s.checksOfKubelet(node, release).before(ctx); !known {
 		return err
 	}
-	if !s.KubeletPathIsSet(s.NodeName) {
+	own, invalid := s.KubeletOf(node)
+	if own.Upgrade.Path == "" && s.Config.Spec.Kubelet.Upgrade.Path == "" {
 		how.Path = cmp.Or(s.KubeletPath(), how.Path)
 	}
 	switch {
@@ -55,11 +56,13 @@ func (s *Step) upgradeKubelet(ctx context.Context, node *corev1.Node, _ v1alpha1
 			"Run `journalctl -u kubelet` on the node to see whether the new kubelet started", runs)
 	case s.afterJob():
 		s.Say("the kubelet binary was replaced. Waiting for the node to report the version %s", release)
+	case invalid != nil:
+		s.Fail("%v", invalid)
 	case how.Method == v1alpha1.KubeletUpgradeManual && s.DryRun:
 		s.Succeed("would wait for you to install kubelet %s", release)
 	case how.Method == v1alpha1.KubeletUpgradeManual:
 		s.askForKubelet(node, release)
-	case how.Image == "" || !s.SpecOf(s.NodeName).Kubelet.MayRestart(s.Config.Spec.Kubelet):
+	case how.Image == "" || !own.MayRestart(s.Config.Spec.Kubelet):
 		s.Fail("spec.kubelet.upgrade.method is Image, which needs two more settings. " +
 			"Set spec.kubelet.upgrade.image, and set spec.kubelet.allowRestart to true")
 	default:

@@ -31,6 +31,7 @@ const (
 type stored struct {
 	Version  int                   `json:"version"`
 	Settings v1alpha1.ControlPlane `json:"settings"`
+	Pools    []v1alpha1.Pool       `json:"pools,omitempty"`
 }
 
 // List returns the history entries of each object, by the object's UID, oldest first.
@@ -48,13 +49,13 @@ func List(ctx context.Context, c client.Client, namespace string) (map[types.UID
 	return all, nil
 }
 
-// Settings returns the settings in a history entry.
-func Settings(r appsv1.ControllerRevision) (v1alpha1.ControlPlane, error) {
+// Settings returns the settings and the pools in a history entry.
+func Settings(r appsv1.ControllerRevision) (v1alpha1.ControlPlane, []v1alpha1.Pool, error) {
 	data, err := format.Decode[stored](format.HistoryEntry, r.Data.Raw)
 	if err != nil {
-		return v1alpha1.ControlPlane{}, fmt.Errorf("read ControllerRevision %s: %w", r.Name, err)
+		return v1alpha1.ControlPlane{}, nil, fmt.Errorf("read ControllerRevision %s: %w", r.Name, err)
 	}
-	return data.Settings, nil
+	return data.Settings, data.Pools, nil
 }
 
 // WasReady reports whether the object has been Ready with the settings of a history entry.
@@ -64,12 +65,17 @@ func WasReady(r appsv1.ControllerRevision) bool { return r.Annotations[readyAnno
 type Spec struct {
 	Owner    client.Object
 	Settings v1alpha1.ControlPlane
+	Pools    []v1alpha1.Pool
 	// Ready is true if the object is Ready with these settings.
 	Ready bool
 }
 
 func (s Spec) name(number int64) string {
-	return fmt.Sprintf("spec-%s-%d", digest.Of(string(s.Owner.GetUID()), digest.JSON(s.Settings)), number)
+	parts := []string{string(s.Owner.GetUID()), digest.JSON(s.Settings)}
+	if len(s.Pools) > 0 { // Without pools, the name stays the one that earlier releases have stored.
+		parts = append(parts, digest.JSON(s.Pools))
+	}
+	return fmt.Sprintf("spec-%s-%d", digest.Of(parts...), number)
 }
 
 // Record adds a history entry with an object's settings, unless the newest entry already has them, and deletes the oldest
@@ -97,7 +103,7 @@ func Record(ctx context.Context, c client.Client, namespace string, spec Spec, e
 }
 
 func add(ctx context.Context, c client.Client, namespace string, spec Spec, number int64) error {
-	data, err := json.Marshal(stored{format.HistoryEntry.Version(), spec.Settings})
+	data, err := json.Marshal(stored{format.HistoryEntry.Version(), spec.Settings, spec.Pools})
 	revision := &appsv1.ControllerRevision{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: namespace, Name: spec.name(number), Labels: map[string]string{ownerLabel: string(spec.Owner.GetUID())},

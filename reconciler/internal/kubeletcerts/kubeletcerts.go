@@ -65,7 +65,7 @@ func Start(ctx context.Context, cluster *clusterconfiguration.Cluster) (*Reading
 	if cluster.KubeletCertificates == (v1alpha1.KubeletsProgress{Request: request}) {
 		return r, nil
 	}
-	nodes, err := cluster.AllNodes(ctx)
+	nodes, err := cluster.KnownNodes(ctx)
 	if err != nil {
 		return r, err
 	}
@@ -74,13 +74,13 @@ func Start(ctx context.Context, cluster *clusterconfiguration.Cluster) (*Reading
 	return r, r.runJobs(ctx)
 }
 
-func (r *Reading) findUnread(nodes []corev1.Node) {
+func (r *Reading) findUnread(nodes []*corev1.Node) {
 	configs := map[string]*v1alpha1.NodeConfiguration{}
 	for _, config := range slices.Concat(r.cluster.NodeConfigs(), r.cluster.Others) {
 		configs[config.Name] = config
 	}
-	for i, node := range nodes {
-		n := unreadNode{object: &nodes[i], config: configs[node.Name]}
+	for _, node := range nodes {
+		n := unreadNode{object: node, config: configs[node.Name]}
 		// Only an adoption may create the NodeConfiguration of a control-plane node, because an empty spec would reset the node.
 		unadopted := n.config == nil && r.cluster.Node(node.Name) != nil
 		if !unadopted && n.stored().Request != r.request {

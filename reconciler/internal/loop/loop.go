@@ -35,14 +35,14 @@ const (
 	afterStep    = 100 * time.Millisecond
 	WhileBusy    = 2 * time.Second
 	whileWaiting = 10 * time.Second
-	// withWorkers applies while the specs manage something on the workers, because worker Nodes are not watched.
+	// withWorkers applies while the specs manage something on the workers, because their checks and tokens become due with no event.
 	withWorkers = time.Minute
 	whileIdle   = 5 * time.Minute
 )
 
 // Loop is the only reconciler of the control plane. The control plane is small, so each pass reads all of it.
 type Loop struct {
-	// Client reads from the API server, not from a cache, because a stale read could start a second Job.
+	// Client reads from the API server, not from a cache, because a stale read could start a second Job. Memory is the exception.
 	Client client.Client
 	// API is the same connection, for kubectl's code and for requests that are not about an object.
 	API    kubernetes.Interface
@@ -60,7 +60,13 @@ type Loop struct {
 	Balancer observe.Balancer
 	// LeadingSince, if set, returns when this manager last became the leader.
 	LeadingSince func() time.Time
+	// Memory keeps the workers' objects between passes, if it has a way to watch them.
+	Memory observe.Memory
+	// Parallel may be nil. The requests for different nodes are then sent one after another.
+	Parallel work.Parallel
 
+	// ledSince is what LeadingSince returned in the last pass.
+	ledSince      time.Time
 	approver      approver.Approver
 	lastAnnounced condition.Finding
 	// waits has the reason for which each Work waited in the last pass, so that only a new reason is logged.
@@ -117,18 +123,22 @@ func (l *Loop) Pass(ctx context.Context) (again time.Duration, err error) {
 
 func (l *Loop) observe(ctx context.Context) (*propose.Features, error) {
 	now := l.Clock.Now()
+	if l.LeadingSince != nil && !l.LeadingSince().Equal(l.ledSince) {
+		l.ledSince = l.LeadingSince()
+		l.Memory.Forget() // The watches may not have shown the last writes of the other manager yet.
+	}
 	snapshot, err := observe.Read(ctx, observe.Source{
 		Reader: l.Client, Namespace: l.Self.Namespace, Now: now, Logs: l.Logs, PodLog: l.PodLog, Balancer: &l.Balancer,
+		Memory: &l.Memory, Parallel: l.Parallel,
 	})
 	if err != nil {
 		return nil, err
 	}
-	jobs := runner.New(snapshot.JobObjects, l.Client, JobTemplate(l.Self), l.Refusals, now)
-	shared := &nodeconfiguration.Pass{Snapshot: snapshot, Client: l.Client, Events: l.Events, Jobs: jobs}
+	writer := l.Memory.Remembering(l.Client)
+	jobs := runner.New(snapshot.JobObjects, writer, JobTemplate(l.Self), l.Refusals, now)
+	jobs.Parallel = l.Parallel
+	shared := &nodeconfiguration.Pass{Snapshot: snapshot, Client: writer, Events: l.Events, Jobs: jobs, LeadingSince: l.ledSince}
 	shared.User = "system:serviceaccount:" + l.Self.Namespace + ":" + l.Self.Spec.ServiceAccountName
-	if l.LeadingSince != nil {
-		shared.LeadingSince = l.LeadingSince()
-	}
 	features, err := propose.Collect(ctx, shared, l.API)
 	if err != nil {
 		return nil, err
@@ -163,7 +173,8 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	var err error
 	p.kubeletCertificates, err = kubeletcerts.Start(ctx, cluster)
-	return errors.Join(err, errRescue, cluster.ConfirmTrials(ctx), p.Services.Act(ctx), cluster.HoldEndpoint(ctx), cluster.Jobs.Sync(ctx))
+	return errors.Join(err, errRescue, cluster.ConfirmTrials(ctx), p.Services.Act(ctx, p.decision.Restarts),
+		cluster.HoldEndpoint(ctx), cluster.Jobs.Sync(ctx))
 }
 
 // tidy makes the writes that no Job depends on. saved is false if a node's record or status could not be stored.

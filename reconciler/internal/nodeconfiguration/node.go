@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/pool"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/runner"
@@ -30,6 +31,8 @@ type Pass struct {
 	User string
 	// LeadingSince is when this manager became the leader, or zero if that is not known.
 	LeadingSince time.Time
+	// Pools are those of the ClusterConfiguration.
+	Pools *pool.Set
 	// Watched are the nodes whose inspections an Operation or a node service waits for.
 	Watched []string
 	// Trial is what JudgeTrials has found.

@@ -10,8 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
-	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
-	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -137,8 +135,7 @@ func (n *Node) Save(ctx context.Context, cluster *v1alpha1.ControlPlane, report 
 		effective.MergeSANs(component, cluster, &n.Config.Spec.ControlPlane).Into(&n.status.Effective)
 	}
 	if cluster != nil {
-		n.status.Effective.Kubelet = kubelet.Effective(cluster.Kubelet, n.Config.Spec.Kubelet)
-		n.status.Effective.Proxy = proxy.Effective(cluster.Proxy, n.Config.Spec.Proxy)
+		ShowServices(cluster, n.Pools.For(n.Object.Labels), n.Config.Spec).Into(&n.status)
 	}
 	n.describeCertificates()
 	n.describeRescue()
@@ -170,14 +167,24 @@ func Shown(component v1alpha1.Component, s v1alpha1.Settings) v1alpha1.Settings 
 func (p *Pass) saveStatus(
 	ctx context.Context, object *v1alpha1.NodeConfiguration, status v1alpha1.NodeConfigurationStatus, report condition.Report,
 ) error {
+	if !complete(&status, object, report) {
+		return nil
+	}
+	return p.StoreStatus(ctx, object, &status)
+}
+
+// complete adds the conditions to an object's next status, and reports whether that status differs from the stored one.
+func complete(status *v1alpha1.NodeConfigurationStatus, object *v1alpha1.NodeConfiguration, report condition.Report) (changed bool) {
 	status.ObservedGeneration = object.Generation
 	status.KubeletCertificates = object.Status.KubeletCertificates // The package kubeletcerts writes this field.
 	report.Apply(&status.Conditions, object.Generation, "every component is healthy and matches the specs")
-	if condition.Unchanged(&object.Status, &status) {
-		return nil
-	}
+	return !condition.Unchanged(&object.Status, status)
+}
+
+// StoreStatus updates an object's status. If that fails, the object in memory keeps its old status.
+func (p *Pass) StoreStatus(ctx context.Context, object *v1alpha1.NodeConfiguration, status *v1alpha1.NodeConfigurationStatus) error {
 	stored := object.Status
-	object.Status = status
+	object.Status = *status
 	if err := p.Client.Status().Update(ctx, object); err != nil {
 		object.Status = stored
 		return fmt.Errorf("update the status of NodeConfiguration %s: %w", object.Name, err)

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/internal/pool"
+	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
@@ -35,19 +37,50 @@ func (p *Pass) Orphan(ctx context.Context, object *v1alpha1.NodeConfiguration, h
 		status.NodeUID = object.Status.NodeUID
 		status.Components = object.Status.Components
 	}
-	return p.SaveWorker(ctx, object, status, condition.Report{Sync: condition.InSync})
+	if !CompleteWorker(&status, object, condition.Report{Sync: condition.InSync}) {
+		return nil
+	}
+	return p.StoreStatus(ctx, object, &status)
 }
 
-// SaveWorker stores the status of a node that has no control plane, if it has changed.
-func (p *Pass) SaveWorker(
-	ctx context.Context, object *v1alpha1.NodeConfiguration, status v1alpha1.NodeConfigurationStatus, report condition.Report,
-) error {
+// ShownServices is what a node's status shows about the settings of its kubelet and of kube-proxy.
+type ShownServices struct {
+	kubelet v1alpha1.Kubelet
+	proxy   v1alpha1.Proxy
+	pools   []string
+	origins []v1alpha1.SettingOrigin
+}
+
+// ShowServices merges the settings of the cluster, of a node's pools and of the node.
+func ShowServices(cluster *v1alpha1.ControlPlane, pools *pool.Layer, own v1alpha1.NodeConfigurationSpec) ShownServices {
+	shown := ShownServices{pools: pools.Names, origins: pools.Origins(own)}
+	layered := pools.Under(own)
+	if pools.KubeletError == nil {
+		shown.kubelet = kubelet.Effective(cluster.Kubelet, layered.Kubelet)
+	}
+	if pools.ProxyError == nil {
+		shown.proxy = proxy.Effective(cluster.Proxy, layered.Proxy)
+	}
+	return shown
+}
+
+// Into puts the settings into a status.
+func (s ShownServices) Into(status *v1alpha1.NodeConfigurationStatus) {
+	status.Effective.Kubelet = s.kubelet
+	status.Effective.Proxy = s.proxy
+	status.Pools = s.pools
+	status.Origins = s.origins
+}
+
+// CompleteWorker adds the conditions to the next status of a node that has no control plane. It reports whether that status
+// differs from the stored one.
+func CompleteWorker(status *v1alpha1.NodeConfigurationStatus, object *v1alpha1.NodeConfiguration, report condition.Report) (changed bool) {
 	workerSpec := v1alpha1.ControlPlane{Kubelet: object.Spec.Kubelet, Proxy: object.Spec.Proxy}
 	if len(status.Components) > 0 {
 		report = report.And(condition.Unknown(condition.Finding{Reason: v1alpha1.ReasonNoControlPlaneNode, Message: fmt.Sprintf(
 			"node %s has lost the label %s and has no control-plane mirror pods. "+
 				"Add the label again, or delete this NodeConfiguration if the node is now a worker", object.Name, observe.RoleLabel)}))
-	} else if !equality.Semantic.DeepEqual(object.Spec.ControlPlane, workerSpec) {
+	} else if !condition.Unchanged(&object.Spec.ControlPlane, &workerSpec) {
 		report = report.And(condition.Unknown(condition.Finding{
 			Reason: v1alpha1.ReasonNoControlPlaneNode,
 			Message: fmt.Sprintf("node %s lacks the label %s, so it is a worker, and only spec.kubelet and spec.proxy apply to it. "+
@@ -55,7 +88,7 @@ func (p *Pass) SaveWorker(
 		}))
 	}
 	status.Conditions = slices.Clone(object.Status.Conditions)
-	return p.saveStatus(ctx, object, status, report)
+	return complete(status, object, report)
 }
 
 // WorkerWrite returns the writes that are running on nodes other than the given control-plane nodes. A write counts even if
@@ -69,11 +102,11 @@ func (p *Pass) WorkerWrite(ctx context.Context, controlPlane []*Node) (attempts 
 		if p.ClusterConfig != nil && slices.Contains(p.ClusterConfig.Spec.Rollout.ExcludeNodes, job.Node) && !job.Started() {
 			continue
 		}
-		node := &corev1.Node{}
-		if err := p.Reader.Get(ctx, client.ObjectKey{Name: job.Node}, node); client.IgnoreNotFound(err) != nil {
-			return nil, fmt.Errorf("read Node %s: %w", job.Node, err)
+		node, err := p.NodeNamed(ctx, job.Node)
+		if err != nil {
+			return nil, err
 		}
-		if node.UID == job.NodeUID {
+		if node != nil && node.UID == job.NodeUID {
 			attempts = append(attempts, job.Attempt(true))
 		}
 	}

@@ -61,17 +61,6 @@ func (s *service) noteCertificate(ctx context.Context) {
 	}
 }
 
-// awaitedCertificate returns the finding of a kubelet that is waiting for its certificate, or nil. No kubelet is changed while
-// there is one.
-func (all *Services) awaitedCertificate() *condition.Finding {
-	for _, s := range all.services {
-		if s.certificate != nil && !all.Excludes(s.object.Name) {
-			return s.certificate
-		}
-	}
-	return nil
-}
-
 // AwaitsCertificate reports whether a kubelet is waiting for its certificate to be approved. Only a new request wakes the
 // manager, so it has to poll for the approval.
 func (all *Services) AwaitsCertificate() bool {

@@ -3,7 +3,6 @@ package nodeservice
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -49,6 +48,15 @@ type nodeCheck struct {
 	moment check.Moment
 	// id is different for each run. service is the name of the Service that the run may create.
 	id, service string
+	// owners let the garbage collector delete a Service whose name no later run will use.
+	owners []metav1.OwnerReference
+
+	// probe and result are set once the probe has ended.
+	probe  *runner.Job
+	result *plan.Result
+	// looked is true once leaseError and logError are known.
+	looked               bool
+	leaseError, logError error
 }
 
 // checksFor returns the named checks for a writer's request, or nil if none of them will run.
@@ -60,55 +68,24 @@ func (all *Services) checksFor(change string, names ...string) *plan.Checks {
 	return &plan.Checks{Namespace: all.Namespace, Waived: waived, ByManager: names}
 }
 
-// sendCheckResults runs the checks that a writer is waiting for, and sends it the results in an annotation of its pod.
-func (s *service) sendCheckResults(ctx context.Context) error {
-	if !s.writing() || s.PodLog == nil {
-		return nil
-	}
-	job := s.status.LastAttempt.Job
-	pod := s.Jobs.Get(job).RunningPod()
-	if pod == nil || len(nodejob.WantedChecks(pod)) == 0 {
-		return nil
-	}
-	moment := check.BeforeChange
-	if metav1.HasAnnotation(pod.ObjectMeta, moment.Annotation()) {
-		moment = check.AfterChange
-	}
-	if changed, _ := nodeconfiguration.PodReady(pod); moment == check.AfterChange &&
-		(!changed || metav1.HasAnnotation(pod.ObjectMeta, moment.Annotation())) {
-		return nil
-	}
-	run := nodeCheck{
-		Services: s.Services, object: s.object, names: nodejob.WantedChecks(pod), moment: moment, id: string(pod.UID),
-		service: "check-control-plane",
-	}
-	if s.worker {
-		run.service = "check-worker"
-	}
-	report, err := run.advance(ctx)
-	if report == nil || err != nil {
-		return err
-	}
-	results, err := json.Marshal(check.Verdict{Job: job, Report: *report})
-	if err != nil {
-		return err
-	}
-	annotated := pod.DeepCopy()
-	metav1.SetMetaDataAnnotation(&annotated.ObjectMeta, moment.Annotation(), string(results))
-	if err := s.Client.Patch(ctx, annotated, client.MergeFrom(pod)); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("send the check results to Job %s: %w", job, err)
-	}
-	return nil
-}
-
 // CheckNode runs checks for a command of an Operation. It returns nil until every check has a result.
 func (all *Services) CheckNode(ctx context.Context, node *corev1.Node, id string, moment check.Moment, names []string) (*check.Report, error) {
-	return nodeCheck{Services: all, object: node, names: names, moment: moment, id: id, service: "check-operation"}.advance(ctx)
+	run := &nodeCheck{Services: all, object: node, names: names, moment: moment, id: id, service: "check-operation"}
+	return run.advance(ctx)
 }
 
 // advance starts or continues the run. It returns nil until every check has a result, and has to be called in every pass until
 // then.
-func (c nodeCheck) advance(ctx context.Context) (*check.Report, error) {
+func (c *nodeCheck) advance(ctx context.Context) (*check.Report, error) {
+	if refused, err := c.runProbe(ctx); c.result == nil {
+		return refused, err
+	}
+	c.look(ctx)
+	return c.conclude(ctx)
+}
+
+// runProbe starts or continues the probe. It returns a report only if the API server refuses the probe.
+func (c *nodeCheck) runProbe(ctx context.Context) (*check.Report, error) {
 	attempt := work.Attempt{
 		Step: work.Step{Node: c.object.Name, Command: "the probe"}, Purpose: work.Check, NodeUID: c.object.UID, Limit: checkTimeout,
 		Job: nodejob.ProbeName(c.id, c.moment, c.object.UID),
@@ -124,28 +101,53 @@ func (c nodeCheck) advance(ctx context.Context) (*check.Report, error) {
 	if refusal := cmp.Or(err, c.Jobs.Refusal(attempt.Job)); result == nil && (nodejob.Denied(refusal) || apierrors.IsInternalError(refusal)) {
 		return c.refusedReport(refusal), c.cleanUp(ctx)
 	}
-	if result == nil || err != nil {
-		return nil, err
+	if err == nil {
+		c.probe = c.Jobs.Get(attempt.Job)
+		c.result = result
 	}
-	probe, report := c.Jobs.Get(attempt.Job), &check.Report{}
+	return nil, err
+}
+
+// look makes the requests that the checks need after the probe. It changes only c, so it may run for several nodes at once.
+func (c *nodeCheck) look(ctx context.Context) {
+	c.looked = true
+	pod := c.probe.AnsweringPod()
+	if pod != nil && slices.Contains(c.names, check.Leases) {
+		c.leaseError = c.leaseRenewed(ctx, c.probe.Ended())
+	}
+	if c.leaseError != nil && c.hasTimeLeft() {
+		c.looked = false // The run has to wait for the lease anyway.
+	} else if pod != nil && slices.Contains(c.names, check.Logs) {
+		c.logError = c.PodLog(ctx, pod)
+	}
+}
+
+func (c *nodeCheck) hasTimeLeft() bool {
+	if c.moment == check.BeforeChange {
+		return c.Now.Sub(c.probe.Requested) < checkTimeoutBefore
+	}
+	return c.Now.Sub(c.probe.Requested) < checkTimeout
+}
+
+// conclude returns nil while a check that has failed may still pass.
+func (c *nodeCheck) conclude(ctx context.Context) (*check.Report, error) {
+	if !c.looked {
+		return nil, nil
+	}
+	report := &check.Report{}
 	for _, name := range c.names {
-		c.judge(ctx, name, probe, result, report)
+		c.judge(ctx, name, report)
 	}
 	if slices.Contains(c.names, check.Pods) {
 		report.Add(check.Pods, "the node has room for its Pods", c.pressure())
 	}
-	timeout := checkTimeout
-	if c.moment == check.BeforeChange {
-		timeout = checkTimeoutBefore
-	}
-	mayPass := report.State(check.Logs) == check.Failed || report.State(check.Leases) == check.Failed
-	if mayPass && c.Now.Sub(probe.Requested) < timeout {
+	if report.State(check.Logs) == check.Failed && c.hasTimeLeft() {
 		return nil, nil
 	}
 	return report, c.cleanUp(ctx)
 }
 
-func (c nodeCheck) cleanUp(ctx context.Context) error {
+func (c *nodeCheck) cleanUp(ctx context.Context) error {
 	if !slices.Contains(c.names, check.Services) {
 		return nil
 	}
@@ -154,7 +156,7 @@ func (c nodeCheck) cleanUp(ctx context.Context) error {
 
 // refusedReport returns the report for a run whose Job or Service the API server refuses, for example because of a quota or a webhook
 // that is down.
-func (c nodeCheck) refusedReport(refusal error) *check.Report {
+func (c *nodeCheck) refusedReport(refusal error) *check.Report {
 	report := &check.Report{}
 	note := report.Skip
 	if c.moment == check.AfterChange {
@@ -168,7 +170,7 @@ func (c nodeCheck) refusedReport(refusal error) *check.Report {
 
 // pressure returns an error if the node reports resource pressure. That detects eviction thresholds that would evict all of
 // its pods.
-func (c nodeCheck) pressure() error {
+func (c *nodeCheck) pressure() error {
 	for _, state := range c.object.Status.Conditions {
 		if strings.HasSuffix(string(state.Type), "Pressure") && state.Status == corev1.ConditionTrue {
 			return fmt.Errorf("the node reports %s", state.Type)
@@ -177,8 +179,8 @@ func (c nodeCheck) pressure() error {
 	return nil
 }
 
-func (c nodeCheck) judge(ctx context.Context, name string, probe *runner.Job, result *plan.Result, report *check.Report) {
-	subject, pod := checkSubjects[name], probe.AnsweringPod()
+func (c *nodeCheck) judge(ctx context.Context, name string, report *check.Report) {
+	subject, pod, result := checkSubjects[name], c.probe.AnsweringPod(), c.result
 	var failure error
 	if !result.Good() {
 		failure = errors.New(plan.Shorten(result.Message, longestReason))
@@ -195,9 +197,9 @@ func (c nodeCheck) judge(ctx context.Context, name string, probe *runner.Job, re
 	case pod == nil:
 		report.Skip(name, subject, "the test Pod did not start")
 	case name == check.Leases:
-		report.Add(name, subject, c.leaseRenewed(ctx, probe.Ended()))
+		report.Add(name, subject, c.leaseError)
 	default:
-		c.judgeLogs(ctx, pod, report)
+		c.judgeLogs(ctx, report)
 	}
 }
 
@@ -206,7 +208,7 @@ const longestReason = 400
 
 // leaseRenewed returns an error unless the node's lease was renewed after since. Both times come from the node's own clock.
 // Before the change, it is enough that the node is Ready.
-func (c nodeCheck) leaseRenewed(ctx context.Context, since time.Time) error {
+func (c *nodeCheck) leaseRenewed(ctx context.Context, since time.Time) error {
 	lease := &coordinationv1.Lease{}
 	if err := c.Reader.Get(ctx, client.ObjectKey{Namespace: corev1.NamespaceNodeLease, Name: c.object.Name}, lease); err != nil {
 		return err
@@ -219,9 +221,8 @@ func (c nodeCheck) leaseRenewed(ctx context.Context, since time.Time) error {
 
 // judgeLogs checks that a pod's log can be read. It skips the check if the kubelet is waiting for a certificate, because only
 // a person can approve that, and the change is not at fault.
-func (c nodeCheck) judgeLogs(ctx context.Context, pod *corev1.Pod, report *check.Report) {
-	subject := checkSubjects[check.Logs]
-	err := c.PodLog(ctx, pod)
+func (c *nodeCheck) judgeLogs(ctx context.Context, report *check.Report) {
+	subject, err := checkSubjects[check.Logs], c.logError
 	if err == nil {
 		report.Add(check.Logs, subject, nil)
 	} else if request, _ := c.pendingCertificate(ctx, c.object.Name); request != "" {

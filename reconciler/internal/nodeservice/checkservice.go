@@ -18,12 +18,12 @@ const servicePort = 9
 
 // createService creates a Service and returns its address. The Service points to the port of the node's own kubelet, so it
 // needs neither a Pod nor a pod network. A Service that an earlier run left behind is replaced.
-func (c nodeCheck) createService(ctx context.Context) (string, error) {
+func (c *nodeCheck) createService(ctx context.Context) (string, error) {
 	if err := c.deleteService(ctx); err != nil {
 		return "", err
 	}
 	service := &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: c.service},
+		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: c.service, OwnerReferences: c.owners},
 		Spec:       corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: servicePort}}},
 	}
 	if err := c.Client.Create(ctx, service); err != nil {
@@ -36,6 +36,7 @@ func (c nodeCheck) createService(ctx context.Context) (string, error) {
 	slice := &discoveryv1.EndpointSlice{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: c.Namespace, Name: c.service, Labels: map[string]string{discoveryv1.LabelServiceName: c.service},
+			OwnerReferences: c.owners,
 		},
 		AddressType: discoveryv1.AddressTypeIPv6,
 		Ports:       []discoveryv1.EndpointPort{{Name: new(""), Port: new(c.object.Status.DaemonEndpoints.KubeletEndpoint.Port)}},
@@ -55,7 +56,7 @@ func (c nodeCheck) createService(ctx context.Context) (string, error) {
 	return netip.AddrPortFrom(address, servicePort).String(), nil
 }
 
-func (c nodeCheck) deleteService(ctx context.Context) error {
+func (c *nodeCheck) deleteService(ctx context.Context) error {
 	name := metav1.ObjectMeta{Namespace: c.Namespace, Name: c.service}
 	err := errors.Join(
 		client.IgnoreNotFound(c.Client.Delete(ctx, &discoveryv1.EndpointSlice{ObjectMeta: name})),

@@ -44,7 +44,7 @@ type daemonSet struct {
 	// pods are the DaemonSet's pods, and mirrors are the mirror pods of the static kube-proxies. Both are indexed by node
 	// name.
 	pods, mirrors map[string]*corev1.Pod
-	renders       map[string]rendered
+	renders       map[renderInputs]rendered
 	configChange
 }
 
@@ -82,11 +82,18 @@ func (d *daemonSet) read(ctx context.Context, configs []*v1alpha1.NodeConfigurat
 	}
 	d.pods = map[string]*corev1.Pod{}
 	d.mirrors = map[string]*corev1.Pod{}
-	d.renders = map[string]rendered{}
-	return errors.Join(
+	d.renders = map[renderInputs]rendered{}
+	pods, err := d.ProxyPods(ctx)
+	for _, pod := range pods {
+		if metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) {
+			d.mirrors[pod.Spec.NodeName] = pod
+		} else if pod.DeletionTimestamp == nil {
+			d.pods[pod.Spec.NodeName] = pod
+		}
+	}
+	return errors.Join(err,
 		client.IgnoreNotFound(d.Reader.Get(ctx, key, &d.account)),
-		client.IgnoreNotFound(d.Reader.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: observe.RootCAName}, &d.ca)),
-		observe.InPages(ctx, d.Reader, d.keepPods, client.InNamespace(metav1.NamespaceSystem), client.MatchingLabels{"k8s-app": proxy.Name}))
+		client.IgnoreNotFound(d.Reader.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: observe.RootCAName}, &d.ca)))
 }
 
 func (d *daemonSet) noneReady() bool {
@@ -97,20 +104,6 @@ func (d *daemonSet) noneReady() bool {
 // pod is no reason to restart all the others.
 func (d *daemonSet) broken() bool {
 	return d.noneReady() && slices.ContainsFunc(slices.Collect(maps.Values(d.pods)), d.staysUnready)
-}
-
-// keepPods stores a page of pods. To save memory, it keeps only their annotations and conditions.
-func (d *daemonSet) keepPods(page *corev1.PodList) {
-	for _, pod := range page.Items {
-		kept := &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Annotations: pod.Annotations}, Status: corev1.PodStatus{Conditions: pod.Status.Conditions},
-		}
-		if metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) {
-			d.mirrors[pod.Spec.NodeName] = kept
-		} else if pod.DeletionTimestamp == nil {
-			d.pods[pod.Spec.NodeName] = kept
-		}
-	}
 }
 
 // covers reports whether the DaemonSet would run on a node if the node did not have ProxyLabel.

@@ -25,19 +25,20 @@ func (d *daemonSet) canBeChecked() bool {
 // runCheck checks the first node whose pod is Ready and satisfies hasConfig. It returns nil while there is no such node, or no
 // result yet.
 func (d *daemonSet) runCheck(ctx context.Context, moment check.Moment, hasConfig func(*corev1.Pod) bool) (*check.Report, error) {
-	nodes, err := d.AllNodes(ctx)
-	at := slices.IndexFunc(nodes, func(node corev1.Node) bool {
+	nodes, err := d.KnownNodes(ctx)
+	at := slices.IndexFunc(nodes, func(node *corev1.Node) bool {
 		pod := cmp.Or(d.pods[node.Name], &corev1.Pod{})
 		ready, _ := nodeconfiguration.PodReady(pod)
-		return ready && hasConfig(pod) && nodeconfiguration.Ready(&node) && !d.Excludes(node.Name)
+		return ready && hasConfig(pod) && nodeconfiguration.Ready(node) && !d.Excludes(node.Name)
 	})
 	if at < 0 {
 		return nil, err
 	}
 	id := string(d.object.UID) + strconv.FormatInt(d.object.Generation, 10)
-	report, err := nodeCheck{
-		Services: d.Services, object: &nodes[at], names: []string{check.Services}, moment: moment, id: id, service: "check-daemon-set",
-	}.advance(ctx)
+	run := &nodeCheck{
+		Services: d.Services, object: nodes[at], names: []string{check.Services}, moment: moment, id: id, service: "check-daemon-set",
+	}
+	report, err := run.advance(ctx)
 	if report != nil && report.Findings[0].Why != "" {
 		report.Findings[0].Why += ", on " + nodes[at].Name
 	}

@@ -158,7 +158,7 @@ func (d *daemonSet) propose(ctx context.Context) ([]work.Proposal, error) {
 	if status.Change == "" || d.obstacle != nil || work.Stops(status.LastAttempt) {
 		return nil, nil
 	}
-	nodes, err := d.AllNodes(ctx)
+	nodes, err := d.KnownNodes(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -176,8 +176,8 @@ func (d *daemonSet) propose(ctx context.Context) ([]work.Proposal, error) {
 		w.After = "an upgrade is rolling out a new kube-proxy image first. If no upgrade is running, remove the DaemonSet's annotation " +
 			upgrade.PreviousImage
 	}
-	if down := slices.IndexFunc(nodes, func(node corev1.Node) bool {
-		return !nodeconfiguration.Ready(&node) && !labelled(&node) && d.covers(&node)
+	if down := slices.IndexFunc(nodes, func(node *corev1.Node) bool {
+		return !nodeconfiguration.Ready(node) && !labelled(node) && d.covers(node)
 	}); down >= 0 {
 		w.Unsafe = "the DaemonSet's rollout would get stuck at node " + nodes[down].Name +
 			", which is not Ready. Fix that node, or delete its Node object"

@@ -3,6 +3,9 @@ package nodeservice
 import (
 	"context"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/check"
@@ -17,10 +20,27 @@ const noRestart = "the kubelet would have to be restarted, and spec.kubelet.allo
 
 type kubeletService struct {
 	*service
-	// desired is the part of request.Config that the specs set.
-	desired partial.Values
-	request plan.Kubelet
+	*kubeletPlan
 }
+
+// kubeletPlan is what the specs ask of a kubelet. Nodes with the same kubeletInputs share it, so nobody may change it.
+type kubeletPlan struct {
+	// desired is the part of request.Config that the specs set.
+	desired  partial.Values
+	revision string
+	warnings []string
+	request  plan.Kubelet
+	err      error
+}
+
+// kubeletInputs is what a kubeletPlan depends on, apart from the cluster's spec and kubeadm's ConfigMap.
+type kubeletInputs struct {
+	layered, own    *runtime.RawExtension
+	fields, version string
+	fresh           bool
+}
+
+var noKubeletPlan = &kubeletPlan{}
 
 func hasKubelet(config *v1alpha1.NodeConfiguration) bool {
 	return config != nil && (config.Spec.Kubelet.Config != nil || config.Status.Kubelet.DesiredRevision != "")
@@ -28,34 +48,55 @@ func hasKubelet(config *v1alpha1.NodeConfiguration) bool {
 
 func newKubelet(n *node) *service {
 	s := &service{node: n, name: "the kubelet", specField: "kubelet", status: &n.next.Kubelet.AgentStatus}
-	s.kind = &kubeletService{service: s}
+	s.kind = &kubeletService{service: s, kubeletPlan: noKubeletPlan}
 	return s
 }
 
 func (k *kubeletService) prepare() (wanted bool, err error) {
-	k.desired, err = kubelet.Schema.Merge(k.Config.Spec.Kubelet.Config, k.spec().Kubelet.Config)
+	if k.pools.KubeletError != nil {
+		return false, k.pools.KubeletError
+	}
+	inputs := kubeletInputs{
+		layered: k.spec.Kubelet.Config, own: k.ownSpec().Kubelet.Config, fields: strings.Join(k.next.Kubelet.Fields, "\n"),
+		version: k.object.Status.NodeInfo.KubeletVersion, fresh: k.status.AppliedRevision == "",
+	}
+	if k.kubeletPlans[inputs] == nil {
+		k.kubeletPlans[inputs] = k.newPlan(inputs)
+	}
+	k.kubeletPlan = k.kubeletPlans[inputs]
+	if k.err != nil {
+		return false, k.err
+	}
+	k.status.DesiredRevision = k.revision
+	k.warn()
+	return len(k.request.Config) > 0, nil
+}
+
+func (k *kubeletService) newPlan(inputs kubeletInputs) *kubeletPlan {
+	desired, err := kubelet.Schema.Merge(k.Config.Spec.Kubelet.Config, inputs.layered)
 	if err != nil {
-		return false, err
+		return &kubeletPlan{err: err}
 	}
 	// There can be no error, because the same config has just been merged.
-	own, _ := kubelet.Schema.Merge(k.spec().Kubelet.Config)
-	fields, fresh := k.next.Kubelet.Fields, k.status.AppliedRevision == ""
-	if fresh {
+	own, _ := kubelet.Schema.Merge(inputs.own)
+	fields := k.next.Kubelet.Fields
+	if inputs.fresh {
 		// The node may have joined with settings that the operator wrote back into kubelet-config.
 		fields = slices.Concat(fields, k.kubeletConfig.replaced.Fields())
 	}
 	// When this field is removed from the specs, the node keeps its value, even if kubelet-config does not have the field.
 	fields = slices.DeleteFunc(slices.Clone(fields), func(field string) bool { return field == kubelet.StaticPodPath })
-	k.request = plan.Kubelet{Config: k.kubeletConfig.values().Only(fields).With(k.desired), Own: own.Fields(), Fresh: fresh}
-	k.request.Reported = k.object.Status.NodeInfo.KubeletVersion
-	k.status.DesiredRevision = k.desired.Revision()
-	k.warn()
-	return len(k.request.Config) > 0, nil
+	return &kubeletPlan{
+		desired: desired, revision: desired.Revision(), warnings: kubelet.Warnings(desired, inputs.version),
+		request: plan.Kubelet{
+			Config: k.kubeletConfig.values().Only(fields).With(desired), Own: own.Fields(), Fresh: inputs.fresh, Reported: inputs.version,
+		},
+	}
 }
 
 func (k *kubeletService) warn() {
 	known := k.next.Kubelet.Warnings
-	k.next.Kubelet.Warnings = kubelet.Warnings(k.desired, k.object.Status.NodeInfo.KubeletVersion)
+	k.next.Kubelet.Warnings = k.warnings
 	for _, warning := range k.next.Kubelet.Warnings {
 		if !slices.Contains(known, warning) && !k.worker {
 			// Workers get no Event, because thousands of them would each repeat it.
@@ -71,12 +112,12 @@ func (k *kubeletService) forget() {
 	// one that has just joined.
 	k.next.Kubelet = (v1alpha1.KubeletStatus{})
 	if len(k.kubeletConfig.replaced) > 0 {
-		k.status.DesiredRevision = k.desired.Revision()
-		k.status.AppliedRevision = k.desired.Revision()
+		k.status.DesiredRevision = k.revision
+		k.status.AppliedRevision = k.revision
 	}
 }
 
-func (k *kubeletService) fillRequest(request *plan.Request) { request.Kubelet = &k.request }
+func (k *kubeletService) fillRequest(request *plan.Request) { request.Kubelet = new(k.request) }
 
 func (k *kubeletService) applied() { k.next.Kubelet.Fields = k.desired.Fields() }
 
@@ -85,10 +126,10 @@ func (k *kubeletService) asksForCertificate() bool {
 }
 
 func (k *kubeletService) describe(w *work.Work) {
-	if !k.spec().Kubelet.MayRestart(k.Config.Spec.Kubelet) {
+	if !k.spec.Kubelet.MayRestart(k.Config.Spec.Kubelet) {
 		w.Obstacle = &condition.Finding{Reason: v1alpha1.ReasonRestartNotAllowed, Message: noRestart}
-	} else if waiting := k.awaitedCertificate(); waiting != nil {
-		w.Obstacle = waiting
+	} else {
+		w.Obstacle = k.uncertified // No kubelet is changed while another is waiting for its certificate.
 	}
 	// If the kubelet stays down, the cluster has to be able to do without this node.
 	w.Disrupts = []v1alpha1.Component{v1alpha1.ComponentEtcd, v1alpha1.ComponentAPIServer}

@@ -14,15 +14,22 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
 )
 
+// Pending is a change of a node service.
+type Pending struct {
+	nodeconfiguration.Pending
+	Pools  []string
+	InWave bool
+}
+
 // Pending calls found for each node service whose specs differ from those that were last applied. It reads no file on a node.
 // The current settings are taken from the status and from kubeadm's ConfigMap.
-func (all *Services) Pending(found func(node string, change nodeconfiguration.Pending)) {
+func (all *Services) Pending(found func(node string, change Pending)) {
 	for _, s := range all.services {
 		if all.Excludes(s.object.Name) {
 			continue
 		}
 		if change, pending := s.kind.preview(); pending {
-			found(s.object.Name, change)
+			found(s.object.Name, Pending{change, s.pools.Names, s.inWave()})
 		}
 	}
 	d := &all.daemonSet
@@ -33,7 +40,7 @@ func (all *Services) Pending(found func(node string, change nodeconfiguration.Pe
 			change.Refusal = d.obstacle.Message
 			change.Restarts = 0
 		}
-		found(v1alpha1.ProxyDaemonSetNode, change)
+		found(v1alpha1.ProxyDaemonSetNode, Pending{Pending: change})
 	}
 }
 
@@ -60,7 +67,7 @@ func (k *kubeletService) preview() (change nodeconfiguration.Pending, found bool
 		change.Refusal = fmt.Sprintf("%s cannot be changed: %v", k.step(), err)
 	case len(change.Drift) == 0:
 		return change, false
-	case !k.spec().Kubelet.MayRestart(k.Config.Spec.Kubelet):
+	case !k.spec.Kubelet.MayRestart(k.Config.Spec.Kubelet):
 		change.Refusal = noRestart
 	default:
 		change.Restarts = 1
@@ -91,7 +98,7 @@ func (p *proxyService) preview() (change nodeconfiguration.Pending, found bool) 
 	default:
 		kubeadm := p.daemonSet.config.values()
 		// There can be no error, because prepare has just merged the same configs.
-		desired, _ := proxy.Schema.Merge(p.Config.Spec.Proxy.Config, p.spec().Proxy.Config)
+		desired, _ := proxy.Schema.Merge(p.Config.Spec.Proxy.Config, p.spec.Proxy.Config)
 		change.Drift = proxy.Schema.Drift(kubeadm.With(has), kubeadm.Only(has.Fields()).With(desired))
 		objections = proxy.Objections(p.request.Risks, change.Drift)
 	}

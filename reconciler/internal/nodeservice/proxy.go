@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -45,6 +46,12 @@ type proxyService struct {
 	renewalDelay string
 }
 
+// renderInputs is what a static pod depends on, apart from the cluster's spec and kubeadm's objects.
+type renderInputs struct {
+	config  *runtime.RawExtension
+	version string
+}
+
 type rendered struct {
 	request  plan.Proxy
 	revision string
@@ -68,12 +75,14 @@ func newProxy(n *node) *service {
 func (p *proxyService) found() *v1alpha1.StaticProxy { return &p.next.Proxy.StaticProxy }
 
 func (p *proxyService) prepare() (wanted bool, err error) {
-	d, own, version := &p.daemonSet, p.spec().Proxy, p.object.Status.NodeInfo.KubeletVersion
-	switch key := version + digest.JSON(own); {
+	d, own, version := &p.daemonSet, p.spec.Proxy, p.object.Status.NodeInfo.KubeletVersion
+	switch key := (renderInputs{own.Config, version}); {
+	case p.pools.ProxyError != nil:
+		return false, p.pools.ProxyError
+	case !d.static() && own.Config != nil:
+		return false, errors.New("a node or a pool can have its own kube-proxy config only if spec.proxy.mode is StaticPod in the ClusterConfiguration")
 	case d.object == nil:
 		return false, errNoDaemonSet
-	case !d.static() && own.Config != nil:
-		return false, errors.New("a node can have its own kube-proxy config only if spec.proxy.mode is StaticPod in the ClusterConfiguration")
 	case !d.covers(p.object):
 		// This happens if someone changes the selector of a DaemonSet that looks unused, in order to disable it.
 		p.rendered = rendered{revision: digest.Of("none"), request: plan.Proxy{Risks: map[string]guard.Objection{proxy.ModeField: {
@@ -280,7 +289,8 @@ func (p *proxyService) act(ctx context.Context) error {
 	if static == labelled(p.object) || p.status.LastCheck == nil {
 		return nil
 	}
-	patch := client.MergeFrom(p.object.DeepCopy())
+	patch := client.MergeFrom(p.object)
+	p.object = p.object.DeepCopy() // Later passes share the Node.
 	delete(p.object.Labels, v1alpha1.ProxyLabel)
 	if static {
 		metav1.SetMetaDataLabel(&p.object.ObjectMeta, v1alpha1.ProxyLabel, string(v1alpha1.ProxyStaticPod))

@@ -17,7 +17,11 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
-const checksAtOnce = 10
+// With waves, as many nodes are checked at once as may be changed at once, within these bounds.
+const (
+	fewestChecksAtOnce = 10
+	mostChecksAtOnce   = 200
+)
 
 // service is the kubelet or kube-proxy on one node. One Job reads its files, and another Job writes them if they differ from
 // the specs.
@@ -35,6 +39,8 @@ type service struct {
 	// if any.
 	checked  bool
 	checkJob string
+	// justChecked is true if this pass has collected the result of a check.
+	justChecked bool
 	// wait says why the service's change does not start.
 	wait *condition.Finding
 	// certificate is set while a kubelet waits for its serving certificate.
@@ -74,7 +80,9 @@ type serviceKind interface {
 func (s *service) step() work.Step { return work.Step{Node: s.object.Name, Command: s.name} }
 
 func (s *service) attempt(purpose work.Purpose, job string) work.Attempt {
-	return work.Attempt{Step: s.step(), Purpose: purpose, Job: job, NodeUID: s.object.UID, OnWorker: s.worker}
+	return work.Attempt{
+		Step: s.step(), Purpose: purpose, Job: job, NodeUID: s.object.UID, OnWorker: s.worker, InWave: s.inWave() && purpose == work.Change,
+	}
 }
 
 func (s *service) checkAttempt() work.Attempt {
@@ -95,7 +103,10 @@ func (s *service) assess(ctx context.Context) {
 		return
 	}
 	if !s.wanted && !s.writing() {
-		s.kind.forget()
+		// The last attempt shows the other workers that removing the settings works, so that their waves can grow.
+		if !s.inWave() || !s.hasSucceeded() || !s.rollingOut[s.status.DesiredRevision] {
+			s.kind.forget()
+		}
 		s.checked = true
 		return
 	}
@@ -143,8 +154,15 @@ func (s *service) newRequest() plan.Request {
 func (s *service) inputDigest() string {
 	policy, info := s.Config.Spec.Rollout, s.object.Status.NodeInfo
 	return digest.Of(string(s.object.UID), s.status.DesiredRevision, info.KubeletVersion, info.BootID, policy.Retry,
-		digest.JSON(policy.AllowUnsafe), s.kind.inputs(), cmp.Or(s.status.LastAttempt, &v1alpha1.Attempt{}).Job,
-		cmp.Or(s.config, &v1alpha1.NodeConfiguration{}).Annotations[v1alpha1.InspectAnnotation])
+		s.waivers, s.kind.inputs(), cmp.Or(s.status.LastAttempt, &v1alpha1.Attempt{}).Job,
+		s.inspectionAsked())
+}
+
+func (n *node) inspectionAsked() string {
+	if n.config == nil {
+		return ""
+	}
+	return n.config.Annotations[v1alpha1.InspectAnnotation]
 }
 
 // checkAge returns how long a check stays valid: an hour, or a minute after a hold or a refusal. In a large cluster it is
@@ -173,6 +191,7 @@ func (s *service) collectCheck(ctx context.Context) {
 		return
 	}
 	s.checked = true
+	s.justChecked = true
 	s.checkJob = ""
 	s.status.Drift = result.Drift
 	s.status.LastCheck = checkOf(s.inputDigest(), result, s.Now)
@@ -188,13 +207,13 @@ func checkOf(subject string, result *plan.Result, now time.Time) *v1alpha1.Agent
 }
 
 // check starts or continues the Job that reads the service's files.
-func (s *service) check(ctx context.Context) error {
+func (s *service) check(ctx context.Context, hurry bool) error {
 	if s.checkJob == "" || !nodeconfiguration.Ready(s.object) {
 		return nil
 	}
 	if !s.Jobs.Planned(s.checkJob) {
 		s.checks++
-		if s.checks > checksAtOnce {
+		if hurry && s.worker || s.checks > min(max(s.limit, fewestChecksAtOnce), mostChecksAtOnce) {
 			return nil
 		}
 	}

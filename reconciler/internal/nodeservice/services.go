@@ -6,23 +6,21 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
+	"kubeadm-operator.dev/kubeadm-operator/internal/pool"
 	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/clusterconfiguration"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/wave"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
-
-// maxWrites limits how many objects one pass creates or updates, so that updating thousands of nodes does not delay a repair.
-const maxWrites = 200
 
 // Services holds, for one pass, the kubelets and kube-proxies that the specs manage.
 type Services struct {
@@ -34,6 +32,18 @@ type Services struct {
 	kubeletConfig kubeadmConfigMap
 	daemonSet     daemonSet
 	checks        int
+	// limit is the number of workers that may be unavailable, or 0 if workers are changed one at a time.
+	limit int
+	// known are all Nodes. It is nil if no node service is managed.
+	known []*corev1.Node
+	// uncertified is the finding of a kubelet that is waiting for its certificate, or nil.
+	uncertified *condition.Finding
+	// rollingOut has the revisions that some worker is still to get.
+	rollingOut map[string]bool
+	// Thousands of nodes may have the same settings, so these hold what has been worked out from them.
+	kubeletPlans map[kubeletInputs]*kubeletPlan
+	shown        map[shownInputs]nodeconfiguration.ShownServices
+	waivers      string
 	// servingRequests are indexed by the kubelet's user name. The map is nil until it is needed.
 	servingRequests map[string]servingRequest
 }
@@ -47,17 +57,34 @@ type node struct {
 	config *v1alpha1.NodeConfiguration
 	next   *v1alpha1.NodeConfigurationStatus
 	own    []*service
+	pools  *pool.Layer
+	// spec is the spec of the node's NodeConfiguration, with the settings of its pools filled in.
+	spec serviceSpec
 	// unsaved is true if the start or the end of a write could not be stored.
 	unsaved bool
 }
 
-func (n *node) spec() v1alpha1.NodeConfigurationSpec {
-	return cmp.Or(n.config, &v1alpha1.NodeConfiguration{}).Spec
+// serviceSpec is the part of a NodeConfiguration's spec that concerns the node services.
+type serviceSpec struct {
+	Paused  bool
+	Kubelet v1alpha1.Kubelet
+	Proxy   v1alpha1.Proxy
+}
+
+// ownSpec returns the spec of the node's NodeConfiguration alone.
+func (n *node) ownSpec() (spec v1alpha1.NodeConfigurationSpec) {
+	if n.config != nil {
+		spec = n.config.Spec
+	}
+	return spec
 }
 
 // Read reads the node services, and collects the results of their writers. It writes nothing.
 func Read(ctx context.Context, cluster *clusterconfiguration.Cluster) (*Services, error) {
-	all := &Services{Cluster: cluster}
+	all := &Services{
+		Cluster: cluster, rollingOut: map[string]bool{},
+		kubeletPlans: map[kubeletInputs]*kubeletPlan{}, shown: map[shownInputs]nodeconfiguration.ShownServices{},
+	}
 	all.kubeletConfig = kubeadmConfigMap{
 		all: all, schema: kubelet.Schema, name: kubelet.ConfigMapName, key: kubelet.ConfigMapKey, recordName: kubeletRecord,
 	}
@@ -70,57 +97,87 @@ func Read(ctx context.Context, cluster *clusterconfiguration.Cluster) (*Services
 		return nil, err
 	}
 	everyKubelet := cluster.Config != nil && cluster.Config.Spec.Kubelet.Config != nil || len(all.kubeletConfig.replaced) > 0
-	if !everyKubelet && !slices.ContainsFunc(configs, hasKubelet) && !all.daemonSet.onNodes {
+	if !everyKubelet && cluster.Pools == nil && !slices.ContainsFunc(configs, hasKubelet) && !all.daemonSet.onNodes {
 		return all, nil
 	}
-	objects, err := cluster.AllNodes(ctx)
+	var err error
+	all.known, err = cluster.KnownNodes(ctx)
 	if err := errors.Join(err, all.kubeletConfig.readStored(ctx)); err != nil {
 		return nil, err
 	}
-	byName := map[string]*v1alpha1.NodeConfiguration{}
-	for _, config := range configs {
-		byName[config.Name] = config
+	if cluster.Config != nil {
+		all.limit = wave.Limit(cluster.Config.Spec.Rollout, len(all.known)-len(cluster.Nodes))
+		all.waivers = digest.JSON(cluster.Config.Spec.Rollout.AllowUnsafe)
 	}
-	var controlPlane []*node
-	for i, object := range objects {
-		n := &node{Services: all, object: &objects[i], config: byName[object.Name], next: &v1alpha1.NodeConfigurationStatus{}}
-		own := cluster.Node(object.Name)
-		n.worker = own == nil
-		if own != nil {
-			n.next = own.Status()
-		} else if n.config != nil && n.config.Status.NodeUID == object.UID {
-			stored := n.config.Status.DeepCopy()
-			n.next.Kubelet = stored.Kubelet
-			n.next.Proxy = stored.Proxy
-			// Only a node that has lost its role label has any components here.
-			n.next.Components = stored.Components
-		}
-		if everyKubelet || hasKubelet(n.config) {
-			n.own = append(n.own, newKubelet(n))
-		}
-		if hasProxy(n.config) || labelled(n.object) || all.daemonSet.static() && all.daemonSet.covers(n.object) {
-			n.own = append(n.own, newProxy(n))
-		}
-		switch {
-		case len(n.own) == 0, nodeconfiguration.IsWindows(n.object):
-		case n.worker:
-			all.nodes = append(all.nodes, n)
-		default:
-			controlPlane = append(controlPlane, n)
-		}
-	}
-	all.nodes = append(all.nodes, controlPlane...)
-	for _, n := range all.nodes {
-		all.services = append(all.services, n.own...)
-	}
+	all.addNodes(configs, everyKubelet)
 	for _, s := range all.services {
 		work.PullBackAttempt(all.Now, s.status.LastAttempt)
 		if s.status.LastCheck != nil {
 			work.PullBack(all.Now, &s.status.LastCheck.Time.Time)
 		}
 		s.collectWrite(ctx)
+		if s.worker && s.status.AppliedRevision != s.status.DesiredRevision {
+			all.rollingOut[s.status.DesiredRevision] = true
+		}
 	}
 	return all, nil
+}
+
+func (all *Services) addNodes(configs []*v1alpha1.NodeConfiguration, everyKubelet bool) {
+	byName := make(map[string]*v1alpha1.NodeConfiguration, len(configs))
+	for _, config := range configs {
+		byName[config.Name] = config
+	}
+	var firstOfPools, workers, controlPlane []*node
+	hasFirst := map[*pool.Layer]bool{}
+	for _, object := range all.known {
+		switch n := all.newNode(object, byName[object.Name], everyKubelet); {
+		case len(n.own) == 0, nodeconfiguration.IsWindows(object):
+		case !n.worker:
+			controlPlane = append(controlPlane, n)
+		case all.limit > 0 && !hasFirst[n.pools] && n.available() && !n.spec.Paused:
+			// The first wave should not have to wait until thousands of other workers have been checked.
+			hasFirst[n.pools] = true
+			firstOfPools = append(firstOfPools, n)
+		default:
+			workers = append(workers, n)
+		}
+	}
+	all.nodes = slices.Concat(firstOfPools, workers, controlPlane)
+	for _, n := range all.nodes {
+		all.services = append(all.services, n.own...)
+	}
+}
+
+func (all *Services) newNode(object *corev1.Node, config *v1alpha1.NodeConfiguration, everyKubelet bool) *node {
+	n := &node{Services: all, object: object, config: config, pools: all.Pools.For(object.Labels)}
+	layered := n.pools.Under(n.ownSpec())
+	n.spec = serviceSpec{layered.Paused, layered.Kubelet, layered.Proxy}
+	if own := all.Node(object.Name); own != nil {
+		n.next = own.Status()
+	} else {
+		n.worker = true
+		n.next = &v1alpha1.NodeConfigurationStatus{}
+	}
+	if n.worker && config != nil && config.Status.NodeUID == object.UID {
+		config.Status.Kubelet.DeepCopyInto(&n.next.Kubelet)
+		config.Status.Proxy.DeepCopyInto(&n.next.Proxy)
+		// Only a node that has lost its role label has any components here.
+		n.next.Components = config.Status.Components
+	}
+	// A node in a pool has a kubelet service even with no config, so that its status can name its pools and their errors.
+	if everyKubelet || hasKubelet(config) || len(n.pools.Names) > 0 {
+		n.own = append(n.own, newKubelet(n))
+	}
+	if hasProxy(config) || n.spec.Proxy.Config != nil || labelled(object) || all.daemonSet.static() && all.daemonSet.covers(object) {
+		n.own = append(n.own, newProxy(n))
+	}
+	return n
+}
+
+// available reports whether the operator may run a Job on the node now.
+func (n *node) available() bool {
+	return nodeconfiguration.Ready(n.object) && !n.Excludes(n.object.Name)
 }
 
 // Manages reports whether the operator manages any node service.
@@ -145,13 +202,18 @@ func (all *Services) Attempts() (attempts []work.Attempt) {
 func (all *Services) Assess(ctx context.Context) {
 	for _, s := range all.services {
 		s.assess(ctx)
+		if !all.Excludes(s.object.Name) {
+			all.uncertified = cmp.Or(all.uncertified, s.certificate)
+		}
 	}
 	all.daemonSet.assess(ctx)
 }
 
 // Propose returns the changes that Assess has found, in the order of a rollout, and the renewals that are due.
-func (all *Services) Propose(ctx context.Context) ([]work.Proposal, error) {
+// current is nil unless the workers are changed in waves.
+func (all *Services) Propose(ctx context.Context, current *wave.Wave) ([]work.Proposal, error) {
 	proposals, err := all.daemonSet.propose(ctx)
+	var others []work.Proposal
 	var starting, unread string
 	for _, s := range all.services {
 		if !all.Excludes(s.object.Name) {
@@ -162,15 +224,19 @@ func (all *Services) Propose(ctx context.Context) ([]work.Proposal, error) {
 		after := starting
 		if !s.worker {
 			after = cmp.Or(starting, unread)
-		} else if s.awaitsCheck() {
+		} else if s.awaitsCheck() && unread == "" {
 			unread = "workers are changed first, and " + s.step().String() + " is still being checked" + work.NoAction
 		}
-		if s.pending() {
+		switch {
+		case !s.pending():
+		case s.inWave() && !current.HasSucceeded(s.waveChange()): // A pool's first worker gets its place before any other.
 			proposals = append(proposals, s.propose(after))
+		default:
+			others = append(others, s.propose(after))
 		}
-		proposals = append(proposals, s.kind.renewal()...)
+		others = append(others, s.kind.renewal()...)
 	}
-	return proposals, err
+	return append(proposals, others...), err
 }
 
 // Failure returns the failure that blocks the changes to all other node services, or nil.
@@ -217,90 +283,11 @@ func (all *Services) sum(chosen func(*service) bool) condition.Report {
 	return sum
 }
 
-// SaveWrites stores the status of each worker on which a write has just started or ended. If a status cannot be stored, no Job
-// on that node is created or deleted in this pass.
-func (all *Services) SaveWrites(ctx context.Context) error {
-	var errs []error
-	for _, s := range all.services {
-		if !s.worker {
-			s.unsaved = all.Node(s.object.Name).Unsaved
-		} else if len(s.announcements) > 0 {
-			err := s.save(ctx)
-			s.unsaved = err != nil
-			errs = append(errs, err)
-		}
-		if s.unsaved {
-			all.Jobs.Freeze(s.object.UID)
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// Save stores the statuses of the workers, and handles the remaining NodeConfigurations that do not belong to a control-plane
-// node.
-func (all *Services) Save(ctx context.Context) (err error) {
-	ours, writes := map[string]bool{}, 0
-	bounded := func(config **v1alpha1.NodeConfiguration, save func() error) {
-		all.Moved = all.Moved || writes >= maxWrites
-		if writes >= maxWrites {
-			return
-		}
-		version := func() string { return cmp.Or(*config, &v1alpha1.NodeConfiguration{}).ResourceVersion }
-		before := version()
-		errSave := save()
-		err = errors.Join(err, errSave)
-		if errSave != nil || version() != before {
-			writes++
-		}
-	}
-	for _, n := range all.nodes {
-		ours[n.object.Name] = true
-		if n.worker {
-			bounded(&n.config, func() error { return n.save(ctx) })
-		}
-	}
-	orphans := slices.DeleteFunc(slices.Clone(all.Others), func(config *v1alpha1.NodeConfiguration) bool { return ours[config.Name] })
-	if len(orphans) == 0 {
-		return err
-	}
-	names, errNames := all.NodeNames(ctx)
-	if errNames != nil {
-		return errors.Join(err, errNames)
-	}
-	for _, config := range orphans {
-		_, hasNode := slices.BinarySearch(names, config.Name)
-		bounded(&config, func() error { return all.Orphan(ctx, config, hasNode) })
-	}
-	return err
-}
-
-func (n *node) save(ctx context.Context) error {
-	if n.config == nil && !slices.ContainsFunc(n.own, func(s *service) bool { return s.wanted }) {
-		return nil
-	}
-	if n.config == nil {
-		config := &v1alpha1.NodeConfiguration{ObjectMeta: metav1.ObjectMeta{Name: n.object.Name}}
-		if err := n.Client.Create(ctx, config); err != nil {
-			return fmt.Errorf("create NodeConfiguration %s: %w", config.Name, err)
-		}
-		n.config = config
-		n.Moved = true
-	}
-	status := *n.next.DeepCopy()
-	status.NodeUID = n.object.UID
-	if n.Config != nil {
-		status.Effective.Kubelet = kubelet.Effective(n.Config.Spec.Kubelet, n.config.Spec.Kubelet)
-		status.Effective.Proxy = proxy.Effective(n.Config.Spec.Proxy, n.config.Spec.Proxy)
-	}
-	return n.SaveWorker(ctx, n.config, status, n.report())
-}
-
-// Act publishes the Events, runs the checks, and makes the changes that need no Job.
-func (all *Services) Act(ctx context.Context) (err error) {
-	for _, s := range all.services {
-		if s.unsaved {
-			continue
-		}
+// Act publishes the Events, runs the checks, and makes the changes that need no Job. If hurry is true, a writer of the control
+// plane is waiting for the end of this pass, so no check of a worker is begun or judged.
+func (all *Services) Act(ctx context.Context, hurry bool) error {
+	saved := slices.DeleteFunc(slices.Clone(all.services), func(s *service) bool { return s.unsaved })
+	for _, s := range saved {
 		for _, announcement := range s.announcements {
 			condition.Announce(all.Events, s.config, announcement)
 		}
@@ -308,10 +295,9 @@ func (all *Services) Act(ctx context.Context) (err error) {
 			all.checks++
 		}
 	}
-	for _, s := range all.services {
-		if !s.unsaved {
-			err = errors.Join(err, s.check(ctx), s.sendCheckResults(ctx), s.kind.act(ctx))
-		}
+	var errs []error
+	for _, s := range saved {
+		errs = append(errs, s.check(ctx, hurry), s.kind.act(ctx))
 	}
-	return errors.Join(err, all.daemonSet.act(ctx))
+	return errors.Join(append(errs, all.sendCheckResults(ctx, saved, hurry), all.daemonSet.act(ctx))...)
 }

@@ -50,7 +50,7 @@ func (s *service) stops() *condition.Finding {
 }
 
 func (s *service) work(purpose work.Purpose) work.Work {
-	on := work.Node{Worker: s.worker, Down: !nodeconfiguration.Ready(s.object), Paused: s.spec().Paused}
+	on := work.Node{Worker: s.worker, Down: !nodeconfiguration.Ready(s.object), Paused: s.spec.Paused}
 	on.Held = s.status.LastCheck != nil && s.status.LastCheck.Held
 	return work.Work{Step: s.step(), Purpose: purpose, On: on}
 }
@@ -61,6 +61,10 @@ func (s *service) propose(after string) work.Proposal {
 	w.Revision = s.status.DesiredRevision
 	w.Summary = effective.Describe(s.status.Drift)
 	w.After = after
+	if s.inWave() {
+		w.InWave = true
+		w.Joins = new(s.waveChange())
+	}
 	s.kind.describe(&w)
 	return work.Proposal{
 		Work:  w,

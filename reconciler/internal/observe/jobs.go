@@ -25,10 +25,15 @@ const (
 	WorkerSlot       = "workers"
 )
 
-// SlotHolder returns the state of a writer slot, and the Job that holds it.
-func SlotHolder(slots *corev1.ConfigMap, slot string) (state, job string) {
-	state, job, _ = strings.Cut(slots.Data[slot], " ")
-	return state, job
+// SlotHolders returns the state of each Job that holds a writer slot. The slot's value has a line for each, with the state, a space
+// and the Job's name. Only the workers' slot ever has more than one line.
+func SlotHolders(slots *corev1.ConfigMap, slot string) map[string]string {
+	holders := map[string]string{}
+	for line := range strings.Lines(slots.Data[slot]) {
+		state, job, _ := strings.Cut(strings.TrimSpace(line), " ")
+		holders[job] = state
+	}
+	return holders
 }
 
 // Jobs are the operator's own Jobs, with their pods and the Secrets that hold their requests.
@@ -85,9 +90,9 @@ func (j Jobs) hasWriter(node types.UID) bool {
 
 // controlPlaneWriter returns the node whose writer holds the control plane's writer slot, or "".
 func (j Jobs) controlPlaneWriter() types.UID {
-	_, holder := SlotHolder(j.Slots, ControlPlaneSlot)
+	holders := SlotHolders(j.Slots, ControlPlaneSlot)
 	for _, labels := range j.writers() {
-		if labels[nodejob.NameLabel] == holder {
+		if holders[labels[nodejob.NameLabel]] != "" {
 			return types.UID(labels[nodejob.NodeUIDLabel])
 		}
 	}

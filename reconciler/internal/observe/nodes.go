@@ -34,39 +34,38 @@ type Node struct {
 
 func (s *Snapshot) readNodes(ctx context.Context) error {
 	var labelled corev1.NodeList
-	var configs v1alpha1.NodeConfigurationList
 	var mirrors corev1.PodList
 	var records corev1.SecretList
-	for _, read := range []struct {
-		list    client.ObjectList
-		options []client.ListOption
-	}{
-		{&labelled, []client.ListOption{client.HasLabels{RoleLabel}}},
-		{&configs, nil},
-		{&mirrors, []client.ListOption{client.InNamespace(metav1.NamespaceSystem), MirrorLabels}},
-		{&records, []client.ListOption{client.InNamespace(s.Namespace), client.HasLabels{RecordLabel}}},
-	} {
-		if err := s.Reader.List(ctx, read.list, read.options...); err != nil {
-			return fmt.Errorf("read the control plane: %w", err)
-		}
+	var configs []*v1alpha1.NodeConfiguration
+	err := s.Reader.List(ctx, &labelled, client.HasLabels{RoleLabel})
+	if err == nil {
+		s.Memory.noteStart(s.JobObjects.Slots.ResourceVersion, Revision(labelled.ResourceVersion))
+		configs, err = s.readConfigs(ctx, labelled.Items)
+	}
+	if err == nil {
+		err = s.Reader.List(ctx, &mirrors, client.InNamespace(metav1.NamespaceSystem), MirrorLabels)
+	}
+	if err == nil {
+		err = s.Reader.List(ctx, &records, client.InNamespace(s.Namespace), client.HasLabels{RecordLabel})
+	}
+	if err != nil {
+		return fmt.Errorf("read the control plane: %w", err)
 	}
 	s.Revision = Revision(records.ResourceVersion)
-	unlabelled, err := s.unlabelled(ctx, labelled.Items, records.Items, mirrors.Items, configs.Items)
+	unlabelled, err := s.unlabelled(ctx, labelled.Items, records.Items, mirrors.Items, configs)
 	if err != nil {
 		return err
 	}
 	for _, object := range slices.Concat(labelled.Items, unlabelled) {
-		s.ControlPlane = append(s.ControlPlane, Node{
-			Object:  &object,
-			Config:  take(&configs.Items, object.Name),
-			Record:  take(&records.Items, RecordName(object.UID)),
-			Mirrors: mirrorsOn(object.Name, mirrors.Items),
-		})
+		node := Node{Object: &object, Record: take(&records.Items, RecordName(object.UID)), Mirrors: mirrorsOn(object.Name, mirrors.Items)}
+		if at, found := search(configs, object.Name); found {
+			node.Config = configs[at]
+			configs = slices.Delete(configs, at, at+1)
+		}
+		s.ControlPlane = append(s.ControlPlane, node)
 	}
 	slices.SortFunc(s.ControlPlane, func(a, b Node) int { return strings.Compare(a.Object.Name, b.Object.Name) })
-	for i := range configs.Items {
-		s.OtherConfigs = append(s.OtherConfigs, &configs.Items[i])
-	}
+	s.OtherConfigs = configs
 	return nil
 }
 
@@ -76,7 +75,7 @@ func (s *Snapshot) readNodes(ctx context.Context) error {
 //
 // unlabelled also sets LeftoverRecords to the node records whose Nodes no longer exist.
 func (s *Snapshot) unlabelled(
-	ctx context.Context, labelled []corev1.Node, records []corev1.Secret, mirrors []corev1.Pod, configs []v1alpha1.NodeConfiguration,
+	ctx context.Context, labelled []corev1.Node, records []corev1.Secret, mirrors []corev1.Pod, configs []*v1alpha1.NodeConfiguration,
 ) ([]corev1.Node, error) {
 	s.LeftoverRecords = slices.Clone(records)
 	hasStatus := map[string]bool{}
@@ -131,8 +130,8 @@ func take[T any, P interface {
 	return nil
 }
 
-// AllNodes returns every Node, including the workers, sorted by name and without images and managed fields. The Nodes are
-// listed at most once in a pass, and only when they are needed.
+// AllNodes returns every Node, including the workers, sorted by name and without images and managed fields. It lists them, so
+// it is for rare decisions that must not rely on a watch. Whatever runs in every pass has to use KnownNodes.
 func (s *Snapshot) AllNodes(ctx context.Context) ([]corev1.Node, error) {
 	if s.allNodes != nil {
 		return s.allNodes, nil

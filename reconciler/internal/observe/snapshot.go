@@ -2,6 +2,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // AdoptionName is the ConfigMap that records that this installation has adopted the cluster.
@@ -29,6 +31,10 @@ type Source struct {
 	Logs     probation.LogReader
 	PodLog   probation.PodLogReader
 	Balancer *Balancer
+	// Memory may be nil. Each pass then lists what it needs to know about the workers.
+	Memory *Memory
+	// Parallel may be nil.
+	Parallel work.Parallel
 }
 
 // Snapshot is what one pass has read. Its fields are what every pass needs. Its methods read what only some passes
@@ -38,7 +44,7 @@ type Snapshot struct {
 	JobObjects Jobs
 	// ControlPlane is sorted by name.
 	ControlPlane []Node
-	// OtherConfigs are the NodeConfigurations that do not belong to a control-plane node.
+	// OtherConfigs are the NodeConfigurations that do not belong to a control-plane node, sorted by name.
 	OtherConfigs []*v1alpha1.NodeConfiguration
 	// LeftoverRecords are the node records of Nodes that no longer exist.
 	LeftoverRecords []corev1.Secret
@@ -49,8 +55,9 @@ type Snapshot struct {
 	AdoptionMap, KubeadmMap *corev1.ConfigMap
 	OperationObjects        Operations
 
-	allNodes []corev1.Node
-	logs     map[string]probation.Verdict
+	allNodes   []corev1.Node
+	knownNodes []*corev1.Node
+	logs       map[string]probation.Verdict
 }
 
 // Read reads everything that a pass of the loop needs at its start.
@@ -66,6 +73,7 @@ func Read(ctx context.Context, from Source) (*Snapshot, error) {
 // ReadControlPlane is like Read, but does not read the Operations, which a preview does not need.
 func ReadControlPlane(ctx context.Context, from Source) (*Snapshot, error) {
 	s := &Snapshot{Source: from, logs: map[string]probation.Verdict{}}
+	s.Memory = cmp.Or(s.Memory, &Memory{})
 	var err error
 	// Read the Jobs before any object that stores an attempt. runner.CheckSlots relies on this order.
 	s.JobObjects, err = ReadJobs(ctx, s.Reader, s.Namespace)
@@ -112,6 +120,8 @@ func Get[P client.Object](ctx context.Context, c client.Reader, namespace, name 
 	return object, nil
 }
 
+const pageSize = 500
+
 // InPages lists objects page by page. Use it where there may be thousands, so that only what the caller keeps has to fit into
 // memory.
 func InPages[T any, L interface {
@@ -120,7 +130,7 @@ func InPages[T any, L interface {
 }](ctx context.Context, c client.Reader, keep func(page L), options ...client.ListOption) error {
 	for next := ""; ; {
 		page := L(new(T))
-		if err := c.List(ctx, page, append(options, client.Limit(500), client.Continue(next))...); err != nil {
+		if err := c.List(ctx, page, append(options, client.Limit(pageSize), client.Continue(next))...); err != nil {
 			return err
 		}
 		keep(page)

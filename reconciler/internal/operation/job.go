@@ -40,8 +40,10 @@ func (t *task) proposeJob(node *corev1.Node, prepare command.MakeRequest) {
 	if t.state().StartTime.After(t.Now) {
 		return
 	}
+	w := t.current().Work(node)
+	w.InWave = t.inWave()
 	t.proposals = append(t.proposals, work.Proposal{
-		Work:  t.current().Work(node),
+		Work:  w,
 		Start: func(ctx context.Context) error { return t.beginJob(ctx, node, prepare) },
 		Wait:  t.waitForJob,
 	})
@@ -153,6 +155,7 @@ func (t *task) collect(ctx context.Context) error {
 // attempt describes the Job of the task's command with that index and that status.
 func (t *task) attempt(index int, c v1alpha1.CommandStatus) work.Attempt {
 	a := work.Attempt{Step: work.Step{Node: t.node}, Job: c.Job, NodeUID: c.NodeUID, OnWorker: t.Node(t.node) == nil}
+	a.InWave = t.inWave()
 	var row command.Row
 	if index < len(t.object.Spec.Commands) { // Somebody may have removed the command from the task.
 		a.Command = t.object.Spec.Commands[index].String()

@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -127,30 +128,32 @@ func (o *operation) nextTasks() (due, unapproved []*task) {
 	if busy := o.taskWithJob(); busy != nil && o.goesBack() && !busy.object.Spec.GoesBack() {
 		return []*task{busy}, nil // The way back begins once the last Job of the way forward has ended.
 	}
-	limit := 1
-	if spec := g.object.Spec; spec.Strategy == v1alpha1.StrategyParallel {
-		limit = int(spec.MaxUnavailable)
-		if limit == 0 {
-			limit = len(g.tasks)
-		}
+	tasks, limit := g.tasks, 1
+	parallel := g.object.Spec.Strategy == v1alpha1.StrategyParallel
+	if o.upgradesInWaves(g.object.Spec.Template) {
+		tasks, _ = o.nextWave(g)
+		parallel = true
 	}
-	for _, t := range g.tasks {
+	if parallel {
+		limit = cmp.Or(int(g.object.Spec.MaxUnavailable), len(tasks))
+	}
+	for _, t := range tasks {
 		switch {
 		case !t.begun() || t.done():
-		case t.waitsForWindow(): // Only Serial groups wait for a window, so no later task may start either.
+		case t.waitsForWindow(): // A task that has begun waits only on the control plane, so no later task may start either.
 			return due, nil
 		default:
 			due = append(due, t)
 		}
 	}
-	for _, t := range g.tasks {
+	for _, t := range tasks {
 		switch {
 		case t.begun() || len(due) >= limit:
 		case t.approved() && t.waitsForWindow():
 			return due, unapproved
 		case t.approved():
 			due = append(due, t)
-		case g.object.Spec.Strategy == v1alpha1.StrategyParallel:
+		case parallel:
 			unapproved = append(unapproved, t)
 		default: // In a Serial group, no later task may start before this one.
 			return due, []*task{t}

@@ -38,6 +38,8 @@ type Operations struct {
 	groups           map[string]*v1alpha1.RuntimeTaskGroup
 	tasks            map[string]*v1alpha1.RuntimeTask
 	deferrableWrites int
+	// waves is nil unless an upgrade is open, and spec.rollout.maxUnavailableWorkers is set.
+	waves *waveInputs
 	// schedule is the state on which the scheduler will base its decision. proposals are the work that it is asked to start.
 	schedule  *schedule.State
 	proposals []work.Proposal

@@ -25,7 +25,7 @@ func (o *operation) phase() v1alpha1.Phase {
 		return v1alpha1.PhaseRunning
 	case stop != "":
 		return stop
-	case o.status.Seal != "" && len(o.due()) == 0 && !o.awaitsWindow() && !o.lacksTasks():
+	case o.status.Seal != "" && len(o.due()) == 0 && !o.awaitsWindow() && !o.lacksTasks() && o.waveBlocked() == "":
 		return v1alpha1.PhaseAwaitingApproval
 	}
 	return v1alpha1.PhasePending
@@ -249,7 +249,12 @@ func (o *operation) progressMessage(t *task) string {
 
 func (t *task) recoveryHint() string {
 	name := t.operation.object.Name
-	return fmt.Sprintf("Fix the cause, then run `kubectl kubeadm operation retry %s`. "+
+	var noWayBack string
+	if t.isIn("undo-check") {
+		noWayBack = "If an earlier Operation has begun to drop the old " + t.operation.object.Spec.Rotates().Description() +
+			", there is no way back. " + t.howToStartAgain() + ". Otherwise the way back can go on. "
+	}
+	return noWayBack + fmt.Sprintf("Fix the cause, then run `kubectl kubeadm operation retry %s`. "+
 		"To continue without this command, run `kubectl kubeadm operation skip %s %s`. "+
 		"If you do not use the plugin, add {task: %s, attempt: %d, action: Retry} to the Operation's spec.recovery, "+
 		"or the same entry with the action Skip",
@@ -304,7 +309,7 @@ func (o *operation) message(phase v1alpha1.Phase, unapproved []*task) (message s
 		if o.awaitsWindow() {
 			return o.Window.Closed
 		}
-		return cmp.Or(o.queued, "the Operation is about to start")
+		return cmp.Or(o.queued, o.waveBlocked(), "the Operation is about to start")
 	case v1alpha1.PhaseAwaitingApproval:
 		return unapproved[0].approvalHint()
 	case v1alpha1.PhasePaused:
@@ -331,9 +336,7 @@ func (o *operation) message(phase v1alpha1.Phase, unapproved []*task) (message s
 		if o.dryRun() {
 			message = "every check has passed, and nothing was changed"
 		}
-		if o.findTask(func(t *task) bool {
-			return slices.ContainsFunc(t.status.Commands, func(c v1alpha1.CommandStatus) bool { return c.Phase == v1alpha1.PhaseSkipped })
-		}) != nil {
+		if o.findTask((*task).skippedAny) != nil {
 			message += ", apart from the commands that were skipped"
 		}
 	}

@@ -46,6 +46,10 @@ func (t *task) begun() bool  { return len(t.status.Commands) > 0 }
 func (t *task) done() bool   { return t.index() >= len(t.object.Spec.Commands) }
 func (t *task) failed() bool { return t.state() != nil && t.state().Phase == v1alpha1.PhaseFailed }
 
+func (t *task) skippedAny() bool {
+	return slices.ContainsFunc(t.status.Commands, func(c v1alpha1.CommandStatus) bool { return c.Phase == v1alpha1.PhaseSkipped })
+}
+
 // command returns the current command. It is empty if no command is left, which can also happen if somebody edits the task.
 func (t *task) command() v1alpha1.Command {
 	if t.done() {
@@ -141,6 +145,9 @@ func (t *task) step(ctx context.Context) error {
 		return nil
 	case s.Row.OnlyWaits:
 		return s.Row.Run(s, ctx, nil)
+	}
+	if err := t.RereadWorker(ctx, t.node); err != nil { // The worker may have just been paused.
+		return err
 	}
 	node := &corev1.Node{}
 	err := t.Reader.Get(ctx, client.ObjectKey{Name: t.node}, node)

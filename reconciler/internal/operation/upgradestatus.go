@@ -30,6 +30,8 @@ func (o *operation) upgradeFinding(ctx context.Context, versions upgrade.Version
 		detail = readyMessage(o.object)
 	case phase == v1alpha1.PhaseAwaitingApproval:
 		detail = readyMessage(o.object)
+	case o.waveBlocked() != "":
+		detail = o.waveBlocked()
 	case o.awaitsWindow():
 		found.Reason = v1alpha1.ReasonOutsideWindow
 		detail = o.Window.Closed

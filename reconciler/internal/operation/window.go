@@ -47,5 +47,5 @@ func (all *Operations) certificateExpiresBy(deadline time.Time) bool {
 // awaitsWindow reports whether the Operation would continue now if a window were open.
 func (o *operation) awaitsWindow() bool {
 	due, unapproved := o.nextTasks()
-	return o.status.Seal != "" && o.stop() == "" && len(due)+len(unapproved) == 0
+	return o.status.Seal != "" && o.stop() == "" && len(due)+len(unapproved) == 0 && o.waveBlocked() == ""
 }

@@ -43,7 +43,7 @@ func Collect(ctx context.Context, pass *nodeconfiguration.Pass, api kubernetes.I
 	if err != nil {
 		return nil, err
 	}
-	return f, nil
+	return f, f.Operations.PrepareWaves(ctx, f.Attempts())
 }
 
 // Attempts returns the writes that have no result yet. It leaves out those that are only recorded in a task's status.
@@ -67,6 +67,7 @@ func (f *Features) Work(ctx context.Context, state *schedule.State) ([]work.Prop
 	for _, n := range f.Cluster.Nodes {
 		staticPods = append(staticPods, n.Propose(state.Rollout, unsignedKubelet)...)
 	}
-	services, errServices := f.Services.Propose(ctx)
+	state.Wave = f.Services.Wave(f.Operations.Upgrading())
+	services, errServices := f.Services.Propose(ctx, state.Wave)
 	return slices.Concat(staticPods, services, commands), errors.Join(errOperations, errServices)
 }

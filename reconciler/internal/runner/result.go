@@ -21,6 +21,9 @@ import (
 // Result returns how an attempt has ended, or nil while its Job may still return a result.
 func (r *Runner) Result(ctx context.Context, a work.Attempt) *plan.Result {
 	result := r.result(ctx, a)
+	if result == nil && a.Purpose.Writes() {
+		r.open[a.Job] = true
+	}
 	if result != nil && !r.logged[a.Job] {
 		r.logged[a.Job] = true
 		if job := r.jobs[a.Job]; job != nil && a.Purpose == work.Command {

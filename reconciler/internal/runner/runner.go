@@ -6,6 +6,7 @@
 package runner
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +25,8 @@ import (
 // Runner holds the operator's Jobs and their requests during one pass.
 type Runner struct {
 	Template nodejob.Template
+	// Parallel may be nil.
+	Parallel work.Parallel
 
 	client   client.Client
 	refusals nodejob.Refusals
@@ -36,6 +39,10 @@ type Runner struct {
 	wanted map[string]*batchv1.Job
 	// writers are the wanted Jobs that need a writer slot.
 	writers []work.Attempt
+	// open has the writers whose attempts this pass has seen, and that have no result yet.
+	open map[string]bool
+	// writersOn has the writers' Jobs on each node, sorted by name.
+	writersOn map[types.UID][]*Job
 	// logged has the Jobs whose results this pass has logged.
 	logged map[string]bool
 	frozen map[types.UID]bool
@@ -46,9 +53,9 @@ type Runner struct {
 // New returns the runner for the Jobs that a pass has read.
 func New(found observe.Jobs, c client.Client, template nodejob.Template, refusals nodejob.Refusals, now time.Time) *Runner {
 	r := &Runner{
-		Template: template, client: c, refusals: refusals, now: now, slots: slots{found.Slots},
+		Template: template, client: c, refusals: refusals, now: now, slots: newSlots(found.Slots),
 		jobs: map[string]*Job{}, requests: map[string]*corev1.Secret{}, wanted: map[string]*batchv1.Job{},
-		logged: map[string]bool{}, frozen: map[types.UID]bool{},
+		open: map[string]bool{}, writersOn: map[types.UID][]*Job{}, logged: map[string]bool{}, frozen: map[types.UID]bool{},
 	}
 	for i, object := range found.Jobs {
 		r.entry(object.ObjectMeta, object.Spec.Template.Spec.NodeName).object = &found.Jobs[i]
@@ -59,6 +66,11 @@ func New(found observe.Jobs, c client.Client, template nodejob.Template, refusal
 	}
 	for i, secret := range found.Plans {
 		r.requests[secret.Name] = &found.Plans[i]
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.jobs)) {
+		if job := r.jobs[name]; job.writer {
+			r.writersOn[job.NodeUID] = append(r.writersOn[job.NodeUID], job)
+		}
 	}
 	r.checkWritersWithoutRequest()
 	return r
@@ -82,7 +94,7 @@ func (r *Runner) Get(name string) *Job { return r.jobs[name] }
 // Writers returns the Jobs that may still change their nodes. A Job that has no request and has not started never will.
 func (r *Runner) Writers() (writers []*Job) {
 	for _, job := range r.jobs {
-		if job.writer && job.Running() && (r.Planned(job.Name) || job.mayRunWithoutRequest()) {
+		if r.mayWrite(job) {
 			writers = append(writers, job)
 		}
 	}
@@ -90,10 +102,14 @@ func (r *Runner) Writers() (writers []*Job) {
 	return writers
 }
 
+func (r *Runner) mayWrite(job *Job) bool {
+	return job.writer && job.Running() && (r.Planned(job.Name) || job.mayRunWithoutRequest())
+}
+
 // Writer returns a writer that is running on a node, or nil.
 func (r *Runner) Writer(node types.UID) *Job {
-	for _, job := range r.Writers() {
-		if job.NodeUID == node {
+	for _, job := range r.writersOn[node] {
+		if r.mayWrite(job) {
 			return job
 		}
 	}

@@ -25,7 +25,7 @@ import (
 func (r *Runner) Begin(ctx context.Context, a work.Attempt, prefix string, request plan.Request) (string, error) {
 	a.Job = prefix + "-" + digest.Of(string(a.NodeUID), r.slots.ResourceVersion, strconv.FormatInt(r.now.UnixNano(), 10), digest.JSON(request))
 	if a.Purpose.Writes() {
-		if err := r.setSlot(ctx, slotOf(a), a.Job, reserved); err != nil {
+		if err := r.reserve(ctx, a); err != nil {
 			return "", err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -14,6 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodejob"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // Sync deletes the Jobs, pods and requests that this pass has not asked for, and only then creates the missing Jobs. That way a
@@ -72,22 +75,40 @@ func (r *Runner) CreatePods(ctx context.Context, patience time.Duration) {
 }
 
 // create records each error instead of returning it. Admission may deny every pod, or hang, and the pass has to continue so that
-// the status can report that. All objects share one time limit, and writers go first.
+// the status can report that. All objects share one time limit. The control plane's writer goes first, and then the other writers.
 func (r *Runner) create(ctx context.Context, objects []client.Object) {
 	ctx, cancel := context.WithTimeout(ctx, nodejob.AdmissionTimeout)
 	defer cancel()
-	for _, writers := range []bool{true, false} {
-		for _, object := range objects {
-			if (object.GetLabels()[nodejob.KindLabel] == nodejob.KindWriter) != writers {
-				continue
+	type creation struct {
+		object client.Object
+		err    error
+	}
+	var rounds [3][]*creation
+	for _, object := range objects {
+		round := 2
+		if r.slots.slotOfJob(object.GetName()) == observe.ControlPlaneSlot {
+			round = 0
+		} else if object.GetLabels()[nodejob.KindLabel] == nodejob.KindWriter {
+			round = 1
+		}
+		rounds[round] = append(rounds[round], &creation{object: object})
+	}
+	var created atomic.Int32
+	for _, round := range rounds {
+		_ = work.Each(ctx, r.Parallel, round, func(ctx context.Context, c *creation) error {
+			c.err = client.IgnoreAlreadyExists(r.client.Create(ctx, c.object))
+			if c.err == nil {
+				created.Add(1)
+			} else if ctx.Err() != nil {
+				c.err = errAdmissionHangs
 			}
-			delete(r.refusals, object.GetName())
-			err := client.IgnoreAlreadyExists(r.client.Create(ctx, object))
-			if err != nil && ctx.Err() != nil {
-				err = errAdmissionHangs
-			}
-			if err != nil {
-				r.refusals[object.GetName()] = err
+			return nil
+		})
+		for _, c := range round {
+			delete(r.refusals, c.object.GetName())
+			// If many objects were created, the time was only too short for all of them, and the next pass continues.
+			if c.err != nil && (!errors.Is(c.err, errAdmissionHangs) || created.Load() < work.ParallelRequests) {
+				r.refusals[c.object.GetName()] = c.err
 			}
 		}
 	}
@@ -96,26 +117,29 @@ func (r *Runner) create(ctx context.Context, objects []client.Object) {
 var errAdmissionHangs = fmt.Errorf("the API server did not create the Job or its pod within %s. "+
 	"Check whether an admission webhook is not responding", nodejob.AdmissionTimeout)
 
+// prune deletes each Job with its pods, because the garbage collector may be unavailable, and then its request.
 func (r *Runner) prune(ctx context.Context) error {
-	var errs []error
-	for _, name := range slices.Sorted(maps.Keys(r.jobs)) {
-		job := r.jobs[name]
-		if _, wanted := r.wanted[name]; wanted {
-			continue
-		}
+	unwanted := map[string][]client.Object{}
+	for name, job := range r.jobs {
 		if job.object != nil {
-			errs = append(errs, r.remove(ctx, job.object))
+			unwanted[name] = append(unwanted[name], job.object)
 		}
-		for _, pod := range job.pods { // Delete the pods too, because the garbage collector may be unavailable.
-			errs = append(errs, r.remove(ctx, pod))
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(r.requests)) {
-		if _, wanted := r.wanted[name]; !wanted {
-			errs = append(errs, r.remove(ctx, r.requests[name]))
+		for _, pod := range job.pods {
+			unwanted[name] = append(unwanted[name], pod)
 		}
 	}
-	return errors.Join(errs...)
+	for name, request := range r.requests {
+		unwanted[name] = append(unwanted[name], request)
+	}
+	for name := range r.wanted {
+		delete(unwanted, name)
+	}
+	return work.Each(ctx, r.Parallel, slices.Sorted(maps.Keys(unwanted)), func(ctx context.Context, name string) (err error) {
+		for _, object := range unwanted[name] {
+			err = errors.Join(err, r.remove(ctx, object))
+		}
+		return err
+	})
 }
 
 func (r *Runner) remove(ctx context.Context, object client.Object) error {

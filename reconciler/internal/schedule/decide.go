@@ -79,6 +79,7 @@ type queue struct {
 	// is running.
 	unrehearsed string
 	rehearsing  bool
+	together    sharedSlot
 }
 
 // Decide says which work starts, and why the rest waits. Work of the same rank is handled in the order in which it is given.
@@ -86,6 +87,7 @@ type queue struct {
 // Work that waits for a person is skipped. A change that waits for a precondition delays the changes behind it.
 func Decide(s State, all []work.Work) Decision {
 	q := &queue{State: s, controlPlane: goesFirst(s.holder(false)), workers: goesFirst(s.holder(true))}
+	q.together = s.sharedSlot()
 	q.Verdicts = make([]Verdict, len(all))
 	var order []int
 	ranks := make([]int, len(all))
@@ -163,6 +165,9 @@ func (q *queue) judge(w work.Work) Verdict {
 	if unmet != "" {
 		return wait(v1alpha1.ReasonWaitingAtGate, unmet)
 	}
+	if w.InWave {
+		return q.together.judge(w)
+	}
 	if !w.StaticPod() && unwitnessed != "" {
 		return awaitInspection(v1alpha1.ReasonWaitingAtGate, unwitnessed)
 	}
@@ -184,6 +189,9 @@ func (q *queue) judge(w work.Work) Verdict {
 // ahead returns a message about the work that goes before w, or "". All work waits for a write on the control plane, because
 // that write may make the API unavailable. The control plane's static pods and commands never wait for a worker.
 func (q *queue) ahead(w work.Work) string {
+	if w.InWave {
+		return cmp.Or(q.controlPlane, q.together.ahead(w), when(w.Purpose == work.Change, q.pending), when(q.rehearsing, q.unrehearsed))
+	}
 	switch q.rank(w) {
 	case rankService:
 		return cmp.Or(q.controlPlane, q.workers, q.pending, q.service)
@@ -241,6 +249,7 @@ func (q *queue) note(w work.Work, v Verdict) {
 		// This work takes no writer slot. That includes the rollout of kube-proxy's DaemonSet, which may last for hours.
 	case w.On.Worker:
 		q.workers = goesFirst(&w.Step)
+		q.together.add(w)
 	default:
 		q.controlPlane = goesFirst(&w.Step)
 		q.Restarts = w.StaticPod()

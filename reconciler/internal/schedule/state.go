@@ -7,6 +7,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/wave"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
@@ -93,6 +94,8 @@ type State struct {
 	Trial        Trial
 	// ServiceFailure is the failure of a kubelet or of a kube-proxy that blocks the changes to all other node services.
 	ServiceFailure *condition.Finding
+	// Wave has the changes of the workers' node services. It is nil unless spec.rollout.maxUnavailableWorkers is set.
+	Wave *wave.Wave
 }
 
 // Writing returns the step that holds the control plane's writer slot, or nil.

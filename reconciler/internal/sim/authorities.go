@@ -17,12 +17,12 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
 )
 
-// Every seed from firstAuthoritySeed on extends or replaces an authority.
+// Every seed from firstAuthoritySeed up to firstPoolSeed extends or replaces an authority.
 const firstAuthoritySeed = 3_000_000
 
 const authorityEnds = "a change of an authority can be finished, and leaves exactly one of each"
 
-func (w *world) changesAuthority() bool { return w.seed >= firstAuthoritySeed }
+func (w *world) changesAuthority() bool { return w.seed >= firstAuthoritySeed && !w.hasPools() }
 
 var authorityFiles = map[v1alpha1.Authority]string{
 	v1alpha1.AuthorityCluster: clusterCAFile, v1alpha1.AuthorityFrontProxy: frontProxyCAFile, v1alpha1.AuthorityEtcd: etcdCAFile,
@@ -164,8 +164,8 @@ func (w *world) finishAuthorityChange() {
 		}
 		w.count("authority", "finished by a new Operation")
 		w.user.acted = time.Now()
-		if o != nil && o.Status.Phase == v1alpha1.PhaseFailed && len(w.gone) > 0 {
-			w.api.Delete(o) // The Operation's message asks for this, because one of its control-plane nodes no longer exists.
+		if o != nil && o.Status.Phase == v1alpha1.PhaseFailed && (len(w.gone) > 0 || w.statusSays("kubectl delete operation "+o.Name)) {
+			w.api.Delete(o) // The Operation's message asks for this, if it has lost a control-plane node or has no way back.
 		}
 		w.createAuthorityChange()
 		for range 3 {

@@ -19,6 +19,8 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/probation"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/timeline"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 // connection is everything that a manager's loop can see of the world: the API, Events, the clock and the network.
@@ -30,16 +32,20 @@ type connection struct {
 // passKey is the context key under which a request carries its pass.
 type passKey struct{}
 
+// processKey is the context key of the process that sends a request. A pass may send several requests at once.
+type processKey struct{}
+
 var errUnreachable = fmt.Errorf("dial the API server: %w", syscall.ECONNREFUSED)
 
 // send lets time pass before each request, so that everything else can happen between any two of them.
 func (c *connection) send(ctx context.Context, call memapi.Call, serve func() error) error {
 	w := c.w
 	p := ctx.Value(passKey{}).(*pass)
-	p.process.Sleep(c.latency())
+	process := ctx.Value(processKey{}).(*timeline.Process)
+	process.Sleep(c.latency())
 	if call.Writes() {
 		w.beforeStep(apiWrite, c.m.node)
-		p.process.Check()
+		process.Check()
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -69,6 +75,17 @@ func (c *connection) send(ctx context.Context, call memapi.Call, serve func() er
 		return apierrors.NewTimeoutError("the request has timed out", 0)
 	}
 	return nil
+}
+
+// inParallel is the simulator's work.Parallel.
+func inParallel(ctx context.Context, count int, do func(context.Context, int)) {
+	next := 0
+	ctx.Value(processKey{}).(*timeline.Process).Fork(min(count, work.ParallelRequests), func(child *timeline.Process) {
+		for next < count {
+			next++
+			do(context.WithValue(ctx, processKey{}, child), next-1)
+		}
+	})
 }
 
 func (c *connection) latency() time.Duration {

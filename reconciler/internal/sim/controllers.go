@@ -9,6 +9,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -54,8 +55,15 @@ func (w *world) runControllers() {
 			w.api.Delete(pod)
 		}
 	}
+	podsOf := map[types.UID][]*corev1.Pod{}
+	for pod := range memapi.All[*corev1.Pod](&w.api) {
+		if pod.Namespace == namespace {
+			owner := metav1.GetControllerOfNoCopy(pod).UID
+			podsOf[owner] = append(podsOf[owner], pod)
+		}
+	}
 	for job := range memapi.All[*batchv1.Job](&w.api) {
-		w.createPod(job)
+		w.createPod(job, podsOf[job.UID])
 	}
 	for group := range memapi.All[*v1alpha1.RuntimeTaskGroup](&w.api) {
 		if orphaned[*v1alpha1.Operation](w, group) {
@@ -116,6 +124,7 @@ func (w *world) renewControllerLease() {
 
 func (w *world) markNotReady(n *node) {
 	w.note(n.name, "is no longer Ready")
+	n.history.notReadySince = time.Now()
 	memapi.Edit(&w.api, n.object(), func(object *corev1.Node) { object.Status.Conditions[0].Status = corev1.ConditionUnknown })
 	for pod := range memapi.All[*corev1.Pod](&w.api) {
 		if pod.Spec.NodeName == n.name && podReady(pod) {
@@ -133,15 +142,15 @@ func orphaned[Owner client.Object](w *world, object client.Object) bool {
 }
 
 // createPod models the Job controller. It creates a pod for a Job that needs one, and marks a Job as succeeded once its pod has.
-func (w *world) createPod(job *batchv1.Job) {
+func (w *world) createPod(job *batchv1.Job, pods []*corev1.Pod) {
 	if job.Status.Succeeded > 0 || !w.hasNode(job.Spec.Template.Spec.NodeName) {
 		return
 	}
-	for pod := range memapi.All[*corev1.Pod](&w.api) {
-		if metav1.IsControlledBy(pod, job) && pod.Status.Phase == corev1.PodSucceeded {
+	for _, pod := range pods {
+		if pod.Status.Phase == corev1.PodSucceeded {
 			memapi.Edit(&w.api, job, func(job *batchv1.Job) { job.Status.Succeeded = 1 })
 		}
-		if metav1.IsControlledBy(pod, job) && pod.Status.Phase != corev1.PodFailed {
+		if pod.Status.Phase != corev1.PodFailed {
 			return
 		}
 	}

@@ -169,6 +169,8 @@ func (w *world) realCause() bool {
 		return w.somethingFailed() || cutOff
 	case v1alpha1.ReasonGuarded:
 		return len(w.user.keys) > 0 || w.tally["user: NodeConfiguration deleted"] > 0
+	case v1alpha1.ReasonInvalidSpec:
+		return some((*node).hasPoolsThatDisagree)
 	case v1alpha1.ReasonConflict:
 		return policy.DriftPolicy == v1alpha1.DriftReport
 	case v1alpha1.ReasonRestartNotAllowed:
@@ -183,7 +185,8 @@ func (w *world) realCause() bool {
 		})
 		othersWait := len(policy.ExcludeNodes) > 0 || policy.Paused || paused || some((*node).held) ||
 			policy.Mode == v1alpha1.ModeControlled || windowClosed
-		return misconfigured || overridden || len(w.user.keys) > 0 && othersWait
+		return misconfigured || overridden || len(w.openOperations()) > 0 && w.statusSays("is being upgraded") ||
+			len(w.user.keys) > 0 && othersWait
 	case v1alpha1.ReasonQueued:
 		return (w.operationInProgress() || w.onTrial(time.Now()) != nil) && (misconfigured || paused || some((*node).held))
 	}

@@ -42,8 +42,8 @@ func (n *node) runJobPods() {
 }
 
 func (n *node) admitJobPods() {
-	for pod := range memapi.All[*corev1.Pod](&n.w.api) {
-		if pod.Namespace == namespace && pod.Spec.NodeName == n.name && pod.Status.Phase != corev1.PodSucceeded &&
+	for _, pod := range n.w.jobPods[n.name] {
+		if pod.Status.Phase != corev1.PodSucceeded &&
 			!slices.ContainsFunc(n.jobs, func(j *jobPod) bool { return j.pod.UID == pod.UID }) {
 			n.w.checkNotFromBackup(pod)
 			n.jobs = append(n.jobs, &jobPod{pod: pod, startAt: time.Now().Add(n.w.between(tick, 2*time.Second))})

@@ -79,6 +79,8 @@ type decision struct {
 	installed []v1alpha1.Component
 	// workedBefore is true if the cluster check that this component can break passed before the change.
 	workedBefore bool
+	// kept is true once the writer has kept its change.
+	kept bool
 	// failed is the earliest time at which the manager could have known that the change had failed.
 	failed time.Time
 }
@@ -219,6 +221,7 @@ func (w *world) checkNewJob(job *batchv1.Job) {
 		w.violate(noChangeUnasked, "Job %s was started on %s although %s", job.Name, name, why)
 	}
 	w.checkWindow(d, w.node(name))
+	w.checkLimit(d, w.node(name))
 	component, revision := d.subject()
 	for _, earlier := range w.judge.failures {
 		_, failed := earlier.subject()

@@ -64,3 +64,10 @@ func TestKeptSeedsWithChangesOfAuthorities(t *testing.T) {
 		requireNoViolation(t, Run(t, firstAuthoritySeed+offset))
 	}
 }
+
+// Nor do they have pools.
+func TestKeptSeedsWithPools(t *testing.T) {
+	for offset := range uint64(8) {
+		requireNoViolation(t, Run(t, firstPoolSeed+offset))
+	}
+}

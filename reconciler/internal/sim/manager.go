@@ -56,7 +56,8 @@ type manager struct {
 	pass *pass
 	due  time.Time
 	// idlePasses counts the passes in a row that no event woke, and that wrote nothing.
-	idlePasses int
+	idlePasses    int
+	subscriptions []*subscription
 }
 
 type pass struct {
@@ -91,6 +92,7 @@ func (w *world) runManagers() {
 			continue
 		}
 		w.renewLease(m)
+		w.deliverEvents(m)
 		if m.leads && m.pass == nil && reached(m.due) && m.node.reachesAPI() {
 			w.startPass(m)
 		}
@@ -110,6 +112,12 @@ func (w *world) newLoop(m *manager) *loop.Loop {
 		},
 	}
 	l.Balancer.Served = connection.throughBalancer
+	l.Parallel = inParallel
+	l.Memory.Watch = connection.watch
+	l.Memory.Wake = func() {
+		m.idlePasses = 0
+		m.wake(0)
+	}
 	return l
 }
 
@@ -151,13 +159,14 @@ func (w *world) startPass(m *manager) {
 	w.count("work", "passes")
 	p.process = w.line.Go(func() {
 		defer cancel()
-		again, err := m.loop.Pass(context.WithValue(ctx, passKey{}, p))
+		wasBehind := m.isBehind()
+		again, err := m.loop.Pass(context.WithValue(context.WithValue(ctx, passKey{}, p), processKey{}, p.process))
 		if err != nil {
 			w.note(m.name, "the pass has failed: %s", strings.ReplaceAll(err.Error(), "\n", "; "))
 			w.checkShown("the manager's log", err.Error())
 			again = time.Second
 		}
-		if err == nil {
+		if err == nil && !wasBehind {
 			w.checkReady(p)
 		}
 		if p.wrote {

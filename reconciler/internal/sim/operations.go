@@ -37,14 +37,21 @@ func createOperation(w *world) string {
 		kind = "maintain"
 		operation.Spec.Custom = maintenance()
 	default:
-		kind = "upgrade"
-		operation.Spec.Upgrade = &v1alpha1.UpgradeOperation{Version: nextVersion}
-		memapi.Edit(&w.api, w.config(), func(config *v1alpha1.ClusterConfiguration) {
-			config.Spec.Kubelet.AllowRestart = new(true)
-			config.Spec.Kubelet.Upgrade = v1alpha1.KubeletUpgrade{Method: v1alpha1.KubeletUpgradeImage, Image: "localhost/kubelet"}
-		})
-		w.userAfter(w.between(5*time.Second, 4*time.Minute), w.joinDuringUpgrade)
+		return createUpgrade(w)
 	}
+	return w.submit(kind, operation)
+}
+
+func createUpgrade(w *world) string {
+	memapi.Edit(&w.api, w.config(), func(config *v1alpha1.ClusterConfiguration) {
+		config.Spec.Kubelet.AllowRestart = new(true)
+		config.Spec.Kubelet.Upgrade = v1alpha1.KubeletUpgrade{Method: v1alpha1.KubeletUpgradeImage, Image: "localhost/kubelet"}
+	})
+	w.userAfter(w.between(5*time.Second, 4*time.Minute), w.joinDuringUpgrade)
+	return w.submit("upgrade", &v1alpha1.Operation{Spec: v1alpha1.OperationSpec{Upgrade: &v1alpha1.UpgradeOperation{Version: nextVersion}}})
+}
+
+func (w *world) submit(kind string, operation *v1alpha1.Operation) string {
 	operation.Name = kind + "-" + w.nextValue()
 	operation.Spec.Mode = pick(w, v1alpha1.ModeAuto, v1alpha1.ModeAuto, v1alpha1.ModeAuto, v1alpha1.ModeAuto,
 		v1alpha1.ModeControlled, v1alpha1.ModeDryRun)
@@ -134,6 +141,9 @@ func (w *world) checkTask(before, after *v1alpha1.RuntimeTask) {
 	if len(after.Status.Commands) > 0 && operation.Spec.Mode == v1alpha1.ModeControlled && !followsRewrite &&
 		!slices.Contains(operation.Spec.Approvals, v1alpha1.TaskApproval{Task: after.Name}) {
 		w.violate(noChangeUnasked, "task %s has begun with no approval", after.Name)
+	}
+	if len(before.Status.Commands) == 0 && len(after.Status.Commands) > 0 && operation.Spec.Upgrade != nil {
+		w.checkUpgradeLimit(after)
 	}
 	for i, command := range after.Status.Commands {
 		if command.Job != "" && (i >= len(before.Status.Commands) || before.Status.Commands[i].Job != command.Job) {

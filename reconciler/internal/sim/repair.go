@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -129,14 +128,13 @@ func (w *world) repairSpecs() {
 	if len(w.user.keys) > 0 {
 		w.setKeys(append(slices.Clone(w.user.keys), plainText))
 	}
-	// A kubelet exits with maxPods 13, and serves no logs with maxPods 17.
-	if config := w.config().Spec.Kubelet.Config; config != nil &&
-		(bytes.HasSuffix(config.Raw, []byte(":13}")) || bytes.HasSuffix(config.Raw, []byte(":17}"))) {
+	w.repairPools()
+	if harmsKubelets(maxPodsIn(w.config().Spec.Kubelet.Config)) {
 		w.setMaxPods(100)
 	}
 	memapi.Edit(&w.api, w.config(), func(config *v1alpha1.ClusterConfiguration) {
 		config.Spec.Kubelet.AllowRestart = new(true)
-		config.Spec.Rollout = v1alpha1.Rollout{Retry: w.nextValue()}
+		config.Spec.Rollout = v1alpha1.Rollout{Retry: w.nextValue(), MaxUnavailableWorkers: config.Spec.Rollout.MaxUnavailableWorkers}
 	})
 	w.acceptRestore()
 	w.correctNodes()

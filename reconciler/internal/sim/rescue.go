@@ -14,7 +14,7 @@ import (
 )
 
 // firstRescueSeed is the first of the seeds in which the user enables the rescue pod. Below it, no seed does. From
-// firstAuthoritySeed on, every second one does.
+// firstAuthoritySeed on, every second one does, unless it has pools.
 const firstRescueSeed = 2_000_000
 
 // The promises about the rescue pod.
@@ -29,7 +29,7 @@ const (
 )
 
 func (w *world) hasRescue() bool {
-	return w.seed >= firstRescueSeed && (w.seed < firstAuthoritySeed || w.seed%2 == 1)
+	return w.seed >= firstRescueSeed && (w.seed < firstAuthoritySeed || w.seed%2 == 1) && !w.hasPools()
 }
 
 func (w *world) enableRescue() {
@@ -42,7 +42,7 @@ func serverURL(address string) string { return "https://" + address + ":6443" }
 // kubeletServer returns the node whose API server kubelet.conf names. It is nil on a worker, which uses the load balancer.
 func (n *node) kubeletServer() *node {
 	server, _ := pki.Server(n.disk.Get(kubeletConf))
-	all := slices.Concat(n.w.nodes, n.w.gone)
+	all := slices.Concat(n.w.controlPlane(), n.w.gone)
 	if at := slices.IndexFunc(all, func(other *node) bool { return serverURL(other.address) == server }); at >= 0 {
 		return all[at]
 	}

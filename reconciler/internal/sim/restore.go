@@ -184,6 +184,7 @@ func (w *world) serveRestoredData(by *node) {
 	w.user.history = nil
 	w.allowAllRepeats()
 	for _, m := range w.managers.all {
+		m.endWatches()
 		m.wake(w.between(time.Second, 4*time.Second))
 	}
 }

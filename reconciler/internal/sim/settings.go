@@ -148,10 +148,25 @@ func (w *world) setMaxPods(maxPods int) {
 	w.user.history = append(w.user.history, w.config().Spec.ControlPlane)
 	memapi.Edit(&w.api, w.config(), func(config *v1alpha1.ClusterConfiguration) {
 		config.Spec.Kubelet.AllowRestart = new(true)
-		config.Spec.Kubelet.Config = &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"maxPods":%d}`, maxPods)}
+		config.Spec.Kubelet.Config = withMaxPods(maxPods)
 	})
 	w.allowRepeat(kubeletComponent)
 }
+
+func withMaxPods(maxPods int) *runtime.RawExtension {
+	return &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"maxPods":%d}`, maxPods)}
+}
+
+// maxPodsIn returns the value in a config that withMaxPods has made, or "" if there is no config.
+func maxPodsIn(config *runtime.RawExtension) string {
+	if config == nil {
+		return ""
+	}
+	return strings.TrimSuffix(strings.TrimPrefix(string(config.Raw), `{"maxPods":`), "}")
+}
+
+// harmsKubelets reports whether a kubelet exits with that value of maxPods, or serves no logs.
+func harmsKubelets(maxPods string) bool { return maxPods == "13" || maxPods == "17" }
 
 func undo(w *world) string {
 	if len(w.user.history) == 0 {
@@ -200,11 +215,8 @@ func (n *node) setFlagByHand(component v1alpha1.Component, name, value string) {
 func (n *node) difference() string {
 	cluster := n.w.config().Spec
 	own := cmp.Or(n.config(), &v1alpha1.NodeConfiguration{}).Spec
-	if config := cluster.Kubelet.Config; config != nil {
-		maxPods := strings.TrimSuffix(strings.TrimPrefix(string(config.Raw), `{"maxPods":`), "}")
-		if !bytes.Contains(n.disk.Get(kubelet.ConfigFile), []byte("maxPods: "+maxPods+"\n")) {
-			return "the kubelet on " + n.name + " lacks maxPods " + maxPods
-		}
+	if maxPods := n.wantedMaxPods(); maxPods != "" && !bytes.Contains(n.disk.Get(kubelet.ConfigFile), []byte("maxPods: "+maxPods+"\n")) {
+		return "the kubelet on " + n.name + " lacks maxPods " + maxPods
 	}
 	if _, hasRole := n.object().Labels[roleLabel]; !hasRole {
 		return ""

@@ -33,7 +33,9 @@ type Outcome struct {
 var startOfTime = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // Run plays one seed. It replaces the process's source of random bytes, so tests that call it cannot be parallel.
-func Run(t *testing.T, seed uint64) Outcome {
+func Run(t *testing.T, seed uint64) Outcome { return run(t, seed, (*world).play) }
+
+func run(t *testing.T, seed uint64, play func(*world)) Outcome {
 	prepareOnce(t)
 	outcome := Outcome{Seed: seed}
 	t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
@@ -41,7 +43,7 @@ func Run(t *testing.T, seed uint64) Outcome {
 		synctest.Test(t, func(*testing.T) {
 			time.Sleep(time.Until(startOfTime))
 			w := newWorld(seed)
-			w.play()
+			play(w)
 			outcome.Violation = w.violation
 			outcome.Tally = w.tally
 			outcome.Trace = w.trace

@@ -93,12 +93,17 @@ func (w *world) planActions() {
 	var stretch time.Duration
 	if w.changesAuthority() {
 		stretch = w.planAuthorityChange()
+	} else if w.hasPools() {
+		stretch = w.planPools()
 	} else if w.oneIn(8) || w.seed >= firstRestoreSeed && !w.hasRescue() {
 		w.userAfter(w.between(w.user.span, 2*time.Minute), func() { w.note("user", "%s", backUpAndRestore(w)) })
 	}
 	actions := pick(w, 1, 2, 2, 3, 3, 4, 5)
 	for range actions {
 		action := w.choose(actionKinds)
+		if w.hasPools() && !w.oneIn(3) {
+			action = w.choose(poolActions)
+		}
 		w.user.span += stretch / time.Duration(actions)
 		w.userAfter(w.user.span, func() { w.carryOut("user", action) })
 		w.user.span += w.between(0, pick(w, 10*time.Second, 40*time.Second, 2*time.Minute))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -45,6 +46,9 @@ type world struct {
 	user        user
 	judge       judge
 	trust       trustHistory
+	waves       waveHistory
+	// jobPods has the pods of the operator's Jobs on each node, as they were when the tick began.
+	jobPods map[string][]*corev1.Pod
 
 	trace     []string
 	tally     map[string]int
@@ -59,8 +63,16 @@ func newWorld(seed uint64) *world {
 	w.api.Changed = w.objectChanged
 	w.judge = newJudge()
 	w.faults.waiting = map[trigger]*waitingFault{}
-	w.buildCluster(pick(w, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 5), pick(w, 0, 0, 1, 1, 2))
 	return w
+}
+
+func (w *world) buildRandomCluster() {
+	if w.hasPools() {
+		w.buildCluster(pick(w, 1, 1, 1, 3), pick(w, 3, 4, 6, 9))
+		w.labelWorkers()
+		return
+	}
+	w.buildCluster(pick(w, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 5), pick(w, 0, 0, 1, 1, 2))
 }
 
 // play runs the seed from the start of the cluster to the final checks. It stops at the first violation.
@@ -71,6 +83,7 @@ func (w *world) play() {
 			w.violate("no panic", "%v\n%s", cause, debug.Stack())
 		}
 	}()
+	w.buildRandomCluster()
 	w.tick()
 	w.runFor(30 * time.Second)
 	w.installOperator()
@@ -93,6 +106,12 @@ func (w *world) runFor(duration time.Duration) {
 
 func (w *world) tick() {
 	w.line.After(tick, w.tick)
+	w.jobPods = map[string][]*corev1.Pod{}
+	for pod := range memapi.All[*corev1.Pod](&w.api) {
+		if pod.Namespace == namespace {
+			w.jobPods[pod.Spec.NodeName] = append(w.jobPods[pod.Spec.NodeName], pod)
+		}
+	}
 	for _, n := range w.nodes {
 		n.tick()
 	}
@@ -103,6 +122,7 @@ func (w *world) tick() {
 
 func (w *world) objectChanged(before, after client.Object) {
 	w.wakeManagers(before, after)
+	w.queueEvent(before, after)
 	if after != nil {
 		w.checkStored(before, after)
 	}

@@ -39,6 +39,8 @@ type nodeHistory struct {
 	expired time.Time
 	// backOnline is when the Node object last became Ready.
 	backOnline time.Time
+	// notReadySince is when the Node object last stopped being Ready.
+	notReadySince time.Time
 
 	// heldSince is when the user last put a hold on the node.
 	heldSince time.Time
@@ -118,6 +120,9 @@ func (c *container) beforeReplacing(name string) {
 	n.history.reissued = n.history.reissued || strings.HasPrefix(name, pkiDir) || path.Dir(name) == kubeadm.Dir
 	if c.watch.held && !c.watch.resumes && n.held() {
 		w.violate(noChangeUnasked, "%s replaces %s on %s, which is held", c.name, name, n.name)
+	}
+	if name == kubelet.ConfigFile && n.worker {
+		n.checkSpread(w.judge.decisions[n.history.lastJob])
 	}
 	for _, other := range w.controlPlane() {
 		if other != n && !n.worker && other.history.openWrite != "" && other.history.openWrite != trialRollback {
@@ -249,6 +254,7 @@ func (c *container) noteResult(result *plan.Result) {
 	case revision == "":
 	case result.Outcome == v1alpha1.OutcomeApplied:
 		n.history.applied[component] = d
+		d.kept = true
 	case result.Outcome == v1alpha1.OutcomeRolledBack && result.Checks != nil &&
 		len(result.Checks.Failed) == 0 && len(result.Checks.NoVerdict) > 0:
 		w.count("rollback", "for lack of a verdict")

@@ -60,6 +60,7 @@ func SaveCluster(ctx context.Context, c *clusterconfiguration.Cluster, reports [
 	status.Effective.Etcd.Backup = c.Config.Spec.Etcd.Backup.DeepCopy()
 	status.Effective.Etcd.AutoDefragment = c.Config.Spec.Etcd.AutoDefragment
 	status.Proxy = c.Proxy
+	status.Pools = c.PoolStatuses
 	status.Trial = c.Trial.Status()
 	if !c.Window.Opens.IsZero() {
 		status.NextWindow = new(metav1.NewTime(c.Window.Opens))

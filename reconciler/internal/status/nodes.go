@@ -43,6 +43,9 @@ func SaveNodes(ctx context.Context, c *clusterconfiguration.Cluster, services *n
 		}
 	}
 	reports.StaticPods = Sum(c, staticPods)
+	if adopted {
+		services.CountPools()
+	}
 	return reports, errors.Join(append(errs, services.SaveWrites(ctx))...)
 }
 
@@ -68,6 +71,11 @@ func (r *Reports) Whole(c *clusterconfiguration.Cluster, services *nodeservice.S
 	}
 	if why := c.RestoreHold(); why != "" {
 		whole.Findings = slices.Insert(whole.Findings, 0, condition.Finding{Reason: v1alpha1.ReasonRestored, Message: why})
+	}
+	if err := c.Pools.Invalid(); err != nil {
+		whole.Findings = slices.Insert(whole.Findings, 0, condition.Finding{
+			Reason: v1alpha1.ReasonInvalidSpec, Message: err.Error() + ". No kubelet and no static kube-proxy is changed until you correct it",
+		})
 	}
 	if err := c.Backups.Invalid; err != nil {
 		whole.Findings = append(whole.Findings, condition.Finding{Reason: v1alpha1.ReasonInvalidSpec, Message: err.Error()})

@@ -47,7 +47,7 @@ func KubeletImage(how v1alpha1.KubeletUpgrade, release v1alpha1.Version) string 
 
 // Plan returns what the hops would change. how says how a node's kubelet is upgraded.
 func (v Versions) Plan(
-	ctx context.Context, c client.Client, releases []v1alpha1.Version, nodes []corev1.Node, how func(node string) v1alpha1.KubeletUpgrade,
+	ctx context.Context, c client.Client, releases []v1alpha1.Version, nodes []corev1.Node, how func(*corev1.Node) v1alpha1.KubeletUpgrade,
 ) (hops []Hop, _ error) {
 	v = v.clone()
 	for _, release := range releases {
@@ -67,7 +67,7 @@ func (v Versions) Plan(
 		}
 		for _, node := range nodes {
 			if Lags(&node, release) {
-				hop.Steps = withStep(hop.Steps, "kubelet", KubeletImage(how(node.Name), release), node.Name)
+				hop.Steps = withStep(hop.Steps, "kubelet", KubeletImage(how(&node), release), node.Name)
 			}
 		}
 		if err := addOn(v1alpha1.PartCoreDNS); err != nil {

@@ -23,6 +23,8 @@ type Attempt struct {
 	NodeUID types.UID
 	// OnWorker is true for a node that has no control plane.
 	OnWorker bool
+	// InWave is true for a writer that may run beside the writers on other workers.
+	InWave bool
 	// Limit is how long the pod of a read-only Job may take. The manager never gives up on a writer.
 	Limit time.Duration
 }

@@ -9,6 +9,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/wave"
 )
 
 // Purpose says why something is done. It decides which rules the scheduler applies, and how the runner treats the Job.
@@ -108,6 +109,10 @@ type Work struct {
 	Unvalidated, Unrehearsed bool
 	// NeedsAllInspected is true if the work depends on the manifests of every control-plane node.
 	NeedsAllInspected bool
+	// InWave is true for work that may run beside the writers on other workers. If Joins is set, the wave has to admit it first.
+	// Otherwise its Operation has already done that.
+	InWave bool
+	Joins  *wave.Change
 	// Obstacle is a reason to wait. The scheduler reports it before any reason of its own.
 	Obstacle *condition.Finding
 	// After is a message about other work that has to finish first.

@@ -63,6 +63,8 @@ type Process struct {
 	resume   func()
 	stop     func()
 	dead     bool
+	// parent is the process that waits for this one, or nil.
+	parent *Process
 }
 
 // killed is the panic that unwinds a process.
@@ -96,13 +98,36 @@ func (p *Process) Sleep(delay time.Duration) {
 	p.Check()
 }
 
+// Fork runs that many processes, and returns when all of them have ended. They are killed with their parent. Only the parent
+// itself may call it.
+func (p *Process) Fork(count int, run func(child *Process)) {
+	p.Check()
+	left := count
+	for range count {
+		var child *Process
+		child = p.timeline.Go(func() {
+			defer func() {
+				left--
+				if left == 0 {
+					p.timeline.After(0, p.resume)
+				}
+			}()
+			child.parent = p
+			child.Check()
+			run(child)
+		})
+	}
+	p.yield(struct{}{})
+	p.Check()
+}
+
 // Kill ends the process at its next call of Check or Sleep.
 func (p *Process) Kill() { p.dead = true }
 
 // Check unwinds a process that was killed, and so does not return in one. Every function through which a process acts on the
 // world calls Check first, so that not even the deferred calls of a killed process have any effect.
 func (p *Process) Check() {
-	if p.dead {
+	if p.dead || p.parent != nil && p.parent.dead {
 		panic(killed{})
 	}
 }
