@@ -43,6 +43,8 @@ var keptSeeds = map[uint64]string{
 	2005711: "a remedy that a full disk had stopped counted as tried",
 	2005895: "a change was made again just after the rescue pod had undone it, and the pod did not act a second time",
 	2007275: "after a reboot the kubelet kept restarting the pod of a bad manifest that the rescue pod had replaced",
+
+	3000071: "the way back from a continued rotation could not work, and status did not say how to finish the rotation",
 }
 
 func TestKeptSeeds(t *testing.T) {

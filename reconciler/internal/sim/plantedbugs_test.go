@@ -253,4 +253,20 @@ var plantedBugs = []plantedBug{
 		breaks:    peersTrust,
 		firstSeed: firstAuthoritySeed,
 	},
+	{
+		name:      "a wave does not begin with one worker of each pool",
+		file:      managerDir + "wave/wave.go",
+		original:  "return !slices.ContainsFunc(c.pools(),",
+		broken:    "return true || !slices.ContainsFunc(c.pools(),",
+		breaks:    harmsOne,
+		firstSeed: firstPoolSeed,
+	},
+	{
+		name:      "workers that are not Ready do not count against the limit",
+		file:      managerDir + "nodeservice/waves.go",
+		original:  "w.Unavailable(node.Name, wave.NotReady)",
+		broken:    "_ = wave.NotReady",
+		breaks:    withinLimit,
+		firstSeed: firstPoolSeed,
+	},
 }

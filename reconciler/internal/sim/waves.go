@@ -57,7 +57,7 @@ func (w *world) checkLimit(d *decision, n *node) {
 			return job != nil && job.Labels[jobLabel] == "writer" && !j.ended() && !w.judge.decisions[job.Name].at.After(d.at)
 		})
 		down := d.rollout.MaxUnavailableWorkers != nil && d.request.Command == nil && d.at.Sub(other.history.notReadySince) > noticeable &&
-			other.history.notReadySince.After(other.history.backOnline)
+			other.history.notReadySince.After(other.history.backOnline) && !nodeReady(other.object())
 		if writes || down {
 			unavailable[other.name] = true
 		}
