@@ -79,6 +79,9 @@ spec:
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
         - name: POD_NAMESPACE
           valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+        # Without this, Go lets the heap grow to twice what is in use, which with thousands of workers is above the limit below.
+        - name: GOMEMLIMIT
+          value: 140MiB
         resources:
           requests: {cpu: 10m, memory: 64Mi}
           limits: {memory: 256Mi}
