@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -92,8 +91,7 @@ func (v *View) Preview(ctx context.Context, p Proposal) ([]Change, error) {
 		if n, err := v.node(config.Name); err == nil {
 			n.Config = &p.Nodes[i]
 		} else {
-			replaced := func(other *v1alpha1.NodeConfiguration) bool { return other.Name == config.Name }
-			cluster.Others = append(slices.DeleteFunc(cluster.Others, replaced), &p.Nodes[i])
+			cluster.SetOther(&p.Nodes[i])
 		}
 	}
 	if cluster.Config == nil {

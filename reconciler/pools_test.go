@@ -52,6 +52,7 @@ func TestNodesFollowTheirLabelsIntoAndOutOfPools(t *testing.T) {
 	w.requireReady(v1alpha1.ReasonInvalidSpec, "on w-2", "the pools gpu and big", "kubelet.config.maxPods to 60", "to 200")
 	w.requireWrites()
 	requireEqual(t, "failed", int32(1), w.config().Status.Pools[1].Failed)
+	requireEqual(t, "effective", `{"maxPods":60}`, string(w.nodeConfig("w-2").Status.Effective.Kubelet.Config.Raw))
 
 	// The node that leaves also loses the pool's permission to restart its kubelet.
 	w.putInPools("w-2")
@@ -158,6 +159,30 @@ func TestWavesStopAtAFailureAndCountWorkersThatAreDown(t *testing.T) {
 	w.requireWriting("w-1 w-7")
 }
 
+func TestWavesStopIfTheFirstWorkerDoesNotWorkAfterItsChange(t *testing.T) {
+	w := waveWorld(t, "v1.34.3")
+	first := w.nodes[1]
+	w.set("rollout: {maxUnavailableWorkers: 3, excludeNodes: [w-6, w-7]}, kubelet: {allowRestart: true, config: {maxPods: 50}}")
+	first.stalled = false
+	first.sync()
+	first.frozen = true // It stays Ready, but starts no more Pods.
+	w.settle()
+	w.settleAfter(6 * time.Minute)
+	w.requireReady(string(v1alpha1.OutcomeRefused), "on w-1", "returned no result")
+	w.requireWriting("")
+
+	node := w.node("w-1")
+	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionFalse, Message: "container runtime network not ready"}}
+	must(t, admin.Status().Update(w.ctx, node))
+	first.frozen = false
+	w.settleAfter(2 * time.Hour)
+	w.requireReady(v1alpha1.ReasonWaitingAtGate, "w-1 was the first worker of its pool to get this change, and now is not Ready")
+	w.requireWriting("")
+	first.setReady(corev1.ConditionTrue)
+	w.settle()
+	w.requireWriting("w-2 w-3")
+}
+
 func TestUpgradingWorkersGoesInWavesAndKeepsToBudgets(t *testing.T) {
 	w := waveWorld(t, "v1.33.4")
 	budget := w.addBudget()
@@ -181,7 +206,14 @@ func TestUpgradingWorkersGoesInWavesAndKeepsToBudgets(t *testing.T) {
 	}
 	w.set(kubeletUpgradeByImage + ", rollout: {maxUnavailableWorkers: 3}")
 	w.upgradeTo("u", "v1.34.3", "")
-	upgrade("w-1 w-6")
+
+	// A worker that goes down does not leave the others of its wave drained.
+	w.nodes[1].setReady(corev1.ConditionUnknown)
+	w.finishWriters("w-6")
+	w.finishWriters("w-6")
+	requireEqual(t, "w-6 is cordoned", false, w.node("w-6").Spec.Unschedulable)
+	w.nodes[1].setReady(corev1.ConditionTrue)
+	upgrade("w-1")
 	w.remove(pods[0])
 	w.settle()
 	upgrade("w-2 w-7")

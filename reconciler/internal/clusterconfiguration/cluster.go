@@ -28,7 +28,7 @@ type Cluster struct {
 	// Kubeadm is nil if the cluster is not supported.
 	Kubeadm *kubeadm.Config
 	Nodes   []*nodeconfiguration.Node
-	// Others are the NodeConfigurations that do not belong to a control-plane node.
+	// Others are the NodeConfigurations that do not belong to a control-plane node, sorted by name.
 	Others []*v1alpha1.NodeConfiguration
 	// Proxy is the ClusterConfiguration's status.proxy. The pass updates it here, and it is stored with the rest of the status.
 	Proxy v1alpha1.AgentStatus

@@ -21,12 +21,22 @@ func (c *Cluster) Node(name string) *nodeconfiguration.Node {
 
 // ConfigOf returns the NodeConfiguration of a control-plane node or a worker. If the node has none, it returns an empty one.
 func (c *Cluster) ConfigOf(name string) *v1alpha1.NodeConfiguration {
-	for _, configs := range [][]*v1alpha1.NodeConfiguration{c.NodeConfigs(), c.Others} {
-		if at := slices.IndexFunc(configs, func(config *v1alpha1.NodeConfiguration) bool { return config.Name == name }); at >= 0 {
-			return configs[at]
-		}
+	if n := c.Node(name); n != nil && n.Config != nil {
+		return n.Config
+	}
+	if at, found := observe.Search(c.Others, name); found {
+		return c.Others[at]
 	}
 	return &v1alpha1.NodeConfiguration{}
+}
+
+// SetOther adds or replaces one of the NodeConfigurations in Others.
+func (c *Cluster) SetOther(config *v1alpha1.NodeConfiguration) {
+	if at, found := observe.Search(c.Others, config.Name); found {
+		c.Others[at] = config
+	} else {
+		c.Others = slices.Insert(c.Others, at, config)
+	}
 }
 
 // RereadWorker makes sure that ConfigOf returns a worker's NodeConfiguration as it is now, and not as a watch last showed it.
@@ -36,8 +46,7 @@ func (c *Cluster) RereadWorker(ctx context.Context, name string) error {
 	}
 	config, err := observe.Get(ctx, c.Reader, "", name, &v1alpha1.NodeConfiguration{})
 	if config != nil && config.ResourceVersion != c.ConfigOf(name).ResourceVersion {
-		c.Others = slices.DeleteFunc(c.Others, func(other *v1alpha1.NodeConfiguration) bool { return other.Name == name })
-		c.Others = append(c.Others, config)
+		c.SetOther(config)
 	}
 	return err
 }

@@ -109,6 +109,13 @@ func Ready(node *corev1.Node) bool {
 	})
 }
 
+// RunsWorkloads is stricter than Ready: it is false for a Node whose pod network is down.
+func RunsWorkloads(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
 // IsWindows reports whether a Node runs Windows. The operator does not manage the kubelet or kube-proxy of such a node.
 func IsWindows(node *corev1.Node) bool {
 	return node.Labels[corev1.LabelOSStable] == string(corev1.Windows)

@@ -135,15 +135,17 @@ func (n *Node) Save(ctx context.Context, cluster *v1alpha1.ControlPlane, report 
 		effective.MergeSANs(component, cluster, &n.Config.Spec.ControlPlane).Into(&n.status.Effective)
 	}
 	if cluster != nil {
-		ShowServices(cluster, n.Pools.For(n.Object.Labels), n.Config.Spec).Into(&n.status)
+		ShowServices(cluster, n.Pools.For(n.Object.Labels), n.Config.Spec).Into(&n.status, n.Config)
 	}
 	n.describeCertificates()
 	n.describeRescue()
 	for _, a := range n.components {
 		n.describe(a)
 	}
-	if err := n.saveStatus(ctx, n.Config, n.status, report); err != nil {
-		return err
+	if status := n.status; complete(&status, n.Config, report) {
+		if err := n.StoreStatus(ctx, n.Config, &status); err != nil {
+			return err
+		}
 	}
 	for _, announcement := range n.announcements {
 		condition.Announce(n.Events, n.Config, announcement)
@@ -162,15 +164,6 @@ func Shown(component v1alpha1.Component, s v1alpha1.Settings) v1alpha1.Settings 
 		return v1alpha1.Settings{}
 	}
 	return effective.Redact(s)
-}
-
-func (p *Pass) saveStatus(
-	ctx context.Context, object *v1alpha1.NodeConfiguration, status v1alpha1.NodeConfigurationStatus, report condition.Report,
-) error {
-	if !complete(&status, object, report) {
-		return nil
-	}
-	return p.StoreStatus(ctx, object, &status)
 }
 
 // complete adds the conditions to an object's next status, and reports whether that status differs from the stored one.

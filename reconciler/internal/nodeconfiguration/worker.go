@@ -19,56 +19,64 @@ import (
 
 // Orphan handles a NodeConfiguration for which the operator manages nothing. The object is deleted only if its spec is empty
 // and its Node no longer exists.
-func (p *Pass) Orphan(ctx context.Context, object *v1alpha1.NodeConfiguration, hasNode bool) error {
+func (p *Pass) Orphan(ctx context.Context, object *v1alpha1.NodeConfiguration, hasNode bool) (wrote bool, _ error) {
+	var status v1alpha1.NodeConfigurationStatus
 	switch {
 	case !hasNode && equality.Semantic.DeepEqual(object.Spec, v1alpha1.NodeConfigurationSpec{}):
-		return client.IgnoreNotFound(p.Client.Delete(ctx, object, client.Preconditions{ResourceVersion: &object.ResourceVersion}))
+		// The Node may be so new that the watch has not shown it yet.
+		if node, err := p.NodeNamed(ctx, object.Name); node != nil || err != nil {
+			return true, err
+		}
+		return true, client.IgnoreNotFound(p.Client.Delete(ctx, object, client.Preconditions{ResourceVersion: &object.ResourceVersion}))
 	case !hasNode:
-		status := v1alpha1.NodeConfigurationStatus{Conditions: slices.Clone(object.Status.Conditions)}
-		return p.saveStatus(ctx, object, status, condition.Unknown(condition.Finding{
+		status.Conditions = slices.Clone(object.Status.Conditions)
+		wrote = complete(&status, object, condition.Unknown(condition.Finding{
 			Reason: v1alpha1.ReasonNoControlPlaneNode,
 			Message: fmt.Sprintf("there is no Node %s. This NodeConfiguration is kept in case a node with that name joins. "+
 				"Delete it if none will", object.Name),
 		}))
-	}
-	var status v1alpha1.NodeConfigurationStatus
-	if len(object.Status.Components) > 0 {
+	case len(object.Status.Components) > 0:
 		// Keep the status of the components, because it applies again if the node gets its role label back.
 		status.NodeUID = object.Status.NodeUID
 		status.Components = object.Status.Components
+		fallthrough
+	default:
+		wrote = CompleteWorker(&status, object, condition.Report{Sync: condition.InSync})
 	}
-	if !CompleteWorker(&status, object, condition.Report{Sync: condition.InSync}) {
-		return nil
+	if !wrote {
+		return false, nil
 	}
-	return p.StoreStatus(ctx, object, &status)
+	return true, p.StoreStatus(ctx, object, &status)
 }
 
 // ShownServices is what a node's status shows about the settings of its kubelet and of kube-proxy.
 type ShownServices struct {
 	kubelet v1alpha1.Kubelet
 	proxy   v1alpha1.Proxy
-	pools   []string
+	pools   *pool.Layer
 	origins []v1alpha1.SettingOrigin
 }
 
 // ShowServices merges the settings of the cluster, of a node's pools and of the node.
 func ShowServices(cluster *v1alpha1.ControlPlane, pools *pool.Layer, own v1alpha1.NodeConfigurationSpec) ShownServices {
-	shown := ShownServices{pools: pools.Names, origins: pools.Origins(own)}
 	layered := pools.Under(own)
-	if pools.KubeletError == nil {
-		shown.kubelet = kubelet.Effective(cluster.Kubelet, layered.Kubelet)
+	return ShownServices{
+		kubelet.Effective(cluster.Kubelet, layered.Kubelet), proxy.Effective(cluster.Proxy, layered.Proxy), pools, pools.Origins(own),
 	}
-	if pools.ProxyError == nil {
-		shown.proxy = proxy.Effective(cluster.Proxy, layered.Proxy)
-	}
-	return shown
 }
 
-// Into puts the settings into a status.
-func (s ShownServices) Into(status *v1alpha1.NodeConfigurationStatus) {
+// Into puts the settings into an object's next status. While the node's pools have an error, the node keeps its settings, and so
+// does the status.
+func (s ShownServices) Into(status *v1alpha1.NodeConfigurationStatus, object *v1alpha1.NodeConfiguration) {
 	status.Effective.Kubelet = s.kubelet
+	if s.pools.KubeletError != nil {
+		status.Effective.Kubelet = object.Status.Effective.Kubelet
+	}
 	status.Effective.Proxy = s.proxy
-	status.Pools = s.pools
+	if s.pools.ProxyError != nil {
+		status.Effective.Proxy = object.Status.Effective.Proxy
+	}
+	status.Pools = s.pools.Names
 	status.Origins = s.origins
 }
 

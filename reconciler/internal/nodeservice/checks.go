@@ -84,11 +84,13 @@ func (c *nodeCheck) advance(ctx context.Context) (*check.Report, error) {
 	return c.conclude(ctx)
 }
 
+func (c *nodeCheck) probeName() string { return nodejob.ProbeName(c.id, c.moment, c.object.UID) }
+
 // runProbe starts or continues the probe. It returns a report only if the API server refuses the probe.
 func (c *nodeCheck) runProbe(ctx context.Context) (*check.Report, error) {
 	attempt := work.Attempt{
 		Step: work.Step{Node: c.object.Name, Command: "the probe"}, Purpose: work.Check, NodeUID: c.object.UID, Limit: checkTimeout,
-		Job: nodejob.ProbeName(c.id, c.moment, c.object.UID),
+		Job: c.probeName(),
 	}
 	result := c.Jobs.Result(ctx, attempt)
 	err := c.Jobs.Run(ctx, attempt, func() (request plan.Request, err error) {

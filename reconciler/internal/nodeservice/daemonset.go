@@ -37,10 +37,11 @@ type daemonSet struct {
 	// keptOff is true once this pass has made sure that the DaemonSet has the node affinity.
 	keptOff bool
 	// object is nil if the DaemonSet has been deleted.
-	object  *appsv1.DaemonSet
-	config  kubeadmConfigMap
-	account corev1.ServiceAccount
-	ca      corev1.ConfigMap
+	object   *appsv1.DaemonSet
+	affinity nodeaffinity.RequiredNodeAffinity
+	config   kubeadmConfigMap
+	account  corev1.ServiceAccount
+	ca       corev1.ConfigMap
 	// pods are the DaemonSet's pods, and mirrors are the mirror pods of the static kube-proxies. Both are indexed by node
 	// name.
 	pods, mirrors map[string]*corev1.Pod
@@ -76,6 +77,7 @@ func (d *daemonSet) read(ctx context.Context, configs []*v1alpha1.NodeConfigurat
 	}
 	if object.UID != "" {
 		d.object = object
+		d.affinity = nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: object.Spec.Template.Spec})
 	}
 	if !d.onNodes && !d.noneReady() && !d.begun() {
 		return nil
@@ -111,10 +113,12 @@ func (d *daemonSet) covers(node *corev1.Node) bool {
 	if d.object == nil {
 		return true
 	}
-	bare := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: maps.Clone(node.Labels)}}
-	delete(bare.Labels, v1alpha1.ProxyLabel)
+	if labelled(node) {
+		node = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: maps.Clone(node.Labels)}}
+		delete(node.Labels, v1alpha1.ProxyLabel)
+	}
 	// There can be no error, because the API server has validated the affinity.
-	matches, _ := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: d.object.Spec.Template.Spec}).Match(bare)
+	matches, _ := d.affinity.Match(node)
 	return matches
 }
 

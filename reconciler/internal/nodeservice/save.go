@@ -11,6 +11,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/pool"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
@@ -65,7 +66,8 @@ func (all *Services) saveOrphans(ctx context.Context, orphans []*v1alpha1.NodeCo
 	if len(orphans) == 0 {
 		return nil
 	}
-	if _, err := all.KnownNodes(ctx); err != nil { // This saves a request for each Node that exists.
+	nodes, err := all.KnownNodes(ctx)
+	if err != nil {
 		return err
 	}
 	var errs []error
@@ -74,12 +76,9 @@ func (all *Services) saveOrphans(ctx context.Context, orphans []*v1alpha1.NodeCo
 			all.Moved = true
 			break
 		}
-		before := config.ResourceVersion
-		node, err := all.NodeNamed(ctx, config.Name)
-		if err == nil {
-			err = all.Orphan(ctx, config, node != nil)
-		}
-		if err != nil || config.ResourceVersion != before {
+		_, hasNode := observe.Search(nodes, config.Name)
+		wrote, err := all.Orphan(ctx, config, hasNode)
+		if wrote {
 			writesLeft--
 		}
 		errs = append(errs, err)
@@ -110,7 +109,7 @@ func (n *node) appendWrite(writes []*statusWrite) []*statusWrite {
 		if _, known := n.shown[inputs]; !known {
 			n.shown[inputs] = nodeconfiguration.ShowServices(&n.Config.Spec.ControlPlane, n.pools, config.Spec)
 		}
-		n.shown[inputs].Into(&write.status)
+		n.shown[inputs].Into(&write.status, config)
 	}
 	if !nodeconfiguration.CompleteWorker(&write.status, config, n.report()) {
 		return writes

@@ -135,7 +135,7 @@ func (all *Services) addNodes(configs []*v1alpha1.NodeConfiguration, everyKubele
 		case len(n.own) == 0, nodeconfiguration.IsWindows(object):
 		case !n.worker:
 			controlPlane = append(controlPlane, n)
-		case all.limit > 0 && !hasFirst[n.pools] && n.available() && !n.spec.Paused:
+		case all.limit > 0 && !hasFirst[n.pools] && n.available() && nodeconfiguration.RunsWorkloads(object) && !n.spec.Paused:
 			// The first wave should not have to wait until thousands of other workers have been checked.
 			hasFirst[n.pools] = true
 			firstOfPools = append(firstOfPools, n)

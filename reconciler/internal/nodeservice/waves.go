@@ -22,9 +22,9 @@ func (all *Services) Wave(upgrading []string) *wave.Wave {
 	if all.limit == 0 {
 		return nil
 	}
-	w := wave.New(all.limit)
+	w := wave.New(all.limit, wave.Largest)
 	for _, node := range all.known {
-		if !nodeconfiguration.Ready(node) && all.Node(node.Name) == nil && !all.Excludes(node.Name) {
+		if !nodeconfiguration.RunsWorkloads(node) && all.Node(node.Name) == nil && !all.Excludes(node.Name) {
 			w.Unavailable(node.Name, wave.NotReady)
 		}
 	}
@@ -35,7 +35,7 @@ func (all *Services) Wave(upgrading []string) *wave.Wave {
 		return !s.worker || s.status.LastAttempt == nil || all.Excludes(s.object.Name)
 	})
 	for _, s := range changed {
-		if s.hasSucceeded() && s.available() {
+		if s.hasSucceeded() && s.doubt() == "" {
 			w.Succeeded(s.waveChange())
 		}
 	}
@@ -51,6 +51,8 @@ func (all *Services) Wave(upgrading []string) *wave.Wave {
 			w.Close()
 		case s.mayTryAgain():
 			w.GoesFirst(s.waveChange())
+		case s.doubt() != "":
+			w.InDoubt(s.waveChange(), s.doubt())
 		}
 		if last.CompletionTime != nil {
 			w.Ended(last.CompletionTime.Time)
@@ -59,11 +61,26 @@ func (all *Services) Wave(upgrading []string) *wave.Wave {
 	return w
 }
 
-// hasSucceeded reports whether the operator has written the desired revision on this node, and it has passed its checks.
-func (s *service) hasSucceeded() bool {
+// hasKeptChange reports whether the operator has written the desired revision on this node, and it has passed the writer's checks.
+func (s *service) hasKeptChange() bool {
 	last := s.status.LastAttempt
-	return last != nil && last.Outcome == v1alpha1.OutcomeApplied && last.Revision == s.status.DesiredRevision &&
-		s.status.AppliedRevision == s.status.DesiredRevision
+	return last != nil && last.Outcome == v1alpha1.OutcomeApplied && last.Revision == s.status.DesiredRevision
+}
+
+func (s *service) hasSucceeded() bool {
+	return s.hasKeptChange() && s.status.AppliedRevision == s.status.DesiredRevision
+}
+
+// doubt says what is wrong with a node that has kept its change, or returns "".
+func (s *service) doubt() string {
+	switch {
+	case !s.hasKeptChange():
+	case !nodeconfiguration.RunsWorkloads(s.object):
+		return wave.NotReady
+	case s.status.LastCheck != nil && s.status.LastCheck.Refusal != "":
+		return "cannot be checked"
+	}
+	return ""
 }
 
 // awaitsCheckAfterWrite is true from the end of a write until a Job has read the files again. That also shows that the node still

@@ -38,8 +38,10 @@ func (s *service) stops() *condition.Finding {
 	switch last := s.status.LastAttempt; {
 	case s.failed():
 		return &condition.Finding{Reason: v1alpha1.ReasonStopped, Message: schedule.StoppedAt(s.step())}
-	case last != nil && last.CompletionTime != nil && s.Now.Sub(last.CompletionTime.Time) < notReadyBlocksFor &&
-		!nodeconfiguration.Ready(s.object):
+	case last == nil || last.CompletionTime == nil || s.Now.Sub(last.CompletionTime.Time) >= notReadyBlocksFor:
+	case s.inWave() && s.checked && s.hasKeptChange() && s.status.LastCheck != nil && s.status.LastCheck.Refusal != "":
+		return &condition.Finding{Reason: v1alpha1.ReasonStopped, Message: schedule.StoppedAt(s.step())}
+	case !nodeconfiguration.Ready(s.object):
 		return &condition.Finding{
 			Reason: v1alpha1.ReasonWaitingAtGate,
 			Message: "node " + s.object.Name + " is not Ready after its own change, so the change may be the cause. " +
@@ -74,6 +76,9 @@ func (s *service) propose(after string) work.Proposal {
 			// step.
 			if s.worker && why.Reason == v1alpha1.ReasonQueued && !strings.HasPrefix(why.Message, "Operation ") {
 				why.Message = "another change goes first" + work.NoAction + " unless that change is stuck"
+				if s.inWave() {
+					why.Message = schedule.LaterWave
+				}
 			}
 			s.wait = new(w.Waiting(why))
 		},

@@ -20,8 +20,12 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
-// lookFor is how long a pass keeps turning to further nodes. Without it, many kubelets that hang would delay a repair.
-const lookFor = 2 * time.Second
+// These keep a large wave, or many kubelets that hang, from delaying a repair of the control plane.
+const (
+	// lookFor is how long a pass keeps turning to further nodes.
+	lookFor       = 2 * time.Second
+	mostNewProbes = 100
+)
 
 // writerCheck is a run of the checks that a writer is waiting for.
 type writerCheck struct {
@@ -35,10 +39,17 @@ type writerCheck struct {
 func (all *Services) sendCheckResults(ctx context.Context, services []*service, hurry bool) error {
 	var runs, probed []*writerCheck
 	var errs []error
+	begun := 0
 	for _, s := range services {
 		run := s.awaitedCheck()
 		if run == nil {
 			continue
+		}
+		if s.worker && !all.Jobs.Planned(run.probeName()) {
+			begun++
+			if hurry || begun > mostNewProbes {
+				continue
+			}
 		}
 		refused, err := run.runProbe(ctx)
 		errs = append(errs, err)

@@ -58,7 +58,7 @@ func (s *Snapshot) readNodes(ctx context.Context) error {
 	}
 	for _, object := range slices.Concat(labelled.Items, unlabelled) {
 		node := Node{Object: &object, Record: take(&records.Items, RecordName(object.UID)), Mirrors: mirrorsOn(object.Name, mirrors.Items)}
-		if at, found := search(configs, object.Name); found {
+		if at, found := Search(configs, object.Name); found {
 			node.Config = configs[at]
 			configs = slices.Delete(configs, at, at+1)
 		}

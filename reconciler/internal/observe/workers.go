@@ -81,7 +81,7 @@ func (s *Snapshot) KnownNodes(ctx context.Context) ([]*corev1.Node, error) {
 		return nil, fmt.Errorf("list the Nodes: %w", err)
 	}
 	for _, n := range s.ControlPlane {
-		if at, found := search(nodes, n.Object.Name); found {
+		if at, found := Search(nodes, n.Object.Name); found {
 			nodes[at] = n.Object
 		} else {
 			nodes = slices.Insert(nodes, at, n.Object)
@@ -91,14 +91,14 @@ func (s *Snapshot) KnownNodes(ctx context.Context) ([]*corev1.Node, error) {
 	return nodes, nil
 }
 
-// search finds an object in a list that is sorted by name.
-func search[P client.Object](sorted []P, name string) (int, bool) {
+// Search finds an object in a list that is sorted by name.
+func Search[P client.Object](sorted []P, name string) (int, bool) {
 	return slices.BinarySearchFunc(sorted, name, func(object P, name string) int { return strings.Compare(object.GetName(), name) })
 }
 
 // NodeNamed returns a Node, or nil if there is none. It asks the API server unless KnownNodes has already returned that Node.
 func (s *Snapshot) NodeNamed(ctx context.Context, name string) (*corev1.Node, error) {
-	if at, found := search(s.knownNodes, name); found {
+	if at, found := Search(s.knownNodes, name); found {
 		return s.knownNodes[at], nil
 	}
 	return Get(ctx, s.Reader, "", name, &corev1.Node{})

@@ -99,7 +99,8 @@ func (o *operation) holdsTurn() bool {
 		return false
 	}
 	if t := o.taskWithJob(); t != nil {
-		return !t.workerDown
+		// The other workers of a wave may be drained, and must not have to wait for this one.
+		return !t.workerDown || t.inWave() && o.stop() == "" && slices.ContainsFunc(o.due(), func(t *task) bool { return !t.workerDown })
 	}
 	return o.stop() == "" && len(o.due()) > 0
 }

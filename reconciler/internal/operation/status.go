@@ -252,7 +252,7 @@ func (t *task) recoveryHint() string {
 	var noWayBack string
 	if t.isIn("undo-check") {
 		noWayBack = "If an earlier Operation has begun to drop the old " + t.operation.object.Spec.Rotates().Description() +
-			", there is no way back. " + t.howToStartAgain() + ". Otherwise the way back can go on. "
+			", there is no way back. " + t.howToStartAgain() + ". If it has not, you can continue to undo the rotation. "
 	}
 	return noWayBack + fmt.Sprintf("Fix the cause, then run `kubectl kubeadm operation retry %s`. "+
 		"To continue without this command, run `kubectl kubeadm operation skip %s %s`. "+

@@ -31,14 +31,15 @@ func (all *Operations) PrepareWaves(ctx context.Context, others []work.Attempt) 
 		return err
 	}
 	all.waves = &waveInputs{
-		outside: wave.New(wave.Limit(all.Config.Spec.Rollout, len(nodes)-len(all.Nodes))), workers: map[string]*corev1.Node{},
+		outside: wave.New(wave.Limit(all.Config.Spec.Rollout, len(nodes)-len(all.Nodes)), wave.LargestOfUpgrade),
+		workers: map[string]*corev1.Node{},
 	}
 	for _, node := range nodes {
 		if all.Node(node.Name) != nil || all.Excludes(node.Name) {
 			continue
 		}
 		all.waves.workers[node.Name] = node
-		if !nodeconfiguration.Ready(node) {
+		if !nodeconfiguration.RunsWorkloads(node) {
 			all.waves.outside.Unavailable(node.Name, wave.NotReady)
 		}
 	}
@@ -75,7 +76,7 @@ func (all *Operations) Upgrading() (nodes []string) {
 // no such tasks, blocked says why.
 func (o *operation) nextWave(g *group) (tasks []*task, blocked string) {
 	w := o.waves.outside.Clone()
-	var waiting []*task
+	var waiting, down []*task
 	for _, t := range g.tasks {
 		switch {
 		case !t.begun():
@@ -84,10 +85,15 @@ func (o *operation) nextWave(g *group) (tasks []*task, blocked string) {
 			tasks = append(tasks, t)
 		case o.waves.workers[t.node] != nil:
 			w.Ended(cmp.Or(t.status.CompletionTime, o.Timestamp()).Time)
-			if !t.skippedAny() && nodeconfiguration.Ready(o.waves.workers[t.node]) {
+			if !t.skippedAny() && nodeconfiguration.RunsWorkloads(o.waves.workers[t.node]) {
 				w.Succeeded(t.waveChange())
+			} else if !t.skippedAny() {
+				down = append(down, t)
 			}
 		}
+	}
+	for _, t := range down {
+		w.InDoubt(t.waveChange(), wave.NotReady)
 	}
 	onControlPlane := func(t *task) bool { return o.Node(t.node) != nil }
 	if at := slices.IndexFunc(waiting, onControlPlane); at >= 0 && len(tasks) == 0 {
@@ -96,7 +102,7 @@ func (o *operation) nextWave(g *group) (tasks []*task, blocked string) {
 		return tasks, ""
 	}
 	for _, t := range tasks {
-		if o.waves.workers[t.node] != nil {
+		if !o.Excludes(t.node) {
 			w.Running(t.waveChange(), cmp.Or(t.status.StartTime, o.Timestamp()).Time)
 		}
 	}
@@ -112,9 +118,9 @@ func (o *operation) admit(w *wave.Wave, waiting []*task) (admitted []*task) {
 	for _, hasSucceeded := range []bool{false, true} {
 		for _, t := range waiting {
 			switch node := o.waves.workers[t.node]; {
-			case node == nil && !hasSucceeded: // The node was deleted or is excluded, so the task is only skipped.
+			case o.Excludes(t.node) && !hasSucceeded: // The task is only skipped.
 				admitted = append(admitted, t)
-			case node == nil, !nodeconfiguration.Ready(node):
+			case o.Excludes(t.node), node != nil && !nodeconfiguration.Ready(node):
 			case w.HasSucceeded(t.waveChange()) == hasSucceeded && w.Admits(t.waveChange()):
 				w.Add(t.waveChange())
 				admitted = append(admitted, t)
@@ -124,8 +130,13 @@ func (o *operation) admit(w *wave.Wave, waiting []*task) (admitted []*task) {
 	return admitted
 }
 
+// waveChange puts a Node that the watch does not know into no pool. It may have been deleted, or have just registered again.
 func (t *task) waveChange() wave.Change {
-	return wave.Change{Node: t.node, Pools: t.Pools.For(t.waves.workers[t.node].Labels).Names}
+	change := wave.Change{Node: t.node}
+	if node := t.waves.workers[t.node]; node != nil {
+		change.Pools = t.Pools.For(node.Labels).Names
+	}
+	return change
 }
 
 // waveBlocked says why the Operation cannot begin its next wave, or returns "".

@@ -11,7 +11,8 @@ import (
 // mostStarts limits the writers of a wave that one pass starts, so that a large wave does not delay a repair of the control plane.
 const mostStarts = 100
 
-const nextWave = "the worker waits for a later wave" + work.NoAction + " unless another change is stuck"
+// LaterWave is the message for a worker that is waiting for its turn in a rollout with waves.
+const LaterWave = "the worker waits for a later wave" + work.NoAction + " unless another change is stuck"
 
 // sharedSlot is the workers' writer slot, as the work of a wave sees it.
 type sharedSlot struct {
@@ -64,7 +65,7 @@ func (s *sharedSlot) judge(w work.Work) Verdict {
 			return wait(v1alpha1.ReasonWaitingAtGate, why)
 		}
 	}
-	return wait(v1alpha1.ReasonQueued, nextWave)
+	return wait(v1alpha1.ReasonQueued, LaterWave)
 }
 
 // add records a writer that starts on a worker.

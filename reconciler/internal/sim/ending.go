@@ -166,7 +166,9 @@ func (w *world) realCause() bool {
 		// A long power cut can make a good change fail, because the manager gives up on its rehearsal after a fixed time.
 		cutOff := w.tally["fault: power cut"] > 0 && strings.Contains(ready.Message, "failed its rehearsal") &&
 			strings.Contains(ready.Message, "returned no result within")
-		return w.somethingFailed() || cutOff
+		// A restore deletes the Job of a worker's change, which status in the backup still shows as running.
+		restored := len(w.judge.restoredBy) > 0 && strings.Contains(ready.Message, "may or may not have been changed")
+		return w.somethingFailed() || cutOff || restored
 	case v1alpha1.ReasonGuarded:
 		return len(w.user.keys) > 0 || w.tally["user: NodeConfiguration deleted"] > 0
 	case v1alpha1.ReasonInvalidSpec:

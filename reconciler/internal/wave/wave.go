@@ -16,8 +16,12 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 )
 
-// Largest limits a wave whatever the spec allows, because every pass reads all Jobs of the wave.
-const Largest = 500
+// These limit a wave whatever the spec allows. Every pass reads all Jobs of a wave, and makes several requests for each task of an
+// upgrade.
+const (
+	Largest          = 500
+	LargestOfUpgrade = 100
+)
 
 // Limit returns how many workers may be unavailable, or 0 if spec.rollout.maxUnavailableWorkers is not set.
 func Limit(policy v1alpha1.Rollout, workers int) int {
@@ -42,6 +46,8 @@ type kind struct{ what, pools string }
 
 func (c Change) kind() kind { return kind{c.What, strings.Join(c.Pools, " ")} }
 
+type changeInPool struct{ what, pool string }
+
 // pools treats the workers that are in no pool as one more pool.
 func (c Change) pools() []string {
 	if len(c.Pools) == 0 {
@@ -52,24 +58,28 @@ func (c Change) pools() []string {
 
 // Wave is the workers that are being changed, and what is known about their changes.
 type Wave struct {
-	limit int
+	limit, largest int
 	// unavailable says why each of those workers counts against the limit.
 	unavailable map[string]string
 	members     map[string]bool
 	// succeeded and running count the workers for each kind of change.
 	succeeded, running map[kind]int
-	// first has, for each pool, the worker that tries a change which has not succeeded in that pool yet.
-	first map[string]string
+	// trying has the pools in which a member is trying a change that has not succeeded there yet.
+	trying map[string]bool
+	// first has the worker that a change has already reached in a pool, if it has not succeeded there.
+	first map[changeInPool]string
+	// doubt describes such a worker, if it has kept the change.
+	doubt string
 	// began is when the first member started. lastEnd is when a change last ended.
 	began, lastEnd time.Time
 	closed         bool
 }
 
 // New returns an empty wave.
-func New(limit int) *Wave {
+func New(limit, largest int) *Wave {
 	return &Wave{
-		limit: limit, unavailable: map[string]string{}, members: map[string]bool{},
-		succeeded: map[kind]int{}, running: map[kind]int{}, first: map[string]string{},
+		limit: limit, largest: largest, unavailable: map[string]string{}, members: map[string]bool{},
+		succeeded: map[kind]int{}, running: map[kind]int{}, trying: map[string]bool{}, first: map[changeInPool]string{},
 	}
 }
 
@@ -80,6 +90,7 @@ func (w *Wave) Clone() *Wave {
 	clone.members = maps.Clone(w.members)
 	clone.succeeded = maps.Clone(w.succeeded)
 	clone.running = maps.Clone(w.running)
+	clone.trying = maps.Clone(w.trying)
 	clone.first = maps.Clone(w.first)
 	return &clone
 }
@@ -118,9 +129,19 @@ func (w *Wave) Close() { w.closed = true }
 // has tried the change without success, so that trying again does not spread the change.
 func (w *Wave) GoesFirst(c Change) {
 	for _, pool := range c.pools() {
-		if !w.HasSucceeded(c) && w.first[pool] == "" {
-			w.first[pool] = c.Node
+		if key := (changeInPool{c.What, pool}); !w.HasSucceeded(c) && w.first[key] == "" {
+			w.first[key] = c.Node
 		}
+	}
+}
+
+// InDoubt is like GoesFirst, for a worker that has kept the change but has not been shown to work since. why completes a sentence
+// about the worker.
+func (w *Wave) InDoubt(c Change, why string) {
+	w.GoesFirst(c)
+	if !w.HasSucceeded(c) && w.doubt == "" {
+		w.doubt = fmt.Sprintf("%s was the first worker of its pool to get this change, and now %s, so the change may be the cause. "+
+			"Fix that worker, or add it to spec.rollout.excludeNodes", c.Node, why)
 	}
 }
 
@@ -137,7 +158,9 @@ func (w *Wave) Add(c Change) {
 	w.members[c.Node] = true
 	w.running[c.kind()]++
 	w.Unavailable(c.Node, Changing)
-	w.GoesFirst(c)
+	for _, pool := range c.pools() {
+		w.trying[pool] = w.trying[pool] || !w.HasSucceeded(c)
+	}
 }
 
 // Admits reports whether a change may join the wave.
@@ -148,19 +171,25 @@ func (w *Wave) Admits(c Change) bool {
 	switch {
 	case w.closed, !w.began.IsZero() && w.lastEnd.After(w.began):
 		return false
-	case w.members[c.Node], len(w.members) >= min(w.limit, Largest), w.unavailable[c.Node] == "" && len(w.unavailable) >= w.limit:
+	case w.members[c.Node], len(w.members) >= min(w.limit, w.largest), w.unavailable[c.Node] == "" && len(w.unavailable) >= w.limit:
 		return false
 	case w.HasSucceeded(c):
 		return w.running[c.kind()] <= w.succeeded[c.kind()]
 	}
-	return !slices.ContainsFunc(c.pools(), func(pool string) bool { return w.first[pool] != "" && w.first[pool] != c.Node })
+	return !slices.ContainsFunc(c.pools(), func(pool string) bool {
+		first := w.first[changeInPool{c.What, pool}]
+		return w.trying[pool] || first != "" && first != c.Node
+	})
 }
 
 // Blocked says why no wave can begin until workers outside it are available again, or returns "".
 func (w *Wave) Blocked() string {
 	const mostNamed = 3
-	if len(w.members) > 0 || len(w.unavailable) < w.limit {
+	if len(w.members) > 0 {
 		return ""
+	}
+	if len(w.unavailable) < w.limit {
+		return w.doubt
 	}
 	var causes []string
 	for _, node := range slices.Sorted(maps.Keys(w.unavailable))[:min(len(w.unavailable), mostNamed)] {
@@ -169,6 +198,6 @@ func (w *Wave) Blocked() string {
 	if more := len(w.unavailable) - mostNamed; more > 0 {
 		causes = append(causes, fmt.Sprintf("and %d more", more))
 	}
-	return fmt.Sprintf("spec.rollout.maxUnavailableWorkers allows only %d, and that many workers are unavailable already (%s). "+
-		"Wait for them, raise the limit, or add a worker that stays down to spec.rollout.excludeNodes", w.limit, strings.Join(causes, ", "))
+	return fmt.Sprintf("too many workers are unavailable (%s), and spec.rollout.maxUnavailableWorkers allows only %d. "+
+		"Wait for them, raise the limit, or add a worker that stays down to spec.rollout.excludeNodes", strings.Join(causes, ", "), w.limit)
 }

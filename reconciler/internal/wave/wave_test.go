@@ -57,8 +57,13 @@ func TestWhoIsAdmitted(t *testing.T) {
 		"a node that is down counts":   {2, func(w *Wave) { w.Unavailable("9", NotReady) }, "a1 b1", "a1"},
 		"a drained node costs nothing": {1, func(w *Wave) { w.Unavailable("b1", Upgrading) }, "a1 b1", "b1"},
 		"a retry uses the same node":   {9, func(w *Wave) { w.GoesFirst(change("a2")) }, "a1 a2 b1", "a2 b1"},
-		"a node has only one writer":   {9, func(w *Wave) { w.Succeeded(change("a0")) }, "a1 a1", "a1"},
-		"the last wave is checked":     {9, (*Wave).Close, "a1", ""},
+		"a retry blocks no other change": {1, func(w *Wave) {
+			w.Unavailable("a1", Upgrading)
+			w.GoesFirst(Change{"a2", []string{"a"}, "y"})
+		}, "a1", "a1"},
+		"a doubt stops only its own pool": {9, func(w *Wave) { w.InDoubt(change("a0"), NotReady) }, "a1 b1", "b1"},
+		"a node has only one writer":      {9, func(w *Wave) { w.Succeeded(change("a0")) }, "a1 a1", "a1"},
+		"the last wave is checked":        {9, (*Wave).Close, "a1", ""},
 		"a wave is still starting": {9, func(w *Wave) {
 			w.Ended(now)
 			w.Running(change("a1"), now)
@@ -68,7 +73,7 @@ func TestWhoIsAdmitted(t *testing.T) {
 			w.Running(change("a1"), now)
 		}, "b1", ""},
 	} {
-		w := New(test.limit)
+		w := New(test.limit, Largest)
 		test.before(w.Clone())
 		test.before(w)
 		var candidates []Change
@@ -89,7 +94,7 @@ func TestWhoIsAdmitted(t *testing.T) {
 }
 
 func TestBlockedNamesAFewWorkers(t *testing.T) {
-	w := New(5)
+	w := New(5, Largest)
 	for i := range 5 {
 		if why := w.Blocked(); why != "" {
 			t.Fatalf("with %d workers down: %s", i, why)
@@ -111,7 +116,7 @@ func TestEveryRolloutEndsWithinItsLimits(t *testing.T) {
 		}
 		limit = []int{limit, 20 + limit%20}[seed%2]
 		for len(waiting) > 0 {
-			w := New(limit)
+			w := New(limit, Largest)
 			for _, c := range done {
 				w.Succeeded(c)
 			}
