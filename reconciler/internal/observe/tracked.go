@@ -97,7 +97,7 @@ func (t *tracked[P]) put(object P) (changed bool) {
 		return false
 	}
 	object = t.trim(object)
-	next := entry[P]{object, Revision(object.GetResourceVersion()), t.kind.summary(object)}
+	next := entry[P]{object, Revision(object.GetResourceVersion()), t.summary(object)}
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	known := t.entries[object.GetName()]
