@@ -184,7 +184,8 @@ func (t *task) describe(operation v1alpha1.Phase, unapproved bool) {
 	case operation.Finished() && !slices.ContainsFunc(t.status.Commands, inJob):
 		phase = v1alpha1.PhaseAborted
 		message = "the Operation ended before this task could finish"
-		if t.state() != nil && !t.failed() {
+		// An aborted rotation keeps running on its way back, so many passes describe this task.
+		if t.state() != nil && !t.failed() && t.state().Phase != v1alpha1.PhaseAborted {
 			t.current().End(v1alpha1.PhaseAborted, "%s", message)
 		}
 	case t.failed():

@@ -45,6 +45,8 @@ var keptSeeds = map[uint64]string{
 	2007275: "after a reboot the kubelet kept restarting the pod of a bad manifest that the rescue pod had replaced",
 
 	3000071: "the way back from a continued rotation could not work, and status did not say how to finish the rotation",
+	3000216: "every pass on the way back from a rotation rewrote the status of the task that the abort had cut off",
+	3000231: "an aborted rotation kept its turn from the replacement of a member, and the modelled user did not pause it",
 }
 
 func TestKeptSeeds(t *testing.T) {

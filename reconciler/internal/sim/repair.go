@@ -91,12 +91,18 @@ func (w *world) replaceCorruptMembers() {
 	for _, n := range w.controlPlane() {
 		if w.hasRescue() && n.hasCorruptDatabase() && w.apiIsUp() && w.config() != nil {
 			for _, o := range w.openOperations() { // Status says that one of these may be in the way.
-				memapi.Edit(&w.api, o, func(o *v1alpha1.Operation) { o.Spec.Abort = true })
+				memapi.Edit(&w.api, o, func(o *v1alpha1.Operation) {
+					o.Spec.Abort = true
+					o.Spec.Paused = o.Spec.Rotates() != "" // The way back of a rotation would wait for the same member.
+				})
 			}
 			w.note("user", "%s", w.replaceMember(n))
 			w.runUntil(func() bool { return w.user.pending == 0 })
 			w.stopFaults()
 			w.runUntil(func() bool { return w.faults.pending == 0 })
+			w.awaitRest(w.converged)
+			w.user.acted = time.Now()
+			w.answerAuthorityChange()
 			w.awaitRest(w.converged)
 		}
 	}
