@@ -47,6 +47,7 @@ var keptSeeds = map[uint64]string{
 	3000071: "the way back from a continued rotation could not work, and status did not say how to finish the rotation",
 	3000216: "every pass on the way back from a rotation rewrote the status of the task that the abort had cut off",
 	3000231: "an aborted rotation kept its turn from the replacement of a member, and the modelled user did not pause it",
+	3000520: "a worker that joined during a rotation and was then excluded kept both CAs, and the simulator did not accept that",
 }
 
 func TestKeptSeeds(t *testing.T) {

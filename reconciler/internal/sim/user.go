@@ -213,6 +213,7 @@ func exclude(w *world) string {
 	}
 	n := pick(w, w.nodes...)
 	set(n.name)
+	w.noteSkipped(n.name) // A change of an authority leaves out an excluded worker.
 	w.alsoChange()
 	w.later("clears excludeNodes", func() { set() })
 	return "excludes " + n.name
