@@ -64,7 +64,8 @@ func (s *Set) For(nodeLabels map[string]string) *Layer {
 	if s.layers[key] == nil {
 		layer := merge(matching)
 		layer.Names = names
-		// Any node may be meant by a selector that is not valid. Treating it as outside the pool would take the pool's settings away.
+		// If a selector is not valid, nobody can tell which nodes belong to the pool, so every node gets the error. Skipping the
+		// pool instead would remove its settings from the nodes that have them.
 		if s.invalid != nil {
 			layer.KubeletError = s.invalid
 			layer.ProxyError = s.invalid

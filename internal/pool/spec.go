@@ -1,10 +1,10 @@
 package pool
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -12,8 +12,6 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 )
-
-var validName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
 
 // Validate finds the mistakes in pools that can be found without looking at a node.
 func Validate(pools []v1alpha1.Pool, at *field.Path) (invalid field.ErrorList) {
@@ -24,7 +22,7 @@ func Validate(pools []v1alpha1.Pool, at *field.Path) (invalid field.ErrorList) {
 				invalid = append(invalid, field.Invalid(path, field.OmitValueType{}, err.Error()))
 			}
 		}
-		if !validName.MatchString(p.Name) {
+		if len(validation.IsDNS1123Label(p.Name)) > 0 {
 			invalid = append(invalid, field.Invalid(at.Child("name"), p.Name, "must have up to 63 lower-case letters, digits and hyphens"))
 		}
 		if find(pools[:i], p.Name) != nil {

@@ -131,7 +131,8 @@ func (c *nodeCheck) hasTimeLeft() bool {
 	return c.Now.Sub(c.probe.Requested) < checkTimeout
 }
 
-// conclude returns nil while a check that has failed may still pass.
+// conclude returns the results of the checks, or nil if it is too early to tell. A failure to read the logs counts only when the
+// time for the checks has run out.
 func (c *nodeCheck) conclude(ctx context.Context) (*check.Report, error) {
 	if !c.looked {
 		return nil, nil

@@ -243,7 +243,7 @@ func (s *service) report() condition.Report {
 	case !s.checked:
 		message := "comparing the config of " + s.step().String() + " with the specs" + cmp.Or(s.Jobs.Trouble(s.checkJob), work.NoAction)
 		r = condition.Unknown(condition.Finding{Reason: v1alpha1.ReasonInspecting, Message: message})
-	case s.status.LastCheck != nil && s.status.LastCheck.Refusal != "":
+	case s.wasRefused():
 		r = condition.Unknown(finding(string(v1alpha1.OutcomeRefused), "cannot be changed: %s", s.status.LastCheck.Refusal))
 	case len(s.status.Drift) > 0:
 		r.Sync = condition.Drifted(s.step().String(), s.status.Drift, s.keepsHandEdit())

@@ -77,7 +77,7 @@ func (s *service) doubt() string {
 	case !s.hasKeptChange():
 	case !nodeconfiguration.RunsWorkloads(s.object):
 		return wave.NotReady
-	case s.status.LastCheck != nil && s.status.LastCheck.Refusal != "":
+	case s.wasRefused():
 		return "cannot be checked"
 	}
 	return ""
@@ -90,7 +90,7 @@ func (s *service) awaitsCheckAfterWrite() bool {
 		(s.status.LastCheck == nil || !s.status.LastCheck.Time.After(s.status.LastAttempt.StartTime.Time))
 }
 
-// mayTryAgain reports whether the desired revision has been on this node without success, and could be written here again.
+// mayTryAgain reports whether the desired revision has already failed on this worker, and nothing prevents a second attempt there.
 func (s *service) mayTryAgain() bool {
 	last, w := s.status.LastAttempt, s.work(work.Change)
 	s.kind.describe(&w)
@@ -124,7 +124,7 @@ func (all *Services) CountPools() {
 }
 
 func (s *service) needsUser() bool {
-	return s.invalid != nil || s.failed() || s.checked && s.status.LastCheck != nil && s.status.LastCheck.Refusal != ""
+	return s.invalid != nil || s.failed() || s.checked && s.wasRefused()
 }
 
 func (s *service) mayDiffer() bool {

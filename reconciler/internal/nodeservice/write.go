@@ -39,7 +39,7 @@ func (s *service) stops() *condition.Finding {
 	case s.failed():
 		return &condition.Finding{Reason: v1alpha1.ReasonStopped, Message: schedule.StoppedAt(s.step())}
 	case last == nil || last.CompletionTime == nil || s.Now.Sub(last.CompletionTime.Time) >= notReadyBlocksFor:
-	case s.inWave() && s.checked && s.hasKeptChange() && s.status.LastCheck != nil && s.status.LastCheck.Refusal != "":
+	case s.inWave() && s.checked && s.hasKeptChange() && s.wasRefused():
 		return &condition.Finding{Reason: v1alpha1.ReasonStopped, Message: schedule.StoppedAt(s.step())}
 	case !nodeconfiguration.Ready(s.object):
 		return &condition.Finding{
@@ -128,4 +128,9 @@ func (s *service) writingFinding() condition.Finding {
 
 func (s *service) outcomeFinding() condition.Finding {
 	return work.Outcome(s.step(), s.specField+".config", s.status.LastAttempt)
+}
+
+// wasRefused reports whether the last inspection of the node refused the desired revision.
+func (s *service) wasRefused() bool {
+	return s.status.LastCheck != nil && s.status.LastCheck.Refusal != ""
 }

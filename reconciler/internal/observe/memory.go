@@ -40,7 +40,7 @@ type Memory struct {
 	doubtful []string
 }
 
-// Forget ends the watches, so that the next pass lists everything that it needs.
+// Forget stops all watches and drops their objects. They are read from the API server again when they are next needed.
 func (m *Memory) Forget() {
 	forget(&m.nodes)
 	forget(&m.proxyPods)

@@ -43,14 +43,14 @@ func (k kind[P]) list(ctx context.Context, r client.Reader) (objects []P, versio
 	}
 }
 
-// tracked holds the objects of one list, and follows their changes with a watch. Its methods may be called on nil.
+// tracked holds the objects of one list, and follows their changes with a watch. The methods put and working accept a nil receiver.
 type tracked[P client.Object] struct {
 	kind[P]
 	stop func()
 
 	mutex   sync.Mutex
 	entries map[string]entry[P]
-	// ended is true once the watch has failed for good.
+	// ended is true if the watch has failed and cannot be resumed. The entries may then be out of date.
 	ended bool
 }
 
@@ -135,7 +135,7 @@ func (t *tracked[P]) all() []P {
 	return objects
 }
 
-// forget ends the watch, so that the next pass lists the objects again.
+// forget stops the watch and drops its objects. They are read from the API server again when they are next needed.
 func forget[P client.Object](t **tracked[P]) {
 	if *t != nil {
 		(*t).stop()

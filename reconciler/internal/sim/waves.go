@@ -63,7 +63,7 @@ func (w *world) checkLimit(d *decision, n *node) {
 		}
 	}
 	if len(unavailable) > w.limitOf(d.rollout) {
-		w.violate(withinLimit, "Job %s starts on %s, and so these workers are unavailable: %v", d.request.ID, n.name, unavailable)
+		w.violate(withinLimit, "Job %s starts on %s, which makes too many workers unavailable at once: %v", d.request.ID, n.name, unavailable)
 	}
 	if len(unavailable) > 1 {
 		w.count("wave", "writer beside another")
