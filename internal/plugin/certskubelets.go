@@ -21,6 +21,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/phrase"
 )
 
 // kubeletCertificates is the part of `certs list` that is about the kubelets.
@@ -128,11 +129,7 @@ func (all kubeletCertificates) note() string {
 	var note string
 	if names := all.UnreadKubelets; len(names) > 0 {
 		note = "The kubelets' certificates are unknown on these nodes, because they have not been read: " +
-			strings.Join(names[:min(len(names), most)], ", ")
-		if len(names) > most {
-			note += fmt.Sprintf(" and %d more", len(names)-most)
-		}
-		note += ".\n"
+			phrase.Some(names, most) + ".\n"
 	}
 	if all.NodesHidden {
 		note += "Workers may be missing from this list, because you may not list the Nodes.\n"

@@ -9,6 +9,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/phrase"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler"
 )
 
@@ -49,7 +50,7 @@ func (c *sharedChange) where() string {
 	}
 	switch {
 	case len(c.nodes) > 1:
-		return fmt.Sprintf("%d nodes in %s (%s)", len(c.nodes), pools, someOf(c.nodes))
+		return fmt.Sprintf("%d nodes in %s (%s)", len(c.nodes), pools, phrase.Some(c.nodes, mostListed))
 	case len(c.Pools) > 0:
 		return c.Node + " in " + pools
 	}
@@ -58,13 +59,6 @@ func (c *sharedChange) where() string {
 
 // mostListed is how many nodes in the same state are named.
 const mostListed = 5
-
-func someOf(nodes []string) string {
-	if len(nodes) <= mostListed {
-		return strings.Join(nodes, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(nodes[:mostListed], ", "), len(nodes)-mostListed)
-}
 
 // summarisesWorkers reports whether status names only a few of the workers that are in the same state.
 func (o *state) summarisesWorkers() bool {

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/phrase"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/upgrade"
 )
@@ -67,11 +68,11 @@ func (s *Step) listPods(ctx context.Context, _ *corev1.Node) error {
 	}
 	var sentences []string
 	if len(missed) > 0 {
-		sentences = append(sentences, "These nodes have missed a phase, and may be locked out: "+some(missed))
+		sentences = append(sentences, "These nodes have missed a phase, and may be locked out: "+phrase.Some(missed, mostNamed))
 	}
 	if len(older) > 0 {
 		sentences = append(sentences, fmt.Sprintf("These pods started before %s, and may still use the old %s: %s",
-			settled.Announced.UTC().Format(time.RFC3339), s.Command.ChangeAuthority.Authority.Description(), some(older)))
+			settled.Announced.UTC().Format(time.RFC3339), s.Command.ChangeAuthority.Authority.Description(), phrase.Some(older, mostNamed)))
 	}
 	if s.Command.ChangeAuthority.Authority == v1alpha1.AuthorityCluster {
 		static, err := s.NodeNames(ctx, client.MatchingLabels{v1alpha1.ProxyLabel: string(v1alpha1.ProxyStaticPod)})
@@ -79,7 +80,7 @@ func (s *Step) listPods(ctx context.Context, _ *corev1.Node) error {
 			return err
 		}
 		if len(static) > 0 {
-			sentences = append(sentences, "The static kube-proxy on "+some(static)+" gets the new CA in a separate rollout. "+
+			sentences = append(sentences, "The static kube-proxy on "+phrase.Some(static, mostNamed)+" gets the new CA in a separate rollout. "+
 				"Before you approve, check with `kubectl kubeadm status` that this rollout has finished")
 		}
 	}
@@ -102,10 +103,5 @@ func runsSince(pod *corev1.Pod, moment time.Time) bool {
 	})
 }
 
-func some(names []string) string {
-	const most = 15
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+// mostNamed is how many nodes or pods a sentence names.
+const mostNamed = 15

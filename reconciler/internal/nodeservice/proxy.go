@@ -79,7 +79,7 @@ func (p *proxyService) prepare() (wanted bool, err error) {
 	switch key := (renderInputs{own.Config, version}); {
 	case p.pools.ProxyError != nil:
 		return false, p.pools.ProxyError
-	case !d.static() && own.Config != nil:
+	case !d.static() && own.Config != nil: // This comes before the next case, because the DaemonSet may not have been read.
 		return false, errors.New("a node or a pool can have its own kube-proxy config only if spec.proxy.mode is StaticPod in the ClusterConfiguration")
 	case d.object == nil:
 		return false, errNoDaemonSet

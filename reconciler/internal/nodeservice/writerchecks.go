@@ -57,7 +57,7 @@ func (all *Services) sendCheckResults(ctx context.Context, services []*service, 
 		if err == nil {
 			run.report = refused
 		}
-		if run.result != nil && !hurry {
+		if run.result != nil && (!hurry || !s.worker) {
 			probed = append(probed, run)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -128,9 +129,13 @@ func InPages[T any, L interface {
 	*T
 	client.ObjectList
 }](ctx context.Context, c client.Reader, keep func(page L), options ...client.ListOption) error {
+	return eachPage(ctx, c, func() L { return new(T) }, keep, options)
+}
+
+func eachPage[L client.ObjectList](ctx context.Context, c client.Reader, newPage func() L, keep func(L), options []client.ListOption) error {
 	for next := ""; ; {
-		page := L(new(T))
-		if err := c.List(ctx, page, append(options, client.Limit(pageSize), client.Continue(next))...); err != nil {
+		page := newPage()
+		if err := c.List(ctx, page, append(slices.Clip(options), client.Limit(pageSize), client.Continue(next))...); err != nil {
 			return err
 		}
 		keep(page)

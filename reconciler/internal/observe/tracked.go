@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -25,22 +26,20 @@ type kind[P client.Object] struct {
 
 // list returns the objects, sorted by name. It reads them page by page, so that only their trimmed forms have to fit into memory.
 func (k kind[P]) list(ctx context.Context, r client.Reader) (objects []P, version string, _ error) {
-	for next := ""; ; {
-		page := k.newList()
-		if err := r.List(ctx, page, append(slices.Clip(k.options), client.Limit(pageSize), client.Continue(next))...); err != nil {
-			return nil, "", err
-		}
-		err := meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
+	var errItems error
+	errList := eachPage(ctx, r, k.newList, func(page client.ObjectList) {
+		version = page.GetResourceVersion()
+		errItems = cmp.Or(errItems, meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
 			objects = append(objects, k.trim(item.(P)))
 			return nil
-		})
-		next = page.GetContinue()
-		if err != nil || next == "" {
-			// The API server sorts by its storage keys, which is the same order, but does not promise that.
-			slices.SortFunc(objects, func(a, b P) int { return strings.Compare(a.GetName(), b.GetName()) })
-			return objects, page.GetResourceVersion(), err
-		}
+		}))
+	}, k.options)
+	if err := cmp.Or(errList, errItems); err != nil {
+		return nil, "", err
 	}
+	// The API server sorts by its storage keys, which is the same order, but does not promise that.
+	slices.SortFunc(objects, func(a, b P) int { return strings.Compare(a.GetName(), b.GetName()) })
+	return objects, version, nil
 }
 
 // tracked holds the objects of one list, and follows their changes with a watch. The methods put and working accept a nil receiver.
