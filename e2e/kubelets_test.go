@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -149,9 +150,11 @@ func (c *cluster) joinWorker(t *testing.T) {
 func (c *cluster) signKubelets(t *testing.T) {
 	c.kubectl(t, "patch", "clusterconfiguration/cluster", "--type=merge", "--patch="+example(t, "kubelet-certificates.yaml"))
 	c.waitReady(t)
-	c.waitRunning(t, c.ControlPlanes[0], apiServer, "--kubelet-certificate-authority=/etc/kubernetes/pki/ca.crt")
+	for _, node := range c.ControlPlanes {
+		c.waitRunning(t, node, apiServer, "--kubelet-certificate-authority=/etc/kubernetes/pki/ca.crt")
+	}
 	requireWords(t, c.kubectl(t, "get", "certificatesigningrequests", "--output=yaml"), "KubeadmOperatorApproved")
-	for _, node := range []string{c.ControlPlanes[0], c.Workers[0]} {
+	for _, node := range slices.Concat(c.ControlPlanes, c.Workers) {
 		c.requireConfigz(t, node, `"serverTLSBootstrap":true`)
 	}
 }

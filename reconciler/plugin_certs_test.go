@@ -1,13 +1,24 @@
 package reconciler
 
 import (
+	"bytes"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/trust"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 )
 
 func TestCertsListIsCurrentAfterARenewal(t *testing.T) {
@@ -74,4 +85,48 @@ func TestCertsListShowsWhatStatusHasAboutAWorker(t *testing.T) {
 		t.Errorf("the list promises an inspection of a worker: %s", text)
 	}
 	w.plugin("certs list -o json").want(0, `"w-1": "2099-01-02T03:04:05Z"`)
+}
+
+func TestANewKubeconfigKeepsAnotherCAOnlyIfTheServerNeedsIt(t *testing.T) {
+	w := newWorld(t, 1)
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kubeconfig-reader"}}
+	must(t, client.IgnoreAlreadyExists(admin.Create(t.Context(), account)))
+	token := &authenticationv1.TokenRequest{}
+	must(t, admin.SubResource("token").Create(t.Context(), account, token))
+	w.start("", "create", "clusterrolebinding", account.Name, "--clusterrole=cluster-admin", "--serviceaccount=kube-system:"+account.Name).want(0)
+
+	ofServer, err := trust.Parse(shared.Config.CAData)
+	must(t, err)
+	selfSigned, _, err := cert.GenerateSelfSignedCertKey("other.example.org", nil, nil)
+	must(t, err)
+	other, err := trust.Parse(selfSigned)
+	must(t, err)
+	other = other[:1]
+
+	old := filepath.Join(t.TempDir(), "old")
+	must(t, clientcmd.WriteToFile(clientcmdapi.Config{
+		CurrentContext: "c", Contexts: map[string]*clientcmdapi.Context{"c": {Cluster: "c", AuthInfo: "u"}},
+		Clusters:  map[string]*clientcmdapi.Cluster{"c": {Server: shared.Config.Host, CertificateAuthorityData: slices.Concat(other, ofServer).Encode()}},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{"u": {Token: token.Status.Token}},
+	}, old))
+
+	for name, test := range map[string]struct{ published, want trust.Bundle }{
+		"the other CA was dropped":     {ofServer, ofServer},
+		"the server is behind a proxy": {other, slices.Concat(other, ofServer)},
+	} {
+		published := &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: observe.RootCAName},
+			Data:       map[string]string{corev1.ServiceAccountRootCAKey: string(test.published.Encode())},
+		}
+		must(t, client.IgnoreNotFound(admin.Delete(t.Context(), published)))
+		must(t, admin.Create(t.Context(), published))
+		file := filepath.Join(t.TempDir(), "new")
+		w.plugin("certs kubeconfig " + file + " --kubeconfig=" + old).want(0)
+		must(t, admin.Delete(t.Context(), published))
+		written, err := clientcmd.LoadFromFile(file)
+		must(t, err)
+		if have := written.Clusters["c"].CertificateAuthorityData; !bytes.Equal(have, test.want.Encode()) {
+			t.Errorf("%s: the new kubeconfig trusts\n%s", name, have)
+		}
+	}
 }

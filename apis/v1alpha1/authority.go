@@ -177,6 +177,9 @@ type AuthorityOutput struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
 	OldSubject []byte `json:"oldSubject,omitempty"`
+	// continued is true if the new key was made by an earlier Operation, whose rotation had not finished.
+	// +optional
+	Continued bool `json:"continued,omitempty"`
 	// recipient is the public half of a node's one-time key.
 	// +optional
 	// +kubebuilder:validation:MaxLength=128

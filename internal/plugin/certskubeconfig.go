@@ -88,11 +88,10 @@ func (k *connection) newKubeconfig(cmd *cobra.Command) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read ConfigMap %s: %w", rootCAKey, err)
 	}
-	// Any other CA is kept, because it may belong to a proxy in front of the API servers.
-	others := slices.DeleteFunc(slices.Clone(trusted), func(ca *trust.Anchor) bool { return roots.Find(ca.ID) != nil })
 	current := config.Contexts[config.CurrentContext]
-	if cluster := config.Clusters[current.Cluster]; len(trusted) > 0 {
-		cluster.CertificateAuthorityData = append(trust.Bundle{roots[0]}, others...).Encode()
+	cluster := config.Clusters[current.Cluster]
+	if len(trusted) > 0 {
+		cluster.CertificateAuthorityData = roots[:1].Encode()
 	}
 	if own != nil {
 		user := &clientcmdapi.AuthInfo{}
@@ -102,7 +101,15 @@ func (k *connection) newKubeconfig(cmd *cobra.Command) ([]byte, error) {
 		}
 		config.AuthInfos[current.AuthInfo] = user
 	}
-	if err := tryKubeconfig(cmd.Context(), config); err != nil {
+	err = tryKubeconfig(cmd.Context(), config)
+	// The user's other CAs are kept only if a proxy in front of the API servers needs them, because one of them may be the CA that a
+	// rotation has dropped.
+	if _, isOtherServer := errors.AsType[x509.UnknownAuthorityError](err); isOtherServer && len(trusted) > 0 {
+		others := slices.DeleteFunc(trusted, func(ca *trust.Anchor) bool { return roots.Find(ca.ID) != nil })
+		cluster.CertificateAuthorityData = slices.Concat(roots[:1], others).Encode()
+		err = tryKubeconfig(cmd.Context(), config)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("the new kubeconfig does not work. During a rotation, wait until the Operation asks for its approval: %w", err)
 	}
 	return clientcmd.Write(*config)

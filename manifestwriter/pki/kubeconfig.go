@@ -166,6 +166,12 @@ func Credentials(kubeconfig []byte) (tls.Certificate, error) {
 	return tls.X509KeyPair(user.ClientCertificateData, user.ClientKeyData)
 }
 
+// RefersToCertificate reports whether a kubeconfig's current user takes its client certificate from a file with that absolute path.
+func RefersToCertificate(kubeconfig []byte, file string) bool {
+	user, err := currentUser(kubeconfig)
+	return err == nil && len(user.ClientCertificateData) == 0 && path.Clean(user.ClientCertificate) == file
+}
+
 // Server returns the URL of the API server in a kubeconfig's current context.
 func Server(kubeconfig []byte) (string, error) {
 	cluster, err := clusterIn(kubeconfig)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"path"
+	"slices"
 	"strconv"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -165,11 +166,7 @@ func (s *step) proveKubelet(ctx context.Context) error {
 	if err != nil || !s.Concerns(bundle) {
 		return err
 	}
-	host := config.Config.Address
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "127.0.0.1"
-	}
-	address := net.JoinHostPort(host, strconv.Itoa(int(cmp.Or(config.Config.Port, 10250))))
+	address := kubeletAddress(config)
 	handshake, err := s.node.Network.Handshake(ctx, address)
 	if err == nil {
 		err = s.proveAccepted(handshake, bundle)
@@ -181,6 +178,14 @@ func (s *step) proveKubelet(ctx context.Context) error {
 		return fmt.Errorf("the kubelet at %s: %w", address, err)
 	}
 	return nil
+}
+
+func kubeletAddress(config *kubelet.File) string {
+	host := config.Config.Address
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return net.JoinHostPort(host, strconv.Itoa(int(cmp.Or(config.Config.Port, 10250))))
 }
 
 func (s *step) checkKubelet(ctx context.Context) error {
@@ -201,6 +206,11 @@ func (s *step) checkKubelet(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if s.Phase != v1alpha1.AuthorityExtend {
+		if err := s.checkKubeletCertificates(ctx, config, c.roots); err != nil {
+			return err
+		}
+	}
 	for _, root := range c.roots {
 		if root.Signed(c.user.Leaf) {
 			present.To = root.ID
@@ -208,4 +218,27 @@ func (s *step) checkKubelet(ctx context.Context) error {
 		}
 	}
 	return fmt.Errorf("the kubelet's client certificate was not issued by a CA in %s", kubeletConf)
+}
+
+// checkKubeletCertificates returns an error if the kubelet uses a certificate of the cluster CA that a rotation would not replace.
+func (s *step) checkKubeletCertificates(ctx context.Context, config *kubelet.File, roots trust.Bundle) error {
+	kubeconfig, err := s.node.ReadFile(kubeletConf)
+	if err != nil {
+		return err
+	}
+	// A kubelet that renews its certificate prefers the renewed one, whatever its kubeconfig says.
+	if !config.Config.RotateCertificates && !pki.RefersToCertificate(kubeconfig, certificates.KubeletClientFile) {
+		return fmt.Errorf("the kubelet takes its client certificate from %s, and a rotation replaces only %s. "+
+			"Set kubelet.config.rotateCertificates to true", kubeletConf, certificates.KubeletClientFile)
+	}
+	if config.Config.ServerTLSBootstrap {
+		return nil
+	}
+	// If the kubelet does not answer, the proof that follows says so.
+	handshake, err := s.node.Network.Handshake(ctx, kubeletAddress(config))
+	if err == nil && slices.ContainsFunc(roots, func(root *trust.Anchor) bool { return root.Signed(handshake.Chain[0]) }) {
+		return errors.New("the kubelet serves a certificate of the cluster CA, and a rotation can replace that only if the kubelet's " +
+			"configuration file has serverTLSBootstrap. Set kubelet.config.serverTLSBootstrap to true")
+	}
+	return nil
 }

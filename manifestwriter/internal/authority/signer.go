@@ -68,3 +68,17 @@ func (s *step) prepareSigner() (file string, _ error) {
 	}
 	return s.signingFile(), s.node.Rename(local.StagedNew(s.signingFile()), s.signingFile())
 }
+
+// removeSigningFile also deletes the backups of the manifest that name the file, because a controller manager that was restored from
+// one of them could not sign.
+func (s *step) removeSigningFile() error {
+	const component = v1alpha1.ComponentControllerManager
+	err := staticpods.DeleteBackups(s.node, component, func(pod *corev1.Pod) bool {
+		c, err := staticpod.Container(pod, string(component))
+		return err == nil && staticpod.FlagValue(c, signingFlag) == s.signingFile()
+	})
+	if err != nil {
+		return err
+	}
+	return s.node.Remove(s.signingFile())
+}

@@ -100,8 +100,12 @@ func (s *step) create(context.Context) (string, error) {
 		return "signed a certificate for the " + s.Authority.Description() + " that is valid until " + s.extendedEnd().Format(time.RFC3339), err
 	}
 	s.output, err = s.readRecord()
-	if s.output != nil || err != nil {
-		return "continuing a rotation that had already begun", err
+	if err != nil {
+		return "", err
+	}
+	if s.output != nil {
+		s.output.Continued = true
+		return "continuing a rotation that had already begun", nil
 	}
 	var key crypto.Signer
 	s.output, key, err = signer.Replace(s.Authority, s.node.Clock.Now())
@@ -213,7 +217,7 @@ func (s *step) unseal() (crypto.Signer, error) {
 // finish deletes the record first, so that a record never stands without its keys.
 func (s *step) finish(context.Context) (string, error) {
 	if s.Authority == v1alpha1.AuthorityCluster && s.signerFlag() != s.signingFile() {
-		if err := s.node.Remove(s.signingFile()); err != nil {
+		if err := s.removeSigningFile(); err != nil {
 			return "", err
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/format"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
@@ -182,4 +184,15 @@ func Prune(n *local.Node, j *transaction.Journal, component v1alpha1.Component) 
 			_ = n.RemoveAll(revisionDir(component, old.Number))
 		}
 	}
+}
+
+// DeleteBackups deletes the backups of a component whose Pod could no longer work.
+func DeleteBackups(n *local.Node, component v1alpha1.Component, isObsolete func(*corev1.Pod) bool) error {
+	revisions, err := Revisions(n, component)
+	for _, revision := range revisions {
+		if m := loadBackup(n, component, revision); m.Pod != nil && isObsolete(m.Pod) {
+			err = errors.Join(err, n.RemoveAll(revisionDir(component, revision.Number)))
+		}
+	}
+	return err
 }

@@ -149,6 +149,8 @@ func ownersIn(ctx context.Context, cluster *clusterconfiguration.Cluster) (*owne
 		endpoint = host
 	}
 	o := newOwners(nodes)
+	o.serviceSubnets = cluster.Kubeadm.Facts.ServiceSubnet
+	o.dnsDomain = normalized(cluster.Kubeadm.Facts.DNSDomain)
 	o.apiServer = slices.Concat(inCertificates, cluster.Config.Spec.APIServer.CertSANs, []string{
 		endpoint, "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + cluster.Kubeadm.Facts.DNSDomain,
 	})

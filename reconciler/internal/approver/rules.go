@@ -31,6 +31,9 @@ type owners struct {
 	apiServer []string
 	// controlPlane has the names that each control-plane node shares with its own API server.
 	controlPlane map[string][]string
+	// serviceSubnets has the ranges of the Services' addresses, separated by commas.
+	serviceSubnets string
+	dnsDomain      string
 }
 
 func newOwners(nodes []corev1.Node) *owners {
@@ -124,8 +127,21 @@ func (o *owners) checkName(node, requested string) error {
 		return fmt.Errorf("it asks for %q, which also belongs to Node %s", requested, o.nodes[name][other])
 	case isAPIServers && !slices.Contains(o.controlPlane[node], name):
 		return fmt.Errorf("it asks for %q, which is a name of the API server", requested)
+	case o.isForServices(name):
+		return fmt.Errorf("it asks for %q, which may belong to a Service", requested)
 	}
 	return nil
+}
+
+// isForServices reports whether a Service has the name or the address, or could get it later. A webhook's client may trust the
+// cluster CA.
+func (o *owners) isForServices(name string) bool {
+	for subnet := range strings.SplitSeq(o.serviceSubnets, ",") {
+		if _, network, err := net.ParseCIDR(strings.TrimSpace(subnet)); err == nil && network.Contains(net.ParseIP(name)) {
+			return true
+		}
+	}
+	return strings.HasSuffix(name, ".svc") || strings.HasSuffix(name, ".svc."+o.dnsDomain)
 }
 
 // covers reports whether a name in a certificate, which may be a wildcard, is valid for another name.

@@ -33,9 +33,11 @@ func TestOnlyAKubeletsOwnNamesAreApproved(t *testing.T) {
 		nodeWith("w-1", "w-1", "192.0.2.11", "2001:db8::11"),
 		nodeWith("w-3", "192.0.2.13"),
 		nodeWith("w-2", "w-2", "192.0.2.13", "w-3", "10.96.0.1", "kubernetes.default.svc", "API.example.org.", "a.lb.example.org",
-			"*.example.org", "localhost", "127.0.0.2", "::1", "0.0.0.0"),
+			"*.example.org", "localhost", "127.0.0.2", "::1", "0.0.0.0", "hook.web.svc", "hook.web.svc.cluster.local", "10.96.3.4", "fd00::9"),
 	})
 	o.apiServer = []string{"cp-1", "192.0.2.1", "192.0.2.100", "10.96.0.1", "kubernetes.default.svc", "api.example.org", "*.lb.example.org"}
+	o.serviceSubnets = "10.96.0.0/12,fd00::/108"
+	o.dnsDomain = "cluster.local"
 	o.controlPlane["cp-1"] = []string{"cp-1", "192.0.2.1"}
 	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 
@@ -54,6 +56,10 @@ func TestOnlyAKubeletsOwnNamesAreApproved(t *testing.T) {
 		{"the Service's name", "w-2", "kubernetes.default.svc", nil, "a name of the API server"},
 		{"the endpoint in another spelling", "w-2", "API.example.org", nil, "a name of the API server"},
 		{"a name under a wildcard of the API server", "w-2", "a.lb.example.org", nil, "a name of the API server"},
+		{"a webhook's name", "w-2", "hook.web.svc", nil, "may belong to a Service"},
+		{"a webhook's full name", "w-2", "hook.web.svc.cluster.local", nil, "may belong to a Service"},
+		{"an address for Services", "w-2", "10.96.3.4", nil, "may belong to a Service"},
+		{"an IPv6 address for Services", "w-2", "fd00::9", nil, "may belong to a Service"},
 		{"a wildcard", "w-2", "*.example.org", nil, "does not identify one node"},
 		{"localhost", "w-2", "localhost", nil, "does not identify one node"},
 		{"a loopback address", "w-2", "127.0.0.2", nil, "does not identify one node"},

@@ -57,8 +57,9 @@ func (s *Step) listPods(ctx context.Context, _ *corev1.Node) error {
 	var older []string
 	err = observe.InPages(ctx, s.Reader, func(page *corev1.PodList) {
 		for i, pod := range page.Items {
-			// The manager's client reads its CA and its token again by itself.
-			if pod.Namespace != s.Namespace && hasToken(&page.Items[i]) && runsSince(&page.Items[i], settled.Announced) {
+			// The manager's client reads its CA and its token again by itself. The CoreDNS pods that were just replaced may still be ending.
+			if pod.Namespace != s.Namespace && pod.DeletionTimestamp == nil &&
+				hasToken(&page.Items[i]) && runsSince(&page.Items[i], settled.Announced) {
 				older = append(older, pod.Namespace+"/"+pod.Name)
 			}
 		}

@@ -161,6 +161,9 @@ func (o *operation) rotationWarning() string {
 func (o *operation) abortedRotation() string {
 	what := o.object.Spec.Rotates().Description()
 	switch {
+	case o.goesBack() && o.skippedOnWayBack():
+		return "the rotation was aborted. The cluster uses the old " + what + " again. Some commands of the way back were skipped, " +
+			"so a node or a ConfigMap may still trust the new one"
 	case o.goesBack():
 		return "the rotation was aborted. The cluster uses the old " + what + " again, and no longer trusts the new one"
 	case o.rotates() && o.hasBegunToDrop():
@@ -169,3 +172,22 @@ func (o *operation) abortedRotation() string {
 	}
 	return ""
 }
+
+func (o *operation) skippedOnWayBack() bool {
+	return o.findTask(func(t *task) bool { return t.object.Spec.GoesBack() && t.skippedAny() }) != nil
+}
+
+// afterContinuedRotation ends the message of a rotation that has succeeded. The earlier rotation may be long past, and then the user
+// expects a new key.
+func (o *operation) afterContinuedRotation() string {
+	continued := o.findTask(func(t *task) bool {
+		return t.begun() && t.status.Commands[0].Authority != nil && t.status.Commands[0].Authority.Continued
+	})
+	if continued == nil {
+		return ""
+	}
+	return ". " + continuedRotation
+}
+
+const continuedRotation = "This Operation has made no new key, because it has continued an earlier rotation that had not finished. " +
+	"If the key of that rotation has to be replaced too, create another rotation"

@@ -16,6 +16,7 @@ import (
 const (
 	approvalGroup = "approval"
 	clientsGroup  = "clients"
+	recheckGroup  = "recheck"
 	trustGroup    = "trust"
 	publishSuffix = "-publish"
 )
@@ -205,6 +206,9 @@ func (o *operation) rotationWorkflow() ([]v1alpha1.WorkflowGroup, error) {
 		f.restartAddOns()
 	}
 	f.drop()
+	if backup != nil { // The backups from during the rotation can no longer be restored, and they may have replaced all earlier ones.
+		f.once("new-backup", f.steps(v1alpha1.AuthorityDrop, v1alpha1.AuthorityProve), backup)
+	}
 	return f.groups, nil
 }
 
@@ -277,7 +281,7 @@ func (f *flow) awaitApproval() {
 	if f.authority == v1alpha1.AuthorityCluster {
 		nodes = involved(f.authority)
 	}
-	f.groups = append(f.groups, checking("recheck", nodes, f.steps(phase, v1alpha1.AuthorityRecheck)...))
+	f.groups = append(f.groups, checking(recheckGroup, nodes, f.steps(phase, v1alpha1.AuthorityRecheck)...))
 }
 
 // drop begins with the control plane. So as long as the control plane trusts the old authority, every worker does too.

@@ -44,7 +44,8 @@ func (o *operation) addJoinedNodes(ctx context.Context) error {
 }
 
 // addJoinedWorkers looks for new workers just before a change of an authority turns to the workers' kubelets. A worker that joins
-// later than that gets the files of that phase from the cluster.
+// later than that gets the files of that phase from the cluster. The last look comes after the approval, because a worker whose Node
+// was deleted may have registered again with its old certificate.
 func (o *operation) addJoinedWorkers(ctx context.Context) error {
 	g := o.nextGroupOfKubelets()
 	if g == nil {
@@ -64,7 +65,7 @@ func (o *operation) addJoinedWorkers(ctx context.Context) error {
 	return o.createJoinedTasks(ctx, g)
 }
 
-// nextGroupOfKubelets returns the group that is about to begin, if it changes the workers' kubelets. It may have no task so far.
+// nextGroupOfKubelets returns the group that is about to begin, if it changes or rechecks the workers' kubelets. It may have no task so far.
 func (o *operation) nextGroupOfKubelets() (next *group) {
 	if !o.object.Spec.ChangesAuthority() {
 		return nil
@@ -74,7 +75,7 @@ func (o *operation) nextGroupOfKubelets() (next *group) {
 		switch {
 		case slices.ContainsFunc(g.tasks, (*task).begun):
 			next = nil
-		case first != nil && first.Step == v1alpha1.AuthorityKubelet:
+		case first != nil && (first.Step == v1alpha1.AuthorityKubelet || first.Step == v1alpha1.AuthorityRecheck):
 			next = g
 		}
 		if slices.ContainsFunc(g.tasks, func(t *task) bool { return !t.done() }) {

@@ -250,12 +250,16 @@ func (o *operation) progressMessage(t *task) string {
 
 func (t *task) recoveryHint() string {
 	name := t.operation.object.Name
-	var noWayBack string
+	var special string
+	if t.rotates() && t.isIn(recheckGroup) && t.Node(t.node) == nil {
+		special = "A worker that has missed a phase will be locked out if you skip it, so take it through the phases instead. " +
+			t.howToStartAgain() + ". "
+	}
 	if t.isIn("undo-check") {
-		noWayBack = "If an earlier Operation has begun to drop the old " + t.operation.object.Spec.Rotates().Description() +
+		special = "If an earlier Operation has begun to drop the old " + t.operation.object.Spec.Rotates().Description() +
 			", there is no way back. " + t.howToStartAgain() + ". If it has not, you can continue to undo the rotation. "
 	}
-	return noWayBack + fmt.Sprintf("Fix the cause, then run `kubectl kubeadm operation retry %s`. "+
+	return special + fmt.Sprintf("Fix the cause, then run `kubectl kubeadm operation retry %s`. "+
 		"To continue without this command, run `kubectl kubeadm operation skip %s %s`. "+
 		"If you do not use the plugin, add {task: %s, attempt: %d, action: Retry} to the Operation's spec.recovery, "+
 		"or the same entry with the action Skip",
@@ -342,7 +346,7 @@ func (o *operation) message(phase v1alpha1.Phase, unapproved []*task) (message s
 		}
 	}
 	if phase == v1alpha1.PhaseSucceeded {
-		message += o.afterRemoval()
+		message += o.afterRemoval() + o.afterContinuedRotation()
 	}
 	if len(o.status.Cordoned) > 0 {
 		message += ". These nodes stay cordoned until you run `kubectl uncordon` for them: " + strings.Join(o.status.Cordoned, ", ")

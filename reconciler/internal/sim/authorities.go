@@ -196,7 +196,10 @@ func (w *world) authorityLeftOver(o *v1alpha1.Operation) string {
 		}
 	}
 	for _, holder := range holders {
-		if why := w.wrongAtEnd(holder, succeeded); why != "" && holder.node != "the first day" {
+		if holder.node == "the first day" {
+			continue
+		}
+		if why := w.wrongAtEnd(holder, succeeded); why != "" {
 			return fmt.Sprintf("%s of %s %s", holder.what, holder.node, why)
 		}
 	}
@@ -215,7 +218,7 @@ func (w *world) wrongAtEnd(holder party, succeeded bool) string {
 	}
 	old := bundleIn(certificateFiles[controlPlaneName(0)][authorityFiles[w.trust.spec.Rotates()]])[0]
 	switch {
-	case w.skippedAny():
+	case w.skippedAny() && (holder.node == "the API" || w.node(holder.node).worker):
 	case len(holder.bundle) > 1:
 		return "trusts two authorities"
 	case succeeded && holder.bundle.Find(old.ID) != nil:

@@ -494,6 +494,10 @@ spec:
                       description: authority is what a step of the command changeAuthority
                         passes on to later steps.
                       properties:
+                        continued:
+                          description: continued is true if the new key was made by
+                            an earlier Operation, whose rotation had not finished.
+                          type: boolean
                         cross:
                           description: cross is the new cluster CA as the old one
                             has signed it, in DER.
