@@ -28,7 +28,10 @@ func TestAuthoritiesOnOneNode(t *testing.T) {
 
 func TestSmallRotations(t *testing.T) {
 	c := withWitnesses(t, lab.Options{ControlPlanes: 3})
-	c.set(t, "", "kubelet: {allowRestart: true}")
+	c.step(t, "one apply signs the kubelets' certificates and has the API servers verify them", func(t *testing.T) {
+		c.signKubelets(t)
+		c.requireEverythingWorks(t)
+	})
 	c.smallRotations(t)
 }
 
@@ -52,11 +55,8 @@ func TestClusterCARotation(t *testing.T) {
 
 func TestAbortedRotation(t *testing.T) {
 	c := withWitnesses(t, lab.Options{ControlPlanes: 3})
-	c.step(t, "one apply signs the kubelets' certificates and has the API servers verify them", func(t *testing.T) {
-		c.signKubelets(t)
-		c.requireEverythingWorks(t)
-	})
-	c.step(t, "a rotation replaces those certificates too, and an abort leads back", c.abortRotation)
+	c.set(t, "", "kubelet: {allowRestart: true}")
+	c.abortRotation(t)
 }
 
 func TestRotationFaults(t *testing.T) {

@@ -108,3 +108,34 @@ func TestWithoutALocalEtcdStatusSaysThatOnlyFlagsWereChecked(t *testing.T) {
 		t.Errorf("the rehearsal's message does not say that etcd is external: %s", said)
 	}
 }
+
+func TestOnlyOneNodeRehearsesAnAPIServerFlagInFull(t *testing.T) {
+	w := adoptedWorld(t, 3)
+	w.edit(func(spec *clusterSpec) { spec.Rollout.Mode = v1alpha1.ModeDryRun })
+	requireInFull := func(want ...string) {
+		t.Helper()
+		var have []string
+		for _, node := range []string{"cp-1", "cp-2", "cp-3"} {
+			if last := w.nodeConfig(node).Status.Component(apiServer).LastRehearsal; last != nil && last.Message == "all is well" {
+				have = append(have, node)
+			}
+		}
+		requireEqual(t, "full rehearsals", want, have)
+	}
+	addFlag := func(flag string) {
+		w.edit(func(spec *clusterSpec) { spec.APIServer.ExtraArgs = append(spec.APIServer.ExtraArgs, args(flag)...) })
+	}
+
+	addFlag("--v=2")
+	requireInFull("cp-1")
+	requireEqual(t, "rehearsals", 3, len(w.rehearsals))
+
+	// The others must not rely on a node that is left out.
+	w.edit(func(spec *clusterSpec) { spec.Rollout.ExcludeNodes = []string{"cp-1"} })
+	requireInFull("cp-1", "cp-2")
+
+	// A file or a server may not be the same for each node.
+	w.edit(func(spec *clusterSpec) { spec.Rollout.ExcludeNodes = nil })
+	addFlag("--oidc-issuer-url=https://issuer.example.org")
+	requireInFull("cp-1", "cp-2", "cp-3")
+}

@@ -32,7 +32,15 @@ func SetAnnotation(pod *corev1.Pod, key, value string) {
 // any write may change.
 func Digest(pod *corev1.Pod) string {
 	pod = pod.DeepCopy()
-	pod.UID = ""
+	ClearUID(pod)
 	SetAnnotation(pod, NonceAnnotation, "")
 	return digest.JSON(pod)
+}
+
+// ClearUID removes a Pod's UID, and the grace period that a writer sets together with it for a moment.
+func ClearUID(pod *corev1.Pod) {
+	if pod.UID != "" {
+		pod.UID = ""
+		pod.DeletionGracePeriodSeconds = nil
+	}
 }

@@ -70,6 +70,8 @@ type assessment struct {
 	checkedAsLeader bool
 	// rehearsesChecks is true if the rehearsal also runs the cluster checks.
 	rehearsesChecks bool
+	// rehearsedBy names the node that rehearses the same change in full, or is empty if this node has to.
+	rehearsedBy string
 	// trial is nil unless the change will go on trial.
 	trial *plan.TrialTerms
 	// probationEnd says what still has to happen before the last change has passed its probation.
@@ -162,6 +164,7 @@ func (n *Node) Assess(ctx context.Context, shared Shared) {
 		if a.restarts() {
 			a.trial = n.trialTerms(a, shared)
 			a.rehearsesChecks = component == v1alpha1.ComponentAPIServer && shared.isFirstToGet(n, a)
+			a.rehearsedBy = shared.rehearsingFor(n, a)
 			n.judgeRehearsal(ctx, a, cluster.Rollout)
 		}
 		a.JustLed = n.justLed(a)

@@ -24,6 +24,8 @@ import (
 type rehearsed struct {
 	Subject string `json:"subject"`
 	v1alpha1.Rehearsal
+	// Partial is true if the rehearsal has relied on that of another node.
+	Partial bool `json:"partial,omitempty"`
 }
 
 func (a *assessment) rehearsalDigest(policy v1alpha1.Rollout) string {
@@ -41,15 +43,17 @@ func (n *Node) judgeRehearsal(ctx context.Context, a *assessment, policy v1alpha
 	end := func(passed bool, message string) {
 		remembered.Rehearsals++
 		remembered.Rehearsed = &rehearsed{
-			subject, v1alpha1.Rehearsal{Revision: a.Revision, Passed: passed, Message: plan.Shorten(message, 2000)},
+			Subject: subject, Partial: passed && a.rehearsedBy != "",
+			Rehearsal: v1alpha1.Rehearsal{Revision: a.Revision, Passed: passed, Message: plan.Shorten(message, 2000)},
 		}
 	}
 	switch last := remembered.Rehearsed; {
-	case last != nil && last.Subject == subject:
+	case last != nil && last.Subject == subject && (!last.Partial || a.rehearsedBy != ""):
 	case slices.Contains(policy.Waived(a.Change), v1alpha1.GuardRehearsal):
 		end(true, "the rehearsal was skipped, because spec.rollout.allowUnsafe waives it")
 	default:
-		a.rehearsalJob = fmt.Sprintf("rehearse-%s-%s", a.Name, digest.Of(string(n.Object.UID), subject, strconv.Itoa(remembered.Rehearsals)))
+		a.rehearsalJob = fmt.Sprintf("rehearse-%s-%s", a.Name,
+			digest.Of(string(n.Object.UID), subject+a.rehearsedBy, strconv.Itoa(remembered.Rehearsals)))
 		result := n.Jobs.Result(ctx, n.rehearsal(a, policy))
 		a.Unrehearsed = result == nil || result.Outcome == v1alpha1.OutcomeStale
 		if a.Unrehearsed {
@@ -94,14 +98,18 @@ func (n *Node) rehearse(ctx context.Context, a *assessment, policy v1alpha1.Roll
 		if a.rehearsesChecks {
 			request.Checks = plan.ChecksFor(policy, n.Namespace, a.Change)
 		}
-		request.Rehearsal, err = n.rehearsalOf(ctx, a.Name, a.candidate.Pod)
+		request.Rehearsal, err = n.rehearsalOf(ctx, a.Name, a.candidate.Pod, a.rehearsedBy)
 		return request, err
 	})
 }
 
-func (n *Node) rehearsalOf(ctx context.Context, component v1alpha1.Component, candidate *corev1.Pod) (*plan.Rehearsal, error) {
+func (n *Node) rehearsalOf(ctx context.Context, component v1alpha1.Component, candidate *corev1.Pod, rehearsedBy string) (*plan.Rehearsal, error) {
 	r := &plan.Rehearsal{Candidate: staticpod.Redact(candidate)}
 	if component != v1alpha1.ComponentAPIServer {
+		return r, nil
+	}
+	if rehearsedBy != "" {
+		r.FlagsOnly = rehearsedBy + " rehearses the same change in full"
 		return r, nil
 	}
 	r.EtcdImage = n.image(v1alpha1.ComponentEtcd)

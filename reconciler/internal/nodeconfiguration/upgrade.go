@@ -93,7 +93,7 @@ func (n *Node) UpgradeRequest(
 		return request, errors.New("the upgraded manifest would not be a valid Pod: " + strings.Join(faults, "; "))
 	}
 	if rehearse {
-		request.Rehearsal, err = n.rehearsalOf(ctx, a.Name, step.Pod)
+		request.Rehearsal, err = n.rehearsalOf(ctx, a.Name, step.Pod, "")
 		return request, err
 	}
 	if a.Name.CarriesAPI() {

@@ -1,0 +1,60 @@
+package manifestwriter
+
+import (
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
+)
+
+func heldByWatches(n *node, _ *corev1.Pod) { n.shutdown = 30 * time.Second }
+
+func TestAnAPIServerGetsFiveSecondsToStopUnlessTheUserHasChosen(t *testing.T) {
+	withFlag := func(name, value string) func(*corev1.Pod) {
+		return func(pod *corev1.Pod) { staticpod.SetFlag(&pod.Spec.Containers[0], name, []string{value}) }
+	}
+	for name, test := range map[string]struct {
+		edit func(*corev1.Pod)
+		want time.Duration
+	}{
+		"kubeadm's manifest": {func(*corev1.Pod) {}, 5 * time.Second},
+		"a flag that is off": {withFlag("shutdown-send-retry-after", "false"), 5 * time.Second},
+		"a delay":            {withFlag("shutdown-delay-duration", "20s"), 30 * time.Second},
+		"a grace period":     {func(pod *corev1.Pod) { pod.Spec.TerminationGracePeriodSeconds = new(int64(30)) }, 30 * time.Second},
+		"a hook":             {func(pod *corev1.Pod) { pod.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{} }, 30 * time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n := newNode(t, v1alpha1.ComponentAPIServer, heldByWatches, func(_ *node, pod *corev1.Pod) { test.edit(pod) })
+			began := n.Now()
+			n.apply(n.request("a", healthy), v1alpha1.OutcomeApplied)
+			n.wantRunning("a")
+			equal(t, "the time until the old process has ended", test.want, n.stopped.Sub(began).Truncate(5*time.Second))
+			equal(t, "pods", []fate{healthy}, n.started)
+			equal(t, "the UID in the manifest", "", n.manifest().Pod.UID)
+		})
+	}
+}
+
+func TestAnInterruptedChangeLeavesNoUIDInTheManifest(t *testing.T) {
+	for step := 1; ; step++ {
+		n := newNode(t, v1alpha1.ComponentAPIServer, heldByWatches)
+		n.killAt(step)
+		request := n.request("a", healthy)
+		if !n.applyUntilKilled(request) {
+			t.Fatal("no step left the manifest with its short grace period")
+		}
+		if n.manifest().Pod.UID == "" {
+			continue
+		}
+		n.pass(time.Second)
+		must(t, n.host.Finish(t.Context(), request.Wait))
+		n.pass(time.Minute)
+		equal(t, "the manifest", string(n.original.Data), read(t, n.file))
+		n.wantRunning("")
+		equal(t, "pods", nil, n.started)
+		return
+	}
+}
