@@ -5,7 +5,6 @@ package e2e
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -202,13 +201,7 @@ func BenchmarkUpgrade(b *testing.B) {
 			c.installOperator(b)
 			change = func() {
 				c.set(b, "", "kubernetesVersion: v"+newer+", upgrade: {mode: Auto}")
-				eventuallyWithin(b, 2*waitLimit, "the kubelets are next", func() error {
-					out, err := c.Kubectl(b.Context(), "get", "runtimetaskgroups", "--no-headers")
-					if err == nil && !regexp.MustCompile(`\.cluster-\S+ .*Succeeded`).MatchString(out) {
-						err = errors.New(out)
-					}
-					return err
-				})
+				c.awaitGroup(b, "cluster")
 			}
 		}
 		took[i] = c.measure(b, name, change).took

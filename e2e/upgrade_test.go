@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -269,4 +270,17 @@ func (c *cluster) watchService(t *testing.T, tries int) (require func()) {
 			t.Error(strings.ReplaceAll(calls, "ok\n", ""))
 		}
 	}
+}
+
+// awaitGroup waits until the group of an upgrade with that name, such as etcd, has succeeded. The upgrade must have only one hop.
+func (c *cluster) awaitGroup(t testing.TB, name string) {
+	t.Helper()
+	succeeded := regexp.MustCompile(`\.` + name + `-1-\d+ .*Succeeded`)
+	eventuallyWithin(t, 2*waitLimit, "the group "+name+" has succeeded", func() error {
+		out, err := c.Kubectl(t.Context(), "get", "runtimetaskgroups", "--no-headers")
+		if err == nil && !succeeded.MatchString(out) {
+			err = errors.New(out)
+		}
+		return err
+	})
 }

@@ -112,7 +112,6 @@ func (c *cluster) watchFromPod(t *testing.T) (require func()) {
 // reports the servers that answer it differently from what is wanted.
 func (c *cluster) copyCredential(t *testing.T, authority v1alpha1.Authority) (isAccepted func(want bool) error) {
 	t.Helper()
-	first := c.ControlPlanes[0]
 	name := map[v1alpha1.Authority]string{
 		v1alpha1.AuthorityCluster: "apiserver-kubelet-client", v1alpha1.AuthorityFrontProxy: "front-proxy-client", v1alpha1.AuthorityEtcd: "etcd/peer",
 	}[authority]
@@ -120,9 +119,9 @@ func (c *cluster) copyCredential(t *testing.T, authority v1alpha1.Authority) (is
 	if name == "" {
 		credential = []string{"--oauth2-bearer", strings.TrimSpace(c.kubectl(t, "create", "token", "witness", "--duration=3h"))}
 	} else {
-		pair := c.run(t, first, "cat", pkiDir+name+".crt", pkiDir+name+".key")
+		// Each node uses its own certificate, because etcd accepts a peer's certificate only from an address that it names.
 		for _, node := range c.ControlPlanes {
-			c.put(t, node, "/opt/old.pem", []byte(pair))
+			c.put(t, node, "/opt/old.pem", []byte(c.run(t, node, "cat", pkiDir+name+".crt", pkiDir+name+".key")))
 		}
 	}
 	servers := c.serversOf(t, authority)

@@ -34,7 +34,7 @@ func TestDiagnoseNamesTheCauseFirst(t *testing.T) {
 			n.disk.space = func(string) (int64, int64, error) { return 1 << 20, 1 << 30, nil }
 		}, "is full: it has 1 MiB free", "Free some space"},
 		{apiServer, func(n *node) { n.Step(2 * time.Hour) }, "these certificates have expired", "node renew"},
-		{apiServer, func(n *node) { n.Step(11 * 365 * 24 * time.Hour) }, "the certificate authority", "has to be replaced"},
+		{apiServer, func(n *node) { n.Step(11 * 365 * 24 * time.Hour) }, "the certificate authority", "node extend-ca"},
 		{apiServer, func(n *node) { n.Step(-time.Hour) }, "this node's clock is behind", "Correct the clock"},
 		{apiServer, func(n *node) { must(n.t, os.RemoveAll(n.path("/proc"))) }, "the kubelet is not running", "systemctl start kubelet"},
 		{apiServer, func(n *node) {

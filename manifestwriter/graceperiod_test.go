@@ -7,10 +7,24 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
 func heldByWatches(n *node, _ *corev1.Pod) { n.shutdown = 30 * time.Second }
+
+func (n *node) requestOfAJob() plan.Request {
+	request := n.request("a", healthy)
+	request.Guard = &corev1.Pod{}
+	return request
+}
+
+func TestAnAPIServerKeepsItsGracePeriodIfNoRecoveryPodCouldTidyUp(t *testing.T) {
+	n := newNode(t, v1alpha1.ComponentAPIServer, heldByWatches)
+	began := n.Now()
+	n.apply(n.request("a", healthy), v1alpha1.OutcomeApplied)
+	equal(t, "the time until the old process has ended", 30*time.Second, n.stopped.Sub(began).Truncate(time.Second))
+}
 
 func TestAnAPIServerGetsFiveSecondsToStopUnlessTheUserHasChosen(t *testing.T) {
 	withFlag := func(name, value string) func(*corev1.Pod) {
@@ -29,7 +43,7 @@ func TestAnAPIServerGetsFiveSecondsToStopUnlessTheUserHasChosen(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			n := newNode(t, v1alpha1.ComponentAPIServer, heldByWatches, func(_ *node, pod *corev1.Pod) { test.edit(pod) })
 			began := n.Now()
-			n.apply(n.request("a", healthy), v1alpha1.OutcomeApplied)
+			n.apply(n.requestOfAJob(), v1alpha1.OutcomeApplied)
 			n.wantRunning("a")
 			equal(t, "the time until the old process has ended", test.want, n.stopped.Sub(began).Truncate(5*time.Second))
 			equal(t, "pods", []fate{healthy}, n.started)
@@ -42,7 +56,7 @@ func TestAnInterruptedChangeLeavesNoUIDInTheManifest(t *testing.T) {
 	for step := 1; ; step++ {
 		n := newNode(t, v1alpha1.ComponentAPIServer, heldByWatches)
 		n.killAt(step)
-		request := n.request("a", healthy)
+		request := n.requestOfAJob()
 		if !n.applyUntilKilled(request) {
 			t.Fatal("no step left the manifest with its short grace period")
 		}

@@ -44,3 +44,16 @@ func TestAnEditCanRemoveAnAdoptedSetting(t *testing.T) {
 	w.requireWrites("cp-1/kube-apiserver")
 	requireEqual(t, "the manifest still has the adopted flag", false, w.nodes[0].has(apiServer, "--event-ttl=3h"))
 }
+
+func TestAnApplyKeepsASettingThatWasAdoptedForOneNode(t *testing.T) {
+	w := newWorld(t, 2)
+	w.nodes[1].addFlag(scheduler, "--v=4")
+	w.settle()
+	const file = `{"apiVersion": "kubeadm-operator.dev/v1alpha1", "kind": "NodeConfiguration", "metadata": {"name": "cp-2"},
+		"spec": {"scheduler": {"extraArgs": [{"name": "profiling", "value": "false"}]}}}`
+	must(t, admin.Patch(w.ctx, w.nodeConfig("cp-2"), client.RawPatch(types.ApplyPatchType, []byte(file)),
+		client.FieldOwner("kustomize-controller"), client.ForceOwnership))
+	w.settle()
+	w.requireReady(v1alpha1.ReasonGuarded, "--v", "guard: adoptedRemoval")
+	w.requireWrites()
+}

@@ -68,6 +68,8 @@ type kubelet struct {
 	// parsed are the static pods that were last read, and parsedFiles the files that they were read from.
 	parsed      map[v1alpha1.Component]staticPod
 	parsedFiles map[string]string
+	// flagsOnly, if set, is why a rehearsal on this node can only parse flags.
+	flagsOnly string
 }
 
 const hangs = "hangs"
@@ -345,7 +347,9 @@ func (k *kubelet) planOf(pod *corev1.Pod) *plan.Request {
 func (k *kubelet) rehearse(request plan.Request) []byte {
 	script, err := k.host().SetUpRehearsal(request, filepath.Join(k.root, "scratch"))
 	must(k.w.t, err)
+	script.FlagsOnly = cmp.Or(script.FlagsOnly, k.flagsOnly)
 	result := plan.Result{Version: plan.Version, ID: request.ID, Outcome: plan.Passed, Message: cmp.Or(script.FlagsOnly, "all is well")}
+	result.RehearsedInFull = script.FlagsOnly == ""
 	if script.Result != nil {
 		result = *script.Result
 	} else if k.verdict != nil && k.verdict(request) != "" {

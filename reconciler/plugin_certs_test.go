@@ -18,7 +18,6 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/trust"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 )
 
 func TestCertsListIsCurrentAfterARenewal(t *testing.T) {
@@ -115,7 +114,7 @@ func TestANewKubeconfigKeepsAnotherCAOnlyIfTheServerNeedsIt(t *testing.T) {
 		"the server is behind a proxy": {other, slices.Concat(other, ofServer)},
 	} {
 		published := &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: observe.RootCAName},
+			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: trust.RootCAName},
 			Data:       map[string]string{corev1.ServiceAccountRootCAKey: string(test.published.Encode())},
 		}
 		must(t, client.IgnoreNotFound(admin.Delete(t.Context(), published)))

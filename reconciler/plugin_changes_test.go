@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -222,6 +223,11 @@ func TestExportHasTheFilesAndAReportHasNoSecret(t *testing.T) {
 		ObjectMeta:     metav1.ObjectMeta{Namespace: namespace, GenerateName: "e-"},
 		InvolvedObject: corev1.ObjectReference{Namespace: namespace}, Message: "an event",
 	}))
+	w.edit(func(spec *clusterSpec) {
+		invalid := &runtime.RawExtension{Raw: []byte(`{"staticPodURLHeader": {"Authorization": ["planted-marker"]}}`)}
+		spec.Pools = []v1alpha1.Pool{{Name: "a", Kubelet: v1alpha1.Kubelet{Config: invalid}}}
+		spec.Pools[0].NodeSelector.MatchLabels = map[string]v1alpha1.LabelValue{"pool": "a"}
+	})
 	report := unpack(t, w.plugin("report --to -").want(0))
 	for name, text := range report {
 		if strings.Contains(text, "planted-marker") || strings.HasSuffix(name, ".error") {
@@ -230,4 +236,13 @@ func TestExportHasTheFilesAndAReportHasNoSecret(t *testing.T) {
 	}
 	requireWords(t, fmt.Sprint(report), "report/nodes/cp-1/etcd.yaml", "name: TOKEN", "https://hidden@127.0.0.1/?hidden", "an event")
 	w.plugin("images list").want(0, "localhost/kubeadm-operator:", "localhost/etcd:3.6.5-0")
+}
+
+func TestUndoLeavesTheCareOfEtcdAlone(t *testing.T) {
+	w := pluginWorld(t, 1)
+	w.edit(func(spec *clusterSpec) { spec.Scheduler.ExtraArgs = args("--v=2") })
+	w.edit(func(spec *clusterSpec) { spec.Etcd.AutoDefragment = true })
+	w.plugin("rollout undo").want(0)
+	requireEqual(t, "autoDefragment", true, w.config().Spec.Etcd.AutoDefragment)
+	requireEqual(t, "the scheduler's flags", nil, w.config().Spec.Scheduler.ExtraArgs)
 }

@@ -139,3 +139,14 @@ func TestOnlyOneNodeRehearsesAnAPIServerFlagInFull(t *testing.T) {
 	addFlag("--oidc-issuer-url=https://issuer.example.org")
 	requireInFull("cp-1", "cp-2", "cp-3")
 }
+
+func TestNoNodeReliesOnARehearsalThatOnlyParsedFlags(t *testing.T) {
+	w := adoptedWorld(t, 3)
+	w.nodes[0].flagsOnly = "a file belongs to another user"
+	w.edit(func(spec *clusterSpec) {
+		spec.Rollout.Mode = v1alpha1.ModeDryRun
+		spec.APIServer.ExtraArgs = append(spec.APIServer.ExtraArgs, args("--v=2")...)
+	})
+	requireEqual(t, "the rehearsal on cp-2", "all is well", w.nodeConfig("cp-2").Status.Component(apiServer).LastRehearsal.Message)
+	requireWords(t, w.nodeConfig("cp-3").Status.Component(apiServer).LastRehearsal.Message, "cp-2 rehearses the same change")
+}

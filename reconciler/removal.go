@@ -16,6 +16,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/internal/addon"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
+	"kubeadm-operator.dev/kubeadm-operator/internal/trust"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/loop"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
@@ -148,7 +149,7 @@ func (r *Removal) Forget(ctx context.Context) (others []string, err error) {
 		if configMap.Name == observe.AdoptionName || configMap.Name == observe.SlotsName || nodeservice.IsRecord(configMap.Name) ||
 			metav1.HasLabel(configMap.ObjectMeta, addon.InventoryLabel) {
 			err = errors.Join(err, r.Client.Delete(ctx, &configMap))
-		} else if configMap.Name != "kube-root-ca.crt" {
+		} else if configMap.Name != trust.RootCAName {
 			others = append(others, "ConfigMap "+configMap.Name)
 		}
 	}

@@ -35,7 +35,7 @@ func (a Authority) InvolvesKubelets() bool {
 	return a == AuthorityCluster || a == AuthorityServiceAccount
 }
 
-// ExtendCAOperation gives CAs a later end. Their keys stay the same, so no other certificate has to be replaced.
+// ExtendCAOperation gives CAs a later expiry date. Their keys stay the same, so no other certificate has to be replaced.
 type ExtendCAOperation struct {
 	// authorities lists the CAs to extend. The default is all of them, except the CA of an external etcd.
 	// +optional

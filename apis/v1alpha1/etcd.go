@@ -162,7 +162,7 @@ type DefragmentEtcdCommand struct {
 
 // Backup describes one backup of etcd.
 type Backup struct {
-	// name identifies the backup. A restore quotes it.
+	// name identifies the backup. To restore the backup, put this name in an Operation's spec.restoreEtcd.backup.
 	// +kubebuilder:validation:MaxLength=64
 	Name string `json:"name"`
 	// time is when the backup was taken.

@@ -101,8 +101,9 @@ type NodeConfigurationStatus struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=32
 	Certificates []CertificateStatus `json:"certificates,omitempty"`
-	// kubeletCertificates describes the kubelet's client and serving certificates. They are read only when the
-	// ClusterConfiguration's annotation kubeadm-operator.dev/read-kubelet-certificates gets a new value.
+	// kubeletCertificates describes the kubelet's client and serving certificates. They are read when the
+	// ClusterConfiguration's annotation kubeadm-operator.dev/read-kubelet-certificates gets a new value, and once a day if
+	// spec.certificates.readKubeletsDaily is true.
 	// +optional
 	KubeletCertificates *KubeletCertificates `json:"kubeletCertificates,omitempty"`
 	// rescue describes the node's rescue pod. It is absent if the node has none.

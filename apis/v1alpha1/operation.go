@@ -78,7 +78,7 @@ type OperationSpec struct {
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="this field cannot be edited. Create another Operation"
 	RemoveEtcdMember *EtcdMemberOf `json:"removeEtcdMember,omitempty"`
-	// extendCA gives CAs a later end with the same keys, on every node and in every kubeconfig and ConfigMap that holds them.
+	// extendCA gives CAs a later expiry date with the same keys, on every node and in every kubeconfig and ConfigMap that holds them.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="this field cannot be edited. Create another Operation"
 	ExtendCA *ExtendCAOperation `json:"extendCA,omitempty"`

@@ -22,7 +22,7 @@ func extendCACommand(o *nodeOptions) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "extend-ca",
 		Short: "Extend this node's CAs, even after they have expired",
-		Long: `Give the CAs a later end with the same keys, renew the node's other certificates, and restart its kubelet and its
+		Long: `Give the CAs a later expiry date with the same keys, renew the node's other certificates, and restart its kubelet and its
 control plane. This command works when the API server is down. While it is up, use "kubectl kubeadm certs extend-ca".
 
 Run it on every control-plane node first. A worker has no CA key, so give it the extended ca.crt of a control-plane node, and a

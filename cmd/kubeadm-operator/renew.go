@@ -63,7 +63,7 @@ The exit codes are the same as for "kubeadm-operator node apply".`,
 	cmd.Flags().StringVar(&o.kubeadmConfig, "kubeadm-config", "",
 		"file with kubeadm's configuration, whose certificateValidityPeriod sets the lifetime of the new certificates (default: one year)")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "only check that the certificates can be renewed, and write nothing")
-	cmd.Flags().BoolVar(&noWait, "no-wait", false, "only write the files, without verifying (for a host on which no kubelet runs)")
+	cmd.Flags().BoolVar(&noWait, "no-wait", false, "only write the files, without verifying (for a host on which no kubelet runs); it has no effect with --kubelet")
 	cmd.Flags().BoolVar(&kubelet, "kubelet", false, "renew only the kubelet's client certificate, and restart the kubelet")
 	cmd.MarkFlagsMutuallyExclusive("kubelet", "dry-run")
 	return cmd

@@ -4186,8 +4186,9 @@ spec:
                 type: object
               kubeletCertificates:
                 description: |-
-                  kubeletCertificates describes the kubelet's client and serving certificates. They are read only when the
-                  ClusterConfiguration's annotation kubeadm-operator.dev/read-kubelet-certificates gets a new value.
+                  kubeletCertificates describes the kubelet's client and serving certificates. They are read when the
+                  ClusterConfiguration's annotation kubeadm-operator.dev/read-kubelet-certificates gets a new value, and once a day if
+                  spec.certificates.readKubeletsDaily is true.
                 properties:
                   certificates:
                     description: certificates has kubelet-client, and kubelet-serving

@@ -559,8 +559,8 @@ spec:
                           maxLength: 128
                           type: string
                         name:
-                          description: name identifies the backup. A restore quotes
-                            it.
+                          description: name identifies the backup. To restore the
+                            backup, put this name in an Operation's spec.restoreEtcd.backup.
                           maxLength: 64
                           type: string
                         node:

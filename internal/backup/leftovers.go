@@ -15,7 +15,7 @@ const jobName = `[a-z0-9-]+-[0-9a-f]{16}`
 //
 // Without the Jobs, their pods and their requests, no work from the time of the backup can run again. Without the ConfigMap
 // adoption and the node records, the manager changes nothing until it has inspected the nodes again, and those inspections tell
-// it about the restore.
+// it about the restore. The ConfigMap writer-slots may name a Job from the time of the backup.
 var Leftovers = map[string]*regexp.Regexp{
 	"jobs":       regexp.MustCompile(`^` + jobName + `$`),
 	"pods":       regexp.MustCompile(`^` + jobName + `(-[a-z0-9]{5})?$`),

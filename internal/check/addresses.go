@@ -12,11 +12,12 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kubeadm-operator.dev/kubeadm-operator/internal/trust"
 )
 
 const (
 	endpointAnnotation = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint"
-	rootCAConfigMap    = "kube-root-ca.crt"
 	dialTimeout        = 3 * time.Second
 )
 
@@ -38,7 +39,7 @@ func addresses(ctx context.Context, r *run) {
 			return err
 		}
 		serviceIP = service.Spec.ClusterIP
-		roots, err = r.rootsOf(ctx, metav1.NamespaceSystem)
+		roots, err = r.rootsOfPods(ctx)
 		return err
 	})
 	if !known {
@@ -97,15 +98,15 @@ func tlsHandshake(ctx context.Context, address, name string, roots *x509.CertPoo
 	return tls.Client(connection, &tls.Config{ServerName: name, RootCAs: roots}).HandshakeContext(ctx)
 }
 
-// rootsOf returns the CAs that the Pods of a namespace trust.
-func (s *session) rootsOf(ctx context.Context, namespace string) (*x509.CertPool, error) {
-	published, err := s.api.CoreV1().ConfigMaps(namespace).Get(ctx, rootCAConfigMap, metav1.GetOptions{})
+// rootsOfPods returns the CAs that Pods trust.
+func (s *session) rootsOfPods(ctx context.Context) (*x509.CertPool, error) {
+	published, err := s.api.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, trust.RootCAName, metav1.GetOptions{})
 	if err != nil {
 		return nil, err
 	}
 	roots := x509.NewCertPool()
 	if !roots.AppendCertsFromPEM([]byte(published.Data["ca.crt"])) {
-		return nil, errors.New("the ConfigMap " + rootCAConfigMap + " has no certificate")
+		return nil, errors.New("the ConfigMap " + trust.RootCAName + " has no certificate")
 	}
 	return roots, nil
 }

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
+
+	"kubeadm-operator.dev/kubeadm-operator/internal/trust"
 )
 
 func namespaces(ctx context.Context, r *run) {
@@ -21,7 +23,7 @@ func namespaces(ctx context.Context, r *run) {
 		return err
 	}))
 	r.try(ctx, "a new namespace gets a CA that verifies the API server", r.inScratch(func(ctx context.Context) error {
-		published, err := r.api.CoreV1().ConfigMaps(r.scratch).Get(ctx, rootCAConfigMap, metav1.GetOptions{})
+		published, err := r.api.CoreV1().ConfigMaps(r.scratch).Get(ctx, trust.RootCAName, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
@@ -33,7 +35,7 @@ func namespaces(ctx context.Context, r *run) {
 // worked.
 func (s *session) connectWithRoots(ctx context.Context, roots []byte) error {
 	if _, err := cert.ParseCertsPEM(roots); err != nil {
-		return fmt.Errorf("read %s: %w", rootCAConfigMap, err)
+		return fmt.Errorf("read %s: %w", trust.RootCAName, err)
 	}
 	api, err := s.clientAs(func(config *rest.Config) {
 		config.TLSClientConfig = rest.TLSClientConfig{CAData: roots, ServerName: config.ServerName}

@@ -30,8 +30,8 @@ func certsExtendCommand(k *connection) *cobra.Command {
 	var options startOptions
 	var validity time.Duration
 	cmd := &cobra.Command{
-		Use: "extend-ca [cluster|front-proxy|etcd]...", Short: "Give the CAs a later end, with the same keys",
-		Long: `Create an Operation that gives the CAs a later end, and follow it. The default is all of them. The keys stay the same, so
+		Use: "extend-ca [cluster|front-proxy|etcd]...", Short: "Give the CAs a later expiry date, with the same keys",
+		Long: `Create an Operation that gives the CAs a later expiry date, and follow it. The default is all of them. The keys stay the same, so
 every certificate and every kubeconfig keeps working. Extending the cluster CA restarts every kubelet.
 
 If a CA has already expired, use "kubeadm-operator node extend-ca" on each node instead.`,
@@ -106,7 +106,7 @@ cluster signs with the new key, and still accepts the old tokens. The Operation 
 	return cmd
 }
 
-var errApprovalLocksOut = errors.New("your own client certificate is one of the old CA, so this approval would lock you out. " +
+var errApprovalLocksOut = errors.New("your client certificate was issued by the old CA, so this approval would lock you out. " +
 	"Run `kubectl kubeadm certs kubeconfig FILE`, and approve with `--kubeconfig FILE`")
 
 // refuseLockOut returns an error if the step that waits for an approval would end the trust in this connection's certificate.

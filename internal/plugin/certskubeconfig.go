@@ -25,7 +25,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/internal/trust"
 )
 
-var rootCAKey = client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "kube-root-ca.crt"}
+var rootCAKey = client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: trust.RootCAName}
 
 func certsKubeconfigCommand(k *connection) *cobra.Command {
 	return &cobra.Command{

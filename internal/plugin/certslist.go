@@ -37,8 +37,8 @@ func certsListCommand(k *connection) *cobra.Command {
 		Long: `Show when each certificate expires, as of each node's last inspection. If the operator is inspecting a node, as it does
 after a renewal, this waits for the result. The exit code is 1 if a certificate is due for renewal or has another warning.
 
-The kubelets' certificates are shown as they were last read, and do not affect the exit code. They are read only when you
-use --read-kubelets, which runs a read-only Job on every node.`,
+The kubelets' certificates are shown as they were last read, and do not affect the exit code. They are read when you
+use --read-kubelets, or once a day with spec.certificates.readKubeletsDaily. Each reading runs a read-only Job on every node.`,
 		Example: "  kubectl kubeadm certs list\n  kubectl kubeadm certs list --read-kubelets", Args: cobra.NoArgs,
 		RunE: k.connected(func(cmd *cobra.Command, _ []string) error {
 			if readKubelets {

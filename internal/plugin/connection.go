@@ -9,10 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/kubernetes/scheme"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -129,4 +132,28 @@ func (k *connection) completeNodes(cmd *cobra.Command, _ []string, _ string) (na
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// requireManager is like manager, but returns an error if the operator is not installed.
+func (k *connection) requireManager(ctx context.Context) (*appsv1.Deployment, error) {
+	manager, err := k.manager(ctx)
+	if manager == nil {
+		return nil, cmp.Or(err, errNoOperator)
+	}
+	return manager, nil
+}
+
+// lacksClusterConfiguration reports whether an error says that the object or its CRD does not exist.
+func lacksClusterConfiguration(err error) bool {
+	return errors.Is(err, errNoCluster) || meta.IsNoMatchError(err)
+}
+
+// podLog returns the last lines of the log of a pod's first container.
+func (k *connection) podLog(ctx context.Context, pod corev1.Pod, lines int64) ([]byte, error) {
+	core, err := corev1client.NewForConfig(k.config)
+	if err != nil {
+		return nil, err
+	}
+	options := &corev1.PodLogOptions{Container: pod.Spec.Containers[0].Name, TailLines: &lines}
+	return core.Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx)
 }

@@ -69,7 +69,7 @@ The exit code is 1 if a member is not healthy, there is a warning, or a restore 
 
 func printEtcdStatus(cmd *cobra.Command, config *v1alpha1.ClusterConfiguration) {
 	status := config.Status.Etcd
-	rows := []string{"MEMBER\tNODE\tHEALTH\tVERSION\tROLE\tSIZE\tIN USE\tQUOTA"}
+	rows := []string{"MEMBER\tNODE\t" + plain.paint(cmd, "HEALTH") + "\tVERSION\tROLE\tSIZE\tIN USE\tQUOTA"}
 	for _, m := range status.Members {
 		health := red.paint(cmd, "NotHealthy")
 		if m.Healthy {

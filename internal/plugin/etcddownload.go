@@ -188,9 +188,9 @@ func (d *download) fromStore(ctx context.Context, file io.Writer) (err error) {
 
 // send runs `kubeadm-operator node etcd send` in a new pod on a node, and deletes the pod afterwards.
 func (d *download) send(ctx context.Context, node string, request plan.BackupRequest, to io.Writer) error {
-	manager, err := d.manager(ctx)
-	if manager == nil {
-		return cmp.Or(err, errNoOperator)
+	manager, err := d.requireManager(ctx)
+	if err != nil {
+		return err
 	}
 	pod := reconciler.BackupReaderPod(&corev1.Pod{ObjectMeta: manager.ObjectMeta, Spec: manager.Spec.Template.Spec}, node)
 	if err := d.Create(ctx, pod); err != nil {

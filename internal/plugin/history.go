@@ -83,6 +83,7 @@ func redacted(settings v1alpha1.ControlPlane) (shown v1alpha1.ControlPlane) {
 		effective.MergeSANs(component, &settings).Into(&shown)
 	}
 	shown.Etcd.Backup = settings.Etcd.Backup // It has only public keys, and the name of a Secret.
+	shown.Etcd.AutoDefragment = settings.Etcd.AutoDefragment
 	shown.Kubelet = kubelet.Effective(settings.Kubelet, v1alpha1.Kubelet{})
 	shown.Proxy = proxy.Effective(settings.Proxy, v1alpha1.Proxy{})
 	return shown
@@ -130,7 +131,8 @@ func undoCommand(k *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "undo [NODE]", Short: "Write earlier settings back into the spec",
 		Long: `Write earlier settings back into the spec of the cluster, or of one node. They roll out like any edit, and the same guards apply.
-This does not change spec.rollout, spec.etcd.backup, or the ConfigMaps and Secrets that delivered files come from.`,
+This does not change spec.rollout, spec.etcd.backup, spec.etcd.autoDefragment, or the ConfigMaps and Secrets that delivered
+files come from.`,
 		Example: "  kubectl kubeadm rollout undo\n  kubectl kubeadm rollout undo --to-revision=3",
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: k.completeNodes,
 		RunE: k.connected(func(cmd *cobra.Command, args []string) error {
@@ -143,6 +145,7 @@ This does not change spec.rollout, spec.etcd.backup, or the ConfigMaps and Secre
 				for _, p := range slices.Backward(past) {
 					if fields := changedSince(now, p); p.Revision == number || number == 0 && len(fields) > 0 {
 						p.Settings.Etcd.Backup = s.settings.Etcd.Backup
+						p.Settings.Etcd.AutoDefragment = s.settings.Etcd.AutoDefragment
 						*s.settings = p.Settings
 						*s.pools = p.Pools
 						headline := fmt.Sprintf("%s has the settings of revision %d", s.name, p.Revision)

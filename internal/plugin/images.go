@@ -2,12 +2,10 @@ package plugin
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/meta"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
@@ -68,7 +66,7 @@ The only other images that the operator pulls are kube-proxy's current image and
 // upgradeImages also works without the operator. If the operator is installed, its specs say where the kubelets come from.
 func (k *connection) upgradeImages(ctx context.Context, survey *reconciler.Survey, d *upgradeFlags, release string) ([]string, error) {
 	objects, err := k.state(ctx)
-	if meta.IsNoMatchError(err) || errors.Is(err, errNoCluster) {
+	if lacksClusterConfiguration(err) {
 		objects = &state{Cluster: &v1alpha1.ClusterConfiguration{}}
 	} else if err != nil {
 		return nil, err

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -39,7 +38,7 @@ cluster is needed. The values of environment variables, patches and inline files
 			} else if err = k.open(); err == nil {
 				found, err = k.state(cmd.Context())
 			}
-			if err == nil && mirrors || meta.IsNoMatchError(err) || errors.Is(err, errNoCluster) {
+			if err == nil && mirrors || lacksClusterConfiguration(err) {
 				cmd.PrintErrln("warning: this comes from the mirror pods. Admission may have changed them, and they do not show files or patches")
 				found, err = k.fromMirrors(cmd.Context(), found)
 			}
@@ -121,6 +120,7 @@ func (o *state) forGit() []runtime.Object {
 	r.Paused = false
 	r.Approvals = nil
 	r.Retry = ""
+	r.Confirmed = ""
 	r.AcceptRestore = ""
 	r.AllowUnsafe = nil
 	dropDefault(&r.Mode, defaults.Mode)

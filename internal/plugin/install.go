@@ -15,7 +15,6 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
@@ -137,11 +136,11 @@ func (o *installOptions) install(cmd *cobra.Command, k *connection) error {
 // any manual edit that was made since the uninstall.
 func (k *connection) pauseLeftoverSpecs(cmd *cobra.Command, manager *appsv1.Deployment) (paused bool, err error) {
 	config, err := k.cluster(cmd.Context())
-	if errors.Is(err, errNoCluster) || meta.IsNoMatchError(err) {
+	if lacksClusterConfiguration(err) {
 		return false, nil
 	}
-	if err == nil && (manager != nil || config.Spec.Rollout.Paused || config.Status.ObservedGeneration == 0) {
-		return false, nil
+	if err != nil || manager != nil || config.Spec.Rollout.Paused || config.Status.ObservedGeneration == 0 {
+		return false, err
 	}
 	return true, k.edit(cmd, nil, func(s spec) (string, error) {
 		*s.paused = true
@@ -229,9 +228,9 @@ func (k *connection) managerPods(ctx context.Context, manager *appsv1.Deployment
 }
 
 func (k *connection) managerStarted(ctx context.Context) (string, error) {
-	manager, err := k.manager(ctx)
-	if err != nil || manager == nil {
-		return "", cmp.Or(err, errNoOperator)
+	manager, err := k.requireManager(ctx)
+	if err != nil {
+		return "", err
 	}
 	pods, err := k.managerPods(ctx, manager)
 	if s := manager.Status; err == nil && s.ObservedGeneration == manager.Generation && s.AvailableReplicas > 0 && s.UpdatedReplicas == s.Replicas {
@@ -275,7 +274,7 @@ func (k *connection) adopted(ctx context.Context) (string, error) {
 	const waiting = "Waiting for the operator to adopt the cluster. If this takes long, run `kubectl -n " + deploy.Namespace + " get events`"
 	s, err := k.summary(ctx)
 	switch {
-	case errors.Is(err, errNoCluster) || meta.IsNoMatchError(err):
+	case lacksClusterConfiguration(err):
 		return waiting, nil
 	case err != nil:
 		return "", err

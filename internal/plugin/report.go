@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -32,9 +31,9 @@ and the user and the query are removed from URLs. Other flag values, names and a
 		Args:    cobra.NoArgs,
 		RunE: k.connected(func(cmd *cobra.Command, _ []string) error {
 			// A part that cannot be read is recorded in the report. But without an operator there is nothing to report.
-			manager, err := k.manager(cmd.Context())
-			if manager == nil {
-				return cmp.Or(err, errNoOperator)
+			manager, err := k.requireManager(cmd.Context())
+			if err != nil {
+				return err
 			}
 			if to == "" {
 				to = "kubeadm-operator-report-" + time.Now().UTC().Format("20060102-150405") + ".tar.gz"
@@ -95,6 +94,7 @@ func (k *connection) addSpecs(ctx context.Context, b bundle) {
 	}
 	objects.Cluster.ObjectMeta = safeMetadata(objects.Cluster.ObjectMeta)
 	objects.Cluster.Spec.ControlPlane = redacted(objects.Cluster.Spec.ControlPlane)
+	objects.Cluster.Spec.Pools = redactedPools(objects.Cluster.Spec.Pools)
 	add(b, "cluster.yaml", objects.Cluster, nil)
 	for _, node := range objects.Nodes {
 		node.ObjectMeta = safeMetadata(node.ObjectMeta)
@@ -147,16 +147,14 @@ func withoutMessages(status corev1.PodStatus) corev1.PodStatus {
 // addOwnPods omits the Jobs' results, because the result of an inspection contains the manifests.
 func (k *connection) addOwnPods(ctx context.Context, b bundle) {
 	var pods corev1.PodList
-	core, err := corev1client.NewForConfig(k.config)
 	ours := client.MatchingLabels{"app.kubernetes.io/name": deploy.Manager}
-	if err = cmp.Or(err, k.List(ctx, &pods, client.InNamespace(deploy.Namespace), ours)); err != nil {
+	if err := k.List(ctx, &pods, client.InNamespace(deploy.Namespace), ours); err != nil {
 		b.addText("pods", nil, err)
 		return
 	}
 	for _, pod := range pods.Items {
 		add(b, "pods/"+pod.Name+".yaml", withoutMessages(pod.Status), nil)
-		options := &corev1.PodLogOptions{Container: pod.Spec.Containers[0].Name, TailLines: new(int64(5000))}
-		log, err := core.Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx)
+		log, err := k.podLog(ctx, pod, 5000)
 		b.addText("pods/"+pod.Name+".log", log, err)
 	}
 }

@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -111,11 +110,6 @@ func (k *connection) lastLines(ctx context.Context, pod corev1.Pod, count int64)
 	const limit = 5 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	core, err := corev1client.NewForConfig(k.config)
-	if err != nil {
-		return ""
-	}
-	options := &corev1.PodLogOptions{Container: pod.Spec.Containers[0].Name, TailLines: &count}
-	log, _ := core.Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx)
+	log, _ := k.podLog(ctx, pod, count)
 	return string(log)
 }

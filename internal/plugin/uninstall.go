@@ -3,7 +3,6 @@ package plugin
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -65,13 +63,18 @@ func (k *connection) uninstall(cmd *cobra.Command, purge bool, timeout time.Dura
 	}
 	removal := &reconciler.Removal{Client: k, Manager: &corev1.Pod{Spec: manager.Spec.Template.Spec}}
 	removal.Manager.Namespace = deploy.Namespace
-	if err := k.stopManager(cmd, manager, removal, timeout); err != nil {
+	// The Deployment is only scaled to zero for now. A purge needs its image, and an interrupted uninstall can be repeated only while
+	// it exists.
+	if err := k.Patch(ctx, manager, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"replicas": 0}}`))); err != nil {
+		return err
+	}
+	if err := k.awaitStoppedManager(cmd, manager, removal, timeout); err != nil {
+		next := "Run `kubectl kubeadm uninstall` again to finish, or `kubectl kubeadm install` to start the manager again."
 		if release != nil {
-			return fmt.Errorf("%w. The manager has been stopped. Run `kubectl kubeadm uninstall --purge` again to finish, "+
-				"or scale its Deployment up to start the manager again", err)
+			next = "Run `kubectl kubeadm uninstall --purge` again to finish, or scale its Deployment up to start the manager again."
 		}
-		return fmt.Errorf("%w. The manager has been stopped. "+
-			"Run `kubectl kubeadm uninstall` again to finish, or `kubectl kubeadm install` to start the manager again", err)
+		cmd.PrintErrln("The manager has been stopped.", next) // The error is not shown in full after an interrupt.
+		return err
 	}
 	var unreachable, sources, stillRescued []string
 	if !purge { // A purge removes the rescue pods with everything else.
@@ -137,7 +140,7 @@ func listed(prefix string, items []string) string {
 // deliveredFiles returns the paths of the files that the specs put on the nodes.
 func (k *connection) deliveredFiles(ctx context.Context) ([]string, error) {
 	objects, err := k.state(ctx)
-	if errors.Is(err, errNoCluster) || meta.IsNoMatchError(err) {
+	if lacksClusterConfiguration(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -145,12 +148,7 @@ func (k *connection) deliveredFiles(ctx context.Context) ([]string, error) {
 	return objects.filePaths(), nil
 }
 
-// stopManager scales the Deployment to zero, and does not delete it yet. A purge needs the Deployment's image, and an
-// interrupted uninstall can be repeated only while the Deployment exists.
-func (k *connection) stopManager(cmd *cobra.Command, manager *appsv1.Deployment, removal *reconciler.Removal, timeout time.Duration) error {
-	if err := k.Patch(cmd.Context(), manager, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"replicas": 0}}`))); err != nil {
-		return err
-	}
+func (k *connection) awaitStoppedManager(cmd *cobra.Command, manager *appsv1.Deployment, removal *reconciler.Removal, timeout time.Duration) error {
 	return k.waitFor(cmd, timeout, func(ctx context.Context) (string, error) {
 		pods, err := k.managerPods(ctx, manager)
 		if err != nil {

@@ -42,9 +42,9 @@ func (k *connection) operatorImage(cmd *cobra.Command) (string, error) {
 	if err := k.open(); err != nil {
 		return "", err
 	}
-	manager, err := k.manager(cmd.Context())
-	if manager == nil {
-		return "", cmp.Or(err, errNoOperator)
+	manager, err := k.requireManager(cmd.Context())
+	if err != nil {
+		return "", err
 	}
 	return manager.Spec.Template.Spec.Containers[0].Image, nil
 }

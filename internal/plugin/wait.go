@@ -2,13 +2,11 @@ package plugin
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 
 	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 )
@@ -88,7 +86,7 @@ func (e timeoutError) Error() string {
 // mayBeStartup reports whether an API server that is starting could cause the error. Such a server accepts requests
 // before it has loaded its roles, its authenticators and the CRDs.
 func mayBeStartup(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || meta.IsNoMatchError(err) || errors.Is(err, errNoCluster)
+	return apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || lacksClusterConfiguration(err)
 }
 
 // setStatusLine overwrites the last line of a terminal. It prints nothing to a file or a pipe.

@@ -87,7 +87,7 @@ func (b Bundle) Encode() (data []byte) {
 	return data
 }
 
-// Find returns the anchor with an ID, or nil.
+// Find returns the anchor with the given ID, or nil.
 func (b Bundle) Find(id string) *Anchor {
 	if at := slices.IndexFunc(b, func(a *Anchor) bool { return a.ID == id }); at >= 0 {
 		return b[at]
@@ -95,7 +95,7 @@ func (b Bundle) Find(id string) *Anchor {
 	return nil
 }
 
-// Without returns the anchors that do not have an ID.
+// Without returns the bundle without the anchors that have the given ID.
 func (b Bundle) Without(id string) Bundle {
 	return slices.DeleteFunc(slices.Clone(b), func(a *Anchor) bool { return a.ID == id })
 }
@@ -114,3 +114,6 @@ func (b Bundle) Pool() *x509.CertPool {
 func (b Bundle) contains(wanted *Anchor) bool {
 	return slices.ContainsFunc(b, func(a *Anchor) bool { return bytes.Equal(a.block.Bytes, wanted.block.Bytes) })
 }
+
+// RootCAName is the ConfigMap, present in every namespace, with the CA certificate that a pod gets together with its token.
+const RootCAName = "kube-root-ca.crt"

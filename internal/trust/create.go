@@ -46,7 +46,7 @@ func (s Signer) checkIsRoot() error {
 	return nil
 }
 
-// Extend returns the CA's certificate with a later end. Everything else stays, including the subject key identifier, without which
+// Extend returns the CA's certificate with a later expiry date. Everything else stays, including the subject key identifier, without which
 // OpenSSL would not accept the certificates that the CA has issued.
 func (s Signer) Extend(until time.Time) (*v1alpha1.AuthorityOutput, error) {
 	if err := s.checkIsRoot(); err != nil {

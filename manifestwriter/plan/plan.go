@@ -220,6 +220,8 @@ type Result struct {
 	Backup *v1alpha1.CommandBackup `json:"backup,omitempty"`
 	// Authority is the output of a step of the command changeAuthority.
 	Authority *v1alpha1.AuthorityOutput `json:"authority,omitempty"`
+	// RehearsedInFull is true if a rehearsal has started an API server, and has not only parsed its flags.
+	RehearsedInFull bool `json:"rehearsedInFull,omitempty"`
 }
 
 // NewResult returns a Result in this release's format.

@@ -41,6 +41,8 @@ type Script struct {
 	// Checks may be set for an API server.
 	Checks *Checks `json:"checks,omitempty"`
 	plan.Rehearsal
+
+	startedAPIServer bool
 }
 
 // failure describes how the component failed the rehearsal, and holds its output.
@@ -64,6 +66,7 @@ func (s *Script) Run(ctx context.Context, dir string) (plan.Result, error) {
 		return plan.Result{}, ctx.Err()
 	}
 	result := plan.NewResult(s.ID, plan.Passed, checked)
+	result.RehearsedInFull = s.startedAPIServer
 	if broken, failed := errors.AsType[brokenCheck](err); failed {
 		return plan.NewResult(s.ID, v1alpha1.OutcomeRefused, string(broken)), nil
 	}
@@ -98,6 +101,7 @@ func (s *Script) run(ctx context.Context, dir string) (checked string, err error
 		case why != "":
 			checked = "only its flags were parsed, because " + why
 		case s.Component == v1alpha1.ComponentAPIServer:
+			s.startedAPIServer = true
 			checked, err = s.serve(ctx, dir)
 		default:
 			// The scheduler binds its port before it writes the file. The real scheduler is using that port, so turn it off here.

@@ -28,8 +28,8 @@ func SetAnnotation(pod *corev1.Pod, key, value string) {
 	pod.Annotations[key] = value
 }
 
-// Digest returns the digest of a manifest's Pod. Comments and layout do not affect it. Neither do the nonce and the UID, which
-// any write may change.
+// Digest returns the digest of a manifest's Pod. Comments and layout do not affect it. Neither do the nonce and the fields
+// that ClearUID removes, because any write may change those.
 func Digest(pod *corev1.Pod) string {
 	pod = pod.DeepCopy()
 	ClearUID(pod)

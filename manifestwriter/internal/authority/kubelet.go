@@ -137,7 +137,7 @@ func (s *step) proveKubeletClient(ctx context.Context, e edits) error {
 		return err
 	}
 	if s.hasMoved(false) && !c.roots.Find(s.To).Signed(c.user.Leaf) {
-		return errors.New("the kubelet's client certificate is not one of " + s.Wanted())
+		return errors.New("the kubelet's client certificate was not issued by " + s.Wanted())
 	}
 	review, err := post(ctx, c, "/apis/authentication.k8s.io/v1/selfsubjectreviews", &authenticationv1.SelfSubjectReview{})
 	if err != nil {
@@ -172,7 +172,7 @@ func (s *step) proveKubelet(ctx context.Context) error {
 		err = s.proveAccepted(handshake, bundle)
 	}
 	if err == nil && s.hasMoved(false) && bundle.Find(s.From).Signed(handshake.Chain[0]) {
-		err = errors.New("its serving certificate is still one of " + s.Unwanted())
+		err = errors.New("it still serves a certificate that was issued by " + s.Unwanted())
 	}
 	if err != nil {
 		return fmt.Errorf("the kubelet at %s: %w", address, err)

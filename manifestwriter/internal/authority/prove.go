@@ -64,7 +64,7 @@ func (s *step) proveFiles() error {
 	}
 	for _, leaf := range s.store.Leaves(s.Authority) {
 		if s.hasMoved(leaf.Serves) && bundle.Find(s.From).Signed(leaf.Certificate) {
-			return fmt.Errorf("the certificate %s is still one of %s", leaf.Name, s.Unwanted())
+			return fmt.Errorf("the certificate %s was issued by %s", leaf.Name, s.Unwanted())
 		}
 		if leaf.InKubeconfig {
 			if _, err := s.proveKubeconfig(s.newEdits(), leaf.File); err != nil {

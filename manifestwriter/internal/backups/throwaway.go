@@ -10,6 +10,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/etcd"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/rehearsal"
 )
 
@@ -64,7 +65,7 @@ func (s *script) tryThrowawayServers(ctx context.Context, n *local.Node, readSec
 	if err := AwaitRevision(ctx, n, member, s.Revision, limit); err != nil {
 		return outcome{}, fmt.Errorf("a throwaway etcd with its data %w", err)
 	}
-	err := n.Etcd.Disarm(ctx, member, []string{"NOSPACE"})
+	err := n.Etcd.Disarm(ctx, member, []string{plan.AlarmNoSpace})
 	for _, resource := range callsOut {
 		err = errors.Join(err, n.Etcd.DeleteKeys(ctx, member, KeyPrefix(s.APIServer)+"/"+resource+"/", nil))
 	}

@@ -23,8 +23,8 @@ type Handler struct {
 	// Run is called while the node's lock is held, and the caller stores the result. After an error the request has no result
 	// yet, and it is run again.
 	Run func(context.Context, *local.Node, *transaction.Journal, plan.Request) (plan.Result, error)
-	// RunUnlocked, if set, is called instead of Run. It is for a request that changes only etcd's backups or the rescue pod. It
-	// runs without the node's lock and the journal, so that it never delays a repair while it waits.
+	// RunUnlocked, if set, is called instead of Run. It is for a request that changes only etcd's backups or the rescue pod. Its
+	// caller takes no lock and opens no journal, so that a long wait never delays a repair.
 	RunUnlocked func(context.Context, *local.Node, plan.Request) plan.Result
 	// UsesAPI is true for a command that works on the cluster's API and not on the node's files. The Job runs such a command
 	// itself.

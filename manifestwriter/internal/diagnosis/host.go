@@ -1,7 +1,6 @@
 package diagnosis
 
 import (
-	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -41,12 +40,14 @@ func (e *examination) checkCertificates() {
 		switch {
 		case c.Name == "kubelet.conf" || c.Expires.IsZero():
 		case c.Authority() && now.After(c.Expires):
-			e.add("If this node's clock is wrong, correct it. Otherwise the CA has to be replaced, which the operator does not do",
+			e.add("If this node's clock is wrong, correct it. Otherwise run `kubeadm-operator node extend-ca` on each control-plane node",
 				"the certificate authority %s expired at %s", c.Name, c.Expires.Format(time.RFC3339))
 			return
 		case now.After(c.Expires):
 			expired = append(expired, c.Name)
-			first = cmp.Or(first, c.Expires)
+			if first.IsZero() || c.Expires.Before(first) {
+				first = c.Expires
+			}
 		case now.Before(c.Starts):
 			e.add("Correct the clock, and check `timedatectl`", "this node's clock is behind: it says %s, and %s is valid only from %s",
 				now.UTC().Format(time.RFC3339), c.Name, c.Starts.Format(time.RFC3339))

@@ -97,19 +97,8 @@ func (edit Edit) DryRun(ctx context.Context, n *local.Node, request plan.Request
 // Run writes the files, restarts the kubelet and checks it. The Job's container keeps running without a kubelet, so it can still
 // roll the change back. If an earlier change was interrupted, Run resumes that one first.
 func (edit Edit) Run(ctx context.Context, n *local.Node, j *transaction.Journal, request plan.Request) (plan.Result, error) {
-	if j.Kubelet != nil && j.Kubelet.ID == request.ID {
-		result, dropped, err := forRequest(n, j, j.Kubelet, request).Resume(ctx)
-		if !dropped {
-			return result, err
-		}
-		if n.Held() { // Nothing of the change is in place any more, so it counts as a new one.
-			return plan.NewResult(request.ID, v1alpha1.OutcomeHeld, local.HeldMessage), nil
-		}
-	}
-	if j.Kubelet != nil && canAccess(request, j.Kubelet) {
-		if err := resumeOther(ctx, n, j, restarts(request), request.Wait); err != nil {
-			return plan.Result{}, err
-		}
+	if result, ended, err := resumeInterrupted(ctx, n, j, request, forRequest); ended {
+		return result, err
 	}
 	closeProvenSwap(j, request)
 	if request.Command != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/kubelet"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
@@ -31,19 +30,8 @@ func Config(n *local.Node) (*kubelet.File, error) {
 
 // Restart restarts the kubelet, even if no file has to change.
 func Restart(ctx context.Context, n *local.Node, j *transaction.Journal, request plan.Request, r Restarting) (plan.Result, error) {
-	if j.Kubelet != nil && j.Kubelet.ID == request.ID {
-		result, dropped, err := r.transaction(n, j, j.Kubelet, request).Resume(ctx)
-		if !dropped {
-			return result, err
-		}
-		if n.Held() {
-			return plan.NewResult(request.ID, v1alpha1.OutcomeHeld, local.HeldMessage), nil
-		}
-	}
-	if j.Kubelet != nil && canAccess(request, j.Kubelet) {
-		if err := resumeOther(ctx, n, j, restarts(request), request.Wait); err != nil {
-			return plan.Result{}, err
-		}
+	if result, ended, err := resumeInterrupted(ctx, n, j, request, r.transaction); ended {
+		return result, err
 	}
 	config, writes, err := r.prepare(n, j)
 	if err != nil {

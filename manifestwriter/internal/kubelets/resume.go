@@ -86,3 +86,25 @@ func resumeOther(ctx context.Context, n *local.Node, j *transaction.Journal, res
 	n.Say("kubelet: %s: %s", result.Outcome, result.Message)
 	return nil
 }
+
+// resumeInterrupted finishes the change that a killed writer has left open. If that belongs to the request, own builds its
+// transaction. ended is false if the request still has to be carried out.
+func resumeInterrupted(
+	ctx context.Context, n *local.Node, j *transaction.Journal, request plan.Request,
+	own func(*local.Node, *transaction.Journal, *transaction.Kubelet, plan.Request) *transaction.Transaction,
+) (_ plan.Result, ended bool, _ error) {
+	if j.Kubelet != nil && j.Kubelet.ID == request.ID {
+		result, dropped, err := own(n, j, j.Kubelet, request).Resume(ctx)
+		if !dropped {
+			return result, true, err
+		}
+		if n.Held() { // Nothing of the change is in place any more, so it counts as a new one.
+			return plan.NewResult(request.ID, v1alpha1.OutcomeHeld, local.HeldMessage), true, nil
+		}
+	}
+	if j.Kubelet == nil || !canAccess(request, j.Kubelet) {
+		return plan.Result{}, false, nil
+	}
+	err := resumeOther(ctx, n, j, restarts(request), request.Wait)
+	return plan.Result{}, err != nil, err
+}

@@ -73,8 +73,7 @@ func (n *Node) manifestFiles() (map[string]*Manifest, error) {
 		}
 		m := n.Manifest(entry.Name())
 		if entry.Type()&fs.ModeSymlink != 0 {
-			m.Problem = fmt.Errorf("%s is a symbolic link, and a write would destroy the link. "+
-				"Replace the link with the file that it points to", m.Name)
+			m.Problem = linkError(m.Name)
 			m.Blocked = true
 		}
 		files[m.Name] = m

@@ -149,11 +149,14 @@ func (n *Node) CheckReplaceable(name string) error {
 	owner := file.Sys().(*syscall.Stat_t)
 	switch {
 	case !file.Mode().IsRegular():
-		return fmt.Errorf("%s is a symbolic link, and a write would destroy the link. "+
-			"Replace the link with the file that it points to", path.Base(name))
+		return linkError(path.Base(name))
 	case owner.Uid != 0 && int(owner.Uid) != os.Geteuid(), owner.Gid != 0 && int(owner.Gid) != os.Getegid():
 		return fmt.Errorf("%s belongs to %d:%d, and the operator cannot create a file with that owner. Run `chown root:root` on the file",
 			path.Base(name), owner.Uid, owner.Gid)
 	}
 	return nil
+}
+
+func linkError(name string) error {
+	return fmt.Errorf("%s is a symbolic link, and a write would destroy the link. Replace the link with the file that it points to", name)
 }

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/etcd"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/local"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/transaction"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
-	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 )
 
 // When trials expire, there may be no manager to let the nodes roll back one at a time. So each node has a different deadline,
@@ -128,11 +128,10 @@ func (d *Deadlines) staysDown(ctx context.Context, t *transaction.Trial, c *coun
 // keepsQuorum reports whether etcd keeps its quorum if this node's member restarts. The wait for this has no time limit, because
 // a working etcd with unconfirmed settings is better than one with the earlier settings and no quorum.
 func (d *Deadlines) keepsQuorum(ctx context.Context, t *transaction.Trial, c *countdown, peersUp bool) bool {
-	manifests, err := d.node.Scan()
-	if err != nil || t.Component != v1alpha1.ComponentEtcd || manifests.Pods()[t.Component] == nil {
+	if t.Component != v1alpha1.ComponentEtcd {
 		return true
 	}
-	member, err := staticpod.Container(manifests.Pods()[t.Component], string(t.Component))
+	member, err := etcd.Member(d.node)
 	if err != nil {
 		return true
 	}

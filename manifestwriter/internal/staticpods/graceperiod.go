@@ -49,9 +49,11 @@ func (r *replacement) install() error {
 }
 
 // withShortGracePeriod returns nil if the change gains nothing from a shorter period, or the user has said how the API server stops.
+// It also returns nil for a change without a recovery pod, such as one by `node apply`, because nothing would tidy up if that
+// writer were killed.
 func (r *replacement) withShortGracePeriod() *local.Manifest {
 	e, pod := r.Entry, r.Current.Pod
-	if e.Component != v1alpha1.ComponentAPIServer || !local.Verifies(e.Wait) || e.WasDown || e.Repair || e.Surge ||
+	if e.Component != v1alpha1.ComponentAPIServer || !local.Verifies(e.Wait) || r.Guard == nil || e.WasDown || e.Surge ||
 		pod == nil || pod.UID != "" || hasOwnShutdown(pod) {
 		return nil
 	}
@@ -68,8 +70,8 @@ func hasOwnShutdown(pod *corev1.Pod) bool {
 	isAboutShutdown := func(flag staticpod.Flag) bool {
 		return strings.HasPrefix(flag.Name, "shutdown-") && flag.Value != "false"
 	}
-	return pod.Spec.TerminationGracePeriodSeconds != nil || len(pod.Spec.InitContainers)+len(pod.Spec.Containers) > 1 ||
-		c.Lifecycle != nil || slices.ContainsFunc(staticpod.Flags(c), isAboutShutdown)
+	return pod.Spec.TerminationGracePeriodSeconds != nil || pod.DeletionGracePeriodSeconds != nil ||
+		len(pod.Spec.InitContainers)+len(pod.Spec.Containers) > 1 || c.Lifecycle != nil || slices.ContainsFunc(staticpod.Flags(c), isAboutShutdown)
 }
 
 // restoreGracePeriod undoes the first write of a change that got no further. While a manifest has a UID, a hand edit of it would

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"strings"
 
 	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/internal/instance"
@@ -36,6 +37,9 @@ func (r *replacement) stageUndo(previous *local.Manifest) error {
 }
 
 func (r *replacement) whyNoRollback() string {
+	if r.Entry.Repair && strings.HasSuffix(r.Entry.ID, rollbackSuffix) {
+		return "The restored manifest stays in place, because the change that it replaced was not confirmed"
+	}
 	if r.Entry.Repair {
 		return "The restored manifest stays in place, because the manifest that it replaced did not work either. " +
 			"If the node has rebooted, run `systemctl restart kubelet` on it"

@@ -160,7 +160,9 @@ func endTrial(j *transaction.Journal, t *transaction.Trial, state plan.TrialStat
 	j.SetTrial(t.Component, &ended)
 }
 
-func rollbackID(t *transaction.Trial) string { return t.ID + "/back" }
+func rollbackID(t *transaction.Trial) string { return t.ID + rollbackSuffix }
+
+const rollbackSuffix = "/back"
 
 // Confirm confirms the trials that a request names, unless the node has already started to roll them back.
 func Confirm(j *transaction.Journal, request plan.Request) (plan.Result, error) {

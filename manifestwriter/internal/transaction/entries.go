@@ -51,7 +51,8 @@ type StaticPod struct {
 	Known []string `json:"known,omitempty"`
 	// ServedAPI is true for an etcd whose node had a ready API server before the write.
 	ServedAPI bool `json:"servedAPI,omitempty"`
-	// Repair is true when restoring an API server or an etcd that was down. A repair is not rolled back.
+	// Repair is true for a change that is never rolled back: the restore of an API server or an etcd that was down, or the rollback
+	// of an expired trial.
 	Repair bool `json:"repair,omitempty"`
 	// Surge is true if a temporary API server was serving on the port before the write.
 	Surge bool `json:"surge,omitempty"`

@@ -1,4 +1,4 @@
-// Package transaction is the only way in which the writer changes a node's files. A transaction stages the new files, records
+// Package transaction makes the changes of a node's files that have to be checked. A transaction stages the new files, records
 // itself in the journal, installs the files and checks the node. It then commits the change, or rolls it back unless it is
 // irreversible. If the writer is killed or the power fails, the next writer resumes the transaction from the journal.
 package transaction

@@ -118,6 +118,6 @@ func (s *Step) publishedToPods(ctx context.Context, change trust.Change) (behind
 		for i := 0; i < len(page.Items) && behind == ""; i++ {
 			behind = lacking(change, &page.Items[i], corev1.ServiceAccountRootCAKey)
 		}
-	}, client.MatchingFields{"metadata.name": observe.RootCAName})
+	}, client.MatchingFields{"metadata.name": trust.RootCAName})
 	return behind, err
 }

@@ -7,6 +7,7 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/schedule"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/status"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
@@ -45,9 +46,7 @@ func (l *Loop) schedule(ctx context.Context, p *pass, proposals []work.Proposal)
 			} else {
 				// Report the work as waiting, or its node would be shown as Ready. The work keeps its writer slot, because it may
 				// already have reserved it.
-				proposals[i].Wait(condition.Finding{
-					Reason: v1alpha1.ReasonRetrying, Message: "the manager is trying again, because this step failed: " + err.Error(),
-				})
+				proposals[i].Wait(status.Retrying(err))
 			}
 			started[i] = true
 			errs = append(errs, err)

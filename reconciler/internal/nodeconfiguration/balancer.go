@@ -53,8 +53,5 @@ func (n *Node) NoteEndpoint(ctx context.Context) {
 
 // ServingCertificate returns the digest of the certificate of the node's API server, or "" if it is not known.
 func (n *Node) ServingCertificate() string {
-	if n.record.Inspection == nil {
-		return ""
-	}
-	return n.record.Inspection.ServingCertificate
+	return n.Inspection().ServingCertificate
 }

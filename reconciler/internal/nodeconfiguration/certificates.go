@@ -16,10 +16,7 @@ import (
 
 // Certificates returns the node's certificates as last inspected.
 func (n *Node) Certificates() pki.Certificates {
-	if n.record.Inspection == nil {
-		return nil
-	}
-	return n.record.Inspection.Certificates
+	return n.Inspection().Certificates
 }
 
 // proposeMissingSANs extends a component's change with the names that are missing from its certificates.

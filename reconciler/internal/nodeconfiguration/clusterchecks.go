@@ -36,9 +36,14 @@ func (n *Node) justLed(a *assessment) bool {
 // isFirstToGet reports whether n is the first node that has, or will get, the revision. Only that node's rehearsal runs the
 // cluster checks, because they require starting the API server a second time.
 func (s Shared) isFirstToGet(n *Node, a *assessment) bool {
+	return len(s.earlierWithRevision(n, a)) == 0
+}
+
+// earlierWithRevision returns the nodes that come before n in a rollout, and whose component is to have the same revision.
+func (s Shared) earlierWithRevision(n *Node, a *assessment) []*Node {
 	included := s.included()
-	return !slices.ContainsFunc(included[:max(0, slices.Index(included, n))], func(earlier *Node) bool {
-		return slices.ContainsFunc(earlier.components, func(its *assessment) bool { return its.Name == a.Name && its.Revision == a.Revision })
+	return slices.DeleteFunc(included[:max(0, slices.Index(included, n))], func(earlier *Node) bool {
+		return !slices.ContainsFunc(earlier.components, func(its *assessment) bool { return its.Name == a.Name && its.Revision == a.Revision })
 	})
 }
 

@@ -26,6 +26,8 @@ type rehearsed struct {
 	v1alpha1.Rehearsal
 	// Partial is true if the rehearsal has relied on that of another node.
 	Partial bool `json:"partial,omitempty"`
+	// InFull is true if the rehearsal has started an API server, so that other nodes may rely on it.
+	InFull bool `json:"inFull,omitempty"`
 }
 
 func (a *assessment) rehearsalDigest(policy v1alpha1.Rollout) string {
@@ -64,6 +66,7 @@ func (n *Node) judgeRehearsal(ctx context.Context, a *assessment, policy v1alpha
 			return
 		}
 		end(result.Outcome == plan.Passed, result.Message)
+		remembered.Rehearsed.InFull = result.RehearsedInFull
 		if result.Outcome == plan.Passed {
 			n.announcements = append(n.announcements, condition.Finding{
 				Reason: v1alpha1.ReasonRehearsing, Message: fmt.Sprintf("%s passed its rehearsal: %s", a.step, result.Message),

@@ -16,7 +16,7 @@ import (
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
+	"kubeadm-operator.dev/kubeadm-operator/internal/trust"
 )
 
 const (
@@ -95,7 +95,7 @@ func (d *daemonSet) read(ctx context.Context, configs []*v1alpha1.NodeConfigurat
 	}
 	return errors.Join(err,
 		client.IgnoreNotFound(d.Reader.Get(ctx, key, &d.account)),
-		client.IgnoreNotFound(d.Reader.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: observe.RootCAName}, &d.ca)))
+		client.IgnoreNotFound(d.Reader.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: trust.RootCAName}, &d.ca)))
 }
 
 func (d *daemonSet) noneReady() bool {

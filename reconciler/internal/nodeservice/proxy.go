@@ -19,13 +19,13 @@ import (
 	"kubeadm-operator.dev/kubeadm-operator/internal/check"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
 	"kubeadm-operator.dev/kubeadm-operator/internal/proxy"
+	"kubeadm-operator.dev/kubeadm-operator/internal/trust"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/guard"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/plan"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/condition"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/nodeconfiguration"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
@@ -118,7 +118,7 @@ func (d *daemonSet) render(own v1alpha1.Proxy, kubeletVersion string) (r rendere
 	}
 	if d.account.UID == "" || d.ca.Data[corev1.ServiceAccountRootCAKey] == "" {
 		return rendered{err: fmt.Errorf("a static kube-proxy needs ServiceAccount %s/%s and ConfigMap %s, but at least one of them is missing",
-			metav1.NamespaceSystem, proxy.Name, observe.RootCAName)}
+			metav1.NamespaceSystem, proxy.Name, trust.RootCAName)}
 	}
 	pod, errPod := proxy.StaticPod(&d.object.Spec.Template, kubeletVersion, text)
 	file, errFile := proxy.Schema.Parse(text)

@@ -3,6 +3,7 @@ package nodeservice
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 
@@ -43,6 +44,8 @@ type kubeadmConfigMap struct {
 	// file is nil if the ConfigMap is missing or cannot be parsed.
 	file     *partial.File
 	replaced partial.Values
+	// recordError is set if a later release has written the record. Nothing may then be derived from it or stored over it.
+	recordError error
 }
 
 // values returns the values that kubeadm would give a node if there were no spec.
@@ -58,8 +61,11 @@ func (s *kubeadmConfigMap) readReplaced(ctx context.Context) error {
 		return client.IgnoreNotFound(err)
 	}
 	// A damaged record must not stop a repair. The current values in kubeadm's ConfigMap then count as kubeadm's own.
-	if record, err := format.Decode[replacedRecord](format.ReplacedConfig, []byte(s.record.Data[replacedKey])); err == nil {
+	record, err := format.Decode[replacedRecord](format.ReplacedConfig, []byte(s.record.Data[replacedKey]))
+	if err == nil {
 		s.replaced = record.Values
+	} else if !errors.Is(err, format.ErrDamaged) {
+		s.recordError = fmt.Errorf("read ConfigMap %s/%s: %w", s.all.Namespace, s.recordName, err)
 	}
 	return nil
 }
@@ -75,6 +81,9 @@ func (s *kubeadmConfigMap) readStored(ctx context.Context) error {
 
 // with returns kubeadm's config with the given values set, and how the stored config differs from that.
 func (s *kubeadmConfigMap) with(values partial.Values) ([]byte, []v1alpha1.Drift, error) {
+	if s.recordError != nil {
+		return nil, nil, s.recordError
+	}
 	if s.file == nil {
 		return nil, nil, fmt.Errorf("ConfigMap %s/%s is missing, or its key %s does not hold a valid %s",
 			metav1.NamespaceSystem, s.name, s.key, s.schema.Kind)
@@ -120,6 +129,9 @@ func (s *kubeadmConfigMap) keepOnly(ctx context.Context, cluster partial.Values)
 func (s *kubeadmConfigMap) storeReplaced(ctx context.Context, values partial.Values) error {
 	if values.Revision() == s.replaced.Revision() {
 		return nil
+	}
+	if s.recordError != nil {
+		return s.recordError
 	}
 	data, err := json.Marshal(replacedRecord{format.ReplacedConfig.Version(), values})
 	s.record.Namespace = s.all.Namespace

@@ -130,7 +130,7 @@ func (s *service) outcomeFinding() condition.Finding {
 	return work.Outcome(s.step(), s.specField+".config", s.status.LastAttempt)
 }
 
-// wasRefused reports whether the last inspection of the node refused the desired revision.
+// wasRefused reports whether the last check of the service has refused the desired revision.
 func (s *service) wasRefused() bool {
 	return s.status.LastCheck != nil && s.status.LastCheck.Refusal != ""
 }

@@ -8,9 +8,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// RootCAName is the ConfigMap, present in every namespace, with the CA certificate that a pod gets together with its token.
-const RootCAName = "kube-root-ca.crt"
-
 // ServingRequestFields selects the requests for the kubelets' serving certificates.
 var ServingRequestFields = map[string]string{"spec.signerName": certificatesv1.KubeletServingSignerName}
 

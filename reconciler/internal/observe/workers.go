@@ -42,6 +42,7 @@ var proxyPodKind = kind[*corev1.Pod]{
 	trim: func(pod *corev1.Pod) *corev1.Pod {
 		kept := &corev1.Pod{ObjectMeta: identity(pod), Spec: corev1.PodSpec{NodeName: pod.Spec.NodeName}}
 		kept.Annotations = pod.Annotations
+		kept.CreationTimestamp = pod.CreationTimestamp
 		kept.DeletionTimestamp = pod.DeletionTimestamp
 		for _, c := range pod.Status.Conditions {
 			if c.Type == corev1.PodReady {
@@ -58,7 +59,10 @@ var proxyPodKind = kind[*corev1.Pod]{
 var configKind = kind[*v1alpha1.NodeConfiguration]{
 	newList: func() client.ObjectList { return &v1alpha1.NodeConfigurationList{} },
 	trim: func(config *v1alpha1.NodeConfiguration) *v1alpha1.NodeConfiguration {
-		config.ManagedFields = nil // The API server keeps them if an update has none.
+		// The guard adoptedRemoval needs the managed fields of a control-plane node. The API server keeps them if an update has none.
+		if len(config.Status.Components) == 0 {
+			config.ManagedFields = nil
+		}
 		return config
 	},
 	summary: func(config *v1alpha1.NodeConfiguration) string {

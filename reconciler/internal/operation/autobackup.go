@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -119,13 +118,6 @@ func (a automatic) working(now time.Time) bool {
 	return now.Sub(a.made) < slowBackup
 }
 
-func (a automatic) message() string {
-	if ready := meta.FindStatusCondition(a.object.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
-		return ready.Message
-	}
-	return ""
-}
-
 // failed reports whether the Operation has ended badly, or is waiting for a retry.
 func (a automatic) failed() bool {
 	return a.object != nil && slices.Contains([]v1alpha1.Phase{v1alpha1.PhaseFailed, v1alpha1.PhaseInvalid}, a.object.Status.Phase)
@@ -222,13 +214,13 @@ func (all *Operations) warnAboutBackups(taking, uploading automatic) {
 	switch {
 	case all.Backups.Schedule == nil:
 	case taking.failed():
-		warn("the scheduled backup has failed, and is tried again within %s. Operation %s says: %s", backupRetry, taking.object.Name, taking.message())
+		warn("the scheduled backup has failed, and is tried again within %s. Operation %s says: %s", backupRetry, taking.object.Name, readyMessage(taking.object))
 	case taking.open != nil && all.Now.Sub(taking.made) > slowBackup:
-		warn("the scheduled backup has not finished after %s. Operation %s says: %s", slowBackup, taking.object.Name, taking.message())
+		warn("the scheduled backup has not finished after %s. Operation %s says: %s", slowBackup, taking.object.Name, readyMessage(taking.object))
 	}
 	if uploading.failed() && all.uploadIsNeeded() && all.Backups.UploadProblem() == "" {
 		warn("the backups could not be uploaded, and the operator tries again by itself. Operation %s says: %s",
-			uploading.object.Name, uploading.message())
+			uploading.object.Name, readyMessage(uploading.object))
 	}
 }
 

@@ -59,13 +59,11 @@ func (o *operation) workflow() ([]v1alpha1.WorkflowGroup, error) {
 	case spec.DefragmentEtcd != nil:
 		only = defragmentGroup(false)
 	case spec.Restart != nil:
-		var commands []v1alpha1.Command
-		for _, component := range v1alpha1.Components() {
-			if slices.Contains(spec.Restart.Components, component) || len(spec.Restart.Components) == 0 && !o.Kubeadm.Facts.External(component) {
-				commands = append(commands, v1alpha1.Command{RestartComponent: &v1alpha1.RestartComponentCommand{Component: component}})
-			}
+		components := spec.Restart.Components
+		if len(components) == 0 {
+			components = slices.DeleteFunc(v1alpha1.Components(), o.Kubeadm.Facts.External)
 		}
-		only = serial("restart", onControlPlane(spec.Restart.NodeSelector), v1alpha1.NodeFilterAll, commands...)
+		only = serial("restart", onControlPlane(spec.Restart.NodeSelector), v1alpha1.NodeFilterAll, restarts(components)...)
 	case spec.RenewCertificates != nil:
 		only = serial("renew", onControlPlane(spec.RenewCertificates.NodeSelector), v1alpha1.NodeFilterAll,
 			v1alpha1.Command{RenewCertificates: &v1alpha1.NoOptions{}})

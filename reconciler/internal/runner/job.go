@@ -163,5 +163,5 @@ func (j *Job) waited(now time.Time) (longest time.Duration) {
 
 // Started reports whether one of the Job's pods is running, and so no longer needs the Secret with the request.
 func (j *Job) Started() bool {
-	return slices.ContainsFunc(j.pods, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning })
+	return j.RunningPod() != nil
 }

@@ -76,10 +76,10 @@ func (r *Runner) writerWithoutResult(a work.Attempt, job *Job) *plan.Result {
 		"because the Secret with its request was deleted before the Job returned a result", a.Job)
 }
 
-// readerWithoutResult gives up on a read-only Job that cannot start or takes too long. That is safe, because the Job changes
-// nothing.
+// readerWithoutResult gives up on a Job without a writer slot that cannot start or takes too long. That is safe, because such a
+// Job restarts no component.
 func (r *Runner) readerWithoutResult(ctx context.Context, a work.Attempt, job *Job) *plan.Result {
-	switch lost := !r.Planned(a.Job) && (job == nil || !job.Started()); {
+	switch lost := !r.Planned(a.Job) && !job.Started(); {
 	case lost && a.Purpose.IsCommandWithoutSlot():
 		return ended(v1alpha1.OutcomeStale, "the Secret with the request of Job %s was deleted, so the command starts again", a.Job)
 	case lost, job == nil:
@@ -87,7 +87,7 @@ func (r *Runner) readerWithoutResult(ctx context.Context, a work.Attempt, job *J
 	case a.Purpose.IsCommandWithoutSlot() && job.pullError() != "":
 		return ended(v1alpha1.OutcomeRefused, "%s", job.pullError())
 	}
-	if message := r.missingHostPath(ctx, a.Job); message != "" {
+	if message := r.missingHostPath(ctx, job); message != "" {
 		return ended(v1alpha1.OutcomeRefused, "the kubelet could not start the pod of Job %s: %s", a.Job, message)
 	}
 	if job.waited(r.now) > a.Limit {
@@ -98,10 +98,9 @@ func (r *Runner) readerWithoutResult(ctx context.Context, a work.Attempt, job *J
 
 // missingHostPath returns the kubelet's error if a Job's pod cannot start because a host path is missing or has the wrong type.
 // The kubelet reports that only in an Event.
-func (r *Runner) missingHostPath(ctx context.Context, name string) string {
+func (r *Runner) missingHostPath(ctx context.Context, job *Job) string {
 	const ordinaryStart = 3 * time.Second
-	job := r.jobs[name]
-	if job == nil || job.Started() || r.now.Sub(job.Requested) < ordinaryStart {
+	if job.Started() || r.now.Sub(job.Requested) < ordinaryStart {
 		return ""
 	}
 	for _, pod := range job.pods {

@@ -32,8 +32,8 @@ func (r *Runner) Begin(ctx context.Context, a work.Attempt, prefix string, reque
 	return a.Job, r.storeRequest(ctx, a, request)
 }
 
-// Run starts or continues a read-only Job that has no stored attempt. The Job's name must change whenever anything changes that
-// its result depends on. request is called only if the request is not stored yet.
+// Run starts or continues a Job that needs no writer slot and has no stored attempt. The Job's name must change whenever anything
+// changes that its result depends on. request is called only if the request is not stored yet.
 func (r *Runner) Run(ctx context.Context, a work.Attempt, request func() (plan.Request, error)) error {
 	if !r.Planned(a.Job) {
 		made, err := request()

@@ -83,7 +83,7 @@ type State struct {
 	Nodes []Node
 	// Attempts are the attempts that have no result yet.
 	Attempts []work.Attempt
-	// Operation is the name of the running Operation. Between its Jobs, only repairs and rollbacks may start.
+	// Operation is the name of the running Operation, unless that is an upgrade. Between its Jobs, only repairs and rollbacks may start.
 	Operation string
 	// TooNew says why nothing may be changed on this minor version of Kubernetes, or is empty.
 	TooNew string

@@ -150,7 +150,9 @@ func (c *container) rehearse(host *manifestwriter.Host) ([]byte, error) {
 		c.n.w.count("outcome", "rehearsal failed")
 		return plan.NewResult(c.request.ID, v1alpha1.OutcomeRefused, "a setting is not valid").Encode()
 	}
-	return plan.NewResult(c.request.ID, plan.Passed, "it has started").Encode()
+	result := plan.NewResult(c.request.ID, plan.Passed, "it has started")
+	result.RehearsedInFull = script.Component == apiServer && script.FlagsOnly == ""
+	return result.Encode()
 }
 
 // Write receives the container's log. It adds each line to the trace, and checks the line for secrets.

@@ -67,8 +67,8 @@ var plantedBugs = []plantedBug{
 	{
 		name:     "status leaves out a change that could not be started",
 		file:     managerDir + "loop/schedule.go",
-		original: "proposals[i].Wait(condition.Finding{",
-		broken:   "func(condition.Finding) {}(condition.Finding{",
+		original: "proposals[i].Wait(status.Retrying(err))",
+		broken:   "_ = status.Retrying(err)",
 		breaks:   honestReady,
 	},
 	{

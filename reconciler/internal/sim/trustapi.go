@@ -25,14 +25,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"kubeadm-operator.dev/kubeadm-operator/internal/trust"
-	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/observe"
 	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
 )
 
 // These ConfigMaps hold CAs.
 var (
 	extensionsMap  = types.NamespacedName{Namespace: metav1.NamespaceSystem, Name: "extension-apiserver-authentication"}
-	rootCAMap      = types.NamespacedName{Namespace: metav1.NamespaceDefault, Name: observe.RootCAName}
+	rootCAMap      = types.NamespacedName{Namespace: metav1.NamespaceDefault, Name: trust.RootCAName}
 	clusterInfoMap = types.NamespacedName{Namespace: metav1.NamespacePublic, Name: "cluster-info"}
 )
 

@@ -36,7 +36,10 @@ func failures(err error) []condition.Finding {
 	if failure == nil {
 		return nil
 	}
-	return []condition.Finding{{
-		Reason: v1alpha1.ReasonRetrying, Message: "the manager is trying again, because this step failed: " + failure.Error(),
-	}}
+	return []condition.Finding{Retrying(failure)}
+}
+
+// Retrying returns the finding for a step that has failed, and that the next pass repeats.
+func Retrying(err error) condition.Finding {
+	return condition.Finding{Reason: v1alpha1.ReasonRetrying, Message: "the manager is trying again, because this step failed: " + err.Error()}
 }

@@ -31,7 +31,7 @@ const (
 const (
 	// Rehearsal tries a change without making it.
 	Rehearsal Purpose = "Rehearsal"
-	// Check compares the files of a kubelet or of kube-proxy with the specs.
+	// Check reads the files or the certificates of a kubelet or of kube-proxy, or runs the probe of its cluster checks.
 	Check Purpose = "Check"
 	// CommandCheck is a command of an Operation in a dry run.
 	CommandCheck Purpose = "CommandCheck"
@@ -58,7 +58,7 @@ const (
 	WriteBack Purpose = "WriteBack"
 )
 
-// Writes reports whether a Job with this purpose may change its node.
+// Writes reports whether a Job with this purpose needs a writer slot.
 func (p Purpose) Writes() bool { return p == Change || p == Rollback || p == Renewal || p == Command }
 
 // IsCommandWithoutSlot reports whether a Job with this purpose belongs to an Operation, and may be given up at any time.

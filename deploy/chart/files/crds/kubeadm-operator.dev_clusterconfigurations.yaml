@@ -4177,8 +4177,8 @@ spec:
                           maxLength: 128
                           type: string
                         name:
-                          description: name identifies the backup. A restore quotes
-                            it.
+                          description: name identifies the backup. To restore the
+                            backup, put this name in an Operation's spec.restoreEtcd.backup.
                           maxLength: 64
                           type: string
                         node:
@@ -4230,8 +4230,8 @@ spec:
                         maxLength: 128
                         type: string
                       name:
-                        description: name identifies the backup. A restore quotes
-                          it.
+                        description: name identifies the backup. To restore the backup,
+                          put this name in an Operation's spec.restoreEtcd.backup.
                         maxLength: 64
                         type: string
                       node:

@@ -536,8 +536,9 @@ spec:
                   one member at a time, with the leader last.
                 type: object
               extendCA:
-                description: extendCA gives CAs a later end with the same keys, on
-                  every node and in every kubeconfig and ConfigMap that holds them.
+                description: extendCA gives CAs a later expiry date with the same
+                  keys, on every node and in every kubeconfig and ConfigMap that holds
+                  them.
                 properties:
                   authorities:
                     description: authorities lists the CAs to extend. The default
