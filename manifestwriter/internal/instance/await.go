@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -102,7 +103,7 @@ func (r Replacement) Await(ctx context.Context) (hash string, _ error) {
 		case unready == nil && now.Sub(w.readySince) >= w.Wait.MinReady.Duration:
 			if !w.sharing() {
 				if willBeReady(ctx, r.Network, r.New, r.Component, r.NodeIP) {
-					hash = hashOf(w.instance)
+					hash = w.instance[strings.LastIndex(w.instance, "_")+1:]
 				}
 				return hash, nil
 			}

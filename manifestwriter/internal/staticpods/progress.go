@@ -67,7 +67,6 @@ func (r *replacement) inPlace(want progress) (*local.Manifest, error) {
 // in the journal.
 func (r *replacement) wasInstalled(filesInstalled bool) (bool, error) {
 	e := r.Entry
-	r.restoreGracePeriod()
 	current := r.node.Manifest(e.File)
 	if current.Unreadable {
 		return false, current.Problem
