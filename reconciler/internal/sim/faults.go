@@ -62,9 +62,18 @@ var lastingFaults = []choice{
 	{"certificate expired", 1, expireCertificate},
 }
 
+// tryFault tries again a little later if the fault is not possible now, as during a restart of etcd.
+func (w *world) tryFault(fault choice, tries int) {
+	if !w.carryOut("fault", fault) && tries > 1 {
+		w.faultAfter(time.Minute, func() { w.tryFault(fault, tries-1) })
+	}
+}
+
 func (w *world) planFaults() {
 	if w.oneIn(8) {
-		w.faultAfter(w.between(30*time.Second, w.user.span+2*time.Minute), func() { w.carryOut("fault", w.choose(lastingFaults)) })
+		w.faultAfter(w.between(30*time.Second, w.user.span+2*time.Minute), func() { w.tryFault(w.choose(lastingFaults), 3) })
+	} else if w.seed%20 == 7 { // A member can be corrupted only in a large and healthy cluster, so by chance alone a short run may have none.
+		w.faultAfter(time.Minute, func() { w.tryFault(lastingFaults[0], 3) })
 	}
 	for range pick(w, 0, 1, 2, 2, 3, 3, 4, 6) {
 		fault := w.choose(faultKinds)

@@ -125,8 +125,12 @@ func (w *world) unblock(o *v1alpha1.Operation) {
 	for task := range memapi.All[*v1alpha1.RuntimeTask](&w.api) {
 		if task.Labels[v1alpha1.OperationLabel] == o.Name {
 			o.Spec.Approvals = append(o.Spec.Approvals, v1alpha1.TaskApproval{Task: task.Name})
-			o.Spec.Recovery = append(o.Spec.Recovery,
-				v1alpha1.Recovery{Task: task.Name, Attempt: task.Status.Attempt, Action: v1alpha1.RecoveryRetry})
+			recovery := v1alpha1.Recovery{Task: task.Name, Attempt: task.Status.Attempt, Action: v1alpha1.RecoveryRetry}
+			// A worker that was left out of a change of a CA may be locked out, and then no retry can help.
+			if o.Spec.ChangesAuthority() && task.Status.Attempt > 2 && slices.Contains(w.trust.skipped, w.node(task.Spec.NodeName)) {
+				recovery.Action = v1alpha1.RecoverySkip
+			}
+			o.Spec.Recovery = append(o.Spec.Recovery, recovery)
 		}
 	}
 }
