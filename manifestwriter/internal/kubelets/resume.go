@@ -87,8 +87,8 @@ func resumeOther(ctx context.Context, n *local.Node, j *transaction.Journal, res
 	return nil
 }
 
-// resumeInterrupted finishes the change that a killed writer has left open. If that belongs to the request, own builds its
-// transaction. ended is false if the request still has to be carried out.
+// resumeInterrupted finishes the change that a killed writer has left open. If that change was made for this same
+// request, the function own builds the transaction to resume. ended is false if the request still has to be carried out.
 func resumeInterrupted(
 	ctx context.Context, n *local.Node, j *transaction.Journal, request plan.Request,
 	own func(*local.Node, *transaction.Journal, *transaction.Kubelet, plan.Request) *transaction.Transaction,

@@ -65,7 +65,8 @@ func (o *operation) addJoinedWorkers(ctx context.Context) error {
 	return o.createJoinedTasks(ctx, g)
 }
 
-// nextGroupOfKubelets returns the group that is about to begin, if it changes or rechecks the workers' kubelets. It may have no task so far.
+// nextGroupOfKubelets returns the group that is about to begin, if that group changes the workers' kubelets or checks them
+// after the approval. The group has no task yet if the cluster had no worker when the Operation began.
 func (o *operation) nextGroupOfKubelets() (next *group) {
 	if !o.object.Spec.ChangesAuthority() {
 		return nil

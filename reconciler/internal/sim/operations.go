@@ -126,7 +126,8 @@ func (w *world) unblock(o *v1alpha1.Operation) {
 		if task.Labels[v1alpha1.OperationLabel] == o.Name {
 			o.Spec.Approvals = append(o.Spec.Approvals, v1alpha1.TaskApproval{Task: task.Name})
 			recovery := v1alpha1.Recovery{Task: task.Name, Attempt: task.Status.Attempt, Action: v1alpha1.RecoveryRetry}
-			// A worker that was left out of a change of a CA may be locked out, and then no retry can help.
+			// A worker that the user excluded during a rotation may no longer be able to reach the API. Retrying cannot fix that, so
+			// the user skips the task.
 			if o.Spec.ChangesAuthority() && task.Status.Attempt > 2 && slices.Contains(w.trust.skipped, w.node(task.Spec.NodeName)) {
 				recovery.Action = v1alpha1.RecoverySkip
 			}

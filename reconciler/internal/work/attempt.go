@@ -25,7 +25,7 @@ type Attempt struct {
 	OnWorker bool
 	// InWave is true for a writer that may run beside the writers on other workers.
 	InWave bool
-	// Limit is how long the pod of a Job without a writer slot may take. The manager never gives up on a writer.
+	// Limit is how long the manager waits for the Job's result. It does not apply to a writer, which is never given up.
 	Limit time.Duration
 }
 

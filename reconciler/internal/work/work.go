@@ -31,7 +31,7 @@ const (
 const (
 	// Rehearsal tries a change without making it.
 	Rehearsal Purpose = "Rehearsal"
-	// Check reads the files or the certificates of a kubelet or of kube-proxy, or runs the probe of its cluster checks.
+	// Check only looks at a kubelet or at kube-proxy. It reads their files or certificates, or tests that the node runs a Pod.
 	Check Purpose = "Check"
 	// CommandCheck is a command of an Operation in a dry run.
 	CommandCheck Purpose = "CommandCheck"
