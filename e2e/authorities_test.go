@@ -124,6 +124,7 @@ func (c *cluster) watchFromOutside(t *testing.T) (require func()) {
 
 func (c *cluster) rotate(t *testing.T, authority v1alpha1.Authority) {
 	oldIsAccepted, pod, outside := c.copyCredential(t, authority), c.watchFromPod(t), c.watchFromOutside(t)
+	began := time.Now()
 	name := c.beginRotation(t, authority)
 	eventuallyWithin(t, 2*time.Minute, "the old credential still works before the approval", func() error { return oldIsAccepted(true) })
 	if authority == v1alpha1.AuthorityCluster {
@@ -136,6 +137,7 @@ func (c *cluster) rotate(t *testing.T, authority v1alpha1.Authority) {
 	c.awaitPhase(t, name, v1alpha1.PhaseSucceeded)
 	outside()
 	pod()
+	c.requireNodesStayedReady(t, began)
 	c.copyOfOldIsRefused(t, oldIsAccepted)
 	c.requireEverythingWorks(t)
 	c.requireNoKeyInAPI(t)

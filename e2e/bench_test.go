@@ -104,13 +104,20 @@ func BenchmarkSchedulerFlag(b *testing.B) {
 
 func BenchmarkAPIServerFlag(b *testing.B) {
 	c := newCluster(b, lab.Options{ControlPlanes: 3})
-	plain := c.measureThreeTimes(b, "API servers by hand", c.changesByHand(b, apiServer))
-	c.byHand(b, apiServer, retryAfter)()
-	quick := c.measureThreeTimes(b, "API servers by hand, with retry-after", c.changesByHand(b, apiServer, retryAfter))
+	byHand := c.measureThreeTimes(b, "API servers by hand", c.changesByHand(b, apiServer))
 	c.installOperator(b)
-	reportRatio(b, "retry-after", c.measureThreeTimes(b, "API servers with retry-after", c.changesByOperator(b, apiServer)).took, quick.took)
-	c.changesByOperator(b, apiServer)("--shutdown-send-retry-after=false")()
-	reportRatio(b, "plain", c.measureThreeTimes(b, "API servers", c.changesByOperator(b, apiServer)).took, plain.took)
+	began := time.Now()
+	reportRatio(b, "plain", c.measureThreeTimes(b, "API servers", c.changesByOperator(b, apiServer)).took, byHand.took)
+	c.logTimeline(b)
+	c.requireNodesStayedReady(b, began)
+}
+
+func BenchmarkRetryAfter(b *testing.B) {
+	c := newCluster(b, lab.Options{ControlPlanes: 3})
+	c.byHand(b, apiServer, retryAfter)()
+	byHand := c.measureThreeTimes(b, "API servers by hand", c.changesByHand(b, apiServer, retryAfter))
+	c.installOperator(b)
+	reportRatio(b, "retry-after", c.measureThreeTimes(b, "API servers", c.changesByOperator(b, apiServer)).took, byHand.took)
 	c.logTimeline(b)
 }
 

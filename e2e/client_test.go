@@ -6,6 +6,10 @@ import (
 	"context"
 	"encoding/json"
 	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/probe"
 )
@@ -58,6 +62,19 @@ func (c *cluster) watchAPI(t testing.TB, tries int) (require func()) {
 		t.Log(report)
 		if report.Failed > 0 {
 			t.Error("a client could not read from the API")
+		}
+	}
+}
+
+// requireNodesStayedReady fails the test if the controller manager has marked a node as not Ready since that time.
+func (c *cluster) requireNodesStayedReady(t testing.TB, since time.Time) {
+	t.Helper()
+	var events corev1.EventList
+	must(t, c.client.List(t.Context(), &events,
+		client.MatchingFields{"involvedObject.kind": "Node", "reason": "NodeNotReady", "source": "node-controller"}))
+	for _, event := range events.Items {
+		if event.LastTimestamp.After(since) {
+			t.Errorf("node %s was marked as not Ready at %s", event.InvolvedObject.Name, event.LastTimestamp.Format(time.TimeOnly))
 		}
 	}
 }

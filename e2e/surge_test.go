@@ -4,8 +4,10 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/lab"
 	"kubeadm-operator.dev/kubeadm-operator/e2e/internal/probe"
@@ -14,11 +16,14 @@ import (
 func TestSurge(t *testing.T) {
 	c := installed(t, lab.Options{}, "it restarts the API server five times")
 	node := c.ControlPlanes[0]
-	c.step(t, "turning Surge on needs an ordinary restart", func(t *testing.T) {
+	c.step(t, "turning Surge on needs an ordinary restart, with the short grace period", func(t *testing.T) {
+		began := fmt.Sprint("@", time.Now().Unix())
 		c.set(t, "", "rollout: {apiServerStrategy: Surge}")
 		c.waitReady(t)
 		must(t, c.runsWith(t, node, apiServer, "--permit-port-sharing=true"))
 		requireWords(t, c.nodeConfig(t, node).Status.Component(apiServer).LastAttempt.Message, "replaced without Surge")
+		// Only the container runtime can show which grace period the kubelet has used.
+		requireWords(t, c.run(t, node, "journalctl", "--unit=containerd", "--grep=StopContainer", "--since="+began), "with timeout 15 (s)")
 	})
 	c.step(t, "a good change refuses no connection", func(t *testing.T) {
 		c.requireClientsUnaffected(t, func() {

@@ -1,6 +1,7 @@
 package manifestwriter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/digest"
@@ -88,6 +90,8 @@ type runningPod struct {
 	runAt  time.Time
 	stopAt time.Time
 	server *httptest.Server
+	// gracePeriod is zero unless the pod has been updated with one.
+	gracePeriod time.Duration
 }
 
 func podHash(pod *corev1.Pod) string {
@@ -106,8 +110,11 @@ func (k *fakeKubelet) step(now time.Time, manifest *corev1.Pod) {
 		k.startAt = now
 		k.delayed = false
 		if k.pod != nil && k.pod.stopAt.IsZero() {
-			k.pod.stopAt = now.Add(k.shutdown)
+			k.pod.stopAt = now.Add(min(k.shutdown, cmp.Or(k.pod.gracePeriod, k.shutdown)))
 		}
+	}
+	if k.pod != nil && podHash(manifest) == podHash(k.pod.spec) {
+		k.pod.gracePeriod = time.Duration(ptr.Deref(manifest.DeletionGracePeriodSeconds, 0)) * time.Second
 	}
 	if p := k.pod; p != nil && !p.stopAt.IsZero() && !now.Before(p.stopAt) {
 		k.closeServer()

@@ -28,11 +28,19 @@ func SetAnnotation(pod *corev1.Pod, key, value string) {
 	pod.Annotations[key] = value
 }
 
-// Digest returns the digest of a manifest's Pod. Comments and layout do not affect it. Neither do the nonce and the UID, which
-// any write may change.
+// Digest returns the digest of a manifest's Pod. Comments and layout do not affect it. Neither do the nonce and the fields
+// that ClearUID removes, because any write may change those.
 func Digest(pod *corev1.Pod) string {
 	pod = pod.DeepCopy()
-	pod.UID = ""
+	ClearUID(pod)
 	SetAnnotation(pod, NonceAnnotation, "")
 	return digest.JSON(pod)
+}
+
+// ClearUID removes a Pod's UID, and the grace period that a writer sets together with it for a moment.
+func ClearUID(pod *corev1.Pod) {
+	if pod.UID != "" {
+		pod.UID = ""
+		pod.DeletionGracePeriodSeconds = nil
+	}
 }

@@ -117,7 +117,7 @@ func flatten(pod *corev1.Pod, component v1alpha1.Component) (fields, error) {
 
 	f.takeVolumes(pod, c)
 
-	pod.UID = ""
+	ClearUID(pod)
 	SetAnnotation(pod, NonceAnnotation, "")
 	SetAnnotation(pod, ReplacedAnnotation, "")
 	rest, err := runtime.DefaultUnstructuredConverter.ToUnstructured(pod)

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -103,7 +102,7 @@ func (r Replacement) Await(ctx context.Context) (hash string, _ error) {
 		case unready == nil && now.Sub(w.readySince) >= w.Wait.MinReady.Duration:
 			if !w.sharing() {
 				if willBeReady(ctx, r.Network, r.New, r.Component, r.NodeIP) {
-					hash = w.instance[strings.LastIndex(w.instance, "_")+1:]
+					hash = hashOf(w.instance)
 				}
 				return hash, nil
 			}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 )
@@ -124,3 +125,11 @@ func (l Logs) Newest(pod *corev1.Pod, container string, known []string) (instanc
 	}
 	return instance, restarts, begun
 }
+
+// NewestUID returns the UID of the newest instance that has started the container, or "".
+func (l Logs) NewestUID(pod *corev1.Pod, container string) types.UID {
+	instance, _, _ := l.Newest(pod, container, nil)
+	return types.UID(hashOf(instance))
+}
+
+func hashOf(instance string) string { return instance[strings.LastIndex(instance, "_")+1:] }

@@ -10,6 +10,7 @@ import (
 	"path"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/effective"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/staticpod"
@@ -83,7 +84,19 @@ func (m *Manifest) Nonce() string {
 // restart a pod whose UID stays the same.
 func (m *Manifest) Edited(want *corev1.Pod) (*Manifest, error) {
 	want = want.DeepCopy()
-	want.UID = ""
+	staticpod.ClearUID(want)
+	return m.editedExactly(want)
+}
+
+// WithGracePeriod returns a manifest that makes the kubelet update the running pod with that UID, and shorten its grace period.
+func (m *Manifest) WithGracePeriod(uid types.UID, seconds int64) (*Manifest, error) {
+	want := m.Pod.DeepCopy()
+	want.UID = uid
+	want.DeletionGracePeriodSeconds = &seconds
+	return m.editedExactly(want)
+}
+
+func (m *Manifest) editedExactly(want *corev1.Pod) (*Manifest, error) {
 	data, err := m.parsed.Edit(want)
 	if err != nil {
 		return nil, err

@@ -67,6 +67,7 @@ func (r *replacement) inPlace(want progress) (*local.Manifest, error) {
 // in the journal.
 func (r *replacement) wasInstalled(filesInstalled bool) (bool, error) {
 	e := r.Entry
+	r.restoreGracePeriod()
 	current := r.node.Manifest(e.File)
 	if current.Unreadable {
 		return false, current.Problem

@@ -108,7 +108,7 @@ func (r *replacement) transaction() *transaction.Transaction {
 	return &transaction.Transaction{
 		Node: r.node, Journal: r.journal, Entry: r.Entry,
 		Stage:        r.stage,
-		Install:      func() error { return writeManifest(r.node, r.Current, r.Next.Data) },
+		Install:      r.install,
 		Check:        r.check,
 		End:          r.end,
 		WasInstalled: r.wasInstalled,

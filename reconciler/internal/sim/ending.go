@@ -50,6 +50,11 @@ func (w *world) end() {
 	}
 	w.checkRestoresAtRest()
 	w.finishAuthorityChange()
+	for _, n := range w.controlPlane() {
+		if m := n.manifest(apiServer); m != nil && m.pod.UID != "" {
+			w.violate(wholeFiles, "the API server's manifest on %s has kept the UID of its pod", n.name)
+		}
+	}
 	w.checkQuiet(6 * time.Minute)
 }
 

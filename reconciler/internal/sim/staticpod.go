@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
@@ -30,7 +31,7 @@ func parseManifest(data []byte) *manifest {
 	if yaml.Unmarshal(data, m.pod) != nil || len(m.pod.Spec.Containers) == 0 || !bytes.HasSuffix(data, []byte("\nstatus: {}\n")) {
 		return nil
 	}
-	m.hash = digest.Of(string(data))
+	m.hash = cmp.Or(string(m.pod.UID), digest.Of(string(data)))
 	if command := m.pod.Spec.Containers[0].Command; len(command) > 0 {
 		m.component = v1alpha1.Component(command[0])
 	}
@@ -74,6 +75,8 @@ type staticPod struct {
 	// runs counts the runs that have begun, and crashes counts how many runs in a row have failed.
 	runs, crashes int
 	lastRun       *corev1.ContainerStateTerminated
+	// gracePeriod is in seconds. It is nil unless the manifest has been updated with one.
+	gracePeriod *int64
 	// goneAt is when the pod will have ended. It is zero until the kubelet begins to stop the pod.
 	goneAt time.Time
 }
@@ -139,7 +142,11 @@ func (n *node) runStaticPods() {
 }
 
 func (s *podSlot) read() {
-	if m := s.onDisk(); !sameManifest(m, s.wanted) {
+	m := s.onDisk()
+	if s.pod != nil && s.pod.goneAt.IsZero() && sameManifest(m, s.pod.manifest) {
+		s.pod.gracePeriod = m.pod.DeletionGracePeriodSeconds
+	}
+	if !sameManifest(m, s.wanted) {
 		s.wanted = m
 		s.beginAt = time.Now()
 		s.deletingMirror = false
@@ -189,7 +196,8 @@ func (s *podSlot) stopPod() {
 	shutdown := s.n.w.between(tick, 2*time.Second)
 	if p := s.pod.process; p != nil {
 		if s.pod.component == apiServer && p.served && s.file == manifestPath(apiServer) {
-			shutdown = 30 * time.Second // Open watches keep the API server running for its whole grace period.
+			// Open watches keep the API server running for its whole grace period.
+			shutdown = time.Duration(ptr.Deref(s.pod.gracePeriod, 30)) * time.Second
 		}
 		p.listening = false
 		p.stopping = true

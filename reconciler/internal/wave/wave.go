@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/phrase"
 )
 
 // These limit a wave whatever the spec allows. Every pass reads all Jobs of a wave, and makes several requests for each task of an
@@ -192,12 +193,9 @@ func (w *Wave) Blocked() string {
 		return w.doubt
 	}
 	var causes []string
-	for _, node := range slices.Sorted(maps.Keys(w.unavailable))[:min(len(w.unavailable), mostNamed)] {
+	for _, node := range slices.Sorted(maps.Keys(w.unavailable)) {
 		causes = append(causes, node+" "+w.unavailable[node])
 	}
-	if more := len(w.unavailable) - mostNamed; more > 0 {
-		causes = append(causes, fmt.Sprintf("and %d more", more))
-	}
 	return fmt.Sprintf("too many workers are unavailable (%s), and spec.rollout.maxUnavailableWorkers allows only %d. "+
-		"Wait for them, raise the limit, or add a worker that stays down to spec.rollout.excludeNodes", strings.Join(causes, ", "), w.limit)
+		"Wait for them, raise the limit, or add a worker that stays down to spec.rollout.excludeNodes", phrase.Some(causes, mostNamed), w.limit)
 }

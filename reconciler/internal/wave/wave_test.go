@@ -101,7 +101,7 @@ func TestBlockedNamesAFewWorkers(t *testing.T) {
 		}
 		w.Unavailable(fmt.Sprint("w-", i), NotReady)
 	}
-	if want := "(w-0 is not Ready, w-1 is not Ready, w-2 is not Ready, and 2 more)"; !strings.Contains(w.Blocked(), want) {
+	if want := "(w-0 is not Ready, w-1 is not Ready, w-2 is not Ready and 2 more)"; !strings.Contains(w.Blocked(), want) {
 		t.Errorf("want %q in %q", want, w.Blocked())
 	}
 }
