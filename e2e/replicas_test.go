@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -53,9 +54,15 @@ func (c *cluster) killManagers(t *testing.T) {
 }
 
 // managerLogs returns the logs of all managers. `kubectl logs deployment/…` might choose the standby.
-func (c *cluster) managerLogs(t testing.TB) string {
+//
+// An API server closes its connections to the kubelets when it first loads a renewed client certificate, which fails that one request.
+func (c *cluster) managerLogs(t testing.TB) (logs string) {
 	t.Helper()
-	return c.kubectl(t, "logs", "--namespace", namespace, managerSelector, "--prefix", "--tail=-1")
+	eventuallyWithin(t, time.Minute, "the managers' logs can be read", func() (err error) {
+		logs, err = c.Kubectl(t.Context(), "logs", "--namespace", namespace, managerSelector, "--prefix", "--tail=-1")
+		return err
+	})
+	return logs
 }
 
 // leader returns the Pod that holds the lease.

@@ -215,15 +215,23 @@ func (all *Services) Propose(ctx context.Context, current *wave.Wave) ([]work.Pr
 	proposals, err := all.daemonSet.propose(ctx)
 	var others []work.Proposal
 	var starting, unread string
+	var repeating *service
 	for _, s := range all.services {
-		if !all.Excludes(s.object.Name) {
-			starting = cmp.Or(starting, s.kind.startingUp())
+		if all.Excludes(s.object.Name) {
+			continue
+		}
+		starting = cmp.Or(starting, s.kind.startingUp())
+		if repeating == nil && s.repeatsAlone() {
+			repeating = s
 		}
 	}
 	for _, s := range all.services {
 		after := starting
+		if repeating != nil && repeating != s && repeating.specField == s.specField {
+			after = cmp.Or(starting, "the change is tried again on "+repeating.object.Name+" first"+work.NoAction)
+		}
 		if !s.worker {
-			after = cmp.Or(starting, unread)
+			after = cmp.Or(after, unread)
 		} else if s.awaitsCheck() && unread == "" {
 			unread = "workers are changed first, and " + s.step().String() + " is still being checked" + work.NoAction
 		}

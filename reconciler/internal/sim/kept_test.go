@@ -48,6 +48,7 @@ var keptSeeds = map[uint64]string{
 	3000216: "every pass on the way back from a rotation rewrote the status of the task that the abort had cut off",
 	3000231: "an aborted rotation kept its turn from the replacement of a member, and the modelled user did not pause it",
 	3000520: "a worker that joined during a rotation and was then excluded kept both CAs, and the simulator did not accept that",
+	3001305: "without waves, a kubelet setting that was rolled back for lack of a check result was tried on another worker next",
 }
 
 func TestKeptSeeds(t *testing.T) {

@@ -24,36 +24,13 @@ import (
 
 // These tests play one course of a rotation each, with no fault other than the one that they name.
 
-const rotationHolds = "the rotation goes as the manual says"
-
-// playRotation installs the operator on a cluster with one worker, and then runs the script.
+// playRotation runs the script on a cluster with one worker, whose user wants to replace the cluster CA.
 func playRotation(t *testing.T, controlPlanes int, script func(*world)) {
 	t.Helper()
-	outcome := run(t, firstAuthoritySeed, func(w *world) {
-		defer w.line.Close()
+	playScript(t, firstAuthoritySeed, controlPlanes, 1, func(w *world) {
 		w.trust.spec = v1alpha1.OperationSpec{RotateCA: &v1alpha1.RotateCAOperation{Authority: v1alpha1.AuthorityCluster}}
-		w.buildCluster(controlPlanes, 1)
-		w.tick()
-		w.runFor(30 * time.Second)
-		w.installOperator()
-		w.await("the cluster is adopted", w.converged)
-		w.user.acted = time.Now()
 		script(w)
 	})
-	outcome.Trace = outcome.Trace[max(0, len(outcome.Trace)-8):]
-	requireNoViolation(t, outcome)
-}
-
-func (w *world) require(holds bool, what string) {
-	if !holds {
-		w.violate(rotationHolds, "it is not true that %s", what)
-	}
-}
-
-func (w *world) await(what string, holds func() bool) {
-	end := time.Now().Add(time.Hour)
-	w.runUntil(func() bool { return holds() || reached(end) })
-	w.require(holds(), what)
 }
 
 // awaitRotation waits for a phase, and requires the Operation's message to contain each of the texts.

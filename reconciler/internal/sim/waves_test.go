@@ -17,6 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/sim/memapi"
+	"kubeadm-operator.dev/kubeadm-operator/reconciler/internal/work"
 )
 
 var (
@@ -85,6 +87,23 @@ func TestWavesDoubleUpToTheLimit(t *testing.T) {
 			t.Errorf("with the limit %q, want the waves %v, have %v", test.limit, test.want, waves)
 		}
 	}
+}
+
+func TestAChangeWithNoCheckResultIsTriedAgainOnTheSameWorker(t *testing.T) {
+	playScript(t, 1, 1, 2, func(w *world) {
+		lastAttempt := func(node string) *v1alpha1.Attempt {
+			return memapi.Get[*v1alpha1.NodeConfiguration](&w.api, "", node).Status.Kubelet.LastAttempt
+		}
+		w.setMaxPods(17)
+		w.await("a worker has the bad setting", func() bool { return len(w.waves.harmful) > 0 })
+		for _, m := range w.managers.all {
+			m.kill()
+			m.startAt = time.Now().Add(4 * time.Minute)
+		}
+		w.await("the change has failed on w-1", func() bool { return work.Stops(lastAttempt("w-1")) })
+		w.require(lastAttempt("w-1").MissedVerdicts == 1, "the first attempt had no check result")
+		w.require(lastAttempt("w-2") == nil, "w-2 was left alone")
+	})
 }
 
 func TestTimeOfARollout(t *testing.T) {
