@@ -36,9 +36,10 @@ const (
 //
 // The kubelet blocks a new pod while the old one terminates, and retries only 10 to 15 s later. A new nonce makes it retry at
 // once. But the kubelet then deletes the old mirror pod first, and an API server without its etcd lets that request hang for 34
-// s. Another touch during that time restarts the wait, so etcd is not touched again until the wait must be over.
-func touchTimes(component v1alpha1.Component) []time.Duration {
-	if component == v1alpha1.ComponentEtcd {
+// s. Another touch during that time restarts the wait, so etcd is not touched again until the wait must be over, unless a bridge
+// keeps that API server working.
+func touchTimes(component v1alpha1.Component, bridge *Bridge) []time.Duration {
+	if component == v1alpha1.ComponentEtcd && !bridge.inUse() {
 		return []time.Duration{time.Second, 75 * time.Second}
 	}
 	return []time.Duration{time.Second, 4 * time.Second, 75 * time.Second}
@@ -164,7 +165,7 @@ func (w *watch) poll(ctx context.Context) (unready, err error) {
 		w.gone = w.Clock.Now()
 	}
 	waiting := !appeared && !w.gone.IsZero()
-	times := touchTimes(w.Component)
+	times := touchTimes(w.Component, w.Bridge)
 	// Without logs, nothing shows that a pod is starting, so a second touch could stop it.
 	touch := waiting && !bridging && w.touches < len(times) && (w.hasLogs || w.touches == 0) && w.Clock.Since(w.gone) >= times[w.touches]
 	if touch {

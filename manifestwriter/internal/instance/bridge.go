@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
@@ -39,6 +40,8 @@ type Bridge struct {
 	end context.CancelFunc
 	// clients holds the remote port of each accepted connection.
 	clients sync.Map
+	// forwarding counts the connections that reach the other member.
+	forwarding atomic.Int32
 }
 
 // update starts to listen as soon as the old member has released the port, and stops after bridgeWindow or when tooLate is true.
@@ -86,6 +89,8 @@ func (b *Bridge) forward(ctx context.Context, near net.Conn) {
 		return
 	}
 	defer func() { _ = far.Close() }()
+	b.forwarding.Add(1)
+	defer b.forwarding.Add(-1)
 	ctx, ended := context.WithCancel(ctx)
 	defer ended()
 	for to, from := range map[net.Conn]net.Conn{far: near, near: far} {
@@ -96,6 +101,9 @@ func (b *Bridge) forward(ctx context.Context, near net.Conn) {
 	}
 	<-ctx.Done()
 }
+
+// inUse reports whether the API server has a connection to the other member.
+func (b *Bridge) inUse() bool { return b != nil && b.forwarding.Load() > 0 }
 
 // owns reports whether the socket with the given local and remote ports belongs to the bridge.
 func (b *Bridge) owns(local, remote uint64) bool {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
 	"kubeadm-operator.dev/kubeadm-operator/internal/machine"
 )
 
@@ -33,6 +34,9 @@ func TestABridgeForwardsConnectionsAndLeavesThePortFree(t *testing.T) {
 	if !b.update(t.Context(), start, false) {
 		t.Fatal("the bridge does not listen after the old member has released the port")
 	}
+	if second := touchTimes(v1alpha1.ComponentEtcd, b)[1]; second < time.Minute {
+		t.Errorf("etcd is touched again after %s, although the API server may hang", second)
+	}
 	idle, err := net.Dial("tcp", from.String())
 	must(t, err)
 	defer func() { _ = idle.Close() }()
@@ -47,6 +51,9 @@ func TestABridgeForwardsConnectionsAndLeavesThePortFree(t *testing.T) {
 		}
 	}
 	requireAnswer("other")
+	if second := touchTimes(v1alpha1.ComponentEtcd, b)[1]; second > 10*time.Second {
+		t.Errorf("etcd is not touched again for %s, although the API server works", second)
+	}
 	probe := &Probe{network: machine.RealNetwork(), clientPorts: []int32{int32(from.Port())}}
 	if probe.socketsOpen(b) || !probe.socketsOpen(nil) {
 		t.Error("the bridge's sockets are mistaken for the old member's")

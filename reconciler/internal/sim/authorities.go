@@ -167,6 +167,7 @@ func (w *world) finishAuthorityChange() {
 		if o != nil && o.Status.Phase == v1alpha1.PhaseFailed && (len(w.gone) > 0 || w.statusSays("kubectl delete operation "+o.Name)) {
 			w.api.Delete(o) // The Operation's message asks for this, if it has lost a control-plane node or has no way back.
 		}
+		w.includeControlPlane()
 		w.createAuthorityChange()
 		for range 3 {
 			w.awaitRest(w.converged)
@@ -231,4 +232,12 @@ func (w *world) wrongAtEnd(holder party, succeeded bool) string {
 func (w *world) skippedAny() bool {
 	o := w.operation(w.trust.operation)
 	return o != nil && slices.ContainsFunc(o.Spec.Recovery, func(r v1alpha1.Recovery) bool { return r.Action == v1alpha1.RecoverySkip })
+}
+
+// includeControlPlane ends the exclusion of the control-plane nodes, because a rotation is refused while one is excluded.
+func (w *world) includeControlPlane() {
+	isControlPlane := func(name string) bool { return w.node(name) != nil && !w.node(name).worker }
+	if slices.ContainsFunc(w.config().Spec.Rollout.ExcludeNodes, isControlPlane) {
+		w.editRollout(func(r *v1alpha1.Rollout) { r.ExcludeNodes = slices.DeleteFunc(r.ExcludeNodes, isControlPlane) })
+	}
 }
