@@ -75,7 +75,8 @@ func hasOwnShutdown(pod *corev1.Pod) bool {
 		len(pod.Spec.InitContainers)+len(pod.Spec.Containers) > 1 || c.Lifecycle != nil || slices.ContainsFunc(staticpod.Flags(c), isAboutShutdown)
 }
 
-// leaderMayOutlastRestart is false only if the node's controller manager gives up its lease after the default time.
+// leaderMayOutlastRestart reports whether the node's controller manager may keep its lease for longer than the default time. One that
+// has no lease survives a restart of any length, so a shorter one does it no harm.
 func (r *replacement) leaderMayOutlastRestart() bool {
 	found, err := r.node.Find(v1alpha1.ComponentControllerManager)
 	m := found[v1alpha1.ComponentControllerManager]

@@ -40,6 +40,8 @@ type Services struct {
 	uncertified *condition.Finding
 	// rollingOut has the revisions that some worker is still to get.
 	rollingOut map[string]bool
+	// repeatedOn has the worker on which a change is going to be tried again, because a check had no result.
+	repeatedOn map[string]string
 	// Thousands of nodes may have the same settings, so these hold what has been worked out from them.
 	kubeletPlans map[kubeletInputs]*kubeletPlan
 	shown        map[shownInputs]nodeconfiguration.ShownServices
@@ -82,7 +84,7 @@ func (n *node) ownSpec() (spec v1alpha1.NodeConfigurationSpec) {
 // Read reads the node services, and collects the results of their writers. It writes nothing.
 func Read(ctx context.Context, cluster *clusterconfiguration.Cluster) (*Services, error) {
 	all := &Services{
-		Cluster: cluster, rollingOut: map[string]bool{},
+		Cluster: cluster, rollingOut: map[string]bool{}, repeatedOn: map[string]string{},
 		kubeletPlans: map[kubeletInputs]*kubeletPlan{}, shown: map[shownInputs]nodeconfiguration.ShownServices{},
 	}
 	all.kubeletConfig = kubeadmConfigMap{
@@ -215,23 +217,16 @@ func (all *Services) Propose(ctx context.Context, current *wave.Wave) ([]work.Pr
 	proposals, err := all.daemonSet.propose(ctx)
 	var others []work.Proposal
 	var starting, unread string
-	var repeating *service
 	for _, s := range all.services {
-		if all.Excludes(s.object.Name) {
-			continue
-		}
-		starting = cmp.Or(starting, s.kind.startingUp())
-		if repeating == nil && s.repeatsAlone() {
-			repeating = s
+		if !all.Excludes(s.object.Name) {
+			starting = cmp.Or(starting, s.kind.startingUp())
+			s.noteRepetition()
 		}
 	}
 	for _, s := range all.services {
 		after := starting
-		if repeating != nil && repeating != s && repeating.specField == s.specField {
-			after = cmp.Or(starting, "the change is tried again on "+repeating.object.Name+" first"+work.NoAction)
-		}
 		if !s.worker {
-			after = cmp.Or(after, unread)
+			after = cmp.Or(starting, unread)
 		} else if s.awaitsCheck() && unread == "" {
 			unread = "workers are changed first, and " + s.step().String() + " is still being checked" + work.NoAction
 		}

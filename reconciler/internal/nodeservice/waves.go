@@ -98,13 +98,6 @@ func (s *service) mayTryAgain() bool {
 		w.On == work.Node{Worker: true} && w.Obstacle == nil
 }
 
-// repeatsAlone is true for a worker outside the waves whose change will be tried again, because a check had no result. The other
-// workers wait for it, since the change itself may be the reason.
-func (s *service) repeatsAlone() bool {
-	last := s.status.LastAttempt
-	return !s.inWave() && last != nil && last.MissedVerdicts > 0 && s.mayTryAgain()
-}
-
 // CountPools updates status.pools.
 func (all *Services) CountPools() {
 	all.PoolStatuses = nil

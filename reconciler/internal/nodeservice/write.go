@@ -1,6 +1,7 @@
 package nodeservice
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -57,6 +58,14 @@ func (s *service) work(purpose work.Purpose) work.Work {
 	return work.Work{Step: s.step(), Purpose: purpose, On: on}
 }
 
+// noteRepetition makes the other nodes wait for a worker whose change had no check result, because the change itself may be the
+// reason. Waves have their own rule for this.
+func (s *service) noteRepetition() {
+	if last := s.status.LastAttempt; !s.inWave() && last != nil && last.MissedVerdicts > 0 && s.mayTryAgain() {
+		s.repeatedOn[s.waveChange().What] = s.object.Name
+	}
+}
+
 func (s *service) propose(after string) work.Proposal {
 	w := s.work(work.Change)
 	w.Change = s.status.Change
@@ -68,6 +77,9 @@ func (s *service) propose(after string) work.Proposal {
 		w.Joins = new(s.waveChange())
 	}
 	s.kind.describe(&w)
+	if first := s.repeatedOn[s.waveChange().What]; first != "" && first != s.object.Name && !w.Repair {
+		w.After = cmp.Or(after, "the change is tried again on "+first+" first"+work.NoAction)
+	}
 	return work.Proposal{
 		Work:  w,
 		Start: func(ctx context.Context) error { return s.begin(ctx, work.Change) },
