@@ -49,7 +49,8 @@ func TestNodesFollowTheirLabelsIntoAndOutOfPools(t *testing.T) {
 
 	w.putInPools("w-2", "gpu", "big")
 	w.settle()
-	w.requireReady(v1alpha1.ReasonInvalidSpec, "on w-2", "the pools gpu and big", "kubelet.config.maxPods to 60", "to 200")
+	w.requireReady(v1alpha1.ReasonInvalidSpec, "on w-2", "spec.pools", "the pools gpu and big", "kubelet.config.maxPods to 60", "to 200")
+	w.plugin("status").want(1, "not compared")
 	w.requireWrites()
 	requireEqual(t, "failed", int32(1), w.config().Status.Pools[1].Failed)
 	requireEqual(t, "effective", `{"maxPods":60}`, string(w.nodeConfig("w-2").Status.Effective.Kubelet.Config.Raw))

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -50,11 +51,14 @@ func Execute(ctx context.Context, root *cobra.Command, s Streams, args []string,
 	root.SetIn(s.In)
 	root.SetOut(s.Out)
 	root.SetErr(s.Err)
-	switch err := root.ExecuteContext(ctx); {
+	switch cmd, err := root.ExecuteContextC(ctx); {
 	case err == nil:
 		return 0
 	case errors.Is(err, ErrDiffers):
 		return ExitDiffers
+	case strings.Contains(err.Error(), " arg(s), "): // Cobra only counts the arguments, and does not say what they are.
+		root.PrintErrf("error: %v. Usage: %s\n", err, cmd.UseLine())
+		return ExitError
 	default:
 		root.PrintErrln("error:", explain(err))
 		return ExitError

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/cli"
 	"kubeadm-operator.dev/kubeadm-operator/internal/trust"
 )
 
@@ -51,7 +52,7 @@ If a CA has already expired, use "kubeadm-operator node extend-ca" on each node 
 			})
 		}),
 	}
-	cmd.Flags().DurationVar(&validity, "validity", trust.DefaultValidity, "how long from now the CAs will be valid, in hours")
+	cmd.Flags().DurationVar(&validity, "validity", trust.DefaultValidity, "how long from now the CAs will be valid, in hours; 8760h is a year")
 	options.addFlags(cmd)
 	return cmd
 }
@@ -81,7 +82,12 @@ For the cluster CA, this command then writes a new kubeconfig for you, named aft
 			if err != nil || authority != v1alpha1.AuthorityCluster || !options.follow || options.dryRun {
 				return err
 			}
-			return k.writeKubeconfig(cmd, object.Name+".kubeconfig")
+			file := object.Name + ".kubeconfig"
+			if err := k.writeKubeconfig(cmd, file); err != nil {
+				return err
+			}
+			cli.Say(cmd, "To approve, run `kubectl kubeadm operation approve %s --kubeconfig %s`", object.Name, file)
+			return nil
 		}),
 	}
 	options.addFlags(cmd)
@@ -107,7 +113,7 @@ cluster signs with the new key, and still accepts the old tokens. The Operation 
 }
 
 var errApprovalLocksOut = errors.New("your client certificate was issued by the old CA, so this approval would lock you out. " +
-	"Run `kubectl kubeadm certs kubeconfig FILE`, and approve with `--kubeconfig FILE`")
+	"Approve with `--kubeconfig FILE`. Use the file that `certs rotate-ca` has written, or write one with `kubectl kubeadm certs kubeconfig FILE`")
 
 // refuseLockOut returns an error if the step that waits for an approval would end the trust in this connection's certificate.
 func (k *connection) refuseLockOut(t *tree) error {

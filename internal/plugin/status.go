@@ -110,7 +110,7 @@ func summarizeNode(node v1alpha1.NodeConfiguration, reports *kubeletReports, clu
 	}
 	for name, service := range nodeServicesOf(node) {
 		if service.DesiredRevision != "" {
-			add(asComponent(name, service), nodeServiceSync(name, service, outdated))
+			add(asComponent(name, service), nodeServiceSync(node, name, service, outdated))
 		}
 	}
 	return n

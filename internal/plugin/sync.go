@@ -122,12 +122,14 @@ func staticPodSync(node v1alpha1.NodeConfiguration, c v1alpha1.ComponentStatus, 
 	return syncInSync
 }
 
-func nodeServiceSync(name v1alpha1.Component, service v1alpha1.AgentStatus, outdated bool) syncState {
+func nodeServiceSync(node v1alpha1.NodeConfiguration, name v1alpha1.Component, service v1alpha1.AgentStatus, outdated bool) syncState {
 	switch change := changeState(asComponent(name, service)); {
 	case service.LastCheck != nil && service.LastCheck.Refusal != "":
 		return syncRefused
 	case change != "":
 		return change
+	case hasReason(node, v1alpha1.ReasonInvalidSpec) && !slices.ContainsFunc(node.Status.Components, notCompared):
+		return syncNotCompared // No static pod explains the reason, so it is about the kubelet or kube-proxy.
 	case outdated || service.AppliedRevision != service.DesiredRevision:
 		return syncUnknown
 	}

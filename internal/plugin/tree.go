@@ -126,6 +126,9 @@ func (t *tree) text(cmd *cobra.Command) string {
 		v1alpha1.PhaseFailed: "fix the cause, then run `kubectl kubeadm operation retry NAME`. " +
 			"Instead of retry, use skip to continue without the failed command, or abort to end the Operation",
 	}
+	if t.Operation.Spec.Rotates() == v1alpha1.AuthorityCluster && t.Operation.Status.Approval != nil {
+		next[v1alpha1.PhaseAwaitingApproval] += " --kubeconfig FILE, where FILE is a kubeconfig that the new CA has issued"
+	}
 	if phase, _ := phaseOf(t.Operation); next[phase] != "" {
 		lines = append(lines, "Next: "+strings.Replace(next[phase], "NAME", t.Operation.Name, 1))
 	}

@@ -17,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"kubeadm-operator.dev/kubeadm-operator/apis/v1alpha1"
+	"kubeadm-operator.dev/kubeadm-operator/internal/phrase"
 	"kubeadm-operator.dev/kubeadm-operator/internal/trust"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/kubeadm"
 	"kubeadm-operator.dev/kubeadm-operator/manifestwriter/pki"
@@ -102,8 +103,8 @@ func (s *step) listTokens(ctx context.Context) (string, error) {
 	var found []string
 	if len(names) > 0 {
 		const most = 20
-		found = append(found, fmt.Sprintf("%d Secrets hold a token of the old key, such as %s. To get a new token, remove data.token from the Secret",
-			len(names), strings.Join(names[:min(len(names), most)], ", ")))
+		found = append(found, "These Secrets hold a token of the old key: "+phrase.Some(names, most)+
+			". To get a new token, remove data.token from the Secret")
 	}
 	text, err := c.send(ctx, http.MethodGet, "/metrics", nil)
 	if err != nil {

@@ -37,7 +37,8 @@ func (s *Step) restartAddOns(ctx context.Context, _ *corev1.Node) error {
 			s.Say("%s", progress)
 			s.Status.StartTime = s.Timestamp()
 		case s.Overdue():
-			s.Fail("the restart made no progress for %s: %s", s.Schedule.Rollout.Timeout.Duration, progress)
+			s.Fail("the restart made no progress for %s: %s. If those pods did not work before either, skip this command",
+				s.Schedule.Rollout.Timeout.Duration, progress)
 		}
 		return nil
 	}

@@ -3,6 +3,7 @@ package nodeservice
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -233,8 +234,12 @@ func (s *service) report() condition.Report {
 	case s.Idle() != nil:
 		return condition.Unknown(*s.Idle())
 	case s.invalid != nil:
+		field := s.specField
+		if errors.Is(s.invalid, s.pools.KubeletError) || errors.Is(s.invalid, s.pools.ProxyError) {
+			field = "pools"
+		}
 		r = condition.Unknown(finding(v1alpha1.ReasonInvalidSpec, "cannot use the settings in spec.%s, so nothing was written: %v",
-			s.specField, s.invalid))
+			field, s.invalid))
 	case s.assessed && !s.checked && s.status.AppliedRevision == s.status.DesiredRevision && len(s.status.Drift) == 0:
 		// The service matched the specs and is only being checked again, so there is nothing to report.
 	case !s.checked && !nodeconfiguration.Ready(s.object):

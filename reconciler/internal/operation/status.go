@@ -255,6 +255,9 @@ func (t *task) recoveryHint() string {
 		special = "A worker that has missed a phase will be locked out if you skip it, so take it through the phases instead. " +
 			t.howToStartAgain() + ". "
 	}
+	if t.operation.dryRun() {
+		special = "This was a dry run. To end it, run `kubectl kubeadm operation abort " + name + "`. You can also continue it. "
+	}
 	if t.isIn("undo-check") {
 		special = "If an earlier Operation has begun to drop the old " + t.operation.object.Spec.Rotates().Description() +
 			", there is no way back. " + t.howToStartAgain() + ". If it has not, you can continue to undo the rotation. "

@@ -135,7 +135,8 @@ func (a *AddOn) Restart(ctx context.Context, id string) (progress string, _ erro
 	case !a.observed:
 		return fmt.Sprintf("waiting for the controller manager to start replacing the pods of %s", a.part), nil
 	case !a.replaced():
-		return fmt.Sprintf("%d of %d pods of %s have been replaced and are available", max(0, min(a.updated, a.available)), a.wanted, a.part), nil
+		return fmt.Sprintf("%d of %d pods of %s have been replaced and are available. "+
+			"If that number does not rise, look at the pods with `kubectl --namespace kube-system get pods`", max(0, min(a.updated, a.available)), a.wanted, a.part), nil
 	}
 	return "", nil
 }
