@@ -70,7 +70,12 @@ func (r Report) Headline() *Finding {
 	if r.Ready() {
 		return nil
 	}
-	return cmp.Or(r.first(degraded), r.first(progressing), &r.Findings[0])
+	headline := cmp.Or(r.first(degraded), r.first(progressing), &r.Findings[0])
+	if headline.Reason == v1alpha1.ReasonWaitingAtGate {
+		// One node may be waiting for another whose change has been stopped. That wait does not end by itself.
+		return cmp.Or(r.first([]string{v1alpha1.ReasonStopped}), headline)
+	}
+	return headline
 }
 
 // Apply sets Ready, Progressing, Degraded, Stalled and InSync. ready is the message of Ready if there are no findings.

@@ -49,6 +49,7 @@ var keptSeeds = map[uint64]string{
 	3000231: "an aborted rotation kept its turn from the replacement of a member, and the modelled user did not pause it",
 	3000520: "a worker that joined during a rotation and was then excluded kept both CAs, and the simulator did not accept that",
 	3001305: "without waves, a kubelet setting that was rolled back for lack of a check result was tried on another worker next",
+	3007030: "after a NodeConfiguration was deleted, Ready named a wait for a new encryption key, and not the stopped rollout behind it",
 }
 
 func TestKeptSeeds(t *testing.T) {
