@@ -88,8 +88,9 @@ test-most:
 test-rest:
 	$(TEST) -skip '$(LONG)' -run '$(HALF)' ./reconciler
 
+# These tests mostly wait, so three packages run at once even on two cores.
 test-long: ## Run the tests that make test leaves out
-	$(TEST) -run '$(LONG)' $$(grep -rlE --include='*_test.go' '^func (Test\w*)?($(subst ^,,$(LONG)))' . | xargs -n 1 dirname | sort -u | grep -v '^./e2e$$')
+	$(TEST) -p 3 -run '$(LONG)' $$(grep -rlE --include='*_test.go' '^func (Test\w*)?($(subst ^,,$(LONG)))' . | xargs -n 1 dirname | sort -u | grep -v '^./e2e$$')
 
 test-catalogues: ## Try the cluster checks on harmful and ordinary changes of real components
 	$(TEST) -count=1 -v -run '$(CATALOGUES)' ./internal/check
