@@ -24,7 +24,10 @@ func (n *node) addControllerManager(flags ...string) {
 	data, err := yaml.Marshal(&corev1.Pod{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: name},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: name, Image: name + ":v1.34.3", Command: append([]string{name}, flags...)}}},
+		Spec: corev1.PodSpec{Containers: []corev1.Container{
+			{Name: "sidecar", Image: "sidecar:v1"},
+			{Name: name, Image: name + ":v1.34.3", Command: append([]string{name}, flags...)},
+		}},
 	})
 	must(n.t, err)
 	write(n.t, n.path(manifestsDir, name+".yaml"), string(data))

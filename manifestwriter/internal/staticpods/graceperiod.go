@@ -1,7 +1,6 @@
 package staticpods
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +19,7 @@ import (
 
 const (
 	// shortGracePeriod is in seconds. It must outlast the 12 s after which the node's controller manager gives up its lease. A leader
-	// that survives the restart can resume its watches so late that it misses the heartbeats, and marks every node as not Ready.
+	// that survives the restart may resume its watches too late to see the heartbeats. With 5 s, every node was once marked as not Ready.
 	shortGracePeriod = 15
 	// kubeletReadsWithin is ample, because the kubelet watches the directory. If it misses the update, the restart is only slower.
 	kubeletReadsWithin = 500 * time.Millisecond
@@ -41,7 +40,7 @@ func (r *replacement) install() error {
 	if err := writeManifest(n, r.Current, shortened.Data); err != nil {
 		return err
 	}
-	n.Poll(context.Background(), kubeletReadsWithin, func() bool { return false })
+	n.Clock.Sleep(kubeletReadsWithin)
 	err := installManifest(n, local.StagedNew(next), shortened)
 	if err != nil {
 		r.restoreGracePeriod()
@@ -75,16 +74,16 @@ func hasOwnShutdown(pod *corev1.Pod) bool {
 		len(pod.Spec.InitContainers)+len(pod.Spec.Containers) > 1 || c.Lifecycle != nil || slices.ContainsFunc(staticpod.Flags(c), isAboutShutdown)
 }
 
-// leaderMayOutlastRestart reports whether the node's controller manager may keep its lease for longer than the default time. One that
-// has no lease survives a restart of any length, so a shorter one does it no harm.
+// leaderMayOutlastRestart reports whether the node's controller manager may keep its lease for longer than the default time. It ignores
+// --leader-elect=false, because such a controller manager keeps running however long the API server is down.
 func (r *replacement) leaderMayOutlastRestart() bool {
 	found, err := r.node.Find(v1alpha1.ComponentControllerManager)
 	m := found[v1alpha1.ComponentControllerManager]
 	if err != nil || m == nil || m.Pod == nil {
 		return true
 	}
-	c := &m.Pod.Spec.Containers[0]
-	return staticpod.FlagValue(c, "leader-elect-renew-deadline") != "" || staticpod.FlagValue(c, "leader-elect-retry-period") != ""
+	c, err := staticpod.Container(m.Pod, string(v1alpha1.ComponentControllerManager))
+	return err != nil || staticpod.FlagValue(c, "leader-elect-renew-deadline") != "" || staticpod.FlagValue(c, "leader-elect-retry-period") != ""
 }
 
 // restoreGracePeriod undoes the first write of a change that got no further. While a manifest has a UID, a hand edit of it would
