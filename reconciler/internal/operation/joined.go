@@ -66,7 +66,7 @@ func (o *operation) addJoinedWorkers(ctx context.Context) error {
 }
 
 // nextGroupOfKubelets returns the group that is about to begin, if that group changes the workers' kubelets or checks them
-// after the approval. The group has no task yet if the cluster had no worker when the Operation began.
+// after the approval. Such a group can be empty, because the cluster may have had no worker when the Operation began.
 func (o *operation) nextGroupOfKubelets() (next *group) {
 	if !o.object.Spec.ChangesAuthority() {
 		return nil

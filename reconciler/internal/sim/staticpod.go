@@ -196,7 +196,7 @@ func (s *podSlot) stopPod() {
 	shutdown := s.n.w.between(tick, 2*time.Second)
 	if p := s.pod.process; p != nil {
 		if s.pod.component == apiServer && p.served && s.file == manifestPath(apiServer) {
-			// Open watches keep the API server running for its whole grace period.
+			// An API server does not exit while clients have watches open, so it runs until the kubelet kills it.
 			shutdown = time.Duration(ptr.Deref(s.pod.gracePeriod, 30)) * time.Second
 		}
 		p.listening = false

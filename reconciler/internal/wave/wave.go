@@ -197,5 +197,5 @@ func (w *Wave) Blocked() string {
 		causes = append(causes, node+" "+w.unavailable[node])
 	}
 	return fmt.Sprintf("too many workers are unavailable (%s), and spec.rollout.maxUnavailableWorkers allows only %d. "+
-		"Wait for them, raise the limit, or add a worker that stays down to spec.rollout.excludeNodes", phrase.Some(causes, mostNamed), w.limit)
+		"Wait for them, or raise the limit. If a worker will stay down, add it to spec.rollout.excludeNodes", phrase.Some(causes, mostNamed), w.limit)
 }
